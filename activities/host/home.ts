@@ -1,0 +1,32 @@
+import { mkdirSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+/** Where one user's Holdfast keeps its state. Naming a home creates nothing. */
+export interface Home {
+  root: string;
+  key: string;
+  engine: string;
+  secrets: string;
+  sessions: string;
+  mirrors: string;
+  store: string;
+}
+
+export function locateHome(explicit?: string, env: NodeJS.ProcessEnv = process.env): Home {
+  const stateHome = env.XDG_STATE_HOME || join(homedir(), ".local", "state");
+  const root = resolve(explicit || env.HOLDFAST_HOME || join(stateHome, "holdfast"));
+  return {
+    root,
+    key: join(root, "key"),
+    engine: join(root, "engine"),
+    secrets: join(root, "secrets"),
+    sessions: join(root, "sessions"),
+    mirrors: join(root, "mirrors"),
+    store: join(root, "store"),
+  };
+}
+
+export function makePrivateDir(path: string): void {
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+}

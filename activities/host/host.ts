@@ -1,0 +1,13 @@
+import type { Store } from "../store/store.ts";
+import type { Home } from "./home.ts";
+import type { Sealer } from "./sealer.ts";
+
+/** What activities and the client both stand on. */
+export interface Host {
+  home: Home;
+  store: Store;
+  sealer: Sealer;
+}
+
+/** Workflows run here. Only holders of the same key share the queue, so two homes never take each other's work. */
+export const sharedQueue = (sealer: Sealer): string => `holdfast-${sealer.keyId}`;

@@ -1,0 +1,19 @@
+import type { ConfigRef, SessionConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { digest } from "../host/digest.ts";
+import type { Host } from "../host/host.ts";
+import { openRecord, sealRecord } from "./sealed-records.ts";
+
+/** Configurations are sealed: they hold commands, and whatever people put in `env` and in URLs. */
+export async function saveConfig({ store, sealer }: Host, config: SessionConfig): Promise<ConfigRef> {
+  const ref = digest(config);
+  if (!(await store.get(`configs/${ref}`))) await store.put(`configs/${ref}`, sealRecord(sealer, config));
+  return ref;
+}
+
+export async function loadConfig<T extends SessionConfig>({ store, sealer }: Host, ref: ConfigRef): Promise<T> {
+  const sealed = await store.get(`configs/${ref}`);
+  if (!sealed)
+    throw new HoldfastError("not-found", `The store has lost configuration ${ref}. Run: holdfast up --restart`);
+  return openRecord<T>(sealer, sealed, `Configuration ${ref}`);
+}

@@ -1,0 +1,25 @@
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { createFile, hasCode, readIfPresent, replaceFile } from "../host/atomic-file.ts";
+import type { Store } from "./store.ts";
+
+export function folderStore(root: string): Store {
+  const pathOf = (key: string): string => {
+    if (key.split("/").some((part) => part === "" || part.startsWith("."))) throw new Error(`Not a store key: ${key}`);
+    return join(root, key);
+  };
+  return {
+    get: async (key) => readIfPresent(pathOf(key)),
+    put: async (key, data) => replaceFile(pathOf(key), data),
+    create: async (key, data) => createFile(pathOf(key), data),
+    remove: async (key) => rm(pathOf(key), { recursive: true, force: true }),
+    async list(prefix) {
+      try {
+        return (await readdir(pathOf(prefix))).filter((name) => !name.startsWith(".")).sort();
+      } catch (error) {
+        if (hasCode(error, "ENOENT")) return [];
+        throw error;
+      }
+    },
+  };
+}

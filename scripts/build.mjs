@@ -1,0 +1,31 @@
+// Builds dist/: the command, the library, the engine's two programs and the workflow bundle.
+import { chmod, rm, writeFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
+import { build } from "esbuild";
+
+await rm("dist", { recursive: true, force: true });
+
+await build({
+  entryPoints: {
+    holdfast: "client/cli/main.ts",
+    index: "client/index.ts",
+    supervisor: "worker/supervisor.ts",
+    worker: "worker/main.ts",
+  },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  packages: "external",
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  logLevel: "warning",
+});
+await chmod("dist/holdfast.js", 0o755);
+
+const { code } = await bundleWorkflowCode({
+  workflowsPath: resolve("workflows/index.ts"),
+  logger: new DefaultLogger("WARN"),
+});
+await writeFile("dist/workflows.js", code);

@@ -1,0 +1,130 @@
+// A fleet file as the client compiled it: defaults applied, paths absolute, durations in milliseconds.
+// It lives in the store. A workflow carries only its reference and the plan drawn from it.
+
+/** The program, then its arguments. A shell string has become `["/bin/sh", "-c", text]`. */
+export type Argv = readonly string[];
+
+/** Names a stored configuration by its content. */
+export type ConfigRef = string;
+
+export type SecretSource = { env: string } | { file: string } | { command: Argv; cwd: string };
+
+export interface SetupStep {
+  /** Unique in its session. */
+  name: string;
+  argv: Argv;
+  secrets: readonly string[];
+  required: boolean;
+  once: "sandbox" | "boot";
+  timeoutMs: number;
+  retryInterrupted: boolean;
+}
+
+export type StatusReport = "ready" | "conversation" | "turns";
+
+/** An agent described in YAML. `{session_id}` and `{prompt}` stand in its commands as whole arguments. */
+export interface Preset {
+  name: string;
+  maintainer?: string;
+  limits: readonly string[];
+  command: Argv;
+  session?: {
+    idPattern: string;
+    resume: Argv;
+    exists?: Argv;
+    list?: Argv;
+    start?: Argv;
+    fork?: Argv;
+    files?: readonly string[];
+  };
+  headless?: { start: Argv; resume?: Argv };
+  status: readonly StatusReport[];
+}
+
+/** What a session runs. */
+export type Program =
+  { kind: "command"; argv: Argv } | { kind: "preset"; preset: Preset } | { kind: "scanner"; name: string };
+
+export interface Mount {
+  path: string;
+  writable: boolean;
+}
+
+export interface SandboxConfig {
+  backend: string;
+  network: "none" | "host";
+  mounts: readonly Mount[];
+  /** A folder to use as the home. Without it the home is private. */
+  home?: string;
+}
+
+interface SharedConfig {
+  fleet: string;
+  name: string;
+  program: Program;
+  args: readonly string[];
+  prompt?: string;
+  env: Readonly<Record<string, string>>;
+  /** The secrets that the agent or scanner gets. */
+  secrets: readonly string[];
+  /** Where each secret comes from that this session or one of its steps names. */
+  secretSources: Readonly<Record<string, SecretSource>>;
+  setup: readonly SetupStep[];
+  sandbox: SandboxConfig;
+  whenUnresumable: "ask" | "fresh" | "stop";
+  decisionTimeoutMs?: number;
+  /** The fleet file and the files that it names. No sandbox may write them. */
+  protectedPaths: readonly string[];
+  /** The `PATH` and locale variables of whoever ran `up` or `scan`. */
+  callerEnv: Readonly<Record<string, string>>;
+}
+
+export interface SeatConfig extends SharedConfig {
+  kind: "seat";
+  /** The real path of the folder to work in. */
+  dir: string;
+  restart: "on-failure" | "always" | "never";
+  launchGapMs: number;
+}
+
+export interface RepoEntry {
+  /** A URL, or an absolute path or glob. */
+  url: string;
+  ref?: string;
+  name?: string;
+}
+
+export interface ScheduleConfig {
+  when: { cron: string } | { everyMs: number };
+  timezone: string;
+  overlap: "skip" | "buffer" | "cancel" | "allow";
+  jitterMs: number;
+  catchUpMs: number;
+}
+
+export interface ScanConfig extends SharedConfig {
+  kind: "scan";
+  /** The fleet file's folder: `repos_command` runs there. */
+  baseDir: string;
+  repos: readonly RepoEntry[];
+  reposFile?: string;
+  reposCommand?: Argv;
+  schedule?: ScheduleConfig;
+  /** Without it, the host's cores. */
+  concurrency?: number;
+  timeoutMs: number;
+  okExitCodes: readonly number[];
+  rescan: "changed" | "always";
+}
+
+export type SessionConfig = SeatConfig | ScanConfig;
+
+export interface Fleet {
+  name: string;
+  /** The real path of the fleet file. */
+  file: string;
+  seats: readonly SeatConfig[];
+  scans: readonly ScanConfig[];
+  /** What is valid, but probably not meant. */
+  warnings: readonly string[];
+}

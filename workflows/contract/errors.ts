@@ -1,0 +1,41 @@
+/** The request itself was wrong, and nothing was changed. The command exits 2. */
+const REFUSALS = [
+  "usage",
+  "invalid-fleet-file",
+  "not-found",
+  "server-mismatch",
+  "missing-key",
+  "missing-secret",
+] as const;
+
+export type ErrorCode =
+  | (typeof REFUSALS)[number]
+  | "engine-not-running"
+  | "engine-failed"
+  | "server-unreachable"
+  | "missing-program"
+  | "sandbox-failed"
+  | "not-running"
+  | "queue-full"
+  | "unsupported-format"
+  | "repository-failed"
+  | "invalid-report";
+
+/** A fault that Holdfast can explain. Its message says what happened and what to do next; its code never changes. */
+export class HoldfastError extends Error {
+  override readonly name = "HoldfastError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+
+  get isRefusal(): boolean {
+    return (REFUSALS as readonly string[]).includes(this.code);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

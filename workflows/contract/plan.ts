@@ -1,0 +1,29 @@
+import type { ConfigRef, SessionConfig, SetupStep } from "./config.ts";
+
+/** What a workflow must know of an agent in order to decide for it. */
+export interface AgentTraits {
+  /** The agent's or scanner's name. A plain command has none. */
+  name: string | null;
+  conversation: "none" | "launch-only" | "resumable";
+  /** Its conversations can be listed, as the last way to capture a token. */
+  lists: boolean;
+  reportsReady: boolean;
+  reportsConversation: boolean;
+  reportsTurns: boolean;
+}
+
+export interface StepPlan extends Pick<SetupStep, "name" | "required" | "once" | "retryInterrupted"> {
+  /** Changes when the step is edited. */
+  digest: string;
+}
+
+/** The small part of a configuration that decisions rest on. The rest stays in the store. */
+export interface Plan extends Pick<SessionConfig, "whenUnresumable" | "decisionTimeoutMs"> {
+  config: ConfigRef;
+  /** Changes with the fleet file, and not with the shell that `up` ran in. */
+  definition: string;
+  agent: AgentTraits;
+  steps: readonly StepPlan[];
+  hasPrompt: boolean;
+  restart: "on-failure" | "always" | "never";
+}

@@ -1,0 +1,69 @@
+import type { ConfigRef } from "./config.ts";
+import type { Plan } from "./plan.ts";
+
+export type RepoOutcome =
+  | "pending"
+  | "running"
+  | "scanned"
+  | "unchanged"
+  | "empty"
+  | "not-applicable"
+  | "over-budget"
+  | "failed"
+  | "cancelled"
+  | "awaiting-decision";
+
+/** One repository of one run. Its URL stays in the store, since it may hold a token. */
+export interface RepoRef {
+  runId: string;
+  /** Its place in the run's list. */
+  index: number;
+  name: string;
+  /** The same in every run, and safe in a path. */
+  key: string;
+}
+
+/** The argument of the `scan` workflow. */
+export interface ScanInput {
+  sessionId: string;
+  fleet: string;
+  scan: string;
+  repo: RepoRef;
+  plan: Plan;
+  /** The task queue of the host that holds the session's files. */
+  hostQueue: string;
+}
+
+export interface ScanTarget {
+  sessionId: string;
+  config: ConfigRef;
+  repo: RepoRef;
+}
+
+export interface Checkout {
+  /** Null for a plain folder. */
+  commit: string | null;
+  /** Variables for each of the session's jobs, such as `HOLDFAST_REPO` and `HOLDFAST_COMMIT`. */
+  env: Record<string, string>;
+}
+
+/** How a repository's session ended. */
+export interface RepoEnding {
+  outcome: RepoOutcome;
+  error: string | null;
+}
+
+/** What the `scan` workflow asks of its host, beside the activities of any session. */
+export interface ScanActivities {
+  /**
+   * Marks the repository `running` and fills the session's workspace. Where there is nothing to scan, or the
+   * repository cannot be had, it records that outcome and returns it instead.
+   */
+  checkOut(target: ScanTarget): Promise<Checkout | RepoEnding>;
+  /** Judges the finished job by its exit code and report, keeps the findings and records the outcome. */
+  keepFindings(
+    target: ScanTarget & { commit: string | null; job: string; exitCode: number; setupComplete: boolean },
+  ): Promise<RepoEnding>;
+  /** Records an outcome that closes no finding. */
+  recordOutcome(target: ScanTarget & RepoEnding): Promise<void>;
+}
