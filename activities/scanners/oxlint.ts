@@ -1,0 +1,9 @@
+import type { Scanner } from "./scanners.ts";
+
+export const oxlint: Scanner = {
+  program: "oxlint",
+  argv: (args) => ["oxlint", "--format", "sarif", ...args, "."],
+  okExitCodes: [0, 1],
+  // It exits 1 for errors in the code, for a broken configuration and for this, so only its words tell them apart.
+  foundNothingToScan: ({ exitCode, stdout }) => exitCode === 1 && stdout.startsWith("No files found to lint"),
+};
