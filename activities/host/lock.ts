@@ -9,12 +9,12 @@ import { makePrivateDir } from "./home.ts";
 const BUSY = 75;
 
 /** Runs `work` under the kernel's lock on `path`, which kill -9 frees too. It is not re-entrant. */
-export async function withLock<T>(path: string, work: () => Promise<T>): Promise<T> {
+export async function withLock<T>(path: string, work: (fd: number) => Promise<T>): Promise<T> {
   makePrivateDir(dirname(path));
   const fd = openSync(path, "a", 0o600);
   try {
     await flock(fd, []);
-    return await work();
+    return await work(fd);
   } finally {
     closeSync(fd);
   }
