@@ -1,0 +1,24 @@
+import { type EngineProcess, type EngineRole, recordedProcess } from "./engine-files.ts";
+import type { Home } from "./home.ts";
+import { isProcess, signalProcess } from "./process-identity.ts";
+import { waitUntil } from "./wait-until.ts";
+
+// Each of the three survives kill -9, so there is little to gain by waiting longer.
+const GRACE_MS = 2000;
+
+export function isAlive({ pid, marks }: EngineProcess): boolean {
+  return marks.length > 0 && marks.every((mark) => isProcess(pid, mark));
+}
+
+export function livingProcess(home: Home, role: EngineRole): EngineProcess | undefined {
+  const recorded = recordedProcess(home, role);
+  return recorded && isAlive(recorded) ? recorded : undefined;
+}
+
+export async function endProcess(target: EngineProcess | undefined): Promise<void> {
+  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
+    if (!target || !isAlive(target)) return;
+    signalProcess(target.pid, target.marks[0] as string, signal);
+    await waitUntil(() => !isAlive(target), GRACE_MS, 25);
+  }
+}

@@ -1,0 +1,76 @@
+import { chmodSync, existsSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { folderStore } from "../store/folder-store.ts";
+import { bind, checkBinding } from "./binding.ts";
+import { DATABASE } from "./engine-files.ts";
+import { type Home, locateHome, makePrivateDir } from "./home.ts";
+import type { Host } from "./host.ts";
+import { makeKey, readKey } from "./key-file.ts";
+import { createSealer } from "./sealer.ts";
+import { chooseServer, type ExternalServer, type Server, type ServerOptions } from "./server.ts";
+
+export interface HostOptions extends ServerOptions {
+  /** Defaults to `HOLDFAST_HOME`. */
+  home?: string;
+  /** Defaults to `HOLDFAST_KEY_FILE`, then to the key in the home. */
+  keyFile?: string;
+}
+
+interface Places {
+  keyFile?: string;
+  store?: string;
+}
+
+const RESTORE_KEY = "This home's sessions are sealed with its first key. Restore that, or set HOLDFAST_KEY_FILE to it.";
+const SHARE_KEY =
+  "Set HOLDFAST_KEY_FILE to the key that this server's workers use. For a first one: openssl rand -hex 32 > FILE";
+
+export async function openHost(options: HostOptions = {}, env: NodeJS.ProcessEnv = process.env): Promise<Host> {
+  const home = locateHome(options.home, env);
+  const server = await chooseServer(home, options, env);
+  if (/^[a-z][a-z0-9+.-]*:\/\//i.test(env.HOLDFAST_STORE ?? "")) {
+    throw new HoldfastError("usage", "HOLDFAST_STORE is a URL. Set it to a folder.");
+  }
+  const places = { keyFile: absolute(options.keyFile || env.HOLDFAST_KEY_FILE), store: absolute(env.HOLDFAST_STORE) };
+  return server.kind === "embedded" ? openEmbedded(home, server, places) : openExternal(home, server, places);
+}
+
+async function openEmbedded(home: Home, server: Server, places: Places): Promise<Host> {
+  const earlier = await checkBinding(home, server);
+  const keyFile = places.keyFile ?? (earlier?.kind === "embedded" ? earlier.keyFile : undefined);
+  // A new key beside old data would turn every session into one that cannot be read.
+  const isNew = !earlier && !existsSync(join(home.engine, DATABASE));
+  if (isNew && !keyFile) await makeKey(home.key);
+  const cure = isNew ? "Unset HOLDFAST_KEY_FILE, or make the key: openssl rand -hex 32 > FILE" : RESTORE_KEY;
+  const sealer = createSealer(await readKey(keyFile ?? home.key, cure));
+
+  makePrivate(home);
+  const binding = earlier ?? (await bind(home, server, { kind: "embedded", keyId: sealer.keyId, ...places }));
+  if (binding.kind !== "embedded" || binding.keyId !== sealer.keyId) {
+    throw new HoldfastError("missing-key", `${keyFile ?? home.key} holds another key.\n  ${RESTORE_KEY}`);
+  }
+  const store = binding.store ?? home.store;
+  if (places.store && places.store !== store) {
+    const message = `${home.root} keeps its results in ${store}, not in ${places.store}. Run: unset HOLDFAST_STORE`;
+    throw new HoldfastError("server-mismatch", message);
+  }
+  return { home, sealer, store: folderStore(store) };
+}
+
+async function openExternal(home: Home, server: ExternalServer, places: Places): Promise<Host> {
+  const earlier = await checkBinding(home, server);
+  const sealer = createSealer(await readKey(places.keyFile ?? home.key, SHARE_KEY));
+  makePrivate(home);
+  if (!earlier) await bind(home, server, { kind: "external", address: server.address, namespace: server.namespace });
+  return { home, sealer, store: folderStore(places.store ?? home.store) };
+}
+
+function makePrivate(home: Home): void {
+  makePrivateDir(home.root);
+  if (statSync(home.root).mode & 0o077) chmodSync(home.root, 0o700);
+}
+
+function absolute(path: string | undefined): string | undefined {
+  return path ? resolve(path) : undefined;
+}
