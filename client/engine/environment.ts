@@ -1,0 +1,19 @@
+const KEPT = [
+  /^(HOME|USER|LOGNAME|SHELL|PATH|TMPDIR|TZ|LANG|LANGUAGE|LC_[A-Z]+)$/,
+  /^XDG_((CONFIG|CACHE|DATA|STATE)_HOME|RUNTIME_DIR)$/,
+  // How git finds the user's credentials. Not GIT_DIR and its kin, which a hook's caller has set.
+  /^(SSH_AUTH_SOCK|GIT_SSH|GIT_SSH_COMMAND|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_SSL_CA(INFO|PATH)|GH_CONFIG_DIR)$/,
+  // How secret commands find their vaults.
+  /^(GNUPGHOME|PASSWORD_STORE_DIR|DBUS_SESSION_BUS_ADDRESS)$/,
+  /^(https?|all|no)_proxy$/i,
+  /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|CURL_CA_BUNDLE|REQUESTS_CA_BUNDLE)$/,
+  /^(MAMBA_ROOT_PREFIX|MAMBARC|CONDARC|OPENRIG_HOME)$/,
+];
+
+/**
+ * The engine outlives the shell that happened to start it. So it keeps what says where the user's things are, and no
+ * token: a session must not work only because of who started the engine.
+ */
+export function engineEnvironment(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => KEPT.some((pattern) => pattern.test(name))));
+}

@@ -1,0 +1,22 @@
+import { type EngineRole, engineFile } from "../../activities/host/engine-files.ts";
+import type { Home } from "../../activities/host/home.ts";
+import { plainText } from "../../activities/host/plain-text.ts";
+import { readUntrusted } from "../../activities/sandbox/untrusted-file.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+
+const QUOTED_BYTES = 2000;
+const QUOTED_LINES = 8;
+
+/** An `engine-failed` that quotes the end of each log. */
+export function engineFailure(home: Home, what: string): HoldfastError {
+  const quotes = (["supervisor", "server", "worker"] as const).flatMap((role) => quote(home, role));
+  const cure = "  Once that is mended, run: holdfast engine stop; holdfast engine start";
+  return new HoldfastError("engine-failed", [what, ...quotes, cure].join("\n"));
+}
+
+function quote(home: Home, role: EngineRole): string[] {
+  const path = engineFile(home, role, "log");
+  const end = readUntrusted(path, { from: -QUOTED_BYTES, limit: QUOTED_BYTES })?.data.toString() ?? "";
+  const lines = plainText(end).split("\n").filter(Boolean).slice(-QUOTED_LINES);
+  return lines.length > 0 ? [`  ${path} ends:`, ...lines.map((line) => `    ${line}`)] : [];
+}

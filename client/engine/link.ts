@@ -1,0 +1,119 @@
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Client, type Connection } from "@temporalio/client";
+import { checkBinding } from "../../activities/host/binding.ts";
+import { dataConverter } from "../../activities/host/codec.ts";
+import { locateHome } from "../../activities/host/home.ts";
+import type { Host } from "../../activities/host/host.ts";
+import { type HostOptions, openHost } from "../../activities/host/open-host.ts";
+import { chooseServer } from "../../activities/host/server.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { openConnection, passingFault, probe } from "./connection.ts";
+import { startEngine } from "./lifecycle.ts";
+import { type Endpoint, embeddedRoute, externalRoute, type Route } from "./route.ts";
+
+/** A try that lasted this long had a working server, so its failure begins a new outage. */
+const WORKED_MS = 30_000;
+
+export interface LinkOptions extends HostOptions {
+  /** Start the embedded engine at the first `use`. One that is stopped later stays stopped. */
+  startEngine?: boolean;
+  onProgress?(line: string): void;
+}
+
+/** A host, and the way to its Temporal server. */
+export interface Link {
+  host: Host;
+  /** Runs `work` again from its start when the server goes away under it, so it must be idempotent. */
+  use<T>(work: (client: Client) => Promise<T>): Promise<T>;
+  /** Cancels the calls in flight. */
+  close(): Promise<void>;
+}
+
+export async function openLink(options: LinkOptions = {}, env: NodeJS.ProcessEnv = process.env): Promise<Link> {
+  const home = locateHome(options.home, env);
+  const server = await chooseServer(home, options, env);
+  const route = server.kind === "embedded" ? embeddedRoute(home) : externalRoute(server);
+  if (server.kind === "external") {
+    // Asked before the host is opened, so that a home never remembers a mistyped address.
+    await checkBinding(home, server);
+    const fault = await probe(server.connection);
+    if (fault !== undefined) throw route.giveUp(fault);
+  }
+  const host = await openHost(options, env);
+  const link = retryingLink(host, server.namespace, route);
+  if (server.kind === "external" || !options.startEngine) return link;
+
+  const engineEnv = { ...env, TEMPORAL_ADDRESS: "", HOLDFAST_KEY_FILE: options.keyFile ?? env.HOLDFAST_KEY_FILE };
+  let started: Promise<unknown> | undefined;
+  return {
+    ...link,
+    async use(work) {
+      started ??= startEngine(home, { env: engineEnv, onProgress: options.onProgress }).catch((error: unknown) => {
+        started = undefined;
+        throw error;
+      });
+      await started;
+      return link.use(work);
+    },
+  };
+}
+
+function retryingLink(host: Host, namespace: string, route: Route): Link {
+  const inFlight = new Set<AbortController>();
+  let current: { id: string; connection: Connection; client: Client } | undefined;
+  let closed = false;
+
+  async function attempt<T>({ id, options }: Endpoint, work: (client: Client) => Promise<T>): Promise<T> {
+    if (current?.id !== id) {
+      void current?.connection.close();
+      const connection = openConnection(options);
+      current = {
+        id,
+        connection,
+        client: new Client({ connection, namespace, dataConverter: dataConverter(host.sealer) }),
+      };
+    }
+    const { connection, client } = current;
+    // Closing a connection leaves its long polls running. Each try has a signal of its own, since the SDK never
+    // removes the listener that it adds for a call.
+    const calls = new AbortController();
+    setMaxListeners(0, calls.signal);
+    inFlight.add(calls);
+    try {
+      return await connection.withAbortSignal(calls.signal, () => work(client));
+    } finally {
+      inFlight.delete(calls);
+    }
+  }
+
+  return {
+    host,
+    async use(work) {
+      let outageStart: number | undefined;
+      let fault = "it is not running.";
+      for (let pause = 20; !closed; pause = Math.min(pause * 2, 250)) {
+        const endpoint = route.locate();
+        const begun = performance.now();
+        try {
+          if (endpoint) return await attempt(endpoint, work);
+        } catch (error) {
+          const passing = passingFault(error) ?? (current?.id === endpoint?.id ? undefined : "it was restarted.");
+          if (closed) break;
+          if (passing === undefined) throw error;
+          fault = passing;
+        }
+        const now = performance.now();
+        if (outageStart === undefined || now - begun > WORKED_MS) outageStart = now;
+        if (now - outageStart > route.patienceMs) throw route.giveUp(fault);
+        await sleep(pause);
+      }
+      throw new HoldfastError("usage", "The connection to Holdfast was closed. Call connect() for a new one.");
+    },
+    async close() {
+      closed = true;
+      for (const calls of inFlight) calls.abort();
+      await current?.connection.close();
+    },
+  };
+}
