@@ -7,6 +7,8 @@ const TAG_BYTES = 16;
 export interface Sealer {
   /** Tells keys apart, and reveals nothing of them. */
   readonly keyId: string;
+  /** A name for a sensitive value, from which only a holder of the key could guess it. */
+  fingerprint(value: string): string;
   seal(plain: Uint8Array): Buffer;
   /** Gives nothing for data that this key did not seal. */
   open(sealed: Uint8Array): Buffer | undefined;
@@ -17,6 +19,7 @@ export function createSealer(key: Uint8Array): Sealer {
   const cipherKey = derive("seal");
   return {
     keyId: derive("id").toString("hex").slice(0, 12),
+    fingerprint: (value) => derive(`fingerprint:${value}`).toString("hex").slice(0, 32),
     seal(plain) {
       const nonce = randomBytes(NONCE_BYTES);
       const cipher = createCipheriv("aes-256-gcm", cipherKey, nonce);

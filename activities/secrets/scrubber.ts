@@ -1,0 +1,47 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { createFile } from "../host/atomic-file.ts";
+import { namesIn } from "../host/folder.ts";
+import type { Host } from "../host/host.ts";
+import { sessionPaths } from "../sandbox/session-paths.ts";
+import { openRecord, sealRecord } from "../store/sealed-records.ts";
+
+export const REDACTED = "[redacted]";
+
+/** A shorter value would match ordinary text, and redacting that would give it away. */
+const SHORTEST_VALUE = 4;
+
+export type Scrub = (text: string) => string;
+
+const folderOf = ({ home }: Host, sessionId: string): string => join(sessionPaths(home, sessionId).root, "sensitive");
+
+/** Notes secrets and tokens that a session has held, so that they are scrubbed also after they have changed. */
+export async function rememberSensitive(host: Host, sessionId: string, values: readonly string[]): Promise<void> {
+  if (existsSync(sessionPaths(host.home, sessionId).tombstone)) return;
+  for (const value of values) {
+    const path = join(folderOf(host, sessionId), host.sealer.fingerprint(value));
+    if (!existsSync(path)) await createFile(path, sealRecord(host.sealer, { value }));
+  }
+}
+
+export async function scrubber(host: Host, sessionId: string): Promise<Scrub> {
+  const folder = folderOf(host, sessionId);
+  const values = await Promise.all(
+    namesIn(folder).map(
+      async (name) => openRecord<{ value: string }>(host.sealer, await readFile(join(folder, name)), folder).value,
+    ),
+  );
+  return scrubberOf(values);
+}
+
+export function scrubberOf(values: readonly string[]): Scrub {
+  // A terminal changes line ends and JSON escapes quotes, so a value is also looked for in those forms.
+  const forms = values
+    .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), ...value.split("\n").map((line) => line.trim())])
+    .filter((form) => form.length >= SHORTEST_VALUE)
+    .sort((a, b) => b.length - a.length);
+  if (forms.length === 0) return (text) => text;
+  const pattern = new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+  return (text) => text.replace(pattern, REDACTED);
+}

@@ -1,0 +1,29 @@
+export type EventType =
+  | "session:start"
+  | "session:resume"
+  | "session:fresh"
+  | "session:stop"
+  | "session:failed"
+  | "session:end"
+  | "sandbox:ready"
+  | "setup:done"
+  | "setup:failed"
+  | "token:captured"
+  | "agent:exit"
+  | "message:delivered"
+  | "decision:requested"
+  | "decision:made"
+  | "decision:withdrawn"
+  | "run:finished";
+
+export type EventDetails = Record<string, string | number | boolean | null | undefined>;
+
+export interface SessionEvent extends EventDetails {
+  /** Counts from 1 in each session. */
+  seq: number;
+  at: string;
+  sessionId: string;
+  fleet: string;
+  name: string;
+  type: EventType;
+}

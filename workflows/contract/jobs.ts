@@ -1,0 +1,48 @@
+export type JobState =
+  | { is: "absent" }
+  | { is: "running" }
+  | { is: "exited"; code: number; timedOut: boolean }
+  /** It was cut off, and left no exit status. */
+  | { is: "lost" }
+  /** It never ran and never will, because its boot ended first. */
+  | { is: "refused" };
+
+export type Activity = "idle" | "working" | "needs-input" | "unknown";
+
+/** All that an app has written to its status file, folded into one value. */
+export interface AgentStatus {
+  ready: boolean;
+  activity: Activity;
+  firstConversation: string | null;
+  conversation: string | null;
+  /** Whether a turn has touched the conversation that was reported last. */
+  conversationHasTurns: boolean;
+  turnsStarted: number;
+  turnsEnded: number;
+}
+
+export const NO_STATUS: AgentStatus = {
+  ready: false,
+  activity: "unknown",
+  firstConversation: null,
+  conversation: null,
+  conversationHasTurns: false,
+  turnsStarted: 0,
+  turnsEnded: 0,
+};
+
+/** A job's whole state. Reports may repeat and overtake each other, and `isNewer` sorts that out. */
+export interface JobReport {
+  key: string;
+  state: JobState;
+  /** How much of the status file is folded into `status`. */
+  offset: number;
+  status: AgentStatus;
+}
+
+export const hasEnded = ({ is }: JobState): boolean => is !== "absent" && is !== "running";
+
+export function isNewer(report: JobReport, known: JobReport): boolean {
+  if (hasEnded(report.state) !== hasEnded(known.state)) return hasEnded(report.state);
+  return report.offset >= known.offset;
+}

@@ -1,0 +1,88 @@
+import type { ConfigRef } from "./config.ts";
+import type { Decision } from "./decisions.ts";
+import type { Activity } from "./jobs.ts";
+import type { Plan } from "./plan.ts";
+
+export const SIGNALS = { order: "order", message: "message", decide: "decide", job: "job" } as const;
+export const QUERIES = { verdict: "verdict" } as const;
+
+/** The memo under which a session publishes its `SessionView`. */
+export const VIEW_MEMO = "session";
+
+export interface SessionIdentity {
+  sessionId: string;
+  fleet: string;
+  name: string;
+  /** The task queue of the host that holds the session's files. */
+  hostQueue: string;
+}
+
+export interface UpOrder {
+  id: string;
+  do: "up";
+  /** Used only where this order begins the session. */
+  identity: SessionIdentity;
+  plan: Plan;
+  restart: boolean;
+  rerunSetup: boolean;
+}
+
+/** What a person tells a seat. Its `id` shows in the view once it is carried out, and makes a repeat harmless. */
+export type Order = UpOrder | { id: string; do: "down" } | { id: string; do: "rm" };
+
+/** A message for a seat. Its text is in the store. */
+export interface MessageRef {
+  id: string;
+  now?: boolean;
+}
+
+/** The queue is carried whole through a roll-over, and this keeps it inside one payload. */
+export const QUEUE_LIMIT = 1000;
+
+export type SessionStateName =
+  "starting" | "running" | "restarting" | "awaiting-decision" | "suspended" | "stopped" | "failed" | "unknown";
+
+export type LaunchKind = "started" | "resumed" | "fresh" | "forked";
+
+/** What a session says of itself. The client checks it against the host before it shows it. */
+export interface SessionView {
+  sessionId: string;
+  fleet: string;
+  name: string;
+  kind: "seat" | "scan";
+  state: SessionStateName;
+  activity: Activity;
+  agent: string | null;
+  host: string | null;
+  resumeDeclared: boolean;
+  resumeTokenPresent: boolean;
+  lastLaunch: LaunchKind | null;
+  restarts: number;
+  queued: number;
+  decision: Decision | null;
+  lastDecision: string | null;
+  /** Why it is in this state, where that is not plain. */
+  note: string | null;
+  failedSteps: string[];
+  definition: string;
+  /** The newest configuration that it was given. */
+  config: ConfigRef;
+  sandbox: SandboxRef;
+  /** The agent's job. */
+  job: string | null;
+  turnsEnded: number;
+  /** The last orders that it carried out. */
+  obeyed: string[];
+}
+
+/** All that a host needs in order to find a session's sandbox and run a job in it. */
+export interface SandboxRef {
+  sessionId: string;
+  name: string;
+  config: ConfigRef;
+  /** The configuration whose agent and backend the conversation began with. */
+  pinned: ConfigRef;
+  boot: string | null;
+  /** Variables for every job. */
+  env: Record<string, string>;
+}

@@ -1,0 +1,28 @@
+import { ActivityFailure, ApplicationFailure, proxyActivities } from "@temporalio/workflow";
+import { type ErrorCode, messageOf } from "../contract/errors.ts";
+
+/**
+ * A host's activities. They are retried for as long as it takes, since a full disk or a dead worker passes. Only a
+ * fault that Holdfast can explain, a `HoldfastError`, comes back to the workflow.
+ */
+export function hostActivities<T extends object>(taskQueue: string): T {
+  return proxyActivities({
+    taskQueue,
+    // The heartbeat tells a dead worker. A false alarm costs nothing: the retry joins the attempt in flight.
+    heartbeatTimeout: "4s",
+    startToCloseTimeout: "6h",
+    cancellationType: "ABANDON",
+    retry: { initialInterval: "100ms", maximumInterval: "10s" },
+  }) as T;
+}
+
+/** The code of the `HoldfastError` that an activity threw. */
+export function codeOf(error: unknown): ErrorCode | undefined {
+  const cause = error instanceof ActivityFailure ? error.cause : undefined;
+  return cause instanceof ApplicationFailure ? (cause.type as ErrorCode) : undefined;
+}
+
+/** The message at the root of Temporal's wrappers. */
+export function reasonOf(error: unknown): string {
+  return error instanceof Error && error.cause ? reasonOf(error.cause) : messageOf(error);
+}
