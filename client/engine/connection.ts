@@ -1,8 +1,6 @@
 import { Connection, type ConnectionOptions, isGrpcServiceError, isRetryableError } from "@temporalio/client";
-import { messageOf } from "../../workflows/contract/errors.ts";
 
-const GRPC = { cancelled: 1, deadlineExceeded: 4 };
-const PROBE_MS = 3000;
+const GRPC_CANCELLED = 1;
 
 export function openConnection(options: ConnectionOptions): Connection {
   return Connection.lazy({
@@ -19,32 +17,15 @@ export function openConnection(options: ConnectionOptions): Connection {
   });
 }
 
-/** Why the server cannot be used, or nothing where it answers. */
-export async function probe(options: ConnectionOptions): Promise<string | undefined> {
-  let connection: Connection | undefined;
-  try {
-    connection = openConnection(options);
-    const { workflowService } = connection;
-    await connection.withDeadline(Date.now() + PROBE_MS, () => workflowService.getSystemInfo({}));
-    return undefined;
-  } catch (error) {
-    if (!isGrpcServiceError(error)) return messageOf(error);
-    return Number(error.code) === GRPC.deadlineExceeded
-      ? `no answer within ${PROBE_MS / 1000} s.`
-      : brief(error.details);
-  } finally {
-    await connection?.close();
-  }
-}
-
 /** What went wrong, where it is a fault of the server or the connection that another try may not meet. */
 export function passingFault(error: unknown): string | undefined {
   if (isGrpcServiceError(error)) {
-    return isRetryableError(error) || Number(error.code) === GRPC.cancelled ? brief(error.details) : undefined;
+    return isRetryableError(error) || Number(error.code) === GRPC_CANCELLED ? brief(error.details) : undefined;
   }
   return error instanceof Error ? passingFault(error.cause) : undefined;
 }
 
-function brief(details: string): string {
+/** gRPC's account of a fault, without its boilerplate. */
+export function brief(details: string): string {
   return details.replace(/^No connection established\. Last error: (Error: )?| ?Resolution note: *$/g, "");
 }

@@ -8,8 +8,9 @@ import type { Host } from "../../activities/host/host.ts";
 import { type HostOptions, openHost } from "../../activities/host/open-host.ts";
 import { chooseServer } from "../../activities/host/server.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { openConnection, passingFault, probe } from "./connection.ts";
+import { openConnection, passingFault } from "./connection.ts";
 import { startEngine } from "./lifecycle.ts";
+import { probe } from "./probe.ts";
 import { type Endpoint, embeddedRoute, externalRoute, type Route } from "./route.ts";
 
 /** A try that lasted this long had a working server, so its failure begins a new outage. */
