@@ -3,6 +3,7 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: ["test/support/global-setup.ts"],
     // Most tests wait on real processes, so more files than cores run well together.
     maxWorkers: 3,
     // These limits only end a test that hangs. No test asserts a speed.

@@ -1,0 +1,81 @@
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { expect, onTestFinished, test } from "vitest";
+import { engineFile } from "../../../activities/host/engine-files.ts";
+import { makePrivateDir } from "../../../activities/host/home.ts";
+import { encodeRecord } from "../../../activities/host/record.ts";
+import { engineStatus, startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { engineHome, killEngine, processesOf, sourceProgram } from "../../support/engine-home.ts";
+
+const DOWN = { running: false, address: null, supervisorPid: null, serverPid: null, workerPid: null };
+
+test("status and stop create nothing", async () => {
+  const home = engineHome();
+  await stopEngine(home);
+  expect(engineStatus(home)).toEqual(DOWN);
+  expect(existsSync(home.root)).toBe(false);
+});
+
+test("racing commands start one engine, which outlives them", async () => {
+  const home = engineHome();
+  const program = await sourceProgram(`
+    import { locateHome } from "./activities/host/home.ts";
+    import { startEngine } from "./client/engine/lifecycle.ts";
+    console.log(JSON.stringify(await startEngine(locateHome())));`);
+  const start = () => execa(process.execPath, [program], { env: { HOLDFAST_HOME: home.root } });
+  const results = await Promise.all([start(), start(), start(), start()]);
+  const status = engineStatus(home);
+  expect(status.running).toBe(true);
+  expect(results.map(({ stdout }) => JSON.parse(stdout))).toEqual(results.map(() => status));
+  await expect.poll(() => processesOf(home)).toHaveLength(3);
+
+  await stopEngine(home);
+  expect(processesOf(home)).toEqual([]);
+  expect(engineStatus(home)).toEqual(DOWN);
+});
+
+test("the engine runs in a long, odd home, keeps its files private and takes no secret from its caller", async () => {
+  const home = engineHome(`a b?c#d%41 é'${"x".repeat(190)}`);
+  const { PATH, XDG_CACHE_HOME } = process.env;
+  const env = { PATH, XDG_CACHE_HOME, SSH_AUTH_SOCK: "/none", NPM_TOKEN: "swordfish", TEMPORAL_API_KEY: "swordfish" };
+  const { supervisorPid, serverPid, workerPid } = await startEngine(home, { env });
+  const environment = (pid: number | null): string => readFileSync(`/proc/${pid}/environ`, "utf8");
+  expect([supervisorPid, serverPid, workerPid].map(environment).join()).not.toContain("swordfish");
+  expect(environment(workerPid)).toContain("SSH_AUTH_SOCK=/none");
+  expect(readdirSync(home.engine)).toContain("temporal.db");
+  expect(readdirSync(home.engine).filter((name) => statSync(join(home.engine, name)).mode & 0o077)).toEqual([]);
+});
+
+test("stop ends orphans, also one that is frozen", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  const { workerPid } = await killEngine(home, "supervisor");
+  process.kill(workerPid as number, "SIGSTOP");
+  await stopEngine(home);
+  expect(processesOf(home)).toEqual([]);
+});
+
+test("a pid that now belongs to another process is neither believed nor signalled", async () => {
+  const home = engineHome();
+  const bystander = execa("cat", { reject: false });
+  onTestFinished(() => void bystander.kill());
+  makePrivateDir(home.engine);
+  for (const role of ["supervisor", "server", "worker"] as const) {
+    writeFileSync(
+      engineFile(home, role, "json"),
+      encodeRecord({ pid: bystander.pid, marks: [home.root], ready: true }),
+    );
+  }
+  expect(engineStatus(home)).toEqual(DOWN);
+  await stopEngine(home);
+  bystander.stdin.end();
+  expect((await bystander).exitCode).toBe(0);
+});
+
+test("no engine is started beside an external server", async () => {
+  const home = engineHome();
+  const env = { TEMPORAL_ADDRESS: "cluster.invalid:7233" };
+  await expect(startEngine(home, { env })).rejects.toMatchObject({ code: "usage" });
+  expect(existsSync(home.root)).toBe(false);
+});

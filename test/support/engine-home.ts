@@ -1,0 +1,75 @@
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { type AddressInfo, createServer, type Socket } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { build } from "esbuild";
+import { expect, onTestFinished } from "vitest";
+import { type Home, locateHome } from "../../activities/host/home.ts";
+import { packageFile } from "../../activities/host/package-file.ts";
+import { type EngineStatus, engineStatus, stopEngine } from "../../client/engine/lifecycle.ts";
+
+export function scratchFolder(): string {
+  const folder = mkdtempSync(join(tmpdir(), "holdfast-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** A home that does not exist yet. Its engine is stopped when the test ends. */
+export function engineHome(name = "home"): Home {
+  const home = locateHome(join(scratchFolder(), name));
+  onTestFinished(() => stopEngine(home));
+  return home;
+}
+
+/** The processes that name the home, found without the engine's own records. */
+export function processesOf(home: Home): number[] {
+  const namesHome = (pid: string): boolean => {
+    try {
+      return readFileSync(`/proc/${pid}/cmdline`, "utf8").includes(home.root);
+    } catch {
+      return false;
+    }
+  };
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name) && namesHome(name))
+    .map(Number);
+}
+
+/** Sends kill -9 to parts of the engine, and gives the status from before once they are gone. */
+export async function killEngine(home: Home, ...roles: ("supervisor" | "server" | "worker")[]): Promise<EngineStatus> {
+  const before = engineStatus(home);
+  const pids = roles.map((role) => before[`${role}Pid`] ?? expect.unreachable(`The ${role} is not running.`));
+  for (const pid of pids) process.kill(pid, "SIGKILL");
+  await expect.poll(() => processesOf(home).filter((pid) => pids.includes(pid)), { interval: 5 }).toEqual([]);
+  return before;
+}
+
+/** Accepts connections on a loopback port, and never answers or hangs up. Gives its address. */
+export async function silentListener(port = 0): Promise<string> {
+  const sockets: Socket[] = [];
+  const server = createServer({ allowHalfOpen: true }, (socket) => sockets.push(socket.on("error", () => {})));
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+/** Builds a program that imports from the source, by paths from the package's root. Gives its file. */
+export async function sourceProgram(contents: string): Promise<string> {
+  const root = packageFile(".");
+  const folder = mkdtempSync(join(root, "dist", "test-"));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  const outfile = join(folder, "program.js");
+  await build({
+    stdin: { contents, resolveDir: root },
+    outfile,
+    bundle: true,
+    packages: "external",
+    format: "esm",
+    platform: "node",
+  });
+  return outfile;
+}

@@ -1,0 +1,78 @@
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { packageFile } from "../../activities/host/package-file.ts";
+import { engineStatus, startEngine, stopEngine } from "../../client/engine/lifecycle.ts";
+import { engineHome, killEngine, processesOf, silentListener } from "../support/engine-home.ts";
+
+test("a killed worker or server is restarted, and the other is left alone", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  for (const role of ["worker", "server"] as const) {
+    const before = await killEngine(home, role);
+    await expect.poll(() => engineStatus(home)).toEqual({ ...before, [`${role}Pid`]: expect.any(Number) });
+  }
+});
+
+test("a new supervisor adopts living orphans, and then restarts them", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  const before = await killEngine(home, "supervisor");
+  expect(engineStatus(home)).toEqual({ ...before, running: false, supervisorPid: null });
+  expect(await startEngine(home)).toEqual({ ...before, supervisorPid: expect.any(Number) });
+
+  await killEngine(home, "server", "worker");
+  await expect.poll(() => engineStatus(home).running).toBe(true);
+  await expect.poll(() => processesOf(home)).toHaveLength(3);
+});
+
+test("a second supervisor exits and changes nothing", async () => {
+  const home = engineHome();
+  const before = await startEngine(home);
+  await execa(process.execPath, [packageFile("dist/supervisor.js"), "--home", home.root]);
+  expect(engineStatus(home)).toEqual(before);
+});
+
+test("where the port was taken, the server takes another and the worker follows", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  const before = await killEngine(home, "supervisor", "server");
+  await expect.poll(() => silentListener(Number(before.address?.split(":")[1]))).toBe(before.address);
+  const after = await startEngine(home);
+  expect(after.address).not.toBe(before.address);
+  expect(after.workerPid).not.toBe(before.workerPid);
+  await expect.poll(() => processesOf(home)).toHaveLength(3);
+});
+
+test("a server killed while it makes its database still comes up", async () => {
+  const home = engineHome();
+  const starting = startEngine(home);
+  await expect.poll(() => existsSync(join(home.engine, "temporal.db")), { interval: 1 }).toBe(true);
+  await killEngine(home, "server");
+  await starting;
+  await expect.poll(() => engineStatus(home).running).toBe(true);
+});
+
+test("a damaged database is reported and kept", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  await stopEngine(home);
+  const database = join(home.engine, "temporal.db");
+  for (const suffix of ["-wal", "-shm"]) rmSync(database + suffix, { force: true });
+  writeFileSync(database, "damaged ".repeat(1000));
+  await expect(startEngine(home)).rejects.toMatchObject({
+    code: "engine-failed",
+    message: expect.stringContaining("not a database"),
+  });
+  expect(existsSync(database)).toBe(true);
+  expect(processesOf(home)).toEqual([]);
+});
+
+test("deleting the home ends the engine", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  rmSync(home.root, { recursive: true, maxRetries: 5 });
+  await expect.poll(() => processesOf(home)).toEqual([]);
+  expect(existsSync(home.root)).toBe(false);
+});
