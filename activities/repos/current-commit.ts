@@ -1,0 +1,22 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { RepoEntry } from "../../workflows/contract/config.ts";
+import type { Git } from "./git.ts";
+import { isUrl } from "./repo-url.ts";
+
+/** A folder inside a repository is no repository itself: it is a plain folder. */
+export function isGitRepository(location: string): boolean {
+  const has = (name: string): boolean => existsSync(join(location, name));
+  return isUrl(location) || has(".git") || (has("HEAD") && has("objects") && has("refs"));
+}
+
+/** The commit that a checkout would get now, asked without fetching anything. */
+export async function currentCommit(git: Git, { url, ref = "HEAD" }: RepoEntry): Promise<string | undefined> {
+  if (/^[0-9a-f]{40}$/.test(ref)) return ref;
+  const listing = await git("/", ["ls-remote", "--", url, ref, `${ref}^{}`]);
+  const commits = new Map(listing.split("\n").map((line) => [line.split("\t")[1], line.split("\t")[0]]));
+  // The order in which a fetch tries them. "^{}" is the commit behind an annotated tag.
+  return [ref, `refs/${ref}`, `refs/tags/${ref}`, `refs/heads/${ref}`]
+    .flatMap((name) => [commits.get(`${name}^{}`), commits.get(name)])
+    .find(Boolean);
+}
