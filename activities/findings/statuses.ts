@@ -1,0 +1,33 @@
+import type { FindingCounts, Identified, KeptFinding } from "./finding.ts";
+
+const KEEP_FIXED_MS = 30 * 24 * 3_600_000;
+
+/**
+ * A repository's findings after a scan that reported `seen`. Only a `complete` scan, one that could have seen
+ * everything, fixes what it did not report.
+ */
+export function applyScan(
+  before: readonly KeptFinding[],
+  seen: readonly Identified[],
+  { complete, now }: { complete: boolean; now: Date },
+): { findings: KeptFinding[]; counts: FindingCounts } {
+  const since = now.toISOString();
+  const unseen = new Map(before.map((finding) => [finding.id, finding]));
+  const findings = seen.map((finding): KeptFinding => {
+    const known = unseen.get(finding.id);
+    unseen.delete(finding.id);
+    if (!known || known.status === "fixed") return { ...finding, status: "new", since };
+    return { ...finding, status: "open", since: known.since };
+  });
+  let fixed = 0;
+  for (const finding of unseen.values()) {
+    if (finding.status === "fixed") {
+      if (now.getTime() - Date.parse(finding.since) < KEEP_FIXED_MS) findings.push(finding);
+    } else if (complete) {
+      findings.push({ ...finding, status: "fixed", since });
+      fixed++;
+    } else findings.push(finding);
+  }
+  const count = (status: KeptFinding["status"]): number => findings.filter((f) => f.status === status).length;
+  return { findings, counts: { total: count("new") + count("open"), new: count("new"), fixed } };
+}
