@@ -1,0 +1,89 @@
+import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import type { RepoEnding, ScanActivities, ScanTarget } from "../../workflows/contract/scans.ts";
+import { NO_FINDINGS } from "../findings/finding.ts";
+import { identify } from "../findings/identity.ts";
+import { judgeJob } from "../findings/job-report.ts";
+import { loadFindings, saveFindings } from "../findings/repo-findings.ts";
+import { applyScan } from "../findings/statuses.ts";
+import type { Host } from "../host/host.ts";
+import { fillWorkspace, type Workspace } from "../repos/workspace.ts";
+import { sessionPaths } from "../sandbox/session-paths.ts";
+import { scrubber } from "../secrets/scrubber.ts";
+import { loadConfig } from "../store/configs.ts";
+import { setParked } from "./parked.ts";
+import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
+import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
+
+const PARTLY_SET_UP = "A setup step failed, so no finding was closed. See: holdfast events";
+
+/** What one repository's session asks of its host. */
+export function repoActivities(host: Host): ScanActivities {
+  const { store, home } = host;
+
+  /** The first final outcome stands, so that neither a repeat nor a late attempt can undo it. */
+  async function record(target: ScanTarget, result: RepoEnding & Partial<RepoResult>): Promise<RepoEnding> {
+    const earlier = await loadResult(store, target.repo);
+    if (earlier && isSettled(earlier)) return { outcome: earlier.outcome, error: earlier.error };
+    const config = await loadConfig<ScanConfig>(host, target.config);
+    await setParked(store, scopeOf(config, target.repo), result.outcome === "awaiting-decision");
+    await saveResult(store, target.repo, { commit: earlier?.commit ?? null, findings: NO_FINDINGS, ...result });
+    return { outcome: result.outcome, error: result.error };
+  }
+
+  return {
+    async checkOut(target) {
+      const config = await loadConfig<ScanConfig>(host, target.config);
+      const repo = (await loadRepoList(host, target.repo.runId))[target.repo.index];
+      if (!repo) throw new HoldfastError("not-found", `The store has lost the list of run ${target.repo.runId}.`);
+      await setParked(store, scopeOf(config, repo), false);
+      await saveFirstResult(store, target.repo, {
+        outcome: "running",
+        error: null,
+        commit: null,
+        findings: NO_FINDINGS,
+      });
+
+      let workspace: Workspace;
+      try {
+        workspace = await fillWorkspace(home, target.sessionId, repo, config);
+      } catch (error) {
+        return record(target, { outcome: "failed", error: messageOf(error) });
+      }
+      const { commit, empty } = workspace;
+      if (empty) return record(target, { outcome: "empty", error: null, commit });
+      // Another run may have scanned this commit while this one waited for its turn.
+      const unchanged = await resultIfUnchanged(store, config, repo, async () => commit);
+      if (unchanged) return record(target, unchanged);
+      return { commit, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "" } };
+    },
+
+    async keepFindings({ commit, job, exitCode, setupComplete, ...target }) {
+      const { sessionId, repo } = target;
+      const earlier = await loadResult(store, repo);
+      if (earlier && isSettled(earlier)) return { outcome: earlier.outcome, error: earlier.error };
+
+      const config = await loadConfig<ScanConfig>(host, target.config);
+      const paths = sessionPaths(home, sessionId);
+      const verdict = judgeJob({ paths, job, exitCode, scrub: await scrubber(host, sessionId) }, config);
+      if (verdict.outcome === "failed") return record(target, { ...verdict, commit });
+
+      const scope = scopeOf(config, repo);
+      let kept = await loadFindings(store, scope);
+      // Applied a second time, the same report would turn its own new findings into open ones.
+      if (kept?.sessionId !== sessionId) {
+        const seen = await identify(verdict.reported, `${scope.scan}/${scope.key}`, paths.workspace);
+        const after = applyScan(kept?.findings ?? [], seen, { complete: setupComplete, now: new Date() });
+        const basis = commit && setupComplete ? basisOf(config, repo, commit) : null;
+        kept = { repo: repo.name, sessionId, commit, basis, ...after };
+        await saveFindings(store, scope, kept);
+      }
+      const error = setupComplete ? null : PARTLY_SET_UP;
+      return record(target, { outcome: verdict.outcome, error, commit, findings: kept.counts });
+    },
+
+    async recordOutcome({ outcome, error, ...target }) {
+      await record(target, { outcome, error: error && (await scrubber(host, target.sessionId))(error) });
+    },
+  };
+}

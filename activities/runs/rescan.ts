@@ -1,0 +1,50 @@
+import { statSync } from "node:fs";
+import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { loadFindings, type RepoScope } from "../findings/repo-findings.ts";
+import { digest } from "../host/digest.ts";
+import { which } from "../host/which.ts";
+import { findScanner } from "../scanners/scanners.ts";
+import type { Store } from "../store/store.ts";
+import type { RepoResult } from "./run-records.ts";
+
+interface Named {
+  name: string;
+  key: string;
+}
+
+export const scopeOf = (config: ScanConfig, { key }: Named): RepoScope => ({
+  fleet: config.fleet,
+  scan: config.name,
+  key,
+});
+
+/** All that a scan's result rests on. The list, the schedule and the limits are no part of it. */
+export function basisOf(config: ScanConfig, repo: Named, commit: string): string {
+  const { program, args, prompt, env, secrets, setup, sandbox, okExitCodes } = config;
+  return digest(commit, repo.name, program, args, prompt, env, secrets, setup, sandbox, okExitCodes, installed(config));
+}
+
+/** The result to record where the repository needs no scan. Its commit is asked for only where that could be so. */
+export async function resultIfUnchanged(
+  store: Store,
+  config: ScanConfig,
+  repo: Named,
+  askCommit: () => Promise<string | null | undefined>,
+): Promise<RepoResult | undefined> {
+  if (config.rescan === "always") return undefined;
+  const last = await loadFindings(store, scopeOf(config, repo));
+  if (!last?.commit || last.basis !== basisOf(config, repo, last.commit)) return undefined;
+  if ((await askCommit()) !== last.commit) return undefined;
+  return { outcome: "unchanged", error: null, commit: last.commit, findings: { ...last.counts, fixed: 0 } };
+}
+
+/** Changes when the program is installed anew. Asking it for its version would cost a process outside any sandbox. */
+function installed({ program, callerEnv }: ScanConfig): unknown {
+  const name =
+    program.kind === "scanner"
+      ? findScanner(program.name)?.program
+      : (program.kind === "command" ? program.argv : program.preset.command)[0];
+  const path = name && which(name, callerEnv.PATH);
+  const stats = path ? statSync(path, { throwIfNoEntry: false }) : undefined;
+  return stats && [stats.size, stats.mtimeMs];
+}

@@ -1,0 +1,100 @@
+import { availableParallelism } from "node:os";
+import type { ScanConfig } from "../../workflows/contract/config.ts";
+import type { RunActivities } from "../../workflows/contract/runs.ts";
+import type { RepoOutcome, RepoRef } from "../../workflows/contract/scans.ts";
+import { NO_FINDINGS } from "../findings/finding.ts";
+import type { Host } from "../host/host.ts";
+import { currentCommit } from "../repos/current-commit.ts";
+import { gitFor } from "../repos/git.ts";
+import { listRepos } from "../repos/repo-list.ts";
+import type { Repo } from "../repos/repo-names.ts";
+import { loadConfig } from "../store/configs.ts";
+import { appendEvents } from "../store/journal.ts";
+import { isParked } from "./parked.ts";
+import { resultIfUnchanged, scopeOf } from "./rescan.ts";
+import {
+  announceRun,
+  fixRepoList,
+  indexesWithResults,
+  isSettled,
+  loadRepoList,
+  loadResult,
+  loadRun,
+  saveResult,
+  saveRun,
+} from "./run-records.ts";
+
+const CHECKS_AT_ONCE = 8;
+const CHECK_TIMEOUT_MS = 30_000;
+
+export function runActivities(host: Host): RunActivities {
+  const { store } = host;
+
+  async function skipIfUnchanged(config: ScanConfig, ref: RepoRef, repo: Repo): Promise<boolean> {
+    if (await isParked(store, scopeOf(config, repo))) return false;
+    const git = gitFor(repo.url, { ...config, timeoutMs: CHECK_TIMEOUT_MS });
+    // Where the commit cannot be had, the repository's session tries for itself and reports the cause.
+    const result = await resultIfUnchanged(store, config, repo, () => currentCommit(git, repo).catch(() => undefined));
+    if (result) await saveResult(store, ref, result);
+    return result !== undefined;
+  }
+
+  async function countOutcomes(runId: string): Promise<Partial<Record<RepoOutcome, number>>> {
+    const counts: Partial<Record<RepoOutcome, number>> = {};
+    for (const index of await indexesWithResults(store, runId)) {
+      const result = await loadResult(store, { runId, index });
+      if (result) counts[result.outcome] = (counts[result.outcome] ?? 0) + 1;
+    }
+    return counts;
+  }
+
+  return {
+    async openRun({ config: ref, only, ...header }) {
+      await announceRun(store, header);
+      const config = await loadConfig<ScanConfig>(host, ref);
+      if ((await loadRepoList(host, header.runId)).length === 0) {
+        await fixRepoList(host, header.runId, await listRepos(config, only));
+      }
+      const { length: total } = await loadRepoList(host, header.runId);
+      return { total, window: config.concurrency ?? availableParallelism() };
+    },
+
+    async skipUnchanged({ runId, config: ref, indexes }) {
+      const config = await loadConfig<ScanConfig>(host, ref);
+      const repos = await loadRepoList(host, runId);
+      const due: RepoRef[] = [];
+      const queue = indexes.values();
+      const check = async (): Promise<void> => {
+        for (const index of queue) {
+          const repo = repos[index];
+          if (!repo) continue;
+          const repoRef = { runId, index, name: repo.name, key: repo.key };
+          if (!(await skipIfUnchanged(config, repoRef, repo))) due.push(repoRef);
+        }
+      };
+      await Promise.all(Array.from({ length: CHECKS_AT_ONCE }, check));
+      return due.sort((a, b) => a.index - b.index);
+    },
+
+    async noteIfParked({ config, repo }) {
+      if (!(await isParked(store, scopeOf(await loadConfig<ScanConfig>(host, config), repo)))) return false;
+      await saveResult(store, repo, { outcome: "awaiting-decision", error: null, commit: null, findings: NO_FINDINGS });
+      return true;
+    },
+
+    async recordBreak({ repo, outcome, error }) {
+      const result = await loadResult(store, repo);
+      if (isSettled(result)) return;
+      await saveResult(store, repo, { outcome, error, commit: result?.commit ?? null, findings: NO_FINDINGS });
+    },
+
+    async closeRun(run) {
+      const { runId, fleet, scan, state } = run;
+      const endedAt = new Date().toISOString();
+      const { startedAt } = (await loadRun(store, runId)) ?? run;
+      const event = { seq: 1, at: endedAt, type: "run:finished", runId, state, outcomes: await countOutcomes(runId) };
+      await appendEvents(host, { sessionId: runId, fleet, name: scan }, [event]);
+      await saveRun(store, { ...run, startedAt, endedAt });
+    },
+  };
+}

@@ -1,0 +1,86 @@
+import { WorkflowExecutionAlreadyStartedError } from "@temporalio/common";
+import {
+  CancellationScope,
+  condition,
+  defineSignal,
+  executeChild,
+  isCancellation,
+  setHandler,
+  sleep,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { scanWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../contract/names.ts";
+import { PARKED_SIGNAL, type RunActivities, type RunInput } from "../contract/runs.ts";
+import type { RepoEnding, RepoRef, ScanInput } from "../contract/scans.ts";
+import { reasonOf } from "../session/proxy.ts";
+
+const FIRST_PAUSE_MS = 500;
+const LONGEST_PAUSE_MS = 15_000;
+
+/** `taken`: another run's session holds the repository. An ending is that of a session which broke off. */
+type Attempt = "done" | "taken" | RepoEnding;
+
+export const historyIsLong = (): boolean => workflowInfo().continueAsNewSuggested;
+
+/** Gives the work of one slot: it sees a repository to its end, or to the point where it waits for a person. */
+export function repoVisitor(
+  { fleet, scan, plan, runId }: RunInput & { runId: string },
+  activities: RunActivities,
+): (repo: RepoRef) => Promise<"done" | "deferred"> {
+  const parked = new Set<number>();
+  setHandler(defineSignal<[number]>(PARKED_SIGNAL), (index) => {
+    if (typeof index === "number") parked.add(index);
+  });
+
+  return async (repo) => {
+    const input = { sessionId: `${runId}-${repo.index}`, fleet, scan, repo, plan, hostQueue: workflowInfo().taskQueue };
+    for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+      const attempt = await attemptSession(input, () => parked.has(repo.index));
+      if (attempt === "done") return "done";
+      if (attempt !== "taken") {
+        await CancellationScope.nonCancellable(() => activities.recordBreak({ repo, ...attempt }));
+        return "done";
+      }
+      if (await activities.noteIfParked({ runId, config: plan.config, repo })) return "done";
+      if (historyIsLong()) return "deferred";
+      await sleep(pause);
+    }
+  };
+}
+
+async function attemptSession(input: ScanInput, isParked: () => boolean): Promise<Attempt> {
+  let attempt: Attempt | undefined;
+  let childScope: CancellationScope | undefined;
+  // The child is shielded from the run's cancellation and cancelled by hand, so that a parked one is spared.
+  void CancellationScope.nonCancellable(async () => {
+    childScope = new CancellationScope();
+    attempt = await childScope.run(() => runChild(input));
+  });
+  const slotIsFree = (): boolean => attempt !== undefined || isParked();
+  try {
+    await condition(slotIsFree);
+  } catch (error) {
+    if (!isCancellation(error)) throw error;
+    if (!slotIsFree()) childScope?.cancel();
+    await CancellationScope.nonCancellable(() => condition(slotIsFree));
+  }
+  return attempt ?? "done";
+}
+
+async function runChild(input: ScanInput): Promise<Attempt> {
+  try {
+    await executeChild("scan", {
+      args: [input],
+      workflowId: scanWorkflowId(input.fleet, input.scan, input.repo.key),
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+      parentClosePolicy: "ABANDON",
+      cancellationType: "WAIT_CANCELLATION_COMPLETED",
+    });
+    return "done";
+  } catch (error) {
+    if (error instanceof WorkflowExecutionAlreadyStartedError) return "taken";
+    return isCancellation(error)
+      ? { outcome: "cancelled", error: null }
+      : { outcome: "failed", error: reasonOf(error) };
+  }
+}
