@@ -1,0 +1,90 @@
+import {
+  type Client,
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  type ScheduleOptions,
+  type ScheduleOverlapPolicy,
+} from "@temporalio/client";
+import { sharedQueue } from "../../activities/host/host.ts";
+import { encodeRecord } from "../../activities/host/record.ts";
+import type { Fleet, ScanConfig, ScheduleConfig } from "../../workflows/contract/config.ts";
+import { scheduleId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
+import { type RunInput, runWorkflowId } from "../../workflows/contract/runs.ts";
+import type { Link } from "../engine/link.ts";
+import { savePlan } from "../sessions/plan.ts";
+
+const OVERLAP: Record<ScheduleConfig["overlap"], ScheduleOverlapPolicy> = {
+  skip: "SKIP",
+  buffer: "BUFFER_ONE",
+  cancel: "CANCEL_OTHER",
+  allow: "ALLOW_ALL",
+};
+
+// Temporal's own list of schedules lags, and a `down` right after `up` would miss one. So the store names every scan
+// that may have a schedule: written before it is created, and removed after it is deleted.
+const indexOf = (fleet: string): string => `schedules/${fleet}`;
+
+/** Makes the fleet's schedules match its file, and sets paused ones going. */
+export async function reconcileSchedules(link: Link, fleet: Fleet): Promise<void> {
+  const { store } = link.host;
+  const obsolete = new Set(await store.list(indexOf(fleet.name)));
+  for (const scan of fleet.scans) {
+    if (!scan.schedule) continue;
+    obsolete.delete(scan.name);
+    const options = await scheduleOptions(link, scan, scan.schedule);
+    await store.create(`${indexOf(fleet.name)}/${scan.name}`, encodeRecord({}));
+    await link.use((client) => createOrUpdate(client, options));
+  }
+  for (const scan of obsolete) {
+    await link.use((client) => client.schedule.getHandle(scheduleId(fleet.name, scan)).delete().catch(unlessGone));
+    await store.remove(`${indexOf(fleet.name)}/${scan}`);
+  }
+}
+
+/** No more runs start until the next `up`. One that is under way goes on. */
+export async function pauseSchedules(link: Link, fleet: string): Promise<void> {
+  for (const scan of await link.host.store.list(indexOf(fleet))) {
+    await link.use((client) =>
+      client.schedule.getHandle(scheduleId(fleet, scan)).pause("Paused by holdfast down").catch(unlessGone),
+    );
+  }
+}
+
+async function scheduleOptions({ host }: Link, config: ScanConfig, schedule: ScheduleConfig): Promise<ScheduleOptions> {
+  const { fleet, name: scan } = config;
+  const { when, timezone, overlap, jitterMs, catchUpMs } = schedule;
+  const input: RunInput = { fleet, scan, plan: await savePlan(host, config) };
+  return {
+    scheduleId: scheduleId(fleet, scan),
+    spec: {
+      ...("cron" in when ? { cronExpressions: [when.cron] } : { intervals: [{ every: when.everyMs }] }),
+      timezone,
+      jitter: jitterMs,
+    },
+    policies: { overlap: OVERLAP[overlap], catchupWindow: catchUpMs },
+    action: {
+      type: "startWorkflow",
+      workflowType: "run",
+      args: [input],
+      workflowId: runWorkflowId(fleet, scan, "scheduled"),
+      taskQueue: sharedQueue(host.sealer),
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+    },
+  };
+}
+
+async function createOrUpdate(client: Client, options: ScheduleOptions): Promise<void> {
+  try {
+    await client.schedule.create(options);
+  } catch (error) {
+    if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+    const { spec, policies, action } = options;
+    await client.schedule
+      .getHandle(options.scheduleId)
+      .update(() => ({ spec, policies, action, state: { paused: false } }));
+  }
+}
+
+function unlessGone(error: unknown): void {
+  if (!(error instanceof ScheduleNotFoundError)) throw error;
+}

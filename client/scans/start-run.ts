@@ -1,0 +1,39 @@
+import { randomUUID } from "node:crypto";
+import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
+import { sharedQueue } from "../../activities/host/host.ts";
+import { announceRun } from "../../activities/runs/run-records.ts";
+import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
+import { makeRunId, type RunInput, runWorkflowId } from "../../workflows/contract/runs.ts";
+import type { Link } from "../engine/link.ts";
+import { savePlan } from "../sessions/plan.ts";
+
+export interface StartRunOptions {
+  /** Scans only the repositories of these names. */
+  repos?: readonly string[];
+}
+
+/** Starts a run, and gives its id once Temporal has taken it. */
+export async function startRun(link: Link, config: ScanConfig, options: StartRunOptions = {}): Promise<string> {
+  const { fleet, name: scan } = config;
+  const started = new Date();
+  const runId = makeRunId(started.getTime(), randomUUID());
+  const workflowId = runWorkflowId(fleet, scan, runId);
+  const input: RunInput = { fleet, scan, runId, only: options.repos, plan: await savePlan(link.host, config) };
+  await link.use(async (client) => {
+    try {
+      await client.workflow.start("run", {
+        args: [input],
+        workflowId,
+        taskQueue: sharedQueue(link.host.sealer),
+        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+        workflowIdReusePolicy: "REJECT_DUPLICATE",
+      });
+    } catch (error) {
+      // An earlier try got through, and only its answer was lost.
+      if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    }
+  });
+  await announceRun(link.host.store, { runId, fleet, scan, workflowId, startedAt: started.toISOString() });
+  return runId;
+}
