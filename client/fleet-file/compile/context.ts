@@ -1,0 +1,23 @@
+import type { Home } from "../../../activities/host/home.ts";
+import type { SecretSource } from "../../../workflows/contract/config.ts";
+import type { Origin } from "../paths.ts";
+import type { Report } from "../report.ts";
+import type { ProtectedFiles } from "./protected-files.ts";
+
+/** Who loads the file. */
+export interface Caller {
+  home: Home;
+  env: NodeJS.ProcessEnv;
+}
+
+/** What all sessions of a fleet are compiled against. */
+export interface FleetContext extends Caller, Origin {
+  fleet: string;
+  /** The fleet file, as the user named it. */
+  file: string;
+  /** A secret whose declaration has a fault is here without a source. */
+  secrets: ReadonlyMap<string, SecretSource | undefined>;
+  launchGapMs: number;
+  protectedFiles: ProtectedFiles;
+  report: Report;
+}

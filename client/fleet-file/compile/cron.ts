@@ -1,0 +1,81 @@
+interface Field {
+  name: string;
+  min: number;
+  max: number;
+  words?: readonly string[];
+}
+
+const MONTHS = "january february march april may june july august september october november december".split(" ");
+const DAYS = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
+
+const FIELDS: readonly Field[] = [
+  { name: "minute", min: 0, max: 59 },
+  { name: "hour", min: 0, max: 23 },
+  { name: "day of the month", min: 1, max: 31 },
+  { name: "month", min: 1, max: 12, words: MONTHS },
+  { name: "day of the week", min: 0, max: 7, words: DAYS },
+];
+
+const SHORTHANDS = new Map([
+  ["@hourly", "0 * * * *"],
+  ["@daily", "0 0 * * *"],
+  ["@midnight", "0 0 * * *"],
+  ["@weekly", "0 0 * * 0"],
+  ["@monthly", "0 0 1 * *"],
+  ["@yearly", "0 0 1 1 *"],
+  ["@annually", "0 0 1 1 *"],
+]);
+
+const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+
+export interface Cron {
+  /** With single spaces. */
+  text: string;
+  hours: readonly number[];
+  restrictsBothDays: boolean;
+}
+
+/** Accepts only what Temporal does, so that `check` finds what `up` would trip over. */
+export function parseCron(written: string): Cron | { fault: string } {
+  if (/[‘’‚“”„«»]/.test(written)) return { fault: `${written} has smart quotes. Replace them with plain ones (")` };
+  if (/^(CRON_)?TZ=/.test(written)) return { fault: "name the time zone with the timezone key, not in the cron text" };
+  const text = written.trim().split(/\s+/).join(" ");
+  const parts = (SHORTHANDS.get(text) ?? text).split(" ");
+  if (parts.length !== FIELDS.length) {
+    const names = [...SHORTHANDS.keys()].join(", ");
+    return { fault: `expected 5 cron fields (minute, hour, day, month, weekday) or one of ${names}, got "${text}"` };
+  }
+  const values: number[][] = [];
+  for (const [index, field] of FIELDS.entries()) {
+    const ranges = (parts[index] ?? "").split(",").map((range) => expand(range, field));
+    if (ranges.some((range) => range.length === 0)) {
+      const expected = `the ${field.name} as *, or values from ${field.min} to ${field.max} in rising ranges`;
+      return { fault: `expected ${expected}, got "${parts[index]}"` };
+    }
+    values.push(ranges.flat());
+  }
+  const [, hours = [], days = [], months = []] = values;
+  if (!months.some((month) => days.some((day) => day <= (LONGEST_MONTHS[month - 1] ?? 0)))) {
+    return { fault: `"${text}" names a date that never comes` };
+  }
+  return { text, hours: [...new Set(hours)], restrictsBothDays: parts[2] !== "*" && parts[4] !== "*" };
+}
+
+/** The values of `*`, `a` or `a-b`, each with an optional `/step`. None where the range is invalid. */
+function expand(range: string, field: Field): number[] {
+  const match = /^(?:\*|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/.exec(range);
+  if (!match) return [];
+  const [, from, to, step] = match;
+  const first = from === undefined ? field.min : numberOf(from, field);
+  const openEnd = from === undefined || step !== undefined ? field.max : first;
+  const last = to === undefined ? openEnd : numberOf(to, field);
+  const stride = Number(step ?? 1);
+  if (!(field.min <= first && first <= last && last <= field.max && stride > 0)) return [];
+  return Array.from({ length: Math.floor((last - first) / stride) + 1 }, (_, index) => first + index * stride);
+}
+
+function numberOf(word: string, { words = [], min }: Field): number {
+  if (/^\d+$/.test(word)) return Number(word);
+  const index = word.length < 3 ? -1 : words.findIndex((name) => name.startsWith(word.toLowerCase()));
+  return index < 0 ? Number.NaN : min + index;
+}

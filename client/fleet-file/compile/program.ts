@@ -1,0 +1,39 @@
+import { scannerNames } from "../../../activities/scanners/scanners.ts";
+import type { Program, SessionConfig } from "../../../workflows/contract/config.ts";
+import { suggestion } from "../nearest.ts";
+import { findPreset } from "../presets/find.ts";
+import { loadPreset } from "../presets/load.ts";
+import { withArgs } from "./command.ts";
+import type { FleetContext } from "./context.ts";
+import type { Declaration } from "./declaration.ts";
+
+export function compileProgram(
+  session: Declaration,
+  context: FleetContext,
+): Pick<SessionConfig, "program" | "args"> | undefined {
+  const { agent, run, scanner, args = [] } = session.keys;
+  const choices = session.kind === "seat" ? "agent or run" : "scanner or run";
+  if (run !== undefined) {
+    if ((agent ?? scanner) !== undefined) return session.placeOf("run").key.fault(`expected ${choices}, got both`);
+    return { program: { kind: "command", argv: withArgs(run, args, session.placeOf("run")) }, args: [] };
+  }
+  if (agent === undefined && scanner === undefined) {
+    return session.isWhole ? session.place.key.fault(`expected ${choices}, got neither`) : undefined;
+  }
+  const program = agent === undefined ? scannerProgram(scanner ?? "", session) : agentProgram(agent, session, context);
+  return program && { program, args };
+}
+
+function scannerProgram(name: string, session: Declaration): Program | undefined {
+  if (scannerNames.includes(name)) return { kind: "scanner", name };
+  const cause = `expected a built-in scanner (${scannerNames.join(", ")}), got "${name}"`;
+  return session.placeOf("scanner").fault(cause + suggestion(name, scannerNames));
+}
+
+function agentProgram(agent: string, session: Declaration, context: FleetContext): Program | undefined {
+  const file = findPreset(agent, session.placeOf("agent"), context);
+  if (!file) return undefined;
+  context.protectedFiles.add(file.path);
+  const preset = loadPreset(file, context);
+  return preset && { kind: "preset", preset };
+}

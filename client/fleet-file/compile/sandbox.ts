@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { userInfo } from "node:os";
+import type { Mount, SandboxConfig } from "../../../workflows/contract/config.ts";
+import { absolutePath, existingPath, isWithin, realPathSoFar, userHome } from "../paths.ts";
+import type { Place } from "../yaml/place.ts";
+import type { FleetContext } from "./context.ts";
+import type { Declaration } from "./declaration.ts";
+
+export function compileSandbox(session: Declaration, context: FleetContext): SandboxConfig {
+  const { backend = "bubblewrap", network, mounts = [], home } = session.keys.sandbox ?? {};
+  if (backend === "unsandboxed" && network === "none") {
+    session.placeOf("sandbox", "network").fault('expected host, got "none": unsandboxed cannot cut the network');
+  }
+  return {
+    backend,
+    network: network ?? (backend === "unsandboxed" ? "host" : "none"),
+    mounts: mounts.flatMap((written, index): Mount[] => {
+      const place = session.placeOf("sandbox", "mounts", index);
+      const path = existingPath(absolutePath(written.replace(/:r[ow]$/, ""), context), "any", place);
+      if (path === undefined) return [];
+      refuseExposure(path, place, session, context);
+      return [{ path, writable: written.endsWith(":rw") }];
+    }),
+    home: home === undefined ? undefined : compileHome(home, session, context),
+  };
+}
+
+function compileHome(written: string, session: Declaration, context: FleetContext): string {
+  const place = session.placeOf("sandbox", "home");
+  const path = realPathSoFar(absolutePath(written, context));
+  if (existsSync(path)) existingPath(path, "folder", place);
+  refuseExposure(path, place, session, context);
+  return path;
+}
+
+/** Reports a real path that would show a sandbox what it exists to hide. */
+export function refuseExposure(path: string, place: Place, session: Declaration, context: FleetContext): void {
+  if (session.placeOf("sandbox", "backend").value === "unsandboxed") return;
+  const exposed = whatItExposes(path, context);
+  if (exposed)
+    place.fault(
+      `${path} would open ${exposed} to the sandbox. Name another folder, or set sandbox.backend: unsandboxed`,
+    );
+}
+
+function whatItExposes(path: string, { env, home }: FleetContext): string | undefined {
+  if (path === "/") return "the whole machine";
+  if ([userHome(env), ...accountHome()].some((folder) => isWithin(realPathSoFar(folder), path)))
+    return "your whole home";
+  return isWithin(path, realPathSoFar(home.root)) ? "Holdfast's own state" : undefined;
+}
+
+// $HOME may point elsewhere, and a container's user may have no account at all.
+function accountHome(): string[] {
+  try {
+    return [userInfo().homedir];
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,66 @@
+import type { RepoEntry, ScanConfig } from "../../../workflows/contract/config.ts";
+import { absolutePath, existingPath } from "../paths.ts";
+import { toArgv } from "./command.ts";
+import type { FleetContext } from "./context.ts";
+import type { Declaration } from "./declaration.ts";
+import { compileSchedule } from "./schedule.ts";
+import { compileSession, type Unprotected } from "./session.ts";
+
+const DEFAULT_TIMEOUT_MS = 30 * 60_000;
+const DEFAULT_DECISION_TIMEOUT_MS = 12 * 3_600_000;
+
+export function compileScan(scan: Declaration, context: FleetContext): Unprotected<ScanConfig> | undefined {
+  const { keys } = scan;
+  const shared = compileSession(scan, undefined, context);
+  const sources = compileSources(scan, context);
+  const schedule = compileSchedule(scan);
+  warnOfIdleKeys(scan);
+  return (
+    shared && {
+      ...shared,
+      ...sources,
+      kind: "scan",
+      baseDir: context.baseDir,
+      decisionTimeoutMs: shared.decisionTimeoutMs ?? DEFAULT_DECISION_TIMEOUT_MS,
+      schedule,
+      concurrency: keys.concurrency,
+      timeoutMs: keys.timeout ?? DEFAULT_TIMEOUT_MS,
+      okExitCodes: keys.ok_exit_codes ?? [0, 1],
+      rescan: keys.rescan ?? (shared.program.kind === "command" ? "always" : "changed"),
+    }
+  );
+}
+
+function compileSources(
+  scan: Declaration,
+  context: FleetContext,
+): Pick<ScanConfig, "repos" | "reposFile" | "reposCommand"> {
+  const { repos = [], repos_file: file, repos_command: command } = scan.keys;
+  if (repos.length === 0 && file === undefined && command === undefined && scan.isWhole) {
+    scan.place.key.fault("expected repositories from repos, repos_file or repos_command, got none");
+  }
+  const reposFile = file && existingPath(absolutePath(file, context), "file", scan.placeOf("repos_file"));
+  const reposCommand = command === undefined ? undefined : toArgv(command);
+  if (reposFile) context.protectedFiles.add(reposFile);
+  if (reposCommand) context.protectedFiles.addNamedBy(reposCommand, context.baseDir);
+  const entries = repos.map((repo): RepoEntry => (typeof repo === "string" ? { url: repo } : repo));
+  return {
+    repos: entries.map((entry) => (isUrl(entry.url) ? entry : { ...entry, url: absolutePath(entry.url, context) })),
+    reposFile,
+    reposCommand,
+  };
+}
+
+// Git's own rule, which also covers `git@host:path`: a colon before the first slash.
+function isUrl(location: string): boolean {
+  return /^[^/]+:/.test(location);
+}
+
+function warnOfIdleKeys({ place, keys }: Declaration): void {
+  for (const key of ["prompt", "prompt_file"]) {
+    if (place.at(key).isWritten) place.at(key).key.warn("has no effect, since only an agent reads a prompt");
+  }
+  if (keys.scanner !== undefined && place.at("ok_exit_codes").isWritten) {
+    place.at("ok_exit_codes").key.warn("has no effect, since a built-in scanner's exit codes are known");
+  }
+}

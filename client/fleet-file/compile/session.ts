@@ -1,0 +1,54 @@
+import type { SessionConfig } from "../../../workflows/contract/config.ts";
+import { absolutePath } from "../paths.ts";
+import { readText } from "../read-text.ts";
+import type { FleetContext } from "./context.ts";
+import type { Declaration } from "./declaration.ts";
+import { compileProgram } from "./program.ts";
+import { compileSandbox } from "./sandbox.ts";
+import { secretNames, sourcesOf } from "./secrets.ts";
+import { compileSetup } from "./setup.ts";
+
+/** A configuration before the whole fleet's protected paths are known. */
+export type Unprotected<T extends SessionConfig> = Omit<T, "protectedPaths">;
+
+/** What seats and scans share. `workspace` is the folder that setup steps run in, where it exists already. */
+export function compileSession(
+  session: Declaration,
+  workspace: string | undefined,
+  context: FleetContext,
+): Omit<Unprotected<SessionConfig>, "kind"> | undefined {
+  const { keys } = session;
+  const program = compileProgram(session, context);
+  const secrets = secretNames(keys.secrets ?? [], session.placeOf("secrets"), context);
+  const setup = compileSetup(session, context);
+  for (const { argv } of setup) context.protectedFiles.addNamedBy(argv, workspace);
+  const shared = {
+    fleet: context.fleet,
+    name: session.name,
+    prompt: compilePrompt(session, context),
+    env: keys.env ?? {},
+    secrets,
+    secretSources: sourcesOf([...secrets, ...setup.flatMap((step) => step.secrets)], context),
+    setup,
+    sandbox: compileSandbox(session, context),
+    whenUnresumable: keys.when_unresumable ?? "ask",
+    decisionTimeoutMs: keys.decision_timeout,
+    callerEnv: callerEnv(context.env),
+  };
+  return program && { ...shared, ...program };
+}
+
+function compilePrompt({ keys, placeOf }: Declaration, context: FleetContext): string | undefined {
+  if (keys.prompt_file === undefined) return keys.prompt;
+  const place = placeOf("prompt_file");
+  if (keys.prompt !== undefined) return place.key.fault("expected prompt or prompt_file, got both");
+  const path = absolutePath(keys.prompt_file, context);
+  context.protectedFiles.add(path);
+  const prompt = readText(path, (why) => place.fault(`${path} ${why}`))?.trimEnd();
+  return prompt === "" ? place.fault(`${path} is empty`) : prompt;
+}
+
+function callerEnv(env: NodeJS.ProcessEnv): Record<string, string> {
+  const names = Object.keys(env).filter((name) => /^(PATH|LANG|LC_\w+|TZ)$/.test(name) && env[name] !== undefined);
+  return Object.fromEntries(names.sort().map((name) => [name, env[name] ?? ""]));
+}

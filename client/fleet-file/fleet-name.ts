@@ -1,0 +1,39 @@
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { readText } from "./read-text.ts";
+import { Report, startOf } from "./report.ts";
+import { SAFE_NAME, SAFE_NAME_RULE } from "./safe-name.ts";
+import { parseYaml } from "./yaml/parse.ts";
+import type { Place } from "./yaml/place.ts";
+
+// Every command loads this module, so it must not import zod.
+
+/** The `holdfast.yaml` of this folder, or of the nearest one above it. */
+export function findFleetFile(cwd: string): string | undefined {
+  for (let folder = resolve(cwd); ; folder = dirname(folder)) {
+    const file = join(folder, "holdfast.yaml");
+    if (existsSync(file)) return file;
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
+/** Reads only the `fleet` key, so that a fleet can be watched and stopped while the rest of its file is broken. */
+export async function readFleetName(file: string): Promise<string> {
+  const report = new Report();
+  const text = readText(file, (why) => report.fault(startOf(file), `the file ${why}`));
+  const root = text === undefined ? undefined : (parseYaml(text, file, report) ?? parseFleetLine(text, file, report));
+  const name = root && nameAt(root.at("fleet"));
+  if (name === undefined) throw report.toError();
+  return name;
+}
+
+function parseFleetLine(text: string, file: string, report: Report): Place | undefined {
+  const lines = text.split("\n").map((line) => (/^["']?fleet["']?\s*:/.test(line) ? line : ""));
+  return lines.some(Boolean) ? parseYaml(lines.join("\n"), file, report) : undefined;
+}
+
+function nameAt(place: Place): string | undefined {
+  const name = place.isWritten && typeof place.value !== "object" ? String(place.value) : undefined;
+  if (name !== undefined && SAFE_NAME.test(name)) return name;
+  return place.fault(`expected ${SAFE_NAME_RULE}, got ${name === undefined ? "none" : JSON.stringify(name)}`);
+}

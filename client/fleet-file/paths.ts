@@ -1,0 +1,53 @@
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { whyUnreadable } from "./read-text.ts";
+import type { Place } from "./yaml/place.ts";
+
+/** What a written path is relative to. */
+export interface Origin {
+  baseDir: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export const userHome = (env: NodeJS.ProcessEnv): string => env.HOME || homedir();
+
+export function absolutePath(written: string, { baseDir, env }: Origin): string {
+  return resolve(
+    baseDir,
+    written.replace(/^~(?=\/|$)/, () => userHome(env)),
+  );
+}
+
+/** The real path of something that must exist. */
+export function existingPath(path: string, kind: "file" | "folder" | "any", place: Place): string | undefined {
+  try {
+    const stats = statSync(path);
+    if (kind === "file" && !stats.isFile()) return place.fault(`expected a file, and ${path} is not one`);
+    if (kind === "folder" && !stats.isDirectory()) return place.fault(`expected a folder, and ${path} is not one`);
+    return realpathSync(path);
+  } catch (error) {
+    return place.fault(`${path} ${whyUnreadable(error)}`);
+  }
+}
+
+/** Resolves the links in as much of a path as exists. */
+export function realPathSoFar(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return path === dirname(path) ? path : join(realPathSoFar(dirname(path)), basename(path));
+  }
+}
+
+export function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+export function isWithin(path: string, folder: string): boolean {
+  return path === folder || path.startsWith(join(folder, "/"));
+}

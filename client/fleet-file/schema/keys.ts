@@ -1,0 +1,108 @@
+import { z } from "zod";
+import { duration, interval, timeLimit } from "./duration.ts";
+import {
+  command,
+  flag,
+  listOf,
+  mapOf,
+  matching,
+  orEmpty,
+  safeName,
+  sessionVariableName,
+  text,
+  variableName,
+  word,
+} from "./values.ts";
+
+// Every key of the fleet file. A new one gets a line here, and its default and meaning in compile/.
+
+const step = mapOf({
+  run: command,
+  name: matching(/^[^\n\0]{1,100}$/, "one line of up to 100 characters").optional(),
+  secrets: listOf(text).optional(),
+  required: flag.optional(),
+  once: z.enum(["sandbox", "boot"]).optional(),
+  timeout: timeLimit.optional(),
+  retry_interrupted: flag.optional(),
+});
+
+const sandbox = mapOf({
+  backend: z.enum(["bubblewrap", "unsandboxed"]),
+  network: z.enum(["none", "host"]),
+  mounts: listOf(text).describe("PATH (read-only) or PATH:rw"),
+  home: text.describe("A folder to use as the home"),
+}).partial();
+
+const schedule = mapOf({
+  cron: text,
+  every: interval,
+  timezone: text,
+  overlap: z.enum(["skip", "buffer", "cancel", "allow"]),
+  jitter: duration,
+  catch_up: duration,
+}).partial();
+
+const repo = mapOf({ url: text, ref: text.optional(), name: text.optional() });
+
+const wholeNumber = (min: number, max: number) => {
+  const expected = `a whole number from ${min} to ${max}`;
+  return z.int(expected).min(min, expected).max(max, expected);
+};
+
+const sessionShape = {
+  run: command.describe("A shell command, or a program and its arguments"),
+  prompt: text.describe("The first message of each new conversation"),
+  prompt_file: text.describe("A file that holds the prompt"),
+  args: listOf(word).describe("Extra arguments for the agent, command or scanner"),
+  env: orEmpty(z.record(sessionVariableName, word)).describe("Variables for the session's jobs"),
+  secrets: listOf(text).describe("The declared secrets that the agent, command or scanner gets"),
+  setup: listOf(z.union([text, step], "a shell command, or a map with run")).describe("Steps before the launch"),
+  sandbox: orEmpty(sandbox),
+  when_unresumable: z.enum(["ask", "fresh", "stop"]).describe("What to do when a conversation cannot be resumed"),
+  decision_timeout: timeLimit.describe("How long a decision waits before the choice is stop"),
+};
+
+const seatShape = {
+  agent: text.describe("A preset's name, or the path of its file"),
+  dir: text.describe("The folder to work in"),
+  restart: z.enum(["on-failure", "always", "never"]),
+};
+
+const scanShape = {
+  scanner: text.describe("A built-in scanner's name"),
+  repos: listOf(z.union([text, repo], "a path, a glob, a URL, or a map with url")),
+  repos_file: text.describe("A file that lists repositories"),
+  repos_command: command.describe("A command that prints a list of repositories"),
+  schedule: z.union(
+    [text.transform((cron): ScheduleKeys => ({ cron })), schedule],
+    "cron text, or a map with cron or every",
+  ),
+  concurrency: wholeNumber(1, 10_000).describe("Repositories at once"),
+  timeout: timeLimit.describe("The limit for each repository"),
+  ok_exit_codes: z.array(wholeNumber(0, 255)).min(1, "at least one exit code"),
+  rescan: z.enum(["changed", "always"]),
+};
+
+export const seatKeys = mapOf({ ...sessionShape, ...seatShape }).partial();
+export const scanKeys = mapOf({ ...sessionShape, ...scanShape }).partial();
+export const anyKeys = mapOf({ ...sessionShape, ...seatShape, ...scanShape }).partial();
+
+export const secretKeys = mapOf({ env: variableName, file: text, command })
+  .partial()
+  .refine((keys) => Object.keys(keys).length === 1, "exactly one of env, file and command");
+
+export const fleetKeys = mapOf({
+  fleet: safeName.describe("The fleet's name"),
+  secrets: orEmpty(z.record(sessionVariableName, secretKeys)).optional(),
+  defaults: orEmpty(anyKeys).optional().describe("Keys that sessions inherit"),
+  launch_gap: duration.optional().describe("The pause between launches after a reboot"),
+  seats: orEmpty(z.record(safeName, orEmpty(seatKeys))).optional(),
+  scans: orEmpty(z.record(safeName, orEmpty(scanKeys))).optional(),
+});
+
+/** Top-level keys that only hold YAML anchors. */
+export const EXTENSION_KEY = /^x-/;
+
+export type SessionKeys = z.infer<typeof anyKeys>;
+export type StepKeys = z.infer<typeof step>;
+export type ScheduleKeys = z.infer<typeof schedule>;

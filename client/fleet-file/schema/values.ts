@@ -1,0 +1,50 @@
+import { z } from "zod";
+import { SAFE_NAME, SAFE_NAME_RULE } from "../safe-name.ts";
+
+// A schema's `error` says what was expected. `check.ts` makes the sentence, and adds what came.
+
+const scalarAsText = (value: unknown): unknown =>
+  typeof value === "number" || typeof value === "boolean" ? String(value) : value;
+
+const withoutNul = z.string().refine((value) => !value.includes("\0"), "text without a NUL character");
+
+/** Any scalar, as it was written. */
+export const word = z.preprocess(scalarAsText, withoutNul).meta({ type: ["string", "number", "boolean"] });
+
+export const text = z.preprocess(scalarAsText, withoutNul.regex(/\S/, "some text"));
+
+export const matching = (pattern: RegExp, expected: string) =>
+  z.preprocess(scalarAsText, z.string(expected).regex(pattern, expected));
+
+export const safeName = matching(SAFE_NAME, SAFE_NAME_RULE);
+
+export const flag = z.preprocess(
+  (value) => (typeof value === "string" && /^(true|false)$/i.test(value) ? value.toLowerCase() === "true" : value),
+  z.boolean("true or false"),
+);
+
+export const variableName = z
+  .string()
+  .regex(/^[A-Za-z_][A-Za-z0-9_]*$/, 'a variable name: letters, digits and "_", with no digit first');
+
+export const sessionVariableName = variableName.refine(
+  (name) => !name.startsWith("HOLDFAST_"),
+  "a name that does not start with HOLDFAST_, as Holdfast sets those",
+);
+
+export const argv = z.array(word).refine(([program]) => Boolean(program), "a program and its arguments");
+
+export const command = z.union([text, argv], "a shell command, or a list of a program and its arguments");
+
+export type Command = z.infer<typeof command>;
+
+// A list or a map whose entries are all commented out reads as null.
+export const listOf = <T extends z.ZodType>(item: T) => z.preprocess((value) => value ?? [], z.array(item));
+
+export const orEmpty = <T extends z.ZodType>(map: T) => z.preprocess((value) => value ?? {}, map);
+
+/** A map with these keys and no others. Its error for an unknown key lists the valid ones. */
+export const mapOf = <T extends z.ZodRawShape>(shape: T) =>
+  z.strictObject(shape, {
+    error: ({ code }) => (code === "unrecognized_keys" ? Object.keys(shape).join(", ") : undefined),
+  });

@@ -1,0 +1,66 @@
+import { type Document, isScalar, LineCounter, parseAllDocuments, type YAMLError } from "yaml";
+import { readText } from "../read-text.ts";
+import { type Position, type Report, startOf } from "../report.ts";
+import { Place } from "./place.ts";
+import { buildTree } from "./tree.ts";
+
+/** The file's root, or nothing where it is not well-formed. Faults name the file as `shownAs`. */
+export function readYaml(path: string, shownAs: string, report: Report): Place | undefined {
+  const text = readText(path, (why) => report.fault(startOf(shownAs), `the file ${why}`));
+  return text === undefined ? undefined : parseYaml(text, shownAs, report);
+}
+
+export function parseYaml(text: string, file: string, report: Report): Place | undefined {
+  const lineCounter = new LineCounter();
+  const locate = (offset: number): Position => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line: Math.max(line, 1), column: Math.max(col, 1) };
+  };
+  let isWellFormed = true;
+  const fault = (offset: number, cause: string): undefined => {
+    isWellFormed = false;
+    report.fault(locate(offset), cause);
+    return undefined;
+  };
+
+  // Pretty errors would quote the line, which may hold a token. `buildTree` names duplicate keys, and in linear time.
+  const options = { lineCounter, prettyErrors: false, uniqueKeys: false, merge: false, schema: "core" };
+  const documents = parseAllDocuments(text, options);
+  const errors = documents.flatMap((document) => [...document.errors, ...document.warnings.filter(isUnknownTag)]);
+  const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
+  // What follows a syntax error is mostly its echo.
+  for (const error of tabs.length > 0 ? tabs : errors.slice(0, 1)) fault(error.pos[0], explain(error));
+  if (!isWellFormed) return undefined;
+
+  const [document, second] = documents.filter(hasContent);
+  if (!document) return fault(0, "the file is empty");
+  if (second) return fault(second.range[0], "expected one YAML document, and a second starts here. Remove the ---");
+  const tree = buildTree(document, fault);
+  return isWellFormed ? new Place({ report, locate }, tree) : undefined;
+}
+
+function hasContent({ contents }: Document): boolean {
+  return contents !== null && !(isScalar(contents) && contents.value === null);
+}
+
+// The library only warns of an unknown tag, and drops it: `run: !cmd x` would lose its first word.
+function isUnknownTag({ code }: YAMLError): boolean {
+  return code === "TAG_RESOLVE_FAILED";
+}
+
+function explain({ code, message }: YAMLError): string {
+  switch (code) {
+    case "TAB_AS_INDENT":
+      return "this line is indented with a tab, and YAML takes only spaces";
+    case "BLOCK_AS_IMPLICIT_KEY":
+      return 'a value holds ": ", or a line is indented too far. Put such a value in quotes';
+    case "TAG_RESOLVE_FAILED":
+      return "YAML reads a leading ! as a tag. Put this value in quotes";
+    case "BAD_SCALAR_START":
+      return `${message}. Put this value in quotes`;
+    case "UNEXPECTED_TOKEN":
+      return `${message.replace(/: .*/s, "")}. Check the indentation, and put text that starts with *, [, { or a quote in quotes`;
+    default:
+      return message;
+  }
+}
