@@ -1,0 +1,131 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { locateHome } from "../../../activities/host/home.ts";
+import { currentCommit } from "../../../activities/repos/current-commit.ts";
+import { gitFor } from "../../../activities/repos/git.ts";
+import { fillWorkspace } from "../../../activities/repos/workspace.ts";
+import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
+import { commitFiles, git, scanConfig, scratchFolder, writeFiles } from "../../support/repositories.ts";
+
+const TOKEN = "tok-0123456789";
+
+function setUp() {
+  const folder = scratchFolder();
+  const home = locateHome(join(folder, "home"));
+  return {
+    folder,
+    home,
+    source: join(folder, "api"),
+    paths: sessionPaths(home, "s1"),
+    fill: (url: string, { ref, id = "s1" }: { ref?: string; id?: string } = {}) =>
+      fillWorkspace(home, id, { url, ref, name: "api", key: "k" }, scanConfig()),
+  };
+}
+
+/** Serves a repository over git's plain HTTP protocol, to those who give the token. */
+async function serve(repository: string): Promise<string> {
+  git(repository, "update-server-info");
+  const server = createServer((request, response) => {
+    const file = join(repository, ".git", request.url?.split("?")[0] ?? "");
+    if (request.headers.authorization !== `Basic ${btoa(`bot:${TOKEN}`)}`) {
+      response.writeHead(401, { "WWW-Authenticate": 'Basic realm="git"' }).end();
+    } else if (existsSync(file)) response.end(readFileSync(file));
+    else response.writeHead(404).end();
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
+
+test("a git repository is checked out as committed, with its history, and only once", async () => {
+  const { source, paths, fill } = setUp();
+  commitFiles(source, { "a.js": "first" });
+  const commit = commitFiles(source, { "a.js": "committed" });
+  writeFiles(source, { "a.js": "edited", "untracked.js": "" });
+
+  expect(await fill(source)).toEqual({ commit, empty: false });
+  expect(readdirSync(paths.workspace)).toEqual([".git", "a.js"]);
+  expect(readFileSync(join(paths.workspace, "a.js"), "utf8")).toBe("committed");
+  expect(git(paths.workspace, "rev-list", "--count", "HEAD")).toBe("2");
+
+  writeFiles(paths.workspace, { "from-setup": "" });
+  commitFiles(source, {});
+  expect(await fill(source)).toEqual({ commit, empty: false });
+  expect(readdirSync(paths.workspace)).toContain("from-setup");
+});
+
+test("a ref gives the same commit when asked for and when checked out", async () => {
+  const { source, fill } = setUp();
+  const commit = commitFiles(source, { "a.js": "" });
+  git(source, "tag", "--annotate", "--message=One", "v1");
+  git(source, "branch", "old");
+  commitFiles(source, { "b.js": "" });
+  const url = `file://${source}`;
+  for (const ref of ["v1", "old", commit]) {
+    expect((await fill(url, { ref, id: ref })).commit).toBe(commit);
+    expect(await currentCommit(gitFor(url, scanConfig()), { url, ref })).toBe(commit);
+  }
+  await expect(fill(url, { ref: "nope" })).rejects.toThrow("couldn't find remote ref nope");
+});
+
+test("a mirror follows its repository, also after a fetch was killed", async () => {
+  const { source, home, fill } = setUp();
+  commitFiles(source, { "a.js": "" });
+  await fill(`file://${source}`);
+  writeFiles(join(home.mirrors, "k"), { "refs/mirrored.lock": "" });
+  const commit = commitFiles(source, { "b.js": "" });
+  const both = await Promise.all(["s2", "s3"].map((id) => fill(`file://${source}`, { id })));
+  expect(both.map((workspace) => workspace.commit)).toEqual([commit, commit]);
+});
+
+test("a plain folder is copied as it is, without Holdfast's home", async () => {
+  const { folder, paths, fill } = setUp();
+  writeFiles(folder, { "src/a.js": "" });
+  symlinkSync("../elsewhere", join(folder, "link"));
+  execFileSync("mkfifo", [join(folder, "pipe")]);
+  expect(await fill(folder)).toEqual({ commit: null, empty: false });
+  expect(readdirSync(paths.workspace)).toEqual(["link", "src"]);
+  expect(readlinkSync(join(paths.workspace, "link"))).toBe("../elsewhere");
+});
+
+test("a repository with no commit is empty, and a missing one fails", async () => {
+  const { source, fill } = setUp();
+  await expect(fill(source)).rejects.toThrow("does not exist");
+  git(writeFiles(source, {}), "init", "--quiet", "--initial-branch=main");
+  expect(await fill(source)).toEqual({ commit: null, empty: true });
+});
+
+test("a token in a URL is used, and is in no file and no error", async () => {
+  const { source, home, fill } = setUp();
+  const commit = commitFiles(source, { "a.js": "" });
+  const address = await serve(source);
+  expect((await fill(`http://bot:${TOKEN}@${address}/`)).commit).toBe(commit);
+  const files = readdirSync(home.root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  expect(files.filter((file) => readFileSync(join(file.parentPath, file.name)).includes(TOKEN))).toEqual([]);
+
+  for (const url of [`http://bot:${TOKEN}@${address}/missing`, `http://${TOKEN}@${address}/`]) {
+    const error = await fill(url, { id: "s2" }).catch(String);
+    expect(error).toContain("Cannot get");
+    expect(error).not.toContain(TOKEN);
+  }
+});
+
+test("a server that asks for a password gets no prompt", async () => {
+  const { source, fill } = setUp();
+  commitFiles(source, { "a.js": "" });
+  await expect(fill(`http://${await serve(source)}/`)).rejects.toThrow("It asks for a password");
+});
+
+test("an ended session gets no workspace", async () => {
+  const { source, home, paths, fill } = setUp();
+  commitFiles(source, { "a.js": "" });
+  writeFiles(home.sessions, {});
+  writeFileSync(paths.tombstone, "");
+  await expect(fill(source)).rejects.toThrow("has ended");
+  expect(existsSync(paths.root)).toBe(false);
+});
