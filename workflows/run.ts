@@ -1,4 +1,12 @@
-import { CancellationScope, condition, continueAsNew, isCancellation, uuid4, workflowInfo } from "@temporalio/workflow";
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  continueAsNew,
+  isCancellation,
+  uuid4,
+  workflowInfo,
+} from "@temporalio/workflow";
 import { makeRunId, type RunActivities, type RunEnding, type RunInput, type RunProgress } from "./contract/runs.ts";
 import { historyIsLong, repoVisitor } from "./run/visit.ts";
 import { hostActivities, reasonOf } from "./session/proxy.ts";
@@ -7,23 +15,23 @@ import { hostActivities, reasonOf } from "./session/proxy.ts";
 const BATCH = 50;
 
 /** One pass of a scan over its repositories. */
-export async function run(input: RunInput): Promise<RunEnding> {
+export async function run(input: RunInput): Promise<void> {
+  if (!input?.plan) throw ApplicationFailure.nonRetryable("Its argument was not sealed.");
   const { workflowId, taskQueue, startTime } = workflowInfo();
   const { fleet, scan, plan, only, runId = makeRunId(startTime.getTime(), uuid4()) } = input;
   const header = { runId, fleet, scan, workflowId, startedAt: startTime.toISOString() };
   const activities = hostActivities<RunActivities>(taskQueue);
-  const close = async (ending: RunEnding): Promise<RunEnding> => {
-    await CancellationScope.nonCancellable(() => activities.closeRun({ ...header, ...ending }));
-    return ending;
-  };
+  const close = (ending: RunEnding): Promise<void> =>
+    CancellationScope.nonCancellable(() => activities.closeRun({ ...header, ...ending }));
 
   let progress = input.progress;
   try {
     progress ??= { ...(await activities.openRun({ ...header, config: plan.config, only })), next: 0, deferred: [] };
     await slideWindow({ ...input, runId }, progress, activities);
   } catch (error) {
-    if (!isCancellation(error)) return close({ state: "failed", error: reasonOf(error) });
-    await close({ state: "cancelled", error: null });
+    await close(
+      isCancellation(error) ? { state: "cancelled", error: null } : { state: "failed", error: reasonOf(error) },
+    );
     throw error;
   }
   if (hasMore(progress)) return continueAsNew<typeof run>({ ...input, runId, progress });
@@ -58,7 +66,6 @@ async function slideWindow(
   } finally {
     await CancellationScope.nonCancellable(() => condition(() => working === 0));
   }
-  if (CancellationScope.current().consideredCancelled) await CancellationScope.current().cancelRequested;
   if (faults.length > 0) throw faults[0];
 }
 

@@ -92,8 +92,10 @@ export function runActivities(host: Host): RunActivities {
       const { runId, fleet, scan, state } = run;
       const endedAt = new Date().toISOString();
       const { startedAt } = (await loadRun(store, runId)) ?? run;
-      const event = { seq: 1, at: endedAt, type: "run:finished", runId, state, outcomes: await countOutcomes(runId) };
-      await appendEvents(host, { sessionId: runId, fleet, name: scan }, [event]);
+      const details = { runId, state, ...(await countOutcomes(runId)) };
+      await appendEvents(store, [
+        { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", ...details },
+      ]);
       await saveRun(store, { ...run, startedAt, endedAt });
     },
   };

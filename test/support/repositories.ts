@@ -1,18 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { onTestFinished } from "vitest";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 
 export const PATH_WITH_OXLINT = `${resolve("node_modules/.bin")}:${process.env.PATH}`;
-
-/** A folder that goes when the test ends. */
-export function scratchFolder(): string {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-scan-")));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  return folder;
-}
 
 export function writeFiles(folder: string, files: Record<string, string | Uint8Array>): string {
   mkdirSync(folder, { recursive: true });

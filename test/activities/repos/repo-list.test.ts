@@ -2,7 +2,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { listRepos } from "../../../activities/repos/repo-list.ts";
 import { nameRepos } from "../../../activities/repos/repo-names.ts";
-import { scanConfig, scratchFolder, writeFiles } from "../../support/repositories.ts";
+import { scratchFolder } from "../../support/engine-home.ts";
+import { scanConfig, writeFiles } from "../../support/repositories.ts";
 
 const named = (...urls: string[]) => nameRepos(urls.map((url) => ({ url })));
 

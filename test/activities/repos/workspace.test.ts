@@ -10,7 +10,8 @@ import { currentCommit } from "../../../activities/repos/current-commit.ts";
 import { gitFor } from "../../../activities/repos/git.ts";
 import { fillWorkspace } from "../../../activities/repos/workspace.ts";
 import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
-import { commitFiles, git, scanConfig, scratchFolder, writeFiles } from "../../support/repositories.ts";
+import { scratchFolder } from "../../support/engine-home.ts";
+import { commitFiles, git, scanConfig, writeFiles } from "../../support/repositories.ts";
 
 const TOKEN = "tok-0123456789";
 

@@ -13,7 +13,8 @@ import { saveConfig } from "../../../activities/store/configs.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
 import { type FindingFilters, listFindings } from "../../../client/scans/findings.ts";
 import type { ScanConfig } from "../../../workflows/contract/config.ts";
-import { commitFiles, PATH_WITH_OXLINT, scanConfig, scratchFolder, writeFiles } from "../../support/repositories.ts";
+import { scratchFolder } from "../../support/engine-home.ts";
+import { commitFiles, PATH_WITH_OXLINT, scanConfig, writeFiles } from "../../support/repositories.ts";
 
 /** Plays a scan's job, and gives its exit code. */
 type Job = (paths: SessionPaths) => number;
