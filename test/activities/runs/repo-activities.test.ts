@@ -126,7 +126,7 @@ test.each<[string, Job, string]>([
 test("a scan whose setup partly failed adds findings, closes none, and is done again", async () => {
   const { source, scan } = setUp({ "a.js": "debugger;\n" });
   await scan();
-  commitFiles(source, { "a.js": "", "b.js": "debugger;\n" });
+  commitFiles(source, { "a.js": "console.log(1);\n", "b.js": "debugger;\n" });
   expect((await scan({ setupComplete: false }))?.findings).toMatchObject({ total: 2, fixed: 0 });
   expect(await scan()).toMatchObject({ outcome: "scanned", findings: { total: 1, fixed: 1 } });
 });

@@ -1,0 +1,189 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { randomBytes, randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { Client, Connection, type WorkflowHandle } from "@temporalio/client";
+import { ApplicationFailure } from "@temporalio/common";
+import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { locateHome } from "../../activities/host/home.ts";
+import { type Host, sharedQueue } from "../../activities/host/host.ts";
+import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
+import { createSealer } from "../../activities/host/sealer.ts";
+import { waitUntil } from "../../activities/host/wait-until.ts";
+import { loadRepoList, loadRun } from "../../activities/runs/run-records.ts";
+import { scanActivities } from "../../activities/scan-activities.ts";
+import { folderStore } from "../../activities/store/folder-store.ts";
+import { journalKey, readEvents } from "../../activities/store/journal.ts";
+import type { Link } from "../../client/engine/link.ts";
+import { getRun, listRuns, waitForRun } from "../../client/scans/runs.ts";
+import { pauseSchedules, reconcileSchedules } from "../../client/scans/schedules.ts";
+import { startRun } from "../../client/scans/start-run.ts";
+import { freePort } from "../../worker/supervise/free-port.ts";
+import type { Fleet, ScanConfig } from "../../workflows/contract/config.ts";
+import { messageOf } from "../../workflows/contract/errors.ts";
+import { scanWorkflowId, scheduleId } from "../../workflows/contract/names.ts";
+import { scanConfig } from "../support/repositories.ts";
+
+// The real server, run workflow and activities, with sessions that a test can hold, park and break.
+
+const home = locateHome(mkdtempSync(join(tmpdir(), "holdfast-")));
+const host: Host = { home, store: folderStore(home.store), sealer: createSealer(randomBytes(32)) };
+const link: Link = { host, use: (work) => work(client), close: async () => {} };
+let client: Client;
+let server: ChildProcess;
+let stopWorker: (() => Promise<void>) | undefined;
+
+beforeAll(async () => {
+  const port = await freePort();
+  const address = `127.0.0.1:${port}`;
+  const settings = ["limit.historyCount.suggestContinueAsNew=100", "history.transferProcessorMaxPollRPS=1000"];
+  const flags = [...settings, "frontend.enableServerVersionCheck=false"].flatMap((s) => ["--dynamic-config-value", s]);
+  const args = ["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", String(port), ...flags];
+  server = spawn(await ensureProgram("temporal"), args, { stdio: "ignore" });
+  const logger = new DefaultLogger("ERROR");
+  Runtime.install({ logger });
+  const workflowBundle = await bundleWorkflowCode({ workflowsPath: resolve("test/fixtures/run-workflows.ts"), logger });
+  client = new Client({ connection: Connection.lazy({ address }) });
+  await waitUntil(() => client.workflow.count().catch(() => undefined));
+
+  const activities = scanActivities(host);
+  const connection = await NativeConnection.connect({ address });
+  const worker = await Worker.create({
+    connection,
+    workflowBundle,
+    taskQueue: sharedQueue(host.sealer),
+    activities: {
+      ...activities,
+      openRun: (run: Parameters<typeof activities.openRun>[0]) =>
+        activities.openRun(run).catch((error) => Promise.reject(ApplicationFailure.nonRetryable(messageOf(error)))),
+    },
+  });
+  const running = worker.run();
+  stopWorker = async () => {
+    worker.shutdown();
+    await running;
+    await connection.close();
+  };
+});
+
+afterAll(async () => {
+  await stopWorker?.();
+  await client.connection.close();
+  server.kill("SIGKILL");
+  await once(server, "exit");
+  rmSync(home.root, { recursive: true });
+});
+
+const scanOf = (names: string[], overrides: Partial<ScanConfig> = {}): ScanConfig =>
+  scanConfig({ fleet: randomUUID(), repos: names.map((name) => ({ url: `/src/${name}` })), ...overrides });
+
+const outcomes = async (runId: string): Promise<string[]> =>
+  (await getRun(link, runId)).repos.map(({ outcome }) => outcome);
+
+const workflowOf = async (runId: string): Promise<WorkflowHandle> =>
+  client.workflow.getHandle((await loadRun(host.store, runId))?.workflowId ?? "");
+
+async function sessionOf({ fleet, name }: ScanConfig, runId: string, index: number): Promise<WorkflowHandle> {
+  return client.workflow.getHandle(scanWorkflowId(fleet, name, (await loadRepoList(host, runId))[index]?.key ?? ""));
+}
+
+test("a free slot takes the next repository, and one that breaks stops no other", async () => {
+  const config = scanOf(["holds1", "breaks", "a", "holds2", "b"], { concurrency: 2 });
+  const runId = await startRun(link, config);
+  expect(await listRuns(link, config.fleet)).toMatchObject([{ runId, state: "running" }]);
+  await expect.poll(() => outcomes(runId)).toEqual(["running", "failed", "scanned", "running", "pending"]);
+  for (const index of [0, 3]) await (await sessionOf(config, runId, index)).signal("go");
+
+  const run = await waitForRun(link, runId);
+  expect(run.state).toBe("finished");
+  expect(run.repos[1]?.error).toBe("It broke.");
+  expect(await readEvents(host.store, journalKey({ ...config, sessionId: runId }))).toMatchObject([
+    { seq: 1, type: "run:finished", scanned: 4, failed: 1 },
+  ]);
+});
+
+test("a parked repository gives up its slot, outlives its run and gets no second session", async () => {
+  const config = scanOf(["parks", "a"], { concurrency: 1 });
+  const first = await waitForRun(link, await startRun(link, config));
+  const second = await waitForRun(link, await startRun(link, config));
+  for (const { runId } of [first, second]) expect(await outcomes(runId)).toEqual(["awaiting-decision", "scanned"]);
+
+  await (await sessionOf(config, first.runId, 0)).signal("go");
+  await expect.poll(() => outcomes(first.runId)).toEqual(["scanned", "scanned"]);
+});
+
+test("a run waits for another run's session, also across its own roll-over", async () => {
+  const config = scanOf(["holds"]);
+  const first = await startRun(link, config);
+  await expect.poll(() => outcomes(first)).toEqual(["running"]);
+  const repos = [...config.repos, ...Array.from({ length: 20 }, (_, n) => ({ url: `/src/r${n}` }))];
+  const second = await startRun(link, { ...config, repos, concurrency: 2 });
+  const rolledOver = async (): Promise<boolean> => {
+    const { runId, raw } = await (await workflowOf(second)).describe();
+    return raw.workflowExecutionInfo?.firstRunId !== runId;
+  };
+  await expect.poll(rolledOver).toBe(true);
+  expect((await outcomes(second))[0]).toBe("pending");
+
+  await (await sessionOf(config, first, 0)).signal("go");
+  await expect.poll(async () => (await outcomes(second))[0]).toBe("running");
+  await (await sessionOf(config, second, 0)).signal("go");
+  expect((await waitForRun(link, second)).repos.map(({ outcome }) => outcome)).toEqual(Array(21).fill("scanned"));
+});
+
+test("cancelling a run cancels those that work, and spares one that is parked", async () => {
+  const config = scanOf(["parks", "holds", "a"], { concurrency: 1 });
+  const runId = await startRun(link, config);
+  await expect.poll(() => outcomes(runId)).toEqual(["awaiting-decision", "running", "pending"]);
+  await (await workflowOf(runId)).cancel();
+
+  expect((await waitForRun(link, runId)).state).toBe("cancelled");
+  expect(await outcomes(runId)).toEqual(["awaiting-decision", "cancelled", "cancelled"]);
+  expect((await (await sessionOf(config, runId, 0)).describe()).status.name).toBe("RUNNING");
+  expect((await (await sessionOf(config, runId, 1)).describe()).status.name).toBe("CANCELLED");
+});
+
+test("what was terminated is not shown as running", async () => {
+  const config = scanOf(["holds"]);
+  const runId = await startRun(link, config);
+  await expect.poll(() => outcomes(runId)).toEqual(["running"]);
+  await (await workflowOf(runId)).terminate();
+  expect(await getRun(link, runId)).toMatchObject({ state: "failed", repos: [{ outcome: "running" }] });
+  await (await sessionOf(config, runId, 0)).terminate();
+  expect(await outcomes(runId)).toEqual(["failed"]);
+});
+
+test("an empty list fails the run", async () => {
+  const run = await waitForRun(link, await startRun(link, scanOf([])));
+  expect(run).toMatchObject({ state: "failed", error: expect.stringContaining("is empty"), repos: [] });
+});
+
+test("a schedule is created once, fires, pauses, goes on and is deleted", async () => {
+  const schedule = {
+    when: { everyMs: 1000 },
+    timezone: "UTC",
+    overlap: "skip",
+    jitterMs: 0,
+    catchUpMs: 60_000,
+  } as const;
+  const config = scanOf(["a"], { schedule });
+  const fleet: Fleet = { name: config.fleet, file: "/holdfast.yaml", seats: [], scans: [config], warnings: [] };
+  const handle = client.schedule.getHandle(scheduleId(fleet.name, config.name));
+  await Promise.all([reconcileSchedules(link, fleet), reconcileSchedules(link, fleet)]);
+  const finished = async () => (await listRuns(link, fleet.name)).filter(({ state }) => state === "finished").length;
+  await expect.poll(finished).toBeGreaterThan(1);
+
+  await pauseSchedules(link, fleet.name);
+  await expect.poll(async () => (await handle.describe()).state.paused).toBe(true);
+  const nightly = { ...config, schedule: { ...schedule, when: { cron: "0 2 * * *" }, timezone: "Europe/Paris" } };
+  await reconcileSchedules(link, { ...fleet, scans: [nightly] });
+  await expect
+    .poll(() => handle.describe())
+    .toMatchObject({ state: { paused: false }, spec: { timezone: "Europe/Paris", intervals: [] } });
+
+  await reconcileSchedules(link, { ...fleet, scans: [] });
+  await expect(handle.describe()).rejects.toThrow();
+});
