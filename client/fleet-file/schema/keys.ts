@@ -24,7 +24,8 @@ const step = mapOf({
   once: z.enum(["sandbox", "boot"]).optional(),
   timeout: timeLimit.optional(),
   retry_interrupted: flag.optional(),
-});
+  // zod's JSON Schema takes a union of preprocessed values for optional.
+}).meta({ required: ["run"] });
 
 const sandbox = mapOf({
   backend: z.enum(["bubblewrap", "unsandboxed"]),

@@ -26,10 +26,12 @@ export function parseYaml(text: string, file: string, report: Report): Place | u
   // Pretty errors would quote the line, which may hold a token. `buildTree` names duplicate keys, and in linear time.
   const options = { lineCounter, prettyErrors: false, uniqueKeys: false, merge: false, schema: "core" };
   const documents = parseAllDocuments(text, options);
-  const errors = documents.flatMap((document) => [...document.errors, ...document.warnings.filter(isUnknownTag)]);
+  const errors = documents.flatMap((document) => document.errors);
   const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
   // What follows a syntax error is mostly its echo.
-  for (const error of tabs.length > 0 ? tabs : errors.slice(0, 1)) fault(error.pos[0], explain(error));
+  for (const error of tabs.length > 0 ? tabs : errors.slice(0, 1)) {
+    fault(error.pos[0], pastingSlip(text, error.pos[0]) ?? explain(error));
+  }
   if (!isWellFormed) return undefined;
 
   const [document, second] = documents.filter(hasContent);
@@ -43,9 +45,11 @@ function hasContent({ contents }: Document): boolean {
   return contents !== null && !(isScalar(contents) && contents.value === null);
 }
 
-// The library only warns of an unknown tag, and drops it: `run: !cmd x` would lose its first word.
-function isUnknownTag({ code }: YAMLError): boolean {
-  return code === "TAG_RESOLVE_FAILED";
+/** The parser's own message for these would not mention what a person cannot see, or did not mean to paste. */
+function pastingSlip(text: string, offset: number): string | undefined {
+  const [line = ""] = text.slice(text.lastIndexOf("\n", offset) + 1).split("\n", 1);
+  if (line.startsWith("```")) return "this line is a Markdown fence. Remove it";
+  return line.includes("\u00a0") ? "this line holds a no-break space. Replace it with a plain one" : undefined;
 }
 
 function explain({ code, message }: YAMLError): string {
@@ -54,8 +58,6 @@ function explain({ code, message }: YAMLError): string {
       return "this line is indented with a tab, and YAML takes only spaces";
     case "BLOCK_AS_IMPLICIT_KEY":
       return 'a value holds ": ", or a line is indented too far. Put such a value in quotes';
-    case "TAG_RESOLVE_FAILED":
-      return "YAML reads a leading ! as a tag. Put this value in quotes";
     case "BAD_SCALAR_START":
       return `${message}. Put this value in quotes`;
     case "UNEXPECTED_TOKEN":

@@ -38,6 +38,8 @@ export function buildTree(document: Document, fault: Fault): Tree {
       fault(offset, "the file is too large or too deep once its aliases are expanded");
       return empty;
     }
+    // The library drops a tag that it does not know, so `run: ! grep x` would run the opposite of what it says.
+    if (node?.tag?.startsWith("!")) fault(offset, "YAML reads a leading ! as a tag. Put this value in quotes");
     if (isScalar(node)) return { value: asWritten(node), offset };
     if (isMap(node)) return buildMap(node, offset, depth + 1);
     if (isSeq(node)) {
