@@ -1,0 +1,29 @@
+import { join } from "node:path";
+import { build } from "esbuild";
+import { expect, test } from "vitest";
+import { packageFile } from "../../../activities/host/package-file.ts";
+import { findFleetFile, readFleetName } from "../../../client/fleet-file/fleet-name.ts";
+import { project } from "./project.ts";
+
+test("the nearest fleet file at or above a folder is found", () => {
+  const { dir, file } = project("", { "a/b/x": "", "inner/holdfast.yaml": "" });
+  expect(findFleetFile(join(dir, "a/b"))).toBe(file);
+  expect(findFleetFile(join(dir, "inner"))).toBe(join(dir, "inner/holdfast.yaml"));
+});
+
+test.each(["fleet: acme\nbogus: 1", 'seats: [\n\t"\nfleet: "acme" # ours', "x-n: &n acme\nfleet: *n"])(
+  "the name is read whatever else the file holds: %j",
+  async (yaml) => {
+    expect(await readFleetName(project(yaml).file)).toBe("acme");
+  },
+);
+
+test.each(["", "seats: {}", "fleet: ../a", "fleet: [a]", "fleet: a\nfleet: b"])("%j gives no name", async (yaml) => {
+  await expect(readFleetName(project(yaml).file)).rejects.toMatchObject({ code: "invalid-fleet-file" });
+});
+
+test("reading the name does not load zod", async () => {
+  const entryPoints = [packageFile("client/fleet-file/fleet-name.ts")];
+  const { metafile } = await build({ entryPoints, bundle: true, platform: "node", metafile: true, write: false });
+  expect(Object.keys(metafile.inputs).filter((path) => path.includes("/zod/"))).toEqual([]);
+});
