@@ -45,3 +45,7 @@ export function scrubberOf(values: readonly string[]): Scrub {
   const pattern = new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
   return (text) => text.replace(pattern, REDACTED);
 }
+
+export function holdsSensitive(host: Host, sessionId: string, value: string): boolean {
+  return existsSync(join(folderOf(host, sessionId), host.sealer.fingerprint(value)));
+}

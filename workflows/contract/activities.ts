@@ -57,7 +57,7 @@ export interface SessionActivities {
    * Asks the app about its conversation. Without a token, looks in its listing for the one that the job `startedBy`
    * began. Null where the boot has ended.
    */
-  probe(sandbox: SandboxRef, key: string, about: { token: string | null; startedBy: string }): Promise<Probe | null>;
+  probe(sandbox: SandboxRef, about: { token: string | null; startedBy: string }): Promise<Probe | null>;
   /** How long to wait, so that agents that come back together do not race on a shared login. */
   reserveLaunch(sandbox: SandboxRef): Promise<number>;
   record(events: SessionEvent[]): Promise<void>;

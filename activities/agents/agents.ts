@@ -1,0 +1,36 @@
+import type { Argv, SessionConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { findScanner } from "../scanners/scanners.ts";
+import type { Agent } from "./agent.ts";
+import { presetAgent } from "./preset-agent.ts";
+
+export type { Agent };
+
+export function agentFor({ program, args }: Pick<SessionConfig, "program" | "args">): Agent {
+  switch (program.kind) {
+    case "command":
+      return withoutConversation(null, [...program.argv, ...args]);
+    case "preset":
+      return presetAgent(program.preset, args);
+    case "scanner": {
+      const scanner = findScanner(program.name);
+      if (!scanner) throw new HoldfastError("missing-program", `There is no scanner named ${program.name}.`);
+      return withoutConversation(program.name, scanner.argv(args));
+    }
+  }
+}
+
+function withoutConversation(name: string | null, argv: Argv): Agent {
+  return {
+    traits: {
+      name,
+      conversation: "none",
+      lists: false,
+      reportsReady: false,
+      reportsConversation: false,
+      reportsTurns: false,
+    },
+    program: argv[0] ?? "",
+    command: () => argv,
+  };
+}

@@ -1,0 +1,37 @@
+import { join } from "node:path";
+import type { Delivery } from "../../workflows/contract/activities.ts";
+import { plainText } from "../host/plain-text.ts";
+import { placeInInbox } from "../sandbox/inbox.ts";
+import type { JobSpec } from "../sandbox/jobs/start-job.ts";
+import { tmuxFor } from "../sandbox/runner.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { loadMessage } from "../store/messages.ts";
+
+export const REPEAT_NOTICE = "This message may be a repeat: you were cut off while it was being delivered.";
+
+/** The job that types a message into the agent's terminal. */
+export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Delivery): Promise<JobSpec> {
+  const { paths, inside, agent } = sandbox;
+  const body = await bodyOf(sandbox, delivery.text);
+  const notices = [...delivery.notices, ...(delivery.repeat ? [REPEAT_NOTICE] : [])];
+  // An escape sequence could end the paste early, and have the rest taken for keys.
+  const text = plainText([...notices.map((notice) => `[Holdfast] ${notice}`), body].join("\n")).replace(/\n+$/, "");
+  placeInInbox(paths, `${key}.text`, text);
+
+  // A slash command starts no turn, and a second Enter would answer the menu that it opened.
+  const confirms = agent.traits.reportsTurns && !text.startsWith("/");
+  const mode = delivery.now ? "steer" : confirms ? "confirm" : "blind";
+  const pause = mode === "confirm" && text.length < 500 && !text.includes("\n") ? 0.05 : 0.6 + text.length / 100_000;
+  return {
+    argv: [
+      ...["/bin/sh", join(inside.inbox, "deliver.sh"), await tmuxFor(sandbox), inside.run, delivery.to],
+      ...[join(inside.inbox, `${key}.text`), String(delivery.offset), mode, pause.toFixed(2)],
+    ],
+    env: { PATH: `/usr/bin:/bin:${sandbox.spec.path}`, LC_ALL: "C.UTF-8" },
+  };
+}
+
+async function bodyOf({ host, ref, config }: Sandbox, text: Delivery["text"]): Promise<string> {
+  if ("message" in text) return loadMessage(host, ref.sessionId, text.message);
+  return "prompt" in text ? (config.prompt ?? "") : text.literal;
+}

@@ -1,0 +1,26 @@
+import type { JobSpec } from "../sandbox/jobs/start-job.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { runFile } from "../sandbox/session-paths.ts";
+import { secretsForJob } from "../secrets/resolve.ts";
+import { rememberSensitive } from "../secrets/scrubber.ts";
+import { noteLaunch } from "./shared-home.ts";
+
+export async function launchJob(
+  sandbox: Sandbox,
+  key: string,
+  how: { resume: boolean; token: string | null },
+): Promise<JobSpec> {
+  const { host, ref, config, agent, inside } = sandbox;
+  const env = await secretsForJob(host, ref.sessionId, config, config.secrets);
+  if (how.token) await rememberSensitive(host, ref.sessionId, [how.token]);
+  await noteLaunch(sandbox, key);
+  return {
+    title: `${agent.traits.name ?? "command"} ${how.resume ? "resumed" : "started"}`,
+    argv: agent.command(how),
+    env,
+    idPattern: agent.idPattern,
+    ...(config.kind === "seat"
+      ? { terminal: true }
+      : { streams: { stdout: runFile(inside, key, "stdout") }, limitMs: config.timeoutMs }),
+  };
+}

@@ -1,0 +1,73 @@
+import { randomBytes } from "node:crypto";
+import type { Existence, Probe } from "../../workflows/contract/activities.ts";
+import type { Argv } from "../../workflows/contract/config.ts";
+import { isBootAlive } from "../sandbox/boot-pipe.ts";
+import { awaitJob, discardJobFiles, startJob } from "../sandbox/jobs/start-job.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { runFile } from "../sandbox/session-paths.ts";
+import { readUntrusted } from "../sandbox/untrusted-file.ts";
+import { secretsForJob } from "../secrets/resolve.ts";
+import { rememberSensitive } from "../secrets/scrubber.ts";
+import type { RunProbe } from "./agent.ts";
+import { pickListed } from "./listing-rule.ts";
+import { siblingsOf, spanOf } from "./shared-home.ts";
+
+const LIMIT_MS = 60_000;
+const OUTPUT_BYTES = 1024 * 1024;
+
+/** Asks the app what it has. Null where the boot ended meanwhile, since then no answer can be believed. */
+export async function probe(
+  sandbox: Sandbox,
+  { token, startedBy }: { token: string | null; startedBy: string },
+): Promise<Probe | null> {
+  const { agent, paths, ref } = sandbox;
+  const run: RunProbe = (argv) => runProbe(sandbox, argv);
+  let answer: Probe;
+  if ((await run(["/bin/sh", "-c", 'command -v "$0" && [ -x "$(command -v "$0")" ] || exit 1', agent.program])).code === 1) {
+    answer = { missing: `${agent.program} is not installed`, listed: null, exists: "unknown" };
+  } else {
+    const listed = token === null ? await captureListed(sandbox, run, startedBy) : null;
+    answer = { missing: null, listed, exists: listed ? "present" : await existence(sandbox, run, token) };
+  }
+  return ref.boot !== null && isBootAlive(paths, ref.boot) ? answer : null;
+}
+
+async function captureListed(sandbox: Sandbox, run: RunProbe, startedBy: string): Promise<string | null> {
+  const { agent, host, ref, paths, inside } = sandbox;
+  const rows = await agent.list?.(run);
+  if (!rows || agent.idPattern === undefined) return null;
+  const token = pickListed(rows, {
+    launch: spanOf(paths, startedBy),
+    directories: [inside.workspace],
+    idPattern: agent.idPattern,
+    ...siblingsOf(sandbox),
+  });
+  if (token) await rememberSensitive(host, ref.sessionId, [token]);
+  return token;
+}
+
+async function existence({ agent }: Sandbox, run: RunProbe, token: string | null): Promise<Existence> {
+  const answer = token === null ? undefined : await agent.exists?.(run, token);
+  // A broken app often exits 1 whatever it is asked. One that can still list is believed.
+  if (answer === "gone" && agent.list && !(await agent.list(run))) return "unknown";
+  return answer ?? "unknown";
+}
+
+async function runProbe(sandbox: Sandbox, argv: Argv): ReturnType<RunProbe> {
+  const { host, ref, config, paths, inside } = sandbox;
+  // A probe changes nothing, so a retry may as well run its own.
+  const key = `probe-${randomBytes(6).toString("hex")}`;
+  await startJob(sandbox, key, async () => ({
+    argv,
+    env: await secretsForJob(host, ref.sessionId, config, config.secrets),
+    streams: { stdout: runFile(inside, key, "stdout") },
+    limitMs: LIMIT_MS,
+  }));
+  const state = await awaitJob(paths, key, LIMIT_MS + 5000);
+  const output = readUntrusted(runFile(paths, key, "stdout"), { limit: OUTPUT_BYTES });
+  discardJobFiles(paths, key);
+  return {
+    code: state.is === "exited" && !state.timedOut ? state.code : null,
+    stdout: output && output.size <= OUTPUT_BYTES ? output.data.toString() : null,
+  };
+}

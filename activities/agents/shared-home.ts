@@ -1,0 +1,61 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { createFile, replaceFile } from "../host/atomic-file.ts";
+import { digest } from "../host/digest.ts";
+import { namesIn } from "../host/folder.ts";
+import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { readClaim, readEnding } from "../sandbox/jobs/job-state.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { type SessionPaths, sessionPaths } from "../sandbox/session-paths.ts";
+import { holdsSensitive } from "../secrets/scrubber.ts";
+import type { ListingFacts, Span } from "./listing-rule.ts";
+
+// Sessions that share a home see each other's conversations. Each notes its launches here, so that the others can
+// tell which conversations may be its own.
+
+interface Launch {
+  sessionId: string;
+  key: string;
+  directory: string;
+  from: number;
+  /** Written when the session ends, since its jobs' records go with it. */
+  to?: number;
+}
+
+const ledgerOf = ({ host, spec }: Sandbox): string => join(host.home.root, "shared-homes", digest(spec.folders.home));
+
+export async function noteLaunch(sandbox: Sandbox, key: string): Promise<void> {
+  if (!sandbox.spec.namedHome) return;
+  const { sessionId } = sandbox.ref;
+  const launch: Launch = { sessionId, key, directory: sandbox.inside.workspace, from: Date.now() };
+  await createFile(join(ledgerOf(sandbox), `${sessionId}.${key}`), encodeRecord(launch));
+}
+
+export async function closeLaunches(sandbox: Sandbox): Promise<void> {
+  for (const launch of launchesIn(sandbox).filter(({ sessionId }) => sessionId === sandbox.ref.sessionId)) {
+    const to = launch.to ?? readEnding(sandbox.paths, launch.key)?.at ?? Date.now();
+    await replaceFile(join(ledgerOf(sandbox), `${launch.sessionId}.${launch.key}`), encodeRecord({ ...launch, to }));
+  }
+}
+
+export function siblingsOf(sandbox: Sandbox): Pick<ListingFacts, "siblings" | "isHeldByAnother"> {
+  const { host, ref, inside } = sandbox;
+  const others = launchesIn(sandbox).filter(({ sessionId }) => sessionId !== ref.sessionId);
+  return {
+    isHeldByAnother: (id) => others.some(({ sessionId }) => holdsSensitive(host, sessionId, id)),
+    siblings: others
+      .filter(({ directory }) => directory === inside.workspace)
+      .map(({ sessionId, key, from, to }) => ({ from, to: to ?? spanOf(sessionPaths(host.home, sessionId), key).to })),
+  };
+}
+
+export function spanOf(paths: SessionPaths, key: string): Span {
+  const never = Number.POSITIVE_INFINITY;
+  const from = readClaim(paths, key)?.claimedAt;
+  return from === undefined ? { from: never, to: 0 } : { from, to: readEnding(paths, key)?.at ?? never };
+}
+
+function launchesIn(sandbox: Sandbox): Launch[] {
+  const ledger = ledgerOf(sandbox);
+  return namesIn(ledger).map((name) => decodeRecord<Launch>(readFileSync(join(ledger, name)), ledger));
+}

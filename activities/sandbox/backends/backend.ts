@@ -1,0 +1,32 @@
+import type { Argv, SandboxConfig } from "../../../workflows/contract/config.ts";
+import type { SandboxFolders } from "../session-paths.ts";
+
+/** What a sandbox is made of. All paths are the host's. */
+export interface SandboxSpec extends Pick<SandboxConfig, "network" | "mounts"> {
+  folders: SandboxFolders;
+  /** The workspace is the user's own folder, and keeps its path. */
+  inPlace: boolean;
+  /** The home is a folder that the user named, and keeps its path. */
+  namedHome: boolean;
+  /** The caller's `PATH`: its programs must work inside. */
+  path: string;
+  /** Programs outside that `PATH` that must work too. */
+  programs: readonly string[];
+  /** Files that must not be written, also where they lie in a writable folder. */
+  protectedPaths: readonly string[];
+  /** Holdfast's home, which must not be seen, also where it lies in a mounted folder. */
+  hidden: string;
+}
+
+/**
+ * A way to confine a command. Boots and jobs are built on this alone, so they behave the same on every backend.
+ * The command must get the wrapper's standard streams and environment.
+ */
+export interface Backend {
+  /** All that the command started ends with it. Where not, Holdfast finds those processes by their environment. */
+  containsProcesses: boolean;
+  /** Where the sandbox sees its folders. */
+  foldersInside(spec: SandboxSpec): SandboxFolders;
+  /** The command line that runs `argv` in the sandbox. */
+  wrap(spec: SandboxSpec, argv: Argv): Promise<Argv>;
+}

@@ -1,0 +1,49 @@
+import { closeSync, constants, fstatSync, openSync, readFileSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { hasCode } from "../host/atomic-file.ts";
+import { isProcess } from "../host/process-identity.ts";
+import type { SessionPaths } from "./session-paths.ts";
+
+/** A named pipe while the boot has been started, and a plain file where it was ended before it began. */
+export const bootClaim = (paths: SessionPaths, boot: string): string => join(paths.jobs, boot);
+
+/** Gives the boot's runner an order, and says whether the boot lives. The kernel answers that, and no pid. */
+export function tellBoot(paths: SessionPaths, boot: string, order?: string): boolean {
+  let fd: number;
+  try {
+    fd = openSync(bootClaim(paths, boot), constants.O_WRONLY | constants.O_NONBLOCK);
+  } catch (error) {
+    if (hasCode(error, "ENXIO", "ENOENT")) return false;
+    throw error;
+  }
+  try {
+    if (!fstatSync(fd).isFIFO()) return false;
+    if (order) writeSync(fd, `${order}\n`);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "EPIPE", "EAGAIN")) return hasCode(error, "EAGAIN");
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export const isBootAlive = (paths: SessionPaths, boot: string): boolean => tellBoot(paths, boot);
+
+/** The boot's outermost process. */
+export function bootPid(paths: SessionPaths, boot: string): number | null {
+  const pid = readNumber(`${bootClaim(paths, boot)}.pid`);
+  return pid && isProcess(pid, bootClaim(paths, boot)) ? pid : null;
+}
+
+export const bootExitCode = (paths: SessionPaths, boot: string): number | undefined =>
+  readNumber(`${bootClaim(paths, boot)}.exit`);
+
+function readNumber(path: string): number | undefined {
+  try {
+    return Number.parseInt(readFileSync(path, "utf8"), 10);
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}

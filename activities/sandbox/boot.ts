@@ -1,0 +1,91 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { createFile } from "../host/atomic-file.ts";
+import { namesIn } from "../host/folder.ts";
+import { plainText } from "../host/plain-text.ts";
+import { signalProcess } from "../host/process-identity.ts";
+import { waitUntil } from "../host/wait-until.ts";
+import { bootClaim, bootExitCode, bootPid, isBootAlive, tellBoot } from "./boot-pipe.ts";
+import { isCommandAlive, isPipeHeld, settleJob, unsettledJobs } from "./jobs/job-state.ts";
+import { installRunner, runnerCommand, scriptPath } from "./runner.ts";
+import type { Sandbox } from "./sandbox.ts";
+import { readUntrusted } from "./untrusted-file.ts";
+
+/** How long jobs have to save their state when their boot is ended. */
+const GRACE_MS = 3000;
+
+/** Starts the boot or adopts it, and says whether it lives. A boot that has ended never starts again. */
+export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean> {
+  const { paths } = sandbox;
+  const claim = bootClaim(paths, boot);
+  if (!existsSync(claim)) await spawnBoot(sandbox, boot);
+
+  const isReady = (): boolean => existsSync(join(paths.run, `${boot}.ready`));
+  await waitUntil(() => isReady() || !isBootAlive(paths, boot), 60_000, 20);
+  if (isReady()) return isBootAlive(paths, boot);
+
+  // A code of 128 or more means that it was killed, which says nothing against the next boot.
+  const code = bootExitCode(paths, boot);
+  if (code === undefined || code >= 128) return false;
+  const output = plainText(readUntrusted(`${claim}.log`, { limit: 2000 })?.data.toString() ?? "").trim();
+  const cure = /namespace|uid map|RTM_NEWADDR/.test(output)
+    ? "\nBubblewrap needs user namespaces. Allow them on this machine, or set sandbox.backend: unsandboxed."
+    : "";
+  throw new HoldfastError("sandbox-failed", `The sandbox did not start: ${output}${cure}`);
+}
+
+async function spawnBoot(sandbox: Sandbox, boot: string): Promise<void> {
+  const claim = bootClaim(sandbox.paths, boot);
+  const { argv, env } = await runnerCommand(sandbox, "serve", boot);
+  installRunner(sandbox);
+  const log = openSync(`${claim}.log`, "a", 0o600);
+  try {
+    const child = spawn("/bin/sh", [scriptPath("boot.sh"), claim, ...argv], {
+      cwd: "/",
+      env,
+      detached: true,
+      stdio: ["ignore", log, log],
+    });
+    child.unref();
+    await once(child, "spawn");
+    await waitUntil(() => existsSync(claim) || child.exitCode !== null || child.signalCode !== null, 60_000, 20);
+  } finally {
+    closeSync(log);
+  }
+  if (!existsSync(claim)) throw new Error(`Could not claim ${claim}`);
+}
+
+/** Ends the boot with all its processes, and sees to it that it never starts if it has yet to. */
+export async function endBoot(sandbox: Sandbox, boot: string): Promise<void> {
+  const { paths } = sandbox;
+  if (existsSync(paths.tombstone)) return;
+  const claim = bootClaim(paths, boot);
+  const wasUnclaimed = !existsSync(claim) && (await createFile(claim, ""));
+
+  // Settled before they are warned: a step that answers SIGTERM with exit 0 has not succeeded.
+  const jobs = unsettledJobs(paths, boot);
+  for (const key of jobs) await settleJob(paths, key, { cutOff: true });
+  if (jobs.some((key) => isCommandAlive(paths, key)) && tellBoot(paths, boot, "warn")) {
+    await waitUntil(() => !jobs.some((key) => isCommandAlive(paths, key)), GRACE_MS, 20);
+  }
+
+  // Where someone has deleted the session's files, the boot may live on without its claim.
+  const pids = wasUnclaimed ? namesIn("/proc").map(Number).filter(Boolean) : [];
+  const ended = await waitUntil(() => {
+    for (const pid of [...pids, bootPid(paths, boot)]) if (pid) signalProcess(pid, claim, "SIGKILL");
+    return !isBootAlive(paths, boot);
+  }, 30_000);
+  if (!sandbox.backend.containsProcesses) await sweepHost(sandbox, boot);
+  if (!ended || !(await waitUntil(() => !jobs.some((key) => isPipeHeld(paths, key)), 30_000))) {
+    throw new Error(`The processes of ${claim} have not ended`);
+  }
+}
+
+async function sweepHost(sandbox: Sandbox, boot: string): Promise<void> {
+  const { env } = await runnerCommand(sandbox, "end", boot);
+  await execa("/bin/sh", [scriptPath("runner.sh"), "end"], { env: { ...env, HOLDFAST_RUN: "/" }, extendEnv: false });
+}

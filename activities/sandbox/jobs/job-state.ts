@@ -1,0 +1,110 @@
+import { closeSync, existsSync, readFileSync, readSync } from "node:fs";
+import { join } from "node:path";
+import { hasEnded, type JobState } from "../../../workflows/contract/jobs.ts";
+import { createFile, hasCode } from "../../host/atomic-file.ts";
+import { namesIn } from "../../host/folder.ts";
+import { decodeRecord, encodeRecord } from "../../host/record.ts";
+import { isBootAlive } from "../boot-pipe.ts";
+import { runFile, type SessionPaths } from "../session-paths.ts";
+import { openUntrusted, readUntrusted } from "../untrusted-file.ts";
+
+/** Says that a key is taken. It lies outside the sandbox, so nothing inside can make a job run twice. */
+export interface Claim {
+  boot: string;
+  claimedAt: number;
+  /** What its output is headed with in `logs`. Without it, the job is Holdfast's own business. */
+  title?: string;
+  /** When its time is up, in milliseconds of the monotonic clock. */
+  deadline?: number;
+  /** The form of the conversation ids that it may report. */
+  idPattern?: string;
+}
+
+interface Ending {
+  state: JobState;
+  at: number;
+}
+
+export const jobFile = (paths: SessionPaths, key: string, kind: "claim" | "end" | "watch"): string =>
+  join(paths.jobs, `${key}.${kind}`);
+
+/** Stands in the inbox from just before the claim until the job is seen to run. */
+export const jobScript = (paths: SessionPaths, key: string): string => join(paths.inbox, `${key}.job`);
+
+export const readClaim = (paths: SessionPaths, key: string): Claim | undefined => read(jobFile(paths, key, "claim"));
+
+export const readEnding = (paths: SessionPaths, key: string): Ending | undefined => read(jobFile(paths, key, "end"));
+
+export function jobKeys(paths: SessionPaths, kind: "claim" | "end" | "watch"): string[] {
+  return namesIn(paths.jobs)
+    .filter((name) => name.endsWith(`.${kind}`))
+    .map((name) => name.slice(0, -kind.length - 1));
+}
+
+export function unsettledJobs(paths: SessionPaths, boot: string): string[] {
+  const settled = new Set(jobKeys(paths, "end"));
+  return jobKeys(paths, "claim").filter((key) => !settled.has(key) && readClaim(paths, key)?.boot === boot);
+}
+
+/** Looks, and writes nothing. */
+export function jobState(paths: SessionPaths, key: string): JobState {
+  const ending = readEnding(paths, key);
+  if (ending) return ending.state;
+  const claim = readClaim(paths, key);
+  if (!claim) return { is: "absent" };
+
+  // In this order, since a job moves from script to pipe to exit file while we look.
+  const isQueued = existsSync(jobScript(paths, key));
+  const bootLives = isBootAlive(paths, claim.boot);
+  if (isQueued && !existsSync(runFile(paths, key, "alive"))) return { is: bootLives ? "running" : "refused" };
+  if (isPipeHeld(paths, key)) return { is: "running" };
+
+  const timedOut = existsSync(runFile(paths, key, "late"));
+  const code = Number.parseInt(readUntrusted(runFile(paths, key, "exit"), { limit: 8 })?.data.toString() ?? "", 10);
+  if (Number.isNaN(code)) return timedOut ? { is: "exited", code: 137, timedOut } : { is: "lost" };
+  return { is: "exited", code, timedOut };
+}
+
+/** Looks, and makes an ending final: the first that the host records stands, whatever the sandbox writes later. */
+export async function settleJob(
+  paths: SessionPaths,
+  key: string,
+  { cutOff = false, overdue = false } = {},
+): Promise<JobState> {
+  let state = jobState(paths, key);
+  if (state.is === "running" && cutOff) state = { is: "lost" };
+  if (state.is === "running" && overdue) state = { is: "exited", code: 137, timedOut: true };
+  if (!hasEnded(state) || existsSync(paths.tombstone)) return state;
+  if (!existsSync(jobFile(paths, key, "end"))) {
+    await createFile(jobFile(paths, key, "end"), encodeRecord({ state, at: Date.now() } satisfies Ending));
+  }
+  return readEnding(paths, key)?.state ?? state;
+}
+
+/** Reading an empty pipe would block while it has a writer, and gives its end once it has none. */
+export function isPipeHeld(paths: SessionPaths, key: string): boolean {
+  const fd = openUntrusted(runFile(paths, key, "alive"), { kind: "pipe" });
+  if (fd === undefined) return false;
+  try {
+    return readSync(fd, Buffer.alloc(1)) > 0;
+  } catch (error) {
+    if (hasCode(error, "EAGAIN")) return true;
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Stricter than `running`: false also while the job's runner is tidying up after it. */
+export function isCommandAlive(paths: SessionPaths, key: string): boolean {
+  return isPipeHeld(paths, key) && !(["ending", "exit"] as const).some((kind) => existsSync(runFile(paths, key, kind)));
+}
+
+function read<T>(path: string): T | undefined {
+  try {
+    return decodeRecord<T>(readFileSync(path), path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}

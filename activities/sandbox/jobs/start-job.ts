@@ -1,0 +1,103 @@
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Argv } from "../../../workflows/contract/config.ts";
+import { hasEnded, type JobState } from "../../../workflows/contract/jobs.ts";
+import { createFile } from "../../host/atomic-file.ts";
+import { encodeRecord } from "../../host/record.ts";
+import { waitUntil } from "../../host/wait-until.ts";
+import { tellBoot } from "../boot-pipe.ts";
+import { placeInInbox } from "../inbox.ts";
+import { jobEnvironment, type Sandbox } from "../sandbox.ts";
+import { runFile, type SessionPaths } from "../session-paths.ts";
+import { type Claim, jobFile, jobScript, jobState, readClaim, settleJob } from "./job-state.ts";
+
+export interface JobSpec extends Pick<Claim, "title" | "idPattern"> {
+  argv: Argv;
+  /** Beside the session's own variables. These reach the job through a file, never through a command line. */
+  env?: Readonly<Record<string, string>>;
+  /** Run it in tmux. Any other job has no standard input, unless `streams` gives it one. */
+  terminal?: boolean;
+  /** Files for its standard streams, as the sandbox names them. Output that has none goes to the job's log. */
+  streams?: { stdin?: string; stdout?: string; stderr?: string };
+  /** What it started goes on after it, as a setup step's service does. */
+  linger?: boolean;
+  limitMs?: number;
+}
+
+/** A runner that takes no order for this long is taken for dead. */
+const PICK_UP_MS = 60_000;
+
+/** The monotonic clock is the same for all processes, and stands still while the machine sleeps. */
+export const monotonicMs = (): number => Number(process.hrtime.bigint() / 1_000_000n);
+
+/**
+ * Starts the job with this key, or adopts it. However often and however late this is called, and whichever caller
+ * dies half-way, the job runs at most once, and belongs to the sandbox and not to the caller.
+ */
+export async function startJob(sandbox: Sandbox, key: string, describe: () => Promise<JobSpec>): Promise<void> {
+  const { paths, ref } = sandbox;
+  if (existsSync(paths.tombstone)) return;
+  const claim = readClaim(paths, key) ?? (await claimJob(sandbox, key, ref.boot ?? "no-boot", await describe()));
+
+  const isPickedUp = (): boolean => existsSync(runFile(paths, key, "alive"));
+  if (!isPickedUp() && !hasEnded(jobState(paths, key))) tellBoot(paths, claim.boot, `start ${key}`);
+  const moved = await waitUntil(() => isPickedUp() || jobState(paths, key).is !== "running", PICK_UP_MS, 20);
+  await settleJob(paths, key, { cutOff: !moved });
+  rmSync(jobScript(paths, key), { force: true });
+}
+
+async function claimJob(sandbox: Sandbox, key: string, boot: string, job: JobSpec): Promise<Claim> {
+  const { paths } = sandbox;
+  const claim: Claim = {
+    boot,
+    claimedAt: Date.now(),
+    title: job.title,
+    idPattern: job.idPattern,
+    deadline: job.limitMs === undefined ? undefined : monotonicMs() + job.limitMs,
+  };
+  if (existsSync(paths.inbox)) placeInInbox(paths, `${key}.job`, scriptOf(sandbox, key, job));
+  await createFile(jobFile(paths, key, "claim"), encodeRecord(claim));
+  return readClaim(paths, key) ?? claim;
+}
+
+/** Waits for a job to end, for `patienceMs` at most. */
+export async function awaitJob(paths: SessionPaths, key: string, patienceMs: number): Promise<JobState> {
+  await waitUntil(() => jobState(paths, key).is !== "running", patienceMs, 50);
+  return settleJob(paths, key);
+}
+
+/** Deletes what an ended job left in the sandbox. Its claim stays, so it still cannot run again. */
+export function discardJobFiles(paths: SessionPaths, key: string): void {
+  const kinds = ["log", "stdout", "status", "alive", "ending", "exit", "late", "pane"] as const;
+  for (const path of [...kinds.map((kind) => runFile(paths, key, kind)), join(paths.inbox, `${key}.text`)]) {
+    rmSync(path, { force: true, recursive: true });
+  }
+}
+
+const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
+  const statusFile = runFile(sandbox.inside, key, "status");
+  const env = {
+    ...(!job.terminal && { TERM: "dumb" }),
+    ...jobEnvironment(sandbox),
+    HOLDFAST_STATUS_FILE: statusFile,
+    ...job.env,
+  };
+  const { stdin, stdout, stderr } = job.streams ?? {};
+  const redirections = [stdin && `<${quote(stdin)}`, stdout && `>>${quote(stdout)}`, stderr && `2>>${quote(stderr)}`];
+  return [
+    `terminal=${job.terminal ? "yes" : ""}`,
+    `linger=${job.linger ? "yes" : ""}`,
+    `limit=${job.limitMs === undefined ? "" : (job.limitMs / 1000).toFixed(3)}`,
+    `: >>${quote(statusFile)}`,
+    "payload() {",
+    `  exec ${redirections.filter(Boolean).join(" ")}`,
+    `  cd ${quote(sandbox.inside.workspace)} || exit`,
+    "  unset HOLDFAST_RUN HOLDFAST_TMUX OLDPWD SHELL TMUX TMUX_PANE TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM",
+    ...Object.entries(env).map(([name, value]) => `  export ${name}=${quote(value)}`),
+    `  exec ${job.argv.map(quote).join(" ")}`,
+    "}",
+    "",
+  ].join("\n");
+}

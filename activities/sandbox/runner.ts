@@ -1,0 +1,47 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Argv } from "../../workflows/contract/config.ts";
+import { packageFile } from "../host/package-file.ts";
+import { ensureProgram } from "../host/programs/ensure-program.ts";
+import { placeInInbox } from "./inbox.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+export const scriptPath = (name: string): string => packageFile(`activities/sandbox/scripts/${name}`);
+
+/** Each boot gets its own copy, so that an upgrade does not change a script under a running shell. */
+export function installRunner({ paths }: Sandbox): void {
+  for (const name of ["runner.sh", "deliver.sh", "tmux.conf"]) {
+    placeInInbox(paths, name, readFileSync(scriptPath(name)));
+  }
+}
+
+export function tmuxFor({ spec }: Sandbox): Promise<string> {
+  return ensureProgram("tmux", { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } });
+}
+
+/** The command that runs the runner in a new instance of the sandbox. */
+export async function runnerCommand(
+  sandbox: Sandbox,
+  verb: "serve" | "attach" | "end",
+  key: string,
+): Promise<{ argv: Argv; env: Record<string, string> }> {
+  const { backend, spec, inside, ref, config } = sandbox;
+  const tmux = config.kind === "seat" && verb !== "end" ? [await tmuxFor(sandbox)] : [];
+  return {
+    argv: await backend.wrap({ ...spec, programs: [...spec.programs, ...tmux] }, [
+      "/bin/sh",
+      join(inside.inbox, "runner.sh"),
+      verb,
+      key,
+    ]),
+    env: {
+      // The system's tools come first: the runner must not be at the mercy of a `sleep` in the workspace.
+      PATH: `/usr/bin:/bin:${spec.path}`,
+      LANG: "C.UTF-8",
+      HOME: inside.home,
+      HOLDFAST_BOOT: `${ref.sessionId}/${ref.boot}`,
+      HOLDFAST_RUN: inside.run,
+      HOLDFAST_TMUX: tmux[0] ?? "",
+    },
+  };
+}

@@ -1,0 +1,96 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { isAbsolute, join } from "node:path";
+import type { SessionConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { SandboxRef } from "../../workflows/contract/session.ts";
+import { type Agent, agentFor } from "../agents/agents.ts";
+import { createFile } from "../host/atomic-file.ts";
+import { removeTree } from "../host/folder.ts";
+import { makePrivateDir } from "../host/home.ts";
+import type { Host } from "../host/host.ts";
+import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { loadConfig } from "../store/configs.ts";
+import type { Backend, SandboxSpec } from "./backends/backend.ts";
+import { backendNamed } from "./backends/backends.ts";
+import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
+
+/** A session's sandbox as this host knows it. Having one in hand creates and starts nothing. */
+export interface Sandbox {
+  host: Host;
+  ref: SandboxRef;
+  config: SessionConfig;
+  agent: Agent;
+  backend: Backend;
+  spec: SandboxSpec;
+  paths: SessionPaths;
+  inside: SandboxFolders;
+}
+
+export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox> {
+  const latest = await loadConfig(host, ref.config);
+  const pinned = ref.pinned === ref.config ? latest : await loadConfig(host, ref.pinned);
+  const config = { ...latest, program: pinned.program, sandbox: { ...latest.sandbox, backend: pinned.sandbox.backend } };
+  const agent = agentFor(config);
+  const backend = backendNamed(config.sandbox.backend);
+  const paths = sessionPaths(host.home, ref.sessionId);
+  const spec: SandboxSpec = {
+    folders: {
+      workspace: config.kind === "seat" ? config.dir : paths.workspace,
+      home: config.sandbox.home ?? paths.home,
+      out: paths.out,
+      inbox: paths.inbox,
+      run: paths.run,
+    },
+    inPlace: config.kind === "seat",
+    namedHome: config.sandbox.home !== undefined,
+    network: config.sandbox.network,
+    mounts: config.sandbox.mounts,
+    path: config.callerEnv.PATH ?? "/usr/local/bin:/usr/bin:/bin",
+    programs: isAbsolute(agent.program) ? [agent.program] : [],
+    protectedPaths: config.protectedPaths,
+    hidden: host.home.root,
+  };
+  return { host, ref, config, agent, backend, spec, paths, inside: backend.foldersInside(spec) };
+}
+
+/** Makes the sandbox's folders where they are absent, and gives its identity. */
+export async function createSandbox({ paths, spec }: Sandbox): Promise<string> {
+  for (const path of [...(spec.inPlace ? [spec.folders.workspace] : []), ...spec.mounts.map((mount) => mount.path)]) {
+    if (!existsSync(path)) throw new HoldfastError("sandbox-failed", `${path} does not exist.`);
+  }
+  // The identity stands for the files that setup made. Where they are gone, it must not outlive them.
+  const identityFile = join(paths.sandbox, "identity");
+  if (!existsSync(paths.home)) await removeTree(identityFile);
+  for (const folder of [paths.jobs, paths.home, ...Object.values(spec.folders)]) makePrivateDir(folder);
+  if (!existsSync(identityFile)) await createFile(identityFile, encodeRecord({ identity: randomUUID() }));
+
+  // Checked last: `destroySandbox` leaves the tombstone first, so one of the two sees the other.
+  if (existsSync(paths.tombstone)) {
+    await removeTree(paths.root);
+    throw new HoldfastError("not-found", "The session has ended.");
+  }
+  return decodeRecord<{ identity: string }>(await readFile(identityFile), identityFile).identity;
+}
+
+export async function destroySandbox(paths: SessionPaths): Promise<void> {
+  await createFile(paths.tombstone, encodeRecord({}));
+  await removeTree(paths.root);
+}
+
+/** The variables of every job. Nothing else of the host's environment enters. */
+export function jobEnvironment({ config, ref, inside, spec }: Sandbox): Record<string, string> {
+  return {
+    LANG: "C.UTF-8",
+    ...config.callerEnv,
+    PATH: spec.path,
+    HOME: inside.home,
+    ...config.env,
+    ...ref.env,
+    HOLDFAST_SESSION_ID: ref.sessionId,
+    HOLDFAST_NAME: ref.name,
+    HOLDFAST_WORKSPACE: inside.workspace,
+    ...(config.kind === "scan" && { HOLDFAST_OUT: inside.out }),
+  };
+}

@@ -1,0 +1,41 @@
+# Types a message into an agent's terminal, inside its sandbox:
+#   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE
+#
+# OFFSET is how much of the agent's status file the workflow had seen. MODE is `confirm` where the agent will report
+# the turn that the message starts, `steer` for a turn that already runs, and otherwise `blind`.
+# Exits 0 when it is submitted, 10 when nothing was submitted, and 11 when the agent died before it confirmed.
+program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7
+cd "$2" && read -r pane <"$agent.pane" || exit 10
+
+tmux() { "$program" -u -S tmux.sock "$@"; }
+alive() { [ ! -e "$agent.ending" ] && [ ! -e "$agent.exit" ]; }
+# The last thing that the agent has reported since OFFSET.
+news() { tail -c "+$((offset + 1))" "$agent.status" | grep -oE '"(turn-start|turn-end|needs-input)"' | tail -n 1; }
+# While someone scrolls back, keys would go to tmux and not to the app.
+press_enter() { tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" Enter; }
+
+case $mode$(news) in
+  *needs-input* | confirm*turn-start*) exit 10 ;;
+esac
+alive || exit 10
+# `send-keys` refuses long text and drops a final semicolon. A paste does neither.
+tmux load-buffer -b message - \; copy-mode -q -t "$pane" \; paste-buffer -dpr -b message -t "$pane" <"$text" || exit 10
+
+# Some apps take an Enter that follows a paste closely for a part of it.
+sleep "$pause"
+while alive && [ "$(news)" = '"needs-input"' ]; do sleep 0.2; done
+alive || exit 10
+offset=$(wc -c <"$agent.status")
+press_enter || exit 10
+[ "$mode" = confirm ] || exit 0
+
+polls=0
+while [ -z "$(news)" ]; do
+  alive || { [ -n "$(news)" ] && exit 0 || exit 11; }
+  polls=$((polls + 1))
+  case $polls in
+    40 | 100) press_enter ;;
+    200) exit 0 ;;
+  esac
+  sleep 0.05
+done

@@ -1,0 +1,98 @@
+# Runs inside a sandbox:  runner.sh VERB [KEY]
+#
+# The host puts each job in the inbox as KEY.job, a script that sets the job's options and defines `payload`.
+# All else that belongs to a job is a file in the run folder that is named for its key.
+inbox=${0%/*}
+key=$2
+cd "$HOLDFAST_RUN" || exit
+
+tmux() {
+  # The socket's path is relative because an absolute one may have at most 107 bytes.
+  "$HOLDFAST_TMUX" -u -S tmux.sock -f "$inbox/tmux.conf" "$@"
+}
+
+# sweep SIGNAL MARK: signals each process whose environment has the mark, wherever it has detached itself to.
+sweep() {
+  for found in $(grep -lsz "^$2\$" /proc/[0-9]*/environ); do
+    found=${found#/proc/}
+    found=${found%/environ}
+    [ "$found" = $$ ] || kill "-$1" "-$found" 2>/dev/null || kill "-$1" "$found" 2>/dev/null
+  done
+}
+
+end_boot() {
+  # All are stopped first, so that no runner sees its command die and records that as an exit.
+  for signal in STOP KILL KILL; do sweep "$signal" "HOLDFAST_BOOT=$HOLDFAST_BOOT"; done
+}
+
+# The host takes a job for alive while this pipe has a writer. It gets its name only once it has one.
+hold_pipe() {
+  mkfifo "$key.pipe" && exec 9<>"$key.pipe" && mv "$key.pipe" "$key.alive" || exit
+}
+
+run_job() {
+  job_mark=HOLDFAST_JOB=$HOLDFAST_BOOT/$key
+  hold_pipe
+  if [ -n "$limit" ]; then
+    setsid sh "$0" limit "$key" "$limit" $$ 9>&- &
+    timer=$!
+  fi
+
+  # Ctrl-C is for the command. Any other signal ends this runner too, and then no status is recorded.
+  trap : INT QUIT
+  (
+    export "$job_mark"
+    payload
+  ) 9>&-
+  code=$?
+  echo "$code" >"$key.ending"
+
+  [ -z "$timer" ] || kill -KILL "$timer" "-$timer" 2>/dev/null
+  [ ! -e "$key.late" ] || linger=
+  [ -n "$linger" ] || sweep KILL "$job_mark"
+  case $terminal$code in
+    # A shutdown signals one process after another, and many apps answer it with exit 0. Wait for our turn.
+    yes0 | 129 | 143) sleep 0.5 || exit ;;
+  esac
+  mv "$key.ending" "$key.exit"
+  [ -n "$linger" ] || kill -KILL 0
+}
+
+case $1 in
+  serve)
+    : >"$key.ready"
+    while read -r verb key; do setsid -f sh "$0" "$verb" "$key" </dev/null; done
+    end_boot
+    ;;
+  start)
+    # The host repeats an order until it sees the job. Creating the log is what only one of them can do.
+    (set -C && : >"$key.log") 2>/dev/null || exit 0
+    exec >>"$key.log" 2>&1
+    . "$inbox/$key.job"
+    if [ -z "$terminal" ]; then
+      run_job
+    elif ! tmux new-session -d -s "$key" -x 200 -y 50 /bin/sh "$0" pane "$key" \; \
+      pipe-pane -t "=$key:" "exec cat >>\"\$HOLDFAST_RUN/$key.log\""; then
+      hold_pipe
+      echo 126 >"$key.exit"
+    fi
+    ;;
+  pane)
+    echo "$TMUX_PANE" >"$key.pane"
+    . "$inbox/$key.job"
+    run_job
+    ;;
+  limit)
+    # Unlike `timeout`, `sleep` does not count the time that the machine was suspended.
+    sleep "$3" || exit
+    : >"$key.late"
+    sweep TERM "HOLDFAST_JOB=$HOLDFAST_BOOT/$key"
+    sleep 2
+    sweep KILL "HOLDFAST_JOB=$HOLDFAST_BOOT/$key"
+    kill -KILL "-$4"
+    ;;
+  kill) sweep KILL "HOLDFAST_JOB=$HOLDFAST_BOOT/$key" ;;
+  warn) sweep TERM "HOLDFAST_JOB=$HOLDFAST_BOOT/.*" ;;
+  end) end_boot ;;
+  attach) tmux attach-session -t "=$key" ;;
+esac

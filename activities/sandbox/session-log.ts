@@ -1,0 +1,45 @@
+import type { Host } from "../host/host.ts";
+import { scrubber } from "../secrets/scrubber.ts";
+import { jobState } from "./jobs/job-state.ts";
+import { heading, KEPT_BYTES, loggedJobs, readable, tailOf } from "./jobs/output.ts";
+import { reportJob } from "./jobs/report-job.ts";
+import { runFile, sessionPaths } from "./session-paths.ts";
+import { readUntrusted } from "./untrusted-file.ts";
+
+/**
+ * Reads a live session's log: each call gives what its setup steps and its agent have printed since the last. Until
+ * `final`, the unfinished line of a running job is held back, since it may end in half a secret.
+ */
+export function logReader(host: Host, sessionId: string): (final: boolean) => Promise<string> {
+  const paths = sessionPaths(host.home, sessionId);
+  const offsets = new Map<string, number>();
+  let current: string | undefined;
+
+  return async (final) => {
+    const parts: { key: string; title: string; raw: string }[] = [];
+    for (const { key, title } of loggedJobs(paths)) {
+      const isOver = final || jobState(paths, key).is !== "running";
+      const from = offsets.get(key) ?? 0;
+      const added = readUntrusted(runFile(paths, key, "log"), { from, limit: KEPT_BYTES });
+      if (!added) continue;
+      const skips = added.size < from || added.size - from > KEPT_BYTES;
+      const { data, size } = skips ? tailOf(paths, key, KEPT_BYTES) : added;
+      const shown = isOver ? data.length : Math.max(data.lastIndexOf("\n"), data.lastIndexOf("\r\x1b")) + 1;
+      offsets.set(key, size - data.length + shown);
+      if (shown === 0) continue;
+      parts.push({ key, title, raw: data.toString("utf8", 0, shown) });
+      // The app may have reported a token while no worker ran to note it.
+      await reportJob(host, sessionId, key);
+    }
+    if (parts.length === 0) return "";
+
+    const scrub = await scrubber(host, sessionId);
+    let text = "";
+    for (const { key, title, raw } of parts) {
+      if (key !== current) text += heading(scrub(title));
+      current = key;
+      text += readable(raw, scrub).replace(/(?<=[^\n])$/, "\n");
+    }
+    return text;
+  };
+}

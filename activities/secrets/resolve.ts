@@ -1,0 +1,61 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import type { SecretSource, SessionConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { Home } from "../host/home.ts";
+import type { Host } from "../host/host.ts";
+import { decodeRecord } from "../host/record.ts";
+import { rememberSensitive } from "./scrubber.ts";
+
+const COMMAND_LIMIT_MS = 30_000;
+
+type Owner = Pick<SessionConfig, "fleet" | "callerEnv">;
+
+/** Where an `env` secret is kept, so that it outlives the shell that had it. */
+export const keptSecretFile = (home: Home, fleet: string, name: string): string => join(home.secrets, fleet, name);
+
+/** The values for one job, by variable. From here on they are scrubbed from all that the session shows. */
+export async function secretsForJob(
+  host: Host,
+  sessionId: string,
+  config: SessionConfig,
+  names: readonly string[],
+): Promise<Record<string, string>> {
+  const values: Record<string, string> = {};
+  for (const [name, source] of Object.entries(config.secretSources)) {
+    if (names.includes(name)) values[name] = await resolveSecret(host.home, config, name, source);
+  }
+  await rememberSensitive(host, sessionId, Object.values(values));
+  return values;
+}
+
+/** No error quotes what a source gave: that may be the secret. */
+export async function resolveSecret(home: Home, owner: Owner, name: string, source: SecretSource): Promise<string> {
+  const missing = (cause: string): never => {
+    throw new HoldfastError("missing-secret", `The secret ${name} cannot be read: ${cause}.`);
+  };
+  let value: string;
+  if ("env" in source) {
+    const file = keptSecretFile(home, owner.fleet, name);
+    const kept = await readFile(file).catch(() => missing(`${source.env} is not set`));
+    value = decodeRecord<{ value: string }>(kept, file).value;
+  } else if ("file" in source) {
+    const text = await readFile(source.file, "utf8").catch((error) => missing(`${source.file} gives ${error.code}`));
+    value = text.replace(/^\uFEFF|\r?\n$/g, "");
+  } else {
+    const [program = "", ...args] = source.command;
+    const { cwd } = source;
+    const options = { cwd, env: owner.callerEnv, stdin: "ignore", stderr: "ignore", reject: false } as const;
+    // In a group of its own, so that what it started ends with it and cannot keep its output open.
+    const command = execa(program, args, { ...options, detached: true, maxBuffer: 1024 * 1024 });
+    const timer = setTimeout(() => command.pid && process.kill(-command.pid, "SIGKILL"), COMMAND_LIMIT_MS);
+    const result = await command.finally(() => clearTimeout(timer));
+    if (result.signal === "SIGKILL") missing(`its command gave no answer in ${COMMAND_LIMIT_MS / 1000} s`);
+    if (result.failed) missing(`its command failed (${result.code ?? `exit ${result.exitCode}`})`);
+    value = result.stdout;
+  }
+  if (value === "") missing("it is empty");
+  if (value.includes("\0")) missing("it has a NUL byte, which no variable can hold");
+  return value;
+}

@@ -1,0 +1,100 @@
+import { existsSync } from "node:fs";
+import { hostname } from "node:os";
+import type { SessionActivities } from "../workflows/contract/activities.ts";
+import { hasEnded, type JobReport } from "../workflows/contract/jobs.ts";
+import { deliveryJob } from "./agents/delivery-job.ts";
+import { launchJob } from "./agents/launch-job.ts";
+import { launchPacer } from "./agents/launch-pacer.ts";
+import { probe } from "./agents/probe.ts";
+import { closeLaunches } from "./agents/shared-home.ts";
+import type { Host } from "./host/host.ts";
+import { endBoot, startBoot } from "./sandbox/boot.ts";
+import { readClaim } from "./sandbox/jobs/job-state.ts";
+import { lastOutput } from "./sandbox/jobs/output.ts";
+import { reportJob } from "./sandbox/jobs/report-job.ts";
+import { awaitJob, type JobSpec, startJob } from "./sandbox/jobs/start-job.ts";
+import { tidyJobs } from "./sandbox/jobs/tidy.ts";
+import { createSandbox, destroySandbox, loadSandbox, type Sandbox } from "./sandbox/sandbox.ts";
+import { logReader } from "./sandbox/session-log.ts";
+import { sessionPaths } from "./sandbox/session-paths.ts";
+import { stepJob } from "./setup/step-job.ts";
+import { appendEvents } from "./store/journal.ts";
+import { logKey } from "./store/logs.ts";
+import { readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
+import { putRecord } from "./store/store.ts";
+
+/** Has the workflow of the current activity signalled, from now on, whenever this job has news. */
+export type WatchJob = (sessionId: string, key: string) => Promise<void>;
+
+/** A job that ends within this time costs no signal. */
+const SHORT_JOB_MS = 500;
+
+export function sessionActivities(host: Host, watch: WatchJob): SessionActivities {
+  const reserveLaunch = launchPacer();
+
+  async function run(sandbox: Sandbox, key: string, job: () => Promise<JobSpec>, patienceMs = 0): Promise<JobReport> {
+    const { sessionId } = sandbox.ref;
+    await startJob(sandbox, key, job);
+    await awaitJob(sandbox.paths, key, patienceMs);
+    const report = await reportJob(host, sessionId, key);
+    if (!hasEnded(report.state)) await watch(sessionId, key);
+    return report;
+  }
+
+  return {
+    async openSandbox(ref) {
+      const sandbox = await loadSandbox(host, ref);
+      const identity = await createSandbox(sandbox);
+      if (ref.boot === null || !(await startBoot(sandbox, ref.boot))) return null;
+      return { identity, host: hostname(), freshToken: sandbox.agent.newToken?.() ?? null };
+    },
+
+    async endBoot(ref, job) {
+      const sandbox = await loadSandbox(host, ref);
+      if (ref.boot !== null) await endBoot(sandbox, ref.boot);
+      tidyJobs(sandbox.paths);
+      if (job === null) return null;
+      const report = await reportJob(host, ref.sessionId, job);
+      const neverRan = !readClaim(sandbox.paths, job) && existsSync(sandbox.paths.sandbox);
+      return neverRan ? { ...report, state: { is: "refused" } } : report;
+    },
+
+    async destroySandbox(ref, fleet) {
+      const { sessionId, name } = ref;
+      const paths = sessionPaths(host.home, sessionId);
+      if (!existsSync(paths.tombstone)) {
+        const sandbox = await loadSandbox(host, ref);
+        if (ref.boot !== null) await endBoot(sandbox, ref.boot);
+        await closeLaunches(sandbox);
+        const text = await logReader(host, sessionId)(true);
+        if (text) await putRecord(host.store, logKey({ fleet, name, sessionId }), { text });
+      }
+      await destroySandbox(paths);
+      await removeMessages(host, sessionId);
+    },
+
+    async runStep(ref, key, step) {
+      const sandbox = await loadSandbox(host, ref);
+      return run(sandbox, key, () => stepJob(sandbox, step), SHORT_JOB_MS);
+    },
+
+    async launch(ref, key, how) {
+      const sandbox = await loadSandbox(host, ref);
+      tidyJobs(sandbox.paths);
+      return run(sandbox, key, () => launchJob(sandbox, key, how));
+    },
+
+    async deliver(ref, key, delivery) {
+      if ("message" in delivery.text && (await readReceipt(host, ref.sessionId, delivery.text.message))) return null;
+      const sandbox = await loadSandbox(host, ref);
+      return run(sandbox, key, () => deliveryJob(sandbox, key, delivery), SHORT_JOB_MS);
+    },
+
+    reportJob: (sessionId, key) => reportJob(host, sessionId, key),
+    lastOutput: (sessionId, key) => lastOutput(host, sessionId, key),
+    markDelivered: (sessionId, message, receipt) => saveReceipt(host, sessionId, message, receipt),
+    probe: async (ref, about) => probe(await loadSandbox(host, ref), about),
+    reserveLaunch: async (ref) => reserveLaunch((await loadSandbox(host, ref)).config),
+    record: (events) => appendEvents(host.store, events),
+  };
+}

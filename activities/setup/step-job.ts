@@ -1,0 +1,16 @@
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { JobSpec } from "../sandbox/jobs/start-job.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { secretsForJob } from "../secrets/resolve.ts";
+
+export async function stepJob({ host, ref, config }: Sandbox, name: string): Promise<JobSpec> {
+  const step = config.setup.find((candidate) => candidate.name === name);
+  if (!step) throw new HoldfastError("not-found", `There is no setup step named ${name}.`);
+  return {
+    title: `setup: ${name}`,
+    argv: step.argv,
+    env: await secretsForJob(host, ref.sessionId, config, step.secrets),
+    linger: true,
+    limitMs: step.timeoutMs,
+  };
+}
