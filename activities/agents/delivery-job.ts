@@ -7,13 +7,13 @@ import { tmuxFor } from "../sandbox/runner.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { loadMessage } from "../store/messages.ts";
 
-export const REPEAT_NOTICE = "This message may be a repeat: you were cut off while it was being delivered.";
+const REPEAT_NOTICE = "This message may be a repeat: you were cut off while it was being delivered.";
 
 /** The job that types a message into the agent's terminal. */
 export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Delivery): Promise<JobSpec> {
   const { paths, inside, agent } = sandbox;
   const body = await bodyOf(sandbox, delivery.text);
-  const notices = [...delivery.notices, ...(delivery.repeat ? [REPEAT_NOTICE] : [])];
+  const notices = [...delivery.notices, ...(delivery.repeat && !body.startsWith("/") ? [REPEAT_NOTICE] : [])];
   // An escape sequence could end the paste early, and have the rest taken for keys.
   const text = plainText([...notices.map((notice) => `[Holdfast] ${notice}`), body].join("\n")).replace(/\n+$/, "");
   placeInInbox(paths, `${key}.text`, text);

@@ -23,7 +23,9 @@ export async function probe(
   const { agent, paths, ref } = sandbox;
   const run: RunProbe = (argv) => runProbe(sandbox, argv);
   let answer: Probe;
-  if ((await run(["/bin/sh", "-c", 'command -v "$0" && [ -x "$(command -v "$0")" ] || exit 1', agent.program])).code === 1) {
+  if (
+    (await run(["/bin/sh", "-c", 'command -v "$0" && [ -x "$(command -v "$0")" ] || exit 1', agent.program])).code === 1
+  ) {
     answer = { missing: `${agent.program} is not installed`, listed: null, exists: "unknown" };
   } else {
     const listed = token === null ? await captureListed(sandbox, run, startedBy) : null;

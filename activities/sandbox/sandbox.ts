@@ -31,7 +31,11 @@ export interface Sandbox {
 export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox> {
   const latest = await loadConfig(host, ref.config);
   const pinned = ref.pinned === ref.config ? latest : await loadConfig(host, ref.pinned);
-  const config = { ...latest, program: pinned.program, sandbox: { ...latest.sandbox, backend: pinned.sandbox.backend } };
+  const config = {
+    ...latest,
+    program: pinned.program,
+    sandbox: { ...latest.sandbox, backend: pinned.sandbox.backend },
+  };
   const agent = agentFor(config);
   const backend = backendNamed(config.sandbox.backend);
   const paths = sessionPaths(host.home, ref.sessionId);

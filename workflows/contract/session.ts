@@ -1,6 +1,6 @@
 import type { ConfigRef } from "./config.ts";
 import type { Decision } from "./decisions.ts";
-import type { Activity } from "./jobs.ts";
+import type { Activity, JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 
 export const SIGNALS = { order: "order", message: "message", decide: "decide", job: "job" } as const;
@@ -34,6 +34,14 @@ export type Order = UpOrder | { id: string; do: "down" } | { id: string; do: "rm
 export interface MessageRef {
   id: string;
   now?: boolean;
+  /** It is a slash command, which a notice in front would turn into plain text. */
+  command?: boolean;
+}
+
+/** The argument of the `job` signal. A workflow id is used again by a later session, and so are job keys. */
+export interface JobNews {
+  sessionId: string;
+  report: JobReport;
 }
 
 /** The queue is carried whole through a roll-over, and this keeps it inside one payload. */

@@ -8,7 +8,11 @@ import type { SandboxSpec } from "./backend.ts";
 const PREFIX_PARTS = ["bin", "lib", "lib64", "libexec", "include", "share", "ssl", "pyvenv.cfg"];
 
 /** The host paths to show, read-only, so that the caller's programs work. None of them uncovers a home. */
-export function toolchainPaths({ path, programs, hidden }: Pick<SandboxSpec, "path" | "programs" | "hidden">): string[] {
+export function toolchainPaths({
+  path,
+  programs,
+  hidden,
+}: Pick<SandboxSpec, "path" | "programs" | "hidden">): string[] {
   const folders = path
     .split(":")
     .filter((folder) => isAbsolute(folder) && existsSync(folder))

@@ -13,7 +13,11 @@ export async function reportJob(host: Host, sessionId: string, key: string, know
   const paths = sessionPaths(host.home, sessionId);
   // The state comes first, so that the report of an ended job has all that the job wrote.
   const state = await settleJob(paths, key);
-  const { offset, status, ids } = foldStatusFile(runFile(paths, key, "status"), readClaim(paths, key)?.idPattern, known);
+  const { offset, status, ids } = foldStatusFile(
+    runFile(paths, key, "status"),
+    readClaim(paths, key)?.idPattern,
+    known,
+  );
   await rememberSensitive(host, sessionId, ids.slice(-IDS_REMEMBERED));
   return { key, state: state.is === "absent" ? { is: "lost" } : state, offset, status };
 }

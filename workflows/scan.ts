@@ -1,0 +1,99 @@
+import {
+  CancellationScope,
+  condition,
+  getExternalWorkflowHandle,
+  isCancellation,
+  workflowInfo,
+} from "@temporalio/workflow";
+import type { Checkout, RepoEnding, ScanActivities, ScanInput, ScanTarget } from "./contract/scans.ts";
+import { awaitDecision } from "./session/await-decision.ts";
+import { bringUp } from "./session/bring-up.ts";
+import { endSession } from "./session/end.ts";
+import { awaitReady, clearAgent, closeLaunch } from "./session/launch.ts";
+import { codeOf, hostActivities, reasonOf } from "./session/proxy.ts";
+import { openSession, refuseUnsealed, type Session } from "./session/session.ts";
+import { isAgentUp, newSession } from "./session/state.ts";
+
+interface Scan {
+  session: Session;
+  activities: ScanActivities;
+  target: ScanTarget;
+}
+
+/** One repository in one run: check out, set up, scan, keep the findings, destroy the sandbox. */
+export async function scan(input: ScanInput): Promise<RepoEnding> {
+  refuseUnsealed(input);
+  const { sessionId, fleet, repo, plan, hostQueue } = input;
+  const name = `${input.scan}/${repo.name}`;
+  const session = openSession(newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
+  const target = { sessionId, config: plan.config, repo };
+  const self = { session, activities: hostActivities<ScanActivities>(hostQueue), target };
+
+  const ending = await scanRepository(self).catch((error) => {
+    if (!isCancellation(error) && !codeOf(error)) throw error;
+    const outcome = isCancellation(error) ? "cancelled" : "failed";
+    return CancellationScope.nonCancellable(() =>
+      conclude(self, { outcome, error: outcome === "failed" ? reasonOf(error) : null }),
+    );
+  });
+  await CancellationScope.nonCancellable(() => endSession(session, { runId: repo.runId, outcome: ending.outcome }));
+  return ending;
+}
+
+async function scanRepository(self: Scan): Promise<RepoEnding> {
+  const { session, activities, target } = self;
+  const { state } = session;
+  const checkout = await activities.checkOut(target);
+  if ("outcome" in checkout) return checkout;
+  state.env = checkout.env;
+
+  for (;;) {
+    if (state.phase === "launching") await bringUp(session);
+    else if (state.phase === "running") await awaitEnd(session);
+    else if (state.phase === "deciding") await park(self);
+    else return judge(self, checkout);
+  }
+}
+
+async function awaitEnd(session: Session): Promise<void> {
+  const { state } = session;
+  await awaitReady(state);
+  await condition(() => !isAgentUp(state));
+  await clearAgent(session);
+  closeLaunch(state, { onPurpose: false });
+  state.phase = "launching";
+}
+
+/** Gives up the repository's slot in its run, and waits for a person. */
+async function park(self: Scan): Promise<void> {
+  const { session, target } = self;
+  await conclude(self, { outcome: "awaiting-decision", error: null });
+  await session.published();
+  const { parent } = workflowInfo();
+  if (parent) {
+    await getExternalWorkflowHandle(parent.workflowId)
+      .signal("parked", target.repo.index)
+      .catch((error) => {
+        // The run has ended where this is not the repository's first decision.
+        if (isCancellation(error)) throw error;
+      });
+  }
+  await awaitDecision(session.state);
+}
+
+async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
+  const { phase, ending, launch, note, steps } = self.session.state;
+  if (phase === "failed" || ending?.by !== "itself" || !launch) {
+    return conclude(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
+  }
+  if (ending.timedOut) return conclude(self, { outcome: "failed", error: "It timed out. Raise the scan's timeout." });
+  const setupComplete = steps.every(({ record }) => record.outcome === "done");
+  const report = { commit, job: launch.report.key, exitCode: ending.code, setupComplete };
+  // Not abandoned half-way: the findings and the outcome are kept together or not at all.
+  return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));
+}
+
+async function conclude({ activities, target }: Scan, ending: RepoEnding): Promise<RepoEnding> {
+  await activities.recordOutcome({ ...target, ...ending });
+  return ending;
+}

@@ -1,0 +1,38 @@
+import { isNewer, type JobReport } from "../contract/jobs.ts";
+import { emit, type SessionState } from "./state.ts";
+
+/** How often the app's listing is tried after a launch, a message or a turn. */
+export const LISTINGS = 4;
+
+/** Takes in a report of the agent's job, and follows the conversation that it names. */
+export function absorbAgentReport(state: SessionState, report: JobReport): void {
+  const { launch, conversation } = state;
+  if (launch?.report.key !== report.key || launch.closed || !isNewer(report, launch.report)) return;
+  const before = launch.report.status;
+  const { status } = report;
+  launch.report = report;
+
+  if (launch.resume && status.firstConversation !== null && status.firstConversation !== launch.token) {
+    launch.strayed = true;
+  }
+  if (!conversation || launch.strayed) return;
+
+  if (status.conversation !== null && status.conversation !== conversation.token) {
+    if (status.conversation !== status.firstConversation) conversation.content = "switched";
+    holdToken(state, status.conversation, "reported");
+  }
+  if (status.conversationHasTurns) conversation.content = "some";
+  if (status.turnsEnded > before.turnsEnded) state.listings = LISTINGS;
+}
+
+export function holdToken(state: SessionState, token: string, source: "assigned" | "reported" | "listed" | "given"): void {
+  if (!state.conversation) return;
+  state.conversation.token = token;
+  emit(state, "token:captured", { source });
+}
+
+/** Leaves the conversation behind, with its files untouched. The next launch begins another. */
+export function goFresh(state: SessionState, details: { reason: string; by: string | null }): void {
+  Object.assign(state, { conversation: null, nextLaunch: "fresh", failedResumes: 0, opening: null });
+  emit(state, "session:fresh", details);
+}

@@ -1,0 +1,49 @@
+import { CancellationScope, condition, upsertMemo } from "@temporalio/workflow";
+import type { SessionActivities } from "../contract/activities.ts";
+import { type SessionView, VIEW_MEMO } from "../contract/session.ts";
+import type { SessionState } from "./state.ts";
+import { stateNameOf, viewOf } from "./view.ts";
+
+/** The events of a launch are gathered for this long, so that a quick one costs a single write. */
+const GATHER_MS = 1500;
+const BATCH = 40;
+
+/**
+ * Keeps the journal and the view up to date, beside the session and never in its way. Whoever sees the session at
+ * rest also finds the events that led there. Gives a function that waits until both have caught up.
+ */
+export function startPublisher(state: SessionState, host: SessionActivities): () => Promise<void> {
+  let shown = "";
+  let hurry = false;
+  const isInTransit = (): boolean => ["starting", "restarting"].includes(stateNameOf(state));
+  const isStale = (): boolean => JSON.stringify(viewOf(state)) !== shown;
+  const show = (view: SessionView): void => {
+    const text = JSON.stringify(view);
+    if (text !== shown) upsertMemo({ [VIEW_MEMO]: view });
+    shown = text;
+  };
+
+  async function showViews(): Promise<never> {
+    for (;;) {
+      await condition(() => isStale() && (isInTransit() || state.unrecorded.length === 0));
+      show(viewOf(state));
+    }
+  }
+
+  async function recordEvents(): Promise<never> {
+    for (;;) {
+      await condition(() => state.unrecorded.length > 0);
+      if (isInTransit() && !hurry) await condition(() => !isInTransit() || hurry, GATHER_MS);
+      const batch = state.unrecorded.slice(0, BATCH);
+      await host.record(batch);
+      state.unrecorded.splice(0, batch.length);
+    }
+  }
+
+  void CancellationScope.nonCancellable(() => Promise.all([showViews(), recordEvents()]));
+  return async () => {
+    hurry = true;
+    await condition(() => state.unrecorded.length === 0 && !isStale());
+    hurry = false;
+  };
+}

@@ -1,0 +1,72 @@
+import type { Existence } from "../contract/activities.ts";
+import type { Reason } from "../contract/decisions.ts";
+import type { Plan } from "../contract/plan.ts";
+import type { Conversation, Ending } from "./state.ts";
+
+export const CRASH_LIMIT = 5;
+export const CRASH_WINDOW_MS = 10 * 60_000;
+export const FAILED_RESUME_LIMIT = 2;
+
+export interface Facts extends Pick<Plan, "restart" | "whenUnresumable"> {
+  kind: "seat" | "scan";
+  /** Null where a person asked for this launch. */
+  ending: Ending | null;
+  failedResumes: number;
+  /** Within the crash window. */
+  crashes: number;
+  /** Null for a plain command, and before an agent's first launch. */
+  conversation: {
+    resumable: boolean;
+    reportsTurns: boolean;
+    content: Conversation["content"];
+    token: "none" | "own" | "foreign";
+  } | null;
+  /** Null until the app has been asked. */
+  probe: { available: boolean; exists: Existence } | null;
+}
+
+export type Move =
+  | { do: "probe" }
+  | { do: "judge" }
+  | { do: "start"; wasEmpty: boolean }
+  | { do: "resume" }
+  | { do: "stop"; reason: Reason | "exited" }
+  | { do: "fresh"; reason: Reason }
+  | { do: "ask"; reason: Reason };
+
+/** What to do when no agent runs. The first rule that fits wins. */
+export function nextMove(facts: Facts): Move {
+  const { ending, conversation, probe } = facts;
+  const unresumable = (reason: Reason): Move => ({ do: facts.whenUnresumable, reason });
+
+  if (facts.failedResumes >= FAILED_RESUME_LIMIT) return unresumable("resume-failed");
+  if (facts.kind === "scan" && ending?.by === "itself") return { do: "judge" };
+  if (facts.kind === "seat" && ending && staysDown(ending, facts.restart)) return { do: "stop", reason: "exited" };
+  if (facts.crashes >= CRASH_LIMIT) return { do: "ask", reason: "crash-loop" };
+  if (!conversation) return { do: "start", wasEmpty: false };
+
+  if (!probe) return { do: "probe" };
+  if (!probe.available) return { do: "ask", reason: "pinned-unavailable" };
+  if (isEmpty(conversation, probe.exists)) return { do: "start", wasEmpty: true };
+  if (!conversation.resumable) return unresumable("launch-only");
+  if (conversation.token === "none") return unresumable("no-token");
+  if (conversation.token === "foreign") return unresumable("token-mismatch");
+  if (probe.exists === "gone") return unresumable("conversation-gone");
+  return { do: "resume" };
+}
+
+function staysDown(ending: Ending, restart: Plan["restart"]): boolean {
+  return restart === "never" || (restart === "on-failure" && ending.by === "itself" && ending.code === 0);
+}
+
+/** Only an app that reports turns can vouch that nobody has typed into it. */
+function isEmpty({ content, reportsTurns }: NonNullable<Facts["conversation"]>, exists: Existence): boolean {
+  if (!reportsTurns) return false;
+  return (content === "none" && exists !== "present") || (content === "switched" && exists === "gone");
+}
+
+/** The first restart is immediate. A lost boot is seldom the agent's doing, so it never waits long. */
+export function restartDelayMs(recentEndings: number, ending: Ending): number {
+  if (recentEndings <= 1) return 0;
+  return Math.min(250 * 2 ** (recentEndings - 2), ending.by === "loss" ? 2000 : 30_000);
+}

@@ -1,0 +1,150 @@
+import type { ConfigRef } from "../contract/config.ts";
+import type { Decision, Verdict } from "../contract/decisions.ts";
+import type { EventDetails, EventType, SessionEvent } from "../contract/events.ts";
+import { hasEnded, type JobReport } from "../contract/jobs.ts";
+import type { AgentTraits, Plan } from "../contract/plan.ts";
+import type { LaunchKind, MessageRef, SandboxRef, SessionIdentity } from "../contract/session.ts";
+
+export type Phase = "launching" | "running" | "deciding" | "stopped" | "failed";
+
+export interface StepRecord {
+  digest: string;
+  boot: string;
+  /** Recorded before the job starts, and apart from the outcome. */
+  job: string;
+  interruptions: number;
+  outcome: "done" | "failed" | null;
+}
+
+/** One job of the agent. */
+export interface Launch {
+  resume: boolean;
+  token: string | null;
+  report: JobReport;
+  ready: boolean;
+  /** It declares `ready`, and is long overdue with it. */
+  silent: boolean;
+  /** It was to resume, and reported another conversation. */
+  strayed: boolean;
+  /** Its end has been counted and announced. */
+  closed: boolean;
+}
+
+export interface Conversation {
+  /** The key of the job that began it. */
+  startedBy: string;
+  token: string | null;
+  /** `switched`: the app moved here, as with /clear, and has had no turn since. It may have been here before. */
+  content: "none" | "switched" | "some";
+}
+
+export type Ending = { by: "itself"; code: number; timedOut: boolean } | { by: "loss" };
+
+export interface QueuedMessage extends MessageRef {
+  repeat?: boolean;
+}
+
+/** All that a session knows. It is plain data, and is carried whole when the workflow continues as new. */
+export interface SessionState extends SessionIdentity {
+  kind: "seat" | "scan";
+  phase: Phase;
+  note: string | null;
+  plan: Plan;
+  pinned: { config: ConfigRef; agent: AgentTraits };
+  env: Record<string, string>;
+  /** Numbers the keys of boots and jobs, and the decisions. */
+  counter: number;
+
+  host: string | null;
+  sandbox: string | null;
+  boot: { key: string; announced: boolean } | null;
+  steps: { name: string; record: StepRecord }[];
+
+  launch: Launch | null;
+  conversation: Conversation | null;
+  lastLaunch: LaunchKind | null;
+  /** What the next new conversation will be called. */
+  nextLaunch: "started" | "fresh";
+  /** How many more times to look for a token in the app's listing. */
+  listings: number;
+
+  /** How the agent last ended, until it runs again or a person has answered for it. */
+  ending: Ending | null;
+  recentEndings: { at: number; crash: boolean }[];
+  failedResumes: number;
+  restarts: number;
+  notBefore: number;
+
+  decision: Decision | null;
+  verdicts: Verdict[];
+
+  /** What Holdfast itself has to say to the agent, ahead of the queue. */
+  opening: { kind: "prompt" | "continue"; repeat?: boolean } | null;
+  queue: QueuedMessage[];
+  delivery: { job: string; message: string | null; turnsBefore: number; notices: number } | null;
+  notices: string[];
+
+  obeyed: string[];
+  seq: number;
+  unrecorded: SessionEvent[];
+}
+
+export function newSession(kind: "seat" | "scan", identity: SessionIdentity, plan: Plan): SessionState {
+  const state: SessionState = {
+    ...identity,
+    kind,
+    phase: "launching",
+    note: null,
+    plan,
+    pinned: { config: plan.config, agent: plan.agent },
+    env: {},
+    counter: 0,
+    host: null,
+    sandbox: null,
+    boot: null,
+    steps: [],
+    launch: null,
+    conversation: null,
+    lastLaunch: null,
+    nextLaunch: "started",
+    listings: 0,
+    ending: null,
+    recentEndings: [],
+    failedResumes: 0,
+    restarts: 0,
+    notBefore: 0,
+    decision: null,
+    verdicts: [],
+    opening: null,
+    queue: [],
+    delivery: null,
+    notices: [],
+    obeyed: [],
+    seq: 0,
+    unrecorded: [],
+  };
+  emit(state, "session:start", { kind, agent: plan.agent.name });
+  return state;
+}
+
+/** Numbers an event here and now. The publisher writes it to the journal. */
+export function emit(state: SessionState, type: EventType, details: EventDetails = {}): void {
+  const { sessionId, fleet, name } = state;
+  state.unrecorded.push({ seq: ++state.seq, at: new Date().toISOString(), sessionId, fleet, name, type, ...details });
+}
+
+export const newKey = (state: SessionState, kind: string): string => `${kind}-${++state.counter}`;
+
+export function sandboxOf({ sessionId, name, plan, pinned, boot, env }: SessionState): SandboxRef {
+  return { sessionId, name, config: plan.config, pinned: pinned.config, boot: boot?.key ?? null, env };
+}
+
+/** The agent runs, and in the conversation that it should. */
+export function isAgentUp({ launch }: SessionState): boolean {
+  return launch !== null && !launch.strayed && !hasEnded(launch.report.state);
+}
+
+/** A person has looked at the trouble so far, so none of it counts against the next launch. */
+export function forgive(state: SessionState): void {
+  Object.assign(state, { ending: null, recentEndings: [], failedResumes: 0, notBefore: 0, note: null });
+}

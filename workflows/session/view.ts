@@ -1,0 +1,47 @@
+import type { Activity } from "../contract/jobs.ts";
+import type { SessionStateName, SessionView } from "../contract/session.ts";
+import { isAgentUp, type SessionState, sandboxOf } from "./state.ts";
+
+export function viewOf(state: SessionState): SessionView {
+  const { sessionId, fleet, name, kind, pinned, launch, decision } = state;
+  const stateName = stateNameOf(state);
+  return {
+    sessionId,
+    fleet,
+    name,
+    kind,
+    state: stateName,
+    activity: stateName === "running" ? activityOf(state) : "unknown",
+    agent: pinned.agent.name,
+    host: state.host,
+    resumeDeclared: pinned.agent.conversation === "resumable",
+    resumeTokenPresent: Boolean(state.conversation?.token),
+    lastLaunch: state.lastLaunch,
+    restarts: state.restarts,
+    queued: state.queue.length,
+    decision,
+    lastDecision: decision?.id ?? state.verdicts.at(-1)?.decision ?? null,
+    note: state.note,
+    failedSteps: state.steps.filter(({ record }) => record.outcome === "failed").map((step) => step.name),
+    definition: state.plan.definition,
+    config: state.plan.config,
+    sandbox: sandboxOf(state),
+    job: launch?.report.key ?? null,
+    turnsEnded: launch?.report.status.turnsEnded ?? 0,
+    obeyed: [...state.obeyed],
+  };
+}
+
+export function stateNameOf(state: SessionState): SessionStateName {
+  const { phase, launch } = state;
+  if (phase === "deciding") return "awaiting-decision";
+  if (phase === "stopped" || phase === "failed") return phase;
+  if (phase === "running" && isAgentUp(state) && (launch?.ready || launch?.silent)) return "running";
+  return state.ending || (phase === "running" && !isAgentUp(state)) ? "restarting" : "starting";
+}
+
+function activityOf({ launch, pinned }: SessionState): Activity {
+  const activity = launch?.report.status.activity ?? "unknown";
+  if (activity === "working" || activity === "needs-input") return activity;
+  return pinned.agent.reportsTurns && launch?.ready ? "idle" : "unknown";
+}
