@@ -8,13 +8,15 @@ import { codeOf, reasonOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { emit, isAgentUp, newKey, type QueuedMessage, type SessionState, sandboxOf } from "../session/state.ts";
 
-const CONTINUE = "[Holdfast] You were restarted in the middle of your last turn. Check what is already done, and continue.";
+const CONTINUE =
+  "[Holdfast] You were restarted in the middle of your last turn. Check what is already done, and continue.";
 const RETRY_MS = 300;
 
 export function acceptMessages(state: SessionState): void {
   setHandler(defineSignal<[Partial<MessageRef>?]>(SIGNALS.message), (message) => {
     const { id, now, command } = message ?? {};
-    if (typeof id === "string" && !state.queue.some((queued) => queued.id === id)) state.queue.push({ id, now, command });
+    if (typeof id === "string" && !state.queue.some((queued) => queued.id === id))
+      state.queue.push({ id, now, command });
   });
 }
 
@@ -52,7 +54,9 @@ export async function deliver(session: Session, next: QueuedMessage | "opening")
     .catch((error) => {
       if (!codeOf(error)) throw error;
       state.note = `A message could not be delivered: ${reasonOf(error)}`;
-      return codeOf(error) === "not-found" ? null : ({ is: "exited", code: DELIVERY.notTyped, timedOut: false } as const);
+      return codeOf(error) === "not-found"
+        ? null
+        : ({ is: "exited", code: DELIVERY.notTyped, timedOut: false } as const);
     });
   if (end === null) return dequeue(state);
   // Half a message may stand in the input box, and only a new boot is sure to be rid of it.
@@ -78,7 +82,8 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
   }
 
   const turn = activity === "idle" || activity === "unknown" ? null : turnsEnded + 1;
-  if (delivery.message !== null) await host.markDelivered(sessionId, delivery.message, { job: launch.report.key, turn });
+  if (delivery.message !== null)
+    await host.markDelivered(sessionId, delivery.message, { job: launch.report.key, turn });
   const kind = delivery.message === null ? state.opening?.kind : "message";
   emit(state, "message:delivered", { kind, message: delivery.message, possibleRepeat: Boolean(message?.repeat) });
   state.notices.splice(0, delivery.notices);

@@ -25,7 +25,11 @@ export function absorbAgentReport(state: SessionState, report: JobReport): void 
   if (status.turnsEnded > before.turnsEnded) state.listings = LISTINGS;
 }
 
-export function holdToken(state: SessionState, token: string, source: "assigned" | "reported" | "listed" | "given"): void {
+export function holdToken(
+  state: SessionState,
+  token: string,
+  source: "assigned" | "reported" | "listed" | "given",
+): void {
   if (!state.conversation) return;
   state.conversation.token = token;
   emit(state, "token:captured", { source });

@@ -1,8 +1,8 @@
+import type { EventDetails } from "../contract/events.ts";
 import { endBoot } from "./boot.ts";
 import { withdrawDecision } from "./decision.ts";
 import { closeLaunch } from "./launch.ts";
 import type { Session } from "./session.ts";
-import { type EventDetails } from "../contract/events.ts";
 import { emit, sandboxOf } from "./state.ts";
 
 /** Ends the session for good: its processes, its sandbox and its journal. */

@@ -81,7 +81,8 @@ export function closeLaunch(state: SessionState, { onPurpose }: { onPurpose: boo
   if (!launch || launch.closed) return;
   launch.closed = true;
   const { state: end, status } = launch.report;
-  const ending: Ending = end.is === "exited" ? { by: "itself", code: end.code, timedOut: end.timedOut } : { by: "loss" };
+  const ending: Ending =
+    end.is === "exited" ? { by: "itself", code: end.code, timedOut: end.timedOut } : { by: "loss" };
 
   if (end.is === "refused") {
     if (!launch.resume) state.conversation = null;
@@ -90,7 +91,8 @@ export function closeLaunch(state: SessionState, { onPurpose }: { onPurpose: boo
   }
   const how = ending.by === "itself" ? "exited" : onPurpose || launch.strayed ? "stopped" : "lost";
   emit(state, "agent:exit", { how, code: ending.by === "itself" ? ending.code : null });
-  const wasMidTurn = status.activity === "working" || (status.activity !== "idle" && status.turnsStarted > status.turnsEnded);
+  const wasMidTurn =
+    status.activity === "working" || (status.activity !== "idle" && status.turnsStarted > status.turnsEnded);
   if (wasMidTurn && !launch.strayed) state.opening ??= { kind: "continue" };
   if (onPurpose) return;
 

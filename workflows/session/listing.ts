@@ -17,9 +17,11 @@ export async function captureFromListing({ state, host }: Session): Promise<neve
 
     const { conversation } = state;
     if (!conversation || !isWanted()) continue;
-    const probe = await host.probe(sandboxOf(state), { token: null, startedBy: conversation.startedBy }).catch((error) => {
-      if (!codeOf(error)) throw error;
-    });
+    const probe = await host
+      .probe(sandboxOf(state), { token: null, startedBy: conversation.startedBy })
+      .catch((error) => {
+        if (!codeOf(error)) throw error;
+      });
     if (probe?.listed && state.conversation === conversation && !conversation.token) {
       holdToken(state, probe.listed, "listed");
     }
