@@ -18,7 +18,7 @@ import { createSandbox, destroySandbox, loadSandbox, type Sandbox } from "./sand
 import { logReader } from "./sandbox/session-log.ts";
 import { sessionPaths } from "./sandbox/session-paths.ts";
 import { stepJob } from "./setup/step-job.ts";
-import { appendEvents } from "./store/journal.ts";
+import { appendEvents, journalKey } from "./store/journal.ts";
 import { logKey } from "./store/logs.ts";
 import { readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
 import { putRecord } from "./store/store.ts";
@@ -67,7 +67,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
         if (ref.boot !== null) await endBoot(sandbox, ref.boot);
         await closeLaunches(sandbox);
         const text = await logReader(host, sessionId)(true);
-        if (text) await putRecord(host.store, logKey({ fleet, name, sessionId }), { text });
+        if (text) await putRecord(host.store, logKey(journalKey({ fleet, name, sessionId })), { text });
       }
       await destroySandbox(paths);
       await removeMessages(host, sessionId);

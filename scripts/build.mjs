@@ -1,4 +1,4 @@
-// Builds dist/: the command, the library, the engine's two programs and the workflow bundle.
+// Builds dist/: the command, the library, the engine's two programs, the workflow bundle and the JSON Schema.
 import { chmod, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
@@ -12,6 +12,7 @@ await build({
     index: "client/index.ts",
     supervisor: "worker/supervisor.ts",
     worker: "worker/main.ts",
+    "fleet-schema": "client/fleet-file/json-schema.ts",
   },
   outdir: "dist",
   bundle: true,
@@ -26,6 +27,11 @@ await chmod("dist/holdfast.js", 0o755);
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve("workflows/index.ts"),
+  failureConverterPath: resolve("activities/host/failure-converter.cjs"),
   logger: new DefaultLogger("WARN"),
 });
 await writeFile("dist/workflows.js", code);
+
+const { fleetJsonSchema } = await import("../dist/fleet-schema.js");
+await writeFile("dist/holdfast.schema.json", `${JSON.stringify(fleetJsonSchema(), null, 2)}\n`);
+await rm("dist/fleet-schema.js");

@@ -1,4 +1,2 @@
-import { type JournalRef, nameKey } from "./journal.ts";
-
-/** The scrubbed log of a session that has ended. */
-export const logKey = ({ fleet, name, sessionId }: JournalRef): string => `logs/${fleet}/${nameKey(name)}/${sessionId}`;
+/** The scrubbed log of a session that has ended, by the key of its journal. */
+export const logKey = (journal: string): string => journal.replace(/^events\//, "logs/");

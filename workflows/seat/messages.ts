@@ -74,14 +74,16 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
   const { turnsStarted, turnsEnded, activity } = launch.report.status;
   const message = delivery.message === null ? state.opening : state.queue.find(({ id }) => id === delivery.message);
 
-  const verdict = judgeDelivery(end, { turnStarted: turnsStarted > delivery.turnsBefore, repeat: !!message?.repeat });
+  const turnStarted = turnsStarted > delivery.turnsBefore;
+  const verdict = judgeDelivery(end, { turnStarted, repeat: Boolean(message?.repeat) });
   if (verdict !== "delivered") {
     if (verdict === "in-doubt" && message) message.repeat = true;
     state.delivery = null;
     return false;
   }
 
-  const turn = activity === "idle" || activity === "unknown" ? null : turnsEnded + 1;
+  const finished = turnStarted ? turnsEnded : null;
+  const turn = activity === "working" || activity === "needs-input" ? turnsEnded + 1 : finished;
   if (delivery.message !== null)
     await host.markDelivered(sessionId, delivery.message, { job: launch.report.key, turn });
   const kind = delivery.message === null ? state.opening?.kind : "message";

@@ -4,6 +4,7 @@ import type { Argv } from "../../../workflows/contract/config.ts";
 import { hasEnded, type JobState } from "../../../workflows/contract/jobs.ts";
 import { createFile } from "../../host/atomic-file.ts";
 import { encodeRecord } from "../../host/record.ts";
+import { quote } from "../../host/shell-word.ts";
 import { waitUntil } from "../../host/wait-until.ts";
 import { tellBoot } from "../boot-pipe.ts";
 import { placeInInbox } from "../inbox.ts";
@@ -73,8 +74,6 @@ export function discardJobFiles(paths: SessionPaths, key: string): void {
     rmSync(path, { force: true, recursive: true });
   }
 }
-
-const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
   const statusFile = runFile(sandbox.inside, key, "status");

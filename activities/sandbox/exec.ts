@@ -1,0 +1,100 @@
+import { randomBytes } from "node:crypto";
+import { constants, existsSync, openSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
+import { constants as os } from "node:os";
+import { join } from "node:path";
+import type { Readable, Writable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { execa } from "execa";
+import type { Argv } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { hasCode } from "../host/atomic-file.ts";
+import { waitUntil } from "../host/wait-until.ts";
+import { isBootAlive, tellBoot } from "./boot-pipe.ts";
+import { jobState } from "./jobs/job-state.ts";
+import { awaitJob, discardJobFiles, startJob } from "./jobs/start-job.ts";
+import { jobEnvironment, type Sandbox } from "./sandbox.ts";
+
+export interface Streams {
+  stdin?: Readable;
+  stdout: Writable;
+  stderr: Writable;
+  signal?: AbortSignal;
+}
+
+const STREAMS = ["stdin", "stdout", "stderr"] as const;
+
+/** Runs a command among the boot's processes, or where no boot lives, alone over the sandbox's files. */
+export async function execInSandbox(sandbox: Sandbox, argv: Argv, streams: Streams): Promise<number> {
+  const { paths, ref } = sandbox;
+  if (!existsSync(paths.home)) throw new HoldfastError("not-running", `${ref.name} has no sandbox yet.`);
+  const isLive = ref.boot !== null && isBootAlive(paths, ref.boot);
+  return isLive ? execAsJob(sandbox, argv, streams) : execAlone(sandbox, argv, streams);
+}
+
+async function execAsJob(sandbox: Sandbox, argv: Argv, streams: Streams): Promise<number> {
+  const { paths, inside, ref } = sandbox;
+  const key = `exec-${randomBytes(6).toString("hex")}`;
+  const pipeIn = (inbox: string, stream: string): string => join(inbox, `${key}.${stream}`);
+  const kill = (): boolean => tellBoot(paths, ref.boot ?? "", `kill ${key}`);
+  const pipes = STREAMS.map((stream) => pipeIn(paths.inbox, stream));
+  const sockets: Socket[] = [];
+
+  await execa("mkfifo", ["-m", "600", ...pipes]);
+  try {
+    const copies = (["stdout", "stderr"] as const).map((stream) => {
+      const fd = openSync(pipeIn(paths.inbox, stream), constants.O_RDONLY | constants.O_NONBLOCK);
+      const output = new Socket({ fd, readable: true, writable: false });
+      sockets.push(output);
+      output.pipe(streams[stream], { end: false });
+      return finished(output).catch(() => {});
+    });
+    const names = Object.fromEntries(STREAMS.map((stream) => [stream, pipeIn(inside.inbox, stream)]));
+    await startJob(sandbox, key, async () => ({ argv, streams: names }));
+    streams.signal?.addEventListener("abort", kill);
+    if (streams.signal?.aborted) kill();
+
+    const opened = await waitUntil(() => openForWriting(pipeIn(paths.inbox, "stdin")) ?? jobState(paths, key).is !== "running");
+    if (opened instanceof Socket) {
+      sockets.push(opened.on("error", () => {}));
+      if (streams.stdin) streams.stdin.pipe(opened);
+      else opened.end();
+    }
+    const state = await awaitJob(paths, key, Number.POSITIVE_INFINITY);
+    if (state.is !== "exited") throw new HoldfastError("not-running", `${ref.name}'s sandbox ended under the command.`);
+    // A command that was killed before it opened its output never closes it.
+    await Promise.race([Promise.all(copies), ...(streams.signal?.aborted ? [sleep(100)] : [])]);
+    return state.code;
+  } finally {
+    streams.signal?.removeEventListener("abort", kill);
+    for (const socket of sockets) socket.destroy();
+    for (const pipe of pipes) rmSync(pipe, { force: true });
+    discardJobFiles(paths, key);
+  }
+}
+
+/** Gives nothing until the command has opened its end: what was written and closed before then would be lost. */
+function openForWriting(pipe: string): Socket | undefined {
+  try {
+    return new Socket({ fd: openSync(pipe, constants.O_WRONLY | constants.O_NONBLOCK), readable: false, writable: true });
+  } catch (error) {
+    if (hasCode(error, "ENXIO")) return undefined;
+    throw error;
+  }
+}
+
+async function execAlone(sandbox: Sandbox, argv: Argv, { stdin, stdout, stderr, signal }: Streams): Promise<number> {
+  const { backend, spec, inside } = sandbox;
+  const variables = Object.entries({ TERM: "dumb", ...jobEnvironment(sandbox) }).map((pair) => pair.join("="));
+  // Set inside, since a variable such as LD_PRELOAD would otherwise act on the backend's own program.
+  const command = ["/usr/bin/env", ...variables, "/bin/sh", "-c", 'cd "$0" && exec "$@"', inside.workspace, ...argv];
+  const [program = "", ...args] = await backend.wrap(spec, command);
+  const child = execa(program, args, { extendEnv: false, env: {}, buffer: false, reject: false, cancelSignal: signal });
+  child.stdout.pipe(stdout, { end: false });
+  child.stderr.pipe(stderr, { end: false });
+  if (stdin) stdin.pipe(child.stdin);
+  else child.stdin.end();
+  const { exitCode, signal: killedBy } = await child;
+  return exitCode ?? 128 + (os.signals[killedBy as keyof typeof os.signals] ?? 0);
+}

@@ -1,0 +1,32 @@
+import type { AddCommand } from "../action.ts";
+import { attach } from "./attach.ts";
+import { check } from "./check.ts";
+import { approveFresh, decide } from "./decide.ts";
+import { decisions } from "./decisions.ts";
+import { down } from "./down.ts";
+import { engine } from "./engine.ts";
+import { events } from "./events.ts";
+import { exec } from "./exec.ts";
+import { logs } from "./logs.ts";
+import { ps } from "./ps.ts";
+import { rm } from "./rm.ts";
+import { send } from "./send.ts";
+import { up } from "./up.ts";
+
+/** In the order of `--help`. */
+export const commands: readonly AddCommand[] = [
+  check,
+  up,
+  down,
+  rm,
+  ps,
+  attach,
+  logs,
+  exec,
+  send,
+  decisions,
+  approveFresh,
+  decide,
+  events,
+  engine,
+];

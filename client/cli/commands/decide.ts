@@ -1,0 +1,71 @@
+import type { Command } from "commander";
+import { HoldfastError } from "../../../workflows/contract/errors.ts";
+import type { Choice, Decided } from "../../index.ts";
+import { type AddCommand, action } from "../action.ts";
+import { EXIT, exitCodeOf } from "../exit-code.ts";
+import { print, printJson } from "../output.ts";
+import { readStandardInput } from "../standard-input.ts";
+
+interface Flags {
+  decision?: string;
+  by?: string;
+  note?: string;
+}
+
+const withFlags = (command: Command): Command =>
+  command
+    .option("--decision <id>", "answer only this decision, and no later one")
+    .option("--by <who>", "who decided (default: your login name)")
+    .option("--note <text>", "kept in the journal");
+
+export const decide: AddCommand = (program) =>
+  withFlags(program.command("decide"))
+    .description("answer a decision")
+    .argument("<name>")
+    .argument("<choice>", "fresh, retry, stop, or token (read from standard input)")
+    .action(
+      action<Flags, [string, Choice]>(async ({ holdfast, args: [name, choice], options, json }) => {
+        const token = choice === "token" ? (await readStandardInput()).trim() : undefined;
+        const decided = await holdfast.decide({ ...options, name, choice, token });
+        if (json) printJson(decided);
+        else print(describe(decided));
+        return exitCodeFor(decided, choice);
+      }),
+    );
+
+export const approveFresh: AddCommand = (program) =>
+  withFlags(program.command("approve-fresh"))
+    .description("answer with a new conversation")
+    .argument("<name...>")
+    .action(
+      action<Flags, [string[]]>(async ({ holdfast, args: [names], options, json }) => {
+        if (names.length > 1) {
+          if (options.decision) throw new HoldfastError("usage", "--decision goes with one name.");
+          const waiting = (await holdfast.ps()).filter(({ decision }) => decision);
+          const idle = names.filter((name) => !waiting.some((each) => [each.name, each.sessionId].includes(name)));
+          if (idle.length > 0) {
+            throw new HoldfastError("not-found", `No decision waits for ${idle.join(", ")}, so nothing was changed.`);
+          }
+        }
+        const all = await Promise.all(names.map((name) => holdfast.decide({ ...options, name, choice: "fresh" })));
+        if (json) printJson(all);
+        else print(all.map(describe).join("\n"));
+        return exitCodeOf(all.map((decided) => exitCodeFor(decided, "fresh")));
+      }),
+    );
+
+/** Repeating an answer is no failure. Finding that another stands is. */
+const exitCodeFor = (decided: Decided, wanted: Choice): number => (decided.choice === wanted ? EXIT.done : EXIT.failed);
+
+const CONSEQUENCES: Record<Choice, string> = {
+  fresh: "starts a new conversation",
+  retry: "tries again",
+  stop: "stays stopped",
+  token: "resumes with that token",
+};
+
+function describe({ name, outcome, choice }: Decided): string {
+  if (choice === null) return `${name}: that decision was withdrawn, so nothing was changed.`;
+  if (outcome === "applied") return `${name} ${CONSEQUENCES[choice]}.`;
+  return `${name}: that was already decided (${choice}), so nothing was changed.`;
+}

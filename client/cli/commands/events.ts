@@ -1,0 +1,26 @@
+import { plainText } from "../../../activities/host/plain-text.ts";
+import type { SessionEvent } from "../../index.ts";
+import { type AddCommand, action } from "../action.ts";
+import { EXIT } from "../exit-code.ts";
+import { colors, print } from "../output.ts";
+
+export const events: AddCommand = (program) =>
+  program
+    .command("events")
+    .description("show the journal")
+    .argument("[name]", "only this session's")
+    .option("--follow", "go on with new events")
+    .action(
+      action<{ follow?: boolean }, [string?]>(async ({ holdfast, args: [name], options: { follow }, json }) => {
+        for await (const event of holdfast.events({ name, follow })) print(json ? JSON.stringify(event) : lineOf(event));
+        return EXIT.done;
+      }),
+    );
+
+function lineOf({ at, name, type, seq: _seq, sessionId: _id, fleet: _fleet, ...details }: SessionEvent): string {
+  const pairs = Object.entries(details)
+    .filter(([, value]) => value !== null && value !== "")
+    .map(([key, value]) => `${key}=${/^[\w.:/-]*$/.test(String(value)) ? value : JSON.stringify(value)}`);
+  const time = colors.dim(at.replace(/\.\d+Z$/, "Z"));
+  return `${time} ${plainText(name)} ${colors.bold(type)} ${plainText(pairs.join(" "))}`.trimEnd();
+}

@@ -1,0 +1,31 @@
+import { createInterface } from "node:readline/promises";
+import { HoldfastError } from "../../../workflows/contract/errors.ts";
+import { type AddCommand, action } from "../action.ts";
+import { EXIT } from "../exit-code.ts";
+import { print, printJson } from "../output.ts";
+
+export const rm: AddCommand = (program) =>
+  program
+    .command("rm")
+    .description("end seats and delete their sandboxes, never a dir")
+    .argument("<seat...>")
+    .option("-y, --yes", "do not ask")
+    .action(
+      action<{ yes?: boolean }, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
+        if (!options.yes) await confirm(`Delete the sandbox and conversation of ${seats.join(", ")}?`);
+        const removed = await holdfast.rm(seats);
+        if (json) printJson(removed);
+        else for (const { name } of removed) print(`Removed ${name}.`);
+        return EXIT.done;
+      }),
+    );
+
+async function confirm(question: string): Promise<void> {
+  if (!process.stdin.isTTY) {
+    throw new HoldfastError("usage", "There is no terminal to ask on, so nothing was removed. To go ahead, add --yes.");
+  }
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`${question} [y/N] `).catch(() => "");
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim())) throw new HoldfastError("usage", "Nothing was removed.");
+}

@@ -1,0 +1,36 @@
+import type { SessionStatus, UpOptions } from "../../index.ts";
+import { type AddCommand, action } from "../action.ts";
+import { EXIT, exitCodeOf } from "../exit-code.ts";
+import { print, printJson, warn } from "../output.ts";
+import { sessionTable } from "../session-table.ts";
+
+export const up: AddCommand = (program) =>
+  program
+    .command("up")
+    .description("make seats and schedules match the fleet file")
+    .argument("[seat...]", "only these seats")
+    .option("--no-wait", "return once the request is accepted")
+    .option("--restart", "restart live seats that have changed, or are named")
+    .option("--rerun-setup", "run the setup steps again, restarting live seats")
+    .option("--prune", "stop seats that have left the file")
+    .option("--adopt", "take over a fleet that came from another file")
+    .action(
+      action<UpOptions, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
+        const sessions = await holdfast.up({ ...options, seats, onChange: tellOfDelay });
+        if (json) printJson(sessions);
+        else print(sessions.length > 0 ? sessionTable(sessions) : "The schedules match the file. It has no seats.");
+        for (const { name } of sessions.filter(({ changed }) => changed)) {
+          warn(`${name} runs an older definition, and was left alone. To apply the file: holdfast up --restart`);
+        }
+        return options.wait ? exitCodeOf(sessions.map(exitCodeOfSession)) : EXIT.done;
+      }),
+    );
+
+function tellOfDelay({ name, state, note }: SessionStatus): void {
+  if (note && (state === "starting" || state === "restarting")) warn(`${name}: ${note}`);
+}
+
+function exitCodeOfSession({ state }: Pick<SessionStatus, "state">): number {
+  if (state === "failed") return EXIT.failed;
+  return state === "awaiting-decision" ? EXIT.decision : EXIT.done;
+}

@@ -1,0 +1,55 @@
+import { plainText } from "../../activities/host/plain-text.ts";
+import type { Decision, SessionStatus } from "../index.ts";
+import { type Cell, colors, indent, table } from "./output.ts";
+
+const STATE_COLORS: Partial<Record<SessionStatus["state"], (text: string) => string>> = {
+  running: colors.green,
+  "awaiting-decision": colors.yellow,
+  failed: colors.red,
+  stopped: colors.dim,
+};
+
+/** The sessions in a table, and below it whatever a person should know of each. */
+export function sessionTable(sessions: readonly SessionStatus[]): string {
+  const manyFleets = new Set(sessions.map(({ fleet }) => fleet)).size > 1;
+  const rows = sessions.map((session): Cell[] => [
+    ...(manyFleets ? [session.fleet] : []),
+    session.name,
+    { text: session.state, color: STATE_COLORS[session.state] ?? String },
+    session.activity === "unknown" ? "-" : session.activity,
+    session.agent ?? "-",
+    resumeOf(session),
+    String(session.restarts),
+    String(session.queued),
+  ]);
+  const header = [...(manyFleets ? ["FLEET"] : []), "NAME", "STATE", "ACTIVITY", "AGENT", "RESUME", "RESTARTS", "QUEUED"];
+  return [table(header, rows), ...sessions.flatMap((session) => remarksOn(session, manyFleets))].join("\n\n");
+}
+
+function resumeOf({ resumeDeclared, resumeTokenPresent }: SessionStatus): string {
+  if (!resumeDeclared) return "-";
+  return resumeTokenPresent ? "token held" : "no token";
+}
+
+function remarksOn({ name, note, decision, failedSteps, state }: SessionStatus, manyFleets: boolean): string[] {
+  const steps = failedSteps.length > 0 && state !== "failed" ? `Setup failed in: ${failedSteps.join(", ")}.` : null;
+  const remarks = [note, steps && `${steps} See: holdfast logs ${name}`].filter((remark) => remark !== null);
+  return [
+    ...remarks.map((remark) => hanging(`${name}: ${remark}`)),
+    ...(decision ? [describeDecision(decision, manyFleets)] : []),
+  ];
+}
+
+const hanging = (text: string): string => indent(plainText(text)).trimStart();
+
+export function describeDecision({ fleet, name, message, choices }: Decision, withFleet: boolean): string {
+  const target = /^[\w./-]+$/.test(name) ? name : JSON.stringify(name);
+  const holdfast = withFleet ? `holdfast --fleet ${fleet}` : "holdfast";
+  const answers = {
+    fresh: `Start a new conversation: ${holdfast} approve-fresh ${target}`,
+    retry: `Try again:                ${holdfast} decide ${target} retry`,
+    stop: `Leave it stopped:         ${holdfast} decide ${target} stop`,
+    token: `Give it a resume token:   ${holdfast} decide ${target} token < FILE`,
+  };
+  return hanging([message, ...choices.map((choice) => answers[choice])].join("\n"));
+}

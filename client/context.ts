@@ -1,0 +1,77 @@
+import { type Home, locateHome } from "../activities/host/home.ts";
+import type { Fleet } from "../workflows/contract/config.ts";
+import { HoldfastError } from "../workflows/contract/errors.ts";
+import type { Link, LinkOptions } from "./engine/link.ts";
+
+export interface ConnectOptions extends LinkOptions {
+  /** The fleet to act on. Without it, the one in `file`; without either, names are looked for in every fleet. */
+  fleet?: string;
+  /** The fleet file, which `check`, `up` and `scan` need. */
+  file?: string;
+  /** Where `PATH`, `env` secrets and Holdfast's own variables are read. Defaults to this process's. */
+  env?: NodeJS.ProcessEnv;
+  /** Told of what is valid in the fleet file, but probably not meant. */
+  onWarning?(warning: string): void;
+}
+
+/** What the library's functions share. Each part is loaded and opened at its first use, and not before. */
+export interface Context {
+  home: Home;
+  env: NodeJS.ProcessEnv;
+  onProgress?(line: string): void;
+  link(): Promise<Link>;
+  fleet(): Promise<string | undefined>;
+  requireFleet(): Promise<string>;
+  /** Reads the file anew each time. */
+  loadFleet(): Promise<Fleet>;
+  close(): Promise<void>;
+}
+
+export function createContext(options: ConnectOptions): Context {
+  const { env = process.env, onProgress } = options;
+  const home = locateHome(options.home, env);
+  let opening: Promise<Link> | undefined;
+  if (options.fleet !== undefined && !/^\w[\w.-]*$/.test(options.fleet)) {
+    throw new HoldfastError("usage", `${JSON.stringify(options.fleet)} is not the name of a fleet.`);
+  }
+
+  const context: Context = {
+    home,
+    env,
+    onProgress,
+    link() {
+      opening ??= import("./engine/link.ts").then(({ openLink }) => openLink(options, env));
+      return opening;
+    },
+    async fleet() {
+      if (options.fleet !== undefined || options.file === undefined) return options.fleet;
+      return (await import("./fleet-file/fleet-name.ts")).readFleetName(options.file);
+    },
+    requireFleet: async () => (await context.fleet()) ?? noFleet("Name one with -f FILE or --fleet NAME."),
+    async loadFleet() {
+      const file = options.file ?? (await rememberedFile(context, options.fleet));
+      const fleet = await (await import("./fleet-file/load.ts")).loadFleet(file, { home, env });
+      if ((options.fleet ?? fleet.name) !== fleet.name) {
+        throw new HoldfastError("usage", `${file} declares the fleet ${fleet.name}, not ${options.fleet}.`);
+      }
+      for (const warning of fleet.warnings) options.onWarning?.(warning);
+      return fleet;
+    },
+    async close() {
+      await (await opening?.catch(() => undefined))?.close();
+    },
+  };
+  return context;
+}
+
+async function rememberedFile(context: Context, fleet: string | undefined): Promise<string> {
+  if (fleet === undefined) return noFleet("Write one, or name it with -f FILE.");
+  const { fileOfFleet } = await import("../activities/store/fleets.ts");
+  const file = await fileOfFleet((await context.link()).host.store, fleet);
+  if (file) return file;
+  throw new HoldfastError("not-found", `No fleet named ${fleet} has been started here. Name its file with -f FILE.`);
+}
+
+function noFleet(cure: string): never {
+  throw new HoldfastError("usage", `There is no holdfast.yaml in this folder or above. ${cure}`);
+}

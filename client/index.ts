@@ -1,0 +1,88 @@
+import type { Decision } from "../workflows/contract/decisions.ts";
+import type { SessionEvent } from "../workflows/contract/events.ts";
+import { type Checked, check } from "./check.ts";
+import { type ConnectOptions, type Context, createContext } from "./context.ts";
+import type { EngineStatus } from "./engine/lifecycle.ts";
+import type { Decided, DecideOptions } from "./sessions/decide.ts";
+import type { Removed } from "./sessions/down.ts";
+import type { FollowOptions } from "./sessions/events.ts";
+import type { ExecOptions } from "./sessions/exec.ts";
+import type { SendOptions, Sent } from "./sessions/send.ts";
+import type { SessionStatus } from "./sessions/status.ts";
+import type { UpOptions, UpStatus } from "./sessions/up.ts";
+
+export type { Choice, Reason } from "../workflows/contract/decisions.ts";
+export { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";
+export type { Checked, ConnectOptions, Decided, DecideOptions, Decision, EngineStatus, ExecOptions, FollowOptions };
+export type { Removed, SendOptions, Sent, SessionEvent, SessionStatus, UpOptions, UpStatus };
+
+/** The work of every command. A session is named by its name or its session id. Faults are `HoldfastError`s. */
+export interface Holdfast {
+  /** Validates the fleet file, and touches nothing. */
+  check(): Promise<Checked>;
+  /** Makes seats and schedules match the fleet file. Live seats are left alone. */
+  up(options?: UpOptions): Promise<UpStatus[]>;
+  /** Stops seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
+  down(seats?: readonly string[]): Promise<SessionStatus[]>;
+  /** Ends the seats' sessions and deletes their sandboxes, but never a `dir`. */
+  rm(seats: readonly string[]): Promise<Removed[]>;
+  ps(options?: { all?: boolean }): Promise<SessionStatus[]>;
+  /** Joins this process's terminal to the seat's. */
+  attach(seat: string): Promise<number>;
+  logs(name: string, options?: FollowOptions): AsyncIterable<string>;
+  /** Runs a command in the session's sandbox, and gives its exit code. */
+  exec(name: string, argv: readonly string[], options?: ExecOptions): Promise<number>;
+  /** Queues a message. Once this has returned, it is delivered whichever process dies next. */
+  send(seat: string, text: string, options?: SendOptions): Promise<Sent>;
+  decisions(options?: { all?: boolean }): Promise<Decision[]>;
+  decide(options: DecideOptions): Promise<Decided>;
+  events(options?: FollowOptions & { name?: string }): AsyncIterable<SessionEvent>;
+  engine: {
+    start(): Promise<EngineStatus>;
+    /** Sandboxes go on running. */
+    stop(): Promise<EngineStatus>;
+    status(): Promise<EngineStatus>;
+  };
+  close(): Promise<void>;
+}
+
+/**
+ * Opens the library on a home. Nothing is created or contacted before a method needs it, and no engine is started
+ * unless `startEngine` is set.
+ */
+export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
+  const context = createContext(options);
+  // Each method loads its own code, so that a command pays at start-up only for what it does.
+  return {
+    check: () => check(context),
+    up: async (how) => (await import("./sessions/up.ts")).up(context, how),
+    down: async (seats) => (await import("./sessions/down.ts")).down(context, seats),
+    rm: async (seats) => (await import("./sessions/down.ts")).rm(context, seats),
+    ps: async (how) => (await import("./sessions/ps.ts")).ps(context, how),
+    attach: async (seat) => (await import("./sessions/attach.ts")).attach(context, seat),
+    exec: async (name, argv, how) => (await import("./sessions/exec.ts")).exec(context, name, argv, how),
+    send: async (seat, text, how) => (await import("./sessions/send.ts")).send(context, seat, text, how),
+    decisions: async (how) => (await import("./sessions/decide.ts")).decisions(context, how),
+    decide: async (how) => (await import("./sessions/decide.ts")).decide(context, how),
+    async *logs(name, how) {
+      yield* (await import("./sessions/logs.ts")).logs(context, name, how);
+    },
+    async *events(how) {
+      yield* (await import("./sessions/events.ts")).events(context, how);
+    },
+    engine: engineOf(context),
+    close: () => context.close(),
+  };
+}
+
+function engineOf(context: Context): Holdfast["engine"] {
+  return {
+    start: async () => (await import("./engine/lifecycle.ts")).startEngine(context.home, context),
+    async stop() {
+      const { stopEngine, engineStatus } = await import("./engine/lifecycle.ts");
+      await stopEngine(context.home);
+      return engineStatus(context.home);
+    },
+    status: async () => (await import("./engine/lifecycle.ts")).engineStatus(context.home),
+  };
+}

@@ -1,0 +1,51 @@
+import { readFileSync } from "node:fs";
+import { execa } from "execa";
+import { runnerCommand } from "../../activities/sandbox/runner.ts";
+import { isCommandAlive } from "../../activities/sandbox/jobs/job-state.ts";
+import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { Context } from "../context.ts";
+import { getSeat } from "./list.ts";
+import { statusOf } from "./status.ts";
+
+/** Joins this process's terminal to the seat's, until the person detaches or the agent ends. Gives tmux's exit code. */
+export async function attach(context: Context, name: string): Promise<number> {
+  const link = await context.link();
+  const seat = await getSeat(link, await context.fleet(), name);
+  const sandbox = await loadSandbox(link.host, seat.sandbox);
+  if (seat.job === null || !isCommandAlive(sandbox.paths, seat.job)) {
+    const { state } = statusOf(context.home, seat);
+    throw new HoldfastError("not-running", `${name} is ${state}, and has no terminal. Run: holdfast logs ${name}`);
+  }
+  if (!process.stdin.isTTY || !process.stdout.isTTY) {
+    throw new HoldfastError("usage", `attach needs a terminal. Without one, run: holdfast logs ${name} --follow`);
+  }
+
+  // The sandbox controls its tmux server, and a server can have its client run a command. So the client is confined too.
+  const { argv, env } = await runnerCommand(sandbox, "attach", seat.job);
+  const [program = "", ...args] = argv;
+  const client = execa(program, args, {
+    env: { ...env, TERM: context.env.TERM ?? "xterm" },
+    extendEnv: false,
+    stdio: "inherit",
+    reject: false,
+  });
+  // A confined client has no controlling terminal, so the kernel does not tell it of a new window size.
+  const forwardResize = (): void => signalTree(client.pid, "SIGWINCH");
+  process.on("SIGWINCH", forwardResize);
+  const { exitCode = 1 } = await client;
+  process.off("SIGWINCH", forwardResize);
+  return exitCode;
+}
+
+function signalTree(pid: number | undefined, signal: NodeJS.Signals): void {
+  if (!pid) return;
+  try {
+    process.kill(pid, signal);
+    for (const child of readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").split(" ")) {
+      signalTree(Number(child), signal);
+    }
+  } catch {
+    // It has just ended.
+  }
+}

@@ -1,0 +1,117 @@
+import { randomUUID } from "node:crypto";
+import { userInfo } from "node:os";
+import { WorkflowNotFoundError } from "@temporalio/client";
+import { agentFor } from "../../activities/agents/agents.ts";
+import { isValidToken } from "../../activities/agents/token.ts";
+import { waitUntil } from "../../activities/host/wait-until.ts";
+import { loadConfig } from "../../activities/store/configs.ts";
+import { readEvents } from "../../activities/store/journal.ts";
+import { type Answer, CHOICES, type Choice, type Decision, sessionOfDecision, type Verdict } from "../../workflows/contract/decisions.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { QUERIES, SIGNALS } from "../../workflows/contract/session.ts";
+import type { Context } from "../context.ts";
+import type { Link } from "../engine/link.ts";
+import { findJournal } from "./events.ts";
+import { findSession, getSession, type LiveSession, listSessions } from "./list.ts";
+
+export interface DecideOptions {
+  /** The decision's id. Without it, whichever decision `name` waits on. */
+  decision?: string;
+  name?: string;
+  choice: Choice;
+  /** Defaults to the user's login name. */
+  by?: string;
+  note?: string;
+  /** With the choice `token`. */
+  token?: string;
+}
+
+export interface Decided {
+  outcome: "applied" | "already-decided" | "withdrawn";
+  decision: string;
+  name: string;
+  /** The choice that stands, which need not be the caller's. */
+  choice: Choice | null;
+}
+
+export async function decisions(context: Context, { all = false } = {}): Promise<Decision[]> {
+  const sessions = await listSessions(await context.link(), all ? undefined : await context.fleet());
+  return sessions.flatMap(({ decision }) => decision ?? []).sort((a, b) => a.since.localeCompare(b.since));
+}
+
+export async function decide(context: Context, options: DecideOptions): Promise<Decided> {
+  const { choice, token, note } = options;
+  if (!CHOICES.includes(choice)) {
+    throw new HoldfastError("usage", `That is not a choice. The choices: ${CHOICES.join(", ")}.`);
+  }
+  const link = await context.link();
+  const { id, session } = await locate(link, await context.fleet(), options);
+  const request = randomUUID();
+  if (session?.decision?.id === id && choice === "token") await checkToken(link, session, token);
+
+  const answer: Answer = { decision: id, choice, token, note, request, by: options.by ?? loginName() };
+  const verdict = session && (await signalAndAsk(link, session.workflowId, answer));
+  if (!session || !verdict) return fromJournal(link, id);
+
+  // So that the next `decisions` no longer shows it.
+  await waitUntil(async () => !(await listSessions(link)).some(({ decision }) => decision?.id === id));
+  const stands = verdict.request === request ? "applied" : "already-decided";
+  return { outcome: verdict.choice ? stands : "withdrawn", decision: id, name: session.name, choice: verdict.choice };
+}
+
+async function locate(
+  link: Link,
+  fleet: string | undefined,
+  { name, decision }: DecideOptions,
+): Promise<{ id: string; session?: LiveSession }> {
+  if (decision === undefined) {
+    if (name === undefined) throw new HoldfastError("usage", "Name a session or a decision.");
+    const session = await getSession(link, fleet, name);
+    if (session.lastDecision !== null) return { id: session.lastDecision, session };
+    throw new HoldfastError("not-found", `${name} awaits no decision, so nothing was changed.`);
+  }
+  const session = await findSession(link, undefined, sessionOfDecision(decision));
+  if (session && name !== undefined && name !== session.name && name !== session.sessionId) {
+    throw new HoldfastError("usage", `That decision is ${session.name}'s, not ${name}'s, so nothing was changed.`);
+  }
+  return { id: decision, session };
+}
+
+async function checkToken({ host }: Link, session: LiveSession, token: string | undefined): Promise<void> {
+  const { idPattern } = agentFor(await loadConfig(host, session.config));
+  if (idPattern === undefined) throw new HoldfastError("usage", `${session.name}'s agent cannot resume from a token.`);
+  if (!isValidToken(token, idPattern)) {
+    throw new HoldfastError("usage", `That is not a token of ${session.name}'s agent, so nothing was changed.`);
+  }
+}
+
+function signalAndAsk(link: Link, workflowId: string, answer: Answer): Promise<Verdict | null> {
+  return link.use(async (client) => {
+    const handle = client.workflow.getHandle(workflowId);
+    try {
+      await handle.signal(SIGNALS.decide, answer);
+      return await handle.query<Verdict | null, [string]>(QUERIES.verdict, answer.decision);
+    } catch (error) {
+      if (error instanceof WorkflowNotFoundError) return null;
+      throw error;
+    }
+  });
+}
+
+/** A workflow remembers only its last verdicts, and none once it has ended. */
+async function fromJournal({ host }: Link, id: string): Promise<Decided> {
+  const journal = await findJournal(host.store, undefined, sessionOfDecision(id));
+  const events = journal ? await readEvents(host.store, journal) : [];
+  const last = events.findLast(({ decision, type }) => decision === id && type !== "decision:requested");
+  if (!last) throw new HoldfastError("not-found", `There is no decision ${id} to answer. Run: holdfast decisions`);
+  const choice = (last.choice ?? null) as Choice | null;
+  return { outcome: choice ? "already-decided" : "withdrawn", decision: id, name: last.name, choice };
+}
+
+function loginName(): string | undefined {
+  try {
+    return userInfo().username;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,39 @@
+import { waitUntil } from "../../activities/host/wait-until.ts";
+import type { Context } from "../context.ts";
+import { pauseSchedules } from "../scans/schedules.ts";
+import { getSeat, type LiveSession, listSessions } from "./list.ts";
+import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
+import { type SessionStatus, statusOf } from "./status.ts";
+
+/** Stops the seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
+export async function down(context: Context, names: readonly string[] = []): Promise<SessionStatus[]> {
+  const fleet = names.length === 0 ? await context.requireFleet() : undefined;
+  const link = await context.link();
+  const seats = fleet ? (await listSessions(link, fleet)).filter(({ kind }) => kind === "seat") : await named(context, names);
+  if (fleet) await pauseSchedules(link, fleet);
+
+  const id = newOrderId();
+  const workflowIds = seats.map(({ workflowId }) => workflowId);
+  await Promise.all(workflowIds.map((workflowId) => sendOrder(link, workflowId, { id, do: "down" })));
+  return (await awaitOrder(link, workflowIds, id)).map((session) => statusOf(context.home, session));
+}
+
+export type Removed = Pick<SessionStatus, "fleet" | "name" | "sessionId">;
+
+/** Ends the seats' sessions and deletes their sandboxes. A seat's `dir` is never touched. */
+export async function rm(context: Context, names: readonly string[]): Promise<Removed[]> {
+  const link = await context.link();
+  const seats = await named(context, names);
+  await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
+
+  const ids = new Set(seats.map(({ sessionId }) => sessionId));
+  await waitUntil(async () => !(await listSessions(link)).some(({ sessionId }) => ids.has(sessionId)));
+  return seats.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId }));
+}
+
+/** Every name is looked up before any seat is touched. */
+async function named(context: Context, names: readonly string[]): Promise<LiveSession[]> {
+  const [link, fleet] = await Promise.all([context.link(), context.fleet()]);
+  const seats = await Promise.all(names.map((name) => getSeat(link, fleet, name)));
+  return [...new Map(seats.map((seat) => [seat.workflowId, seat])).values()];
+}

@@ -1,0 +1,72 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { listJournals, readEvents } from "../../activities/store/journal.ts";
+import type { Store } from "../../activities/store/store.ts";
+import type { SessionEvent } from "../../workflows/contract/events.ts";
+import { journalKey } from "../../activities/store/journal.ts";
+import type { Context } from "../context.ts";
+import { findSession, noSuchSession } from "./list.ts";
+
+export const FOLLOW_EVERY_MS = 250;
+
+export interface FollowOptions {
+  /** Go on with what comes, until the signal is aborted or the loop is left. */
+  follow?: boolean;
+  signal?: AbortSignal;
+}
+
+/** The journal of one session, or of all in the fleet, oldest first. */
+export async function* events(
+  context: Context,
+  { name, follow, signal }: FollowOptions & { name?: string } = {},
+): AsyncGenerator<SessionEvent> {
+  const { store } = (await context.link()).host;
+  const fleet = await context.fleet();
+  const only = name === undefined ? undefined : (await resolveJournal(context, name)).journal;
+  const seen = new Map<string, number>();
+  do {
+    const added: SessionEvent[][] = [];
+    for (const journal of only ? [only] : await journalsOf(store, fleet)) {
+      const batch = await readEvents(store, journal, seen.get(journal));
+      seen.set(journal, batch.at(-1)?.seq ?? seen.get(journal) ?? 0);
+      added.push(batch);
+    }
+    yield* interleave(added);
+    if (follow) await sleep(FOLLOW_EVERY_MS);
+  } while (follow && !signal?.aborted);
+}
+
+/** By time across sessions, and by `seq` within each, also where the clock was set back. */
+function interleave(journals: readonly SessionEvent[][]): SessionEvent[] {
+  const timed = journals.flatMap((journal) => {
+    let latest = 0;
+    return journal.map((event) => {
+      latest = Math.max(latest, Date.parse(event.at));
+      return { event, latest };
+    });
+  });
+  return timed.sort((a, b) => a.latest - b.latest).map(({ event }) => event);
+}
+
+/** The open session of this name or id, or else the last that has ended. */
+export async function resolveJournal(context: Context, name: string): Promise<{ journal: string; sessionId: string }> {
+  const [link, fleet] = await Promise.all([context.link(), context.fleet()]);
+  const session = await findSession(link, fleet, name);
+  const journal = session ? journalKey(session) : await findJournal(link.host.store, fleet, name);
+  if (!journal) throw noSuchSession(fleet, name);
+  return { journal, sessionId: journal.slice(journal.lastIndexOf("/") + 1) };
+}
+
+export async function findJournal(store: Store, fleet: string | undefined, name: string): Promise<string | undefined> {
+  if (!/^[^.]/.test(name)) return undefined;
+  let latest: { journal: string; at: string } | undefined;
+  for (const journal of await journalsOf(store, fleet, name)) {
+    const at = (await readEvents(store, journal))[0]?.at ?? "";
+    if (!latest || at > latest.at) latest = { journal, at };
+  }
+  return latest?.journal ?? (await journalsOf(store, undefined)).find((journal) => journal.endsWith(`/${name}`));
+}
+
+async function journalsOf(store: Store, fleet: string | undefined, name?: string): Promise<string[]> {
+  const fleets = fleet === undefined ? await store.list("events") : [fleet];
+  return (await Promise.all(fleets.map((each) => listJournals(store, each, name)))).flat();
+}

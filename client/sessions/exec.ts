@@ -1,0 +1,34 @@
+import type { Readable, Writable } from "node:stream";
+import { quote } from "../../activities/host/shell-word.ts";
+import { execInSandbox } from "../../activities/sandbox/exec.ts";
+import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { Context } from "../context.ts";
+import { getSession } from "./list.ts";
+
+export interface ExecOptions {
+  /** Without it, the command's standard input is empty. */
+  stdin?: Readable;
+  /** These default to this process's own. */
+  stdout?: Writable;
+  stderr?: Writable;
+  /** Give the command a terminal of this size. */
+  terminal?: { rows: number; columns: number };
+  /** Kills the command. */
+  signal?: AbortSignal;
+}
+
+/** Runs a command in the session's sandbox, with its environment but none of its secrets. Gives the exit code. */
+export async function exec(context: Context, name: string, argv: readonly string[], options: ExecOptions = {}): Promise<number> {
+  if (argv.length === 0) throw new HoldfastError("usage", `Name a command: holdfast exec ${name} -- ls`);
+  const link = await context.link();
+  const session = await getSession(link, await context.fleet(), name);
+  const { stdout = process.stdout, stderr = process.stderr, terminal, ...rest } = options;
+  const command = terminal ? inTerminal(argv, terminal, context.env.TERM ?? "xterm") : argv;
+  return execInSandbox(await loadSandbox(link.host, session.sandbox), command, { ...rest, stdout, stderr });
+}
+
+function inTerminal(argv: readonly string[], { rows, columns }: { rows: number; columns: number }, term: string): string[] {
+  const line = `stty rows ${rows} cols ${columns}; exec ${argv.map(quote).join(" ")}`;
+  return ["env", `TERM=${term}`, "SHELL=/bin/sh", "script", "--quiet", "--return", "--command", line, "/dev/null"];
+}

@@ -1,0 +1,84 @@
+import { type Client, WorkflowNotFoundError } from "@temporalio/client";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { seatWorkflowId } from "../../workflows/contract/names.ts";
+import { type SessionView, VIEW_MEMO } from "../../workflows/contract/session.ts";
+import type { Link } from "../engine/link.ts";
+
+export interface LiveSession extends SessionView {
+  workflowId: string;
+}
+
+/** For a moment after a roll-over, the list may have only the history that has just closed. */
+const ROLL_OVER_LAG_MS = 10_000;
+
+/** The open sessions of one fleet, or of all, from one listing and with no query to any workflow. */
+export function listSessions(link: Link, fleet?: string): Promise<LiveSession[]> {
+  return link.use(async (client) => {
+    const since = new Date(Date.now() - ROLL_OVER_LAG_MS).toISOString();
+    const query =
+      "WorkflowType IN ('seat', 'scan') AND " +
+      `(ExecutionStatus = 'Running' OR (ExecutionStatus = 'ContinuedAsNew' AND CloseTime > '${since}'))`;
+    const sessions = new Map<string, LiveSession | undefined>();
+    for await (const { workflowId, status, memo } of client.workflow.list({ query, pageSize: 1000 })) {
+      if (fleet !== undefined && workflowId.split("/")[1] !== fleet) continue;
+      const isPlain = status.name === "RUNNING" && !sessions.has(workflowId);
+      sessions.set(workflowId, isPlain ? fromMemo(workflowId, memo) : await describe(client, workflowId));
+    }
+    return [...sessions.values()]
+      .filter((session) => session !== undefined)
+      .sort((a, b) => a.fleet.localeCompare(b.fleet) || a.name.localeCompare(b.name, "en", { numeric: true }));
+  });
+}
+
+/** Unlike the list, this never lags. */
+export function readSession(link: Link, workflowId: string): Promise<LiveSession | undefined> {
+  return link.use((client) => describe(client, workflowId));
+}
+
+/** The open session with this name or session id. */
+export async function findSession(link: Link, fleet: string | undefined, name: string): Promise<LiveSession | undefined> {
+  const seat = fleet === undefined ? undefined : await readSession(link, seatWorkflowId(fleet, name));
+  if (seat) return seat;
+  const matches = (await listSessions(link)).filter(
+    (session) => session.sessionId === name || (session.name === name && (fleet ?? session.fleet) === session.fleet),
+  );
+  if (matches.length > 1) {
+    const fleets = matches.map((session) => session.fleet).join(", ");
+    throw new HoldfastError("usage", `${name} is in several fleets: ${fleets}. Choose one with --fleet.`);
+  }
+  return matches[0] && readSession(link, matches[0].workflowId);
+}
+
+export async function getSession(link: Link, fleet: string | undefined, name: string): Promise<LiveSession> {
+  const session = await findSession(link, fleet, name);
+  if (!session) throw noSuchSession(fleet, name);
+  return session;
+}
+
+export async function getSeat(link: Link, fleet: string | undefined, name: string): Promise<LiveSession> {
+  const session = await getSession(link, fleet, name);
+  if (session.kind !== "seat") throw new HoldfastError("usage", `${name} is a scan's session, not a seat.`);
+  return session;
+}
+
+export function noSuchSession(fleet: string | undefined, name: string): HoldfastError {
+  const where = fleet === undefined ? "" : ` in the fleet ${fleet}`;
+  return new HoldfastError("not-found", `There is no session named ${name}${where}. To list them, run: holdfast ps`);
+}
+
+async function describe(client: Client, workflowId: string): Promise<LiveSession | undefined> {
+  try {
+    const { status, memo } = await client.workflow.getHandle(workflowId).describe();
+    if (status.name === "CONTINUED_AS_NEW") return describe(client, workflowId);
+    return status.name === "RUNNING" ? fromMemo(workflowId, memo) : undefined;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+/** A scan has no view for its first moment, and a workflow that someone else started never has one. */
+function fromMemo(workflowId: string, memo: Record<string, unknown> | undefined): LiveSession | undefined {
+  const view = memo?.[VIEW_MEMO] as SessionView | undefined;
+  return typeof view?.sessionId === "string" ? { ...view, workflowId } : undefined;
+}

@@ -1,0 +1,31 @@
+import { agentFor } from "../../activities/agents/agents.ts";
+import { digest } from "../../activities/host/digest.ts";
+import type { Host } from "../../activities/host/host.ts";
+import { saveConfig } from "../../activities/store/configs.ts";
+import type { SessionConfig } from "../../workflows/contract/config.ts";
+import type { Plan } from "../../workflows/contract/plan.ts";
+
+/** Puts the configuration in the store, and gives the part of it that a workflow carries. */
+export async function savePlan(host: Host, config: SessionConfig): Promise<Plan> {
+  return {
+    config: await saveConfig(host, config),
+    definition: definitionOf(config),
+    agent: agentFor(config).traits,
+    steps: config.setup.map(({ name, required, once, retryInterrupted, ...step }) => ({
+      name,
+      required,
+      once,
+      retryInterrupted,
+      digest: digest(step.argv, step.secrets, step.timeoutMs, required, once, retryInterrupted),
+    })),
+    hasPrompt: Boolean(config.prompt),
+    restart: config.kind === "seat" ? config.restart : "on-failure",
+    whenUnresumable: config.whenUnresumable,
+    decisionTimeoutMs: config.decisionTimeoutMs,
+  };
+}
+
+/** Leaves out what changes with the caller's shell, or with another session of the same file. */
+export function definitionOf(config: SessionConfig): string {
+  return digest({ ...config, callerEnv: undefined, protectedPaths: undefined });
+}

@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { agentFor } from "../../activities/agents/agents.ts";
+import { replaceFile } from "../../activities/host/atomic-file.ts";
+import type { Home } from "../../activities/host/home.ts";
+import { type EnsureOptions, ensureProgram } from "../../activities/host/programs/ensure-program.ts";
+import { encodeRecord } from "../../activities/host/record.ts";
+import { which } from "../../activities/host/which.ts";
+import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
+import type { SessionConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+
+/**
+ * Checks, before anything starts, that the sessions' programs and secrets are to be had. Gives a function that keeps
+ * the caller's `env` secrets, to call once nothing else can refuse the request.
+ */
+export async function preflight(
+  home: Home,
+  configs: readonly SessionConfig[],
+  options: EnsureOptions = {},
+): Promise<() => Promise<void>> {
+  const { env = process.env } = options;
+  for (const config of configs) checkProgram(config);
+
+  const toKeep = new Map<string, string>();
+  const sources = new Map(
+    configs.flatMap((config) => Object.entries(config.secretSources).map(([name, source]) => [name, { config, source }])),
+  );
+  for (const [name, { config, source }] of sources) {
+    const file = keptSecretFile(home, config.fleet, name);
+    const value = "env" in source ? env[source.env] : undefined;
+    if (value) toKeep.set(file, value);
+    else if (!("env" in source && existsSync(file))) await resolveSecret(home, config, name, source);
+  }
+
+  if (configs.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", options);
+  if (configs.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", options);
+  return async () => {
+    for (const [file, value] of toKeep) await replaceFile(file, encodeRecord({ value }));
+  };
+}
+
+function checkProgram(config: SessionConfig): void {
+  const { program } = agentFor(config);
+  // A setup step may install it, and a relative path is the sandbox's to resolve.
+  if (config.program.kind === "command" || config.setup.length > 0 || /^[^/]+\//.test(program)) return;
+  if (which(program, config.env.PATH ?? config.callerEnv.PATH)) return;
+  const message = `${config.name}: ${program} is not on your PATH, so nothing was started. Install it, and try again.`;
+  throw new HoldfastError("missing-program", message);
+}

@@ -1,0 +1,47 @@
+import type { Home } from "../../activities/host/home.ts";
+import { bootPid } from "../../activities/sandbox/boot-pipe.ts";
+import { isCommandAlive, jobState } from "../../activities/sandbox/jobs/job-state.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import type { SessionStateName, SessionView } from "../../workflows/contract/session.ts";
+
+type Shown =
+  | ("fleet" | "name" | "kind" | "sessionId" | "state" | "activity" | "agent" | "host")
+  | ("resumeDeclared" | "resumeTokenPresent" | "lastLaunch" | "restarts" | "queued" | "decision")
+  | ("note" | "failedSteps");
+
+export interface SessionStatus extends Pick<SessionView, Shown> {
+  /** The sandbox's outermost process: killing it ends the boot. */
+  pid: number | null;
+}
+
+/** A workflow knows only what a worker has told it. So `running` is shown only where the process is seen to live. */
+export function statusOf(home: Home, view: SessionView): SessionStatus {
+  const paths = sessionPaths(home, view.sessionId);
+  let state: SessionStateName = view.state;
+  if (state === "running" && view.job !== null && !isCommandAlive(paths, view.job)) {
+    const job = jobState(paths, view.job);
+    // Whether one that ended by itself comes back is for its workflow to say.
+    state = job.is === "lost" ? "restarting" : "unknown";
+  }
+  return {
+    fleet: view.fleet,
+    name: view.name,
+    kind: view.kind,
+    sessionId: view.sessionId,
+    state,
+    activity: state === "running" ? view.activity : "unknown",
+    agent: view.agent,
+    host: view.host,
+    pid: view.sandbox.boot === null ? null : bootPid(paths, view.sandbox.boot),
+    resumeDeclared: view.resumeDeclared,
+    resumeTokenPresent: view.resumeTokenPresent,
+    lastLaunch: view.lastLaunch,
+    restarts: view.restarts,
+    queued: view.queued,
+    decision: view.decision,
+    note: view.note,
+    failedSteps: view.failedSteps,
+  };
+}
+
+export const isAtRest = ({ state }: SessionStatus): boolean => !["starting", "restarting", "unknown"].includes(state);

@@ -1,0 +1,120 @@
+import { randomUUID } from "node:crypto";
+import { sharedQueue } from "../../activities/host/host.ts";
+import { fileOfFleet, rememberFleetFile } from "../../activities/store/fleets.ts";
+import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
+import { SIGNALS, type UpOrder, VIEW_MEMO } from "../../workflows/contract/session.ts";
+import { firstInput } from "../../workflows/seat/input.ts";
+import { viewOf } from "../../workflows/session/view.ts";
+import type { Link } from "../engine/link.ts";
+import { reconcileSchedules } from "../scans/schedules.ts";
+import type { Context } from "../context.ts";
+import { listSessions, readSession } from "./list.ts";
+import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
+import { definitionOf, savePlan } from "./plan.ts";
+import { preflight } from "./preflight.ts";
+import { type SessionStatus, statusOf } from "./status.ts";
+
+export interface UpOptions {
+  /** Without these, every seat and every schedule of the file. */
+  seats?: readonly string[];
+  /** Wait until each seat is running, has stopped or failed, or awaits a decision. Defaults to true. */
+  wait?: boolean;
+  /** Restart the live seats that are named, or whose definition has changed. */
+  restart?: boolean;
+  /** Run every setup step again. That restarts a live seat. */
+  rerunSetup?: boolean;
+  /** Stop the seats that have left the file. */
+  prune?: boolean;
+  /** Take over a fleet that was started from another file. */
+  adopt?: boolean;
+  onChange?(status: SessionStatus): void;
+}
+
+export interface UpStatus extends SessionStatus {
+  /** It was left alone, and runs an older definition than the file has. */
+  changed: boolean;
+}
+
+export async function up(context: Context, options: UpOptions = {}): Promise<UpStatus[]> {
+  const { seats: names = [], wait = true } = options;
+  const fleet = await context.loadFleet();
+  const seats = names.length > 0 ? [...new Set(names)].map((name) => seatNamed(fleet, name)) : fleet.seats;
+  const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
+  const keepSecrets = await preflight(context.home, [...seats, ...scheduled], context);
+
+  const link = await context.link();
+  await claimFleet(link, fleet, options.adopt ?? false);
+  await keepSecrets();
+
+  const id = newOrderId();
+  const live = await listSessions(link, fleet.name);
+  await Promise.all(
+    seats.map((config) => {
+      const isChanged = live.some(({ name, definition }) => name === config.name && definition !== definitionOf(config));
+      const restart = Boolean(options.restart) && (isChanged || names.length > 0);
+      return orderUp(link, config, { id, restart, rerunSetup: options.rerunSetup ?? false });
+    }),
+  );
+  if (names.length === 0) await reconcileSchedules(link, fleet);
+
+  const hasLeft = ({ kind, name }: { kind: string; name: string }): boolean =>
+    kind === "seat" && !fleet.seats.some((seat) => seat.name === name);
+  const pruned = options.prune ? live.filter(hasLeft).map(({ workflowId }) => workflowId) : [];
+  await Promise.all(pruned.map((workflowId) => sendOrder(link, workflowId, { id, do: "down" })));
+
+  const workflowIds = [...seats.map(({ name }) => seatWorkflowId(fleet.name, name)), ...pruned];
+  const sessions = wait
+    ? await awaitOrder(link, workflowIds, id, options.onChange)
+    : (await Promise.all(workflowIds.map((workflowId) => readSession(link, workflowId)))).filter((session) => !!session);
+  return sessions.map((session) => {
+    const config = seats.find(({ name }) => name === session.name);
+    const changed = config !== undefined && session.state === "running" && definitionOf(config) !== session.definition;
+    return { ...statusOf(context.home, session), changed };
+  });
+}
+
+function seatNamed(fleet: Fleet, name: string): SeatConfig {
+  const seat = fleet.seats.find((candidate) => candidate.name === name);
+  if (seat) return seat;
+  const known = fleet.seats.map((candidate) => candidate.name).join(", ") || "none";
+  throw new HoldfastError("not-found", `${fleet.file} has no seat named ${name}. Its seats: ${known}.`);
+}
+
+/** Two copies of a project have the same fleet name, and must not take each other's seats by accident. */
+async function claimFleet({ host }: Link, { name, file }: Fleet, adopt: boolean): Promise<void> {
+  const known = await fileOfFleet(host.store, name);
+  if (known === file) return;
+  if (known && !adopt) {
+    throw new HoldfastError(
+      "usage",
+      `The fleet ${name} was started from ${known}, so nothing was changed.\n` +
+        "  To run both, give this one another name. To move the fleet here: holdfast up --adopt",
+    );
+  }
+  await rememberFleetFile(host.store, name, file);
+}
+
+async function orderUp(
+  link: Link,
+  config: SeatConfig,
+  how: Pick<UpOrder, "id" | "restart" | "rerunSetup">,
+): Promise<void> {
+  const { fleet, name } = config;
+  const taskQueue = sharedQueue(link.host.sealer);
+  const identity = { sessionId: randomUUID(), fleet, name, hostQueue: taskQueue };
+  const order: UpOrder = { ...how, do: "up", identity, plan: await savePlan(link.host, config) };
+  const input = firstInput(order);
+  await link.use((client) =>
+    client.workflow.signalWithStart("seat", {
+      workflowId: seatWorkflowId(fleet, name),
+      taskQueue,
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+      args: [input],
+      memo: { [VIEW_MEMO]: viewOf(input.state) },
+      signal: SIGNALS.order,
+      signalArgs: [order],
+    }),
+  );
+}

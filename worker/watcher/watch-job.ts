@@ -1,0 +1,93 @@
+import { type FSWatcher, watch } from "node:fs";
+import { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Host } from "../../activities/host/host.ts";
+import { readClaim, settleJob } from "../../activities/sandbox/jobs/job-state.ts";
+import { trimLog } from "../../activities/sandbox/jobs/output.ts";
+import { reportJob } from "../../activities/sandbox/jobs/report-job.ts";
+import { monotonicMs } from "../../activities/sandbox/jobs/start-job.ts";
+import { runFile, sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { openUntrusted } from "../../activities/sandbox/untrusted-file.ts";
+import { messageOf } from "../../workflows/contract/errors.ts";
+import { hasEnded, type JobReport, NO_STATUS } from "../../workflows/contract/jobs.ts";
+
+/** The kernel tells of an end and of a new status line. This look catches what a sandbox could hide from it. */
+const LOOK_EVERY_MS = 10_000;
+/** Between two signals of one job, so that a chatty app cannot flood its workflow. */
+const SIGNAL_GAP_MS = 50;
+const RETRY_MS = 1000;
+/** The runner enforces a job's time limit, but the job could kill the runner's timer. */
+const OVERDUE_MS = 15_000;
+
+/** Tells of each change in a job until its end has been told. `tell` says whether anyone still listens. */
+export async function watchJob(
+  host: Host,
+  sessionId: string,
+  key: string,
+  tell: (report: JobReport) => Promise<boolean>,
+): Promise<void> {
+  const paths = sessionPaths(host.home, sessionId);
+  const bell = doorbell();
+  const pipe = onClose(runFile(paths, key, "alive"), bell.ring);
+  const statusFile = onChange(runFile(paths, key, "status"), bell.ring);
+  const timer = setInterval(bell.ring, LOOK_EVERY_MS);
+
+  let known: JobReport | undefined;
+  for (;;) {
+    try {
+      const deadline = readClaim(paths, key)?.deadline ?? Number.POSITIVE_INFINITY;
+      if (monotonicMs() > deadline + OVERDUE_MS) await settleJob(paths, key, { overdue: true });
+      const report = await reportJob(host, sessionId, key, known);
+      const isNews = JSON.stringify(report.status) !== JSON.stringify(known?.status ?? NO_STATUS);
+      if ((isNews || hasEnded(report.state)) && (!(await tell(report)) || hasEnded(report.state))) break;
+      known = report;
+      trimLog(paths, key);
+      await sleep(SIGNAL_GAP_MS);
+      await bell.next();
+    } catch (error) {
+      console.error(`Job ${key} of session ${sessionId} will be looked at again: ${messageOf(error)}`);
+      await sleep(RETRY_MS);
+    }
+  }
+  clearInterval(timer);
+  statusFile.close();
+  pipe?.destroy();
+}
+
+/** A ring that comes while nobody waits is not lost. */
+function doorbell(): { ring(): void; next(): Promise<void> } {
+  let ring = (): void => {};
+  const silence = (): Promise<void> =>
+    new Promise((resolve) => {
+      ring = resolve;
+    });
+  let rung = silence();
+  return {
+    ring: () => ring(),
+    async next() {
+      await rung;
+      rung = silence();
+    },
+  };
+}
+
+function onClose(path: string, listener: () => void): Socket | undefined {
+  const fd = openUntrusted(path, { kind: "pipe" });
+  if (fd === undefined) return undefined;
+  const pipe = new Socket({ fd, readable: true, writable: false });
+  // A runner never writes to its pipe. What does is not listened to any longer.
+  return pipe
+    .on("data", () => pipe.destroy())
+    .on("error", listener)
+    .on("close", listener);
+}
+
+function onChange(path: string, listener: () => void): Pick<FSWatcher, "close"> {
+  try {
+    return watch(path, listener).on("error", listener);
+  } catch {
+    // The file is gone, or the user's inotify watches are used up.
+    const timer = setInterval(listener, 500);
+    return { close: () => clearInterval(timer) };
+  }
+}

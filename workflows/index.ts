@@ -1,0 +1,3 @@
+export { run } from "./run.ts";
+export { scan } from "./scan.ts";
+export { seat } from "./seat.ts";
