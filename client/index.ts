@@ -13,8 +13,23 @@ import type { UpOptions, UpStatus } from "./sessions/up.ts";
 
 export type { Choice, Reason } from "../workflows/contract/decisions.ts";
 export { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";
-export type { Checked, ConnectOptions, Decided, DecideOptions, Decision, EngineStatus, ExecOptions, FollowOptions };
-export type { Removed, SendOptions, Sent, SessionEvent, SessionStatus, UpOptions, UpStatus };
+export type {
+  Checked,
+  ConnectOptions,
+  Decided,
+  DecideOptions,
+  Decision,
+  EngineStatus,
+  ExecOptions,
+  FollowOptions,
+  Removed,
+  SendOptions,
+  Sent,
+  SessionEvent,
+  SessionStatus,
+  UpOptions,
+  UpStatus,
+};
 
 /** The work of every command. A session is named by its name or its session id. Faults are `HoldfastError`s. */
 export interface Holdfast {

@@ -55,7 +55,9 @@ async function execAsJob(sandbox: Sandbox, argv: Argv, streams: Streams): Promis
     streams.signal?.addEventListener("abort", kill);
     if (streams.signal?.aborted) kill();
 
-    const opened = await waitUntil(() => openForWriting(pipeIn(paths.inbox, "stdin")) ?? jobState(paths, key).is !== "running");
+    const opened = await waitUntil(
+      () => openForWriting(pipeIn(paths.inbox, "stdin")) ?? jobState(paths, key).is !== "running",
+    );
     if (opened instanceof Socket) {
       sockets.push(opened.on("error", () => {}));
       if (streams.stdin) streams.stdin.pipe(opened);
@@ -77,7 +79,11 @@ async function execAsJob(sandbox: Sandbox, argv: Argv, streams: Streams): Promis
 /** Gives nothing until the command has opened its end: what was written and closed before then would be lost. */
 function openForWriting(pipe: string): Socket | undefined {
   try {
-    return new Socket({ fd: openSync(pipe, constants.O_WRONLY | constants.O_NONBLOCK), readable: false, writable: true });
+    return new Socket({
+      fd: openSync(pipe, constants.O_WRONLY | constants.O_NONBLOCK),
+      readable: false,
+      writable: true,
+    });
   } catch (error) {
     if (hasCode(error, "ENXIO")) return undefined;
     throw error;

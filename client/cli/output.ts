@@ -1,7 +1,9 @@
 import { createColors } from "picocolors";
 import { plainText } from "../../activities/host/plain-text.ts";
 
-export const colors = createColors(Boolean(process.stdout.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb");
+export const colors = createColors(
+  Boolean(process.stdout.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb",
+);
 
 /** Data, on standard output. Text that came from a sandbox must have gone through `plainText`. */
 export function print(text: string): void {
@@ -29,7 +31,9 @@ export function table(header: readonly string[], rows: readonly (readonly Cell[]
       return { text: plainText(text).replace(/\s+/g, " "), color };
     }),
   );
-  const widths = header.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.text.length ?? 0), 0));
+  const widths = header.map((_, column) =>
+    cells.reduce((most, row) => Math.max(most, row[column]?.text.length ?? 0), 0),
+  );
   const padded = ({ text, color }: { text: string; color(text: string): string }, column: number): string =>
     color(text) + " ".repeat((widths[column] ?? 0) - text.length);
   return cells.map((row) => row.map(padded).join("  ").trimEnd()).join("\n");

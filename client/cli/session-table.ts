@@ -22,7 +22,16 @@ export function sessionTable(sessions: readonly SessionStatus[]): string {
     String(session.restarts),
     String(session.queued),
   ]);
-  const header = [...(manyFleets ? ["FLEET"] : []), "NAME", "STATE", "ACTIVITY", "AGENT", "RESUME", "RESTARTS", "QUEUED"];
+  const header = [
+    ...(manyFleets ? ["FLEET"] : []),
+    "NAME",
+    "STATE",
+    "ACTIVITY",
+    "AGENT",
+    "RESUME",
+    "RESTARTS",
+    "QUEUED",
+  ];
   return [table(header, rows), ...sessions.flatMap((session) => remarksOn(session, manyFleets))].join("\n\n");
 }
 

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { execa } from "execa";
-import { runnerCommand } from "../../activities/sandbox/runner.ts";
 import { isCommandAlive } from "../../activities/sandbox/jobs/job-state.ts";
+import { runnerCommand } from "../../activities/sandbox/runner.ts";
 import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";

@@ -6,7 +6,14 @@ import { isValidToken } from "../../activities/agents/token.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import { loadConfig } from "../../activities/store/configs.ts";
 import { readEvents } from "../../activities/store/journal.ts";
-import { type Answer, CHOICES, type Choice, type Decision, sessionOfDecision, type Verdict } from "../../workflows/contract/decisions.ts";
+import {
+  type Answer,
+  CHOICES,
+  type Choice,
+  type Decision,
+  sessionOfDecision,
+  type Verdict,
+} from "../../workflows/contract/decisions.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { QUERIES, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Context } from "../context.ts";

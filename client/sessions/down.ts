@@ -9,7 +9,9 @@ import { type SessionStatus, statusOf } from "./status.ts";
 export async function down(context: Context, names: readonly string[] = []): Promise<SessionStatus[]> {
   const fleet = names.length === 0 ? await context.requireFleet() : undefined;
   const link = await context.link();
-  const seats = fleet ? (await listSessions(link, fleet)).filter(({ kind }) => kind === "seat") : await named(context, names);
+  const seats = fleet
+    ? (await listSessions(link, fleet)).filter(({ kind }) => kind === "seat")
+    : await named(context, names);
   if (fleet) await pauseSchedules(link, fleet);
 
   const id = newOrderId();

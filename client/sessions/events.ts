@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { listJournals, readEvents } from "../../activities/store/journal.ts";
+import { journalKey, listJournals, readEvents } from "../../activities/store/journal.ts";
 import type { Store } from "../../activities/store/store.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
-import { journalKey } from "../../activities/store/journal.ts";
 import type { Context } from "../context.ts";
 import { findSession, noSuchSession } from "./list.ts";
 

@@ -19,7 +19,12 @@ export interface ExecOptions {
 }
 
 /** Runs a command in the session's sandbox, with its environment but none of its secrets. Gives the exit code. */
-export async function exec(context: Context, name: string, argv: readonly string[], options: ExecOptions = {}): Promise<number> {
+export async function exec(
+  context: Context,
+  name: string,
+  argv: readonly string[],
+  options: ExecOptions = {},
+): Promise<number> {
   if (argv.length === 0) throw new HoldfastError("usage", `Name a command: holdfast exec ${name} -- ls`);
   const link = await context.link();
   const session = await getSession(link, await context.fleet(), name);
@@ -28,7 +33,11 @@ export async function exec(context: Context, name: string, argv: readonly string
   return execInSandbox(await loadSandbox(link.host, session.sandbox), command, { ...rest, stdout, stderr });
 }
 
-function inTerminal(argv: readonly string[], { rows, columns }: { rows: number; columns: number }, term: string): string[] {
+function inTerminal(
+  argv: readonly string[],
+  { rows, columns }: { rows: number; columns: number },
+  term: string,
+): string[] {
   const line = `stty rows ${rows} cols ${columns}; exec ${argv.map(quote).join(" ")}`;
   return ["env", `TERM=${term}`, "SHELL=/bin/sh", "script", "--quiet", "--return", "--command", line, "/dev/null"];
 }

@@ -36,7 +36,11 @@ export function readSession(link: Link, workflowId: string): Promise<LiveSession
 }
 
 /** The open session with this name or session id. */
-export async function findSession(link: Link, fleet: string | undefined, name: string): Promise<LiveSession | undefined> {
+export async function findSession(
+  link: Link,
+  fleet: string | undefined,
+  name: string,
+): Promise<LiveSession | undefined> {
   const seat = fleet === undefined ? undefined : await readSession(link, seatWorkflowId(fleet, name));
   if (seat) return seat;
   const matches = (await listSessions(link)).filter(

@@ -23,7 +23,9 @@ export async function preflight(
 
   const toKeep = new Map<string, string>();
   const sources = new Map(
-    configs.flatMap((config) => Object.entries(config.secretSources).map(([name, source]) => [name, { config, source }])),
+    configs.flatMap((config) =>
+      Object.entries(config.secretSources).map(([name, source]) => [name, { config, source }]),
+    ),
   );
   for (const [name, { config, source }] of sources) {
     const file = keptSecretFile(home, config.fleet, name);

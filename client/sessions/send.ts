@@ -6,7 +6,7 @@ import { waitUntil } from "../../activities/host/wait-until.ts";
 import { reportJob } from "../../activities/sandbox/jobs/report-job.ts";
 import { readReceipt, saveMessage } from "../../activities/store/messages.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { type MessageRef, QUEUE_LIMIT, SIGNALS, type SessionStateName } from "../../workflows/contract/session.ts";
+import { type MessageRef, QUEUE_LIMIT, type SessionStateName, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { getSeat, type LiveSession, noSuchSession, readSession } from "./list.ts";
@@ -35,12 +35,19 @@ export interface Sent {
 export async function send(context: Context, name: string, text: string, options: SendOptions = {}): Promise<Sent> {
   if (plainText(text).trim() === "") throw new HoldfastError("usage", "The message is empty, so nothing was sent.");
   if (Buffer.byteLength(text) > MESSAGE_LIMIT_BYTES) {
-    throw new HoldfastError("usage", "The message is over 1 MiB, so nothing was sent. Put it in a file, and name that.");
+    throw new HoldfastError(
+      "usage",
+      "The message is over 1 MiB, so nothing was sent. Put it in a file, and name that.",
+    );
   }
   const link = await context.link();
   const seat = await getSeat(link, await context.fleet(), name);
   const { id = randomUUID() } = options;
-  const message: MessageRef = { id: digest(id).slice(0, 20), now: options.now, command: text.startsWith("/") || undefined };
+  const message: MessageRef = {
+    id: digest(id).slice(0, 20),
+    now: options.now,
+    command: text.startsWith("/") || undefined,
+  };
 
   const isDelivered = (await readReceipt(link.host, seat.sessionId, message.id)) !== undefined;
   if (!isDelivered) await enqueue(link, seat, message, text);
@@ -52,7 +59,10 @@ export async function send(context: Context, name: string, text: string, options
 
 async function enqueue(link: Link, seat: LiveSession, message: MessageRef, text: string): Promise<void> {
   if (seat.queued >= QUEUE_LIMIT) {
-    throw new HoldfastError("queue-full", `${seat.name} has ${QUEUE_LIMIT} messages waiting, so this one was not sent.`);
+    throw new HoldfastError(
+      "queue-full",
+      `${seat.name} has ${QUEUE_LIMIT} messages waiting, so this one was not sent.`,
+    );
   }
   await saveMessage(link.host, seat.sessionId, message.id, text);
   try {
@@ -63,7 +73,11 @@ async function enqueue(link: Link, seat: LiveSession, message: MessageRef, text:
 }
 
 /** Gives nothing for as long as waiting can still bring the turn's end. */
-async function progressOf(link: Link, seat: LiveSession, id: string): Promise<Pick<Sent, "status" | "state"> | undefined> {
+async function progressOf(
+  link: Link,
+  seat: LiveSession,
+  id: string,
+): Promise<Pick<Sent, "status" | "state"> | undefined> {
   const receipt = await readReceipt(link.host, seat.sessionId, id);
   const session = await readSession(link, seat.workflowId);
   if (session?.sessionId !== seat.sessionId) throw noSuchSession(seat.fleet, seat.name);

@@ -7,9 +7,9 @@ import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/
 import { SIGNALS, type UpOrder, VIEW_MEMO } from "../../workflows/contract/session.ts";
 import { firstInput } from "../../workflows/seat/input.ts";
 import { viewOf } from "../../workflows/session/view.ts";
+import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { reconcileSchedules } from "../scans/schedules.ts";
-import type { Context } from "../context.ts";
 import { listSessions, readSession } from "./list.ts";
 import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
 import { definitionOf, savePlan } from "./plan.ts";
@@ -52,7 +52,9 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const live = await listSessions(link, fleet.name);
   await Promise.all(
     seats.map((config) => {
-      const isChanged = live.some(({ name, definition }) => name === config.name && definition !== definitionOf(config));
+      const isChanged = live.some(
+        ({ name, definition }) => name === config.name && definition !== definitionOf(config),
+      );
       const restart = Boolean(options.restart) && (isChanged || names.length > 0);
       return orderUp(link, config, { id, restart, rerunSetup: options.rerunSetup ?? false });
     }),
@@ -67,7 +69,9 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const workflowIds = [...seats.map(({ name }) => seatWorkflowId(fleet.name, name)), ...pruned];
   const sessions = wait
     ? await awaitOrder(link, workflowIds, id, options.onChange)
-    : (await Promise.all(workflowIds.map((workflowId) => readSession(link, workflowId)))).filter((session) => !!session);
+    : (await Promise.all(workflowIds.map((workflowId) => readSession(link, workflowId)))).filter(
+        (session) => !!session,
+      );
   return sessions.map((session) => {
     const config = seats.find(({ name }) => name === session.name);
     const changed = config !== undefined && session.state === "running" && definitionOf(config) !== session.definition;

@@ -4,7 +4,9 @@ import { print, printJson } from "../output.ts";
 import { sessionTable } from "../session-table.ts";
 
 export const down: AddCommand = (program) =>
-  program.command("down").description("stop seats, keeping sandbox and conversation")
+  program
+    .command("down")
+    .description("stop seats, keeping sandbox and conversation")
     .argument("[seat...]", "only these seats (default: all, and pause the schedules)")
     .action(
       action<object, [string[]]>(async ({ holdfast, args: [seats], json }) => {

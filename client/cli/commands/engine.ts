@@ -29,5 +29,7 @@ export const engine: AddCommand = (program) => {
 function describe({ running, address, supervisorPid, serverPid, workerPid }: EngineStatus): string {
   if (!supervisorPid && !serverPid && !workerPid) return "The engine is stopped.";
   const pids = `supervisor ${supervisorPid ?? "down"}, server ${serverPid ?? "down"}, worker ${workerPid ?? "down"}`;
-  return running ? `The engine runs at ${address} (${pids}).` : `The engine runs in part (${pids}). Run: holdfast engine start`;
+  return running
+    ? `The engine runs at ${address} (${pids}).`
+    : `The engine runs in part (${pids}). Run: holdfast engine start`;
 }

@@ -12,7 +12,8 @@ export const events: AddCommand = (program) =>
     .option("--follow", "go on with new events")
     .action(
       action<{ follow?: boolean }, [string?]>(async ({ holdfast, args: [name], options: { follow }, json }) => {
-        for await (const event of holdfast.events({ name, follow })) print(json ? JSON.stringify(event) : lineOf(event));
+        for await (const event of holdfast.events({ name, follow }))
+          print(json ? JSON.stringify(event) : lineOf(event));
         return EXIT.done;
       }),
     );

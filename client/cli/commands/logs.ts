@@ -3,7 +3,9 @@ import { EXIT } from "../exit-code.ts";
 import { print } from "../output.ts";
 
 export const logs: AddCommand = (program) =>
-  program.command("logs").description("show what a session's setup and agent printed")
+  program
+    .command("logs")
+    .description("show what a session's setup and agent printed")
     .argument("<name>")
     .option("--follow", "go on with new output")
     .action(
