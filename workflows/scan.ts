@@ -5,6 +5,7 @@ import {
   isCancellation,
   workflowInfo,
 } from "@temporalio/workflow";
+import { PARKED_SIGNAL } from "./contract/runs.ts";
 import type { Checkout, RepoEnding, ScanActivities, ScanInput, ScanTarget } from "./contract/scans.ts";
 import { awaitDecision } from "./session/await-decision.ts";
 import { bringUp } from "./session/bring-up.ts";
@@ -33,7 +34,7 @@ export async function scan(input: ScanInput): Promise<RepoEnding> {
     if (!isCancellation(error) && !codeOf(error)) throw error;
     const outcome = isCancellation(error) ? "cancelled" : "failed";
     return CancellationScope.nonCancellable(() =>
-      conclude(self, { outcome, error: outcome === "failed" ? reasonOf(error) : null }),
+      record(self, { outcome, error: outcome === "failed" ? reasonOf(error) : null }),
     );
   });
   await CancellationScope.nonCancellable(() => endSession(session, { runId: repo.runId, outcome: ending.outcome }));
@@ -67,33 +68,34 @@ async function awaitEnd(session: Session): Promise<void> {
 /** Gives up the repository's slot in its run, and waits for a person. */
 async function park(self: Scan): Promise<void> {
   const { session, target } = self;
-  await conclude(self, { outcome: "awaiting-decision", error: null });
+  await record(self, { outcome: "awaiting-decision", error: null });
   await session.published();
   const { parent } = workflowInfo();
   if (parent) {
     await getExternalWorkflowHandle(parent.workflowId)
-      .signal("parked", target.repo.index)
+      .signal(PARKED_SIGNAL, target.repo.index)
       .catch((error) => {
         // The run has ended where this is not the repository's first decision.
         if (isCancellation(error)) throw error;
       });
   }
   await awaitDecision(session.state);
+  await record(self, { outcome: "running", error: null });
 }
 
 async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
   const { phase, ending, launch, note, steps } = self.session.state;
   if (phase === "failed" || ending?.by !== "itself" || !launch) {
-    return conclude(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
+    return record(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
   }
-  if (ending.timedOut) return conclude(self, { outcome: "failed", error: "It timed out. Raise the scan's timeout." });
-  const setupComplete = steps.every(({ record }) => record.outcome === "done");
+  if (ending.timedOut) return record(self, { outcome: "failed", error: "It timed out. Raise the scan's timeout." });
+  const setupComplete = steps.every((step) => step.record.outcome === "done");
   const report = { commit, job: launch.report.key, exitCode: ending.code, setupComplete };
   // Not abandoned half-way: the findings and the outcome are kept together or not at all.
   return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));
 }
 
-async function conclude({ activities, target }: Scan, ending: RepoEnding): Promise<RepoEnding> {
+async function record({ activities, target }: Scan, ending: RepoEnding): Promise<RepoEnding> {
   await activities.recordOutcome({ ...target, ...ending });
   return ending;
 }

@@ -1,0 +1,132 @@
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { execa } from "execa";
+import { afterAll, expect } from "vitest";
+import { stringify } from "yaml";
+import { namesIn, removeTree } from "../../activities/host/folder.ts";
+import { type Home, locateHome } from "../../activities/host/home.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { stopEngine } from "../../client/engine/lifecycle.ts";
+import { connect, type Holdfast, type SessionEvent, type SessionStatus } from "../../client/index.ts";
+import { PRESETS, type PresetName, presetFile } from "./presets.ts";
+import { sessionProcesses, signal } from "./processes.ts";
+
+export const BIN = resolve("dist/holdfast.js");
+const PATH = [resolve("test/fixtures"), resolve("node_modules/.bin"), process.env.PATH].join(":");
+
+export type TestFleet = Awaited<ReturnType<typeof createFleet>>;
+
+/**
+ * A home for the tests of one file, which share its engine: call it outside any test. When the file is done, nothing
+ * of it is left running.
+ */
+export function testHome(name = "home") {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
+  const home = locateHome(join(scratch, name));
+  const fleets: TestFleet[] = [];
+  let count = 0;
+
+  afterAll(async () => {
+    await Promise.all(fleets.map(({ holdfast }) => holdfast.close()));
+    await stopEngine(home);
+    const left = () => namesIn(home.sessions).flatMap((id) => sessionProcesses(id).map(({ pid }) => pid));
+    while (left().length > 0) signal(left());
+    await removeTree(scratch);
+  });
+
+  return {
+    home,
+    scratch,
+    /** A fleet in a folder of its own, with these keys. Nothing is started. */
+    async fleet(keys: object, env: NodeJS.ProcessEnv = {}): Promise<TestFleet> {
+      const fleet = await createFleet(home, join(scratch, `fleet-${++count}`), `fleet-${count}`, env);
+      fleets.push(fleet);
+      fleet.write(keys);
+      return fleet;
+    },
+  };
+}
+
+async function createFleet(home: Home, dir: string, name: string, extraEnv: NodeJS.ProcessEnv) {
+  const file = join(dir, "holdfast.yaml");
+  const userHome = join(dir, "..", "user");
+  // No LANG, and nothing else of the developer's shell.
+  const env = {
+    PATH,
+    HOME: userHome,
+    XDG_CACHE_HOME: process.env.XDG_CACHE_HOME,
+    HOLDFAST_HOME: home.root,
+    ...extraEnv,
+  };
+  for (const folder of [dir, userHome]) mkdirSync(folder, { recursive: true });
+  for (const preset of Object.keys(PRESETS))
+    writeFileSync(join(dir, `${preset}.yaml`), presetFile(preset as PresetName));
+  const holdfast: Holdfast = await connect({ file, env, startEngine: true });
+
+  const status = async (seat: string): Promise<SessionStatus> =>
+    (await holdfast.ps()).find((session) => session.name === seat) ?? expect.unreachable(`${seat} is not listed.`);
+  const lines = (path: string): string[] =>
+    existsSync(join(dir, path)) ? readFileSync(join(dir, path), "utf8").split("\n").slice(0, -1) : [];
+  const notes = (seat: string, kind: string) =>
+    lines(`${seat}.jsonl`)
+      .map((line) => JSON.parse(line))
+      .filter(({ is }) => is === kind);
+
+  return {
+    name,
+    dir,
+    file,
+    env,
+    holdfast,
+    status,
+    /** The lines of a file in the fleet's folder, which is also its seats' workspace. */
+    lines,
+    write: (keys: object) => writeFileSync(file, stringify({ fleet: name, launch_gap: "0s", ...keys })),
+
+    /** Runs the built command in the fleet's folder. */
+    async cli(args: string[], options: { input?: string; env?: NodeJS.ProcessEnv } = {}) {
+      const { exitCode, stdout, stderr } = await execa(process.execPath, [BIN, ...args], {
+        cwd: dir,
+        env: { ...env, ...options.env },
+        extendEnv: false,
+        input: options.input ?? "",
+        reject: false,
+      });
+      return { exitCode, stdout, stderr, json: () => JSON.parse(stdout) };
+    },
+
+    /** Waits until the seat's status has these fields, and gives it. */
+    async until(seat: string, fields: object): Promise<SessionStatus> {
+      let last: SessionStatus | undefined;
+      const look = async () => {
+        last = await status(seat);
+        return last;
+      };
+      await expect.poll(look).toMatchObject(fields);
+      return last as SessionStatus;
+    },
+
+    async events(seat: string, type?: string): Promise<SessionEvent[]> {
+      const events: SessionEvent[] = [];
+      for await (const event of holdfast.events({ name: seat })) events.push(event);
+      return events.filter((event) => (type ?? event.type) === event.type);
+    },
+
+    // What the test agent itself wrote down.
+    launches: (seat: string) => notes(seat, "launch"),
+    messages: (seat: string) => notes(seat, "message"),
+    typedIntoDialog: (seat: string) => notes(seat, "typed-into-dialog"),
+    /** Ends the turn that `work` or `ask` began. */
+    release: (seat: string) => writeFileSync(join(dir, `${seat}.go`), ""),
+    /** The seat's private home, on the host. */
+    homeOf: async (seat: string) => sessionPaths(home, (await status(seat)).sessionId).home,
+  };
+}
+
+/** The pids of a session's test agents, probes aside. */
+export function agentPids(sessionId: string): number[] {
+  return sessionProcesses(sessionId)
+    .filter(({ argv }) => argv[1]?.endsWith("agent.mjs") && ["new", "start", "resume"].includes(argv[2] ?? ""))
+    .map(({ pid }) => pid);
+}

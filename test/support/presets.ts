@@ -1,0 +1,30 @@
+// Presets for test/fixtures/agent.mjs: one for each way to capture a token, and those that capture none.
+
+const agent = (...args: string[]) => ["agent.mjs", ...args];
+const id = "{session_id}";
+const resumes = { id_pattern: "^[a-f0-9-]{36}$", resume: agent("resume", id), exists: agent("exists", id) };
+
+export const PRESETS = {
+  assigned: { session: { ...resumes, start: agent("start", id) }, status: ["ready", "conversation", "turns"] },
+  reported: { session: resumes, status: ["ready", "conversation", "turns"] },
+  listed: { session: { ...resumes, list: agent("list") }, status: ["ready"] },
+  tokenless: { session: resumes, status: ["ready"] },
+  "launch-only": { status: ["ready"] },
+};
+
+export type PresetName = keyof typeof PRESETS;
+
+export const presetFile = (name: PresetName) =>
+  JSON.stringify({ format: 2, name, maintainer: "tests", command: agent("new"), ...PRESETS[name] });
+
+/** A seat's keys for the test agent. */
+export function agentSeat(
+  preset: PresetName = "assigned",
+  { quirks = "", env = {}, ...keys }: Record<string, unknown> = {},
+) {
+  return {
+    agent: `./${preset}.yaml`,
+    env: { AGENT_REPORTS: PRESETS[preset].status.join(" "), AGENT_QUIRKS: quirks, ...(env as object) },
+    ...keys,
+  };
+}
