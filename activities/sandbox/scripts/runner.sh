@@ -16,7 +16,7 @@ sweep() {
   for found in $(grep -lsz "^$2\$" /proc/[0-9]*/environ); do
     found=${found#/proc/}
     found=${found%/environ}
-    [ "$found" = $$ ] || kill "-$1" "-$found" 2>/dev/null || kill "-$1" "$found" 2>/dev/null
+    [ "$found" = $$ ] || kill "-$1" "-$found" 2>/dev/null || kill "-$1" "$found" 2>/dev/null || :
   done
 }
 
