@@ -3,6 +3,9 @@ import type { SessionEvent } from "../workflows/contract/events.ts";
 import { type Checked, check } from "./check.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
 import type { EngineStatus } from "./engine/lifecycle.ts";
+import type { Finding, FindingFilters } from "./scans/findings.ts";
+import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
+import type { ScanOptions } from "./scans/scan.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
 import type { Removed } from "./sessions/down.ts";
 import type { FollowOptions } from "./sessions/events.ts";
@@ -11,6 +14,7 @@ import type { SendOptions, Sent } from "./sessions/send.ts";
 import type { SessionStatus } from "./sessions/status.ts";
 import type { UpOptions, UpStatus } from "./sessions/up.ts";
 
+export type { FindingStatus, Level } from "../activities/findings/finding.ts";
 export type { Choice, Reason } from "../workflows/contract/decisions.ts";
 export { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";
 export type {
@@ -21,8 +25,14 @@ export type {
   Decision,
   EngineStatus,
   ExecOptions,
+  Finding,
+  FindingFilters,
   FollowOptions,
   Removed,
+  Run,
+  RunRepo,
+  RunSummary,
+  ScanOptions,
   SendOptions,
   Sent,
   SessionEvent,
@@ -52,6 +62,13 @@ export interface Holdfast {
   decisions(options?: { all?: boolean }): Promise<Decision[]>;
   decide(options: DecideOptions): Promise<Decided>;
   events(options?: FollowOptions & { name?: string }): AsyncIterable<SessionEvent>;
+  /** Starts a run of the scan. It goes on whichever process dies next. */
+  scan(name: string, options?: ScanOptions): Promise<Run>;
+  /** The fleet's runs, newest first. */
+  runs(): Promise<RunSummary[]>;
+  run(runId: string): Promise<Run>;
+  /** The fleet's findings, by scan, repository and place. It needs no engine. */
+  findings(filters?: FindingFilters): Promise<Finding[]>;
   engine: {
     start(): Promise<EngineStatus>;
     /** Sandboxes go on running. */
@@ -79,6 +96,10 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     send: async (seat, text, how) => (await import("./sessions/send.ts")).send(context, seat, text, how),
     decisions: async (how) => (await import("./sessions/decide.ts")).decisions(context, how),
     decide: async (how) => (await import("./sessions/decide.ts")).decide(context, how),
+    scan: async (name, how) => (await import("./scans/scan.ts")).scan(context, name, how),
+    runs: async () => (await import("./scans/runs.ts")).runs(context),
+    run: async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId),
+    findings: async (filters) => (await import("./scans/findings.ts")).findings(context, filters),
     async *logs(name, how) {
       yield* (await import("./sessions/logs.ts")).logs(context, name, how);
     },

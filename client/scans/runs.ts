@@ -13,6 +13,7 @@ import {
 } from "../../activities/runs/run-records.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { scanWorkflowId } from "../../workflows/contract/names.ts";
+import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 
 export interface RunSummary extends Omit<RunRecord, "workflowId"> {
@@ -31,6 +32,11 @@ export interface Run extends RunSummary {
 
 const LONGEST_POLL_MS = 300;
 const BROKE_OFF = "Its workflow ended without recording a result. Run the scan again.";
+
+export async function runs(context: Context): Promise<RunSummary[]> {
+  const fleet = await context.requireFleet();
+  return listRuns(await context.link(), fleet);
+}
 
 /** The fleet's runs, newest first. */
 export async function listRuns(link: Link, fleet: string): Promise<RunSummary[]> {

@@ -7,9 +7,12 @@ import { down } from "./down.ts";
 import { engine } from "./engine.ts";
 import { events } from "./events.ts";
 import { exec } from "./exec.ts";
+import { findings } from "./findings.ts";
 import { logs } from "./logs.ts";
 import { ps } from "./ps.ts";
 import { rm } from "./rm.ts";
+import { runs } from "./runs.ts";
+import { scan } from "./scan.ts";
 import { send } from "./send.ts";
 import { up } from "./up.ts";
 
@@ -28,5 +31,8 @@ export const commands: readonly AddCommand[] = [
   approveFresh,
   decide,
   events,
+  scan,
+  runs,
+  findings,
   engine,
 ];

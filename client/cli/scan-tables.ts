@@ -1,0 +1,56 @@
+import { plainText } from "../../activities/host/plain-text.ts";
+import type { Finding, Run, RunRepo, RunSummary } from "../index.ts";
+import { colors, indent, table } from "./output.ts";
+
+const LEVEL_COLORS = { error: colors.red, warning: colors.yellow, note: colors.dim };
+
+/** Whether the repository's kept findings are those of the commit that the run saw. */
+export const isCurrent = ({ outcome }: RunRepo): boolean =>
+  ["scanned", "unchanged", "not-applicable"].includes(outcome);
+
+export function findingsTable(findings: readonly Finding[]): string {
+  const manyScans = new Set(findings.map(({ scan }) => scan)).size > 1;
+  return table(
+    ["REPO", "PLACE", "LEVEL", "STATUS", "RULE", "MESSAGE"],
+    findings.map(({ scan, repo, path, line, level, status, rule, message }) => [
+      manyScans ? `${scan}/${repo}` : repo,
+      [path ?? "-", line].filter((part) => part !== null).join(":"),
+      { text: level, color: LEVEL_COLORS[level] },
+      status,
+      rule,
+      message.trim().split("\n", 1).join(""),
+    ]),
+  );
+}
+
+export function runsTable(runs: readonly RunSummary[]): string {
+  return table(
+    ["RUN", "SCAN", "STATE", "STARTED", "TOOK"],
+    runs.map(({ runId, scan, state, startedAt, endedAt }) => [
+      runId,
+      scan,
+      state,
+      startedAt.replace(/\.\d+Z$/, "Z"),
+      endedAt ? `${Math.round((Date.parse(endedAt) - Date.parse(startedAt)) / 1000)}s` : "-",
+    ]),
+  );
+}
+
+/** The run's repositories in a table, and below it whatever went wrong. */
+export function describeRun({ runId, scan, state, error, repos }: Run): string {
+  const rows = repos.map((repo) => [
+    repo.name,
+    { text: repo.outcome, color: repo.outcome === "failed" ? colors.red : String },
+    repo.commit?.slice(0, 12) ?? "-",
+    ...[repo.findings.total, repo.findings.new, repo.findings.fixed].map((n) => (isCurrent(repo) ? String(n) : "-")),
+  ]);
+  const remarks = repos.flatMap(({ name, outcome, error }) => {
+    if (outcome === "awaiting-decision") return [`${scan}/${name} awaits a decision. See: holdfast decisions`];
+    return error ? [`${scan}/${name}: ${error}`] : [];
+  });
+  return [
+    `Run ${runId} of ${scan}: ${state}${error ? `\n${indent(plainText(error))}` : ""}`,
+    ...(rows.length > 0 ? [table(["REPO", "OUTCOME", "COMMIT", "FINDINGS", "NEW", "FIXED"], rows)] : []),
+    ...remarks.map((remark) => plainText(remark)),
+  ].join("\n\n");
+}
