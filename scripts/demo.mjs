@@ -1,0 +1,96 @@
+// A tour of the example fleet through the built command. It checks each thing that it claims.
+import { constants } from "node:os";
+import colors from "picocolors";
+import { echo, openStage } from "./demo/stage.mjs";
+
+const interrupt = new AbortController();
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(name, () => interrupt.abort(name));
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => interrupt.abort("SIGPIPE"));
+
+const stage = openStage(interrupt.signal);
+const { show, read, until } = stage;
+const NOTE = `The door code is ${1000 + Math.floor(Math.random() * 9000)}`;
+
+try {
+  await scanRealCode();
+  await surviveKill();
+  await askBeforeStartingFresh();
+  await leaveNothing();
+} catch (error) {
+  const { aborted, reason } = interrupt.signal;
+  console.error(aborted ? "\nInterrupted. Clearing up." : `\nThe demo failed: ${error.message}`);
+  process.exitCode = aborted ? 128 + constants.signals[reason] : 1;
+} finally {
+  await stage.close();
+}
+
+async function scanRealCode() {
+  heading("1. Scan real code with oxlint, each repository in a sandbox of its own");
+  await show("scan", "lint");
+  const findings = JSON.parse(await read("findings", "--json"));
+  confirm(findings.length > 0, `The scan's ${findings.length} findings are kept for the next run to compare with.`);
+}
+
+async function surviveKill() {
+  heading("2. Start a seat, tell it something, and kill it");
+  await show("up");
+  await show("send", "notes", NOTE, "--wait");
+  await killSeat();
+  await seatIs({ state: "running", lastLaunch: "resumed" });
+  await show("ps");
+  confirm((await askWhatItRemembers(1)).includes(NOTE), "It came back by itself, with the same conversation.");
+  const setupLog = await show("exec", "notes", "--", "sh", "-c", "cat ~/setup.log");
+  confirm(setupLog.trim() === "setup ran", "Its setup step ran only once.");
+}
+
+async function askBeforeStartingFresh() {
+  heading("3. Delete the conversation, and kill the seat again");
+  await show("exec", "notes", "--", "sh", "-c", "rm -r ~/.notes");
+  await killSeat();
+  const { decision, pid } = await seatIs({ state: "awaiting-decision" });
+  await show("decisions");
+  confirm(decision.reason === "conversation-gone" && pid === null, "Nothing runs until a person decides.");
+  await show("approve-fresh", "notes");
+  await seatIs({ state: "running", lastLaunch: "fresh" });
+  confirm(!(await askWhatItRemembers(2)).includes(NOTE), "It runs again, with a new conversation.");
+}
+
+async function leaveNothing() {
+  heading("4. Clear up");
+  await show("rm", "notes", "--yes");
+  await show("engine", "stop");
+  await until("every process has ended", () => stage.processes().length === 0);
+  await stage.close();
+  console.log(colors.green("✓ No process is left, and the throw-away home is deleted."));
+}
+
+async function killSeat() {
+  const { pid } = await seatIs({ state: "running" });
+  echo(["kill", "-9", String(pid)]);
+  process.kill(pid, "SIGKILL");
+}
+
+/** Gives the agent's answer, which is its `nth` to this question. */
+async function askWhatItRemembers(nth) {
+  await show("send", "notes", "What do you remember?", "--wait");
+  const answers = async () => (await read("logs", "notes")).match(/notes: I remember.*/g) ?? [];
+  const answer = await until("the seat has answered", async () => (await answers())[nth - 1]);
+  console.log(`${colors.cyan("$ holdfast logs notes | grep 'I remember' | tail -1")}\n${answer}`);
+  return answer;
+}
+
+function seatIs(fields) {
+  return until(`the seat is ${Object.values(fields).join(" and ")}`, async () => {
+    const seat = JSON.parse(await read("ps", "--json")).find(({ name }) => name === "notes");
+    return Object.entries(fields).every(([key, value]) => seat?.[key] === value) && seat;
+  });
+}
+
+function heading(text) {
+  console.log(`\n${colors.bold(text)}\n`);
+}
+
+function confirm(holds, claim) {
+  if (!holds) throw new Error(`this does not hold: ${claim}`);
+  console.log(colors.green(`✓ ${claim}`));
+}

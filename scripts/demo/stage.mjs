@@ -1,0 +1,88 @@
+// A throw-away home for the example fleet, and the built command to drive it with.
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { execa } from "execa";
+import colors from "picocolors";
+
+const inPackage = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+const PATIENCE_MS = 90_000;
+
+export function echo(words) {
+  const quoted = words.map((word) => (/^[\w./-]+$/.test(word) ? word : `'${word}'`));
+  console.log(colors.cyan(`$ ${quoted.join(" ")}`));
+}
+
+/** Once `signal` is aborted, the command under way is ended and no other starts. */
+export function openStage(signal) {
+  const home = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-demo-")));
+  // The user's own cluster, key and store must never be the demo's.
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|HOLDFAST)_/.test(name));
+  const PATH = `${inPackage("node_modules/.bin")}:${process.env.PATH}`;
+  const env = { ...Object.fromEntries(inherited), PATH, HOLDFAST_HOME: home };
+
+  async function run(args, stderr) {
+    signal.throwIfAborted();
+    const options = { cwd: inPackage("examples/fleet"), env, extendEnv: false, stdin: "ignore", stderr };
+    const result = await execa(process.execPath, [inPackage("dist/holdfast.js"), ...args], {
+      ...options,
+      cancelSignal: signal,
+      reject: false,
+    });
+    if (result.exitCode !== 0) {
+      throw new Error([`holdfast ${args.join(" ")} failed.`, result.stdout, result.stderr].filter(Boolean).join("\n"));
+    }
+    return result.stdout;
+  }
+
+  return {
+    /** Echoes a command, runs it, and prints and gives its output. */
+    async show(...args) {
+      echo(["holdfast", ...args]);
+      const output = await run(args, "inherit");
+      if (output) console.log(output);
+      return output;
+    },
+    /** Runs a command unseen, for a check. */
+    read: (...args) => run(args, "pipe"),
+    /** Waits until `look` gives something, and gives that. */
+    async until(claim, look) {
+      for (const deadline = performance.now() + PATIENCE_MS; performance.now() < deadline; await sleep(100)) {
+        const seen = await look();
+        if (seen) return seen;
+      }
+      throw new Error(`Gave up waiting until ${claim}.`);
+    },
+    processes: () => processesOf(home),
+    /** Needs no working engine, so it also clears up after a failure. */
+    async close() {
+      for (let left = processesOf(home); left.length > 0; left = processesOf(home)) {
+        for (const pid of left) unlessGone(() => process.kill(pid, "SIGKILL"));
+        await sleep(50);
+      }
+      rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+    },
+  };
+}
+
+/** The engine's processes name the home among their arguments, and a sandbox's carry their session's id. */
+function processesOf(home) {
+  const marks = (unlessGone(() => readdirSync(join(home, "sessions"))) ?? []).map(
+    (name) => `HOLDFAST_BOOT=${name.replace(/\.ended$/, "")}/`,
+  );
+  const read = (pid, file) => unlessGone(() => readFileSync(`/proc/${pid}/${file}`, "utf8")) ?? "";
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .filter((pid) => read(pid, "cmdline").includes(home) || marks.some((mark) => read(pid, "environ").includes(mark)))
+    .map(Number);
+}
+
+function unlessGone(work) {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
