@@ -34,6 +34,7 @@ function recordOf(state: SessionState, step: StepPlan): StepRecord {
 
   const record = { digest: step.digest, boot, job: newKey(state, "setup"), interruptions: 0, outcome: null };
   state.steps = [...state.steps.filter(({ name }) => name !== step.name), { name: step.name, record }];
+  state.notices = state.notices.filter((notice) => !notice.startsWith(subjectOf(step)));
   return record;
 }
 
@@ -62,13 +63,14 @@ async function attempt(session: Session, step: StepPlan, record: StepRecord): Pr
 
 async function fail({ state, host }: Session, step: StepPlan, record: StepRecord, cause: string): Promise<void> {
   const output = await host.lastOutput(state.sessionId, record.job);
-  const account = `The setup step "${step.name}" ${cause}.`;
+  const account = `${subjectOf(step)} ${cause}.`;
   record.outcome = "failed";
   emit(state, "setup:failed", { step: step.name, required: step.required, cause, output });
   if (step.required) throw new RequiredStepFailed(output ? `${account} Its last output:\n${output}` : account);
-  const notice = `${account} What it was to prepare may be missing.`;
-  if (!state.notices.includes(notice)) state.notices.push(notice);
+  state.notices.push(`${account} What it was to prepare may be missing.`);
 }
+
+const subjectOf = ({ name }: StepPlan): string => `The setup step "${name}"`;
 
 function causeOf(end: JobState): string {
   if (end.is !== "exited") return "was cut off";
