@@ -1,19 +1,26 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import type { Client } from "@temporalio/client";
 import { execa } from "execa";
-import { afterAll, expect } from "vitest";
+import { afterAll, expect, vi } from "vitest";
 import { stringify } from "yaml";
 import { namesIn, removeTree } from "../../activities/host/folder.ts";
 import { type Home, locateHome } from "../../activities/host/home.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { stopEngine } from "../../client/engine/lifecycle.ts";
+import { openLink } from "../../client/engine/link.ts";
 import { connect, type Holdfast, type SessionEvent, type SessionStatus } from "../../client/index.ts";
+import { isAtRest } from "../../client/sessions/status.ts";
 import { PRESETS, type PresetName, presetFile } from "./presets.ts";
 import { sessionProcesses, signal } from "./processes.ts";
 
 export const BIN = resolve("dist/holdfast.js");
 const PATH = [resolve("test/fixtures"), resolve("node_modules/.bin"), process.env.PATH].join(":");
+
+/** Tries until `check` passes. Unlike the global `expect.poll`, it works in concurrent tests. */
+export const eventually = <T>(check: () => T | Promise<T>, interval = 150): Promise<T> =>
+  vi.waitFor(check, { timeout: 60_000, interval });
 
 export type TestFleet = Awaited<ReturnType<typeof createFleet>>;
 
@@ -38,6 +45,11 @@ export function testHome(name = "home") {
   return {
     home,
     scratch,
+    /** Reaches past the library, to the Temporal server of this home. */
+    async temporal<T>(work: (client: Client) => Promise<T>): Promise<T> {
+      const link = await openLink({ home: home.root }, {});
+      return link.use(work).finally(() => link.close());
+    },
     /** A fleet in a folder of its own, with these keys. Nothing is started. */
     async fleet(keys: object, env: NodeJS.ProcessEnv = {}): Promise<TestFleet> {
       const fleet = await createFleet(home, join(scratch, `fleet-${++count}`), `fleet-${count}`, env);
@@ -84,6 +96,8 @@ async function createFleet(home: Home, dir: string, name: string, extraEnv: Node
     lines,
     write: (keys: object) => writeFileSync(file, stringify({ fleet: name, launch_gap: "0s", ...keys })),
 
+    touch: (path: string) => writeFileSync(resolve(dir, path), ""),
+
     /** Runs the built command in the fleet's folder. */
     async cli(args: string[], options: { input?: string; env?: NodeJS.ProcessEnv } = {}) {
       const { exitCode, stdout, stderr } = await execa(process.execPath, [BIN, ...args], {
@@ -97,14 +111,22 @@ async function createFleet(home: Home, dir: string, name: string, extraEnv: Node
     },
 
     /** Waits until the seat's status has these fields, and gives it. */
-    async until(seat: string, fields: object): Promise<SessionStatus> {
-      let last: SessionStatus | undefined;
-      const look = async () => {
-        last = await status(seat);
-        return last;
-      };
-      await expect.poll(look).toMatchObject(fields);
-      return last as SessionStatus;
+    until: (seat: string, fields: object): Promise<SessionStatus> =>
+      eventually(async () => {
+        const seen = await status(seat);
+        expect(seen).toMatchObject(fields);
+        return seen;
+      }),
+
+    /** Sends kill -9 to the seat's agent, and gives the status in which the seat comes to rest. */
+    async crash(seat: string): Promise<SessionStatus> {
+      const { sessionId, restarts } = await status(seat);
+      signal(agentPids(sessionId));
+      return eventually(async () => {
+        const seen = await status(seat);
+        expect(seen.state === "running" ? seen.restarts > restarts : isAtRest(seen)).toBe(true);
+        return seen;
+      });
     },
 
     async events(seat: string, type?: string): Promise<SessionEvent[]> {
@@ -116,6 +138,7 @@ async function createFleet(home: Home, dir: string, name: string, extraEnv: Node
     // What the test agent itself wrote down.
     launches: (seat: string) => notes(seat, "launch"),
     messages: (seat: string) => notes(seat, "message"),
+    texts: (seat: string): string[] => notes(seat, "message").map(({ text }) => text),
     typedIntoDialog: (seat: string) => notes(seat, "typed-into-dialog"),
     /** Ends the turn that `work` or `ask` began. */
     release: (seat: string) => writeFileSync(join(dir, `${seat}.go`), ""),

@@ -5,7 +5,7 @@ import { viewOf } from "../session/view.ts";
 import type { SeatInput } from "./input.ts";
 
 /** A new worker replays each seat's history before it can act, so histories are kept short. */
-const HISTORY_LIMIT = 1000;
+export const HISTORY_LIMIT = 1000;
 
 export function isRollOverDue(): boolean {
   const { historyLength, continueAsNewSuggested } = workflowInfo();

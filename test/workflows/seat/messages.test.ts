@@ -1,0 +1,115 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "@temporalio/client";
+import { describe, expect, test } from "vitest";
+import { seatWorkflowId } from "../../../workflows/contract/names.ts";
+import { SIGNALS } from "../../../workflows/contract/session.ts";
+import { HISTORY_LIMIT } from "../../../workflows/seat/roll-over.ts";
+import { agentPids, eventually, testHome } from "../../support/fleet.ts";
+import { agentSeat } from "../../support/presets.ts";
+import { signal } from "../../support/processes.ts";
+
+// The harness sets no LANG. With this home, no socket's absolute path would fit.
+const { fleet: newFleet, temporal } = testHome("h".repeat(200));
+
+async function runningSeat(keys = {}) {
+  const fleet = await newFleet({ seats: { a: agentSeat("assigned", keys) } });
+  await fleet.holdfast.up();
+  const { sessionId } = await fleet.status("a");
+  return { fleet, sessionId, workflowId: seatWorkflowId(fleet.name, "a") };
+}
+
+describe.concurrent("a seat", () => {
+  test("rolls over with its agent's process, every message, and the ids that it has seen", async () => {
+    const { fleet, sessionId, workflowId } = await runningSeat();
+    const agent = agentPids(sessionId);
+    const runId = () => temporal(async (client) => (await client.workflow.getHandle(workflowId).describe()).runId);
+    const firstRun = await runId();
+    const sent = ["old"];
+    await fleet.holdfast.send("a", "old", { id: "old", wait: true });
+
+    // The filling has to end: the server refuses a roll-over while signals keep arriving behind it.
+    for (let filled = 0; filled < HISTORY_LIMIT; filled += 100) {
+      const text = `message ${sent.length}`;
+      sent.push(text);
+      const filler = temporal((client) =>
+        Promise.all(Array.from({ length: 100 }, () => client.workflow.getHandle(workflowId).signal(SIGNALS.job))),
+      );
+      await Promise.all([filler, fleet.holdfast.send("a", text)]);
+    }
+    await eventually(async () => expect(await runId()).not.toBe(firstRun), 500);
+    expect(await fleet.holdfast.send("a", "old", { id: "old" })).toMatchObject({ status: "delivered" });
+    await fleet.holdfast.send("a", "last", { wait: true });
+
+    expect(fleet.texts("a")).toEqual([...sent, "last"]);
+    expect(agentPids(sessionId)).toEqual(agent);
+    const numbers = (await fleet.events("a")).map(({ seq }) => seq);
+    expect(numbers).toEqual(numbers.map((_, index) => index + 1));
+    expect(await fleet.crash("a")).toMatchObject({ sessionId, state: "running", lastLaunch: "resumed" });
+  });
+
+  test("holds a message for a dead agent until it is resumed, and no shell runs it", async () => {
+    const { fleet, sessionId } = await runningSeat();
+    await fleet.holdfast.send("a", "nonce", { wait: true });
+    signal(agentPids(sessionId));
+    await fleet.holdfast.send("a", "touch ran", { wait: true });
+    expect(fleet.messages("a")).toMatchObject([{ text: "nonce" }, { text: "touch ran", history: ["nonce"] }]);
+    expect(existsSync(join(fleet.dir, "ran"))).toBe(false);
+  });
+
+  test("types nothing into a permission prompt, not even what is sent with `now`", async () => {
+    const { fleet } = await runningSeat();
+    await fleet.holdfast.send("a", "ask");
+    await fleet.until("a", { activity: "needs-input", queued: 0 });
+    await fleet.holdfast.send("a", "later");
+    await fleet.holdfast.send("a", "urgent", { now: true });
+    await fleet.until("a", { activity: "needs-input", queued: 2 });
+    fleet.release("a");
+    await fleet.until("a", { activity: "idle", queued: 0 });
+    expect(fleet.typedIntoDialog("a")).toEqual([]);
+    expect(fleet.texts("a")).toEqual(["ask", "urgent", "later"]);
+  });
+
+  test("submits a 64 KB first prompt once and whole, to an app that drops an early Enter", async () => {
+    const prompt = `${"Grüße, 世界: $(one) 'line' of \"many\"\n".repeat(1700)}the end;`;
+    const { fleet } = await runningSeat({ prompt, quirks: "drops-early-enter" });
+    await fleet.holdfast.send("a", "short;", { wait: true });
+    await fleet.crash("a");
+    await fleet.holdfast.send("a", "resumed", { wait: true });
+    expect(fleet.texts("a")).toEqual([prompt, "short;", "resumed"]);
+  });
+
+  test("tells an agent that was cut off mid-turn to continue, ahead of the queue", async () => {
+    const { fleet } = await runningSeat();
+    await fleet.holdfast.send("a", "work");
+    await fleet.until("a", { activity: "working", queued: 0 });
+    await fleet.holdfast.send("a", "next");
+    await fleet.crash("a");
+    await fleet.until("a", { activity: "idle", queued: 0 });
+    expect(fleet.texts("a")).toEqual(["work", expect.stringMatching(/^\[Holdfast\].*continue/), "next"]);
+  });
+
+  test("that is stopped twice leaves alone one whose name begins with its own", async () => {
+    const fleet = await newFleet({ seats: { api: agentSeat(), "api-2": agentSeat() } });
+    await fleet.holdfast.up();
+    await fleet.holdfast.down(["api"]);
+    expect(await fleet.holdfast.down(["api"])).toMatchObject([{ name: "api", state: "stopped" }]);
+    expect(await fleet.holdfast.send("api-2", "alive?", { wait: true })).toMatchObject({ status: "answered" });
+    expect(fleet.launches("api-2")).toHaveLength(1);
+    expect(agentPids((await fleet.status("api")).sessionId)).toEqual([]);
+    expect(await fleet.events("api", "session:stop")).toHaveLength(1);
+  });
+
+  test("ignores signals that are not sealed", async () => {
+    const { fleet, sessionId, workflowId } = await runningSeat();
+    const agent = agentPids(sessionId);
+    await temporal(async ({ connection, options }) => {
+      const keyless = new Client({ connection, namespace: options.namespace }).workflow.getHandle(workflowId);
+      for (const name of Object.values(SIGNALS)) await keyless.signal(name, { id: "x", do: "rm", sessionId });
+    });
+    await fleet.holdfast.send("a", "alive?", { wait: true });
+    expect(fleet.texts("a")).toEqual(["alive?"]);
+    expect(await fleet.status("a")).toMatchObject({ state: "running", note: null });
+    expect(agentPids(sessionId)).toEqual(agent);
+  });
+});
