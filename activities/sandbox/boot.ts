@@ -21,6 +21,7 @@ const GRACE_MS = 3000;
 /** Starts the boot or adopts it, and says whether it lives. A boot that has ended never starts again. */
 export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean> {
   const { paths } = sandbox;
+  if (existsSync(paths.tombstone)) return false;
   const claim = bootClaim(paths, boot);
   if (!existsSync(claim)) await spawnBoot(sandbox, boot);
 

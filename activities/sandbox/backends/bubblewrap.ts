@@ -26,6 +26,7 @@ export const bubblewrap: Backend = {
   foldersInside,
   async wrap(spec, argv) {
     const binds = bindsOf(spec);
+    const covered = new Set(placesShowing(realpathSync(spec.hidden), binds).map(({ to }) => to));
     return [
       await ensureProgram("bwrap", { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } }),
       ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
@@ -35,7 +36,7 @@ export const bubblewrap: Backend = {
       ...SYSTEM_SETTINGS.filter(existsSync).flatMap((path) => ["--ro-bind", path, path]),
       ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
       ...binds.flatMap(({ from, to, writable }) => [writable ? "--bind" : "--ro-bind", from, to]),
-      ...placesShowing(realpathSync(spec.hidden), binds).flatMap(({ to }) => ["--tmpfs", to]),
+      ...[...covered].flatMap((to) => ["--tmpfs", to]),
       ...["--chdir", "/", "--", ...argv],
     ];
   },
@@ -68,7 +69,9 @@ function bindsOf(spec: SandboxSpec): Bind[] {
     .filter((path) => ![...SYSTEM_FOLDERS, ...named.map(({ to }) => to)].some((shown) => isWithin(path, shown)))
     .map((path) => ({ from: path, to: path, writable: false }));
   const guards = spec.protectedPaths.filter(existsSync).flatMap((path) => guard(path, named));
-  const byPlace = new Map([...tools, ...named, ...guards].map((bind) => [bind.to, bind]));
+  // Holdfast's home is covered, not shown, but the folders above it must stay in place as well.
+  const aboveHidden = guard(realpathSync(spec.hidden), named).filter(({ writable }) => writable);
+  const byPlace = new Map([...tools, ...named, ...aboveHidden, ...guards].map((bind) => [bind.to, bind]));
   // A later mount covers an earlier one, so the outer go first.
   return [...byPlace.values()].sort((a, b) => a.to.length - b.to.length);
 }

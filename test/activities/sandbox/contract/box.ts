@@ -1,0 +1,90 @@
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { openHost } from "../../../../activities/host/open-host.ts";
+import { waitUntil } from "../../../../activities/host/wait-until.ts";
+import { startBoot } from "../../../../activities/sandbox/boot.ts";
+import { awaitJob, type JobSpec, startJob } from "../../../../activities/sandbox/jobs/start-job.ts";
+import { createSandbox, loadSandbox } from "../../../../activities/sandbox/sandbox.ts";
+import { runFile } from "../../../../activities/sandbox/session-paths.ts";
+import { saveConfig } from "../../../../activities/store/configs.ts";
+import { loadFleet } from "../../../../client/fleet-file/load.ts";
+import { sessionProcesses } from "../../../support/processes.ts";
+
+export const BOOT = "boot-1";
+const PATIENCE_MS = 40_000;
+
+export interface Bench {
+  scratch: string;
+  /** The fleet file's folder, and the workspace. */
+  dir: string;
+  userHome: string;
+  open(options?: BoxOptions): ReturnType<typeof openBox>;
+}
+
+export type Cases = Record<string, (bench: Bench) => Promise<void>>;
+
+interface BoxOptions {
+  seat?: object;
+  sandbox?: object;
+  /** Holdfast's home. */
+  home?: string;
+  /** Folders to put first on the caller's PATH. */
+  path?: string[];
+  boot?: boolean;
+}
+
+export async function until(what: string, condition: () => unknown): Promise<void> {
+  assert.ok(await waitUntil(() => Boolean(condition()), PATIENCE_MS, 20), `Waited in vain until ${what}.`);
+}
+
+export function put(path: string, text: string): string {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text, { mode: 0o755 });
+  return path;
+}
+
+export const textOf = (path: string): string => (existsSync(path) ? readFileSync(path, "utf8") : "");
+
+/** A new session's sandbox, made from a real fleet file. */
+export async function openBox({ scratch, dir }: Bench, backend: string, sessions: string[], options: BoxOptions = {}) {
+  const seat = { run: "true", sandbox: { backend, ...options.sandbox }, ...options.seat };
+  const file = put(join(dir, "holdfast.yaml"), JSON.stringify({ fleet: "contract", seats: { a: seat } }));
+  const env = { ...process.env, PATH: [...(options.path ?? []), process.env.PATH].join(":") };
+  const host = await openHost({ home: options.home ?? join(scratch, "state") }, env);
+  const [declared] = (await loadFleet(file, { home: host.home, env })).seats;
+  assert.ok(declared);
+  const config = await saveConfig(host, declared);
+  const sessionId = randomUUID();
+  sessions.push(sessionId);
+  const sandbox = await loadSandbox(host, { sessionId, name: "a", config, pinned: config, boot: BOOT, env: {} });
+  await createSandbox(sandbox);
+  if (options.boot ?? true) assert.ok(await startBoot(sandbox, BOOT));
+
+  const { paths } = sandbox;
+  const start = (key: string, script: string, job: Partial<JobSpec> = {}) =>
+    startJob(sandbox, key, async () => ({ argv: ["/bin/sh", "-c", script], ...job }));
+  const end = (key: string) => awaitJob(paths, key, PATIENCE_MS);
+  const log = (key: string) => textOf(runFile(paths, key, "log"));
+  const processes = () => sessionProcesses(sessionId);
+  return {
+    sandbox,
+    paths,
+    start,
+    end,
+    log,
+    processes,
+    /** How many `sleep` processes have this argument. */
+    sleepers: (time: string) => processes().filter(({ argv }) => argv.join(" ") === `sleep ${time}`).length,
+    /** Runs a job that must succeed, and gives its output. */
+    async output(script: string, job?: Partial<JobSpec>): Promise<string> {
+      const key = `job-${randomUUID()}`;
+      await start(key, script, job);
+      assert.deepEqual(await end(key), exited(0), `${script}\n${log(key)}`);
+      return log(key).trim();
+    },
+  };
+}
+
+export const exited = (code: number) => ({ is: "exited", code, timedOut: false });

@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { existsSync, symlinkSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
+import { join } from "node:path";
+import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
+import { reportJob } from "../../../../activities/sandbox/jobs/report-job.ts";
+import { logReader } from "../../../../activities/sandbox/session-log.ts";
+import { type Cases, put, textOf, until } from "./box.ts";
+
+/** A script that prints those of the paths that exist. */
+const seen = (...paths: string[]) => `for path in ${paths.join(" ")}; do [ ! -e "$path" ] || echo "$path"; done`;
+/** A script that prints those of the commands that succeed. */
+const allowed = (...commands: string[]) =>
+  commands.map((command) => `if (${command}) 2>/dev/null; then echo '${command}'; fi`).join("\n");
+
+/** What a backend that confines must do as well. */
+export const ISOLATION: Cases = {
+  async "the host's loopback is reached with network host, and not with none"({ open }) {
+    const server = createServer((socket) => socket.end("hello")).unref();
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const { port } = server.address() as AddressInfo;
+    const call = `node -e 'net.connect(${port}, "127.0.0.1").on("error", (e) => console.log(e.code)).pipe(process.stdout)'`;
+    assert.equal(await (await open({ sandbox: { network: "host" } })).output(call), "hello");
+    assert.equal(await (await open({ sandbox: { network: "none" } })).output(call), "ECONNREFUSED");
+  },
+
+  async "mounts are seen at their paths, and are read-only unless marked rw"({ open, scratch }) {
+    const [ro = "", rw = "", other = ""] = ["ro", "rw", "other"].map((name) => put(join(scratch, name, "file"), name));
+    const { output } = await open({ sandbox: { mounts: ["../ro", "../rw:rw"] } });
+    assert.equal(await output(`cat ${ro}; ${allowed(`echo x >${ro}`)}; ${seen(other)}; echo new >${rw}`), "ro");
+    assert.equal(textOf(rw), "new\n");
+  },
+
+  async "the user's home, Holdfast's home and another session are unseen"({ open, userHome }) {
+    const other = await open();
+    await other.output('touch "$HOME/note" /tmp/note; sleep 601 &', { linger: true });
+    const { sandbox, paths, output } = await open();
+    const hidden = [put(join(userHome, "diary"), ""), sandbox.host.home.key, paths.jobs, other.paths.home];
+    assert.ok(hidden.every(existsSync));
+    assert.equal(await output(seen(...hidden, '"$HOME/note"', "/tmp/note")), "");
+    assert.doesNotMatch(await output("cat /proc/[0-9]*/comm || :"), /^sleep$/m);
+  },
+
+  async "Holdfast's home is unseen and stays in place where it lies inside dir"({ open, dir }) {
+    const { sandbox, output } = await open({ home: join(dir, ".local", "state") });
+    assert.equal(await output(`ls -A .local/state; ${allowed("mv .local moved", "mv .local/state moved")}`), "");
+    assert.ok(existsSync(sandbox.host.home.key));
+  },
+
+  async "the fleet file and a step's script cannot be changed, and the files beside them can"({ open, dir }) {
+    put(join(dir, "bin", "init.sh"), "true");
+    put(join(dir, "requirements.txt"), "");
+    const { output } = await open({ seat: { setup: ["bin/init.sh requirements.txt"] } });
+    const edits = ["holdfast.yaml", "bin/init.sh"].flatMap((file) => [`echo >>${file}`, `rm ${file}`, `mv ${file} x`]);
+    assert.equal(await output(allowed(...edits, "mv bin x")), "");
+    await output("echo flask >requirements.txt && touch bin/new");
+    assert.equal(textOf(join(dir, "requirements.txt")), "flask\n");
+  },
+
+  async "programs under nvm, ~/.local/bin and node_modules/.bin work, and expose no home"({ open, userHome }) {
+    const at = (path: string) => join(userHome, path);
+    const install = (name: string, bin: string, folder: string) => {
+      put(at(`${folder}/data`), `${name} `);
+      const program = put(at(`${folder}/${name}`), '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/data"');
+      put(at(`${bin}/.keep`), "");
+      symlinkSync(program, at(`${bin}/${name}`));
+      return at(bin);
+    };
+    const path = [
+      install("one", ".nvm/versions/node/v20/bin", ".nvm/versions/node/v20/lib/node_modules/one"),
+      install("two", ".local/bin", ".local/share/pipx/venvs/two/bin"),
+      install("three", "app/node_modules/.bin", "app/node_modules/three"),
+      userHome,
+    ];
+    const personal = ["diary", ".local/share/app/login", ".local/state/history", "app/.env", ".nvm/.npmrc"];
+    const files = personal.map((file) => put(at(file), ""));
+    const { output } = await open({ path });
+    assert.equal(await output("one && two && three"), "one two three");
+    assert.equal(await output(`${seen(...files)}; ${allowed(...path.slice(0, 3).map((bin) => `touch ${bin}/x`))}`), "");
+  },
+
+  async "the host follows no link in the run folder"({ open, dir, userHome }) {
+    const { sandbox, paths, start, end, output } = await open();
+    const lines = put(join(userHome, "lines"), '{"event":"ready"}\n');
+    const code = put(join(userHome, "code"), "0");
+    await start("setup-1", "until [ -e go ]; do sleep 0.05; done; exit 3");
+    put(join(dir, "go"), "");
+    await until("it has ended", () => jobState(paths, "setup-1").is === "exited");
+    const links = { log: lines, status: lines, exit: code };
+    for (const [kind, target] of Object.entries(links)) {
+      await output(`ln -sf ${target} ${sandbox.inside.run}/setup-1.${kind}`);
+    }
+    const { host, ref } = sandbox;
+    assert.deepEqual(await end("setup-1"), { is: "lost" });
+    assert.equal((await reportJob(host, ref.sessionId, "setup-1")).status.ready, false);
+    assert.equal(await logReader(host, ref.sessionId)(true), "");
+  },
+};

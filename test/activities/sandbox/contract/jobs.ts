@@ -1,0 +1,165 @@
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { openHost } from "../../../../activities/host/open-host.ts";
+import { endBoot, startBoot } from "../../../../activities/sandbox/boot.ts";
+import { bootPid } from "../../../../activities/sandbox/boot-pipe.ts";
+import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
+import { startJob } from "../../../../activities/sandbox/jobs/start-job.ts";
+import { createSandbox, destroySandbox, loadSandbox } from "../../../../activities/sandbox/sandbox.ts";
+import type { SandboxRef } from "../../../../workflows/contract/session.ts";
+import { allProcesses, signal } from "../../../support/processes.ts";
+import { BOOT, type Cases, exited, put, textOf, until } from "./box.ts";
+
+const AWAIT_GO = "until [ -e go ]; do sleep 0.05; done";
+const FAMILY = "setsid -f sleep 601; sh -c 'sleep 601; :' & sleep 601";
+
+/** Starts a boot and a job as a worker would, and is then killed with its whole process group. */
+export async function starter({ home, ref }: { home: string; ref: SandboxRef }): Promise<void> {
+  const sandbox = await loadSandbox(await openHost({ home }), ref);
+  await startBoot(sandbox, BOOT);
+  await startJob(sandbox, "job", async () => ({ argv: ["sh", "-c", `echo ran >> runs; ${AWAIT_GO}; exit 7`] }));
+  process.kill(0, "SIGKILL");
+}
+
+/** What every backend must do. */
+export const JOBS: Cases = {
+  async "a key runs once under racing starts, and not again once it has ended"({ open, dir }) {
+    const { sandbox, start, end, processes } = await open({ boot: false });
+    const racer = async () => {
+      assert.ok(await startBoot(sandbox, BOOT));
+      await start("job", "echo ran >> runs");
+    };
+    await Promise.all(Array.from({ length: 8 }, racer));
+    assert.deepEqual(await end("job"), exited(0));
+    await racer();
+    await until("one boot is left", () => processes().filter(({ argv }) => argv[1]?.endsWith("/boot.sh")).length === 1);
+    assert.equal(textOf(join(dir, "runs")), "ran\n");
+  },
+
+  async "a job outlives kill -9 of its starter, and is adopted"({ open, dir }) {
+    const { sandbox, paths, start, end } = await open({ boot: false });
+    const job = JSON.stringify({ home: sandbox.host.home.root, ref: sandbox.ref });
+    const died = await execa(process.execPath, [process.argv[1] ?? "", "starter", job], {
+      detached: true,
+      reject: false,
+    });
+    assert.equal(died.signal, "SIGKILL", died.stderr);
+    assert.ok(await startBoot(sandbox, BOOT));
+    await start("job", "echo again >> runs");
+    assert.deepEqual(jobState(paths, "job"), { is: "running" });
+    put(join(dir, "go"), "");
+    assert.deepEqual(await end("job"), exited(7));
+    assert.equal(textOf(join(dir, "runs")), "ran\n");
+  },
+
+  async "a job's exit code is recorded"({ open }) {
+    const { paths, start, end } = await open();
+    assert.deepEqual(jobState(paths, "job-0"), { is: "absent" });
+    const scripts = { 0: "true", 3: "exit 3", 127: "no-such-program", 137: "kill -9 $$", 143: "kill $$" };
+    for (const [code, script] of Object.entries(scripts)) {
+      await start(`job-${code}`, script);
+      assert.deepEqual(await end(`job-${code}`), exited(Number(code)));
+    }
+  },
+
+  async "when the boot is killed its jobs are lost, and all their descendants are gone"({ open }) {
+    const { sandbox, paths, start, end, sleepers, processes } = await open();
+    await start("plain", FAMILY);
+    await start("terminal", FAMILY, { terminal: true });
+    await until("all have started", () => sleepers("601") === 6);
+    signal([bootPid(paths, BOOT)]);
+    for (const key of ["plain", "terminal"]) assert.deepEqual(await end(key), { is: "lost" });
+    await until("all are gone", () => processes().length === 0);
+    assert.equal(await startBoot(sandbox, BOOT), false);
+  },
+
+  async "a job that answers the end of its boot with exit 0 has not succeeded"({ open, dir }) {
+    const { sandbox, start, end, sleepers, processes } = await open();
+    await start("job", "trap 'echo saved > state; exit 0' TERM; sleep 601 & wait");
+    await until("it has started", () => sleepers("601"));
+    await endBoot(sandbox, BOOT);
+    assert.deepEqual(await end("job"), { is: "lost" });
+    assert.equal(textOf(join(dir, "state")), "saved\n");
+    await until("all are gone", () => processes().length === 0);
+  },
+
+  async "a boot that is ended before it starts never starts"({ open, dir }) {
+    const { sandbox, start, end, processes } = await open({ boot: false });
+    await endBoot(sandbox, BOOT);
+    assert.equal(await startBoot(sandbox, BOOT), false);
+    await start("job", "touch ran");
+    assert.deepEqual(await end("job"), { is: "refused" });
+    assert.deepEqual([processes(), existsSync(join(dir, "ran"))], [[], false]);
+  },
+
+  async "a late attempt brings nothing back of a destroyed sandbox"({ open, dir }) {
+    const { sandbox, paths, start, processes } = await open();
+    await endBoot(sandbox, BOOT);
+    await destroySandbox(paths);
+    await assert.rejects(createSandbox(sandbox), { code: "not-found" });
+    assert.equal(await startBoot(sandbox, "boot-2"), false);
+    await start("job", "touch ran");
+    await until("all are gone", () => processes().length === 0);
+    assert.deepEqual([paths.root, join(dir, "ran"), dir].map(existsSync), [false, false, true]);
+  },
+
+  async "the time limit ends grandchildren, also those that ignore SIGTERM"({ open }) {
+    const { start, end, sleepers, output } = await open();
+    await start("job", `trap '' TERM; ${FAMILY}`, { limitMs: 500, linger: true });
+    assert.deepEqual(await end("job"), { is: "exited", code: 137, timedOut: true });
+    await until("all are gone", () => sleepers("601") === 0);
+    assert.equal(await output("echo the boot lives"), "the boot lives");
+  },
+
+  async "a step's service lingers and later jobs see it, while another job's children end with it"({ open }) {
+    const { output, sleepers } = await open();
+    await output("sleep 602 & echo $! > service", { linger: true, limitMs: 603_000 });
+    await output("sleep 601 & setsid -f sleep 601");
+    await until("only the service is left", () => sleepers("601") + sleepers("603.000") === 0 && sleepers("602"));
+    assert.equal(await output('cat "/proc/$(cat service)/comm"'), "sleep");
+  },
+
+  async "SIGTERM to everything, as at shutdown, records no status"({ open }) {
+    const { start, end, sleepers, processes } = await open();
+    await start("plain", "sleep 601");
+    await start("terminal", "trap 'exit 0' TERM; sleep 601 & wait", { terminal: true });
+    await until("both have started", () => sleepers("601") === 2);
+    // The youngest first, so that each runner sees its command die before its own turn comes.
+    const pids = processes().map(({ pid }) => pid);
+    signal(pids.reverse(), "SIGTERM");
+    for (const key of ["plain", "terminal"]) assert.deepEqual(await end(key), { is: "lost" });
+  },
+
+  async "only the stated variables enter, and no secret is in any process's arguments"({ open, dir }) {
+    const { sandbox, start, sleepers, output } = await open({ seat: { env: { STATED: "yes" } } });
+    const mark = randomUUID();
+    const SECRET = `${mark} '"$(x)\n\\`;
+    const ours = ["BOOT", "JOB", "NAME", "SESSION_ID", "STATUS_FILE", "WORKSPACE"].map((name) => `HOLDFAST_${name}`);
+    for (const [index, terminal] of [false, true].entries()) {
+      await start(`job-${index}`, "env -0 > env; exec sleep 601", { env: { SECRET }, terminal });
+      await until("it has started", () => sleepers("601") > index);
+      const pairs = textOf(join(dir, "env")).split("\0").filter(Boolean);
+      const { PWD, SHLVL, _, ...env } = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s)));
+      assert.deepEqual(Object.keys(env).sort(), [...ours, "HOME", "LANG", "PATH", "SECRET", "STATED", "TERM"]);
+      assert.deepEqual([env.SECRET, env.HOME, env.HOLDFAST_WORKSPACE, PWD], [SECRET, sandbox.inside.home, dir, dir]);
+    }
+    assert.equal(allProcesses().filter(({ argv }) => argv.join().includes(mark)).length, 0);
+    assert.equal(await output('echo "[$SECRET]"'), "[]");
+  },
+
+  async "a job has no standard input"({ open }) {
+    const { output } = await open();
+    assert.equal(await output("cat; [ -t 0 ] || echo closed"), "closed");
+  },
+
+  async "a terminal job has a terminal, and its output is logged from the first byte to the last"({ open }) {
+    const { start, end, log } = await open();
+    await start("job", "[ -t 0 ] && [ -t 1 ] && stty size; seq 2000; printf last; exit 4", { terminal: true });
+    assert.deepEqual(await end("job"), exited(4));
+    await until("the last is logged", () => log("job").endsWith("2000\r\nlast"));
+    assert.match(log("job"), /^\d+ 200\r\n1\r\n/);
+  },
+};
