@@ -1,9 +1,8 @@
 import { realpathSync } from "node:fs";
 import { isAbsolute } from "node:path";
-import { type ParseEntry, parse } from "shell-quote";
 import type { Argv } from "../../../workflows/contract/config.ts";
 import { absolutePath, isFile } from "../paths.ts";
-import { SHELL } from "./command.ts";
+import { commandsOf, scriptsOf } from "./shell-commands.ts";
 
 /** The files that a fleet names. They are gathered for the whole fleet: one session must not edit another's. */
 export class ProtectedFiles {
@@ -18,42 +17,24 @@ export class ProtectedFiles {
     if (isFile(path)) this.#paths.add(realpathSync(path));
   }
 
-  /** Without a `cwd`, the command will run in a folder that does not exist yet, and only absolute paths count. */
+  /** For a command that runs on the host, where any file that it names may steer it. */
   addNamedBy(argv: Argv, cwd: string | undefined): void {
-    const words = argv.flatMap((word, index) => {
-      if (index === 0 && word === SHELL) return [];
-      return argv[index - 1] === "-c" ? shellWords(word, this.#env) : [word];
-    });
-    for (const word of words.map((word) => word.replace(/^--?[\w-]+=/, ""))) {
-      if (cwd === undefined && !isAbsolute(word) && !word.startsWith("~/")) continue;
-      this.add(absolutePath(word, { baseDir: cwd ?? "/", env: this.#env }));
-    }
+    const words = commandsOf(argv, this.#env).flat();
+    for (const word of words) this.#addWord(word.replace(/^--?[\w-]+=/, ""), cwd);
+  }
+
+  /** For a setup step, whose other files, such as a list of dependencies, are the agent's to edit. */
+  addScriptsOf(argv: Argv, cwd: string | undefined): void {
+    for (const word of commandsOf(argv, this.#env).flatMap(scriptsOf)) this.#addWord(word, cwd);
+  }
+
+  /** Without a `cwd`, the command will run in a folder that does not exist yet, and only absolute paths count. */
+  #addWord(word: string, cwd: string | undefined): void {
+    if (cwd === undefined && !isAbsolute(word) && !word.startsWith("~/")) return;
+    this.add(absolutePath(word, { baseDir: cwd ?? "/", env: this.#env }));
   }
 
   list(): string[] {
     return [...this.#paths].sort();
   }
-}
-
-// Line by line, since the parser takes a comment to run to the end of its input.
-function shellWords(script: string, env: NodeJS.ProcessEnv): string[] {
-  return script.split("\n").flatMap((line) => {
-    const entries = parseOrNothing(line, env);
-    return entries.filter(
-      (entry, index): entry is string => typeof entry === "string" && !writesTo(entries[index - 1]),
-    );
-  });
-}
-
-function parseOrNothing(line: string, env: NodeJS.ProcessEnv): ParseEntry[] {
-  try {
-    return parse(line, env);
-  } catch {
-    return [];
-  }
-}
-
-// The file after `>` is the command's output, and must stay writable.
-function writesTo(entry: ParseEntry | undefined): boolean {
-  return typeof entry === "object" && "op" in entry && entry.op.includes(">");
 }

@@ -21,7 +21,7 @@ export function compileSession(
   const program = compileProgram(session, context);
   const secrets = secretNames(keys.secrets ?? [], session.placeOf("secrets"), context);
   const setup = compileSetup(session, context);
-  for (const { argv } of setup) context.protectedFiles.addNamedBy(argv, workspace);
+  for (const { argv } of setup) context.protectedFiles.addScriptsOf(argv, workspace);
   const shared = {
     fleet: context.fleet,
     name: session.name,
