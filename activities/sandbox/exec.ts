@@ -96,11 +96,25 @@ async function execAlone(sandbox: Sandbox, argv: Argv, { stdin, stdout, stderr, 
   // Set inside, since a variable such as LD_PRELOAD would otherwise act on the backend's own program.
   const command = ["/usr/bin/env", ...variables, "/bin/sh", "-c", 'cd "$0" && exec "$@"', inside.workspace, ...argv];
   const [program = "", ...args] = await backend.wrap(spec, command);
-  const child = execa(program, args, { extendEnv: false, env: {}, buffer: false, reject: false, cancelSignal: signal });
+  // In a group of its own, so that what it started ends with it and cannot keep its output open.
+  const child = execa(program, args, { extendEnv: false, env: {}, buffer: false, reject: false, detached: true });
+  const kill = (): void => killGroup(child.pid);
+  child.once("exit", kill);
+  signal?.addEventListener("abort", kill);
+  if (signal?.aborted) kill();
   child.stdout.pipe(stdout, { end: false });
   child.stderr.pipe(stderr, { end: false });
   if (stdin) stdin.pipe(child.stdin);
   else child.stdin.end();
   const { exitCode, signal: killedBy } = await child;
+  signal?.removeEventListener("abort", kill);
   return exitCode ?? 128 + (os.signals[killedBy as keyof typeof os.signals] ?? 0);
+}
+
+function killGroup(leader: number | undefined): void {
+  try {
+    if (leader) process.kill(-leader, "SIGKILL");
+  } catch (error) {
+    if (!hasCode(error, "ESRCH")) throw error;
+  }
 }
