@@ -7,7 +7,7 @@ import type { Finding, FindingFilters } from "./scans/findings.ts";
 import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
 import type { ScanOptions } from "./scans/scan.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
-import type { Removed } from "./sessions/down.ts";
+import type { Removed, RmOptions } from "./sessions/down.ts";
 import type { FollowOptions } from "./sessions/events.ts";
 import type { ExecOptions } from "./sessions/exec.ts";
 import type { SendOptions, Sent } from "./sessions/send.ts";
@@ -29,6 +29,7 @@ export type {
   FindingFilters,
   FollowOptions,
   Removed,
+  RmOptions,
   Run,
   RunRepo,
   RunSummary,
@@ -50,7 +51,7 @@ export interface Holdfast {
   /** Stops seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
   down(seats?: readonly string[]): Promise<SessionStatus[]>;
   /** Ends the seats' sessions and deletes their sandboxes, but never a `dir`. */
-  rm(seats: readonly string[]): Promise<Removed[]>;
+  rm(seats: readonly string[], options?: RmOptions): Promise<Removed[]>;
   ps(options?: { all?: boolean }): Promise<SessionStatus[]>;
   /** Joins this process's terminal to the seat's. */
   attach(seat: string): Promise<number>;
@@ -89,7 +90,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     check: () => check(context),
     up: async (how) => (await import("./sessions/up.ts")).up(context, how),
     down: async (seats) => (await import("./sessions/down.ts")).down(context, seats),
-    rm: async (seats) => (await import("./sessions/down.ts")).rm(context, seats),
+    rm: async (seats, how) => (await import("./sessions/down.ts")).rm(context, seats, how),
     ps: async (how) => (await import("./sessions/ps.ts")).ps(context, how),
     attach: async (seat) => (await import("./sessions/attach.ts")).attach(context, seat),
     exec: async (name, argv, how) => (await import("./sessions/exec.ts")).exec(context, name, argv, how),

@@ -11,6 +11,7 @@ export const REDACTED = "[redacted]";
 
 /** A shorter value would match ordinary text, and redacting that would give it away. */
 const SHORTEST_VALUE = 4;
+const SHORTEST_PART = 10;
 
 export type Scrub = (text: string) => string;
 
@@ -43,7 +44,13 @@ export function scrubberOf(values: readonly string[]): Scrub {
     .sort((a, b) => b.length - a.length);
   if (forms.length === 0) return (text) => text;
   const pattern = new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
-  return (text) => text.replace(pattern, REDACTED);
+  return (text) => forms.reduce(withoutCutValue, text.replace(pattern, REDACTED));
+}
+
+/** Output that is still being written, or whose writer was killed, may end in the middle of a value. */
+function withoutCutValue(text: string, value: string): string {
+  const start = text.lastIndexOf(value.slice(0, SHORTEST_PART));
+  return start >= 0 && value.startsWith(text.slice(start)) ? text.slice(0, start) + REDACTED : text;
 }
 
 export function holdsSensitive(host: Host, sessionId: string, value: string): boolean {

@@ -1,6 +1,7 @@
 import { listRepos } from "../../activities/repos/repo-list.ts";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import { preflight } from "../sessions/preflight.ts";
 import { getRun, type Run, waitForRun } from "./runs.ts";
@@ -16,10 +17,12 @@ export interface ScanOptions extends StartRunOptions {
 
 export async function scan(context: Context, name: string, options: ScanOptions = {}): Promise<Run> {
   const { repos = [], wait = true } = options;
-  const config = scanNamed(await context.loadFleet(), name);
+  const fleet = await context.loadFleet();
+  const config = scanNamed(fleet, name);
   await checkRepoNames(config, repos);
   const keepSecrets = await preflight(context.home, [config], context);
   const link = await context.link();
+  await claimFleet(link, fleet, false);
   await keepSecrets();
   const runId = await startRun(link, config, { repos });
   return wait ? waitForRun(link, runId, options.onProgress) : getRun(link, runId);

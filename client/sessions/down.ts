@@ -1,4 +1,5 @@
 import { waitUntil } from "../../activities/host/wait-until.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import { pauseSchedules } from "../scans/schedules.ts";
 import { getSeat, type LiveSession, listSessions } from "./list.ts";
@@ -22,10 +23,18 @@ export async function down(context: Context, names: readonly string[] = []): Pro
 
 export type Removed = Pick<SessionStatus, "fleet" | "name" | "sessionId">;
 
+export interface RmOptions {
+  /** Asked once every name is known to be a seat. Unless it agrees, nothing is removed. */
+  confirm?(seats: readonly string[]): Promise<boolean>;
+}
+
 /** Ends the seats' sessions and deletes their sandboxes. A seat's `dir` is never touched. */
-export async function rm(context: Context, names: readonly string[]): Promise<Removed[]> {
+export async function rm(context: Context, names: readonly string[], options: RmOptions = {}): Promise<Removed[]> {
   const link = await context.link();
   const seats = await named(context, names);
+  if (options.confirm && !(await options.confirm(seats.map(({ name }) => name)))) {
+    throw new HoldfastError("usage", "Nothing was removed.");
+  }
   await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
 
   const ids = new Set(seats.map(({ sessionId }) => sessionId));

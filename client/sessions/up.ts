@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { sharedQueue } from "../../activities/host/host.ts";
-import { fileOfFleet, rememberFleetFile } from "../../activities/store/fleets.ts";
 import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import { SIGNALS, type UpOrder, VIEW_MEMO } from "../../workflows/contract/session.ts";
 import { firstInput } from "../../workflows/seat/input.ts";
 import { viewOf } from "../../workflows/session/view.ts";
+import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { reconcileSchedules } from "../scans/schedules.ts";
@@ -84,20 +84,6 @@ function seatNamed(fleet: Fleet, name: string): SeatConfig {
   if (seat) return seat;
   const known = fleet.seats.map((candidate) => candidate.name).join(", ") || "none";
   throw new HoldfastError("not-found", `${fleet.file} has no seat named ${name}. Its seats: ${known}.`);
-}
-
-/** Two copies of a project have the same fleet name, and must not take each other's seats by accident. */
-async function claimFleet({ host }: Link, { name, file }: Fleet, adopt: boolean): Promise<void> {
-  const known = await fileOfFleet(host.store, name);
-  if (known === file) return;
-  if (known && !adopt) {
-    throw new HoldfastError(
-      "usage",
-      `The fleet ${name} was started from ${known}, so nothing was changed.\n` +
-        "  To run both, give this one another name. To move the fleet here: holdfast up --adopt",
-    );
-  }
-  await rememberFleetFile(host.store, name, file);
 }
 
 async function orderUp(

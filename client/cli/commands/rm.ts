@@ -12,20 +12,20 @@ export const rm: AddCommand = (program) =>
     .option("-y, --yes", "do not ask")
     .action(
       action<{ yes?: boolean }, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
-        if (!options.yes) await confirm(`Delete the sandbox and conversation of ${seats.join(", ")}?`);
-        const removed = await holdfast.rm(seats);
+        const removed = await holdfast.rm(seats, { confirm: options.yes ? undefined : confirm });
         if (json) printJson(removed);
         else for (const { name } of removed) print(`Removed ${name}.`);
         return EXIT.done;
       }),
     );
 
-async function confirm(question: string): Promise<void> {
+async function confirm(seats: readonly string[]): Promise<boolean> {
   if (!process.stdin.isTTY) {
     throw new HoldfastError("usage", "There is no terminal to ask on, so nothing was removed. To go ahead, add --yes.");
   }
+  const question = `Delete the sandbox and conversation of ${seats.join(", ")}?`;
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await terminal.question(`${question} [y/N] `).catch(() => "");
   terminal.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new HoldfastError("usage", "Nothing was removed.");
+  return /^y(es)?$/i.test(answer.trim());
 }

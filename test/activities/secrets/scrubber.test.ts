@@ -13,3 +13,9 @@ test.each([
 ])("a value is scrubbed %s", (_, values, printed, shown) => {
   expect(readable(printed, scrubberOf(values))).toBe(shown);
 });
+
+test("a value that the text's end cuts short is scrubbed too", () => {
+  const scrub = scrubberOf(["sk-0123456789abcdef"]);
+  expect(scrub("key: sk-0123456789ab")).toBe("key: [redacted]");
+  expect(scrub("sk-0123456789 is another key")).toBe("sk-0123456789 is another key");
+});
