@@ -22,7 +22,12 @@ export interface Agent {
   idPattern?: string;
   /** Where the app lets Holdfast name a new conversation. */
   newToken?(): string;
-  command(how: { resume: boolean; token: string | null }): Argv;
+  /** With `fork`, the token is the parent's, and the app must go on in a copy of that conversation, under a new id. */
+  command(how: { resume: boolean; token: string | null; fork?: boolean }): Argv;
+  /** The files and folders under the home that hold its conversations. Snapshots and forks copy them. */
+  files?: readonly string[];
+  /** For an app that keeps a live database, of which a copy might be torn. Both run in the sandbox, and exit 0. */
+  transfer?: { export(token: string, file: string): Argv; import(token: string, file: string): Argv };
   exists?(run: RunProbe, token: string): Promise<Existence>;
   /** Gives nothing where the listing does not work. */
   list?(run: RunProbe): Promise<ListedConversation[] | undefined>;

@@ -4,12 +4,14 @@ import type { Agent, ListedConversation } from "./agent.ts";
 
 export function presetAgent(preset: Preset, args: readonly string[]): Agent {
   const { session, status } = preset;
-  const { start, exists, list } = session ?? {};
+  const { start, exists, list, fork, files } = session ?? {};
   return {
     traits: {
       name: preset.name,
       conversation: session ? "resumable" : "launch-only",
       lists: list !== undefined,
+      snapshots: Boolean(files?.length),
+      forks: fork !== undefined,
       reportsReady: status.includes("ready"),
       reportsConversation: status.includes("conversation"),
       reportsTurns: status.includes("turns"),
@@ -17,8 +19,9 @@ export function presetAgent(preset: Preset, args: readonly string[]): Agent {
     program: (start ?? preset.command)[0] ?? "",
     idPattern: session?.idPattern,
     newToken: start && randomUUID,
-    command({ resume, token }) {
-      const argv = resume && session ? session.resume : (start ?? preset.command);
+    files,
+    command({ resume, token, fork: isFork }) {
+      const argv = (isFork && fork) || (resume && session?.resume) || start || preset.command;
       return [...withToken(argv, token ?? ""), ...args];
     },
     exists:

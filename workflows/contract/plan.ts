@@ -7,6 +7,10 @@ export interface AgentTraits {
   conversation: "none" | "launch-only" | "resumable";
   /** Its conversations can be listed, as the last way to capture a token. */
   lists: boolean;
+  /** It has `files` or a `transfer`, so that its conversation can be copied. */
+  snapshots?: boolean;
+  /** It can go on in a copy of a conversation, under a new id. */
+  forks?: boolean;
   reportsReady: boolean;
   reportsConversation: boolean;
   reportsTurns: boolean;
