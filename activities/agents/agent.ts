@@ -22,8 +22,11 @@ export interface Agent {
   idPattern?: string;
   /** Where the app lets Holdfast name a new conversation. */
   newToken?(): string;
-  /** With `fork`, the token is the parent's, and the app must go on in a copy of that conversation, under a new id. */
-  command(how: { resume: boolean; token: string | null; fork?: boolean }): Argv;
+  /**
+   * With `fork`, the token is the parent's, and the app must go on in a copy of that conversation, under a new id.
+   * `prompt` is there exactly for a headless launch. On a resume it is the words that tell the agent to continue.
+   */
+  command(how: { resume: boolean; token: string | null; fork?: boolean; prompt?: string }): Argv;
   /** The files and folders under the home that hold its conversations. Snapshots and forks copy them. */
   files?: readonly string[];
   /** For an app that keeps a live database, of which a copy might be torn. Both run in the sandbox, and exit 0. */

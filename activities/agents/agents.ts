@@ -6,12 +6,12 @@ import { presetAgent } from "./preset-agent.ts";
 
 export type { Agent };
 
-export function agentFor({ program, args }: Pick<SessionConfig, "program" | "args">): Agent {
+export function agentFor({ kind, program, args }: Pick<SessionConfig, "kind" | "program" | "args">): Agent {
   switch (program.kind) {
     case "command":
       return withoutConversation(null, [...program.argv, ...args]);
     case "preset":
-      return presetAgent(program.preset, args);
+      return presetAgent(program.preset, args, kind);
     case "scanner": {
       const scanner = findScanner(program.name);
       if (!scanner) throw new HoldfastError("missing-program", `There is no scanner named ${program.name}.`);
@@ -29,6 +29,7 @@ function withoutConversation(name: string | null, argv: Argv): Agent {
       reportsReady: false,
       reportsConversation: false,
       reportsTurns: false,
+      reportsCost: false,
     },
     program: argv[0] ?? "",
     command: () => argv,

@@ -3,6 +3,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { runFile } from "../sandbox/session-paths.ts";
 import { secretsForJob } from "../secrets/resolve.ts";
 import { rememberSensitive } from "../secrets/scrubber.ts";
+import { headlessPrompt } from "./headless-prompt.ts";
 import { noteLaunch } from "./shared-home.ts";
 
 export async function launchJob(
@@ -14,9 +15,10 @@ export async function launchJob(
   const env = await secretsForJob(host, ref.sessionId, config, config.secrets);
   if (how.token) await rememberSensitive(host, ref.sessionId, [how.token]);
   await noteLaunch(sandbox, key);
+  const isHeadless = config.kind === "scan" && agent.traits.conversation !== "none";
   return {
     title: `${agent.traits.name ?? "command"} ${how.resume ? "resumed" : "started"}`,
-    argv: agent.command(how),
+    argv: agent.command(isHeadless ? { ...how, prompt: headlessPrompt(sandbox, how) } : how),
     env,
     idPattern: agent.idPattern,
     ...(config.kind === "seat"

@@ -2,32 +2,34 @@ import { randomUUID } from "node:crypto";
 import type { Argv, Preset } from "../../workflows/contract/config.ts";
 import type { Agent, ListedConversation } from "./agent.ts";
 
-export function presetAgent(preset: Preset, args: readonly string[]): Agent {
+export function presetAgent(preset: Preset, args: readonly string[], kind: "seat" | "scan"): Agent {
   const { session, status } = preset;
-  const { start, exists, list, fork, files } = session ?? {};
+  const { exists, list, fork, files } = session ?? {};
+  const { start = preset.command, resume } = (kind === "scan" ? preset.headless : session) ?? {};
   return {
     traits: {
       name: preset.name,
-      conversation: session ? "resumable" : "launch-only",
+      conversation: session && resume ? "resumable" : "launch-only",
       lists: list !== undefined,
       snapshots: Boolean(files?.length),
       forks: fork !== undefined,
       reportsReady: status.includes("ready"),
       reportsConversation: status.includes("conversation"),
       reportsTurns: status.includes("turns"),
+      reportsCost: status.includes("usage"),
     },
-    program: (start ?? preset.command)[0] ?? "",
+    program: start[0] ?? "",
     idPattern: session?.idPattern,
-    newToken: start && randomUUID,
+    newToken: start.includes("{session_id}") ? randomUUID : undefined,
     files,
-    command({ resume, token, fork: isFork }) {
-      const argv = (isFork && fork) || (resume && session?.resume) || start || preset.command;
-      return [...withToken(argv, token ?? ""), ...args];
+    command(how) {
+      const argv = (how.fork && fork) || (how.resume && resume) || start;
+      return [...filled(argv, how.token ?? "", how.prompt), ...args];
     },
     exists:
       exists &&
       (async (run, token) => {
-        const { code } = await run(withToken(exists, token));
+        const { code } = await run(filled(exists, token));
         if (code === 0) return "present";
         return code === 1 ? "gone" : "unknown";
       }),
@@ -40,7 +42,8 @@ export function presetAgent(preset: Preset, args: readonly string[]): Agent {
   };
 }
 
-const withToken = (argv: Argv, token: string): Argv => argv.map((word) => (word === "{session_id}" ? token : word));
+const filled = (argv: Argv, token: string, prompt = ""): Argv =>
+  argv.map((word) => (word === "{session_id}" ? token : word === "{prompt}" ? prompt : word));
 
 function parseListing(output: string): ListedConversation[] | undefined {
   try {

@@ -20,7 +20,7 @@ export interface SetupStep {
   retryInterrupted: boolean;
 }
 
-export type StatusReport = "ready" | "conversation" | "turns";
+export type StatusReport = "ready" | "conversation" | "turns" | "usage";
 
 /** An agent described in YAML. `{session_id}` and `{prompt}` stand in its commands as whole arguments. */
 export interface Preset {
@@ -115,6 +115,8 @@ export interface ScanConfig extends SharedConfig {
   timeoutMs: number;
   okExitCodes: readonly number[];
   rescan: "changed" | "always";
+  /** What one run may spend. */
+  budgetUsd?: number;
 }
 
 export type SessionConfig = SeatConfig | ScanConfig;

@@ -1,3 +1,5 @@
+import type { Usage } from "./usage.ts";
+
 export type JobState =
   | { is: "absent" }
   | { is: "running" }
@@ -19,6 +21,9 @@ export interface AgentStatus {
   conversationHasTurns: boolean;
   turnsStarted: number;
   turnsEnded: number;
+  usage: Usage | null;
+  /** What the app said went wrong, unless another turn has begun since. */
+  error: string | null;
 }
 
 export const NO_STATUS: AgentStatus = {
@@ -29,6 +34,8 @@ export const NO_STATUS: AgentStatus = {
   conversationHasTurns: false,
   turnsStarted: 0,
   turnsEnded: 0,
+  usage: null,
+  error: null,
 };
 
 /** A job's whole state. Reports may repeat and overtake each other, and `isNewer` sorts that out. */

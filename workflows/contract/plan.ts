@@ -14,6 +14,8 @@ export interface AgentTraits {
   reportsReady: boolean;
   reportsConversation: boolean;
   reportsTurns: boolean;
+  /** Its `usage` lines name a cost, so that a budget can be kept. */
+  reportsCost: boolean;
 }
 
 export interface StepPlan extends Pick<SetupStep, "name" | "required" | "once" | "retryInterrupted"> {

@@ -1,12 +1,14 @@
 import type { JobReport } from "../../../workflows/contract/jobs.ts";
 import type { Host } from "../../host/host.ts";
-import { rememberSensitive } from "../../secrets/scrubber.ts";
+import { rememberSensitive, scrubber } from "../../secrets/scrubber.ts";
 import { runFile, sessionPaths } from "../session-paths.ts";
 import { readClaim, settleJob } from "./job-state.ts";
+import { readable } from "./output.ts";
 import { type Folded, foldStatusFile } from "./status-file.ts";
 
 /** So that an app that reports a flood of ids cannot make the host write a flood of files. */
 const IDS_REMEMBERED = 50;
+const LONGEST_ERROR = 1000;
 
 /** The state of a job that was started. Where even its claim is gone, it is lost. */
 export async function reportJob(host: Host, sessionId: string, key: string, known?: Folded): Promise<JobReport> {
@@ -19,5 +21,7 @@ export async function reportJob(host: Host, sessionId: string, key: string, know
     known,
   );
   await rememberSensitive(host, sessionId, ids.slice(-IDS_REMEMBERED));
-  return { key, state: state.is === "absent" ? { is: "lost" } : state, offset, status };
+  // A provider's refusal may quote the key that it was given, and a report goes to Temporal.
+  const error = status.error && readable(status.error, await scrubber(host, sessionId)).slice(0, LONGEST_ERROR);
+  return { key, state: state.is === "absent" ? { is: "lost" } : state, offset, status: { ...status, error } };
 }

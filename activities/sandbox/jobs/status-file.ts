@@ -1,4 +1,5 @@
 import { type AgentStatus, NO_STATUS } from "../../../workflows/contract/jobs.ts";
+import { sumUsage } from "../../../workflows/contract/usage.ts";
 import { isValidToken } from "../../agents/token.ts";
 import { readUntrusted } from "../untrusted-file.ts";
 
@@ -58,12 +59,32 @@ function foldLine(status: AgentStatus, line: Record<string, unknown>, idPattern:
       };
     }
     case "turn-start":
-      return { ...status, activity: "working", conversationHasTurns: true, turnsStarted: status.turnsStarted + 1 };
+      return {
+        ...status,
+        activity: "working",
+        conversationHasTurns: true,
+        turnsStarted: status.turnsStarted + 1,
+        error: null,
+      };
     case "turn-end":
       return { ...status, activity: "idle", conversationHasTurns: true, turnsEnded: status.turnsEnded + 1 };
     case "needs-input":
       return { ...status, activity: "needs-input" };
+    case "usage": {
+      const [inputTokens, outputTokens] = [amount(line.inputTokens) ?? 0, amount(line.outputTokens) ?? 0];
+      return {
+        ...status,
+        usage: sumUsage([status.usage, { inputTokens, outputTokens, costUsd: amount(line.costUsd) }]),
+      };
+    }
+    case "error":
+      return { ...status, error: (typeof line.message === "string" && line.message.trim()) || "no cause given" };
     default:
       return status;
   }
+}
+
+/** A negative cost would give a budget back. */
+function amount(value: unknown): number | null {
+  return typeof value === "number" && value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : null;
 }

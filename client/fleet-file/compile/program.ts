@@ -12,13 +12,17 @@ export function compileProgram(
   context: FleetContext,
 ): Pick<SessionConfig, "program" | "args"> | undefined {
   const { agent, run, scanner, args = [] } = session.keys;
-  const choices = session.kind === "seat" ? "agent or run" : "scanner or run";
+  const choices = session.kind === "seat" ? "agent or run, got neither" : "agent, scanner or run, got none";
   if (run !== undefined) {
-    if ((agent ?? scanner) !== undefined) return session.placeOf("run").key.fault(`expected ${choices}, got both`);
+    const other = agent === undefined ? scanner && "scanner" : "agent";
+    if (other) return session.placeOf("run").key.fault(`expected ${other} or run, got both`);
     return { program: { kind: "command", argv: withArgs(run, args, session.placeOf("run")) }, args: [] };
   }
+  if (agent !== undefined && scanner !== undefined) {
+    return session.placeOf("scanner").key.fault("expected agent or scanner, got both");
+  }
   if (agent === undefined && scanner === undefined) {
-    return session.isWhole ? session.place.key.fault(`expected ${choices}, got neither`) : undefined;
+    return session.isWhole ? session.place.key.fault(`expected ${choices}`) : undefined;
   }
   const program = agent === undefined ? scannerProgram(scanner ?? "", session) : agentProgram(agent, session, context);
   return program && { program, args };

@@ -1,5 +1,6 @@
 import type { RepoEntry, ScanConfig } from "../../../workflows/contract/config.ts";
 import { absolutePath, existingPath } from "../paths.ts";
+import { checkAgentScan } from "./agent-scan.ts";
 import { toArgv } from "./command.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
@@ -7,6 +8,7 @@ import { compileSchedule } from "./schedule.ts";
 import { compileSession, type Unprotected } from "./session.ts";
 
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
+const AGENTS_AT_ONCE = 4;
 const DEFAULT_DECISION_TIMEOUT_MS = 12 * 3_600_000;
 
 export function compileScan(scan: Declaration, context: FleetContext): Unprotected<ScanConfig> | undefined {
@@ -15,6 +17,7 @@ export function compileScan(scan: Declaration, context: FleetContext): Unprotect
   const sources = compileSources(scan, context);
   const schedule = compileSchedule(scan);
   warnOfIdleKeys(scan);
+  if (shared) checkAgentScan(scan, { ...shared, kind: "scan" });
   return (
     shared && {
       ...shared,
@@ -23,9 +26,10 @@ export function compileScan(scan: Declaration, context: FleetContext): Unprotect
       baseDir: context.baseDir,
       decisionTimeoutMs: shared.decisionTimeoutMs ?? DEFAULT_DECISION_TIMEOUT_MS,
       schedule,
-      concurrency: keys.concurrency,
+      concurrency: keys.concurrency ?? (keys.agent === undefined ? undefined : AGENTS_AT_ONCE),
+      budgetUsd: keys.agent === undefined ? undefined : keys.budget_usd,
       timeoutMs: keys.timeout ?? DEFAULT_TIMEOUT_MS,
-      okExitCodes: keys.ok_exit_codes ?? [0, 1],
+      okExitCodes: keys.agent === undefined ? (keys.ok_exit_codes ?? [0, 1]) : [0],
       rescan: keys.rescan ?? (shared.program.kind === "command" ? "always" : "changed"),
     }
   );
@@ -58,9 +62,13 @@ function isUrl(location: string): boolean {
 
 function warnOfIdleKeys({ place, keys }: Declaration): void {
   for (const key of ["prompt", "prompt_file"]) {
-    if (place.at(key).isWritten) place.at(key).key.warn("has no effect, since only an agent reads a prompt");
+    if (keys.agent === undefined && place.at(key).isWritten)
+      place.at(key).key.warn("has no effect, since only an agent reads a prompt");
   }
   if (keys.scanner !== undefined && place.at("ok_exit_codes").isWritten) {
     place.at("ok_exit_codes").key.warn("has no effect, since a built-in scanner's exit codes are known");
+  }
+  if (keys.agent !== undefined && place.at("ok_exit_codes").isWritten) {
+    place.at("ok_exit_codes").key.warn("has no effect, since an agent must exit 0");
   }
 }

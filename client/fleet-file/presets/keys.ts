@@ -30,7 +30,7 @@ export const presetKeys = mapOf({
   command,
   session: session.optional(),
   headless: mapOf({ start: argv, resume: argv.optional() }).optional(),
-  status: listOf(z.enum(["ready", "conversation", "turns"])).optional(),
+  status: listOf(z.enum(["ready", "conversation", "turns", "usage"])).optional(),
 });
 
 export type PresetKeys = z.infer<typeof presetKeys>;

@@ -51,6 +51,7 @@ const wholeNumber = (min: number, max: number) => {
 };
 
 const sessionShape = {
+  agent: text.describe("An agent's name, or the path of a preset"),
   run: command.describe("A shell command, or a program and its arguments"),
   prompt: text.describe("The first message of each new conversation"),
   prompt_file: text.describe("A file that holds the prompt"),
@@ -64,7 +65,6 @@ const sessionShape = {
 };
 
 const seatShape = {
-  agent: text.describe("A preset's name, or the path of its file"),
   dir: text.describe("The folder to work in"),
   restart: z.enum(["on-failure", "always", "never"]),
 };
@@ -82,6 +82,7 @@ const scanShape = {
   timeout: timeLimit.describe("The limit for each repository"),
   ok_exit_codes: z.array(wholeNumber(0, 255)).min(1, "at least one exit code"),
   rescan: z.enum(["changed", "always"]),
+  budget_usd: z.number("dollars, such as 20").positive("more than 0").describe("What one run of an agent may spend"),
 };
 
 export const seatKeys = mapOf({ ...sessionShape, ...seatShape }).partial();
