@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { Delivery } from "../../workflows/contract/activities.ts";
+import { isAppCommand } from "../../workflows/contract/session.ts";
 import { plainText } from "../host/plain-text.ts";
 import { placeInInbox } from "../sandbox/inbox.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
@@ -13,13 +14,15 @@ const REPEAT_NOTICE = "This message may be a repeat: you were cut off while it w
 export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Delivery): Promise<JobSpec> {
   const { paths, inside, agent } = sandbox;
   const body = await bodyOf(sandbox, delivery.text);
-  const notices = [...delivery.notices, ...(delivery.repeat && !body.startsWith("/") ? [REPEAT_NOTICE] : [])];
+  const notices = [...delivery.notices, ...(delivery.repeat && !isAppCommand(body) ? [REPEAT_NOTICE] : [])];
+  // An app that reads lines would take a notice on a line of its own for the message.
+  const parts = [...notices.map((notice) => `[Holdfast] ${notice}`), body];
   // An escape sequence could end the paste early, and have the rest taken for keys.
-  const text = plainText([...notices.map((notice) => `[Holdfast] ${notice}`), body].join("\n")).replace(/\n+$/, "");
+  const text = plainText(parts.join(body.trimEnd().includes("\n") ? "\n" : " ")).replace(/\n+$/, "");
   placeInInbox(paths, `${key}.text`, text);
 
-  // A slash command starts no turn, and a second Enter would answer the menu that it opened.
-  const confirms = agent.traits.reportsTurns && !text.startsWith("/");
+  // A command starts no turn, and a second Enter would answer the menu that it opened.
+  const confirms = agent.traits.reportsTurns && !isAppCommand(text);
   const mode = delivery.now ? "steer" : confirms ? "confirm" : "blind";
   const pause = mode === "confirm" && text.length < 500 && !text.includes("\n") ? 0.05 : 0.6 + text.length / 100_000;
   return {

@@ -1,3 +1,4 @@
+import { withoutStaleReports } from "../findings/stale-reports.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { runFile } from "../sandbox/session-paths.ts";
@@ -16,9 +17,10 @@ export async function launchJob(
   if (how.token) await rememberSensitive(host, ref.sessionId, [how.token]);
   await noteLaunch(sandbox, key);
   const isHeadless = config.kind === "scan" && agent.traits.conversation !== "none";
+  const argv = agent.command(isHeadless ? { ...how, prompt: headlessPrompt(sandbox, how) } : how);
   return {
     title: `${agent.traits.name ?? "command"} ${how.resume ? "resumed" : "started"}`,
-    argv: agent.command(isHeadless ? { ...how, prompt: headlessPrompt(sandbox, how) } : how),
+    argv: config.kind === "scan" && !how.resume ? await withoutStaleReports(sandbox.paths, key, argv) : argv,
     env,
     idPattern: agent.idPattern,
     ...(config.kind === "seat"

@@ -60,9 +60,13 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
 }
 
 /** Makes the sandbox's folders where they are absent, and gives its identity. */
-export async function createSandbox({ paths, spec }: Sandbox): Promise<string> {
+export async function createSandbox({ config, paths, spec }: Sandbox): Promise<string> {
   for (const path of [...(spec.inPlace ? [spec.folders.workspace] : []), ...spec.mounts.map((mount) => mount.path)]) {
     if (!existsSync(path)) throw new HoldfastError("sandbox-failed", `${path} does not exist.`);
+  }
+  // An empty folder in its place would be scanned, and every finding taken for fixed.
+  if (config.kind === "scan" && !existsSync(paths.workspace)) {
+    throw new HoldfastError("sandbox-failed", "Its checkout was deleted before the scan had finished.");
   }
   // The identity stands for the files that setup made. Where they are gone, it must not outlive them.
   const identityFile = join(paths.sandbox, "identity");

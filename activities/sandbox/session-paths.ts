@@ -43,7 +43,7 @@ export function sessionPaths(home: Home, sessionId: string): SessionPaths {
 export function runFile(
   folders: Pick<SandboxFolders, "run">,
   key: string,
-  kind: "log" | "stdout" | "status" | "alive" | "ending" | "exit" | "late" | "pane",
+  kind: "log" | "stdout" | "status" | "alive" | "ending" | "exit" | "late" | "pane" | "group",
 ): string {
   return join(folders.run, `${key}.${kind}`);
 }

@@ -6,7 +6,13 @@ import { waitUntil } from "../../activities/host/wait-until.ts";
 import { reportJob } from "../../activities/sandbox/jobs/report-job.ts";
 import { readReceipt, saveMessage } from "../../activities/store/messages.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { type MessageRef, QUEUE_LIMIT, type SessionStateName, SIGNALS } from "../../workflows/contract/session.ts";
+import {
+  isAppCommand,
+  type MessageRef,
+  QUEUE_LIMIT,
+  type SessionStateName,
+  SIGNALS,
+} from "../../workflows/contract/session.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { getSeat, type LiveSession, noSuchSession, readSession } from "./list.ts";
@@ -46,7 +52,7 @@ export async function send(context: Context, name: string, text: string, options
   const message: MessageRef = {
     id: digest(id).slice(0, 20),
     now: options.now,
-    command: text.startsWith("/") || undefined,
+    command: isAppCommand(text) || undefined,
   };
 
   const isDelivered = (await readReceipt(link.host, seat.sessionId, message.id)) !== undefined;

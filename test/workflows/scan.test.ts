@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
-import { join, relative } from "node:path";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { openLink } from "../../client/engine/link.ts";
@@ -36,8 +36,8 @@ async function describeSchedule(fleet: TestFleet, scan: string) {
 }
 
 /** A scan that has begun, and whose scanner waits for `release`. Its jobs note each of their starts. */
-async function heldScan() {
-  const run = `echo scanner >> ~/starts; until [ -e ~/go ]; do sleep 0.05; done; cat ~/starts >&2; oxlint -f sarif .`;
+async function heldScan({ before = "", after = "oxlint -f sarif ." } = {}) {
+  const run = `${before} echo scanner >> ~/starts; until [ -e ~/go ]; do sleep 0.05; done; cat ~/starts >&2; ${after}`;
   const { fleet } = await fleetWithScan({ run, setup: ["echo setup >> ~/starts"] });
   const runId = (await fleet.cli(["scan", "lint", "--detach"])).stdout;
   await expect.poll(() => fleet.holdfast.ps()).toMatchObject([{ name: "lint/api", kind: "scan", state: "running" }]);
@@ -45,7 +45,7 @@ async function heldScan() {
   const sandboxHome = sessionPaths(home, sessionId).home;
   const starts = () => fleet.lines(relative(fleet.dir, join(sandboxHome, "starts")));
   await expect.poll(starts).toEqual(["setup", "scanner"]);
-  return { fleet, runId, pid, starts, release: () => writeFileSync(join(sandboxHome, "go"), "") };
+  return { fleet, runId, pid, sandboxHome, starts, release: () => writeFileSync(join(sandboxHome, "go"), "") };
 }
 
 test("a scan gives the findings of oxlint run by hand, and leaves its log and events but no sandbox", async () => {
@@ -173,4 +173,22 @@ test("a secret that a scanner prints is in no finding, error, log or event", asy
     ["found ", "using ", "using ", "run:finished"].map((text) => expect.stringContaining(text)),
   );
   expect(JSON.stringify([scan, outputs])).not.toContain(secret);
+});
+
+test("the report of a scanner that was cut off is not taken for the next one's", async () => {
+  const before = "grep -q scanner ~/starts || oxlint -f sarif src/a.js > $HOLDFAST_OUT/part.sarif;";
+  const { fleet, runId, pid, starts, release } = await heldScan({ before, after: "exit 1" });
+  signal([pid ?? expect.unreachable()]);
+  await expect.poll(starts).toHaveLength(3);
+  release();
+  expect((await endOf(fleet, runId)).repos).toMatchObject([{ outcome: "failed" }]);
+});
+
+test("a scan whose checkout is deleted fails, and does not scan an empty folder", async () => {
+  const { fleet, runId, pid, sandboxHome } = await heldScan();
+  rmSync(dirname(sandboxHome), { recursive: true });
+  signal([pid ?? expect.unreachable()]);
+  expect((await endOf(fleet, runId)).repos).toMatchObject([
+    { outcome: "failed", error: expect.stringContaining("checkout was deleted") },
+  ]);
 });

@@ -4,8 +4,8 @@ export type JobState =
   | { is: "absent" }
   | { is: "running" }
   | { is: "exited"; code: number; timedOut: boolean }
-  /** It was cut off, and left no exit status. */
-  | { is: "lost" }
+  /** It was cut off, and left no exit status. `alone`: its boot lived on, so it was probably its own doing. */
+  | { is: "lost"; alone?: true }
   /** It never ran and never will, because its boot ended first. */
   | { is: "refused" };
 

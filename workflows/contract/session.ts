@@ -34,9 +34,12 @@ export type Order = UpOrder | { id: string; do: "down" } | { id: string; do: "rm
 export interface MessageRef {
   id: string;
   now?: boolean;
-  /** It is a slash command, which a notice in front would turn into plain text. */
+  /** It is a command for the app, which a notice in front would turn into plain text. */
   command?: boolean;
 }
+
+/** Agents take `/` for their own commands and `!` for the shell's. Neither starts a turn. */
+export const isAppCommand = (text: string): boolean => /^[/!]/.test(text);
 
 /** The argument of the `job` signal. A workflow id is used again by a later session, and so are job keys. */
 export interface JobNews {

@@ -1,4 +1,4 @@
-import { defineSignal, setHandler, sleep } from "@temporalio/workflow";
+import { CancellationScope, defineSignal, isCancellation, setHandler, sleep } from "@temporalio/workflow";
 import { DELIVERY, type Delivery } from "../contract/activities.ts";
 import type { JobState } from "../contract/jobs.ts";
 import { type MessageRef, SIGNALS } from "../contract/session.ts";
@@ -11,6 +11,8 @@ import { emit, isAgentUp, newKey, type QueuedMessage, type SessionState, sandbox
 const CONTINUE =
   "[Holdfast] You were restarted in the middle of your last turn. Check what is already done, and continue.";
 const RETRY_MS = 300;
+const OVERDUE_MS = 15_000;
+const OVERDUE = "It has not taken its last message, so the others wait. Attach to see why.";
 
 export function acceptMessages(state: SessionState): void {
   setHandler(defineSignal<[Partial<MessageRef>?]>(SIGNALS.message), (message) => {
@@ -51,6 +53,7 @@ export async function deliver(session: Session, next: QueuedMessage | "opening")
 
   const end = await session
     .runJob(job, () => host.deliver(sandboxOf(state), job, delivery))
+    .finally(noteWhenOverdue(state))
     .catch((error) => {
       if (!codeOf(error)) throw error;
       state.note = `A message could not be delivered: ${reasonOf(error)}`;
@@ -62,6 +65,21 @@ export async function deliver(session: Session, next: QueuedMessage | "opening")
   // Half a message may stand in the input box, and only a new boot is sure to be rid of it.
   if (end.is !== "exited") await endBoot(session);
   if (!(await settleDelivery(session, end)) && nextMessage(state)) await sleep(RETRY_MS);
+}
+
+/** Gives the function that calls it off. */
+function noteWhenOverdue(state: SessionState): () => void {
+  const scope = new CancellationScope();
+  void scope
+    .run(() => sleep(OVERDUE_MS))
+    .then(() => Object.assign(state, { note: OVERDUE }))
+    .catch((error) => {
+      if (!isCancellation(error)) throw error;
+    });
+  return () => {
+    scope.cancel();
+    if (state.note === OVERDUE) state.note = null;
+  };
 }
 
 /** Draws the consequence of how the delivery in flight ended, and says whether its message arrived. */
@@ -87,7 +105,12 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
   if (delivery.message !== null)
     await host.markDelivered(sessionId, delivery.message, { job: launch.report.key, turn });
   const kind = delivery.message === null ? state.opening?.kind : "message";
-  emit(state, "message:delivered", { kind, message: delivery.message, possibleRepeat: Boolean(message?.repeat) });
+  emit(state, "message:delivered", {
+    kind,
+    message: delivery.message,
+    possibleRepeat: Boolean(message?.repeat),
+    confirmed: turnStarted,
+  });
   state.notices.splice(0, delivery.notices);
   state.listings = LISTINGS;
   dequeue(state);

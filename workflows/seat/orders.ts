@@ -51,9 +51,11 @@ export async function obey(session: Session, order: Order): Promise<void> {
 
 const disturbs = ({ restart, rerunSetup }: UpOrder): boolean => restart || rerunSetup;
 
-function isAlreadySo({ phase }: SessionState, order: Order): boolean {
-  if (order.do === "up") return (phase === "launching" || phase === "running") && !disturbs(order);
-  return order.do === "down" && phase === "stopped";
+function isAlreadySo({ phase, launch, plan }: SessionState, order: Order): boolean {
+  if (order.do !== "up") return order.do === "down" && phase === "stopped";
+  // While there is no agent to disturb, an edited file takes effect: it may be the cure for what holds the seat up.
+  const takesEdit = (!launch || launch.closed) && order.plan.definition !== plan.definition;
+  return (phase === "running" || (phase === "launching" && !takesEdit)) && !disturbs(order);
 }
 
 function acknowledge(state: SessionState, { id }: Order): void {

@@ -101,7 +101,7 @@ export function closeLaunch(state: SessionState, { onPurpose }: { onPurpose: boo
   const now = Date.now();
   state.recentEndings = [
     ...state.recentEndings.filter(({ at }) => at > now - CRASH_WINDOW_MS).slice(-50),
-    { at: now, crash: ending.by === "itself" && ending.code !== 0 },
+    { at: now, crash: end.is === "exited" ? end.code !== 0 : end.is === "lost" && end.alone === true },
   ];
   state.ending = ending;
   state.notBefore = now + restartDelayMs(state.recentEndings.length, ending);

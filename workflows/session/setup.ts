@@ -7,6 +7,9 @@ import { emit, newKey, type SessionState, type StepRecord, sandboxOf } from "./s
 /** A step that is cut off this often is probably the cause of it. */
 const INTERRUPTION_LIMIT = 10;
 
+/** Stands for the boot of a step that failed by ending its own: were it run in the next, it would end that too. */
+const NEXT_BOOT = "next";
+
 export class RequiredStepFailed extends Error {
   override readonly name = "RequiredStepFailed";
 }
@@ -30,9 +33,12 @@ export function forgetRequiredFailures(state: SessionState): void {
 function recordOf(state: SessionState, step: StepPlan): StepRecord {
   const boot = state.boot?.key ?? "";
   const known = state.steps.find(({ name }) => name === step.name)?.record;
-  if (known?.digest === step.digest && (step.once === "sandbox" || known.boot === boot)) return known;
+  const isSame = known?.digest === step.digest;
+  if (known?.boot === NEXT_BOOT) known.boot = boot;
+  if (isSame && (step.once === "sandbox" || known.boot === boot)) return known;
 
-  const record = { digest: step.digest, boot, job: newKey(state, "setup"), interruptions: 0, outcome: null };
+  const interruptions = isSame && known.outcome === null ? known.interruptions : 0;
+  const record = { digest: step.digest, boot, job: newKey(state, "setup"), interruptions, outcome: null };
   state.steps = [...state.steps.filter(({ name }) => name !== step.name), { name: step.name, record }];
   state.notices = state.notices.filter((notice) => !notice.startsWith(subjectOf(step)));
   return record;
@@ -56,6 +62,7 @@ async function attempt(session: Session, step: StepPlan, record: StepRecord): Pr
     Object.assign(record, { job: newKey(state, "setup"), boot: state.boot?.key ?? "" });
   } else {
     await fail(session, step, record, causeOf(end));
+    if (wasCutOffHere) record.boot = NEXT_BOOT;
   }
   // Whatever is left of the step's processes goes with its boot.
   if (wasCutOffHere) throw new BootEnded();

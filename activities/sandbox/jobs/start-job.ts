@@ -69,7 +69,7 @@ export async function awaitJob(paths: SessionPaths, key: string, patienceMs: num
 
 /** Deletes what an ended job left in the sandbox. Its claim stays, so it still cannot run again. */
 export function discardJobFiles(paths: SessionPaths, key: string): void {
-  const kinds = ["log", "stdout", "status", "alive", "ending", "exit", "late", "pane"] as const;
+  const kinds = ["log", "stdout", "status", "alive", "ending", "exit", "late", "pane", "group"] as const;
   for (const path of [...kinds.map((kind) => runFile(paths, key, kind)), join(paths.inbox, `${key}.text`)]) {
     rmSync(path, { force: true, recursive: true });
   }
@@ -95,7 +95,7 @@ function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
     `  cd ${quote(sandbox.inside.workspace)} || exit`,
     "  unset HOLDFAST_RUN HOLDFAST_TMUX OLDPWD SHELL TMUX TMUX_PANE TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM",
     ...Object.entries(env).map(([name, value]) => `  export ${name}=${quote(value)}`),
-    `  exec ${job.argv.map(quote).join(" ")}`,
+    `  exec "$@" ${job.argv.map(quote).join(" ")}`,
     "}",
     "",
   ].join("\n");

@@ -29,13 +29,14 @@ offset=$(wc -c <"$agent.status")
 press_enter || exit 10
 [ "$mode" = confirm ] || exit 0
 
-polls=0
+# An app that hangs has read nothing, and what was typed dies with it. So only its own word ends this wait.
+polls=0 interval=0.05
 while [ -z "$(news)" ]; do
   alive || { [ -n "$(news)" ] && exit 0 || exit 11; }
   polls=$((polls + 1))
   case $polls in
     40 | 100) press_enter ;;
-    200) exit 0 ;;
+    200) interval=0.5 ;;
   esac
-  sleep 0.05
+  sleep "$interval"
 done

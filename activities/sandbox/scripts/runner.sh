@@ -13,11 +13,17 @@ tmux() {
 
 # sweep SIGNAL MARK: signals each process whose environment has the mark, wherever it has detached itself to.
 sweep() {
-  for found in $(grep -lsz "^$2\$" /proc/[0-9]*/environ); do
+  # Oldest first, or a parent would see its child die before it is warned itself.
+  for found in $(grep -lsz "^$2\$" /proc/[0-9]*/environ | sort -t / -k 3n); do
     found=${found#/proc/}
     found=${found%/environ}
     [ "$found" = $$ ] || kill "-$1" "-$found" 2>/dev/null || kill "-$1" "$found" 2>/dev/null || :
   done
+}
+
+# Reaches those of a job's processes that have cleared their environment.
+kill_group() {
+  [ ! -e "$key.group" ] || { read -r group <"$key.group" && kill -KILL "-$group" 2>/dev/null; }
 }
 
 end_boot() {
@@ -42,14 +48,19 @@ run_job() {
   trap : INT QUIT
   (
     export "$job_mark"
-    payload
+    # Apart from this runner, which a script's `kill 0` would end. In a terminal it must stay in the foreground group.
+    if [ -z "$terminal" ]; then
+      read -r group _ </proc/self/stat && echo "$group" >"$key.group"
+      set -- "$(command -v setsid)"
+    fi
+    payload "$@"
   ) 9>&-
   code=$?
   echo "$code" >"$key.ending"
 
   [ -z "$timer" ] || kill -KILL "$timer" "-$timer" 2>/dev/null
   [ ! -e "$key.late" ] || linger=
-  [ -n "$linger" ] || sweep KILL "$job_mark"
+  [ -n "$linger" ] || { sweep KILL "$job_mark"; kill_group; }
   case $terminal$code in
     # A shutdown signals one process after another, and many apps answer it with exit 0. Wait for our turn.
     yes0 | 129 | 143) sleep 0.5 || exit ;;
@@ -89,6 +100,7 @@ case $1 in
     sweep TERM "HOLDFAST_JOB=$HOLDFAST_BOOT/$key"
     sleep 2
     sweep KILL "HOLDFAST_JOB=$HOLDFAST_BOOT/$key"
+    kill_group
     kill -KILL "-$4"
     ;;
   kill) sweep KILL "HOLDFAST_JOB=$HOLDFAST_BOOT/$key" ;;

@@ -57,6 +57,16 @@ describe.concurrent("a seat", () => {
     expect(existsSync(join(fleet.dir, "ran"))).toBe(false);
   });
 
+  test("keeps a message that a frozen agent never read, and says that it is held up", async () => {
+    const { fleet, sessionId } = await runningSeat();
+    signal(agentPids(sessionId), "SIGSTOP");
+    await fleet.holdfast.send("a", "unread");
+    await fleet.until("a", { queued: 1, note: expect.stringContaining("has not taken its last message") });
+    await fleet.crash("a");
+    await fleet.until("a", { queued: 0, note: null });
+    expect(fleet.texts("a")).toEqual([expect.stringMatching(/^\[Holdfast\] This message may be a repeat.* unread$/)]);
+  });
+
   test("types nothing into a permission prompt, not even what is sent with `now`", async () => {
     const { fleet } = await runningSeat();
     await fleet.holdfast.send("a", "ask");

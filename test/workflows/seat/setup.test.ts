@@ -28,6 +28,25 @@ describe.concurrent("a setup step", () => {
     expect(await fleet.status("a")).toMatchObject({ state: "running", lastLaunch: "resumed" });
   });
 
+  test("that holds a seat up is replaced by the next `up` of an edited file", async () => {
+    const fleet = await newFleet(withSteps({ name: "s", run: `${logs("stuck")}; sleep 1000` }));
+    await fleet.holdfast.up({ wait: false });
+    await eventually(() => expect(fleet.lines("setup.log")).toEqual(["stuck"]));
+    fleet.write(withSteps({ name: "s", run: logs("mended") }));
+    expect(await fleet.holdfast.up()).toMatchObject([{ state: "running", changed: false }]);
+    expect(fleet.lines("setup.log")).toEqual(["stuck", "mended"]);
+  });
+
+  test("of each boot that is cut off every time fails, and an agent that does the same is a crash loop", async () => {
+    const cutOff = "kill -KILL $PPID; sleep 1000";
+    const setup = [{ name: "s", run: `${logs("ran")}; ${cutOff}`, once: "boot", retry_interrupted: false }];
+    const fleet = await newFleet({ seats: { a: agentSeat("assigned", { setup }), b: { run: cutOff } } });
+    await fleet.holdfast.up({ wait: false });
+    await fleet.until("a", { state: "running", failedSteps: ["s"] });
+    expect(fleet.lines("setup.log")).toEqual(["ran"]);
+    await fleet.until("b", { decision: { reason: "crash-loop" } });
+  });
+
   test("runs again in a new sandbox", async () => {
     const fleet = await newFleet(withSteps(logs("ran")));
     await fleet.holdfast.up();

@@ -92,7 +92,7 @@ export const ISOLATION: Cases = {
       await output(`ln -sf ${target} ${sandbox.inside.run}/setup-1.${kind}`);
     }
     const { host, ref } = sandbox;
-    assert.deepEqual(await end("setup-1"), { is: "lost" });
+    assert.equal((await end("setup-1")).is, "lost");
     assert.equal((await reportJob(host, ref.sessionId, "setup-1")).status.ready, false);
     assert.equal(await logReader(host, ref.sessionId)(true), "");
   },

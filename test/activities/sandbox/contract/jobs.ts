@@ -76,6 +76,12 @@ export const JOBS: Cases = {
     assert.equal(await startBoot(sandbox, BOOT), false);
   },
 
+  async "a script that signals its whole process group as it ends has an exit status"({ open }) {
+    const { start, end } = await open();
+    await start("job", "trap : TERM; trap 'kill 0' EXIT; sleep 601 &");
+    assert.deepEqual(await end("job"), { is: "exited", code: 0, timedOut: false });
+  },
+
   async "a job that answers the end of its boot with exit 0 has not succeeded"({ open, dir }) {
     const { sandbox, start, end, sleepers, processes } = await open();
     await start("job", "trap 'echo saved > state; exit 0' TERM; sleep 601 & wait");

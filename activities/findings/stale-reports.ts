@@ -1,0 +1,23 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Argv } from "../../workflows/contract/config.ts";
+import { createFile } from "../host/atomic-file.ts";
+import { namesIn } from "../host/folder.ts";
+import { decodeRecord, encodeRecord } from "../host/record.ts";
+import type { SessionPaths } from "../sandbox/session-paths.ts";
+
+const CLEAR = `for file in "$HOLDFAST_OUT"/*; do
+  case $0 in *"/\${file##*/}/"*) ;; *) rm -rf "$file" || exit 126 ;; esac
+done
+exec "$@"`;
+
+/**
+ * A scanner that was cut off may have left a report that is valid and incomplete. One that starts over deletes that
+ * first, and keeps what setup steps reported. The job does it itself, since only a job is sure to run once.
+ */
+export async function withoutStaleReports(paths: SessionPaths, key: string, argv: Argv): Promise<Argv> {
+  const file = join(paths.sandbox, "first-launch");
+  await createFile(file, encodeRecord({ key, reports: namesIn(paths.out) }));
+  const first = decodeRecord<{ key: string; reports: string[] }>(await readFile(file), file);
+  return first.key === key ? argv : ["/bin/sh", "-c", CLEAR, `/${first.reports.join("/")}/`, ...argv];
+}
