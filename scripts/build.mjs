@@ -25,6 +25,17 @@ await build({
 });
 await chmod("dist/holdfast.js", 0o755);
 
+// It runs alone inside sandboxes, so it shares no chunk and no package.
+await build({
+  entryPoints: ["activities/agents/bridge/main.ts"],
+  outfile: "dist/bridge.mjs",
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  logLevel: "warning",
+});
+
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve("workflows/index.ts"),
   failureConverterPath: resolve("activities/host/failure-converter.cjs"),

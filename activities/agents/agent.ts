@@ -1,6 +1,7 @@
 import type { Existence } from "../../workflows/contract/activities.ts";
 import type { Argv } from "../../workflows/contract/config.ts";
 import type { AgentTraits } from "../../workflows/contract/plan.ts";
+import type { App } from "./apps/app.ts";
 
 /** A conversation in an app's listing. */
 export interface ListedConversation {
@@ -18,6 +19,8 @@ export interface Agent {
   traits: AgentTraits;
   /** The program that must be installed. */
   program: string;
+  /** A built-in agent's adapter. Its sandbox needs the bridge. */
+  app?: App;
   /** The form of its tokens, where it can resume. */
   idPattern?: string;
   /** Where the app lets Holdfast name a new conversation. */

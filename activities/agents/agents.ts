@@ -2,16 +2,24 @@ import type { Argv, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { findScanner } from "../scanners/scanners.ts";
 import type { Agent } from "./agent.ts";
+import { findApp } from "./apps/apps.ts";
+import { builtinAgent } from "./builtin-agent.ts";
 import { presetAgent } from "./preset-agent.ts";
 
 export type { Agent };
 
-export function agentFor({ kind, program, args }: Pick<SessionConfig, "kind" | "program" | "args">): Agent {
+export function agentFor(config: Pick<SessionConfig, "kind" | "program" | "args" | "options">): Agent {
+  const { kind, program, args, options } = config;
   switch (program.kind) {
     case "command":
       return withoutConversation(null, [...program.argv, ...args]);
     case "preset":
       return presetAgent(program.preset, args, kind);
+    case "builtin": {
+      const app = findApp(program.name);
+      if (!app) throw new HoldfastError("missing-program", `There is no built-in agent named ${program.name}.`);
+      return builtinAgent(app, args, options ?? { permissions: "ask", inUserHome: true });
+    }
     case "scanner": {
       const scanner = findScanner(program.name);
       if (!scanner) throw new HoldfastError("missing-program", `There is no scanner named ${program.name}.`);

@@ -1,5 +1,6 @@
 import { statSync } from "node:fs";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { agentFor } from "../agents/agents.ts";
 import { loadFindings, type RepoScope } from "../findings/repo-findings.ts";
 import { digest } from "../host/digest.ts";
 import { which } from "../host/which.ts";
@@ -39,11 +40,9 @@ export async function resultIfUnchanged(
 }
 
 /** Changes when the program is installed anew. Asking it for its version would cost a process outside any sandbox. */
-function installed({ program, callerEnv }: ScanConfig): unknown {
-  const name =
-    program.kind === "scanner"
-      ? findScanner(program.name)?.program
-      : (program.kind === "command" ? program.argv : program.preset.command)[0];
+function installed(config: ScanConfig): unknown {
+  const { program, callerEnv } = config;
+  const name = program.kind === "scanner" ? findScanner(program.name)?.program : agentFor(config).program;
   const path = name && which(name, callerEnv.PATH);
   const stats = path ? statSync(path, { throwIfNoEntry: false }) : undefined;
   return stats && [stats.size, stats.mtimeMs];

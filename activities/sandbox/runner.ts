@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Argv } from "../../workflows/contract/config.ts";
+import { loginFiles } from "../agents/user-login.ts";
 import { packageFile } from "../host/package-file.ts";
 import { ensureProgram } from "../host/programs/ensure-program.ts";
 import { placeInInbox } from "./inbox.ts";
@@ -9,10 +10,13 @@ import type { Sandbox } from "./sandbox.ts";
 export const scriptPath = (name: string): string => packageFile(`activities/sandbox/scripts/${name}`);
 
 /** Each boot gets its own copy, so that an upgrade does not change a script under a running shell. */
-export function installRunner({ paths }: Sandbox): void {
+export function installRunner({ paths, agent }: Sandbox): void {
   for (const name of ["runner.sh", "deliver.sh", "tmux.conf"]) {
     placeInInbox(paths, name, readFileSync(scriptPath(name)));
   }
+  if (!agent.app) return;
+  placeInInbox(paths, "hook.sh", readFileSync(scriptPath("hook.sh")));
+  placeInInbox(paths, "bridge.mjs", readFileSync(packageFile("dist/bridge.mjs")));
 }
 
 export function tmuxFor({ spec }: Sandbox): Promise<string> {
@@ -25,10 +29,12 @@ export async function runnerCommand(
   verb: "serve" | "attach" | "end",
   key: string,
 ): Promise<{ argv: Argv; env: Record<string, string> }> {
-  const { backend, spec, inside, ref, config } = sandbox;
+  const { backend, spec, inside, ref, config, agent } = sandbox;
   const tmux = config.kind === "seat" && verb !== "end" ? [await tmuxFor(sandbox)] : [];
+  const programs = [...spec.programs, ...tmux, ...(agent.app ? [process.execPath] : [])];
+  const logins = verb === "serve" ? loginFiles(sandbox).map((path) => ({ path, writable: true })) : [];
   return {
-    argv: await backend.wrap({ ...spec, programs: [...spec.programs, ...tmux] }, [
+    argv: await backend.wrap({ ...spec, programs, mounts: [...spec.mounts, ...logins] }, [
       "/bin/sh",
       join(inside.inbox, "runner.sh"),
       verb,
@@ -42,6 +48,7 @@ export async function runnerCommand(
       HOLDFAST_BOOT: `${ref.sessionId}/${ref.boot}`,
       HOLDFAST_RUN: inside.run,
       HOLDFAST_TMUX: tmux[0] ?? "",
+      ...(agent.app && { HOLDFAST_INBOX: inside.inbox }),
     },
   };
 }

@@ -42,10 +42,11 @@ export async function preflight(
 }
 
 function checkProgram(config: SessionConfig): void {
-  const { program } = agentFor(config);
+  const { program, app } = agentFor(config);
   // A setup step may install it, and a relative path is the sandbox's to resolve.
   if (config.program.kind === "command" || config.setup.length > 0 || /^[^/]+\//.test(program)) return;
   if (which(program, config.env.PATH ?? config.callerEnv.PATH)) return;
-  const message = `${config.name}: ${program} is not on your PATH, so nothing was started. Install it, and try again.`;
+  const cure = app ? `Install it: npm install --global ${app.package}` : "Install it, and try again.";
+  const message = `${config.name}: ${program} is not on your PATH, so nothing was started. ${cure}`;
   throw new HoldfastError("missing-program", message);
 }

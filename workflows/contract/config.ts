@@ -43,7 +43,20 @@ export interface Preset {
 
 /** What a session runs. */
 export type Program =
-  { kind: "command"; argv: Argv } | { kind: "preset"; preset: Preset } | { kind: "scanner"; name: string };
+  | { kind: "command"; argv: Argv }
+  | { kind: "preset"; preset: Preset }
+  | { kind: "builtin"; name: string }
+  | { kind: "scanner"; name: string };
+
+/** What a built-in agent is told beside its `args`. */
+export interface AgentOptions {
+  model?: string;
+  permissions: "ask" | "bypass";
+  /** Where the user's own copy of the app keeps its login, if the session shares that. */
+  loginFolder?: string;
+  /** The session's home is the user's real one. */
+  inUserHome: boolean;
+}
 
 export interface Mount {
   path: string;
@@ -63,6 +76,7 @@ interface SharedConfig {
   name: string;
   program: Program;
   args: readonly string[];
+  options?: AgentOptions;
   prompt?: string;
   env: Readonly<Record<string, string>>;
   /** The secrets that the agent or scanner gets. */

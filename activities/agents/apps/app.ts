@@ -1,0 +1,82 @@
+import type { Existence } from "../../../workflows/contract/activities.ts";
+import type { AgentOptions, Argv } from "../../../workflows/contract/config.ts";
+import type { Agent } from "../agent.ts";
+
+/**
+ * An agent that Holdfast knows without a preset. The host reads its fields. Its methods run inside the sandbox, in the
+ * bridge, so they may import only from Node and from `../bridge/`.
+ */
+export interface App {
+  /** Also the name of its program. */
+  name: string;
+  /** The npm package that has it. */
+  package: string;
+  idPattern: string;
+  /** It lets Holdfast name a new conversation, with a UUID. */
+  takesId: boolean;
+  forks: boolean;
+  reportsCost: boolean;
+  /** Where its conversations are, under the home. */
+  files: readonly string[];
+  /** For an app that keeps a live database: commands that save one conversation to a file, and load it. */
+  transfer?: Agent["transfer"];
+  login: Login;
+  /** Prepares the home, and gives what to run. In a terminal, the app must write its own status lines. */
+  launch(launch: Launch): Command | Promise<Command>;
+  /** Says `gone` only where it has looked and found nothing. What it throws counts as `unknown`. */
+  exists(token: string, place: Place): Existence | Promise<Existence>;
+  /** What one JSON line of a headless run means. A run has failed unless it reports `turn-end` and no `error`. */
+  // biome-ignore lint/suspicious/noExplicitAny: another program's JSON
+  translate(line: any): Report[];
+}
+
+export interface Login {
+  /** Variables that stand in for a login. */
+  keys: readonly string[];
+  /** The folder that holds it, under the home. */
+  folder: string;
+  /** Where the user's variables have moved that folder to, if they have. */
+  movedTo?(env: NodeJS.ProcessEnv): string | undefined;
+  files: readonly string[];
+  /** A variable that points the app at another folder for these files alone. Without one, they are linked. */
+  variable?: string;
+}
+
+export interface Place {
+  home: string;
+  workspace: string;
+  env: NodeJS.ProcessEnv;
+}
+
+/** What the host asks of the bridge. */
+export interface Order extends AgentOptions {
+  /** With `resume` the conversation to go on in, with `fork` the one to copy, and otherwise the name of a new one. */
+  token: string | null;
+  resume: boolean;
+  fork: boolean;
+  args: readonly string[];
+}
+
+export interface Launch extends Place, Omit<Order, "inUserHome" | "loginFolder"> {
+  /** The prompt comes on standard input, and JSON lines are expected on standard output. */
+  headless: boolean;
+  /** The app's settings are the user's own, and must not be written. */
+  keepSettings: boolean;
+  /** A folder of this session alone, for files that the command names. */
+  scratch: string;
+}
+
+export interface Command {
+  argv: Argv;
+  env?: Readonly<Record<string, string>>;
+}
+
+/** A line for the status file, or `text` for the log. */
+export type Report =
+  | { event: "ready" | "turn-start" | "turn-end" }
+  | { event: "conversation"; id: string }
+  | { event: "usage"; inputTokens: number; outputTokens: number; costUsd?: number }
+  | { event: "error"; message: string }
+  | { event: "text"; text: string };
+
+export const UUID = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}";

@@ -1,0 +1,107 @@
+import { join } from "node:path";
+import { editJson, hasContent, namesBelow } from "../bridge/home-files.ts";
+import { hook } from "../bridge/hook.ts";
+import { type App, type Launch, type Place, type Report, UUID } from "./app.ts";
+
+export const claude: App = {
+  name: "claude",
+  package: "@anthropic-ai/claude-code",
+  idPattern: UUID,
+  takesId: true,
+  forks: true,
+  reportsCost: true,
+  files: [".claude/projects"],
+  login: {
+    keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
+    folder: ".claude",
+    movedTo: (env) => env.CLAUDE_CONFIG_DIR,
+    files: [".credentials.json"],
+    variable: "CLAUDE_SECURESTORAGE_CONFIG_DIR",
+  },
+
+  launch(launch) {
+    const { headless, model, permissions, args } = launch;
+    if (!launch.keepSettings) answerDialogs(launch);
+    return {
+      argv: [
+        "claude",
+        ...conversation(launch),
+        ...(headless ? HEADLESS : ["--settings", JSON.stringify(seatSettings())]),
+        ...(model ? ["--model", model] : []),
+        ...(permissions === "bypass" ? ["--dangerously-skip-permissions"] : []),
+        ...args,
+      ],
+      // Without IS_SANDBOX it refuses to skip permissions as root.
+      env: { DISABLE_AUTOUPDATER: "1", ...(permissions === "bypass" && { IS_SANDBOX: "1" }) },
+    };
+  },
+
+  exists(token, place) {
+    const projects = join(folderOf(place), "projects");
+    const found = namesBelow(projects).some((project) => hasContent(join(projects, project, `${token}.jsonl`)));
+    return found ? "present" : "gone";
+  },
+
+  translate(line) {
+    if (line.type === "system" && line.subtype === "init") {
+      return [{ event: "conversation", id: line.session_id }, { event: "turn-start" }];
+    }
+    if (line.type === "assistant") return line.message.content.flatMap(shown);
+    if (line.type !== "result") return [];
+    // After a model's error, the subtype is still "success".
+    const message = line.result || line.errors?.join("\n") || line.subtype;
+    return [usageOf(line), line.is_error ? { event: "error", message } : { event: "turn-end" }];
+  },
+};
+
+/** The last two keep out the repository's own settings, with their hooks, and its MCP servers. */
+const HEADLESS = ["-p", "--output-format=stream-json", "--verbose", "--setting-sources=user", "--strict-mcp-config"];
+
+const folderOf = ({ home, env }: Place): string => env.CLAUDE_CONFIG_DIR || join(home, ".claude");
+
+function conversation({ token, resume, fork }: Launch): string[] {
+  if (token === null) return [];
+  if (fork) return ["--resume", token, "--fork-session"];
+  return [resume ? "--resume" : "--session-id", token];
+}
+
+function seatSettings(): object {
+  return {
+    skipDangerousModePermissionPrompt: true,
+    disableAllHooks: false,
+    hooks: {
+      SessionStart: [hook("conversation", "ready")],
+      UserPromptSubmit: [hook("turn-start")],
+      PermissionRequest: [hook("needs-input")],
+      Stop: [hook("turn-end")],
+      StopFailure: [hook("turn-end")],
+    },
+  };
+}
+
+function answerDialogs({ home, workspace, env }: Launch): void {
+  editJson(join(home, ".claude.json"), {
+    hasCompletedOnboarding: true,
+    projects: { [workspace]: { hasTrustDialogAccepted: true } },
+    // It knows a key by its last 20 characters.
+    ...(env.ANTHROPIC_API_KEY && { customApiKeyResponses: { approved: [env.ANTHROPIC_API_KEY.trim().slice(-20)] } }),
+  });
+}
+
+function shown(block: { type: string; text: string; name: string }): Report[] {
+  if (block.type === "text") return [{ event: "text", text: block.text }];
+  return block.type === "tool_use" ? [{ event: "text", text: `[${block.name}]` }] : [];
+}
+
+function usageOf(result: { total_cost_usd: number; modelUsage?: Record<string, Record<string, number>> }): Report {
+  const sum = (...kinds: string[]): number =>
+    Object.values(result.modelUsage ?? {})
+      .flatMap((used) => kinds.map((kind) => used[kind] ?? 0))
+      .reduce((a, b) => a + b, 0);
+  return {
+    event: "usage",
+    inputTokens: sum("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
+    outputTokens: sum("outputTokens"),
+    costUsd: result.total_cost_usd,
+  };
+}

@@ -1,0 +1,62 @@
+import { createRequire } from "node:module";
+import { join } from "node:path";
+
+if (!process.env.AGENT_CLIS) throw new Error("Run these with npm run test:agents, which installs the agents' CLIs.");
+
+/** Where the pinned CLIs and the model server are installed. */
+export const CLIS = join(process.env.AGENT_CLIS, "node_modules");
+
+export interface ToolCall {
+  name: string;
+  arguments: object;
+}
+
+/** A turn's request, whichever provider's protocol it came in. */
+export interface Request {
+  model: string;
+  /** All of its messages. */
+  history: string;
+  /** Its messages since the model last spoke. */
+  news: string;
+}
+
+export type Reply = string | { call: ToolCall } | { error: string };
+
+interface Message {
+  role: string;
+  content: unknown;
+}
+
+const textOf = (messages: Message[]): string => messages.map(({ content }) => JSON.stringify(content)).join("\n");
+
+/** A model server on a port of its own. */
+export async function startModel(reply: (request: Request) => Reply | Promise<Reply>) {
+  const { LLMock } = createRequire(join(CLIS, "_"))("@copilotkit/aimock");
+  const server = new LLMock({ port: 0 });
+  const requests: Request[] = [];
+  const usage = { input_tokens: 100, output_tokens: 10 };
+
+  async function answer({ model, messages, tools }: { model: string; messages: Message[]; tools?: unknown[] }) {
+    // Apps also ask for titles and summaries. Only a turn offers tools.
+    if (!tools?.length) return { content: "A title" };
+    const spoken = messages.findLastIndex(({ role }) => role === "assistant");
+    const request = { model, history: textOf(messages), news: textOf(messages.slice(spoken + 1)) };
+    requests.push(request);
+    const said = await reply(request);
+    if (typeof said === "string") return { content: said, usage };
+    if ("error" in said) return { status: 400, error: { type: "invalid_request_error", message: said.error } };
+    return { toolCalls: [{ name: said.call.name, arguments: JSON.stringify(said.call.arguments) }], usage };
+  }
+
+  server.addFixture({ match: { predicate: () => true }, response: answer });
+  const url: string = await server.start();
+  return {
+    url,
+    requests,
+    /** The first request that brought these words. */
+    heard: (words: string): Request | undefined => requests.find(({ news }) => news.includes(words)),
+    /** The headers of every request so far. */
+    headers: (): Record<string, string>[] => server.getRequests().map(({ headers }: { headers: object }) => headers),
+    stop: (): Promise<void> => server.stop(),
+  };
+}

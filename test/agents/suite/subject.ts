@@ -1,0 +1,47 @@
+import { join } from "node:path";
+import type { TestContext } from "vitest";
+import type { testHome } from "../../support/fleet.ts";
+import { CLIS, type Reply, type Request, startModel, type ToolCall } from "./model.ts";
+
+/** What the suite must know of an app in order to test it. */
+export interface Subject {
+  name: string;
+  /** The session keys that point it at the model server, with `model` among them. */
+  keys(url: string): { model: string } & Record<string, unknown>;
+  /** The variable that takes its API key. */
+  keyVariable: string;
+  /** Its tool call for a shell command. */
+  shell(command: string): ToolCall;
+  /** A call that it asks about first. An app that never asks has none. */
+  guardedShell?(command: string): ToolCall;
+  /** What is typed to begin another conversation. */
+  clear: string;
+  /** Files by which a repository would have it run `command`, as a hook or an MCP server. */
+  traps(command: string): Record<string, string>;
+}
+
+export type Bench = ReturnType<typeof benchFor>;
+
+/** Makes a fleet of one seat or scan, named `a`, with a model of its own. */
+export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
+  return async (
+    { onTestFinished }: TestContext,
+    kind: "seats" | "scans",
+    { reply = () => "Noted.", ...keys }: { reply?(request: Request): Reply | Promise<Reply> } & Record<string, unknown>,
+  ) => {
+    const model = await startModel(reply);
+    const session = { agent: subject.name, secrets: [subject.keyVariable], sandbox: { network: "host" } };
+    const fleet = await home.fleet(
+      {
+        secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" } },
+        [kind]: { a: { ...session, ...subject.keys(model.url), ...keys } },
+      },
+      { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY: "sk-dummy-0123456789abcdefghijklmnop" },
+    );
+    onTestFinished(async () => {
+      if (kind === "seats") await fleet.holdfast.down();
+      await model.stop();
+    });
+    return { fleet, model };
+  };
+}
