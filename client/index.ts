@@ -6,6 +6,7 @@ import type { EngineStatus } from "./engine/lifecycle.ts";
 import type { Finding, FindingFilters } from "./scans/findings.ts";
 import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
 import type { ScanOptions } from "./scans/scan.ts";
+import type { SuppressOptions } from "./scans/suppress.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
 import type { Removed, RmOptions } from "./sessions/down.ts";
 import type { FollowOptions } from "./sessions/events.ts";
@@ -38,6 +39,7 @@ export type {
   Sent,
   SessionEvent,
   SessionStatus,
+  SuppressOptions,
   UpOptions,
   UpStatus,
 };
@@ -70,6 +72,8 @@ export interface Holdfast {
   run(runId: string): Promise<Run>;
   /** The fleet's findings, by scan, repository and place. It needs no engine. */
   findings(filters?: FindingFilters): Promise<Finding[]>;
+  /** Leaves a finding out of lists, counts and gates, or undoes that. An unambiguous start of its id is enough. */
+  suppress(id: string, options: SuppressOptions): Promise<Finding>;
   engine: {
     start(): Promise<EngineStatus>;
     /** Sandboxes go on running. */
@@ -101,6 +105,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     runs: async () => (await import("./scans/runs.ts")).runs(context),
     run: async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId),
     findings: async (filters) => (await import("./scans/findings.ts")).findings(context, filters),
+    suppress: async (id, how) => (await import("./scans/suppress.ts")).suppress(context, id, how),
     async *logs(name, how) {
       yield* (await import("./sessions/logs.ts")).logs(context, name, how);
     },

@@ -22,6 +22,8 @@ export const statusFlag = (): Option =>
 export const failOnFlag = (): Option =>
   new Option("--fail-on <level>", "exit 4 where a finding is at or above this level").choices(LEVELS);
 
+/** A fixed or suppressed finding fails nothing, also where `--status` shows it. */
 export function exitCodeOfFindings(findings: readonly Finding[], failOn: Level | undefined): number {
-  return failOn && findings.some(({ level }) => isAtLeast(level, failOn)) ? EXIT.findings : EXIT.done;
+  const standing = findings.filter(({ status }) => status === "new" || status === "open");
+  return failOn && standing.some(({ level }) => isAtLeast(level, failOn)) ? EXIT.findings : EXIT.done;
 }

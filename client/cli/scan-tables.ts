@@ -1,27 +1,12 @@
 import { plainText } from "../../activities/host/plain-text.ts";
-import type { Finding, Run, RunRepo, RunSummary } from "../index.ts";
+import type { Run, RunRepo, RunSummary } from "../index.ts";
 import { colors, indent, table } from "./output.ts";
 
-const LEVEL_COLORS = { error: colors.red, warning: colors.yellow, note: colors.dim };
+export { findingsTable } from "./finding-formats/table.ts";
 
 /** Whether the repository's kept findings are those of the commit that the run saw. */
 export const isCurrent = ({ outcome }: RunRepo): boolean =>
   ["scanned", "unchanged", "not-applicable"].includes(outcome);
-
-export function findingsTable(findings: readonly Finding[]): string {
-  const manyScans = new Set(findings.map(({ scan }) => scan)).size > 1;
-  return table(
-    ["REPO", "PLACE", "LEVEL", "STATUS", "RULE", "MESSAGE"],
-    findings.map(({ scan, repo, path, line, level, status, rule, message }) => [
-      manyScans ? `${scan}/${repo}` : repo,
-      [path ?? "-", line].filter((part) => part !== null).join(":"),
-      { text: level, color: LEVEL_COLORS[level] },
-      status,
-      rule,
-      message.trim().split("\n", 1).join(""),
-    ]),
-  );
-}
 
 export function runsTable(runs: readonly RunSummary[]): string {
   return table(

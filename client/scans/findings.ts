@@ -1,16 +1,18 @@
-import { type FindingStatus, isAtLeast, type KeptFinding, type Level } from "../../activities/findings/finding.ts";
-import { listScopes, loadFindings } from "../../activities/findings/repo-findings.ts";
+import {
+  FINDING_STATUSES,
+  type FindingStatus,
+  isAtLeast,
+  LEVELS,
+  type Level,
+} from "../../activities/findings/finding.ts";
 import { listRunIds, loadRepoList, loadRun } from "../../activities/runs/run-records.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
+import { type Finding, type KeptRepo, keptRepos } from "./kept-findings.ts";
 import { scanNamed } from "./scan-named.ts";
 
-export interface Finding extends Omit<KeptFinding, "status"> {
-  scan: string;
-  repo: string;
-  status: FindingStatus;
-}
+export type { Finding };
 
 export interface FindingFilters {
   scan?: string;
@@ -23,14 +25,27 @@ export interface FindingFilters {
 
 /** A mistyped name is refused, since it would pass any gate with no findings. */
 export async function findings(context: Context, filters: FindingFilters = {}): Promise<Finding[]> {
-  const { scan, repos = [] } = filters;
+  const { scan, repos = [], statuses = [], level = "note" } = filters;
+  checkChoices("status", statuses, FINDING_STATUSES);
+  checkChoices("level", [level], LEVELS);
   const fleet = await context.requireFleet();
   const link = await context.link();
-  if (scan !== undefined && !(await listScopes(link.host.store, fleet)).some((scope) => scope.scan === scan)) {
-    scanNamed(await context.loadFleet(), scan);
-  }
-  await checkWereListed(link, fleet, scan, repos);
-  return listFindings(link, fleet, filters);
+  const kept = await matchingRepos(link, fleet, filters);
+  if (scan !== undefined && kept.length === 0) scanNamed(await context.loadFleet(), scan);
+  const known = new Set(kept.map(({ name }) => name));
+  await checkWereListed(
+    link,
+    fleet,
+    scan,
+    repos.filter((name) => !known.has(name)),
+  );
+  return findingsOf(kept, filters.repos);
+}
+
+function checkChoices(what: string, given: readonly string[], choices: readonly string[]): void {
+  const wrong = given.find((value) => !choices.includes(value));
+  if (wrong !== undefined)
+    throw new HoldfastError("usage", `${wrong} is no ${what}. Choose from: ${choices.join(", ")}.`);
 }
 
 async function checkWereListed({ host }: Link, fleet: string, scan: string | undefined, repos: readonly string[]) {
@@ -48,19 +63,28 @@ async function checkWereListed({ host }: Link, fleet: string, scan: string | und
 
 /** The fleet's findings, by scan, repository and place. Only the store is read, so no engine is needed. */
 export async function listFindings(
-  { host: { store } }: Pick<Link, "host">,
+  link: Pick<Link, "host">,
   fleet: string,
-  { scan: onlyScan, repos, statuses = ["new", "open"], level = "note" }: FindingFilters = {},
+  filters: FindingFilters = {},
 ): Promise<Finding[]> {
-  const groups: { title: string; findings: Finding[] }[] = [];
-  for (const scope of await listScopes(store, fleet)) {
-    const { scan } = scope;
-    const kept = onlyScan === undefined || scan === onlyScan ? await loadFindings(store, scope) : undefined;
-    if (!kept || (repos && !repos.includes(kept.repo))) continue;
-    const findings = kept.findings
-      .filter((finding) => statuses.includes(finding.status) && isAtLeast(finding.level, level))
-      .map(({ id, ...finding }) => ({ id, scan, repo: kept.repo, ...finding }));
-    groups.push({ title: `${scan} ${kept.repo}`, findings });
-  }
-  return groups.sort((a, b) => a.title.localeCompare(b.title, "en")).flatMap(({ findings }) => findings);
+  return findingsOf(await matchingRepos(link, fleet, filters), filters.repos);
+}
+
+function matchingRepos(
+  { host }: Pick<Link, "host">,
+  fleet: string,
+  { scan, statuses = ["new", "open"], level = "note" }: FindingFilters,
+): Promise<KeptRepo[]> {
+  return keptRepos(host.store, { fleet, scan }, (one) => statuses.includes(one.status) && isAtLeast(one.level, level));
+}
+
+/** A repository that has left its scan is shown only when asked for, and while no other has taken its name. */
+function findingsOf(repos: readonly KeptRepo[], names: readonly string[] | undefined): Finding[] {
+  const listed = repos.filter((repo) => repo.listed);
+  if (!names) return listed.flatMap(({ findings }) => findings);
+  const titleOf = ({ scope, name }: KeptRepo): string => `${scope.scan}/${name}`;
+  const [asked, taken] = [new Set(names), new Set(listed.map(titleOf))];
+  return repos
+    .filter((repo) => asked.has(repo.name) && (repo.listed || !taken.has(titleOf(repo))))
+    .flatMap(({ findings }) => findings);
 }

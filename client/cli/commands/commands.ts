@@ -14,6 +14,7 @@ import { rm } from "./rm.ts";
 import { runs } from "./runs.ts";
 import { scan } from "./scan.ts";
 import { send } from "./send.ts";
+import { suppress } from "./suppress.ts";
 import { up } from "./up.ts";
 
 /** In the order of `--help`. */
@@ -34,5 +35,6 @@ export const commands: readonly AddCommand[] = [
   scan,
   runs,
   findings,
+  suppress,
   engine,
 ];

@@ -2,31 +2,40 @@ import { Option } from "commander";
 import { LEVELS } from "../../../activities/findings/finding.ts";
 import type { FindingStatus, Level } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
-import { print, printJson } from "../output.ts";
+import { FORMATS, type Format } from "../finding-formats/formats.ts";
+import { print } from "../output.ts";
 import { exitCodeOfFindings, failOnFlag, repoFlag, statusFlag } from "../scan-flags.ts";
-import { findingsTable } from "../scan-tables.ts";
 
 interface Flags {
   status?: FindingStatus[];
   repo?: string[];
   level?: Level;
   failOn?: Level;
+  format?: Format;
 }
 
 export const findings: AddCommand = (program) =>
   program
     .command("findings")
-    .description("list the findings that are not fixed")
+    .description("list the findings that are not fixed or suppressed")
     .argument("[scan]", "only this scan's")
     .addOption(statusFlag())
     .addOption(repoFlag())
     .addOption(new Option("--level <level>", "only this level and above").choices(LEVELS))
     .addOption(failOnFlag())
+    .addOption(new Option("--format <format>", "how to print them (default: table)").choices(Object.keys(FORMATS)))
+    .hook("preAction", (command) => {
+      const { format = "json", json } = command.optsWithGlobals();
+      if (json && format !== "json") command.error(`error: option '--json' cannot be used with '--format ${format}'`);
+      // So that an error is printed as JSON too.
+      if (command.opts().format === "json") program.setOptionValue("json", true);
+    })
     .action(
-      action<Flags, [string?]>(async ({ holdfast, args: [scan], options: { status, repo, level, failOn }, json }) => {
-        const found = await holdfast.findings({ scan, statuses: status, repos: repo, level });
-        if (json) printJson(found);
-        else print(found.length > 0 ? findingsTable(found) : "No findings.");
-        return exitCodeOfFindings(found, failOn);
-      }),
+      action<Flags, [string?]>(
+        async ({ holdfast, args: [scan], options: { status, repo, level, failOn, format }, json }) => {
+          const found = await holdfast.findings({ scan, statuses: status, repos: repo, level });
+          print(FORMATS[format ?? (json ? "json" : "table")](found));
+          return exitCodeOfFindings(found, failOn);
+        },
+      ),
     );

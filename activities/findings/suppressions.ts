@@ -1,0 +1,40 @@
+import { getRecord, putRecord, type Store } from "../store/store.ts";
+import type { FindingCounts } from "./finding.ts";
+import { type LastScan, loadFindings, type RepoScope } from "./repo-findings.ts";
+
+// Each suppression is a record of its own, which only people write. Scans write only findings, and the two meet when
+// they are read, so neither can undo the other.
+
+export interface Suppression {
+  reason: string;
+  since: string;
+}
+
+const folderOf = ({ fleet, scan, key }: RepoScope): string => `suppressions/${fleet}/${scan}/${key}`;
+
+export function saveSuppression(store: Store, scope: RepoScope, id: string, suppression: Suppression): Promise<void> {
+  return putRecord(store, `${folderOf(scope)}/${id}`, suppression);
+}
+
+export function removeSuppression(store: Store, scope: RepoScope, id: string): Promise<void> {
+  return store.remove(`${folderOf(scope)}/${id}`);
+}
+
+/** By the finding's id. */
+export async function loadSuppressions(store: Store, scope: RepoScope): Promise<Map<string, Suppression>> {
+  const suppressions = new Map<string, Suppression>();
+  for (const id of await store.list(folderOf(scope))) {
+    const suppression = await getRecord<Suppression>(store, `${folderOf(scope)}/${id}`);
+    if (suppression) suppressions.set(id, suppression);
+  }
+  return suppressions;
+}
+
+/** The counts of a repository's last scan, less what is suppressed now. */
+export async function unsuppressedCounts(store: Store, scope: RepoScope, last: LastScan): Promise<FindingCounts> {
+  const ids = new Set(await store.list(folderOf(scope)));
+  if (ids.size === 0) return last.counts;
+  const { findings = [] } = (await loadFindings(store, scope)) ?? {};
+  const counted = findings.filter(({ id, status }) => status !== "fixed" && !ids.has(id));
+  return { ...last.counts, total: counted.length, new: counted.filter(({ status }) => status === "new").length };
+}

@@ -1,0 +1,30 @@
+import { plainText } from "../../../activities/host/plain-text.ts";
+import { visibleText } from "../../../activities/host/visible-text.ts";
+import type { Finding } from "../../index.ts";
+
+const COLUMNS = [
+  "id",
+  "scan",
+  "repo",
+  "rule",
+  "level",
+  "message",
+  "path",
+  "line",
+  "status",
+  "since",
+  "reason",
+] as const;
+
+/** Where a formula could begin. A spreadsheet that splits at semicolons or tabs also starts a cell after those. */
+const FORMULA_START = /(^|[;\t\n])(?=[ "]*[=+\-@＝＋－＠])/g;
+
+export function findingsCsv(findings: readonly Finding[]): string {
+  const rows = findings.map((finding) => COLUMNS.map((column) => cell(String(finding[column] ?? ""))));
+  return [COLUMNS, ...rows].map((row) => row.join(",")).join("\n");
+}
+
+function cell(value: string): string {
+  const text = visibleText(plainText(value).trim()).replace(FORMULA_START, "$1'");
+  return /[",;\t\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
