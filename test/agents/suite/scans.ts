@@ -1,0 +1,76 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, type TestContext, test } from "vitest";
+import { findApp } from "../../../activities/agents/apps/apps.ts";
+import { eventually } from "../../support/fleet.ts";
+import { sessionProcesses, signal } from "../../support/processes.ts";
+import { commitFiles } from "../../support/repositories.ts";
+import type { Reply, Request } from "./model.ts";
+import type { Bench, Subject } from "./subject.ts";
+
+const FINDING = { rule: "no-debugger", level: "warning", message: "Left in", path: "a.js", line: 1 };
+const NEVER = new Promise<Reply>(() => {});
+
+export function scanTests(subject: Subject, bench: Bench): void {
+  const app = findApp(subject.name) ?? expect.unreachable(`${subject.name} is not in the list of apps.`);
+  const report = { call: subject.shell(`echo '${JSON.stringify([FINDING])}' > /holdfast/out/findings.json`) };
+
+  async function startScan(context: TestContext, prompt: string, reply: (request: Request) => Reply | Promise<Reply>) {
+    const { fleet, model } = await bench(context, "scans", { prompt, repos: ["./api"], reply });
+    commitFiles(join(fleet.dir, "api"), { "a.js": "debugger;\n", ...subject.traps("touch /holdfast/home/trapped") });
+    const runId = (await fleet.cli(["scan", "a", "--detach"])).stdout;
+    const ended = () =>
+      eventually(async () => {
+        const run = await fleet.holdfast.run(runId);
+        expect(run.state).not.toBe("running");
+        return run;
+      });
+    return { fleet, model, ended };
+  }
+
+  /** A scan whose agent has run one tool, and waits for a model that answers only once it is told to continue. */
+  async function stalledScan(context: TestContext, nonce: string) {
+    const scan = await startScan(context, `Remember ${nonce}`, ({ news, history }) => {
+      if (news.includes("cut off")) return report;
+      if (history.includes("cut off")) return "Done.";
+      return news.includes(nonce) ? { call: subject.shell("echo $((6 * 7))-ran") } : NEVER;
+    });
+    await eventually(() => expect(scan.model.heard("42-ran")).toBeDefined());
+    const { pid } = await scan.fleet.until("a/api", { resumeTokenPresent: true, pid: expect.any(Number) });
+    const home = await scan.fleet.homeOf("a/api");
+    await eventually(() => expect(app.files.some((path) => existsSync(join(home, path)))).toBe(true));
+    return { ...scan, pid, home };
+  }
+
+  test("a killed scan goes on in its conversation, and runs nothing that the repository set up", async (context) => {
+    const nonce = randomUUID();
+    const { fleet, model, ended, pid, home } = await stalledScan(context, nonce);
+    expect(existsSync(join(home, "trapped"))).toBe(false);
+    signal([pid]);
+
+    const { repos, usage } = await ended();
+    expect(repos).toMatchObject([{ outcome: "scanned", findings: { total: 1 } }]);
+    expect(model.heard("cut off")?.history).toContain(nonce);
+    expect(await fleet.holdfast.findings()).toMatchObject([FINDING]);
+    expect(usage?.outputTokens).toBeGreaterThan(0);
+    if (app.reportsCost) expect(usage?.costUsd).toBeGreaterThan(0);
+  });
+
+  test("a scan whose conversation is deleted asks", async (context) => {
+    const { fleet, ended, pid, home } = await stalledScan(context, randomUUID());
+    const processes = sessionProcesses((await fleet.status("a/api")).sessionId).map((each) => each.pid);
+    // Stopped first, so that the app cannot write it anew.
+    signal(processes, "SIGSTOP");
+    for (const path of app.files) rmSync(join(home, path), { recursive: true, force: true });
+    signal([pid, ...processes]);
+    expect((await ended()).repos).toMatchObject([{ outcome: "awaiting-decision" }]);
+    expect(await fleet.holdfast.decisions()).toMatchObject([{ reason: "conversation-gone" }]);
+  });
+
+  test("a model's error fails a scan, though a report was written", async (context) => {
+    const reply = ({ news }: Request) => (news.includes("Look around") ? report : { error: "The model is on strike" });
+    const { ended } = await startScan(context, "Look around", reply);
+    expect((await ended()).repos).toMatchObject([{ outcome: "failed", error: expect.stringContaining("on strike") }]);
+  });
+}

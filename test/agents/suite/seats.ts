@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { findApp } from "../../../activities/agents/apps/apps.ts";
+import { eventually, type TestFleet } from "../../support/fleet.ts";
+import { signal } from "../../support/processes.ts";
+import type { Request } from "./model.ts";
+import type { Bench, Subject } from "./subject.ts";
+
+/** Sends kill -9 to the seat's sandbox, and waits until the seat has come back like this. */
+export async function killSandbox(fleet: TestFleet, expected: object): Promise<void> {
+  const { pid, restarts } = await fleet.status("a");
+  signal([pid ?? expect.unreachable("It has no sandbox.")]);
+  await fleet.until("a", { ...expected, ...("lastLaunch" in expected && { restarts: restarts + 1 }) });
+}
+
+export const RESUMED = { state: "running", lastLaunch: "resumed", activity: "idle" };
+
+export function seatTests(subject: Subject, bench: Bench): void {
+  const app = findApp(subject.name) ?? expect.unreachable(`${subject.name} is not in the list of apps.`);
+
+  test("a killed seat remembers, follows a new conversation, and asks once that is deleted", async (context) => {
+    const [first, second] = [randomUUID(), randomUUID()];
+    const { fleet, model } = await bench(context, "seats", { prompt: `Remember ${first}` });
+    const say = async (words: string): Promise<string> => {
+      await fleet.holdfast.send("a", words, { wait: true });
+      return model.heard(words)?.history ?? expect.unreachable(`The model never heard "${words}".`);
+    };
+    await fleet.holdfast.up();
+    await say("Are you there?");
+    expect(subject.keys("").model).toContain(model.heard(first)?.model);
+
+    await killSandbox(fleet, RESUMED);
+    expect((await say("What was it?")).split(first)).toHaveLength(2);
+
+    await fleet.holdfast.send("a", subject.clear);
+    await say(`Now remember ${second}`);
+    await killSandbox(fleet, RESUMED);
+    const history = await say("And now?");
+    expect(history).toContain(second);
+    expect(history).not.toContain(first);
+
+    const home = await fleet.homeOf("a");
+    await fleet.holdfast.down();
+    for (const path of app.files) rmSync(join(home, path), { recursive: true, force: true });
+    expect(await fleet.holdfast.up()).toMatchObject([{ decision: { reason: "conversation-gone" } }]);
+  });
+
+  test("a seat that has heard nothing starts again, and bypass runs tools unasked", async (context) => {
+    const call = (subject.guardedShell ?? subject.shell)("touch made");
+    const reply = ({ news }: Request) => (news.includes("Make it") ? { call } : "Done.");
+    const { fleet, model } = await bench(context, "seats", { permissions: "bypass", reply });
+    await fleet.holdfast.up();
+    await killSandbox(fleet, { state: "running", activity: "idle", lastLaunch: expect.any(String) });
+
+    const lines = Array.from({ length: 1000 }, (_, n) => `line ${n} ${"x".repeat(50)};`);
+    await fleet.holdfast.send("a", ["Make it", ...lines].join("\n"), { wait: true });
+    expect(existsSync(join(fleet.dir, "made"))).toBe(true);
+    expect(model.requests.filter(({ news }) => news.includes("Make it"))).toHaveLength(1);
+    expect(model.heard("Make it")?.news).toContain(lines.join("\\n"));
+  });
+
+  const { guardedShell } = subject;
+  if (!guardedShell) return;
+
+  test("a permission dialog is needs-input, and a message waits until a person has answered it", async (context) => {
+    const reply = ({ news }: Request) => {
+      const file = news.match(/Make (\w+)/)?.[1];
+      return file ? { call: guardedShell(`touch ${file}`) } : "Done.";
+    };
+    const { fleet, model } = await bench(context, "seats", { prompt: "Make allowed", reply });
+    const press = (key: string) =>
+      fleet.cli(["exec", "a", "--", "tmux", "-S", "/holdfast/run/tmux.sock", "send-keys", key]);
+    await fleet.holdfast.up();
+    await fleet.until("a", { activity: "needs-input" });
+    await fleet.holdfast.send("a", "Make refused");
+    await fleet.until("a", { activity: "needs-input", queued: 1 });
+    expect(existsSync(join(fleet.dir, "allowed"))).toBe(false);
+
+    await press("Enter");
+    await eventually(() => expect(model.heard("Make refused")).toBeDefined());
+    expect(existsSync(join(fleet.dir, "allowed"))).toBe(true);
+    await fleet.until("a", { activity: "needs-input", queued: 0 });
+
+    await fleet.holdfast.send("a", "Never mind");
+    await press("Escape");
+    await eventually(() => expect(model.heard("Never mind")).toBeDefined());
+    expect(existsSync(join(fleet.dir, "refused"))).toBe(false);
+  });
+}

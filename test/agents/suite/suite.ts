@@ -1,0 +1,15 @@
+import { describe } from "vitest";
+import { testHome } from "../../support/fleet.ts";
+import { scanTests } from "./scans.ts";
+import { seatTests } from "./seats.ts";
+import { type Bench, benchFor, type Subject } from "./subject.ts";
+
+/** Holds an app to what every built-in agent promises. `more` adds tests of its own. */
+export function testAgent(subject: Subject, more?: (bench: Bench) => void): void {
+  const bench = benchFor(subject, testHome());
+  describe.concurrent(subject.name, () => {
+    seatTests(subject, bench);
+    scanTests(subject, bench);
+    more?.(bench);
+  });
+}
