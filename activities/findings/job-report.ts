@@ -4,8 +4,10 @@ import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { plainText } from "../host/plain-text.ts";
+import { readClaim } from "../sandbox/jobs/job-state.ts";
 import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
+import { earlyVerdict } from "../scanners/early-verdict.ts";
 import { findScanner } from "../scanners/scanners.ts";
 import type { Reported } from "./finding.ts";
 import { readSarif } from "./sarif.ts";
@@ -29,12 +31,15 @@ export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanCo
   const { paths, job, exitCode } = finished;
   const scanner = program.kind === "scanner" ? findScanner(program.name) : undefined;
   const stdout = readUntrusted(runFile(paths, job, "stdout"), { limit: 4096 })?.data.toString() ?? "";
-  if (scanner?.foundNothingToScan({ exitCode, stdout })) return { outcome: "not-applicable", reported: [] };
   const failure = (cause: string): Verdict => ({
     outcome: "failed",
     error: [`${clean(cause, finished)}. No finding was changed.`, ...lastWords(finished, stdout)].join("\n  "),
   });
 
+  const stderr = readUntrusted(runFile(paths, job, "log"), { from: -4096, limit: 4096 })?.data.toString() ?? "";
+  const startedAt = readClaim(paths, job)?.claimedAt ?? Date.now();
+  const early = scanner && earlyVerdict(scanner, { exitCode, stdout, stderr, workspace: paths.workspace, startedAt });
+  if (early) return early.outcome === "failed" ? failure(early.cause) : { ...early, reported: [] };
   if (!(scanner?.okExitCodes ?? okExitCodes).includes(exitCode)) return failure(`The scanner exited ${exitCode}`);
   try {
     return { outcome: "scanned", reported: readReports(finished) };

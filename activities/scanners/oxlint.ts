@@ -6,4 +6,7 @@ export const oxlint: Scanner = {
   okExitCodes: [0, 1],
   // It exits 1 for errors in the code, for a broken configuration and for this, so only its words tell them apart.
   foundNothingToScan: ({ exitCode, stdout }) => exitCode === 1 && stdout.startsWith("No files found to lint"),
+  sources: /(?<!\.min)\.[cm]?[jt]sx?$/,
+  settings: [".oxlintrc.json", ".oxlintrc.jsonc", "oxlint.config.ts", ".eslintignore"],
+  runsRepositoryCode: true,
 };

@@ -1,9 +1,13 @@
+import { biome } from "./biome.ts";
 import { oxlint } from "./oxlint.ts";
+import { ruff } from "./ruff.ts";
+import { zizmor } from "./zizmor.ts";
 
-/** How a scanner's process ended. Its output is cut to the first few kilobytes. */
+/** How a scanner's process ended. Its output is cut to a few kilobytes. */
 export interface ScannerExit {
   exitCode: number;
   stdout: string;
+  stderr: string;
 }
 
 /** A built-in scanner. It runs in the workspace, and prints SARIF on its standard output. */
@@ -13,11 +17,17 @@ export interface Scanner {
   argv(args: readonly string[]): string[];
   /** The exit codes that can come with a whole report. */
   okExitCodes: readonly number[];
-  /** Whether it stopped because the repository holds no file that it reads. */
+  /** Whether it says that it found no file to read. */
   foundNothingToScan(exit: ScannerExit): boolean;
+  /** Fits the paths, from the repository's root, of files that it reads unless told otherwise. */
+  sources: RegExp;
+  /** The files at a repository's root that can tell it otherwise. */
+  settings: readonly string[];
+  /** Its settings can be code, so no flag keeps them from writing. */
+  runsRepositoryCode?: boolean;
 }
 
-const scanners = new Map<string, Scanner>([["oxlint", oxlint]]);
+const scanners = new Map<string, Scanner>(Object.entries({ oxlint, biome, ruff, zizmor }));
 
 export const scannerNames: readonly string[] = [...scanners.keys()];
 
