@@ -2,14 +2,10 @@ import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import type { Home } from "../host/home.ts";
-import { makePrivateDir } from "../host/home.ts";
-import { withLock } from "../host/lock.ts";
 import { type Git, layOutRepository } from "./git.ts";
+import { FETCH, withMirror } from "./mirror.ts";
 import type { Repo } from "./repo-names.ts";
 import { isUrl } from "./repo-url.ts";
-
-const FETCH = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--update-shallow"];
-const MIRRORED = "refs/mirrored";
 
 /** The repository's attributes could otherwise call on the user's filters, and the user's settings change its bytes. */
 const NO_USER_SETTINGS = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
@@ -29,27 +25,14 @@ export async function cloneInto(folder: string, repo: Repo, git: Git, home: Home
 
   await layOutRepository(gitDir, { bare: false });
   try {
-    if (isUrl(url)) await withMirror(home, repo, git, (mirror) => fetchFrom(mirror, MIRRORED));
+    if (isUrl(url)) await withMirror(home, repo, git, fetchFrom);
     else await fetchFrom(url, ref);
   } catch (error) {
     const lacksHead = messageOf(error).includes("couldn't find remote ref HEAD");
-    if (lacksHead && (await git("/", ["ls-remote", "--", url])) === "") return undefined;
+    if (lacksHead && (await git("/", ["ls-remote", "--heads", "--", url])) === "") return undefined;
     throw error;
   }
   await git(folder, ["checkout", "--quiet", "--detach", "FETCH_HEAD"], { ...NO_USER_SETTINGS, GIT_DIR: gitDir });
   await rm(join(gitDir, "FETCH_HEAD"));
   return (await readFile(join(gitDir, "HEAD"), "utf8")).trim();
-}
-
-async function withMirror(home: Home, repo: Repo, git: Git, use: (mirror: string) => Promise<unknown>): Promise<void> {
-  const mirror = join(home.mirrors, repo.key);
-  makePrivateDir(home.mirrors);
-  await withLock(`${mirror}.lock`, async () => {
-    // Both repair what a killed worker left: a half-made mirror, and git's own locks.
-    await layOutRepository(mirror, { bare: true });
-    for (const name of [MIRRORED, "shallow", "packed-refs"]) await rm(join(mirror, `${name}.lock`), { force: true });
-    const refspec = `+${repo.ref ?? "HEAD"}:${MIRRORED}`;
-    await git(mirror, [...FETCH, "--no-write-fetch-head", "--", repo.url, refspec], { GIT_DIR: mirror });
-    await use(mirror);
-  });
 }

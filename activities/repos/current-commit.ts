@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { RepoEntry } from "../../workflows/contract/config.ts";
 import type { Git } from "./git.ts";
+import { readLocalCommit } from "./local-commit.ts";
 import { isUrl } from "./repo-url.ts";
 
 /** A folder inside a repository is no repository itself: it is a plain folder. */
@@ -13,6 +14,8 @@ export function isGitRepository(location: string): boolean {
 /** The commit that a checkout would get now, asked without fetching anything. */
 export async function currentCommit(git: Git, { url, ref = "HEAD" }: RepoEntry): Promise<string | undefined> {
   if (/^[0-9a-f]{40}$/.test(ref)) return ref;
+  const local = await readLocalCommit(url, ref);
+  if (local) return local;
   const listing = await git("/", ["ls-remote", "--", url, ref, `${ref}^{}`]);
   const commits = new Map(listing.split("\n").map((line) => [line.split("\t")[1], line.split("\t")[0]]));
   // The order in which a fetch tries them. "^{}" is the commit behind an annotated tag.

@@ -1,9 +1,11 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { plainText } from "../host/plain-text.ts";
-import { hideCredentials, withoutCredentials } from "./repo-url.ts";
+import { type Caller, hostEnvironment } from "./git-environment.ts";
+import { diagnose } from "./git-faults.ts";
+import { loginsFor } from "./git-login.ts";
+import { addressOf, hideCredentials, withoutCredentials } from "./repo-url.ts";
 import { runUnattended } from "./run-program.ts";
 
 /** Runs git in a folder and gives its output. */
@@ -16,10 +18,6 @@ const NO_PROMPTS = {
   GCM_INTERACTIVE: "never",
 };
 
-/** An engine that was started from a git hook has these, and they would point git at that hook's repository. */
-const REPOSITORY_VARIABLES =
-  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|.*OBJECT_DIRECTOR.*|QUARANTINE_PATH)$/;
-
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",
@@ -29,16 +27,24 @@ const SETTINGS = [
   "http.lowSpeedTime=60",
 ].flatMap((setting) => ["-c", setting]);
 
-/** Git with the user's own credentials, for work on one repository. Its errors never quote a token. */
-export function gitFor(url: string, { callerEnv, timeoutMs }: Pick<ScanConfig, "callerEnv" | "timeoutMs">): Git {
-  const inherited = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
-  const base = { ...Object.fromEntries(inherited), ...callerEnv, ...NO_PROMPTS, LC_ALL: "C" };
+/**
+ * Git with the user's own credentials, for work on one repository. A token in `url` is used wherever `url` is an
+ * argument, and is on no command line and in no error.
+ */
+export function gitFor(url: string, { timeoutMs, ...caller }: Caller & { timeoutMs: number }): Git {
   return async (cwd, args, env) => {
-    const options = { cwd, env: { ...base, ...env }, timeoutMs };
-    const { stdout, failure } = await runUnattended(["git", ...SETTINGS, ...args], options);
-    if (failure === undefined) return stdout.toString();
-    const cause = hideCredentials(plainText(failure), url).slice(-1000);
-    throw new HoldfastError("repository-failed", `Cannot get ${withoutCredentials(url)}: ${cause}${cureFor(cause)}`);
+    const base = { ...hostEnvironment(caller), ...NO_PROMPTS, LC_ALL: "C", ...env };
+    const bareArgs = args.map((arg) => (arg === url ? addressOf(url) : arg));
+    let cause = "";
+    for (const login of loginsFor(url)) {
+      const argv = ["git", ...SETTINGS, ...login.options, ...bareArgs];
+      const { stdout, failure } = await runUnattended(argv, { cwd, env: { ...base, ...login.env }, timeoutMs });
+      if (failure === undefined) return stdout.toString();
+      cause = hideCredentials(plainText(failure), url).slice(-1000);
+      if (diagnose(cause).kind !== "login") break;
+    }
+    const lines = [...cause.split("\n"), diagnose(cause).cure].filter(Boolean);
+    throw new HoldfastError("repository-failed", `Cannot get ${withoutCredentials(url)}: ${lines.join("\n  ")}`);
   };
 }
 
@@ -47,12 +53,4 @@ export async function layOutRepository(gitDir: string, { bare }: { bare: boolean
   for (const folder of ["objects", "refs"]) await mkdir(join(gitDir, folder), { recursive: true });
   await writeFile(join(gitDir, "config"), `[core]\n\trepositoryformatversion = 0\n\tbare = ${bare}\n`);
   await writeFile(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
-}
-
-function cureFor(cause: string): string {
-  if (/could not read (Username|Password)|Authentication failed/.test(cause)) {
-    return "\n  It asks for a password, and nobody is there to type one. Set up a git credential helper, or an SSH key.";
-  }
-  if (cause.includes("Host key verification failed")) return "\n  Connect once with ssh, and accept its host key.";
-  return "";
 }

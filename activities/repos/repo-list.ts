@@ -1,22 +1,24 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { glob, isDynamicPattern } from "tinyglobby";
 import type { RepoEntry, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { plainText } from "../host/plain-text.ts";
+import { hostEnvironment } from "./git-environment.ts";
+import { MOST_REPOS, parseList } from "./lists/parse-list.ts";
 import { nameRepos, type Repo } from "./repo-names.ts";
 import { hideUserInfo, isUrl } from "./repo-url.ts";
 import { runUnattended } from "./run-program.ts";
 
 const COMMAND_TIMEOUT_MS = 10 * 60_000;
+const LIST_LIMIT_MIB = 16;
 
 /** The scan's repositories as they are now. With `only`, those of these names. */
 export async function listRepos(config: ScanConfig, only: readonly string[] = []): Promise<Repo[]> {
   const entries = [...config.repos, ...(await fromFile(config)), ...(await fromCommand(config))];
-  const repos = nameRepos((await Promise.all(entries.map(expand))).flat());
+  const repos = nameRepos(await expandAll(entries));
   if (repos.length === 0) {
     throw listFault("Its list of repositories is empty", "Check repos, repos_file and repos_command.");
   }
@@ -30,26 +32,38 @@ export async function listRepos(config: ScanConfig, only: readonly string[] = []
 
 async function fromFile({ reposFile }: ScanConfig): Promise<RepoEntry[]> {
   if (reposFile === undefined) return [];
-  const data = await readFile(reposFile).catch((error: unknown) => {
+  const limit = LIST_LIMIT_MIB * 2 ** 20;
+  try {
+    if (!statSync(reposFile).isFile()) throw new Error(`${reposFile} is not a regular file.`);
+    if (statSync(reposFile).size > limit) throw new Error(`${reposFile} is over the limit of ${LIST_LIMIT_MIB} MiB.`);
+    return parseList(decodeText(await readFile(reposFile)), dirname(reposFile));
+  } catch (error) {
     throw listFault("Its repos_file cannot be read", messageOf(error));
-  });
-  return parseList(decodeText(data), dirname(reposFile));
+  }
 }
 
-async function fromCommand({ reposCommand, baseDir, callerEnv }: ScanConfig): Promise<RepoEntry[]> {
+async function fromCommand(config: ScanConfig): Promise<RepoEntry[]> {
+  const { reposCommand, baseDir: cwd } = config;
   if (reposCommand === undefined) return [];
-  const options = { cwd: baseDir, env: { ...process.env, ...callerEnv }, timeoutMs: COMMAND_TIMEOUT_MS };
+  const options = { cwd, env: hostEnvironment(config), timeoutMs: COMMAND_TIMEOUT_MS, outputLimitMib: LIST_LIMIT_MIB };
   const { stdout, failure } = await runUnattended(reposCommand, options);
   if (failure) throw listFault("Its repos_command failed", hideUserInfo(plainText(failure)).slice(-1000));
-  return parseList(decodeText(stdout), baseDir);
+  try {
+    return parseList(decodeText(stdout), cwd);
+  } catch (error) {
+    throw listFault("The output of its repos_command cannot be read", messageOf(error));
+  }
 }
 
-function parseList(text: string, folder: string): RepoEntry[] {
-  return text
-    .split(/\r\n?|\n/)
-    .map((line) => line.replace(/(^|\s)#.*/, "").trim())
-    .filter(Boolean)
-    .map((line) => ({ url: isUrl(line) ? line : resolve(folder, line.replace(/^~(?=\/|$)/, homedir)) }));
+async function expandAll(entries: readonly RepoEntry[]): Promise<RepoEntry[]> {
+  const expanded: RepoEntry[] = [];
+  for (const entry of entries) {
+    for (const match of await expand(entry)) expanded.push(match);
+    if (expanded.length > MOST_REPOS) {
+      throw listFault(`Its list is over the limit of ${MOST_REPOS} repositories`, "Split it over several scans.");
+    }
+  }
+  return expanded;
 }
 
 async function expand(entry: RepoEntry): Promise<RepoEntry[]> {

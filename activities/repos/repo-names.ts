@@ -18,6 +18,7 @@ interface Candidate {
 }
 
 const LONGEST_NAME = 200;
+const MOST_SEGMENTS = 10;
 
 /** Drops repeats, and gives each repository its key and a name that no other has. */
 export function nameRepos(entries: readonly RepoEntry[]): Repo[] {
@@ -45,9 +46,10 @@ function possibleNames(segments: string[], suffix: string, key: string): string[
   const parts = segments
     .join("/")
     .replace(/\/?\.git$/, "")
-    .split("/");
+    .split("/")
+    .slice(-MOST_SEGMENTS);
   const names = parts.map((_, skipped) => plainText(parts.slice(-skipped - 1).join("/") + suffix).slice(-LONGEST_NAME));
-  return [...names, `${names[0]}-${key.slice(0, 8)}`];
+  return [...names, `${names[0]}-${key.slice(0, 8)}`].filter(Boolean);
 }
 
 function lengthenClashingNames(candidates: readonly Candidate[]): boolean {

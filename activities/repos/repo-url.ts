@@ -13,13 +13,23 @@ export function withoutCredentials(location: string): string {
   return SCHEME.test(location) ? location.replace(CREDENTIALS, "$1").replace(/\?.*$/, "") : location;
 }
 
+/** What stands before the `@` of a URL, as it was written. */
+export function userInfoOf(location: string): string {
+  return CREDENTIALS.exec(location)?.[2] ?? "";
+}
+
+/** The location as it may stand on a command line. Only ssh keeps its user, who is no secret. */
+export function addressOf(location: string): string {
+  const [user] = /^[^:]*ssh[^:]*:\/\//i.test(location) ? userInfoOf(location).split(":") : [];
+  return withoutCredentials(location).replace(SCHEME, (scheme) => (user ? `${scheme}${user}@` : scheme));
+}
+
 /** Removes from a program's output whatever may be secret in this location. */
 export function hideCredentials(text: string, location: string): string {
   if (!SCHEME.test(location)) return text;
-  const userInfo = CREDENTIALS.exec(location)?.[2] ?? "";
   const query = /\?(.*)$/.exec(location)?.[1] ?? "";
   // A short part, such as the user "git", is no token, and hiding it would garble the rest.
-  const parts = [...userInfo.split(":"), query].filter((part) => part.length >= 6);
+  const parts = [...userInfoOf(location).split(":"), query].filter((part) => part.length >= 6);
   return parts
     .flatMap((part) => [part, new URLSearchParams(`v=${part}`).get("v") ?? part])
     .reduce(

@@ -1,10 +1,15 @@
-import { execa } from "execa";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
 import type { Argv } from "../../workflows/contract/config.ts";
+import { which } from "../host/which.ts";
 
 export interface ProgramOptions {
   cwd: string;
   env: NodeJS.ProcessEnv;
   timeoutMs: number;
+  /** It is ended once it has printed more than this. */
+  outputLimitMib?: number;
 }
 
 export interface ProgramResult {
@@ -13,34 +18,61 @@ export interface ProgramResult {
   failure?: string;
 }
 
+/**
+ * Standard input is a pipe that closes when this process dies, and that ends the whole group. Otherwise a killed
+ * worker's fetch would go on writing to a mirror whose lock is free.
+ */
+const LIFELINE = `exec 3<&0 </dev/null
+(read -r _ <&3; kill -9 0) >/dev/null 2>&1 &
+(exec "$@" 3<&-); status=$?
+kill $!; wait $! 2>/dev/null; exit $status`;
+
+const KEPT_STDERR = 65_536;
+const LAST_WORDS_MS = 2000;
+
 /** Runs a program of the user's on the host. With no input and no terminal, it cannot wait for a person. */
-export async function runUnattended([program = "", ...args]: Argv, options: ProgramOptions): Promise<ProgramResult> {
-  const { cwd, env, timeoutMs } = options;
-  const child = execa(program, args, {
-    cwd,
-    env,
-    extendEnv: false,
-    stdin: "ignore",
-    encoding: "buffer",
-    detached: true,
-    reject: false,
+export async function runUnattended(argv: Argv, options: ProgramOptions): Promise<ProgramResult> {
+  const { cwd, env, timeoutMs, outputLimitMib = 64 } = options;
+  const [program = ""] = argv;
+  const stdout: Buffer[] = [];
+  const fail = (failure: string): ProgramResult => ({ stdout: Buffer.alloc(0), failure });
+  if (!program.includes("/") && !which(program, env.PATH))
+    return fail(`${program} could not be run: it is not on PATH`);
+
+  const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", ...argv], { cwd, env, detached: true });
+  let stoppedFor: string | undefined;
+  const stop = (reason: string): void => {
+    stoppedFor ??= reason;
+    killGroup(child.pid);
+    child.stdout.destroy();
+  };
+  let room = outputLimitMib * 2 ** 20;
+  child.stdout.on("data", (chunk: Buffer) => {
+    room -= chunk.length;
+    if (room < 0) stop(`it printed more than the limit of ${outputLimitMib} MiB`);
+    else stdout.push(chunk);
   });
-  let timedOut = false;
-  // Its helpers, such as ssh, hold the pipes open, so the whole group must end.
-  const timer = setTimeout(
-    () => {
-      timedOut = true;
-      killGroup(child.pid);
-    },
-    Math.min(timeoutMs, 2 ** 31 - 1),
-  );
-  const result = await child.finally(() => clearTimeout(timer));
-  const stdout = Buffer.from(result.stdout ?? []);
-  if (timedOut) return { stdout, failure: `it did not finish in ${Math.round(timeoutMs / 1000)}s` };
-  if (!result.failed) return { stdout };
-  if (result.code) return { stdout, failure: `${program} could not be run (${result.code})` };
-  const words = Buffer.from(result.stderr).toString().trim();
-  return { stdout, failure: words || `it ended with ${result.signal ?? `exit code ${result.exitCode}`}` };
+  let stderr = "";
+  child.stderr.setEncoding("utf8").on("data", (chunk: string) => {
+    stderr = (stderr + chunk).slice(-KEPT_STDERR);
+  });
+  const stderrEnd = new Promise((resolve) => child.stderr.once("close", resolve));
+  const overdue = `it did not finish in ${Math.round(timeoutMs / 1000)}s`;
+  const timer = setTimeout(stop, Math.min(timeoutMs, 2 ** 31 - 1), overdue);
+
+  try {
+    const [[code, signal]] = await Promise.all([once(child, "exit"), once(child.stdout, "close")]);
+    if (stoppedFor) return fail(stoppedFor);
+    if (code === 0) return { stdout: Buffer.concat(stdout) };
+    // A shared ssh connection that it left running can hold this pipe open for hours.
+    await Promise.race([stderrEnd, delay(LAST_WORDS_MS, undefined, { ref: false })]);
+    return fail(stderr.trim() || `it ended with ${signal ?? `exit code ${code}`}`);
+  } catch (error) {
+    return fail(`${program} could not be run in ${cwd} (${(error as NodeJS.ErrnoException).code})`);
+  } finally {
+    clearTimeout(timer);
+    child.stderr.destroy();
+  }
 }
 
 function killGroup(pid: number | undefined): void {

@@ -78,7 +78,8 @@ test("a mirror follows its repository, also after a fetch was killed", async () 
   const { source, home, fill } = setUp();
   commitFiles(source, { "a.js": "" });
   await fill(`file://${source}`);
-  writeFiles(join(home.mirrors, "k"), { "refs/mirrored.lock": "" });
+  const [ref] = readdirSync(join(home.mirrors, "k", "refs"));
+  writeFiles(join(home.mirrors, "k"), { [`refs/${ref}.lock`]: "" });
   const commit = commitFiles(source, { "b.js": "" });
   const both = await Promise.all(["s2", "s3"].map((id) => fill(`file://${source}`, { id })));
   expect(both.map((workspace) => workspace.commit)).toEqual([commit, commit]);

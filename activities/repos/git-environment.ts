@@ -1,0 +1,30 @@
+import { existsSync } from "node:fs";
+import type { ScanConfig } from "../../workflows/contract/config.ts";
+
+export type Caller = Pick<ScanConfig, "callerEnv"> & { gitEnv?: Readonly<Record<string, string>> };
+
+/** These say where a user's credentials are, and hold none. */
+const POINTERS = [
+  /^(HOME|XDG_CONFIG_HOME|GH_CONFIG_DIR|GNUPGHOME|PASSWORD_STORE_DIR|DBUS_SESSION_BUS_ADDRESS)$/,
+  /^(SSH_AUTH_SOCK|GIT_SSH|GIT_SSH_COMMAND|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|GIT_SSL_CA(INFO|PATH))$/,
+];
+
+/** A worker that was started from a git hook has these, and they would point git at that hook's repository. */
+const REPOSITORY_VARIABLES =
+  /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|NAMESPACE|.*OBJECT_DIRECTOR.*|QUARANTINE_PATH)$/;
+
+/** What to record of a caller's environment, so that a run with no command behind it finds the same credentials. */
+export function gitEnvOf(env: NodeJS.ProcessEnv): Record<string, string> {
+  const names = Object.keys(env).filter((name) => env[name] && POINTERS.some((pattern) => pattern.test(name)));
+  return Object.fromEntries(names.sort().map((name) => [name, env[name] ?? ""]));
+}
+
+/** The environment of git and `repos_command` on the host: the worker's, with the caller's on top. */
+export function hostEnvironment({ callerEnv, gitEnv = {} }: Caller): NodeJS.ProcessEnv {
+  const inherited = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
+  // An agent's socket ends with its login, and in a cluster the caller's files are on another machine.
+  const isGone = (name: string, value: string): boolean =>
+    name !== "GIT_SSH_COMMAND" && value.startsWith("/") && !existsSync(value);
+  const recorded = Object.entries(gitEnv).filter(([name, value]) => !isGone(name, value));
+  return { ...Object.fromEntries([...inherited, ...recorded]), ...callerEnv };
+}

@@ -1,0 +1,54 @@
+import { columnOf, type Row } from "./row.ts";
+
+const DEEPEST = 50;
+
+/** A text list may start with a glob, such as `[ab]*` or `{api,web}`. */
+export const isJson = (text: string): boolean => /^\s*(\[\s*([{"\]]|$)|\{\s*")/.test(text);
+
+/** An array of locations or of objects, or one such value after another, as `jq` and paged APIs print them. */
+export function* jsonRows(text: string): Generator<Row> {
+  let count = 0;
+  for (const value of valuesIn(text)) {
+    for (const item of Array.isArray(value) ? value : [value]) yield toRow(item, `Item ${++count}`);
+  }
+}
+
+function toRow(item: unknown, where: string): Row {
+  if (typeof item === "string" && item.trim()) return { url: item.trim(), where };
+  const fields = Object.entries(typeof item === "object" ? (item ?? {}) : {}).filter(
+    (field): field is [string, string] => typeof field[1] === "string" && field[1].trim() !== "",
+  );
+  const names = fields.map(([name]) => name);
+  const [url, ref, name] = (["url", "ref", "name"] as const).map((part) => fields[columnOf(part, names)]?.[1].trim());
+  if (!url) throw new Error(`${where} has no url. With gh, ask for it: gh repo list --json url`);
+  return { url, ref, name, where };
+}
+
+function* valuesIn(text: string): Generator<unknown> {
+  let [start, depth, inString] = [0, 0, false];
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    if (inString) {
+      if (char === "\\") at++;
+      else if (char === '"') inString = false;
+    } else if (char === '"') inString = true;
+    else if (char === "[" || char === "{") {
+      if (++depth > DEEPEST) throw new Error(`Its JSON is nested over the limit of ${DEEPEST} levels.`);
+    } else if ((char === "]" || char === "}") && --depth === 0) {
+      yield parseValue(text, start, at + 1);
+      start = at + 1;
+    }
+  }
+  if (text.slice(start).trim()) yield parseValue(text, start, text.length);
+}
+
+function parseValue(text: string, start: number, end: number): unknown {
+  try {
+    return JSON.parse(text.slice(start, end));
+  } catch (error) {
+    // The parser's own message quotes the text.
+    const position = /at position (\d+)/.exec(String(error))?.[1];
+    const near = position ? ` at line ${text.slice(0, start + Number(position)).split("\n").length}` : "";
+    throw new Error(`It starts as JSON, and is malformed or cut off${near}.`);
+  }
+}
