@@ -8,6 +8,7 @@ import { launchPacer } from "./agents/launch-pacer.ts";
 import { probe } from "./agents/probe.ts";
 import { closeLaunches } from "./agents/shared-home.ts";
 import type { Host } from "./host/host.ts";
+import { startCallback } from "./plugins/callback-job.ts";
 import { endBoot, startBoot } from "./sandbox/boot.ts";
 import { readClaim } from "./sandbox/jobs/job-state.ts";
 import { lastOutput } from "./sandbox/jobs/output.ts";
@@ -17,7 +18,8 @@ import { tidyJobs } from "./sandbox/jobs/tidy.ts";
 import { createSandbox, destroySandbox, loadSandbox, type Sandbox } from "./sandbox/sandbox.ts";
 import { logReader } from "./sandbox/session-log.ts";
 import { sessionPaths } from "./sandbox/session-paths.ts";
-import { stepJob } from "./setup/step-job.ts";
+import { saveRedactedConfig } from "./setup/save-redacted-config.ts";
+import { stepJob, stepNamed } from "./setup/step-job.ts";
 import { appendEvents, journalKey } from "./store/journal.ts";
 import { logKey } from "./store/logs.ts";
 import { readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
@@ -73,8 +75,11 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       await removeMessages(host, sessionId);
     },
 
-    async runStep(ref, key, step) {
+    async runStep(ref, key, name) {
       const sandbox = await loadSandbox(host, ref);
+      const step = stepNamed(sandbox, name);
+      // Its key is then claimed, so what follows only adopts it.
+      if (step.callback) await startCallback(sandbox, key, step);
       return run(sandbox, key, () => stepJob(sandbox, step), SHORT_JOB_MS);
     },
 
@@ -95,6 +100,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     markDelivered: (sessionId, message, receipt) => saveReceipt(host, sessionId, message, receipt),
     probe: async (ref, about) => probe(await loadSandbox(host, ref), about),
     reserveLaunch: async (ref) => reserveLaunch((await loadSandbox(host, ref)).config),
+    saveRedactedConfig: (plan) => saveRedactedConfig(host, plan),
     record: (events) => appendEvents(host.store, events),
   };
 }

@@ -12,6 +12,7 @@ await build({
     index: "client/index.ts",
     supervisor: "worker/supervisor.ts",
     worker: "worker/main.ts",
+    "plugin-process": "worker/plugin-process.ts",
     "fleet-schema": "client/fleet-file/json-schema.ts",
   },
   outdir: "dist",

@@ -21,8 +21,9 @@ export const scopeOf = (config: ScanConfig, { key }: Named): RepoScope => ({
 
 /** All that a scan's result rests on. The list, the schedule and the limits are no part of it. */
 export function basisOf(config: ScanConfig, repo: Named, commit: string): string {
-  const { program, args, prompt, env, secrets, setup, sandbox, okExitCodes } = config;
-  return digest(commit, repo.name, program, args, prompt, env, secrets, setup, sandbox, okExitCodes, installed(config));
+  const { program, args, prompt, env, secrets, setup, sandbox, okExitCodes, plugins } = config;
+  const definition = [program, args, prompt, env, secrets, setup, sandbox, okExitCodes, plugins?.digest];
+  return digest(commit, repo.name, definition, installed(config));
 }
 
 /** The result to record where the repository needs no scan. Its commit is asked for only where that could be so. */

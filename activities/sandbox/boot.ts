@@ -11,7 +11,7 @@ import { signalProcess } from "../host/process-identity.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { bootClaim, bootExitCode, bootPid, isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { isCommandAlive, isPipeHeld, settleJob, unsettledJobs } from "./jobs/job-state.ts";
-import { installRunner, runnerCommand, scriptPath } from "./runner.ts";
+import { bootMark, installRunner, runnerCommand, scriptPath } from "./runner.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { readUntrusted } from "./untrusted-file.ts";
 
@@ -86,7 +86,7 @@ export async function endBoot(sandbox: Sandbox, boot: string): Promise<void> {
   }
 }
 
-async function sweepHost(sandbox: Sandbox, boot: string): Promise<void> {
-  const { env } = await runnerCommand(sandbox, "end", boot);
-  await execa("/bin/sh", [scriptPath("runner.sh"), "end"], { env: { ...env, HOLDFAST_RUN: "/" }, extendEnv: false });
+async function sweepHost({ ref, spec }: Sandbox, boot: string): Promise<void> {
+  const env = { PATH: `/usr/bin:/bin:${spec.path}`, HOLDFAST_BOOT: bootMark({ ...ref, boot }), HOLDFAST_RUN: "/" };
+  await execa("/bin/sh", [scriptPath("runner.sh"), "end"], { env, extendEnv: false });
 }

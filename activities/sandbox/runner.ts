@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Argv } from "../../workflows/contract/config.ts";
+import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { loginFiles } from "../agents/user-login.ts";
 import { packageFile } from "../host/package-file.ts";
 import { ensureProgram } from "../host/programs/ensure-program.ts";
@@ -23,14 +24,17 @@ export function tmuxFor({ spec }: Sandbox): Promise<string> {
   return ensureProgram("tmux", { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } });
 }
 
+/** Stands in the environment of each of a boot's processes. */
+export const bootMark = ({ sessionId, boot }: SandboxRef): string => `${sessionId}/${boot}`;
+
 /** The command that runs the runner in a new instance of the sandbox. */
 export async function runnerCommand(
   sandbox: Sandbox,
-  verb: "serve" | "attach" | "end",
+  verb: "serve" | "attach",
   key: string,
 ): Promise<{ argv: Argv; env: Record<string, string> }> {
   const { backend, spec, inside, ref, config, agent } = sandbox;
-  const tmux = config.kind === "seat" && verb !== "end" ? [await tmuxFor(sandbox)] : [];
+  const tmux = config.kind === "seat" ? [await tmuxFor(sandbox)] : [];
   const programs = [...spec.programs, ...tmux, ...(agent.app ? [process.execPath] : [])];
   const logins = verb === "serve" ? loginFiles(sandbox).map((path) => ({ path, writable: true })) : [];
   return {
@@ -45,7 +49,7 @@ export async function runnerCommand(
       PATH: `/usr/bin:/bin:${spec.path}`,
       LANG: "C.UTF-8",
       HOME: inside.home,
-      HOLDFAST_BOOT: `${ref.sessionId}/${ref.boot}`,
+      HOLDFAST_BOOT: bootMark(ref),
       HOLDFAST_RUN: inside.run,
       HOLDFAST_TMUX: tmux[0] ?? "",
       ...(agent.app && { HOLDFAST_INBOX: inside.inbox }),

@@ -13,7 +13,7 @@ import type { Host } from "../host/host.ts";
 import { decodeRecord, encodeRecord } from "../host/record.ts";
 import { loadConfig } from "../store/configs.ts";
 import type { Backend, SandboxSpec } from "./backends/backend.ts";
-import { backendNamed } from "./backends/backends.ts";
+import { backendFor } from "./backends/backends.ts";
 import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
 
 /** A session's sandbox as this host knows it. Having one in hand creates and starts nothing. */
@@ -37,7 +37,7 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     sandbox: { ...latest.sandbox, backend: pinned.sandbox.backend },
   };
   const agent = agentFor(config);
-  const backend = backendNamed(config.sandbox.backend);
+  const backend = backendFor(config, pinned);
   const paths = sessionPaths(host.home, ref.sessionId);
   const spec: SandboxSpec = {
     folders: {

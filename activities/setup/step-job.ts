@@ -1,13 +1,18 @@
+import type { SetupStep } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { secretsForJob } from "../secrets/resolve.ts";
 
-export async function stepJob({ host, ref, config }: Sandbox, name: string): Promise<JobSpec> {
+export function stepNamed({ config }: Sandbox, name: string): SetupStep {
   const step = config.setup.find((candidate) => candidate.name === name);
   if (!step) throw new HoldfastError("not-found", `There is no setup step named ${name}.`);
+  return step;
+}
+
+export async function stepJob({ host, ref, config }: Sandbox, step: SetupStep): Promise<JobSpec> {
   return {
-    title: `setup: ${name}`,
+    title: `setup: ${step.name}`,
     argv: step.argv,
     env: await secretsForJob(host, ref.sessionId, config, step.secrets),
     linger: true,

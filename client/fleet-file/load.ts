@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import type { Fleet } from "../../workflows/contract/config.ts";
 import type { Caller, FleetContext } from "./compile/context.ts";
 import { type Declaration, declare } from "./compile/declaration.ts";
+import { declarePlugins } from "./compile/plugins.ts";
 import { ProtectedFiles } from "./compile/protected-files.ts";
 import { compileScan } from "./compile/scan.ts";
 import { compileSeat } from "./compile/seat.ts";
@@ -31,7 +32,8 @@ export async function loadFleet(file: string, { home, env }: Caller): Promise<Fl
   const protectedFiles = new ProtectedFiles(env);
   protectedFiles.add(realFile);
   const secrets = declareSecrets(root.at("secrets"), origin, protectedFiles);
-  const context: FleetContext = { ...origin, home, fleet, file, secrets, launchGapMs, protectedFiles, report };
+  const plugins = await declarePlugins(root.at("plugins"), origin, protectedFiles);
+  const context: FleetContext = { ...origin, home, fleet, file, secrets, plugins, launchGapMs, protectedFiles, report };
 
   const seats = declarations("seat", root).flatMap((seat) => compileSeat(seat, context) ?? []);
   const scans = declarations("scan", root).flatMap((scan) => compileScan(scan, context) ?? []);

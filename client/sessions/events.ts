@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { journalKey, listJournals, readEvents } from "../../activities/store/journal.ts";
+import { withConfig } from "../../activities/store/redacted-configs.ts";
 import type { Store } from "../../activities/store/store.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Context } from "../context.ts";
@@ -29,7 +30,7 @@ export async function* events(
       seen.set(journal, batch.at(-1)?.seq ?? seen.get(journal) ?? 0);
       added.push(batch);
     }
-    yield* interleave(added);
+    for (const event of interleave(added)) yield await withConfig(store, event);
     if (follow) await sleep(FOLLOW_EVERY_MS);
   } while (follow && !signal?.aborted);
 }

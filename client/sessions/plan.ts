@@ -11,15 +11,20 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
     config: await saveConfig(host, config),
     definition: definitionOf(config),
     agent: agentFor(config).traits,
-    steps: config.setup.map(({ name, required, once, retryInterrupted, ...step }) => ({
+    steps: config.setup.map(({ name, required, once, retryInterrupted, timeoutMs, background, needs, ...step }) => ({
       name,
       required,
       once,
       retryInterrupted,
-      digest: digest(step.argv, step.secrets, step.timeoutMs, required, once, retryInterrupted),
+      timeoutMs,
+      background,
+      needs,
+      isCallback: step.callback !== undefined,
+      digest: digest(step.argv, step.callback, step.secrets, timeoutMs, required, once, retryInterrupted),
     })),
     hasPrompt: Boolean(config.prompt),
     restart: config.kind === "seat" ? config.restart : "on-failure",
+    emitConfig: config.emitConfig,
     whenUnresumable: config.whenUnresumable,
     decisionTimeoutMs: config.decisionTimeoutMs,
   };

@@ -3,7 +3,7 @@ import { sharedQueue } from "../../activities/host/host.ts";
 import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
-import { SIGNALS, type UpOrder, VIEW_MEMO } from "../../workflows/contract/session.ts";
+import { SIGNALS, type Timing, type UpOrder, VIEW_MEMO } from "../../workflows/contract/session.ts";
 import { firstInput } from "../../workflows/seat/input.ts";
 import { viewOf } from "../../workflows/session/view.ts";
 import { claimFleet } from "../claim-fleet.ts";
@@ -35,6 +35,8 @@ export interface UpOptions {
 export interface UpStatus extends SessionStatus {
   /** It was left alone, and runs an older definition than the file has. */
   changed: boolean;
+  /** How long each phase of its last launch took. Empty unless it is running. */
+  timings: Timing[];
 }
 
 export async function up(context: Context, options: UpOptions = {}): Promise<UpStatus[]> {
@@ -75,7 +77,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   return sessions.map((session) => {
     const config = seats.find(({ name }) => name === session.name);
     const changed = config !== undefined && session.state === "running" && definitionOf(config) !== session.definition;
-    return { ...statusOf(context.home, session), changed };
+    return { ...statusOf(context.home, session), changed, timings: session.state === "running" ? session.timings : [] };
   });
 }
 

@@ -1,5 +1,6 @@
 import type { SessionEvent } from "./events.ts";
 import type { JobReport } from "./jobs.ts";
+import type { Plan } from "./plan.ts";
 import type { SandboxRef } from "./session.ts";
 
 export interface OpenSandbox {
@@ -60,6 +61,8 @@ export interface SessionActivities {
   probe(sandbox: SandboxRef, about: { token: string | null; startedBy: string }): Promise<Probe | null>;
   /** How long to wait, so that agents that come back together do not race on a shared login. */
   reserveLaunch(sandbox: SandboxRef): Promise<number>;
+  /** Puts in the store what `session:config` shows. */
+  saveRedactedConfig(plan: Pick<Plan, "config" | "definition">): Promise<void>;
   record(events: SessionEvent[]): Promise<void>;
 }
 

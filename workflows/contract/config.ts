@@ -1,6 +1,8 @@
 // A fleet file as the client compiled it: defaults applied, paths absolute, durations in milliseconds.
 // It lives in the store. A workflow carries only its reference and the plan drawn from it.
 
+import type { Plugins } from "./plugins.ts";
+
 /** The program, then its arguments. A shell string has become `["/bin/sh", "-c", text]`. */
 export type Argv = readonly string[];
 
@@ -18,6 +20,11 @@ export interface SetupStep {
   once: "sandbox" | "boot";
   timeoutMs: number;
   retryInterrupted: boolean;
+  background: boolean;
+  /** Earlier steps, by name. */
+  needs: readonly string[];
+  /** A plugin's callback, which runs in place of `argv`. */
+  callback?: { name: string; digest: string };
 }
 
 export type StatusReport = "ready" | "conversation" | "turns" | "usage";
@@ -85,6 +92,8 @@ interface SharedConfig {
   secretSources: Readonly<Record<string, SecretSource>>;
   setup: readonly SetupStep[];
   sandbox: SandboxConfig;
+  plugins?: Plugins;
+  emitConfig: boolean;
   whenUnresumable: "ask" | "fresh" | "stop";
   decisionTimeoutMs?: number;
   /** The fleet file and the files that it names. No sandbox may write them. */

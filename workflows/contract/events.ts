@@ -1,5 +1,6 @@
 export type EventType =
   | "session:start"
+  | "session:config"
   | "session:resume"
   | "session:fresh"
   | "session:stop"
@@ -9,6 +10,7 @@ export type EventType =
   | "setup:done"
   | "setup:failed"
   | "token:captured"
+  | "agent:ready"
   | "agent:exit"
   | "message:delivered"
   | "decision:requested"
@@ -16,7 +18,7 @@ export type EventType =
   | "decision:withdrawn"
   | "run:finished";
 
-export type EventDetails = Record<string, string | number | boolean | null | undefined>;
+export type EventDetails = Record<string, string | number | boolean | object | null | undefined>;
 
 export interface SessionEvent extends EventDetails {
   /** Counts from 1 in each session. */

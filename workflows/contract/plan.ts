@@ -18,13 +18,15 @@ export interface AgentTraits {
   reportsCost: boolean;
 }
 
-export interface StepPlan extends Pick<SetupStep, "name" | "required" | "once" | "retryInterrupted"> {
+export interface StepPlan
+  extends Pick<SetupStep, "name" | "required" | "once" | "retryInterrupted" | "timeoutMs" | "background" | "needs"> {
+  isCallback: boolean;
   /** Changes when the step is edited. */
   digest: string;
 }
 
 /** The small part of a configuration that decisions rest on. The rest stays in the store. */
-export interface Plan extends Pick<SessionConfig, "whenUnresumable" | "decisionTimeoutMs"> {
+export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumable" | "decisionTimeoutMs"> {
   config: ConfigRef;
   /** Changes with the fleet file, and not with the shell that `up` ran in. */
   definition: string;

@@ -55,6 +55,12 @@ export type SessionStateName =
 
 export type LaunchKind = "started" | "resumed" | "fresh" | "forked";
 
+/** How long one phase of a launch took. */
+export interface Timing {
+  phase: string;
+  ms: number;
+}
+
 /** What a session says of itself. The client checks it against the host before it shows it. */
 export interface SessionView {
   sessionId: string;
@@ -75,6 +81,7 @@ export interface SessionView {
   /** Why it is in this state, where that is not plain. */
   note: string | null;
   failedSteps: string[];
+  timings: Timing[];
   definition: string;
   /** The newest configuration that it was given. */
   config: ConfigRef;

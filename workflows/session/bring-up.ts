@@ -10,6 +10,7 @@ import { type Facts, nextMove } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { RequiredStepFailed, setUp } from "./setup.ts";
 import { emit, type SessionState, sandboxOf } from "./state.ts";
+import { lap, startStopwatch } from "./timings.ts";
 
 const SECRET_RETRY_MS = 3000;
 const BOOT_RETRY_MS = 100;
@@ -20,6 +21,7 @@ const BOOT_RETRY_MS = 100;
  */
 export async function bringUp(session: Session): Promise<void> {
   const { state } = session;
+  startStopwatch(state);
   try {
     await makeMove(session);
   } catch (error) {
@@ -107,6 +109,7 @@ function factsOf(state: SessionState, probe: Probe | null): Facts {
 
 async function prepare(session: Session): Promise<OpenSandbox> {
   const opened = await openSandbox(session);
+  lap(session.state, "sandbox");
   await setUp(session);
   return opened;
 }
@@ -115,6 +118,7 @@ async function askApp({ state, host }: Session): Promise<Probe> {
   const { token = null, startedBy = "" } = state.conversation ?? {};
   const probe = await host.probe(sandboxOf(state), { token, startedBy });
   if (!probe) throw new BootEnded();
+  lap(state, "probe");
   if (probe.listed && !state.conversation?.token) holdToken(state, probe.listed, "listed");
   return probe;
 }
@@ -130,18 +134,24 @@ async function pinLatest(session: Session): Promise<boolean> {
 
 async function launch(session: Session): Promise<void> {
   if (session.state.launch) await startAgent(session, session.state.launch);
+  lap(session.state, "launch");
   session.state.note = null;
 }
 
-async function backOff({ notBefore }: SessionState): Promise<void> {
-  if (notBefore > Date.now()) await sleep(notBefore - Date.now());
+async function backOff(state: SessionState): Promise<void> {
+  await pause(state, state.notBefore - Date.now());
+}
+
+async function pause(state: SessionState, ms: number): Promise<void> {
+  if (ms <= 0) return;
+  await sleep(ms);
+  lap(state, "wait");
 }
 
 /** After a reboot every seat comes back at once, and agents that start together race on a shared login. */
 async function awaitTurn({ state, host }: Session): Promise<void> {
   if (state.kind !== "seat" || state.ending?.by !== "loss" || state.pinned.agent.conversation === "none") return;
-  const waitMs = await host.reserveLaunch(sandboxOf(state));
-  if (waitMs > 0) await sleep(waitMs);
+  await pause(state, await host.reserveLaunch(sandboxOf(state)));
 }
 
 async function lastWords({ state, host }: Session, reason: Reason): Promise<string> {

@@ -1,4 +1,5 @@
 import type { EventDetails } from "../contract/events.ts";
+import { awaitAnnouncement } from "./announce-config.ts";
 import { endBoot } from "./boot.ts";
 import { withdrawDecision } from "./decision.ts";
 import { closeLaunch } from "./launch.ts";
@@ -9,6 +10,8 @@ import { emit, sandboxOf } from "./state.ts";
 export async function endSession(session: Session, details: EventDetails = {}): Promise<void> {
   const { state, host } = session;
   withdrawDecision(state);
+  await awaitAnnouncement(state);
+  state.over = true;
   if (state.launch && !state.launch.closed) await endBoot(session);
   closeLaunch(state, { onPurpose: true });
   await host.destroySandbox(sandboxOf(state), state.fleet);

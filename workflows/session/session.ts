@@ -1,8 +1,17 @@
-import { ApplicationFailure, condition, defineQuery, defineSignal, setHandler } from "@temporalio/workflow";
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  defineQuery,
+  defineSignal,
+  setHandler,
+} from "@temporalio/workflow";
 import type { SessionActivities } from "../contract/activities.ts";
 import type { Answer, Verdict } from "../contract/decisions.ts";
 import { hasEnded, type JobReport, type JobState } from "../contract/jobs.ts";
 import { type JobNews, QUERIES, SIGNALS } from "../contract/session.ts";
+import { announceConfigs } from "./announce-config.ts";
+import { runBackgroundSteps } from "./background.ts";
 import { absorbAgentReport } from "./conversation.ts";
 import { takeAnswer } from "./decision.ts";
 import { hostActivities } from "./proxy.ts";
@@ -36,7 +45,7 @@ export function openSession(state: SessionState): Session {
     (id) => state.verdicts.find(({ decision }) => decision === id) ?? null,
   );
 
-  return {
+  const session: Session = {
     state,
     host,
     published: startPublisher(state, host),
@@ -53,6 +62,8 @@ export function openSession(state: SessionState): Session {
       }
     },
   };
+  void CancellationScope.nonCancellable(() => Promise.all([runBackgroundSteps(session), announceConfigs(session)]));
+  return session;
 }
 
 /** The embedded server takes a start from any local user. Only a holder of the key can seal an argument. */

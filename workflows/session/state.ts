@@ -3,7 +3,7 @@ import type { Decision, Verdict } from "../contract/decisions.ts";
 import type { EventDetails, EventType, SessionEvent } from "../contract/events.ts";
 import { hasEnded, type JobReport } from "../contract/jobs.ts";
 import type { AgentTraits, Plan } from "../contract/plan.ts";
-import type { LaunchKind, MessageRef, SandboxRef, SessionIdentity } from "../contract/session.ts";
+import type { LaunchKind, MessageRef, SandboxRef, SessionIdentity, Timing } from "../contract/session.ts";
 
 export type Phase = "launching" | "running" | "deciding" | "stopped" | "failed";
 
@@ -14,6 +14,13 @@ export interface StepRecord {
   job: string;
   interruptions: number;
   outcome: "done" | "failed" | null;
+  startedAt?: number;
+  /** A background step was set going in this boot. */
+  beside?: { boot: string; cutOff: boolean };
+  /** The job of a step that it needs, and that failed. Once that step runs again, so does this. */
+  blockedBy?: string;
+  /** Why a required step failed. */
+  failure?: string;
 }
 
 /** One job of the agent. */
@@ -84,6 +91,15 @@ export interface SessionState extends SessionIdentity {
   delivery: { job: string; message: string | null; turnsBefore: number; notices: number } | null;
   notices: string[];
 
+  /** Times the launch that is under way. */
+  stopwatch: { lapAt: number; laps: Timing[] } | null;
+  /** Of the last launch that became ready. */
+  timings: Timing[];
+  /** The definitions that have had their `session:config`. */
+  announced: string[];
+  /** Its end has begun, so what runs beside it has nothing more to do or say. */
+  over: boolean;
+
   obeyed: string[];
   seq: number;
   unrecorded: SessionEvent[];
@@ -119,6 +135,10 @@ export function newSession(kind: "seat" | "scan", identity: SessionIdentity, pla
     queue: [],
     delivery: null,
     notices: [],
+    stopwatch: null,
+    timings: [],
+    announced: [],
+    over: false,
     obeyed: [],
     seq: 0,
     unrecorded: [],

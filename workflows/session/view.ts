@@ -23,6 +23,7 @@ export function viewOf(state: SessionState): SessionView {
     lastDecision: decision?.id ?? state.verdicts.at(-1)?.decision ?? null,
     note: state.note,
     failedSteps: state.steps.filter(({ record }) => record.outcome === "failed").map((step) => step.name),
+    timings: state.timings,
     definition: state.plan.definition,
     config: state.plan.config,
     sandbox: sandboxOf(state),

@@ -1,12 +1,18 @@
+import type { SessionConfig } from "../../../workflows/contract/config.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
+import { pluginBackend } from "../../plugins/plugin-backend.ts";
 import type { Backend } from "./backend.ts";
 import { bubblewrap } from "./bubblewrap.ts";
 import { unsandboxed } from "./unsandboxed.ts";
 
 const backends = new Map<string, Backend>(Object.entries({ bubblewrap, unsandboxed }));
 
-export function backendNamed(name: string): Backend {
-  const backend = backends.get(name);
+export const BUILT_IN_BACKENDS = [...backends.keys()];
+
+/** The backend that a conversation began with. Where the file has since dropped its plugin, `pinned` still names it. */
+export function backendFor(config: SessionConfig, pinned: SessionConfig): Backend {
+  const name = config.sandbox.backend;
+  const backend = backends.get(name) ?? pluginBackend(config) ?? pluginBackend(pinned);
   if (!backend) throw new HoldfastError("missing-program", `There is no sandbox backend named ${name}.`);
   return backend;
 }

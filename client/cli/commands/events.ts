@@ -4,6 +4,9 @@ import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { colors, print } from "../output.ts";
 
+/** Too long for a line. */
+const JSON_ONLY = ["config", "timings"];
+
 export const events: AddCommand = (program) =>
   program
     .command("events")
@@ -20,7 +23,7 @@ export const events: AddCommand = (program) =>
 
 function lineOf({ at, name, type, seq: _seq, sessionId: _id, fleet: _fleet, ...details }: SessionEvent): string {
   const pairs = Object.entries(details)
-    .filter(([, value]) => value !== null && value !== "")
+    .filter(([key, value]) => value !== null && value !== "" && !JSON_ONLY.includes(key))
     .map(([key, value]) => `${key}=${/^[\w.:/-]*$/.test(String(value)) ? value : JSON.stringify(value)}`);
   const time = colors.dim(at.replace(/\.\d+Z$/, "Z"));
   return `${time} ${plainText(name)} ${colors.bold(type)} ${plainText(pairs.join(" "))}`.trimEnd();

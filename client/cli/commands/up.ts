@@ -3,6 +3,7 @@ import { type AddCommand, action } from "../action.ts";
 import { EXIT, exitCodeOf } from "../exit-code.ts";
 import { print, printJson, warn } from "../output.ts";
 import { sessionTable } from "../session-table.ts";
+import { timingsTable } from "../timings-table.ts";
 
 export const up: AddCommand = (program) =>
   program
@@ -12,13 +13,15 @@ export const up: AddCommand = (program) =>
     .option("--no-wait", "return once the request is accepted")
     .option("--restart", "restart live seats that have changed, or are named")
     .option("--rerun-setup", "run the setup steps again, restarting live seats")
+    .option("--timings", "show how long each phase of each launch took")
     .option("--prune", "stop seats that have left the file")
     .option("--adopt", "take over a fleet that came from another file")
     .action(
-      action<UpOptions, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
+      action<UpOptions & { timings?: boolean }, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
         const sessions = await holdfast.up({ ...options, seats, onChange: tellOfDelay });
         if (json) printJson(sessions);
         else print(sessions.length > 0 ? sessionTable(sessions) : "The schedules match the file. It has no seats.");
+        if (options.timings && !json) print(`\n${timingsTable(sessions)}`);
         for (const { name } of sessions.filter(({ changed }) => changed)) {
           warn(`${name} runs an older definition, and was left alone. To apply the file: holdfast up --restart`);
         }

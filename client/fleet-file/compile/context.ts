@@ -2,6 +2,7 @@ import type { Home } from "../../../activities/host/home.ts";
 import type { SecretSource } from "../../../workflows/contract/config.ts";
 import type { Origin } from "../paths.ts";
 import type { Report } from "../report.ts";
+import type { FleetPlugins } from "./plugins.ts";
 import type { ProtectedFiles } from "./protected-files.ts";
 
 /** Who loads the file. */
@@ -17,6 +18,7 @@ export interface FleetContext extends Caller, Origin {
   file: string;
   /** A secret whose declaration has a fault is here without a source. */
   secrets: ReadonlyMap<string, SecretSource | undefined>;
+  plugins: FleetPlugins;
   launchGapMs: number;
   protectedFiles: ProtectedFiles;
   report: Report;

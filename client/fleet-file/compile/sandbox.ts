@@ -5,9 +5,11 @@ import { absolutePath, existingPath, isWithin, realPathSoFar, userHome } from ".
 import type { Place } from "../yaml/place.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { checkBackend } from "./plugins.ts";
 
 export function compileSandbox(session: Declaration, context: FleetContext): SandboxConfig {
   const { backend = "bubblewrap", network, mounts = [], home } = session.keys.sandbox ?? {};
+  checkBackend(backend, session.placeOf("sandbox", "backend"), context.plugins);
   if (backend === "unsandboxed" && network === "none") {
     session.placeOf("sandbox", "network").fault('expected host, got "none": unsandboxed cannot cut the network');
   }

@@ -31,6 +31,8 @@ export function compileSession(
     secretSources: sourcesOf([...secrets, ...setup.flatMap((step) => step.secrets)], context),
     setup,
     sandbox: compileSandbox(session, context),
+    plugins: context.plugins.config,
+    emitConfig: keys.emit_config ?? false,
     whenUnresumable: keys.when_unresumable ?? "ask",
     decisionTimeoutMs: keys.decision_timeout,
     callerEnv: callerEnv(context.env),

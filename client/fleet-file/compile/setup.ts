@@ -6,7 +6,9 @@ import type { Command } from "../schema/values.ts";
 import { toArgv } from "./command.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { callbackSteps } from "./plugins.ts";
 import { secretNames } from "./secrets.ts";
+import { resolveNeeds } from "./step-needs.ts";
 
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 
@@ -18,15 +20,20 @@ export function compileSetup(session: Declaration, context: FleetContext): Setup
     if (taken.has(name)) session.placeOf("setup").at(index, "name").fault(`an earlier step is also named "${name}"`);
     taken.add(name);
   }
-  return steps.map((step, index) => ({
-    name: step.name ?? claim(derivedName(step.run), taken),
-    argv: toArgv(step.run),
-    secrets: secretNames(step.secrets ?? [], session.placeOf("setup").at(index, "secrets"), context),
-    required: step.required ?? false,
-    once: step.once ?? "sandbox",
-    timeoutMs: step.timeout ?? DEFAULT_TIMEOUT_MS,
-    retryInterrupted: step.retry_interrupted ?? true,
-  }));
+  const compiled = steps.map(
+    (step, index): SetupStep => ({
+      name: step.name ?? claim(derivedName(step.run), taken),
+      argv: toArgv(step.run),
+      secrets: secretNames(step.secrets ?? [], session.placeOf("setup").at(index, "secrets"), context),
+      required: step.required ?? false,
+      once: step.once ?? "sandbox",
+      timeoutMs: step.timeout ?? DEFAULT_TIMEOUT_MS,
+      retryInterrupted: step.retry_interrupted ?? true,
+      background: step.background ?? false,
+      needs: [step.needs ?? []].flat(),
+    }),
+  );
+  return [...resolveNeeds(compiled, session.placeOf("setup")), ...callbackSteps(context.plugins, compiled)];
 }
 
 /**

@@ -24,11 +24,13 @@ const step = mapOf({
   once: z.enum(["sandbox", "boot"]).optional(),
   timeout: timeLimit.optional(),
   retry_interrupted: flag.optional(),
+  background: flag.optional(),
+  needs: z.union([text, z.array(text)], "a step's name, or a list of names").optional(),
   // zod's JSON Schema takes a union of preprocessed values for optional.
 }).meta({ required: ["run"] });
 
 const sandbox = mapOf({
-  backend: z.enum(["bubblewrap", "unsandboxed"]),
+  backend: text.describe("A built-in backend, such as bubblewrap or unsandboxed, or a plugin's"),
   network: z.enum(["none", "host"]),
   mounts: listOf(text).describe("PATH (read-only) or PATH:rw"),
   home: text.describe("A folder to use as the home"),
@@ -63,6 +65,7 @@ const sessionShape = {
   secrets: listOf(text).describe("The declared secrets that the agent, command or scanner gets"),
   setup: listOf(z.union([text, step], "a shell command, or a map with run")).describe("Steps before the launch"),
   sandbox: orEmpty(sandbox),
+  emit_config: flag.describe("Whether to emit session:config, with the configuration redacted"),
   when_unresumable: z.enum(["ask", "fresh", "stop"]).describe("What to do when a conversation cannot be resumed"),
   decision_timeout: timeLimit.describe("How long a decision waits before the choice is stop"),
 };
@@ -100,6 +103,7 @@ export const fleetKeys = mapOf({
   fleet: safeName.describe("The fleet's name"),
   secrets: orEmpty(z.record(sessionVariableName, secretKeys)).optional(),
   defaults: orEmpty(anyKeys).optional().describe("Keys that sessions inherit"),
+  plugins: listOf(text).optional().describe("The paths of modules that add setup callbacks or backends"),
   launch_gap: duration.optional().describe("The pause between launches after a reboot"),
   seats: orEmpty(z.record(safeName, orEmpty(seatKeys))).optional(),
   scans: orEmpty(z.record(safeName, orEmpty(scanKeys))).optional(),

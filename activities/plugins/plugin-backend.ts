@@ -1,0 +1,35 @@
+import type { SessionConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { Backend, SandboxSpec } from "../sandbox/backends/backend.ts";
+import type { SandboxFolders } from "../sandbox/session-paths.ts";
+import { runTask } from "./run-task.ts";
+
+/** The plugin's backend that a configuration names. Only `wrap` runs the plugin, so a broken one blocks no `down`. */
+export function pluginBackend({ plugins, sandbox: { backend: name }, callerEnv }: SessionConfig): Backend | undefined {
+  const entry = plugins?.backends.find((backend) => backend.name === name);
+  if (!plugins || !entry) return undefined;
+  const foldersInside = ({ folders }: SandboxSpec): SandboxFolders => ({ ...folders, ...entry.inside });
+
+  return {
+    containsProcesses: entry.containsProcesses,
+    foldersInside,
+    async wrap(spec, argv) {
+      const { folders, mounts, path, programs, protectedPaths, hidden } = spec;
+      const network = spec.network === "host" ? "host" : "none";
+      const inside = foldersInside(spec);
+      const sandbox = { folders, inside, network, mounts, path, programs, protectedPaths, hidden } as const;
+      const env = { ...process.env, ...callerEnv };
+      const result = await runTask<unknown>(plugins, { do: "wrap", name, sandbox, argv }, { env });
+      if (!result.ok && result.loading) {
+        const message = `The plugin ${result.loading} does not load, so there is no backend ${name}: ${result.error}`;
+        throw new HoldfastError("missing-program", message);
+      }
+      if (!result.ok) throw new HoldfastError("sandbox-failed", `The backend ${name} failed: ${result.error}`);
+      if (isArgv(result.value)) return result.value;
+      throw new HoldfastError("sandbox-failed", `The backend ${name} failed: its wrap must give a list of strings.`);
+    },
+  };
+}
+
+const isArgv = (value: unknown): value is string[] =>
+  Array.isArray(value) && value.length > 0 && value.every((word) => typeof word === "string");

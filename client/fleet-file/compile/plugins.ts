@@ -1,0 +1,60 @@
+import { readFileSync } from "node:fs";
+import { digest } from "../../../activities/host/digest.ts";
+import { runTask } from "../../../activities/plugins/run-task.ts";
+import { BUILT_IN_BACKENDS } from "../../../activities/sandbox/backends/backends.ts";
+import type { SetupStep } from "../../../workflows/contract/config.ts";
+import type { CallbackEntry, Plugins, Registered } from "../../../workflows/contract/plugins.ts";
+import { engineEnvironment } from "../../engine/environment.ts";
+import { suggestion } from "../nearest.ts";
+import { absolutePath, existingPath, type Origin } from "../paths.ts";
+import type { Place } from "../yaml/place.ts";
+import type { ProtectedFiles } from "./protected-files.ts";
+
+export interface FleetPlugins {
+  config?: Plugins;
+  callbacks: readonly CallbackEntry[];
+  /** One did not load, so nobody knows what it registers. */
+  isBroken: boolean;
+}
+
+/** Loads the plugins as the worker will, to learn what they register. No callback runs. */
+export async function declarePlugins(list: Place, origin: Origin, guarded: ProtectedFiles): Promise<FleetPlugins> {
+  const written: unknown[] = Array.isArray(list.value) ? list.value : [];
+  const paths = written.map((path, index) =>
+    typeof path === "string" ? existingPath(absolutePath(path, origin), "file", list.at(index)) : undefined,
+  );
+  if (paths.length === 0 || paths.includes(undefined)) return { callbacks: [], isBroken: paths.length > 0 };
+
+  const files = [...new Set(paths.filter((path) => path !== undefined))];
+  for (const file of files) guarded.add(file);
+  const cwd = origin.baseDir;
+  const result = await runTask<Registered>({ files, cwd }, { do: "list" }, { env: engineEnvironment(origin.env) });
+  if (!result.ok) {
+    const index = Math.max(0, paths.indexOf(result.loading ?? ""));
+    list.at(index).fault(`the plugin ${written[index]} does not load: ${result.error}`);
+    return { callbacks: [], isBroken: true };
+  }
+  const backends = result.value.backends.filter(({ name }) => !BUILT_IN_BACKENDS.includes(name));
+  const config = { files, cwd, backends, digest: digest(files.map((file) => readFileSync(file, "utf8"))) };
+  return { config, callbacks: result.value.callbacks, isBroken: false };
+}
+
+/** Callbacks are steps that follow the file's own. */
+export function callbackSteps({ callbacks }: FleetPlugins, own: readonly SetupStep[]): SetupStep[] {
+  return callbacks.map(({ name, digest, ...options }) => ({
+    ...options,
+    name: own.some((step) => step.name === name) ? `${name} (plugin)` : name,
+    callback: { name, digest },
+    argv: [],
+    secrets: [],
+    once: "sandbox",
+    background: false,
+    needs: [],
+  }));
+}
+
+export function checkBackend(name: string, place: Place, { config, isBroken }: FleetPlugins): void {
+  const known = [...BUILT_IN_BACKENDS, ...(config?.backends ?? []).map((backend) => backend.name)];
+  if (isBroken || known.includes(name)) return;
+  place.fault(`expected one of ${known.join(", ")}, got "${name}"${suggestion(name, known)}`);
+}

@@ -1,0 +1,36 @@
+import { condition, sleep } from "@temporalio/workflow";
+import { codeOf } from "./proxy.ts";
+import type { Session } from "./session.ts";
+import { emit, type SessionState } from "./state.ts";
+
+const REMEMBERED = 50;
+const RETRY_MS = 30_000;
+/** How long a session's end waits for a write that may be blocked for good. */
+const PATIENCE_MS = 5000;
+
+const isDue = ({ plan, announced, over }: SessionState): boolean =>
+  plan.emitConfig && !over && !announced.includes(plan.definition);
+
+/**
+ * Emits `session:config` once for each distinct configuration, beside the session. The event is numbered only when
+ * its large part is in the store, so a blocked write holds up neither the launch nor the events after it.
+ */
+export async function announceConfigs({ state, host }: Session): Promise<never> {
+  for (;;) {
+    await condition(() => isDue(state));
+    const { config, definition } = state.plan;
+    try {
+      await host.saveRedactedConfig({ config, definition });
+    } catch (error) {
+      if (!codeOf(error)) throw error;
+      await sleep(RETRY_MS);
+      continue;
+    }
+    state.announced = [...state.announced, definition].slice(-REMEMBERED);
+    if (!state.over) emit(state, "session:config", { definition });
+  }
+}
+
+export async function awaitAnnouncement(state: SessionState): Promise<void> {
+  if (isDue(state)) await condition(() => !isDue(state), PATIENCE_MS);
+}

@@ -1,0 +1,98 @@
+import { CancellationScope, condition, isCancellation, sleep } from "@temporalio/workflow";
+import type { StepPlan } from "../contract/plan.ts";
+import { BootEnded } from "./boot.ts";
+import { codeOf, reasonOf } from "./proxy.ts";
+import type { Session } from "./session.ts";
+import type { SessionState, StepRecord } from "./state.ts";
+import { failStep, findRecord, RequiredStepFailed, runStep } from "./step.ts";
+import { lap } from "./timings.ts";
+
+const SECRET_RETRY_MS = 3000;
+/** Where the session is still in a boot this long after a step was cut off in it, the step died alone. */
+const BOOT_LOSS_SHOWS_MS = 30_000;
+
+/**
+ * For as long as the session lives: runs the background steps that `setUp` has set going in this boot. All that it
+ * knows is in their records, so after a roll-over, or in the next boot, it adopts the jobs where they stand.
+ */
+export async function runBackgroundSteps(session: Session): Promise<never> {
+  const { state } = session;
+  const tended = new Set<string>();
+  const next = (): StepPlan | undefined =>
+    state.plan.steps.find(
+      ({ name, needs }) =>
+        !tended.has(name) &&
+        isUnderWay(state, findRecord(state, name)) &&
+        needs.every((need) => findRecord(state, need)?.outcome),
+    );
+
+  const faults: unknown[] = [];
+  for (;;) {
+    await condition(() => next() !== undefined || faults.length > 0);
+    const step = next();
+    if (!step) throw faults[0];
+    tended.add(step.name);
+    tend(session, step).then(
+      () => tended.delete(step.name),
+      (fault) => faults.push(fault),
+    );
+  }
+}
+
+/** Waits for these steps' outcomes. It starts nothing: their work is in flight already. */
+export async function joinBackground(state: SessionState, names: readonly string[]): Promise<void> {
+  for (const name of names) {
+    const record = findRecord(state, name);
+    if (record && !record.outcome) {
+      await condition(() => record.outcome !== null || state.steps.some((step) => wasCutOff(state, step.record)));
+      if (!record.outcome) throw new BootEnded();
+      lap(state, `setup: ${name}`);
+    }
+    if (record?.failure) throw new RequiredStepFailed(record.failure);
+  }
+}
+
+function isUnderWay({ boot, over }: SessionState, record: StepRecord | undefined): boolean {
+  return !over && boot !== null && record?.outcome === null && record.beside?.boot === boot.key;
+}
+
+const wasCutOff = (state: SessionState, record: StepRecord): boolean =>
+  isUnderWay(state, record) && record.beside?.cutOff === true;
+
+/** Sees one step through, or lets go of it once its boot or its record is no longer the session's. */
+async function tend(session: Session, step: StepPlan): Promise<void> {
+  const { state } = session;
+  const record = findRecord(state, step.name);
+  const beside = record?.beside;
+  if (!record || !beside) return;
+  const isOutdated = (): boolean =>
+    state.over || state.boot?.key !== beside.boot || findRecord(state, step.name) !== record;
+
+  const scope = new CancellationScope();
+  try {
+    await scope.run(() => Promise.race([advance(session, step, record), condition(isOutdated)]));
+  } catch (error) {
+    // Only a launch may end a boot: an agent may be at work in this one.
+    if (error instanceof BootEnded) beside.cutOff = true;
+    else if (!(error instanceof RequiredStepFailed) && !isCancellation(error)) throw error;
+  } finally {
+    scope.cancel();
+  }
+}
+
+async function advance(session: Session, step: StepPlan, record: StepRecord): Promise<void> {
+  if (record.beside?.cutOff) {
+    await sleep(BOOT_LOSS_SHOWS_MS);
+    return failStep(session.state, step, record, { cause: "was cut off" });
+  }
+  try {
+    await runStep(session, step, record);
+  } catch (error) {
+    if (!codeOf(error)) throw error;
+    // A vault may still be locked after a reboot. The wait for it counts against the step's time limit.
+    if (codeOf(error) === "missing-secret" && Date.now() < (record.startedAt ?? 0) + step.timeoutMs) {
+      return sleep(SECRET_RETRY_MS);
+    }
+    failStep(session.state, step, record, { cause: "could not start", output: reasonOf(error) });
+  }
+}
