@@ -1,0 +1,30 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { readIfPresent, replaceFile } from "../../host/atomic-file.ts";
+import { decodeRecord, encodeRecord } from "../../host/record.ts";
+import type { SessionPaths } from "../session-paths.ts";
+import { jobKeys, readClaim } from "./job-state.ts";
+import { monotonicMs } from "./start-job.ts";
+
+// A job that a power cut ended is found out hours later, and those hours were not its own. So the time that it has
+// left is noted while it runs.
+
+const fileOf = (paths: SessionPaths, key: string): string => join(paths.jobs, `${key}.left`);
+const isLaunch = (key: string): boolean => key.startsWith("agent-");
+
+/** Only for a job that this process has seen running: a deadline from before a reboot is on another clock. */
+export async function noteTimeLeft(paths: SessionPaths, key: string): Promise<void> {
+  const deadline = isLaunch(key) ? readClaim(paths, key)?.deadline : undefined;
+  if (deadline === undefined || existsSync(paths.tombstone)) return;
+  await replaceFile(fileOf(paths, key), encodeRecord({ leftMs: deadline - monotonicMs() }));
+}
+
+/** What the session's earlier launches have left of a limit that they share. */
+export async function timeLeft(paths: SessionPaths, limitMs: number): Promise<number> {
+  let least = limitMs;
+  for (const file of jobKeys(paths, "claim").filter(isLaunch).map((key) => fileOf(paths, key))) {
+    const noted = await readIfPresent(file);
+    if (noted) least = Math.min(least, decodeRecord<{ leftMs: number }>(noted, file).leftMs);
+  }
+  return Math.max(1, least);
+}

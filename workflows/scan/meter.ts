@@ -1,0 +1,42 @@
+import { condition } from "@temporalio/workflow";
+import { sumUsage, type Usage } from "../contract/usage.ts";
+import { isAgentUp, type SessionState } from "../session/state.ts";
+
+/** Between two writes of a running agent's usage, so that a chatty one does not swell the history. */
+const SAVE_GAP_MS = 5000;
+
+export interface Meter {
+  /** Waits until the agent is no longer up, and keeps its usage current, since the run's budget rests on it. */
+  follow(): Promise<void>;
+  /** Saves what the session's launches have used so far. Call it once more after each launch's end. */
+  save(): Promise<void>;
+}
+
+export function usageMeter(state: SessionState, write: (usage: Usage) => Promise<void>): Meter {
+  const byLaunch = new Map<string, Usage | null>();
+  const isGone = (): boolean => !isAgentUp(state);
+  const hasNews = (): boolean => {
+    const { key = "", status } = state.launch?.report ?? {};
+    return JSON.stringify(status?.usage ?? null) !== JSON.stringify(byLaunch.get(key) ?? null);
+  };
+
+  async function save(): Promise<void> {
+    if (!state.launch || !hasNews()) return;
+    const { key, status } = state.launch.report;
+    const total = sumUsage([...new Map(byLaunch).set(key, status.usage).values()]);
+    if (total) await write(total);
+    byLaunch.set(key, status.usage);
+  }
+
+  return {
+    save,
+    async follow() {
+      for (;;) {
+        await condition(() => isGone() || hasNews());
+        if (isGone()) return;
+        await save();
+        await condition(isGone, SAVE_GAP_MS);
+      }
+    },
+  };
+}
