@@ -1,24 +1,20 @@
-import {
-  CancellationScope,
-  condition,
-  getExternalWorkflowHandle,
-  isCancellation,
-  workflowInfo,
-} from "@temporalio/workflow";
+import { CancellationScope, getExternalWorkflowHandle, isCancellation, workflowInfo } from "@temporalio/workflow";
 import { PARKED_SIGNAL } from "./contract/runs.ts";
 import type { Checkout, RepoEnding, ScanActivities, ScanInput, ScanTarget } from "./contract/scans.ts";
+import { type Meter, usageMeter } from "./scan/meter.ts";
 import { awaitDecision } from "./session/await-decision.ts";
 import { bringUp } from "./session/bring-up.ts";
 import { endSession } from "./session/end.ts";
 import { awaitReady, clearAgent, closeLaunch } from "./session/launch.ts";
 import { codeOf, hostActivities, reasonOf } from "./session/proxy.ts";
 import { openSession, refuseUnsealed, type Session } from "./session/session.ts";
-import { isAgentUp, newSession } from "./session/state.ts";
+import { newSession } from "./session/state.ts";
 
 interface Scan {
   session: Session;
   activities: ScanActivities;
   target: ScanTarget;
+  meter: Meter;
 }
 
 /** One repository in one run: check out, set up, scan, keep the findings, destroy the sandbox. */
@@ -28,7 +24,9 @@ export async function scan(input: ScanInput): Promise<RepoEnding> {
   const name = `${input.scan}/${repo.name}`;
   const session = openSession(newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
   const target = { sessionId, config: plan.config, repo };
-  const self = { session, activities: hostActivities<ScanActivities>(hostQueue), target };
+  const activities = hostActivities<ScanActivities>(hostQueue);
+  const meter = usageMeter(session.state, (usage) => activities.recordUsage({ ...target, usage }));
+  const self = { session, activities, target, meter };
 
   const ending = await scanRepository(self).catch((error) => {
     if (!isCancellation(error) && !codeOf(error)) throw error;
@@ -50,17 +48,18 @@ async function scanRepository(self: Scan): Promise<RepoEnding> {
 
   for (;;) {
     if (state.phase === "launching") await bringUp(session);
-    else if (state.phase === "running") await awaitEnd(session);
+    else if (state.phase === "running") await awaitEnd(self);
     else if (state.phase === "deciding") await park(self);
     else return judge(self, checkout);
   }
 }
 
-async function awaitEnd(session: Session): Promise<void> {
+async function awaitEnd({ session, meter }: Scan): Promise<void> {
   const { state } = session;
   await awaitReady(state);
-  await condition(() => !isAgentUp(state));
+  await meter.follow();
   await clearAgent(session);
+  await meter.save();
   closeLaunch(state, { onPurpose: false });
   state.phase = "launching";
 }
@@ -89,13 +88,21 @@ async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
     return record(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
   }
   if (ending.timedOut) return record(self, { outcome: "failed", error: "It timed out. Raise the scan's timeout." });
+  const { error } = launch.report.status;
+  if (error !== null && self.session.state.conversation) {
+    return record(self, {
+      outcome: "failed",
+      error: `The agent reported an error. No finding was changed.\n  ${error}`,
+    });
+  }
   const setupComplete = steps.every((step) => step.record.outcome === "done");
   const report = { commit, job: launch.report.key, exitCode: ending.code, setupComplete };
   // Not abandoned half-way: the findings and the outcome are kept together or not at all.
   return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));
 }
 
-async function record({ activities, target }: Scan, ending: RepoEnding): Promise<RepoEnding> {
+async function record({ activities, target, meter }: Scan, ending: RepoEnding): Promise<RepoEnding> {
+  await meter.save();
   await activities.recordOutcome({ ...target, ...ending });
   return ending;
 }

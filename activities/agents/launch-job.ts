@@ -1,5 +1,6 @@
 import { withoutStaleReports } from "../findings/stale-reports.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
+import { timeLeft } from "../sandbox/jobs/time-left.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { runFile } from "../sandbox/session-paths.ts";
 import { secretsForJob } from "../secrets/resolve.ts";
@@ -25,6 +26,10 @@ export async function launchJob(
     idPattern: agent.idPattern,
     ...(config.kind === "seat"
       ? { terminal: true }
-      : { streams: { stdout: runFile(inside, key, "stdout") }, limitMs: config.timeoutMs }),
+      : {
+          streams: { stdout: runFile(inside, key, "stdout") },
+          // A scanner that starts over needs all of its time again.
+          limitMs: isHeadless ? await timeLeft(sandbox.paths, config.timeoutMs) : config.timeoutMs,
+        }),
   };
 }

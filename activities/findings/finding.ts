@@ -18,6 +18,8 @@ export interface Reported {
 
 export interface Identified extends Reported {
   id: string;
+  /** An agent's finding keeps a digest of its line, and which that was among the file's lines of the same text. */
+  anchor?: { mark: string; nth: number; among: number };
 }
 
 export interface KeptFinding extends Identified {

@@ -15,7 +15,9 @@ export function readFindingsJson(text: string, tree: SourceTree): Reported[] {
   const report = parse(text.trim().replace(/^```\w*\s*(.*?)```$/s, "$1"));
   const entries = isMap(report) ? report.findings : report;
   if (!Array.isArray(entries)) return refuse("is not a list of findings");
-  return entries.map((entry, index) => toReported(entry, tree, (cause) => refuse(`has a finding, number ${index + 1}, that ${cause}`)));
+  return entries.map((entry, index) =>
+    toReported(entry, tree, (cause) => refuse(`has a finding, number ${index + 1}, that ${cause}`)),
+  );
 }
 
 // The parser's own message is dropped: it quotes a few characters, which could be part of a secret.

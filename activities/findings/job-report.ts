@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { plainText } from "../host/plain-text.ts";
@@ -10,10 +10,12 @@ import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { earlyVerdict } from "../scanners/early-verdict.ts";
 import { findScanner } from "../scanners/scanners.ts";
 import type { Reported } from "./finding.ts";
+import { FINDINGS_JSON, readFindingsJson } from "./findings-json.ts";
 import { readSarif } from "./sarif.ts";
 
 const REPORT_LIMIT_MIB = 128;
 const LONGEST_TEXT = 4000;
+const LIKE_SARIF = /^\s*\{.*"runs"\s*:/s;
 const SANDBOX_WORKSPACE = "/holdfast/workspace";
 
 export interface FinishedJob {
@@ -40,21 +42,24 @@ export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanCo
   const startedAt = readClaim(paths, job)?.claimedAt ?? Date.now();
   const early = scanner && earlyVerdict(scanner, { exitCode, stdout, stderr, workspace: paths.workspace, startedAt });
   if (early) return early.outcome === "failed" ? failure(early.cause) : { ...early, reported: [] };
-  if (!(scanner?.okExitCodes ?? okExitCodes).includes(exitCode)) return failure(`The scanner exited ${exitCode}`);
+  const exited = `The ${isAgent(program) ? "agent" : "scanner"} exited ${exitCode}`;
+  if (!(scanner?.okExitCodes ?? okExitCodes).includes(exitCode)) return failure(exited);
   try {
-    return { outcome: "scanned", reported: readReports(finished) };
+    return { outcome: "scanned", reported: readReports(finished, isAgent(program)) };
   } catch (error) {
-    if (error instanceof HoldfastError) return failure(`The scanner exited ${exitCode}, and ${error.message}`);
+    if (error instanceof HoldfastError) return failure(`${exited}, and ${error.message}`);
     throw error;
   }
 }
 
-function readReports(finished: FinishedJob): Reported[] {
+function readReports(finished: FinishedJob, byAgent: boolean): Reported[] {
   const { paths, job } = finished;
   const isFolder = lstatSync(paths.out, { throwIfNoEntry: false })?.isDirectory();
-  const names = isFolder ? readdirSync(paths.out).filter((name) => name.endsWith(".sarif")) : [];
+  const isReport = (name: string): boolean => name.endsWith(".sarif") || (byAgent && name === FINDINGS_JSON);
+  const names = isFolder ? readdirSync(paths.out).filter(isReport) : [];
   const reports = names.sort().map((name) => ({ where: name, path: join(paths.out, name), under: paths.out }));
   if (reports.length === 0) {
+    if (byAgent && !printsSarif(finished)) throw refusal(`it wrote no ${FINDINGS_JSON} or SARIF to $HOLDFAST_OUT`);
     reports.push({ where: "its standard output", path: runFile(paths, job, "stdout"), under: paths.run });
   }
   const roots = [...new Set([realpathSync(paths.workspace), paths.workspace, SANDBOX_WORKSPACE])];
@@ -71,7 +76,10 @@ function readReports(finished: FinishedJob): Reported[] {
       if (!report) throw refusal(`${where} is not a plain file`);
       room -= report.size;
       if (room < 0) throw refusal(`its report is over the limit of ${REPORT_LIMIT_MIB} MiB`);
-      return readSarif(decodeText(report.data), where, tree);
+      const text = decodeText(report.data);
+      return where === FINDINGS_JSON && !LIKE_SARIF.test(text)
+        ? readFindingsJson(text, tree)
+        : readSarif(text, where, tree);
     })
     .map((finding) => ({
       ...finding,
@@ -79,6 +87,11 @@ function readReports(finished: FinishedJob): Reported[] {
       message: clean(unrooted(finding.message), finished),
       path: finding.path && clean(finding.path, finished),
     }));
+}
+
+/** Most agents print their talk there, which is no broken report. */
+function printsSarif({ paths, job }: FinishedJob): boolean {
+  return LIKE_SARIF.test(readUntrusted(runFile(paths, job, "stdout"), { limit: 4096 })?.data.toString() ?? "");
 }
 
 /** The end of its standard error or, since some scanners complain there, the start of its standard output. */

@@ -1,19 +1,23 @@
-import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import type { RepoEnding, ScanActivities, ScanTarget } from "../../workflows/contract/scans.ts";
+import { standingFindings } from "../findings/agent-identity.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import { identify } from "../findings/identity.ts";
 import { judgeJob } from "../findings/job-report.ts";
 import { loadFindings, saveFindings } from "../findings/repo-findings.ts";
 import { applyScan } from "../findings/statuses.ts";
 import type { Host } from "../host/host.ts";
+import { keepSourceCopy, sourceCopy } from "../repos/source-copy.ts";
 import { fillWorkspace, type Workspace } from "../repos/workspace.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { scrubber } from "../secrets/scrubber.ts";
 import { loadConfig } from "../store/configs.ts";
+import { leaveLine } from "./budget.ts";
 import { setParked } from "./parked.ts";
 import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
 import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
+import { saveUsage } from "./usage.ts";
 
 const PARTLY_SET_UP = "A setup step failed, so no finding was closed. See: holdfast events";
 
@@ -37,6 +41,7 @@ export function repoActivities(host: Host): ScanActivities {
       const repo = (await loadRepoList(host, target.repo.runId))[target.repo.index];
       if (!repo) throw new HoldfastError("not-found", `The store has lost the list of run ${target.repo.runId}.`);
       await setParked(store, scopeOf(config, repo), false);
+      if (isAgent(config.program)) await leaveLine(store, scopeOf(config, repo));
       await saveFirstResult(store, target.repo, {
         outcome: "running",
         error: null,
@@ -55,6 +60,7 @@ export function repoActivities(host: Host): ScanActivities {
       // Another run may have scanned this commit while this one waited for its turn.
       const unchanged = await resultIfUnchanged(store, config, repo, async () => commit);
       if (unchanged) return record(target, unchanged);
+      if (isAgent(config.program)) await keepSourceCopy(sessionPaths(home, target.sessionId));
       return { commit, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "" } };
     },
 
@@ -72,7 +78,10 @@ export function repoActivities(host: Host): ScanActivities {
       let kept = await loadFindings(store, scope);
       // Applied a second time, the same report would turn its own new findings into open ones.
       if (kept?.sessionId !== sessionId) {
-        const seen = await identify(verdict.reported, `${scope.scan}/${scope.key}`, paths.workspace);
+        const name = `${scope.scan}/${scope.key}`;
+        const seen = isAgent(config.program)
+          ? await standingFindings(verdict.reported, kept?.findings ?? [], name, sourceCopy(paths))
+          : await identify(verdict.reported, name, paths.workspace);
         const after = applyScan(kept?.findings ?? [], seen, { complete: setupComplete, now: new Date() });
         const basis = commit && setupComplete ? basisOf(config, repo, commit) : null;
         kept = { repo: repo.name, sessionId, commit, basis, ...after };
@@ -81,6 +90,8 @@ export function repoActivities(host: Host): ScanActivities {
       const error = setupComplete ? null : PARTLY_SET_UP;
       return record(target, { outcome: verdict.outcome, error, commit, findings: kept.counts });
     },
+
+    recordUsage: ({ repo, sessionId, usage }) => saveUsage(store, repo, sessionId, usage),
 
     async recordOutcome({ outcome, error, ...target }) {
       await record(target, { outcome, error: error && (await scrubber(host, target.sessionId))(error) });

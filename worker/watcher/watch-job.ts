@@ -6,6 +6,7 @@ import { readClaim, settleJob } from "../../activities/sandbox/jobs/job-state.ts
 import { trimLog } from "../../activities/sandbox/jobs/output.ts";
 import { reportJob } from "../../activities/sandbox/jobs/report-job.ts";
 import { monotonicMs } from "../../activities/sandbox/jobs/start-job.ts";
+import { noteTimeLeft } from "../../activities/sandbox/jobs/time-left.ts";
 import { runFile, sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { openUntrusted } from "../../activities/sandbox/untrusted-file.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
@@ -38,6 +39,7 @@ export async function watchJob(
       const deadline = readClaim(paths, key)?.deadline ?? Number.POSITIVE_INFINITY;
       if (monotonicMs() > deadline + OVERDUE_MS) await settleJob(paths, key, { overdue: true });
       const report = await reportJob(host, sessionId, key, known);
+      if (known || !hasEnded(report.state)) await noteTimeLeft(paths, key);
       const isNews = JSON.stringify(report.status) !== JSON.stringify(known?.status ?? NO_STATUS);
       if ((isNews || hasEnded(report.state)) && (!(await tell(report)) || hasEnded(report.state))) break;
       known = report;

@@ -65,6 +65,8 @@ export interface AgentOptions {
   inUserHome: boolean;
 }
 
+export const isAgent = ({ kind }: Program): boolean => kind !== "command" && kind !== "scanner";
+
 export interface Mount {
   path: string;
   writable: boolean;

@@ -1,5 +1,6 @@
 import type { ConfigRef } from "./config.ts";
 import type { Plan } from "./plan.ts";
+import type { Usage } from "./usage.ts";
 
 export type RepoOutcome =
   | "pending"
@@ -64,6 +65,8 @@ export interface ScanActivities {
   keepFindings(
     target: ScanTarget & { commit: string | null; job: string; exitCode: number; setupComplete: boolean },
   ): Promise<RepoEnding>;
+  /** Records what the session's agent has used so far. */
+  recordUsage(target: ScanTarget & { usage: Usage }): Promise<void>;
   /** Records an outcome that closes no finding. */
   recordOutcome(target: ScanTarget & RepoEnding): Promise<void>;
 }

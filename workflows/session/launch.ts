@@ -15,7 +15,9 @@ const ID_PATIENCE_MS = 3000;
 export function planStart(state: SessionState, freshToken: string | null): void {
   const key = planLaunch(state, false, freshToken);
   const isAgent = state.pinned.agent.conversation !== "none";
-  state.conversation = isAgent ? { startedBy: key, token: null, content: "none" } : null;
+  // A scan's prompt is said with the launch.
+  const content = state.kind === "scan" ? "some" : "none";
+  state.conversation = isAgent ? { startedBy: key, token: null, content } : null;
   if (freshToken) holdToken(state, freshToken, "assigned");
   state.opening = state.plan.hasPrompt ? { kind: "prompt" } : null;
   state.lastLaunch = state.nextLaunch;
@@ -47,8 +49,9 @@ export async function awaitReady(state: SessionState): Promise<void> {
   const { reportsReady, reportsConversation } = state.pinned.agent;
   if (!launch || launch.ready) return;
   const isGone = (): boolean => !isAgentUp(state);
-  const hasSaidReady = (): boolean => launch.report.status.ready;
+  const hasSaidReady = (): boolean => launch.report.status.ready || (state.kind === "scan" && hasSetToWork(launch));
 
+  if (state.kind === "scan" && launch.resume) await condition(() => isGone() || hasSaidReady(), ALIVE_IS_READY_MS);
   if (state.kind === "seat" && !reportsReady) await condition(isGone, ALIVE_IS_READY_MS);
   if (state.kind === "seat" && reportsReady && !(await condition(() => isGone() || hasSaidReady(), READY_OVERDUE_MS))) {
     launch.silent = true;
@@ -66,6 +69,11 @@ export async function awaitReady(state: SessionState): Promise<void> {
   if (!launch.resume) return;
   state.lastLaunch = "resumed";
   emit(state, "session:resume");
+}
+
+/** A headless agent takes no message, so it need not say that it is ready. */
+function hasSetToWork({ report: { state: end, status } }: Launch): boolean {
+  return status.firstConversation !== null || (end.is === "exited" && (end.code === 0 || end.timedOut));
 }
 
 /** Ends what is left of an agent that is no longer up. */

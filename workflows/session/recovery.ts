@@ -7,6 +7,9 @@ export const CRASH_LIMIT = 5;
 export const CRASH_WINDOW_MS = 10 * 60_000;
 export const FAILED_RESUME_LIMIT = 2;
 
+/** How a shell reports SIGHUP, SIGKILL and SIGTERM. */
+const KILLED = [129, 137, 143];
+
 export interface Facts extends Pick<Plan, "restart" | "whenUnresumable"> {
   kind: "seat" | "scan";
   /** Null where a person asked for this launch. */
@@ -40,7 +43,7 @@ export function nextMove(facts: Facts): Move {
   const unresumable = (reason: Reason): Move => ({ do: facts.whenUnresumable, reason });
 
   if (facts.failedResumes >= FAILED_RESUME_LIMIT) return unresumable("resume-failed");
-  if (facts.kind === "scan" && ending?.by === "itself") return { do: "judge" };
+  if (facts.kind === "scan" && hasFinished(facts)) return { do: "judge" };
   if (facts.kind === "seat" && ending && staysDown(ending, facts.restart)) return { do: "stop", reason: "exited" };
   if (facts.crashes >= CRASH_LIMIT) return { do: "ask", reason: "crash-loop" };
   if (!conversation) return { do: "start", wasEmpty: false };
@@ -53,6 +56,12 @@ export function nextMove(facts: Facts): Move {
   if (conversation.token === "foreign") return unresumable("token-mismatch");
   if (probe.exists === "gone") return unresumable("conversation-gone");
   return { do: "resume" };
+}
+
+/** An agent that was killed, or whose resume never came up, has not had its say. A scanner has, whatever ended it. */
+function hasFinished({ ending, conversation, failedResumes }: Facts): boolean {
+  if (ending?.by !== "itself") return false;
+  return !conversation || ending.timedOut || !(KILLED.includes(ending.code) || failedResumes > 0);
 }
 
 function staysDown(ending: Ending, restart: Plan["restart"]): boolean {

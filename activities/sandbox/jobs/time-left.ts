@@ -22,7 +22,9 @@ export async function noteTimeLeft(paths: SessionPaths, key: string): Promise<vo
 /** What the session's earlier launches have left of a limit that they share. */
 export async function timeLeft(paths: SessionPaths, limitMs: number): Promise<number> {
   let least = limitMs;
-  for (const file of jobKeys(paths, "claim").filter(isLaunch).map((key) => fileOf(paths, key))) {
+  for (const file of jobKeys(paths, "claim")
+    .filter(isLaunch)
+    .map((key) => fileOf(paths, key))) {
     const noted = await readIfPresent(file);
     if (noted) least = Math.min(least, decodeRecord<{ leftMs: number }>(noted, file).leftMs);
   }
