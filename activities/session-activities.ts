@@ -8,6 +8,7 @@ import { launchPacer } from "./agents/launch-pacer.ts";
 import { probe } from "./agents/probe.ts";
 import { closeLaunches } from "./agents/shared-home.ts";
 import type { Host } from "./host/host.ts";
+import { nextTime } from "./host/next-time.ts";
 import { startCallback } from "./plugins/callback-job.ts";
 import { endBoot, startBoot } from "./sandbox/boot.ts";
 import { readClaim } from "./sandbox/jobs/job-state.ts";
@@ -18,11 +19,15 @@ import { tidyJobs } from "./sandbox/jobs/tidy.ts";
 import { createSandbox, destroySandbox, loadSandbox, type Sandbox } from "./sandbox/sandbox.ts";
 import { logReader } from "./sandbox/session-log.ts";
 import { sessionPaths } from "./sandbox/session-paths.ts";
+import { hasVisitors } from "./sandbox/visitors.ts";
 import { saveRedactedConfig } from "./setup/save-redacted-config.ts";
 import { stepJob, stepNamed } from "./setup/step-job.ts";
+import { restoreSnapshot } from "./snapshots/restore-snapshot.ts";
+import { takeSnapshot } from "./snapshots/take-snapshot.ts";
 import { appendEvents, journalKey } from "./store/journal.ts";
 import { logKey } from "./store/logs.ts";
 import { readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
+import { removeSnapshots } from "./store/snapshots.ts";
 import { putRecord } from "./store/store.ts";
 
 /** Has the workflow of the current activity signalled, from now on, whenever this job has news. */
@@ -73,6 +78,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       }
       await destroySandbox(paths);
       await removeMessages(host, sessionId);
+      await removeSnapshots(host, sessionId);
     },
 
     async runStep(ref, key, name) {
@@ -101,6 +107,10 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     probe: async (ref, about) => probe(await loadSandbox(host, ref), about),
     reserveLaunch: async (ref) => reserveLaunch((await loadSandbox(host, ref)).config),
     saveRedactedConfig: (plan) => saveRedactedConfig(host, plan),
+    takeSnapshot: async (ref, request) => takeSnapshot(await loadSandbox(host, ref), request),
+    restoreSnapshot: async (ref, request) => restoreSnapshot(await loadSandbox(host, ref), request),
+    hasVisitors: async (ref) => hasVisitors(await loadSandbox(host, ref)),
+    nextTime: async (calendar, after) => nextTime(calendar, after),
     record: (events) => appendEvents(host.store, events),
   };
 }

@@ -63,6 +63,8 @@ export interface Holdfast {
   exec(name: string, argv: readonly string[], options?: ExecOptions): Promise<number>;
   /** Queues a message. Once this has returned, it is delivered whichever process dies next. */
   send(seat: string, text: string, options?: SendOptions): Promise<Sent>;
+  /** Starts a new seat with a copy of the seat's conversation, and waits until it runs or has failed. */
+  fork(seat: string, name: string): Promise<SessionStatus>;
   decisions(options?: { all?: boolean }): Promise<Decision[]>;
   decide(options: DecideOptions): Promise<Decided>;
   events(options?: FollowOptions & { name?: string }): AsyncIterable<SessionEvent>;
@@ -100,6 +102,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     attach: async (seat) => (await import("./sessions/attach.ts")).attach(context, seat),
     exec: async (name, argv, how) => (await import("./sessions/exec.ts")).exec(context, name, argv, how),
     send: async (seat, text, how) => (await import("./sessions/send.ts")).send(context, seat, text, how),
+    fork: async (seat, name) => (await import("./sessions/fork.ts")).fork(context, seat, name),
     decisions: async (how) => (await import("./sessions/decide.ts")).decisions(context, how),
     decide: async (how) => (await import("./sessions/decide.ts")).decide(context, how),
     scan: async (name, how) => (await import("./scans/scan.ts")).scan(context, name, how),

@@ -1,14 +1,17 @@
 import { CancellationScope, condition, isCancellation } from "@temporalio/workflow";
+import { beat } from "./seat/heartbeat.ts";
 import { firstInput, type SeatInput } from "./seat/input.ts";
 import { acceptMessages, deliver, nextMessage } from "./seat/messages.ts";
 import { acceptOrders, halt, type Orders, obey } from "./seat/orders.ts";
 import { isRollOverDue, rollOver } from "./seat/roll-over.ts";
+import { acceptVisits, awaitRevival, idleUntil } from "./seat/suspend.ts";
 import { awaitDecision } from "./session/await-decision.ts";
 import { bringUp } from "./session/bring-up.ts";
 import { endSession } from "./session/end.ts";
 import { awaitReady, clearAgent, closeLaunch } from "./session/launch.ts";
 import { captureFromListing } from "./session/listing.ts";
 import { openSession, refuseUnsealed, type Session } from "./session/session.ts";
+import { takeSnapshots } from "./session/snapshots.ts";
 import { isAgentUp } from "./session/state.ts";
 
 /** One seat, from its first `up` to its `rm`. It stays open while stopped, so that retention never takes it. */
@@ -17,7 +20,10 @@ export async function seat(input: SeatInput): Promise<void> {
   const session = openSession(input.state);
   const orders = acceptOrders(input.state, input.orders);
   acceptMessages(input.state);
-  void CancellationScope.nonCancellable(() => captureFromListing(session));
+  acceptVisits(input.state);
+  for (const chore of [captureFromListing, takeSnapshots, beat]) {
+    void CancellationScope.nonCancellable(() => chore(session));
+  }
 
   try {
     await live(session, orders);
@@ -58,6 +64,8 @@ function advance(session: Session): Promise<void> {
       return serve(session);
     case "deciding":
       return awaitDecision(session.state, isRollOverDue);
+    case "suspended":
+      return awaitRevival(session.state, isRollOverDue);
     case "stopped":
     case "failed":
       return condition(isRollOverDue);
@@ -67,7 +75,8 @@ function advance(session: Session): Promise<void> {
 async function serve(session: Session): Promise<void> {
   const { state } = session;
   await awaitReady(state);
-  await condition(() => !isAgentUp(state) || nextMessage(state) !== undefined || isRollOverDue());
+  await idleUntil(session, () => !isAgentUp(state) || nextMessage(state) !== undefined || isRollOverDue());
+  if (state.phase === "suspended") return;
 
   const message = nextMessage(state);
   if (message) {

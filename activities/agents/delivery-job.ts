@@ -36,5 +36,6 @@ export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Deliv
 
 async function bodyOf({ host, ref, config }: Sandbox, text: Delivery["text"]): Promise<string> {
   if ("message" in text) return loadMessage(host, ref.sessionId, text.message);
+  if ("heartbeat" in text) return (config.kind === "seat" && config.heartbeat?.prompt) || "";
   return "prompt" in text ? (config.prompt ?? "") : text.literal;
 }

@@ -4,14 +4,14 @@ import type { Agent, ListedConversation } from "./agent.ts";
 
 export function presetAgent(preset: Preset, args: readonly string[], kind: "seat" | "scan"): Agent {
   const { session, status } = preset;
-  const { exists, list, fork, files } = session ?? {};
+  const { exists, list, fork, files, export: exporter, import: importer } = session ?? {};
   const { start = preset.command, resume } = (kind === "scan" ? preset.headless : session) ?? {};
   return {
     traits: {
       name: preset.name,
       conversation: session && resume ? "resumable" : "launch-only",
       lists: list !== undefined,
-      snapshots: Boolean(files?.length),
+      snapshots: Boolean(files?.length || exporter),
       forks: fork !== undefined,
       reportsReady: status.includes("ready"),
       reportsConversation: status.includes("conversation"),
@@ -22,6 +22,11 @@ export function presetAgent(preset: Preset, args: readonly string[], kind: "seat
     idPattern: session?.idPattern,
     newToken: start.includes("{session_id}") ? randomUUID : undefined,
     files,
+    transfer: exporter &&
+      importer && {
+        export: (token, file) => ["/bin/sh", "-c", 'exec "$@" >"$0"', file, ...filled(exporter, token)],
+        import: (token, file) => ["/bin/sh", "-c", 'exec "$@" <"$0"', file, ...filled(importer, token)],
+      },
     command(how) {
       const argv = (how.fork && fork) || (how.resume && resume) || start;
       return [...filled(argv, how.token ?? "", how.prompt), ...args];

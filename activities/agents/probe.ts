@@ -12,7 +12,7 @@ import type { RunProbe } from "./agent.ts";
 import { pickListed } from "./listing-rule.ts";
 import { siblingsOf, spanOf } from "./shared-home.ts";
 
-const LIMIT_MS = 60_000;
+export const PROBE_LIMIT_MS = 60_000;
 const OUTPUT_BYTES = 1024 * 1024;
 
 /** Asks the app what it has. Null where the boot ended meanwhile, since then no answer can be believed. */
@@ -48,14 +48,14 @@ async function captureListed(sandbox: Sandbox, run: RunProbe, startedBy: string)
   return token;
 }
 
-async function existence({ agent }: Sandbox, run: RunProbe, token: string | null): Promise<Existence> {
+export async function existence({ agent }: Sandbox, run: RunProbe, token: string | null): Promise<Existence> {
   const answer = token === null ? undefined : await agent.exists?.(run, token);
   // A broken app often exits 1 whatever it is asked. One that can still list is believed.
   if (answer === "gone" && agent.list && !(await agent.list(run))) return "unknown";
   return answer ?? "unknown";
 }
 
-async function runProbe(sandbox: Sandbox, argv: Argv): ReturnType<RunProbe> {
+export async function runProbe(sandbox: Sandbox, argv: Argv): ReturnType<RunProbe> {
   const { host, ref, config, paths, inside } = sandbox;
   // A probe changes nothing, so a retry may as well run its own.
   const key = `probe-${randomBytes(6).toString("hex")}`;
@@ -63,9 +63,9 @@ async function runProbe(sandbox: Sandbox, argv: Argv): ReturnType<RunProbe> {
     argv,
     env: await secretsForJob(host, ref.sessionId, config, config.secrets),
     streams: { stdout: runFile(inside, key, "stdout") },
-    limitMs: LIMIT_MS,
+    limitMs: PROBE_LIMIT_MS,
   }));
-  const state = await awaitJob(paths, key, LIMIT_MS + 5000);
+  const state = await awaitJob(paths, key, PROBE_LIMIT_MS + 5000);
   const output = readUntrusted(runFile(paths, key, "stdout"), { limit: OUTPUT_BYTES });
   discardJobFiles(paths, key);
   return {

@@ -6,12 +6,14 @@ const STATE_COLORS: Partial<Record<SessionStatus["state"], (text: string) => str
   running: colors.green,
   "awaiting-decision": colors.yellow,
   failed: colors.red,
+  suspended: colors.dim,
   stopped: colors.dim,
 };
 
 /** The sessions in a table, and below it whatever a person should know of each. */
 export function sessionTable(sessions: readonly SessionStatus[]): string {
   const manyFleets = new Set(sessions.map(({ fleet }) => fleet)).size > 1;
+  const hasForks = sessions.some(({ parent }) => parent !== null);
   const rows = sessions.map((session): Cell[] => [
     ...(manyFleets ? [session.fleet] : []),
     session.name,
@@ -21,6 +23,7 @@ export function sessionTable(sessions: readonly SessionStatus[]): string {
     resumeOf(session),
     String(session.restarts),
     String(session.queued),
+    ...(hasForks ? [session.parent ?? "-", String(session.depth)] : []),
   ]);
   const header = [
     ...(manyFleets ? ["FLEET"] : []),
@@ -31,6 +34,7 @@ export function sessionTable(sessions: readonly SessionStatus[]): string {
     "RESUME",
     "RESTARTS",
     "QUEUED",
+    ...(hasForks ? ["PARENT", "DEPTH"] : []),
   ];
   return [table(header, rows), ...sessions.flatMap((session) => remarksOn(session, manyFleets))].join("\n\n");
 }
@@ -51,14 +55,22 @@ function remarksOn({ name, note, decision, failedSteps, state }: SessionStatus, 
 
 const hanging = (text: string): string => indent(plainText(text)).trimStart();
 
-export function describeDecision({ fleet, name, message, choices }: Decision, withFleet: boolean): string {
+export function describeDecision({ fleet, name, message, choices, snapshotAt }: Decision, withFleet: boolean): string {
   const target = /^[\w./-]+$/.test(name) ? name : JSON.stringify(name);
   const holdfast = withFleet ? `holdfast --fleet ${fleet}` : "holdfast";
   const answers = {
     fresh: `Start a new conversation: ${holdfast} approve-fresh ${target}`,
     retry: `Try again:                ${holdfast} decide ${target} retry`,
     stop: `Leave it stopped:         ${holdfast} decide ${target} stop`,
+    restore: `${`Use the ${snapshotAt && timeOf(snapshotAt)} snapshot:`.padEnd(25)} ${holdfast} decide ${target} restore`,
     token: `Give it a resume token:   ${holdfast} decide ${target} token < FILE`,
   };
   return hanging([message, ...choices.map((choice) => answers[choice])].join("\n"));
+}
+
+/** Local time, with the date unless it is today. */
+function timeOf(moment: string): string {
+  const date = new Date(moment);
+  const day = date.toDateString() === new Date().toDateString() ? "" : `${date.toLocaleDateString("sv")} `;
+  return day + date.toTimeString().slice(0, 5);
 }

@@ -6,20 +6,24 @@ import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import { getSeat } from "./list.ts";
+import { revive } from "./revive.ts";
 import { statusOf } from "./status.ts";
 
 /** Joins this process's terminal to the seat's, until the person detaches or the agent ends. Gives tmux's exit code. */
 export async function attach(context: Context, name: string): Promise<number> {
   const link = await context.link();
-  const seat = await getSeat(link, await context.fleet(), name);
+  const found = await getSeat(link, await context.fleet(), name);
+  if (found.state === "suspended") {
+    requireTerminal(name);
+    context.onProgress?.(`Reviving ${name}.`);
+  }
+  const seat = found.suspends ? await revive(link, found) : found;
   const sandbox = await loadSandbox(link.host, seat.sandbox);
   if (seat.job === null || !isCommandAlive(sandbox.paths, seat.job)) {
     const { state } = statusOf(context.home, seat);
     throw new HoldfastError("not-running", `${name} is ${state}, and has no terminal. Run: holdfast logs ${name}`);
   }
-  if (!process.stdin.isTTY || !process.stdout.isTTY) {
-    throw new HoldfastError("usage", `attach needs a terminal. Without one, run: holdfast logs ${name} --follow`);
-  }
+  requireTerminal(name);
 
   // The sandbox controls its tmux server, and a server can have its client run a command. So the client is confined too.
   const { argv, env } = await runnerCommand(sandbox, "attach", seat.job);
@@ -36,6 +40,11 @@ export async function attach(context: Context, name: string): Promise<number> {
   const { exitCode = 1 } = await client;
   process.off("SIGWINCH", forwardResize);
   return exitCode;
+}
+
+function requireTerminal(name: string): void {
+  if (process.stdin.isTTY && process.stdout.isTTY) return;
+  throw new HoldfastError("usage", `attach needs a terminal. Without one, run: holdfast logs ${name} --follow`);
 }
 
 function signalTree(pid: number | undefined, signal: NodeJS.Signals): void {

@@ -55,6 +55,11 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   const { id, session } = await locate(link, await context.fleet(), options);
   const request = randomUUID();
   if (session?.decision?.id === id && choice === "token") await checkToken(link, session, token);
+  if (session?.decision?.id === id && choice === "restore" && !session.decision.choices.includes(choice)) {
+    const choices = session.decision.choices.join(", ");
+    const message = `${session.name} has no snapshot that would help, so nothing was changed. Its choices: ${choices}.`;
+    throw new HoldfastError("usage", message);
+  }
 
   const answer: Answer = { decision: id, choice, token, note, request, by: options.by ?? loginName() };
   const verdict = session && (await signalAndAsk(link, session.workflowId, answer));

@@ -4,9 +4,11 @@ import type { Host } from "../../activities/host/host.ts";
 import { saveConfig } from "../../activities/store/configs.ts";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import type { Plan } from "../../workflows/contract/plan.ts";
+import { isAppCommand } from "../../workflows/contract/session.ts";
 
 /** Puts the configuration in the store, and gives the part of it that a workflow carries. */
 export async function savePlan(host: Host, config: SessionConfig): Promise<Plan> {
+  const { suspendAfterMs, heartbeat } = config.kind === "seat" ? config : {};
   return {
     config: await saveConfig(host, config),
     definition: definitionOf(config),
@@ -23,6 +25,8 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
       digest: digest(step.argv, step.callback, step.secrets, timeoutMs, required, once, retryInterrupted),
     })),
     hasPrompt: Boolean(config.prompt),
+    suspendAfterMs,
+    heartbeat: heartbeat && { when: heartbeat.when, command: isAppCommand(heartbeat.prompt) },
     restart: config.kind === "seat" ? config.restart : "on-failure",
     emitConfig: config.emitConfig,
     whenUnresumable: config.whenUnresumable,

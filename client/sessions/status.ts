@@ -7,11 +7,15 @@ import type { SessionStateName, SessionView } from "../../workflows/contract/ses
 type Shown =
   | ("fleet" | "name" | "kind" | "sessionId" | "state" | "activity" | "agent" | "host")
   | ("resumeDeclared" | "resumeTokenPresent" | "lastLaunch" | "restarts" | "queued" | "decision")
-  | ("note" | "failedSteps");
+  | ("lastSnapshot" | "note" | "failedSteps");
 
 export interface SessionStatus extends Pick<SessionView, Shown> {
   /** The sandbox's outermost process: killing it ends the boot. */
   pid: number | null;
+  /** The seat that it was forked from. */
+  parent: string | null;
+  /** How many forks lie between it and a seat of the fleet file. */
+  depth: number;
 }
 
 /** A workflow knows only what a worker has told it. So `running` is shown only where the process is seen to live. */
@@ -36,6 +40,9 @@ export function statusOf(home: Home, view: SessionView): SessionStatus {
     resumeDeclared: view.resumeDeclared,
     resumeTokenPresent: view.resumeTokenPresent,
     lastLaunch: view.lastLaunch,
+    lastSnapshot: view.lastSnapshot,
+    parent: view.lineage?.parent ?? null,
+    depth: view.lineage?.depth ?? 0,
     restarts: view.restarts,
     queued: view.queued,
     decision: view.decision,

@@ -10,7 +10,8 @@ import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { reconcileSchedules } from "../scans/schedules.ts";
-import { listSessions, readSession } from "./list.ts";
+import { forkNamed } from "./fork-config.ts";
+import { type LiveSession, listSessions, readSession } from "./list.ts";
 import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
 import { definitionOf, savePlan } from "./plan.ts";
 import { preflight } from "./preflight.ts";
@@ -42,7 +43,10 @@ export interface UpStatus extends SessionStatus {
 export async function up(context: Context, options: UpOptions = {}): Promise<UpStatus[]> {
   const { seats: names = [], wait = true } = options;
   const fleet = await context.loadFleet();
-  const seats = names.length > 0 ? [...new Set(names)].map((name) => seatNamed(fleet, name)) : fleet.seats;
+  const seats =
+    names.length > 0
+      ? await Promise.all([...new Set(names)].map((name) => seatNamed(context, fleet, name)))
+      : fleet.seats;
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
   const keepSecrets = await preflight(context.home, [...seats, ...scheduled], context);
 
@@ -63,8 +67,8 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   );
   if (names.length === 0) await reconcileSchedules(link, fleet);
 
-  const hasLeft = ({ kind, name }: { kind: string; name: string }): boolean =>
-    kind === "seat" && !fleet.seats.some((seat) => seat.name === name);
+  const hasLeft = ({ kind, name, lineage }: LiveSession): boolean =>
+    kind === "seat" && !fleet.seats.some((seat) => seat.name === name || seat.name === lineage?.root);
   const pruned = options.prune ? live.filter(hasLeft).map(({ workflowId }) => workflowId) : [];
   await Promise.all(pruned.map((workflowId) => sendOrder(link, workflowId, { id, do: "down" })));
 
@@ -81,8 +85,8 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   });
 }
 
-function seatNamed(fleet: Fleet, name: string): SeatConfig {
-  const seat = fleet.seats.find((candidate) => candidate.name === name);
+async function seatNamed(context: Context, fleet: Fleet, name: string): Promise<SeatConfig> {
+  const seat = fleet.seats.find((candidate) => candidate.name === name) ?? (await forkNamed(context, fleet, name));
   if (seat) return seat;
   const known = fleet.seats.map((candidate) => candidate.name).join(", ") || "none";
   throw new HoldfastError("not-found", `${fleet.file} has no seat named ${name}. Its seats: ${known}.`);

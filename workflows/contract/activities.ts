@@ -1,7 +1,9 @@
+import type { Calendar } from "./config.ts";
 import type { SessionEvent } from "./events.ts";
 import type { JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 import type { SandboxRef } from "./session.ts";
+import type { RestoreRequest, SnapshotRequest, SnapshotResult } from "./snapshots.ts";
 
 export interface OpenSandbox {
   /** Changes when the sandbox's files are made anew. */
@@ -26,7 +28,7 @@ export interface Delivery {
   to: string;
   /** How much of the agent's status file was known when it was judged free to take a message. */
   offset: number;
-  text: { message: string } | { prompt: true } | { literal: string };
+  text: { message: string } | { prompt: true } | { heartbeat: true } | { literal: string };
   notices: string[];
   now: boolean;
   repeat: boolean;
@@ -46,7 +48,11 @@ export interface SessionActivities {
 
   // Each of these starts or adopts a job. Where it still runs on return, the watcher signals what follows.
   runStep(sandbox: SandboxRef, key: string, step: string): Promise<JobReport>;
-  launch(sandbox: SandboxRef, key: string, how: { resume: boolean; token: string | null }): Promise<JobReport>;
+  launch(
+    sandbox: SandboxRef,
+    key: string,
+    how: { resume: boolean; token: string | null; fork?: boolean },
+  ): Promise<JobReport>;
   /** Null where the message was delivered before. */
   deliver(sandbox: SandboxRef, key: string, delivery: Delivery): Promise<JobReport | null>;
 
@@ -63,6 +69,12 @@ export interface SessionActivities {
   reserveLaunch(sandbox: SandboxRef): Promise<number>;
   /** Puts in the store what `session:config` shows. */
   saveRedactedConfig(plan: Pick<Plan, "config" | "definition">): Promise<void>;
+  takeSnapshot(sandbox: SandboxRef, request: SnapshotRequest): Promise<SnapshotResult>;
+  /** False where the boot ended first. */
+  restoreSnapshot(sandbox: SandboxRef, request: RestoreRequest): Promise<boolean>;
+  hasVisitors(sandbox: SandboxRef): Promise<boolean>;
+  /** An activity, since the rules of time zones change and a workflow's answers may not. */
+  nextTime(calendar: Calendar, after: number): Promise<number>;
   record(events: SessionEvent[]): Promise<void>;
 }
 

@@ -43,6 +43,9 @@ export interface Preset {
     start?: Argv;
     fork?: Argv;
     files?: readonly string[];
+    /** Prints a conversation. `import` reads that from standard input. */
+    export?: Argv;
+    import?: Argv;
   };
   headless?: { start: Argv; resume?: Argv };
   status: readonly StatusReport[];
@@ -104,12 +107,25 @@ interface SharedConfig {
   callerEnv: Readonly<Record<string, string>>;
 }
 
+/** The values that each of a cron line's five fields allows. */
+export interface Calendar {
+  fields: readonly (readonly number[])[];
+  timezone: string;
+}
+
+export interface Heartbeat {
+  prompt: string;
+  when: { everyMs: number } | Calendar;
+}
+
 export interface SeatConfig extends SharedConfig {
   kind: "seat";
   /** The real path of the folder to work in. */
   dir: string;
   restart: "on-failure" | "always" | "never";
   launchGapMs: number;
+  suspendAfterMs?: number;
+  heartbeat?: Heartbeat;
 }
 
 export interface RepoEntry {

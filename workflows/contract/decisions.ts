@@ -7,7 +7,7 @@ export type Reason =
   | "token-mismatch"
   | "conversation-gone";
 
-export const CHOICES = ["fresh", "retry", "stop", "token"] as const;
+export const CHOICES = ["fresh", "retry", "stop", "restore", "token"] as const;
 export type Choice = (typeof CHOICES)[number];
 
 export interface Decision {
@@ -18,6 +18,8 @@ export interface Decision {
   message: string;
   choices: Choice[];
   since: string;
+  /** With the choice `restore`: when the snapshot was taken. */
+  snapshotAt?: string;
 }
 
 /** The argument of the `decide` signal. */

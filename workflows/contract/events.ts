@@ -3,6 +3,8 @@ export type EventType =
   | "session:config"
   | "session:resume"
   | "session:fresh"
+  | "session:fork"
+  | "session:suspend"
   | "session:stop"
   | "session:failed"
   | "session:end"

@@ -1,4 +1,4 @@
-import type { ConfigRef, SessionConfig, SetupStep } from "./config.ts";
+import type { ConfigRef, Heartbeat, SessionConfig, SetupStep } from "./config.ts";
 
 /** What a workflow must know of an agent in order to decide for it. */
 export interface AgentTraits {
@@ -33,5 +33,7 @@ export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumabl
   agent: AgentTraits;
   steps: readonly StepPlan[];
   hasPrompt: boolean;
+  suspendAfterMs?: number;
+  heartbeat?: { when: Heartbeat["when"]; command: boolean };
   restart: "on-failure" | "always" | "never";
 }

@@ -2,9 +2,16 @@ import type { ConfigRef } from "./config.ts";
 import type { Decision } from "./decisions.ts";
 import type { Activity, JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
+import type { Lineage } from "./snapshots.ts";
 
-export const SIGNALS = { order: "order", message: "message", decide: "decide", job: "job" } as const;
-export const QUERIES = { verdict: "verdict" } as const;
+export const SIGNALS = { order: "order", message: "message", decide: "decide", job: "job", visit: "visit" } as const;
+export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint" } as const;
+
+/** The answer to the `forkPoint` query. */
+export interface ForkPoint {
+  token: string | null;
+  hostQueue: string;
+}
 
 /** The memo under which a session publishes its `SessionView`. */
 export const VIEW_MEMO = "session";
@@ -74,6 +81,10 @@ export interface SessionView {
   resumeDeclared: boolean;
   resumeTokenPresent: boolean;
   lastLaunch: LaunchKind | null;
+  lineage: Lineage | null;
+  /** When the newest snapshot of its conversation was taken. */
+  lastSnapshot: string | null;
+  suspends: boolean;
   restarts: number;
   queued: number;
   decision: Decision | null;

@@ -1,5 +1,6 @@
-import type { Order, UpOrder } from "../contract/session.ts";
-import { newSession, type SessionState } from "../session/state.ts";
+import type { Order, SessionView, UpOrder } from "../contract/session.ts";
+import { tellOfConversation } from "../session/conversation.ts";
+import { emit, newSession, type SessionState } from "../session/state.ts";
 
 /** The argument of the `seat` workflow, at its start and at each roll-over. */
 export interface SeatInput {
@@ -9,4 +10,21 @@ export interface SeatInput {
 
 export function firstInput(order: UpOrder, later: Order[] = []): SeatInput {
   return { state: { ...newSession("seat", order.identity, order.plan), obeyed: [order.id] }, orders: later };
+}
+
+export function forkInput(
+  { id, identity, plan }: Pick<UpOrder, "id" | "identity" | "plan">,
+  parent: SessionView,
+  origin: SessionState["origin"],
+): SeatInput {
+  const depth = (parent.lineage?.depth ?? 0) + 1;
+  const lineage = { parent: parent.name, root: parent.lineage?.root ?? parent.name, depth };
+  const state = { ...newSession("seat", identity, plan), lineage, origin, obeyed: [id] };
+  emit(state, "session:fork", { parent: parent.name, parentSessionId: parent.sessionId, depth });
+  tellOfConversation(
+    state,
+    `is a fork of ${parent.name}'s, and you are now ${identity.name}. ${parent.name} goes on by itself, perhaps in ` +
+      "the same files, and does not see what is said here.",
+  );
+  return { state, orders: [] };
 }

@@ -41,7 +41,7 @@ export async function deliver(session: Session, next: QueuedMessage | "opening")
   const delivery: Delivery = {
     to,
     offset,
-    text: message ? { message: message.id } : opening,
+    text: message?.heartbeat ? { heartbeat: true } : message ? { message: message.id } : opening,
     notices: state.conversation && !message?.command ? state.notices.slice() : [],
     now: status.activity === "working",
     repeat: Boolean((message ?? state.opening)?.repeat),
@@ -102,9 +102,10 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
 
   const finished = turnStarted ? turnsEnded : null;
   const turn = activity === "working" || activity === "needs-input" ? turnsEnded + 1 : finished;
-  if (delivery.message !== null)
+  const isHeartbeat = state.queue.some(({ id, heartbeat }) => heartbeat && id === delivery.message);
+  if (delivery.message !== null && !isHeartbeat)
     await host.markDelivered(sessionId, delivery.message, { job: launch.report.key, turn });
-  const kind = delivery.message === null ? state.opening?.kind : "message";
+  const kind = delivery.message === null ? state.opening?.kind : isHeartbeat ? "heartbeat" : "message";
   emit(state, "message:delivered", {
     kind,
     message: delivery.message,

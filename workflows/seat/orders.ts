@@ -5,7 +5,9 @@ import { withdrawDecision } from "../session/decision.ts";
 import { closeLaunch } from "../session/launch.ts";
 import type { Session } from "../session/session.ts";
 import { forgetRequiredFailures } from "../session/setup.ts";
+import { snapshotAtStop } from "../session/snapshots.ts";
 import { emit, forgive, type SessionState } from "../session/state.ts";
+import { withdrawHeartbeat } from "./heartbeat.ts";
 import { settleDelivery } from "./messages.ts";
 
 const OBEYED_KEPT = 64;
@@ -82,9 +84,11 @@ async function up(session: Session, order: UpOrder): Promise<void> {
 }
 
 async function down(session: Session): Promise<void> {
+  const wasRunning = session.state.phase === "running";
   await halt(session);
   Object.assign(session.state, { phase: "stopped", note: null });
   emit(session.state, "session:stop", { reason: "down" });
+  if (wasRunning) await snapshotAtStop(session.state);
 }
 
 /** Brings the seat to rest from wherever an order found it. */
@@ -92,5 +96,6 @@ export async function halt(session: Session): Promise<void> {
   withdrawDecision(session.state);
   await endBoot(session);
   await settleDelivery(session);
+  withdrawHeartbeat(session.state);
   closeLaunch(session.state, { onPurpose: true });
 }

@@ -4,11 +4,14 @@ import type { Reason } from "../contract/decisions.ts";
 import { BootEnded, endBoot, openSandbox } from "./boot.ts";
 import { goFresh, holdToken } from "./conversation.ts";
 import { EXPLANATIONS, requestDecision } from "./decision.ts";
-import { planResume, planStart, startAgent } from "./launch.ts";
+import { inherit } from "./fork.ts";
+import { planFork, planResume, planStart, startAgent } from "./launch.ts";
 import { codeOf, reasonOf } from "./proxy.ts";
 import { type Facts, nextMove } from "./recovery.ts";
+import { RestoreFailed, restoreChosen } from "./restore.ts";
 import type { Session } from "./session.ts";
 import { RequiredStepFailed, setUp } from "./setup.ts";
+import { snapshotAtStop } from "./snapshots.ts";
 import { emit, type SessionState, sandboxOf } from "./state.ts";
 import { lap, startStopwatch } from "./timings.ts";
 
@@ -29,6 +32,8 @@ export async function bringUp(session: Session): Promise<void> {
     if (error instanceof BootEnded) {
       await endBoot(session);
       state.notBefore = Date.now() + BOOT_RETRY_MS;
+    } else if (error instanceof RestoreFailed) {
+      await ask(session, "resume-failed", error.message);
     } else if (code === "missing-secret") {
       state.note = `${reasonOf(error)} Holdfast keeps trying.`;
       state.notBefore = Date.now() + SECRET_RETRY_MS;
@@ -57,6 +62,7 @@ async function makeMove(session: Session): Promise<void> {
   if (move.do === "probe" || move.do === "start") await backOff(state);
   if (move.do === "probe") {
     opened = await prepare(session);
+    await restoreChosen(session);
     probe = await askApp(session);
     move = nextMove(factsOf(state, probe));
   }
@@ -67,6 +73,7 @@ async function makeMove(session: Session): Promise<void> {
       planResume(state);
       return launch(session);
     case "start":
+      if (state.origin) return fork(session, state.origin.token);
       if (move.wasEmpty) emit(state, "session:fresh", { reason: "nothing-to-lose", by: null });
       state.conversation = null;
       if (await pinLatest(session)) opened = undefined;
@@ -112,6 +119,14 @@ async function prepare(session: Session): Promise<OpenSandbox> {
   lap(session.state, "sandbox");
   await setUp(session);
   return opened;
+}
+
+async function fork(session: Session, parentToken: string): Promise<void> {
+  await prepare(session);
+  await inherit(session);
+  await awaitTurn(session);
+  planFork(session.state, parentToken);
+  await launch(session);
 }
 
 async function askApp({ state, host }: Session): Promise<Probe> {
@@ -172,4 +187,5 @@ async function stop(session: Session, reason: Reason | "exited"): Promise<void> 
   state.note = reason === "exited" ? exit : `Stopped by when_unresumable: ${EXPLANATIONS[reason]}.`;
   state.phase = "stopped";
   emit(state, "session:stop", { reason });
+  if (reason === "exited" && state.ending?.by === "itself" && state.ending.code === 0) await snapshotAtStop(state);
 }

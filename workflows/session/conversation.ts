@@ -17,12 +17,19 @@ export function absorbAgentReport(state: SessionState, report: JobReport): void 
   }
   if (!conversation || launch.strayed) return;
 
-  if (status.conversation !== null && status.conversation !== conversation.token) {
-    if (status.conversation !== status.firstConversation) conversation.content = "switched";
+  const isParents = launch.fork && status.conversation === launch.token;
+  if (status.conversation !== null && status.conversation !== conversation.token && !isParents) {
+    if (status.conversation !== status.firstConversation && !(launch.fork && conversation.token === null)) {
+      conversation.content = "switched";
+      state.origin = null;
+    }
     holdToken(state, status.conversation, "reported");
   }
   if (status.conversationHasTurns) conversation.content = "some";
-  if (status.turnsEnded > before.turnsEnded) state.listings = LISTINGS;
+  if (status.turnsEnded > before.turnsEnded) {
+    state.listings = LISTINGS;
+    state.snapshots.asked++;
+  }
 }
 
 export function holdToken(
@@ -37,6 +44,14 @@ export function holdToken(
 
 /** Leaves the conversation behind, with its files untouched. The next launch begins another. */
 export function goFresh(state: SessionState, details: { reason: string; by: string | null }): void {
-  Object.assign(state, { conversation: null, nextLaunch: "fresh", failedResumes: 0, opening: null });
+  Object.assign(state, { conversation: null, origin: null, nextLaunch: "fresh", failedResumes: 0, opening: null });
+  state.notices = state.notices.filter((notice) => !notice.startsWith(SUBJECT));
   emit(state, "session:fresh", details);
+}
+
+const SUBJECT = "This conversation";
+
+/** A notice that takes the place of any earlier one about the conversation, and is dropped with it. */
+export function tellOfConversation(state: SessionState, news: string): void {
+  state.notices = [...state.notices.filter((notice) => !notice.startsWith(SUBJECT)), `${SUBJECT} ${news}`];
 }

@@ -1,7 +1,7 @@
 import { type Answer, type Choice, decisionId, type Reason } from "../contract/decisions.ts";
 import { goFresh, holdToken } from "./conversation.ts";
 import { CRASH_LIMIT, CRASH_WINDOW_MS } from "./recovery.ts";
-import { emit, forgive, type SessionState } from "./state.ts";
+import { emit, forgive, type KeptSnapshot, type SessionState, snapshotsOfConversation } from "./state.ts";
 
 const VERDICTS_KEPT = 20;
 
@@ -18,13 +18,30 @@ export const EXPLANATIONS: Record<Reason, string> = {
 export function requestDecision(state: SessionState, reason: Reason, detail: string): void {
   const lacksToken = reason === "no-token" || reason === "token-mismatch";
   const choices: Choice[] = ["fresh", "retry", "stop", ...(lacksToken && takesToken(state) ? ["token" as const] : [])];
+  const snapshot = reason === "conversation-gone" || reason === "resume-failed" ? snapshotToOffer(state) : undefined;
+  if (snapshot) choices.push("restore");
   const id = decisionId(state.sessionId, ++state.counter);
   const message = `${state.name}: ${EXPLANATIONS[reason]}, so nothing was started.${detail && `\n${detail}`}`;
   const { fleet, name } = state;
-  state.decision = { id, fleet, name, reason, message, choices, since: new Date().toISOString() };
+  state.decision = {
+    id,
+    fleet,
+    name,
+    reason,
+    message,
+    choices,
+    since: new Date().toISOString(),
+    snapshotAt: snapshot?.at,
+  };
   state.phase = "deciding";
   state.note = null;
   emit(state, "decision:requested", { decision: id, reason });
+}
+
+/** The newest. After one that did not help, the one before it, and after the oldest the newest again. */
+function snapshotToOffer(state: SessionState): KeptSnapshot | undefined {
+  const snapshots = snapshotsOfConversation(state);
+  return snapshots.findLast(({ number }) => number < (state.conversation?.restored ?? 0)) ?? snapshots.at(-1);
 }
 
 /** Applies the first valid answer to the open decision. Any other changes nothing. */
@@ -41,6 +58,10 @@ export function takeAnswer(state: SessionState, answer: Partial<Answer>): void {
   state.phase = choice === "stop" ? "stopped" : "launching";
   if (choice === "stop") emit(state, "session:stop", { reason: "decision" });
   if (choice === "fresh") goFresh(state, { reason: decision.reason, by });
+  if (state.conversation) {
+    const offered = state.snapshots.kept.find(({ at }) => at === decision.snapshotAt);
+    state.conversation.restore = choice === "restore" ? offered : undefined;
+  }
   if (choice === "token" && token && state.conversation) {
     state.pinned = { config: state.plan.config, agent: state.plan.agent };
     state.conversation.content = "some";

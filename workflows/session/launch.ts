@@ -24,6 +24,13 @@ export function planStart(state: SessionState, freshToken: string | null): void 
   state.nextLaunch = "started";
 }
 
+/** A fork's own token comes from the app. Until the fork has had a turn, it can be made again with nothing lost. */
+export function planFork(state: SessionState, parentToken: string): void {
+  state.conversation = { startedBy: planLaunch(state, false, parentToken), token: null, content: "none" };
+  if (state.launch) state.launch.fork = true;
+  state.lastLaunch = "forked";
+}
+
 export function planResume(state: SessionState): void {
   planLaunch(state, true, state.conversation?.token ?? null);
 }
@@ -38,8 +45,8 @@ function planLaunch(state: SessionState, resume: boolean, token: string | null):
 }
 
 /** Starts or adopts the job of the planned launch. */
-export async function startAgent({ state, host }: Session, { report, resume, token }: Launch): Promise<void> {
-  absorbAgentReport(state, await host.launch(sandboxOf(state), report.key, { resume, token }));
+export async function startAgent({ state, host }: Session, { report, resume, token, fork }: Launch): Promise<void> {
+  absorbAgentReport(state, await host.launch(sandboxOf(state), report.key, { resume, token, fork }));
   state.phase = "running";
 }
 
@@ -68,6 +75,7 @@ export async function awaitReady(state: SessionState): Promise<void> {
   state.failedResumes = 0;
   if (!launch.resume) return;
   state.lastLaunch = "resumed";
+  delete state.conversation?.restored;
   emit(state, "session:resume");
 }
 

@@ -9,7 +9,7 @@ import {
 import type { SessionActivities } from "../contract/activities.ts";
 import type { Answer, Verdict } from "../contract/decisions.ts";
 import { hasEnded, type JobReport, type JobState } from "../contract/jobs.ts";
-import { type JobNews, QUERIES, SIGNALS } from "../contract/session.ts";
+import { type ForkPoint, type JobNews, QUERIES, SIGNALS } from "../contract/session.ts";
 import { announceConfigs } from "./announce-config.ts";
 import { runBackgroundSteps } from "./background.ts";
 import { absorbAgentReport } from "./conversation.ts";
@@ -44,6 +44,10 @@ export function openSession(state: SessionState): Session {
     defineQuery<Verdict | null, [string]>(QUERIES.verdict),
     (id) => state.verdicts.find(({ decision }) => decision === id) ?? null,
   );
+  setHandler(defineQuery<ForkPoint>(QUERIES.forkPoint), () => ({
+    token: state.conversation?.token ?? null,
+    hostQueue: state.hostQueue,
+  }));
 
   const session: Session = {
     state,

@@ -4,8 +4,9 @@ import type { EventDetails, EventType, SessionEvent } from "../contract/events.t
 import { hasEnded, type JobReport } from "../contract/jobs.ts";
 import type { AgentTraits, Plan } from "../contract/plan.ts";
 import type { LaunchKind, MessageRef, SandboxRef, SessionIdentity, Timing } from "../contract/session.ts";
+import type { Lineage, Snapshot } from "../contract/snapshots.ts";
 
-export type Phase = "launching" | "running" | "deciding" | "stopped" | "failed";
+export type Phase = "launching" | "running" | "deciding" | "suspended" | "stopped" | "failed";
 
 export interface StepRecord {
   digest: string;
@@ -26,6 +27,8 @@ export interface StepRecord {
 /** One job of the agent. */
 export interface Launch {
   resume: boolean;
+  /** Its token is the parent's. */
+  fork?: boolean;
   token: string | null;
   report: JobReport;
   ready: boolean;
@@ -43,11 +46,20 @@ export interface Conversation {
   token: string | null;
   /** `switched`: the app moved here, as with /clear, and has had no turn since. It may have been here before. */
   content: "none" | "switched" | "some";
+  /** The snapshot that a person chose, until it is back in place. */
+  restore?: KeptSnapshot;
+  /** The number of the snapshot that was put back, until the agent has resumed it. */
+  restored?: number;
+}
+
+export interface KeptSnapshot extends Snapshot {
+  token: string;
 }
 
 export type Ending = { by: "itself"; code: number; timedOut: boolean } | { by: "loss" };
 
 export interface QueuedMessage extends MessageRef {
+  heartbeat?: boolean;
   repeat?: boolean;
 }
 
@@ -74,6 +86,11 @@ export interface SessionState extends SessionIdentity {
   nextLaunch: "started" | "fresh";
   /** How many more times to look for a token in the app's listing. */
   listings: number;
+  /** `kept` has the oldest first. One is due while fewer are `served` than were `asked` for. */
+  snapshots: { kept: KeptSnapshot[]; asked: number; served: number; fault: string | null };
+  lineage: Lineage | null;
+  /** The conversation that a fork's own begins from, and whether it comes as a copy or lies in a shared home. */
+  origin: { token: string; copied: boolean } | null;
 
   /** How the agent last ended, until it runs again or a person has answered for it. */
   ending: Ending | null;
@@ -90,6 +107,9 @@ export interface SessionState extends SessionIdentity {
   queue: QueuedMessage[];
   delivery: { job: string; message: string | null; turnsBefore: number; notices: number } | null;
   notices: string[];
+  nextBeat: number | null;
+  /** Someone has come to attach since the agent became idle. */
+  visited: boolean;
 
   /** Times the launch that is under way. */
   stopwatch: { lapAt: number; laps: Timing[] } | null;
@@ -124,6 +144,9 @@ export function newSession(kind: "seat" | "scan", identity: SessionIdentity, pla
     lastLaunch: null,
     nextLaunch: "started",
     listings: 0,
+    snapshots: { kept: [], asked: 0, served: 0, fault: null },
+    lineage: null,
+    origin: null,
     ending: null,
     recentEndings: [],
     failedResumes: 0,
@@ -135,6 +158,8 @@ export function newSession(kind: "seat" | "scan", identity: SessionIdentity, pla
     queue: [],
     delivery: null,
     notices: [],
+    nextBeat: null,
+    visited: false,
     stopwatch: null,
     timings: [],
     announced: [],
@@ -168,3 +193,6 @@ export function isAgentUp({ launch }: SessionState): boolean {
 export function forgive(state: SessionState): void {
   Object.assign(state, { ending: null, recentEndings: [], failedResumes: 0, notBefore: 0, note: null });
 }
+
+export const snapshotsOfConversation = ({ snapshots, conversation }: SessionState): KeptSnapshot[] =>
+  snapshots.kept.filter(({ token }) => token === conversation?.token);

@@ -1,6 +1,6 @@
 import type { Activity } from "../contract/jobs.ts";
 import type { SessionStateName, SessionView } from "../contract/session.ts";
-import { isAgentUp, type SessionState, sandboxOf } from "./state.ts";
+import { isAgentUp, type SessionState, sandboxOf, snapshotsOfConversation } from "./state.ts";
 
 export function viewOf(state: SessionState): SessionView {
   const { sessionId, fleet, name, kind, pinned, launch, decision } = state;
@@ -17,11 +17,14 @@ export function viewOf(state: SessionState): SessionView {
     resumeDeclared: pinned.agent.conversation === "resumable",
     resumeTokenPresent: Boolean(state.conversation?.token),
     lastLaunch: state.lastLaunch,
+    lineage: state.lineage,
+    lastSnapshot: snapshotsOfConversation(state).at(-1)?.at ?? null,
+    suspends: state.plan.suspendAfterMs !== undefined,
     restarts: state.restarts,
     queued: state.queue.length,
     decision,
     lastDecision: decision?.id ?? state.verdicts.at(-1)?.decision ?? null,
-    note: state.note,
+    note: state.note ?? state.snapshots.fault,
     failedSteps: state.steps.filter(({ record }) => record.outcome === "failed").map((step) => step.name),
     timings: state.timings,
     definition: state.plan.definition,
@@ -36,12 +39,12 @@ export function viewOf(state: SessionState): SessionView {
 export function stateNameOf(state: SessionState): SessionStateName {
   const { phase, launch } = state;
   if (phase === "deciding") return "awaiting-decision";
-  if (phase === "stopped" || phase === "failed") return phase;
+  if (phase === "suspended" || phase === "stopped" || phase === "failed") return phase;
   if (phase === "running" && isAgentUp(state) && (launch?.ready || launch?.silent)) return "running";
   return state.ending || (phase === "running" && !isAgentUp(state)) ? "restarting" : "starting";
 }
 
-function activityOf({ launch, pinned }: SessionState): Activity {
+export function activityOf({ launch, pinned }: SessionState): Activity {
   const activity = launch?.report.status.activity ?? "unknown";
   if (activity === "working" || activity === "needs-input") return activity;
   return pinned.agent.reportsTurns && launch?.ready ? "idle" : "unknown";

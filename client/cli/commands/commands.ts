@@ -8,6 +8,7 @@ import { engine } from "./engine.ts";
 import { events } from "./events.ts";
 import { exec } from "./exec.ts";
 import { findings } from "./findings.ts";
+import { fork } from "./fork.ts";
 import { logs } from "./logs.ts";
 import { ps } from "./ps.ts";
 import { rm } from "./rm.ts";
@@ -28,6 +29,7 @@ export const commands: readonly AddCommand[] = [
   logs,
   exec,
   send,
+  fork,
   decisions,
   approveFresh,
   decide,

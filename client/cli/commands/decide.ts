@@ -22,7 +22,7 @@ export const decide: AddCommand = (program) =>
   withFlags(program.command("decide"))
     .description("answer a decision")
     .argument("<name>")
-    .argument("<choice>", "fresh, retry, stop, or token (read from standard input)")
+    .argument("<choice>", "fresh, retry, stop, restore (the last snapshot), or token (read from standard input)")
     .action(
       action<Flags, [string, Choice]>(async ({ holdfast, args: [name, choice], options, json }) => {
         const token = choice === "token" ? (await readStandardInput()).trim() : undefined;
@@ -61,6 +61,7 @@ const CONSEQUENCES: Record<Choice, string> = {
   fresh: "starts a new conversation",
   retry: "tries again",
   stop: "stays stopped",
+  restore: "resumes from its snapshot",
   token: "resumes with that token",
 };
 

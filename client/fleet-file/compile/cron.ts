@@ -31,6 +31,8 @@ const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 export interface Cron {
   /** With single spaces. */
   text: string;
+  /** The values that each field allows. */
+  fields: readonly (readonly number[])[];
   hours: readonly number[];
   restrictsBothDays: boolean;
 }
@@ -58,7 +60,7 @@ export function parseCron(written: string): Cron | { fault: string } {
   if (!months.some((month) => days.some((day) => day <= (LONGEST_MONTHS[month - 1] ?? 0)))) {
     return { fault: `"${text}" names a date that never comes` };
   }
-  return { text, hours: [...new Set(hours)], restrictsBothDays: parts[2] !== "*" && parts[4] !== "*" };
+  return { text, fields: values, hours: [...new Set(hours)], restrictsBothDays: parts[2] !== "*" && parts[4] !== "*" };
 }
 
 /** The values of `*`, `a` or `a-b`, each with an optional `/step`. None where the range is invalid. */

@@ -24,7 +24,7 @@ export function compileSchedule(scan: Declaration): ScheduleConfig | undefined {
   );
 }
 
-function compileTimeZone(written: string | undefined, place: Place): string {
+export function compileTimeZone(written: string | undefined, place: Place): string {
   const name = written === undefined ? "UTC" : timeZoneName(written);
   if (name === undefined) place.fault(`expected a time zone such as UTC or Europe/Berlin, got "${written}"`);
   return name ?? "UTC";
@@ -44,7 +44,7 @@ function compileWhen(scan: Declaration, timezone: string): ScheduleConfig["when"
     : undefined;
 }
 
-function compileCron(written: string, timezone: string, place: Place): ScheduleConfig["when"] | undefined {
+export function compileCron(written: string, timezone: string, place: Place): ScheduleConfig["when"] | undefined {
   if (written.startsWith("@every ")) {
     const everyMs = check(interval, place, written.slice("@every ".length).trim());
     return everyMs === undefined ? undefined : { everyMs };

@@ -20,7 +20,9 @@ const session = mapOf({
   start: argv.optional(),
   fork: argv.optional(),
   files: listOf(matching(/^(?![/~])(?!(.*\/)?\.\.(\/|$))[^\0]+$/, "a path under the home, without ..")).optional(),
-});
+  export: argv.optional(),
+  import: argv.optional(),
+}).refine((keys) => !keys.export === !keys.import, "both export and import, or neither");
 
 export const presetKeys = mapOf({
   format: z.literal([1, 2]),

@@ -17,9 +17,10 @@ export function checkPlaceholders(
 ): void {
   checkCommand(command, root.at("command"), { needs: [] });
   checkCommand(session?.list, root.at("session", "list"), { needs: [] });
-  for (const key of ["resume", "exists", "start", "fork"] as const) {
+  for (const key of ["resume", "exists", "start", "fork", "export"] as const) {
     checkCommand(session?.[key], root.at("session", key), { needs: [SESSION_ID] });
   }
+  checkCommand(session?.import, root.at("session", "import"), { needs: [], mayHave: [SESSION_ID] });
   checkCommand(headless?.start, root.at("headless", "start"), { needs: [PROMPT], mayHave: [SESSION_ID] });
   checkCommand(headless?.resume, root.at("headless", "resume"), { needs: [SESSION_ID, PROMPT] });
 }

@@ -73,6 +73,12 @@ const sessionShape = {
 const seatShape = {
   dir: text.describe("The folder to work in"),
   restart: z.enum(["on-failure", "always", "never"]),
+  suspend_after: z
+    .union([z.literal("never"), interval], "a duration of at least 1s, such as 30m, or never")
+    .describe("The idle time after which the agent is stopped, until a message or attach revives it"),
+  heartbeat: mapOf({ every: interval, cron: text, timezone: text, prompt: text })
+    .partial()
+    .describe("A scheduled message"),
 };
 
 const scanShape = {

@@ -1,0 +1,48 @@
+import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { RestoreRequest } from "../../workflows/contract/snapshots.ts";
+import { runProbe } from "../agents/probe.ts";
+import { isBootAlive } from "../sandbox/boot-pipe.ts";
+import { placeInInbox } from "../sandbox/inbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { rememberSensitive } from "../secrets/scrubber.ts";
+import { loadSnapshot } from "../store/snapshots.ts";
+import { SET_ASIDE } from "./choose-files.ts";
+import { readHomeFile, writeHomeFile } from "./home-files.ts";
+
+const SET_ASIDE_LIMIT = 1024 * 1024 * 1024;
+
+/** Puts a snapshot back, before the agent starts. False where the boot ended first. */
+export async function restoreSnapshot(sandbox: Sandbox, { number, token, replace }: RestoreRequest): Promise<boolean> {
+  const { host, ref, spec, paths } = sandbox;
+  const { home } = spec.folders;
+  const isBooted = (): boolean => ref.boot !== null && isBootAlive(paths, ref.boot);
+  const { files, exported } = await loadSnapshot(host, ref.sessionId, number);
+  await rememberSensitive(host, ref.sessionId, [token]);
+
+  for (const { path, data } of files) {
+    const present = await readHomeFile(home, path, SET_ASIDE_LIMIT);
+    const mayBeAnothers = spec.namedHome && !path.includes(token);
+    if (!isBooted()) return false;
+    if (present && (!replace || mayBeAnothers || present.equals(data))) continue;
+    if (present) await writeHomeFile(home, join(SET_ASIDE, String(number), path), present);
+    await writeHomeFile(home, path, data);
+  }
+  if (exported.length === 0 || (await importIntoApp(sandbox, token, exported))) return true;
+  if (!isBooted()) return false;
+  throw new HoldfastError("sandbox-failed", "Its agent could not import the conversation.");
+}
+
+async function importIntoApp(sandbox: Sandbox, token: string, exported: Buffer): Promise<boolean> {
+  const { agent, paths, inside } = sandbox;
+  if (!agent.transfer) return false;
+  const name = `import-${randomBytes(6).toString("hex")}`;
+  placeInInbox(paths, name, exported);
+  try {
+    return (await runProbe(sandbox, agent.transfer.import(token, join(inside.inbox, name)))).code === 0;
+  } finally {
+    rmSync(join(paths.inbox, name), { force: true });
+  }
+}

@@ -1,0 +1,63 @@
+import { promisify } from "node:util";
+import { gunzip, gzip } from "node:zlib";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { INHERITED } from "../../workflows/contract/snapshots.ts";
+import type { Host } from "../host/host.ts";
+import { decodeRecord, encodeRecord } from "../host/record.ts";
+
+export interface HomeFile {
+  /** Relative to the home. */
+  path: string;
+  data: Buffer;
+}
+
+export interface ConversationCopy {
+  files: HomeFile[];
+  /** What the app's own export gave. */
+  exported: Buffer;
+}
+
+// A snapshot is one line that lists the files, then their bytes, then the export: compressed, and sealed.
+
+const folderOf = (sessionId: string): string => `snapshots/${sessionId}`;
+
+export function packCopy({ files, exported }: ConversationCopy): Buffer {
+  const index = encodeRecord({ files: files.map(({ path, data }) => ({ path, size: data.length })) });
+  return Buffer.concat([Buffer.from(index), ...files.map(({ data }) => data), exported]);
+}
+
+export async function saveSnapshot(host: Host, sessionId: string, number: number, packed: Buffer): Promise<void> {
+  const compressed = await promisify(gzip)(packed, { level: 1 });
+  await host.store.put(`${folderOf(sessionId)}/${number}`, host.sealer.seal(compressed));
+}
+
+export async function loadSnapshot(host: Host, sessionId: string, number: number): Promise<ConversationCopy> {
+  const sealed = await host.store.get(`${folderOf(sessionId)}/${number}`);
+  const compressed = sealed && host.sealer.open(sealed);
+  if (!compressed) throw new HoldfastError("not-found", "The store has lost the snapshot, or it is damaged.");
+  const packed = await promisify(gunzip)(compressed);
+  let offset = packed.indexOf("\n") + 1;
+  const index = decodeRecord<{ files: { path: string; size: number }[] }>(packed.subarray(0, offset), "The snapshot");
+  const files = index.files.map(({ path, size }) => {
+    offset += size;
+    return { path, data: packed.subarray(offset - size, offset) };
+  });
+  return { files, exported: packed.subarray(offset) };
+}
+
+/** Only older ones go, so an attempt that wakes late cannot take a newer one's snapshot. */
+export async function pruneSnapshots(
+  { store }: Host,
+  sessionId: string,
+  newest: number,
+  keep: number[],
+): Promise<void> {
+  for (const number of (await store.list(folderOf(sessionId))).map(Number)) {
+    const isKept = number === INHERITED || number >= newest || keep.includes(number);
+    if (!isKept) await store.remove(`${folderOf(sessionId)}/${number}`);
+  }
+}
+
+export function removeSnapshots({ store }: Host, sessionId: string): Promise<void> {
+  return store.remove(folderOf(sessionId));
+}

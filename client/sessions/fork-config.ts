@@ -1,0 +1,21 @@
+import { loadConfig } from "../../activities/store/configs.ts";
+import type { Fleet, SeatConfig, SessionConfig } from "../../workflows/contract/config.ts";
+import { seatWorkflowId } from "../../workflows/contract/names.ts";
+import type { Context } from "../context.ts";
+import { readSession } from "./list.ts";
+
+/** The heartbeat stays with the parent: two agents that both answer it would do its work twice. */
+export const configOfFork = <T extends SessionConfig>(parent: T, name: string): T => ({
+  ...parent,
+  name,
+  heartbeat: undefined,
+});
+
+/** A fork is in no file. It follows the seat that it descends from, or where that has left, stays as it was. */
+export async function forkNamed(context: Context, fleet: Fleet, name: string): Promise<SeatConfig | undefined> {
+  const link = await context.link();
+  const session = await readSession(link, seatWorkflowId(fleet.name, name));
+  if (!session?.lineage) return undefined;
+  const root = fleet.seats.find((seat) => seat.name === session.lineage?.root);
+  return root ? configOfFork(root, name) : loadConfig<SeatConfig>(link.host, session.config);
+}

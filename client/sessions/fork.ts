@@ -1,0 +1,105 @@
+import { randomUUID } from "node:crypto";
+import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
+import { sharedQueue } from "../../activities/host/host.ts";
+import { loadSandbox, type Sandbox } from "../../activities/sandbox/sandbox.ts";
+import { copyConversation } from "../../activities/snapshots/copy-conversation.ts";
+import { packCopy, removeSnapshots, saveSnapshot } from "../../activities/store/snapshots.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
+import { type ForkPoint, QUERIES, VIEW_MEMO } from "../../workflows/contract/session.ts";
+import { INHERITED } from "../../workflows/contract/snapshots.ts";
+import { forkInput, type SeatInput } from "../../workflows/seat/input.ts";
+import { viewOf } from "../../workflows/session/view.ts";
+import type { Context } from "../context.ts";
+import type { Link } from "../engine/link.ts";
+import { safeName } from "../fleet-file/schema/values.ts";
+import { configOfFork } from "./fork-config.ts";
+import { getSeat, noSuchSession, readSession } from "./list.ts";
+import { awaitOrder, newOrderId } from "./orders.ts";
+import { savePlan } from "./plan.ts";
+import { type SessionStatus, statusOf } from "./status.ts";
+
+const refusal = (cause: string, cure: string): HoldfastError =>
+  new HoldfastError("usage", `${cause}, so no fork was made. ${cure}`);
+
+const taken = (name: string): HoldfastError => refusal(`There is already a seat named ${name}`, "Choose another name.");
+
+export async function fork(context: Context, seat: string, name: string): Promise<SessionStatus> {
+  const fault = safeName.safeParse(name).error?.issues[0]?.message;
+  if (fault) throw refusal(`${JSON.stringify(name)} cannot be a seat's name`, `Use ${fault}.`);
+  const link = await context.link();
+  const parent = await getSeat(link, await context.fleet(), seat);
+  const workflowId = seatWorkflowId(parent.fleet, name);
+  if ((await readSession(link, workflowId)) || (await isDeclared(context, parent.fleet, name))) throw taken(name);
+
+  const sandbox = await loadSandbox(link.host, parent.sandbox);
+  checkAgent(sandbox);
+  const { token, hostQueue } = await link.use((client) =>
+    client.workflow.getHandle(parent.workflowId).query<ForkPoint>(QUERIES.forkPoint),
+  );
+  if (!token) throw refusal(`${parent.name} has no resume token yet`, "Send it a message first.");
+  const identity = { sessionId: randomUUID(), fleet: parent.fleet, name, hostQueue };
+  const plan = await savePlan(link.host, configOfFork(sandbox.config, name));
+  const copied = !sandbox.spec.namedHome;
+  if (copied) await saveSnapshot(link.host, identity.sessionId, INHERITED, await copyOf(sandbox, token));
+
+  const id = newOrderId();
+  const input = forkInput({ id, identity, plan }, parent, { token, copied });
+  await start(link, workflowId, input);
+  const [child] = await awaitOrder(link, [workflowId], id);
+  if (!child) throw noSuchSession(parent.fleet, name);
+  return statusOf(context.home, child);
+}
+
+/** A file that is missing or has faults declares nothing that `up` could start. */
+async function isDeclared(context: Context, fleet: string, name: string): Promise<boolean> {
+  const file = await context.loadFleet().catch(() => undefined);
+  return file?.name === fleet && [...file.seats, ...file.scans].some((session) => session.name === name);
+}
+
+function checkAgent({ agent: { traits }, spec, ref }: Sandbox): void {
+  if (traits.conversation === "none") {
+    throw refusal(`${ref.name} is a plain command, with no conversation`, "Declare a second seat instead.");
+  }
+  if (!traits.forks) {
+    throw refusal(`${ref.name}'s agent, ${traits.name}, cannot fork`, "A preset says how with session.fork.");
+  }
+  if (!traits.snapshots && !spec.namedHome) {
+    throw refusal(`${ref.name}'s preset does not say where its conversation is kept`, "Give it session.files.");
+  }
+}
+
+async function copyOf(sandbox: Sandbox, token: string): Promise<Buffer> {
+  const { name } = sandbox.ref;
+  const copy = await copyConversation(sandbox, token);
+  if (!("is" in copy)) return packCopy(copy);
+  if (copy.is === "gone") throw refusal(`${name} has no saved conversation`, "Send it a message first.");
+  if (copy.is === "in-use") {
+    throw refusal(`${name}'s conversation is in an open database`, `First run: holdfast down ${name}`);
+  }
+  throw new HoldfastError(
+    "sandbox-failed",
+    `${name}'s conversation was not copied, so no fork was made: ${copy.cause}.`,
+  );
+}
+
+async function start(link: Link, workflowId: string, input: SeatInput): Promise<void> {
+  const { sessionId, name } = input.state;
+  try {
+    await link.use((client) =>
+      client.workflow.start("seat", {
+        workflowId,
+        taskQueue: sharedQueue(link.host.sealer),
+        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+        args: [input],
+        memo: { [VIEW_MEMO]: viewOf(input.state) },
+      }),
+    );
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+    // It may be this very start, repeated after a lost answer.
+    if ((await readSession(link, workflowId))?.sessionId === sessionId) return;
+    await removeSnapshots(link.host, sessionId);
+    throw taken(name);
+  }
+}
