@@ -3,9 +3,11 @@ import type { SessionEvent } from "../workflows/contract/events.ts";
 import { type Checked, check } from "./check.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
 import type { EngineStatus } from "./engine/lifecycle.ts";
+import type { AdHocScan } from "./fleet-file/ad-hoc.ts";
 import type { Finding, FindingFilters } from "./scans/findings.ts";
 import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
 import type { ScanOptions } from "./scans/scan.ts";
+import type { Schedule } from "./scans/schedule-status.ts";
 import type { SuppressOptions } from "./scans/suppress.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
 import type { Removed, RmOptions } from "./sessions/down.ts";
@@ -20,6 +22,7 @@ export type * from "../activities/plugins/registry.ts";
 export type { Choice, Reason } from "../workflows/contract/decisions.ts";
 export { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";
 export type {
+  AdHocScan,
   Checked,
   ConnectOptions,
   Decided,
@@ -36,6 +39,7 @@ export type {
   RunRepo,
   RunSummary,
   ScanOptions,
+  Schedule,
   SendOptions,
   Sent,
   SessionEvent,
@@ -69,10 +73,18 @@ export interface Holdfast {
   decide(options: DecideOptions): Promise<Decided>;
   events(options?: FollowOptions & { name?: string }): AsyncIterable<SessionEvent>;
   /** Starts a run of the scan. It goes on whichever process dies next. */
-  scan(name: string, options?: ScanOptions): Promise<Run>;
+  scan(name: string | AdHocScan, options?: ScanOptions): Promise<Run>;
   /** The fleet's runs, newest first. */
   runs(): Promise<RunSummary[]>;
   run(runId: string): Promise<Run>;
+  /** The new and open findings of the repositories that a run scanned or found unchanged. A gate has its own. */
+  findingsOfRun(run: Run): Promise<Finding[]>;
+  /** Ends a run, and waits until its scanners have ended. A repository that awaits a decision is spared. */
+  cancel(runId: string): Promise<Run>;
+  schedules(): Promise<Schedule[]>;
+  /** It starts no run until `resumeSchedule` or `up`. One that is under way goes on. */
+  pauseSchedule(scan: string): Promise<Schedule>;
+  resumeSchedule(scan: string): Promise<Schedule>;
   /** The fleet's findings, by scan, repository and place. It needs no engine. */
   findings(filters?: FindingFilters): Promise<Finding[]>;
   /** Leaves a finding out of lists, counts and gates, or undoes that. An unambiguous start of its id is enough. */
@@ -108,6 +120,11 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     scan: async (name, how) => (await import("./scans/scan.ts")).scan(context, name, how),
     runs: async () => (await import("./scans/runs.ts")).runs(context),
     run: async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId),
+    findingsOfRun: async (run) => (await import("./scans/run-findings.ts")).findingsOfRun(await context.link(), run),
+    cancel: async (runId) => (await import("./scans/cancel.ts")).cancel(await context.link(), runId),
+    schedules: async () => (await import("./scans/schedule-status.ts")).schedules(context),
+    pauseSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, true),
+    resumeSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, false),
     findings: async (filters) => (await import("./scans/findings.ts")).findings(context, filters),
     suppress: async (id, how) => (await import("./scans/suppress.ts")).suppress(context, id, how),
     async *logs(name, how) {

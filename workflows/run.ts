@@ -8,25 +8,28 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import { makeRunId, type RunActivities, type RunEnding, type RunInput, type RunProgress } from "./contract/runs.ts";
+import { followInherited } from "./run/inherited.ts";
 import { historyIsLong, repoVisitor } from "./run/visit.ts";
 import { hostActivities, reasonOf } from "./session/proxy.ts";
 
 /** Repositories whose commits are checked in one activity. Its result stays far below the payload limit. */
 const BATCH = 50;
+/** So does the argument of the next history. A wider window narrows to this before it is handed over. */
+const MOST_INHERITED = 64;
 
 /** One pass of a scan over its repositories. */
 export async function run(input: RunInput): Promise<void> {
   if (!input?.plan) throw ApplicationFailure.nonRetryable("Its argument was not sealed.");
   const { workflowId, taskQueue, startTime } = workflowInfo();
-  const { fleet, scan, plan, only, runId = makeRunId(startTime.getTime(), uuid4()) } = input;
-  const header = { runId, fleet, scan, workflowId, startedAt: startTime.toISOString() };
+  const { fleet, scan, plan, only, gate, runId = makeRunId(startTime.getTime(), uuid4()) } = input;
+  const header = { runId, fleet, scan, workflowId, config: plan.config, startedAt: startTime.toISOString(), gate };
   const activities = hostActivities<RunActivities>(taskQueue);
   const close = (ending: RunEnding): Promise<void> =>
     CancellationScope.nonCancellable(() => activities.closeRun({ ...header, ...ending }));
 
   let progress = input.progress;
   try {
-    progress ??= { ...(await activities.openRun({ ...header, config: plan.config, only })), next: 0, deferred: [] };
+    progress ??= { ...(await activities.openRun({ ...header, only })), next: 0, deferred: [], inherited: [] };
     await slideWindow({ ...input, runId }, progress, activities);
   } catch (error) {
     await close(
@@ -39,34 +42,44 @@ export async function run(input: RunInput): Promise<void> {
 }
 
 /**
- * Works on until the list ends or the history is long. It returns or throws only with every slot empty: a workflow
- * that continued as new would no longer hear of its children's ends.
+ * Works on until the list ends or the history is long. Then the sessions that are under way pass to the next history,
+ * so that a slow one keeps no slot idle. It throws only with every slot empty.
  */
 async function slideWindow(
   input: RunInput & { runId: string },
   progress: RunProgress,
   activities: RunActivities,
 ): Promise<void> {
-  const visit = repoVisitor(input, activities);
+  const { visit, children } = repoVisitor(input, activities);
   const faults: unknown[] = [];
-  let working = 0;
+  let visits = 0;
+  const busy = (): number => visits + progress.inherited.length;
+  const canHandOver = (): boolean =>
+    hasMore(progress) && faults.length === 0 && visits === children.size && busy() <= MOST_INHERITED;
+
+  void followInherited(progress, activities).catch((error: unknown) => {
+    faults.push(error);
+    progress.inherited = [];
+  });
   try {
     while (hasMore(progress) && !historyIsLong()) {
-      const batch = { runId: input.runId, config: input.plan.config, indexes: takeBatch(progress) };
+      const batch = { runId: input.runId, config: input.plan.config, gate: input.gate, indexes: takeBatch(progress) };
       for (const repo of await activities.skipUnchanged(batch)) {
-        await condition(() => working < progress.window);
-        working++;
+        await condition(() => busy() < progress.window);
+        visits++;
         void visit(repo)
           .then((result) => result === "deferred" && progress.deferred.push(repo.index))
           .catch((error: unknown) => faults.push(error))
-          .finally(() => working--);
+          .finally(() => visits--);
       }
     }
-    await condition(() => working === 0);
-  } finally {
-    await CancellationScope.nonCancellable(() => condition(() => working === 0));
+    await condition(() => busy() === 0 || canHandOver());
+  } catch (error) {
+    await CancellationScope.nonCancellable(() => condition(() => busy() === 0));
+    throw error;
   }
   if (faults.length > 0) throw faults[0];
+  progress.inherited = [...progress.inherited, ...children];
 }
 
 function hasMore({ next, total, deferred }: RunProgress): boolean {

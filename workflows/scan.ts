@@ -1,6 +1,13 @@
 import { CancellationScope, getExternalWorkflowHandle, isCancellation, workflowInfo } from "@temporalio/workflow";
 import { PARKED_SIGNAL } from "./contract/runs.ts";
-import type { Checkout, RepoEnding, ScanActivities, ScanInput, ScanTarget } from "./contract/scans.ts";
+import {
+  type Checkout,
+  isSuccess,
+  type RepoEnding,
+  type ScanActivities,
+  type ScanInput,
+  type ScanTarget,
+} from "./contract/scans.ts";
 import { type Meter, usageMeter } from "./scan/meter.ts";
 import { awaitDecision } from "./session/await-decision.ts";
 import { bringUp } from "./session/bring-up.ts";
@@ -17,13 +24,22 @@ interface Scan {
   meter: Meter;
 }
 
-/** One repository in one run: check out, set up, scan, keep the findings, destroy the sandbox. */
+/** One repository in one run. A gate looks at its base first, in a session of its own. */
 export async function scan(input: ScanInput): Promise<RepoEnding> {
   refuseUnsealed(input);
+  if (input.repo.gate?.base !== undefined) {
+    const ending = await scanSession({ ...input, sessionId: `${input.sessionId}-base` }, true);
+    if (!isSuccess(ending.outcome)) return ending;
+  }
+  return scanSession(input, false);
+}
+
+/** Check out, set up, scan, keep the findings, destroy the sandbox. */
+async function scanSession(input: ScanInput, atBase: boolean): Promise<RepoEnding> {
   const { sessionId, fleet, repo, plan, hostQueue } = input;
-  const name = `${input.scan}/${repo.name}`;
+  const name = `${input.scan}/${repo.name}${atBase ? "@base" : ""}`;
   const session = openSession(newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
-  const target = { sessionId, config: plan.config, repo };
+  const target = { sessionId, config: plan.config, repo, atBase };
   const activities = hostActivities<ScanActivities>(hostQueue);
   const meter = usageMeter(session.state, (usage) => activities.recordUsage({ ...target, usage }));
   const self = { session, activities, target, meter };

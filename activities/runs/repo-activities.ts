@@ -1,6 +1,6 @@
 import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
-import type { RepoEnding, ScanActivities, ScanTarget } from "../../workflows/contract/scans.ts";
+import { isSuccess, type RepoEnding, type ScanActivities, type ScanTarget } from "../../workflows/contract/scans.ts";
 import { standingFindings } from "../findings/agent-identity.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import { identify } from "../findings/identity.ts";
@@ -14,6 +14,8 @@ import { sessionPaths } from "../sandbox/session-paths.ts";
 import { scrubber } from "../secrets/scrubber.ts";
 import { loadConfig } from "../store/configs.ts";
 import { leaveLine } from "./budget.ts";
+import { atGateRef, baseVariable } from "./gate.ts";
+import { storeOfRun } from "./gate-store.ts";
 import { setParked } from "./parked.ts";
 import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
 import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
@@ -23,20 +25,25 @@ const PARTLY_SET_UP = "A setup step failed, so no finding was closed. See: holdf
 
 /** What one repository's session asks of its host. */
 export function repoActivities(host: Host): ScanActivities {
-  const { store, home } = host;
+  const { home } = host;
 
   /** The first final outcome stands, so that neither a repeat nor a late attempt can undo it. */
   async function record(target: ScanTarget, result: RepoEnding & Partial<RepoResult>): Promise<RepoEnding> {
+    const store = storeOfRun(host.store, target.repo);
+    if (target.atBase && isSuccess(result.outcome)) return { outcome: result.outcome, error: null };
+    const error =
+      target.atBase && result.error ? `At the base, ${target.repo.gate?.base}: ${result.error}` : result.error;
     const earlier = await loadResult(store, target.repo);
     if (earlier && isSettled(earlier)) return { outcome: earlier.outcome, error: earlier.error };
     const config = await loadConfig<ScanConfig>(host, target.config);
     await setParked(store, scopeOf(config, target.repo), result.outcome === "awaiting-decision");
-    await saveResult(store, target.repo, { commit: earlier?.commit ?? null, findings: NO_FINDINGS, ...result });
-    return { outcome: result.outcome, error: result.error };
+    await saveResult(store, target.repo, { commit: earlier?.commit ?? null, findings: NO_FINDINGS, ...result, error });
+    return { outcome: result.outcome, error };
   }
 
   return {
     async checkOut(target) {
+      const store = storeOfRun(host.store, target.repo);
       const config = await loadConfig<ScanConfig>(host, target.config);
       const repo = (await loadRepoList(host, target.repo.runId))[target.repo.index];
       if (!repo) throw new HoldfastError("not-found", `The store has lost the list of run ${target.repo.runId}.`);
@@ -51,7 +58,7 @@ export function repoActivities(host: Host): ScanActivities {
 
       let workspace: Workspace;
       try {
-        workspace = await fillWorkspace(home, target.sessionId, repo, config);
+        workspace = await fillWorkspace(home, target.sessionId, await atGateRef(repo, target, config), config);
       } catch (error) {
         return record(target, { outcome: "failed", error: messageOf(error) });
       }
@@ -61,11 +68,13 @@ export function repoActivities(host: Host): ScanActivities {
       const unchanged = await resultIfUnchanged(store, config, repo, async () => commit);
       if (unchanged) return record(target, unchanged);
       if (isAgent(config.program)) await keepSourceCopy(sessionPaths(home, target.sessionId));
-      return { commit, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "" } };
+      const base = await baseVariable(store, scopeOf(config, repo), target, commit);
+      return { commit, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "", ...base } };
     },
 
     async keepFindings({ commit, job, exitCode, setupComplete, ...target }) {
       const { sessionId, repo } = target;
+      const store = storeOfRun(host.store, repo);
       const earlier = await loadResult(store, repo);
       if (earlier && isSettled(earlier)) return { outcome: earlier.outcome, error: earlier.error };
 
@@ -91,7 +100,7 @@ export function repoActivities(host: Host): ScanActivities {
       return record(target, { outcome: verdict.outcome, error, commit, findings: kept.counts });
     },
 
-    recordUsage: ({ repo, sessionId, usage }) => saveUsage(store, repo, sessionId, usage),
+    recordUsage: ({ repo, sessionId, usage }) => saveUsage(host.store, repo, sessionId, usage),
 
     async recordOutcome({ outcome, error, ...target }) {
       await record(target, { outcome, error: error && (await scrubber(host, target.sessionId))(error) });

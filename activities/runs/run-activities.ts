@@ -1,9 +1,12 @@
 import { availableParallelism } from "node:os";
+import { getClient } from "@temporalio/activity";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
-import type { RunActivities } from "../../workflows/contract/runs.ts";
+import type { FreedSlot, RunActivities, SessionUnderWay } from "../../workflows/contract/runs.ts";
 import type { RepoOutcome, RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import type { Host } from "../host/host.ts";
+import { openWorkflow } from "../host/open-workflow.ts";
+import { waitUntil } from "../host/wait-until.ts";
 import { currentCommit } from "../repos/current-commit.ts";
 import { gitFor } from "../repos/git.ts";
 import { listRepos } from "../repos/repo-list.ts";
@@ -26,12 +29,13 @@ import {
 
 const CHECKS_AT_ONCE = 8;
 const CHECK_TIMEOUT_MS = 30_000;
+const SLOT_POLL_MS = 500;
 
 export function runActivities(host: Host): RunActivities {
   const { store } = host;
 
   async function skipIfUnchanged(config: ScanConfig, ref: RepoRef, repo: Repo): Promise<boolean> {
-    if (await isParked(store, scopeOf(config, repo))) return false;
+    if (ref.gate || (await isParked(store, scopeOf(config, repo)))) return false;
     const git = gitFor(repo.url, { ...config, timeoutMs: CHECK_TIMEOUT_MS });
     // Where the commit cannot be had, the repository's session tries for itself and reports the cause.
     const result = await resultIfUnchanged(store, config, repo, () => currentCommit(git, repo).catch(() => undefined));
@@ -48,10 +52,18 @@ export function runActivities(host: Host): RunActivities {
     return counts;
   }
 
+  async function freedSlot(sessions: readonly SessionUnderWay[]): Promise<FreedSlot | false> {
+    for (const { repo, workflowId, execution } of sessions) {
+      if (!(await openWorkflow(getClient(), workflowId, execution))) return { repo, parked: false };
+      if ((await loadResult(store, repo))?.outcome === "awaiting-decision") return { repo, parked: true };
+    }
+    return false;
+  }
+
   return {
-    async openRun({ config: ref, only, ...header }) {
+    async openRun({ only, ...header }) {
       await announceRun(store, header);
-      const config = await loadConfig<ScanConfig>(host, ref);
+      const config = await loadConfig<ScanConfig>(host, header.config);
       if ((await loadRepoList(host, header.runId)).length === 0) {
         await fixRepoList(host, header.runId, await listRepos(config, only));
       }
@@ -59,7 +71,7 @@ export function runActivities(host: Host): RunActivities {
       return { total, window: config.concurrency ?? availableParallelism() };
     },
 
-    async skipUnchanged({ runId, config: ref, indexes }) {
+    async skipUnchanged({ runId, config: ref, indexes, gate }) {
       const config = await loadConfig<ScanConfig>(host, ref);
       const repos = await loadRepoList(host, runId);
       const due: RepoRef[] = [];
@@ -68,7 +80,7 @@ export function runActivities(host: Host): RunActivities {
         for (const index of queue) {
           const repo = repos[index];
           if (!repo) continue;
-          const repoRef = { runId, index, name: repo.name, key: repo.key };
+          const repoRef = { runId, index, name: repo.name, key: repo.key, gate };
           if (!(await skipIfUnchanged(config, repoRef, repo))) due.push(repoRef);
         }
       };
@@ -88,15 +100,19 @@ export function runActivities(host: Host): RunActivities {
       await saveResult(store, repo, { outcome, error, commit: result?.commit ?? null, findings: NO_FINDINGS });
     },
 
+    async awaitFreeSlot(sessions) {
+      return (await waitUntil(() => freedSlot(sessions), Number.POSITIVE_INFINITY, SLOT_POLL_MS)) as FreedSlot;
+    },
+
     async closeRun(run) {
       const { runId, fleet, scan, state } = run;
       const endedAt = new Date().toISOString();
       const { startedAt } = (await loadRun(store, runId)) ?? run;
-      const details = { runId, state, ...(await countOutcomes(runId)) };
+      const outcomes = await countOutcomes(runId);
       await appendEvents(store, [
-        { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", ...details },
+        { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
       ]);
-      await saveRun(store, { ...run, startedAt, endedAt });
+      await saveRun(store, { ...run, startedAt, endedAt, outcomes });
     },
   };
 }

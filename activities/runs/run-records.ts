@@ -1,5 +1,5 @@
 import type { RunHeader, RunState } from "../../workflows/contract/runs.ts";
-import type { RepoEnding, RepoRef } from "../../workflows/contract/scans.ts";
+import type { RepoEnding, RepoOutcome, RepoRef } from "../../workflows/contract/scans.ts";
 import type { FindingCounts } from "../findings/finding.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
@@ -13,6 +13,8 @@ export interface RunRecord extends RunHeader {
   state: RunState;
   error: string | null;
   endedAt: string | null;
+  /** How many repositories had each outcome when it ended. */
+  outcomes?: Partial<Record<RepoOutcome, number>>;
 }
 
 /** A repository that has none is pending. */

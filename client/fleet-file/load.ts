@@ -20,14 +20,21 @@ export { findFleetFile, readFleetName } from "./fleet-name.ts";
 const DEFAULT_LAUNCH_GAP_MS = 1000;
 
 /** Compiles a fleet file and its presets, and changes nothing. All their faults come as one `invalid-fleet-file`. */
-export async function loadFleet(file: string, { home, env }: Caller): Promise<Fleet> {
+export async function loadFleet(file: string, caller: Caller): Promise<Fleet> {
   const report = new Report();
   const root = readYaml(file, file, report);
   if (!root) throw report.toError();
+  return compileFleet(root, report, { file, realFile: realpathSync(file) }, caller);
+}
 
+export async function compileFleet(
+  root: Place,
+  report: Report,
+  { file, realFile }: { file: string; realFile: string },
+  { home, env }: Caller,
+): Promise<Fleet> {
   const { fleet = "", launch_gap: launchGapMs = DEFAULT_LAUNCH_GAP_MS } =
     check(fleetKeys, root, withoutExtensions(root.value)) ?? validKeys(fleetKeys, root);
-  const realFile = realpathSync(file);
   const origin = { baseDir: dirname(realFile), env };
   const protectedFiles = new ProtectedFiles(env);
   protectedFiles.add(realFile);

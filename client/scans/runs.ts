@@ -1,6 +1,7 @@
-import { WorkflowNotFoundError } from "@temporalio/client";
 import { NO_FINDINGS } from "../../activities/findings/finding.ts";
+import { openWorkflow } from "../../activities/host/open-workflow.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
+import type { Repo } from "../../activities/repos/repo-names.ts";
 import {
   indexesWithResults,
   isSettled,
@@ -12,11 +13,11 @@ import {
   type RunRecord,
 } from "../../activities/runs/run-records.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { scanWorkflowId } from "../../workflows/contract/names.ts";
+import { BROKE_OFF, repoWorkflowId } from "../../workflows/contract/runs.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 
-export interface RunSummary extends Omit<RunRecord, "workflowId"> {
+export interface RunSummary extends Omit<RunRecord, "workflowId" | "config"> {
   /** Tokens and cost. A scanner has none. */
   usage: null;
 }
@@ -30,31 +31,36 @@ export interface Run extends RunSummary {
   repos: RunRepo[];
 }
 
-const LONGEST_POLL_MS = 300;
-const BROKE_OFF = "Its workflow ended without recording a result. Run the scan again.";
-
-export async function runs(context: Context): Promise<RunSummary[]> {
-  const fleet = await context.requireFleet();
-  return listRuns(await context.link(), fleet);
+/** What has been read of a run so far. A list never changes, and neither does a settled result. */
+interface Known {
+  list: Repo[];
+  results: Map<number, RepoResult>;
 }
 
-/** The fleet's runs, newest first. */
-export async function listRuns(link: Link, fleet: string): Promise<RunSummary[]> {
+const LONGEST_POLL_MS = 200;
+const READS_AT_ONCE = 32;
+
+export async function runs(context: Context): Promise<RunSummary[]> {
+  return listRuns(await context.link(), await context.fleet());
+}
+
+/** The runs of one fleet, or of all, newest first. */
+export async function listRuns(link: Link, fleet?: string): Promise<RunSummary[]> {
   const runs: RunSummary[] = [];
   for (const runId of await listRunIds(link.host.store)) {
     const record = await loadRun(link.host.store, runId);
-    if (record?.fleet === fleet) runs.push(summaryOf(await confirmed(link, record)));
+    if (record && record.fleet === (fleet ?? record.fleet)) runs.push(summaryOf(await confirmed(link, record)));
   }
   return runs.reverse();
 }
 
 export function getRun(link: Link, runId: string): Promise<Run> {
-  return readRun(link, runId, new Map());
+  return readRun(link, runId, { list: [], results: new Map() });
 }
 
 /** Waits for a run's end. The run does not depend on the one who waits. */
 export async function waitForRun(link: Link, runId: string, onProgress?: (run: Run) => void): Promise<Run> {
-  const known = new Map<number, RepoResult>();
+  const known: Known = { list: [], results: new Map() };
   const ended = async (): Promise<Run | undefined> => {
     const run = await readRun(link, runId, known);
     onProgress?.(run);
@@ -63,22 +69,34 @@ export async function waitForRun(link: Link, runId: string, onProgress?: (run: R
   return (await waitUntil(ended, Number.POSITIVE_INFINITY, LONGEST_POLL_MS)) as Run;
 }
 
-/** `known` keeps results from one call to the next, so that following a long run reads each settled one once. */
-async function readRun(link: Link, runId: string, known: Map<number, RepoResult>): Promise<Run> {
-  const { store } = link.host;
-  const stored = /^[\w-]{1,64}$/.test(runId) ? await loadRun(store, runId) : undefined;
+export async function getRecordOfRun(link: Link, runId: string): Promise<RunRecord> {
+  const stored = /^[\w-]{1,64}$/.test(runId) ? await loadRun(link.host.store, runId) : undefined;
   if (!stored) throw new HoldfastError("not-found", `There is no run ${runId}. To list them: holdfast runs`);
-  const record = await confirmed(link, stored);
-  for (const index of await indexesWithResults(store, runId)) {
-    const result = isSettled(known.get(index)) ? undefined : await loadResult(store, { runId, index });
-    if (result) known.set(index, result);
-  }
+  return confirmed(link, stored);
+}
+
+async function catchUp({ host }: Link, runId: string, known: Known): Promise<void> {
+  if (known.list.length === 0) known.list = await loadRepoList(host, runId);
+  const unread = (await indexesWithResults(host.store, runId)).filter((n) => !isSettled(known.results.get(n))).values();
+  const read = async (): Promise<void> => {
+    for (const index of unread) {
+      const result = await loadResult(host.store, { runId, index });
+      if (result) known.results.set(index, result);
+    }
+  };
+  await Promise.all(Array.from({ length: READS_AT_ONCE }, read));
+}
+
+async function readRun(link: Link, runId: string, known: Known): Promise<Run> {
+  const { store } = link.host;
+  const record = await getRecordOfRun(link, runId);
+  await catchUp(link, runId, known);
   const repos: RunRepo[] = [];
-  for (const [index, { name, key }] of (await loadRepoList(link.host, runId)).entries()) {
-    let result = known.get(index) ?? notStarted(record);
+  for (const [index, { name, key }] of known.list.entries()) {
+    let result = known.results.get(index) ?? notStarted(record);
     // A session can outlive its run. While the run lives, the run itself records a session that breaks off.
     if (result.outcome === "running" && record.state !== "running") {
-      if (!(await isOpen(link, scanWorkflowId(record.fleet, record.scan, key)))) {
+      if (!(await isOpen(link, repoWorkflowId(record.fleet, record.scan, { ...record, key })))) {
         const last = await loadResult(store, { runId, index });
         result = last && isSettled(last) ? last : { ...result, outcome: "failed", error: BROKE_OFF };
       }
@@ -95,22 +113,14 @@ async function confirmed(link: Link, record: RunRecord): Promise<RunRecord> {
   return last.state === "running" ? { ...last, state: "failed", error: BROKE_OFF } : last;
 }
 
-function isOpen(link: Link, workflowId: string): Promise<boolean> {
-  return link.use(async (client) => {
-    try {
-      const { status } = await client.workflow.getHandle(workflowId).describe();
-      return status.name === "RUNNING" || status.name === "CONTINUED_AS_NEW";
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return false;
-      throw error;
-    }
-  });
+async function isOpen(link: Link, workflowId: string): Promise<boolean> {
+  return (await link.use((client) => openWorkflow(client, workflowId))) !== undefined;
 }
 
 function notStarted({ state }: RunRecord): RepoResult {
   return { outcome: state === "running" ? "pending" : "cancelled", error: null, commit: null, findings: NO_FINDINGS };
 }
 
-function summaryOf({ runId, fleet, scan, state, error, startedAt, endedAt }: RunRecord): RunSummary {
-  return { runId, fleet, scan, state, error, startedAt, endedAt, usage: null };
+export function summaryOf({ workflowId, config, ...summary }: RunRecord): RunSummary {
+  return { ...summary, usage: null };
 }

@@ -3,6 +3,7 @@ import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
+import { type AdHocScan, adHocFleet } from "../fleet-file/ad-hoc.ts";
 import { preflight } from "../sessions/preflight.ts";
 import { getRun, type Run, waitForRun } from "./runs.ts";
 import { scanNamed } from "./scan-named.ts";
@@ -15,17 +16,27 @@ export interface ScanOptions extends StartRunOptions {
   onProgress?(run: Run): void;
 }
 
-export async function scan(context: Context, name: string, options: ScanOptions = {}): Promise<Run> {
-  const { repos = [], wait = true } = options;
-  const fleet = await context.loadFleet();
-  const config = scanNamed(fleet, name);
+export async function scan(context: Context, what: string | AdHocScan, options: ScanOptions = {}): Promise<Run> {
+  const { repos = [], ref, base, wait = true } = options;
+  for (const [flag, value] of Object.entries({ ref, base })) checkRef(flag, value);
+  const fleet = await (typeof what === "string" ? context.loadFleet() : adHocFleet(what, context));
+  const config = scanNamed(fleet, typeof what === "string" ? what : what.scanner);
   await checkRepoNames(config, repos);
   const keepSecrets = await preflight(context.home, [config], context);
   const link = await context.link();
-  await claimFleet(link, fleet, false);
+  // CI runs a gate from one checkout after another. It can take nothing from the fleet but the place of its secrets.
+  const leavesNoTrace = (ref ?? base) !== undefined && Object.keys(config.secretSources).length === 0;
+  if (typeof what === "string" && !leavesNoTrace) await claimFleet(link, fleet, false);
   await keepSecrets();
-  const runId = await startRun(link, config, { repos });
+  const runId = await startRun(link, config, { repos, ref, base });
   return wait ? waitForRun(link, runId, options.onProgress) : getRun(link, runId);
+}
+
+/** An unset variable in a CI script gives an empty one, and the gate would then compare the wrong commits. */
+function checkRef(flag: string, value: string | undefined): void {
+  if (value === undefined || /^[^-\s]\S*$/.test(value)) return;
+  const message = `--${flag} takes a branch, a tag or a commit, and got ${JSON.stringify(value)}. Nothing was scanned.`;
+  throw new HoldfastError("usage", message);
 }
 
 /** A `repos_command` is left for the run to call, once. The run also reports a list that cannot be read. */

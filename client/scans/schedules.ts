@@ -6,10 +6,10 @@ import {
   type ScheduleOverlapPolicy,
 } from "@temporalio/client";
 import { sharedQueue } from "../../activities/host/host.ts";
-import { encodeRecord } from "../../activities/host/record.ts";
+import { forgetSchedule, listScheduled, noteSchedule } from "../../activities/runs/schedule-index.ts";
 import type { Fleet, ScanConfig, ScheduleConfig } from "../../workflows/contract/config.ts";
 import { scheduleId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
-import { type RunInput, runWorkflowId } from "../../workflows/contract/runs.ts";
+import { type RunInput, scheduledWorkflowId } from "../../workflows/contract/runs.ts";
 import type { Link } from "../engine/link.ts";
 import { savePlan } from "../sessions/plan.ts";
 
@@ -20,30 +20,26 @@ const OVERLAP: Record<ScheduleConfig["overlap"], ScheduleOverlapPolicy> = {
   allow: "ALLOW_ALL",
 };
 
-// Temporal's own list of schedules lags, and a `down` right after `up` would miss one. So the store names every scan
-// that may have a schedule: written before it is created, and removed after it is deleted.
-const indexOf = (fleet: string): string => `schedules/${fleet}`;
-
 /** Makes the fleet's schedules match its file, and sets paused ones going. */
 export async function reconcileSchedules(link: Link, fleet: Fleet): Promise<void> {
   const { store } = link.host;
-  const obsolete = new Set(await store.list(indexOf(fleet.name)));
+  const obsolete = new Set((await listScheduled(store, fleet.name)).map(({ scan }) => scan));
   for (const scan of fleet.scans) {
     if (!scan.schedule) continue;
     obsolete.delete(scan.name);
     const options = await scheduleOptions(link, scan, scan.schedule);
-    await store.create(`${indexOf(fleet.name)}/${scan.name}`, encodeRecord({}));
+    await noteSchedule(store, { fleet: fleet.name, scan: scan.name }, scan.schedule);
     await link.use((client) => createOrUpdate(client, options));
   }
   for (const scan of obsolete) {
     await link.use((client) => client.schedule.getHandle(scheduleId(fleet.name, scan)).delete().catch(unlessGone));
-    await store.remove(`${indexOf(fleet.name)}/${scan}`);
+    await forgetSchedule(store, { fleet: fleet.name, scan });
   }
 }
 
 /** No more runs start until the next `up`. One that is under way goes on. */
 export async function pauseSchedules(link: Link, fleet: string): Promise<void> {
-  for (const scan of await link.host.store.list(indexOf(fleet))) {
+  for (const { scan } of await listScheduled(link.host.store, fleet)) {
     await link.use((client) =>
       client.schedule.getHandle(scheduleId(fleet, scan)).pause("Paused by holdfast down").catch(unlessGone),
     );
@@ -66,7 +62,7 @@ async function scheduleOptions({ host }: Link, config: ScanConfig, schedule: Sch
       type: "startWorkflow",
       workflowType: "run",
       args: [input],
-      workflowId: runWorkflowId(fleet, scan, "scheduled"),
+      workflowId: scheduledWorkflowId(fleet, scan),
       taskQueue: sharedQueue(host.sealer),
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
     },

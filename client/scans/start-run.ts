@@ -5,10 +5,12 @@ import { announceRun } from "../../activities/runs/run-records.ts";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import { makeRunId, type RunInput, runWorkflowId } from "../../workflows/contract/runs.ts";
+import type { Gate } from "../../workflows/contract/scans.ts";
 import type { Link } from "../engine/link.ts";
 import { savePlan } from "../sessions/plan.ts";
 
-export interface StartRunOptions {
+/** With a `ref` or a `base` the run is a gate, and changes no stored status. */
+export interface StartRunOptions extends Gate {
   /** Scans only the repositories of these names. */
   repos?: readonly string[];
 }
@@ -19,7 +21,10 @@ export async function startRun(link: Link, config: ScanConfig, options: StartRun
   const started = new Date();
   const runId = makeRunId(started.getTime(), randomUUID());
   const workflowId = runWorkflowId(fleet, scan, runId);
-  const input: RunInput = { fleet, scan, runId, only: options.repos, plan: await savePlan(link.host, config) };
+  const { repos: only, ref, base } = options;
+  const gate = ref === undefined && base === undefined ? undefined : { ref, base };
+  const plan = await savePlan(link.host, gate ? { ...config, rescan: "always" } : config);
+  const input: RunInput = { fleet, scan, runId, only, gate, plan };
   await link.use(async (client) => {
     try {
       await client.workflow.start("run", {
@@ -34,6 +39,14 @@ export async function startRun(link: Link, config: ScanConfig, options: StartRun
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     }
   });
-  await announceRun(link.host.store, { runId, fleet, scan, workflowId, startedAt: started.toISOString() });
+  await announceRun(link.host.store, {
+    runId,
+    fleet,
+    scan,
+    workflowId,
+    config: plan.config,
+    startedAt: started.toISOString(),
+    gate,
+  });
   return runId;
 }

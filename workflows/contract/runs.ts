@@ -1,11 +1,28 @@
 import type { ConfigRef } from "./config.ts";
+import { scanWorkflowId } from "./names.ts";
 import type { Plan } from "./plan.ts";
-import type { RepoEnding, RepoRef } from "./scans.ts";
+import type { Gate, RepoEnding, RepoRef } from "./scans.ts";
 
 export type RunState = "running" | "finished" | "failed" | "cancelled";
 
 /** The signal by which a repository's session, about to wait for a person, gives up its slot. It carries the index. */
 export const PARKED_SIGNAL = "parked";
+
+export const BROKE_OFF = "Its workflow ended without recording a result. Run the scan again.";
+
+/** A repository's session that holds a slot. */
+export interface SessionUnderWay {
+  repo: RepoRef;
+  workflowId: string;
+  /** Temporal's id for this use of the workflow id. */
+  execution: string;
+}
+
+export interface FreedSlot {
+  repo: RepoRef;
+  /** Its session lives on, and awaits a decision. */
+  parked: boolean;
+}
 
 /** How far a run has come through its list. */
 export interface RunProgress {
@@ -16,6 +33,8 @@ export interface RunProgress {
   next: number;
   /** Earlier indexes that still wait for another run's session to end. */
   deferred: number[];
+  /** The sessions that were under way when the workflow continued as new, until they end. */
+  inherited: SessionUnderWay[];
 }
 
 /** The argument of the `run` workflow. */
@@ -27,6 +46,7 @@ export interface RunInput {
   runId?: string;
   /** Limits the run to the repositories of these names. */
   only?: readonly string[];
+  gate?: Gate;
   /** Set when the workflow continues as new. */
   progress?: RunProgress;
 }
@@ -42,7 +62,9 @@ export interface RunHeader {
   fleet: string;
   scan: string;
   workflowId: string;
+  config: ConfigRef;
   startedAt: string;
+  gate?: Gate;
 }
 
 export interface RunEnding {
@@ -52,18 +74,30 @@ export interface RunEnding {
 
 export interface RunActivities {
   /** Records the run, and fixes its list of repositories in the store. */
-  openRun(run: RunHeader & RunTarget & Pick<RunInput, "only">): Promise<Pick<RunProgress, "total" | "window">>;
+  openRun(run: RunHeader & Pick<RunInput, "only">): Promise<Pick<RunProgress, "total" | "window">>;
   /** Records which of these repositories are unchanged, and gives the others. */
-  skipUnchanged(batch: RunTarget & { indexes: number[] }): Promise<RepoRef[]>;
+  skipUnchanged(batch: RunTarget & { indexes: number[]; gate?: Gate }): Promise<RepoRef[]>;
   /** Where the repository's live session awaits a decision, records that in this run too, and says so. */
   noteIfParked(target: RunTarget & { repo: RepoRef }): Promise<boolean>;
   /** Records an ending for a session that broke off, unless it had recorded its own. */
   recordBreak(target: { repo: RepoRef } & RepoEnding): Promise<void>;
+  /** Waits until one of these sessions has ended or awaits a decision, and says which. */
+  awaitFreeSlot(sessions: SessionUnderWay[]): Promise<FreedSlot>;
   closeRun(run: RunHeader & RunEnding): Promise<void>;
 }
 
 /** Ids sort by their time. `random` is a UUID. */
 export const makeRunId = (epochMs: number, random: string): string => `${epochMs.toString(36)}-${random.slice(0, 6)}`;
 
-/** A schedule gives the part before the run's id, and Temporal appends the tick's time. */
 export const runWorkflowId = (fleet: string, scan: string, runId: string): string => `run/${fleet}/${scan}/${runId}`;
+
+/** Temporal appends the tick's time. */
+export const scheduledWorkflowId = (fleet: string, scan: string): string => runWorkflowId(fleet, scan, "scheduled");
+
+/** A gate's sessions have ids of their own, so they neither wait for another run's nor keep one waiting. */
+export function repoWorkflowId(fleet: string, scan: string, repo: Pick<RepoRef, "key" | "runId" | "gate">): string {
+  return scanWorkflowId(fleet, scan, repo.gate ? `${repo.key}/${repo.runId}` : repo.key);
+}
+
+/** The fleet of the scans that no fleet file declares. */
+export const AD_HOC_FLEET = "ad-hoc";

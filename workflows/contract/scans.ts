@@ -14,6 +14,14 @@ export type RepoOutcome =
   | "cancelled"
   | "awaiting-decision";
 
+/** What makes a run a check for CI, whose findings are its own. */
+export interface Gate {
+  /** Scans this branch, tag or commit in place of each repository's own. */
+  ref?: string;
+  /** Scans this one first. A finding is new only where it is absent there. */
+  base?: string;
+}
+
 /** One repository of one run. Its URL stays in the store, since it may hold a token. */
 export interface RepoRef {
   runId: string;
@@ -22,7 +30,11 @@ export interface RepoRef {
   name: string;
   /** The same in every run, and safe in a path. */
   key: string;
+  gate?: Gate;
 }
+
+/** The outcomes of a session that saw all that there is to see. */
+export const isSuccess = (outcome: RepoOutcome): boolean => ["scanned", "not-applicable", "empty"].includes(outcome);
 
 /** The argument of the `scan` workflow. */
 export interface ScanInput {
@@ -39,6 +51,8 @@ export interface ScanTarget {
   sessionId: string;
   config: ConfigRef;
   repo: RepoRef;
+  /** The session scans a gate's base, and another follows where it succeeds. */
+  atBase?: boolean;
 }
 
 export interface Checkout {

@@ -3,14 +3,20 @@ import {
   CancellationScope,
   condition,
   defineSignal,
-  executeChild,
   isCancellation,
   setHandler,
   sleep,
+  startChild,
   workflowInfo,
 } from "@temporalio/workflow";
-import { scanWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../contract/names.ts";
-import { PARKED_SIGNAL, type RunActivities, type RunInput } from "../contract/runs.ts";
+import { WORKFLOW_TASK_TIMEOUT } from "../contract/names.ts";
+import {
+  PARKED_SIGNAL,
+  type RunActivities,
+  type RunInput,
+  repoWorkflowId,
+  type SessionUnderWay,
+} from "../contract/runs.ts";
 import type { RepoEnding, RepoRef, ScanInput } from "../contract/scans.ts";
 import { reasonOf } from "../session/proxy.ts";
 
@@ -22,20 +28,27 @@ type Attempt = "done" | "taken" | RepoEnding;
 
 export const historyIsLong = (): boolean => workflowInfo().continueAsNewSuggested;
 
-/** Gives the work of one slot: it sees a repository to its end, or to the point where it waits for a person. */
+interface Visitor {
+  /** The work of one slot: it sees a repository to its end, or to the point where it waits for a person. */
+  visit(repo: RepoRef): Promise<"done" | "deferred">;
+  /** One for each visit that has nothing left to do but wait for its session. */
+  children: ReadonlySet<SessionUnderWay>;
+}
+
 export function repoVisitor(
   { fleet, scan, plan, runId }: RunInput & { runId: string },
   activities: RunActivities,
-): (repo: RepoRef) => Promise<"done" | "deferred"> {
+): Visitor {
+  const children = new Set<SessionUnderWay>();
   const parked = new Set<number>();
   setHandler(defineSignal<[number]>(PARKED_SIGNAL), (index) => {
     if (typeof index === "number") parked.add(index);
   });
 
-  return async (repo) => {
+  const visit: Visitor["visit"] = async (repo) => {
     const input = { sessionId: `${runId}-${repo.index}`, fleet, scan, repo, plan, hostQueue: workflowInfo().taskQueue };
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
-      const attempt = await attemptSession(input, () => parked.has(repo.index));
+      const attempt = await attemptSession(input, children, () => parked.has(repo.index));
       if (attempt === "done") return "done";
       if (attempt !== "taken") {
         await CancellationScope.nonCancellable(() => activities.recordBreak({ repo, ...attempt }));
@@ -46,15 +59,26 @@ export function repoVisitor(
       await sleep(pause);
     }
   };
+  return { visit, children };
 }
 
-async function attemptSession(input: ScanInput, isParked: () => boolean): Promise<Attempt> {
+async function attemptSession(
+  input: ScanInput,
+  children: Set<SessionUnderWay>,
+  isParked: () => boolean,
+): Promise<Attempt> {
+  let child: SessionUnderWay | undefined;
   let attempt: Attempt | undefined;
   let childScope: CancellationScope | undefined;
   // The child is shielded from the run's cancellation and cancelled by hand, so that a parked one is spared.
   void CancellationScope.nonCancellable(async () => {
     childScope = new CancellationScope();
-    attempt = await childScope.run(() => runChild(input));
+    attempt = await childScope.run(() =>
+      runChild(input, (started) => {
+        child = started;
+        children.add(child);
+      }),
+    );
   });
   const slotIsFree = (): boolean => attempt !== undefined || isParked();
   try {
@@ -64,18 +88,21 @@ async function attemptSession(input: ScanInput, isParked: () => boolean): Promis
     if (!slotIsFree()) childScope?.cancel();
     await CancellationScope.nonCancellable(() => condition(slotIsFree));
   }
+  if (child) children.delete(child);
   return attempt ?? "done";
 }
 
-async function runChild(input: ScanInput): Promise<Attempt> {
+async function runChild(input: ScanInput, onStart: (child: SessionUnderWay) => void): Promise<Attempt> {
   try {
-    await executeChild("scan", {
+    const child = await startChild("scan", {
       args: [input],
-      workflowId: scanWorkflowId(input.fleet, input.scan, input.repo.key),
+      workflowId: repoWorkflowId(input.fleet, input.scan, input.repo),
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
       parentClosePolicy: "ABANDON",
       cancellationType: "WAIT_CANCELLATION_COMPLETED",
     });
+    onStart({ repo: input.repo, workflowId: child.workflowId, execution: child.firstExecutionRunId });
+    await child.result();
     return "done";
   } catch (error) {
     if (error instanceof WorkflowExecutionAlreadyStartedError) return "taken";

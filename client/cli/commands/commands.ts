@@ -1,5 +1,6 @@
 import type { AddCommand } from "../action.ts";
 import { attach } from "./attach.ts";
+import { cancel } from "./cancel.ts";
 import { check } from "./check.ts";
 import { approveFresh, decide } from "./decide.ts";
 import { decisions } from "./decisions.ts";
@@ -14,6 +15,7 @@ import { ps } from "./ps.ts";
 import { rm } from "./rm.ts";
 import { runs } from "./runs.ts";
 import { scan } from "./scan.ts";
+import { schedules } from "./schedules.ts";
 import { send } from "./send.ts";
 import { suppress } from "./suppress.ts";
 import { up } from "./up.ts";
@@ -36,6 +38,8 @@ export const commands: readonly AddCommand[] = [
   events,
   scan,
   runs,
+  cancel,
+  schedules,
   findings,
   suppress,
   engine,

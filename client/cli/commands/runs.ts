@@ -1,7 +1,7 @@
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
-import { describeRun, runsTable } from "../scan-tables.ts";
+import { describeRun, runsTable } from "../run-tables.ts";
 
 export const runs: AddCommand = (program) =>
   program

@@ -1,14 +1,24 @@
+import { once } from "node:events";
 import { Option } from "commander";
-import type { Finding, Holdfast, Level, Run, RunRepo } from "../../index.ts";
+import { HoldfastError } from "../../../workflows/contract/errors.ts";
+import type { AdHocScan, Holdfast, Level, Run, RunRepo, ScanOptions } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT, exitCodeOf } from "../exit-code.ts";
+import { findingsTable } from "../finding-formats/table.ts";
 import { print, printJson, warn } from "../output.ts";
+import { runProgress } from "../run-progress.ts";
+import { describeRun } from "../run-tables.ts";
 import { exitCodeOfFindings, failOnFlag, repoFlag } from "../scan-flags.ts";
-import { describeRun, findingsTable, isCurrent } from "../scan-tables.ts";
+
+/** What a shell gives for Ctrl-C. A gate that was not seen to its end must not pass. */
+const INTERRUPTED = 130;
 
 interface Flags {
+  scanner?: string;
   detach?: boolean;
   repo?: string[];
+  ref?: string;
+  base?: string;
   failOn?: Level;
   newOnly?: boolean;
 }
@@ -17,51 +27,78 @@ export const scan: AddCommand = (program) =>
   program
     .command("scan")
     .description("run a scan now, and show its findings")
-    .argument("<name>")
+    .usage("[options] <name>\n       holdfast scan [options] --scanner <scanner> <repo...>")
+    .argument("[name...]")
+    .option("--scanner <scanner>", "scan the given paths or URLs with a built-in scanner, and read no fleet file")
     .addOption(new Option("--detach", "print the run's id and return").conflicts(["failOn", "newOnly"]))
     .addOption(repoFlag())
     .addOption(failOnFlag())
     .option("--new-only", "limit the output and --fail-on to new findings")
+    .option("--ref <ref>", "scan this branch, tag or commit, and change no stored status")
+    .option("--base <ref>", "call a finding new only where it is absent at this one, and change no stored status")
     .action(
-      action<Flags, [string]>(async ({ holdfast, args: [name], options: { detach, repo, failOn, newOnly }, json }) => {
-        const run = await holdfast.scan(name, { repos: repo, wait: !detach, onProgress: progressLines() });
+      action<Flags, [string[]]>(async ({ holdfast, args: [words], options, json }) => {
+        const { scanner, detach, repo: repos, ref, base, failOn, newOnly } = options;
+        const what = scanner === undefined ? theName(words) : { scanner, repos: words };
         if (detach) {
+          const run = await holdfast.scan(what, { repos, ref, base, wait: false });
           if (json) printJson(run);
           else print(run.runId);
           return EXIT.done;
         }
-        const findings = await findingsOf(holdfast, run, newOnly);
-        if (json) printJson(run);
-        else print([...(findings.length > 0 ? [findingsTable(findings)] : []), describeRun(run)].join("\n\n"));
+        const run = await follow(holdfast, what, { repos, ref, base });
+        if (json && run) printJson(run);
+        if (!run || run.state === "running") return detached(run);
+
+        const all = json && !failOn ? [] : await holdfast.findingsOfRun(run);
+        const findings = all.filter(({ status }) => !newOnly || status === "new");
+        if (!json) print([...(findings.length > 0 ? [findingsTable(findings)] : []), describeRun(run)].join("\n\n"));
         return exitCodeOf([
           run.state === "finished" ? EXIT.done : EXIT.failed,
-          ...run.repos.map(exitCodeOfRepo),
+          ...run.repos.map((repo) => exitCodeOfRepo(repo, run)),
           exitCodeOfFindings(findings, failOn),
         ]);
       }),
     );
 
-async function findingsOf(holdfast: Holdfast, { scan, repos }: Run, newOnly = false): Promise<Finding[]> {
-  const names = repos.filter(isCurrent).map(({ name }) => name);
-  if (names.length === 0) return [];
-  return holdfast.findings({ scan, repos: names, statuses: newOnly ? ["new"] : undefined });
+function theName([name, ...others]: string[]): string {
+  if (name !== undefined && others.length === 0) return name;
+  throw new HoldfastError(
+    "usage",
+    "Name one scan of the fleet file: holdfast scan NAME\n  Or, with no file: holdfast scan --scanner oxlint REPO...",
+  );
 }
 
-/** One line when the run starts, and one each time that a repository moves on. */
-function progressLines(): (run: Run) => void {
-  let told: Map<string, RunRepo["outcome"]> | undefined;
-  return ({ runId, scan, repos }) => {
-    if (!told) warn(`Run ${runId} has started. It goes on if you press Ctrl-C: holdfast runs ${runId}`);
-    told ??= new Map();
-    for (const { name, outcome } of repos) {
-      if (outcome !== (told.get(name) ?? "pending")) warn(`${scan}/${name}: ${outcome}`);
-      told.set(name, outcome);
-    }
+/** Gives the run at its end or, after Ctrl-C, as it was last seen. */
+async function follow(holdfast: Holdfast, what: string | AdHocScan, options: ScanOptions): Promise<Run | undefined> {
+  const progress = runProgress();
+  const left = new AbortController();
+  let seen: Run | undefined;
+  const onProgress = (run: Run): void => {
+    if (left.signal.aborted) return;
+    seen = run;
+    progress.show(run);
   };
+  try {
+    const interrupted = once(process, "SIGINT", { signal: left.signal }).then(() => seen);
+    return await Promise.race([holdfast.scan(what, { ...options, onProgress }), interrupted]);
+  } finally {
+    left.abort();
+    progress.clear();
+  }
 }
 
-function exitCodeOfRepo({ outcome }: RunRepo): number {
-  if (outcome === "failed" || outcome === "cancelled") return EXIT.failed;
+function detached(run: Run | undefined): number {
+  warn(
+    run
+      ? `Detached. The run goes on.\n  See it:    holdfast runs ${run.runId}\n  Cancel it: holdfast cancel ${run.runId}`
+      : "Interrupted. To see whether the run had started: holdfast runs",
+  );
+  return INTERRUPTED;
+}
+
+function exitCodeOfRepo({ outcome }: RunRepo, { gate }: Run): number {
+  if (outcome === "failed" || outcome === "cancelled" || (gate && outcome === "over-budget")) return EXIT.failed;
   // Still running after its run has ended: it gave up its slot for a decision, and has no result yet.
   return outcome === "awaiting-decision" || outcome === "running" ? EXIT.decision : EXIT.done;
 }

@@ -1,0 +1,16 @@
+import { type Client, type WorkflowExecutionDescription, WorkflowNotFoundError } from "@temporalio/client";
+
+/** The workflow, unless it has ended. Unlike Temporal's lists, this never lags. */
+export async function openWorkflow(
+  client: Client,
+  workflowId: string,
+  execution?: string,
+): Promise<WorkflowExecutionDescription | undefined> {
+  try {
+    const description = await client.workflow.getHandle(workflowId, execution).describe();
+    return ["RUNNING", "CONTINUED_AS_NEW"].includes(description.status.name) ? description : undefined;
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return undefined;
+    throw error;
+  }
+}

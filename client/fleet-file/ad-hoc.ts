@@ -1,0 +1,36 @@
+import { resolve } from "node:path";
+import { scannerNames } from "../../activities/scanners/scanners.ts";
+import type { Fleet } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { AD_HOC_FLEET } from "../../workflows/contract/runs.ts";
+import type { Caller } from "./compile/context.ts";
+import { compileFleet } from "./load.ts";
+import { Report } from "./report.ts";
+import { parseYaml } from "./yaml/parse.ts";
+
+/** A scan that no fleet file declares. */
+export interface AdHocScan {
+  /** A built-in scanner. */
+  scanner: string;
+  /** Paths, globs or URLs. */
+  repos: readonly string[];
+}
+
+/** The fleet that a file in the current folder would declare, with one scan that is named for its scanner. */
+export async function adHocFleet({ scanner, repos }: AdHocScan, caller: Caller): Promise<Fleet> {
+  if (!scannerNames.includes(scanner)) {
+    throw new HoldfastError("usage", `There is no scanner named ${scanner}. Built in are: ${scannerNames.join(", ")}.`);
+  }
+  if (repos.length === 0 || repos.includes("")) {
+    throw new HoldfastError("usage", `Name the repositories to scan, as in: holdfast scan --scanner ${scanner} .`);
+  }
+  const file = "the command line";
+  const report = new Report();
+  const root = parseYaml(
+    JSON.stringify({ fleet: AD_HOC_FLEET, scans: { [scanner]: { scanner, repos } } }),
+    file,
+    report,
+  );
+  if (!root) throw report.toError();
+  return compileFleet(root, report, { file, realFile: resolve("holdfast.yaml") }, caller);
+}

@@ -1,0 +1,16 @@
+import { WorkflowNotFoundError } from "@temporalio/client";
+import type { Link } from "../engine/link.ts";
+import { getRecordOfRun, type Run, waitForRun } from "./runs.ts";
+
+/** Gives the run once it has ended, and its scanners with it. One that had ended already is left as it was. */
+export async function cancel(link: Link, runId: string): Promise<Run> {
+  const { state, workflowId } = await getRecordOfRun(link, runId);
+  if (state === "running") {
+    await link.use((client) => client.workflow.getHandle(workflowId).cancel().catch(unlessEnded));
+  }
+  return waitForRun(link, runId);
+}
+
+function unlessEnded(error: unknown): void {
+  if (!(error instanceof WorkflowNotFoundError)) throw error;
+}

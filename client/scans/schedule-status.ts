@@ -1,0 +1,78 @@
+import { ScheduleNotFoundError } from "@temporalio/client";
+import { listRunIds, loadRun } from "../../activities/runs/run-records.ts";
+import { listScheduled, loadSchedule, type ScheduledScan } from "../../activities/runs/schedule-index.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { scheduleId } from "../../workflows/contract/names.ts";
+import { scheduledWorkflowId } from "../../workflows/contract/runs.ts";
+import type { Context } from "../context.ts";
+import type { Link } from "../engine/link.ts";
+import { getRecordOfRun, type RunSummary, summaryOf } from "./runs.ts";
+
+export interface Schedule extends ScheduledScan {
+  /** One of these two is null. */
+  cron: string | null;
+  everyMs: number | null;
+  timezone: string;
+  paused: boolean;
+  /** The next few times, and none while it is paused. */
+  next: string[];
+  /** Ticks that started no run because another had not ended. */
+  skipped: number;
+  /** Ticks that started no run because the engine was off until `catch_up` had passed. */
+  missed: number;
+  /** The newest run that the schedule started. */
+  lastRun: RunSummary | null;
+}
+
+/** The schedules of the fleet, or of all where none is named. */
+export async function schedules(context: Context): Promise<Schedule[]> {
+  const link = await context.link();
+  const scans = await listScheduled(link.host.store, await context.fleet());
+  return (await Promise.all(scans.map((scan) => statusOf(link, scan)))).filter((status) => status !== undefined);
+}
+
+export async function setPaused(context: Context, scan: string, paused: boolean): Promise<Schedule> {
+  const [fleet, link] = [await context.requireFleet(), await context.link()];
+  const known = (await listScheduled(link.host.store, fleet)).map((each) => each.scan);
+  if (known.includes(scan) && (await statusOf(link, { fleet, scan }))) {
+    await link.use((client) => client.schedule.getHandle(scheduleId(fleet, scan))[paused ? "pause" : "unpause"]());
+    const status = await statusOf(link, { fleet, scan });
+    if (status) return status;
+  }
+  const cure =
+    known.length > 0 ? `These have one: ${known.join(", ")}.` : "To create the file's schedules: holdfast up";
+  throw new HoldfastError("not-found", `${scan} has no schedule, so nothing was changed. ${cure}`);
+}
+
+async function statusOf(link: Link, { fleet, scan }: ScheduledScan): Promise<Schedule | undefined> {
+  const config = await loadSchedule(link.host.store, { fleet, scan });
+  const description = await link.use((client) =>
+    client.schedule
+      .getHandle(scheduleId(fleet, scan))
+      .describe()
+      .catch((error) => (error instanceof ScheduleNotFoundError ? undefined : Promise.reject(error))),
+  );
+  if (!config || !description) return undefined;
+  const { state, info } = description;
+  return {
+    fleet,
+    scan,
+    cron: "cron" in config.when ? config.when.cron : null,
+    everyMs: "everyMs" in config.when ? config.when.everyMs : null,
+    timezone: config.timezone,
+    paused: state.paused,
+    next: state.paused ? [] : info.nextActionTimes.slice(0, 5).map((time) => time.toISOString()),
+    skipped: info.numActionsSkippedOverlap,
+    missed: info.numActionsMissedCatchupWindow,
+    lastRun: info.numActionsTaken > 0 ? await lastRunOf(link, { fleet, scan }) : null,
+  };
+}
+
+async function lastRunOf(link: Link, { fleet, scan }: ScheduledScan): Promise<RunSummary | null> {
+  for (const runId of (await listRunIds(link.host.store)).reverse()) {
+    const run = await loadRun(link.host.store, runId);
+    if (run?.workflowId.startsWith(scheduledWorkflowId(fleet, scan)))
+      return summaryOf(await getRecordOfRun(link, runId));
+  }
+  return null;
+}
