@@ -150,6 +150,6 @@ async function createFleet(home: Home, dir: string, name: string, extraEnv: Node
 /** The pids of a session's test agents, probes aside. */
 export function agentPids(sessionId: string): number[] {
   return sessionProcesses(sessionId)
-    .filter(({ argv }) => argv[1]?.endsWith("agent.mjs") && ["new", "start", "resume"].includes(argv[2] ?? ""))
+    .filter(({ argv }) => argv[1]?.endsWith("agent.mjs") && ["new", "start", "resume", "fork"].includes(argv[2] ?? ""))
     .map(({ pid }) => pid);
 }

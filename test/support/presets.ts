@@ -3,10 +3,17 @@
 const agent = (...args: string[]) => ["agent.mjs", ...args];
 const id = "{session_id}";
 const resumes = { id_pattern: "^[a-f0-9-]{36}$", resume: agent("resume", id), exists: agent("exists", id) };
+const forks = { ...resumes, fork: agent("fork", id) };
+const everything = ["ready", "conversation", "turns"];
 
 export const PRESETS = {
-  assigned: { session: { ...resumes, start: agent("start", id) }, status: ["ready", "conversation", "turns"] },
-  reported: { session: resumes, status: ["ready", "conversation", "turns"] },
+  assigned: { session: { ...resumes, start: agent("start", id) }, status: everything },
+  reported: { session: resumes, status: everything },
+  copied: { session: { ...forks, files: ["conversations"] }, status: everything },
+  exported: {
+    session: { ...forks, files: ["conversations/app.db"], export: agent("export", id), import: agent("import") },
+    status: everything,
+  },
   listed: { session: { ...resumes, list: agent("list") }, status: ["ready"] },
   tokenless: { session: resumes, status: ["ready"] },
   "launch-only": { status: ["ready"] },
