@@ -23,7 +23,7 @@ export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Deliv
 
   // A command starts no turn, and a second Enter would answer the menu that it opened.
   const confirms = agent.traits.reportsTurns && !isAppCommand(text);
-  const mode = delivery.now ? "steer" : confirms ? "confirm" : "blind";
+  const mode = delivery.now ? "steer" : confirms ? "confirm" : agent.app ? "command" : "blind";
   const pause = mode === "confirm" && text.length < 500 && !text.includes("\n") ? 0.05 : 0.6 + text.length / 100_000;
   return {
     argv: [

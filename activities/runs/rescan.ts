@@ -22,7 +22,18 @@ export const scopeOf = (config: ScanConfig, { key }: Named): RepoScope => ({
 /** All that a scan's result rests on. The list, the schedule and the limits are no part of it. */
 export function basisOf(config: ScanConfig, repo: Named, commit: string): string {
   const { program, args, prompt, env, secrets, setup, sandbox, okExitCodes, plugins } = config;
-  const definition = [program, args, prompt, env, secrets, setup, sandbox, okExitCodes, plugins?.digest];
+  const definition = [
+    program,
+    args,
+    prompt,
+    env,
+    secrets,
+    setup,
+    sandbox,
+    okExitCodes,
+    plugins?.digest,
+    config.options?.model,
+  ];
   return digest(commit, repo.name, definition, installed(config));
 }
 

@@ -16,7 +16,7 @@ export function installRunner({ paths, agent }: Sandbox): void {
     placeInInbox(paths, name, readFileSync(scriptPath(name)));
   }
   if (!agent.app) return;
-  placeInInbox(paths, "hook.sh", readFileSync(scriptPath("hook.sh")));
+  for (const name of ["hook.sh", "watch.sh"]) placeInInbox(paths, name, readFileSync(scriptPath(name)));
   placeInInbox(paths, "bridge.mjs", readFileSync(packageFile("dist/bridge.mjs")));
 }
 
@@ -52,7 +52,7 @@ export async function runnerCommand(
       HOLDFAST_BOOT: bootMark(ref),
       HOLDFAST_RUN: inside.run,
       HOLDFAST_TMUX: tmux[0] ?? "",
-      ...(agent.app && { HOLDFAST_INBOX: inside.inbox }),
+      ...(agent.app && { HOLDFAST_INBOX: inside.inbox, HOLDFAST_TERMINAL: tmux[0] ?? "" }),
     },
   };
 }

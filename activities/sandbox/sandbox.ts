@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
@@ -34,6 +35,8 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
   const config = {
     ...latest,
     program: pinned.program,
+    // Another agent's model and login would mean nothing to this one.
+    options: isDeepStrictEqual(latest.program, pinned.program) ? latest.options : pinned.options,
     sandbox: { ...latest.sandbox, backend: pinned.sandbox.backend },
   };
   const agent = agentFor(config);

@@ -69,6 +69,8 @@ export interface Launch extends Place, Omit<Order, "inUserHome" | "loginFolder">
 export interface Command {
   argv: Argv;
   env?: Readonly<Record<string, string>>;
+  /** For a terminal whose hooks miss some changes: shell that sets `state` to what the app does now. See watch.sh. */
+  look?: string;
 }
 
 /** A line for the status file, or `text` for the log. */

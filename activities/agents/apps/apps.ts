@@ -1,6 +1,7 @@
 import type { App } from "./app.ts";
 import { claude } from "./claude.ts";
+import { codex } from "./codex.ts";
 
-export const apps: readonly App[] = [claude];
+export const apps: readonly App[] = [claude, codex];
 
 export const findApp = (name: string): App | undefined => apps.find((app) => app.name === name);

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { quote } from "../../host/shell-word.ts";
 import { editJson, hasContent, namesBelow } from "../bridge/home-files.ts";
 import { hook } from "../bridge/hook.ts";
 import { type App, type Launch, type Place, type Report, UUID } from "./app.ts";
@@ -33,6 +34,7 @@ export const claude: App = {
       ],
       // Without IS_SANDBOX it refuses to skip permissions as root.
       env: { DISABLE_AUTOUPDATER: "1", ...(permissions === "bypass" && { IS_SANDBOX: "1" }) },
+      look: look(launch),
     };
   },
 
@@ -78,6 +80,16 @@ function seatSettings(): object {
     },
   };
 }
+
+/** It keeps its state in a file named for its pid. In a shared home, another sandbox's process may have that too. */
+const look = (place: Place): string => `
+  [ -n "$said" ] && read -r state <${quote(join(folderOf(place), "sessions"))}/$$.json
+  case $state in
+    *"$conversation"*'"status":"idle"'*) state=idle ;;
+    *"$conversation"*'"status":"busy"'*) state=working ;;
+    *"$conversation"*'"status":"waiting"'*) state=needs-input ;;
+    *) state= ;;
+  esac`;
 
 function answerDialogs({ home, workspace, env }: Launch): void {
   editJson(join(home, ".claude.json"), {

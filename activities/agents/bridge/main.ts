@@ -7,6 +7,7 @@ import { quote } from "../../host/shell-word.ts";
 import type { App, Command, Order, Place } from "../apps/app.ts";
 import { findApp } from "../apps/apps.ts";
 import { runHeadless } from "./headless.ts";
+import { inboxFile } from "./hook.ts";
 import { shareLogin } from "./share-login.ts";
 
 const { env } = process;
@@ -27,6 +28,7 @@ async function main([verb, name = "", subject = "", prompt = ""]: string[]): Pro
 
   const command = await prepare(app, JSON.parse(subject), verb === "headless");
   if (verb === "headless") process.exit(await runHeadless(app, command, prompt));
+  if (command.look) console.log(`(look() { ${command.look}\n}; . ${quote(inboxFile("watch.sh"))}) >/dev/null 2>&1 &`);
   for (const [variable, value] of Object.entries(command.env ?? {})) console.log(`export ${variable}=${quote(value)}`);
   console.log(`exec ${command.argv.map(quote).join(" ")}`);
 }

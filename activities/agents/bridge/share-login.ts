@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Login } from "../apps/app.ts";
 import { hasContent } from "./home-files.ts";
@@ -9,17 +9,21 @@ import { hasContent } from "./home-files.ts";
  */
 export function shareLogin(login: Login, home: string, userFolder: string | undefined): Record<string, string> {
   const folder = join(home, login.folder);
-  const isLink = (path: string): boolean => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
   const variables: Record<string, string> = {};
   for (const name of login.files) {
     const own = join(folder, name);
-    if (isLink(own) && !existsSync(own)) rmSync(own, { force: true });
-    if (userFolder === undefined || existsSync(own) || !hasContent(join(userFolder, name))) continue;
+    // The `/./` tells a link of ours from one that the user made.
+    const target = userFolder !== undefined && hasContent(join(userFolder, name)) ? `${userFolder}/./${name}` : null;
+    const entry = lstatSync(own, { throwIfNoEntry: false });
+    const linked = entry?.isSymbolicLink() ? readlinkSync(own) : undefined;
+    const isOurs = linked?.endsWith(`/./${name}`);
+    if (isOurs && linked !== target) rmSync(own, { force: true });
+    if (userFolder === undefined || target === null || linked === target || (entry && !isOurs)) continue;
     if (login.variable) {
       variables[login.variable] = userFolder;
     } else {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-      symlinkSync(join(userFolder, name), own);
+      symlinkSync(target, own);
     }
   }
   return variables;

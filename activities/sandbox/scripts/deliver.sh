@@ -2,15 +2,16 @@
 #   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE
 #
 # OFFSET is how much of the agent's status file the workflow had seen. MODE is `confirm` where the agent will report
-# the turn that the message starts, `steer` for a turn that already runs, and otherwise `blind`.
+# the turn that the message starts, `steer` for a turn that already runs, `command` for a built-in agent's slash
+# command, and otherwise `blind`.
 # Exits 0 when it is submitted, 10 when nothing was submitted, and 11 when the agent died before it confirmed.
 program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7
 cd "$2" && read -r pane <"$agent.pane" || exit 10
 
 tmux() { "$program" -u -S tmux.sock "$@"; }
 alive() { [ ! -e "$agent.ending" ] && [ ! -e "$agent.exit" ]; }
-# The last thing that the agent has reported since OFFSET.
-news() { tail -c "+$((offset + 1))" "$agent.status" | grep -oE '"(turn-start|turn-end|needs-input)"' | tail -n 1; }
+# The last thing that the agent has reported since OFFSET. An argument names one more event to count.
+news() { tail -c "+$((offset + 1))" "$agent.status" | grep -oE "\"(turn-start|turn-end|needs-input${1:+|$1})\"" | tail -n 1; }
 # While someone scrolls back, keys would go to tmux and not to the app.
 press_enter() { tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" Enter; }
 
@@ -23,10 +24,12 @@ tmux load-buffer -b message - \; copy-mode -q -t "$pane" \; paste-buffer -dpr -b
 
 # Some apps take an Enter that follows a paste closely for a part of it.
 sleep "$pause"
-while alive && [ "$(news)" = '"needs-input"' ]; do sleep 0.2; done
+while alive && [ "$(news ready)" = '"needs-input"' ]; do sleep 0.2; done
 alive || exit 10
 offset=$(wc -c <"$agent.status")
 press_enter || exit 10
+# A command may open a menu, and the next message must not come before the word of that.
+[ "$mode" != command ] || sleep 1.5
 [ "$mode" = confirm ] || exit 0
 
 # An app that hangs has read nothing, and what was typed dies with it. So only its own word ends this wait.

@@ -15,6 +15,16 @@ export async function killSandbox(fleet: TestFleet, expected: object): Promise<v
   await fleet.until("a", { ...expected, ...("lastLaunch" in expected && { restarts: restarts + 1 }) });
 }
 
+/** Presses a key in the seat's terminal, as a person who is attached would, once the dialog is drawn. */
+export async function answerDialog(fleet: TestFleet, key: string): Promise<void> {
+  const tmux = async (...args: string[]) =>
+    (await fleet.cli(["exec", "a", "--", "sh", "-c", TMUX, "tmux", ...args])).stdout;
+  await eventually(async () => expect(await tmux("capture-pane", "-p")).toMatch(/\besc\b(?! to interrupt)/i));
+  await tmux("send-keys", key);
+}
+
+const TMUX = '"$HOLDFAST_TERMINAL" -S /holdfast/run/tmux.sock "$@"';
+
 export const RESUMED = { state: "running", lastLaunch: "resumed", activity: "idle" };
 
 export function seatTests(subject: Subject, bench: Bench): void {
@@ -48,17 +58,25 @@ export function seatTests(subject: Subject, bench: Bench): void {
   });
 
   test("a seat that has heard nothing starts again, and bypass runs tools unasked", async (context) => {
-    const call = (subject.guardedShell ?? subject.shell)("touch made");
-    const reply = ({ news }: Request) => (news.includes("Make it") ? { call } : "Done.");
+    const call = subject.shell("touch made");
+    const reply = ({ news }: Request) => (news.includes("Create-it") ? { call } : "Done.");
     const { fleet, model } = await bench(context, "seats", { permissions: "bypass", reply });
     await fleet.holdfast.up();
     await killSandbox(fleet, { state: "running", activity: "idle", lastLaunch: expect.any(String) });
 
     const lines = Array.from({ length: 1000 }, (_, n) => `line ${n} ${"x".repeat(50)};`);
-    await fleet.holdfast.send("a", ["Make it", ...lines].join("\n"), { wait: true });
+    await fleet.holdfast.send("a", ["Create-it", ...lines].join("\n"), { wait: true });
     expect(existsSync(join(fleet.dir, "made"))).toBe(true);
-    expect(model.requests.filter(({ news }) => news.includes("Make it"))).toHaveLength(1);
-    expect(model.heard("Make it")?.news).toContain(lines.join("\\n"));
+    expect(model.requests.filter(({ news }) => news.includes("Create-it"))).toHaveLength(1);
+    expect(model.heard("Create-it")?.news).toContain(lines.join("\\n"));
+  });
+
+  test("a model's error ends the turn, and the next message is delivered", async (context) => {
+    const reply = ({ news }: Request) => (news.includes("Try-again") ? "Done." : { error: "The model is on strike" });
+    const { fleet, model } = await bench(context, "seats", { prompt: "Hello", reply });
+    await fleet.holdfast.up();
+    await fleet.holdfast.send("a", "Try-again", { wait: true });
+    expect(model.heard("Try-again")).toBeDefined();
   });
 
   const { guardedShell } = subject;
@@ -66,25 +84,23 @@ export function seatTests(subject: Subject, bench: Bench): void {
 
   test("a permission dialog is needs-input, and a message waits until a person has answered it", async (context) => {
     const reply = ({ news }: Request) => {
-      const file = news.match(/Make (\w+)/)?.[1];
+      const file = news.match(/Create-(\w+)/)?.[1];
       return file ? { call: guardedShell(`touch ${file}`) } : "Done.";
     };
-    const { fleet, model } = await bench(context, "seats", { prompt: "Make allowed", reply });
-    const press = (key: string) =>
-      fleet.cli(["exec", "a", "--", "tmux", "-S", "/holdfast/run/tmux.sock", "send-keys", key]);
+    const { fleet, model } = await bench(context, "seats", { prompt: "Create-allowed", reply });
     await fleet.holdfast.up();
     await fleet.until("a", { activity: "needs-input" });
-    await fleet.holdfast.send("a", "Make refused");
+    await fleet.holdfast.send("a", "Create-refused");
     await fleet.until("a", { activity: "needs-input", queued: 1 });
     expect(existsSync(join(fleet.dir, "allowed"))).toBe(false);
 
-    await press("Enter");
-    await eventually(() => expect(model.heard("Make refused")).toBeDefined());
+    await answerDialog(fleet, "Enter");
+    await eventually(() => expect(model.heard("Create-refused")).toBeDefined());
     expect(existsSync(join(fleet.dir, "allowed"))).toBe(true);
     await fleet.until("a", { activity: "needs-input", queued: 0 });
 
     await fleet.holdfast.send("a", "Never mind");
-    await press("Escape");
+    await answerDialog(fleet, "Escape");
     await eventually(() => expect(model.heard("Never mind")).toBeDefined());
     expect(existsSync(join(fleet.dir, "refused"))).toBe(false);
   });

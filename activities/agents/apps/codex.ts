@@ -1,0 +1,131 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { quote } from "../../host/shell-word.ts";
+import { hasContent, namesBelow, readText } from "../bridge/home-files.ts";
+import { hook } from "../bridge/hook.ts";
+import { type App, type Launch, type Place, UUID } from "./app.ts";
+
+const KEYS = ["CODEX_API_KEY", "OPENAI_API_KEY"];
+
+export const codex: App = {
+  name: "codex",
+  package: "@openai/codex",
+  idPattern: UUID,
+  takesId: false,
+  forks: true,
+  reportsCost: false,
+  files: [".codex/sessions"],
+  login: { keys: KEYS, folder: ".codex", movedTo: (env) => env.CODEX_HOME, files: ["auth.json"] },
+
+  launch(launch) {
+    const { headless, token, resume, fork, model, permissions, args } = launch;
+    const settings = { ...provider(launch), ...(headless ? scanSettings(launch) : seatSettings(launch)) };
+    return {
+      argv: [
+        "codex",
+        ...(headless
+          ? ["exec", "--json", "--skip-git-repo-check"]
+          : ["--no-daemon", "--dangerously-bypass-hook-trust"]),
+        ...Object.entries(settings).flatMap(([key, value]) => ["-c", `${key}=${toml(value)}`]),
+        ...(model ? ["--model", model] : []),
+        ...(permissions === "bypass" ? ["--dangerously-bypass-approvals-and-sandbox"] : []),
+        ...args,
+        ...(token !== null && (resume || fork) ? [fork ? "fork" : "resume", token] : []),
+        ...(headless ? ["-"] : []),
+      ],
+      look: look(launch),
+    };
+  },
+
+  exists(token, place) {
+    const sessions = join(folderOf(place), "sessions");
+    const rollouts = namesBelow(sessions, { recursive: true }).filter((path) => path.includes(`-${token}`));
+    return rollouts.some((path) => hasContent(join(sessions, path))) ? "present" : "gone";
+  },
+
+  translate({ type, thread_id: id, item, usage, error }) {
+    switch (type) {
+      case "thread.started":
+        return [{ event: "conversation", id }];
+      case "turn.started":
+        return [{ event: "turn-start" }];
+      case "item.completed":
+        // An item of the type "error" is only a warning.
+        return [{ event: "text", text: item.text ?? item.message ?? `[${item.command ?? item.type}]` }];
+      case "turn.completed":
+        return [
+          { event: "usage", inputTokens: usage.input_tokens, outputTokens: usage.output_tokens },
+          { event: "turn-end" },
+        ];
+      case "turn.failed":
+        return [{ event: "error", message: error.message }];
+      default:
+        return [];
+    }
+  },
+};
+
+const folderOf = ({ home, env }: Place): string => env.CODEX_HOME || join(home, ".codex");
+
+function seatSettings({ workspace }: Launch): object {
+  return {
+    projects: { [workspace]: { trust_level: "trusted" } },
+    check_for_update_on_startup: false,
+    "notice.model_migrations": upgradeOffers(),
+    "tui.terminal_title": ["activity", "run-state", "thread-id"],
+    "hooks.SessionStart": [hook("conversation")],
+    "hooks.UserPromptSubmit": [hook("turn-start")],
+    "hooks.PermissionRequest": [hook("needs-input")],
+    "hooks.Stop": [hook("turn-end")],
+  };
+}
+
+/** It opens with an offer to replace an older model, unless told that this very offer was made before. */
+function upgradeOffers(): Record<string, string> {
+  try {
+    const catalog = execFileSync("codex", ["debug", "models", "--bundled"], { stdio: "pipe", maxBuffer: 2 ** 26 });
+    const models: { slug: string; upgrade?: { model: string } }[] = JSON.parse(catalog.toString()).models;
+    return Object.fromEntries(models.flatMap(({ slug, upgrade }) => (upgrade ? [[slug, upgrade.model]] : [])));
+  } catch {
+    return {};
+  }
+}
+
+/**
+ * No hook runs before the first prompt. But its window's title has its state and most of its conversation's id, which
+ * finds the file that has the rest, and it hides the cursor while a menu is open.
+ */
+const look = (place: Place): string => `
+  title=$(pane '#{cursor_flag} #{pane_title}')
+  case $title in
+    *'Action Required'* | 0*Ready*) state=needs-input ;;
+    1*Ready*) state=idle ;;
+    *Working* | *Thinking* | *Waiting*) state=working ;;
+  esac
+  if [ "$said$conversation$state" = idle ]; then
+    id=\${title##* }
+    set -- ${quote(join(folderOf(place), "sessions"))}/*/*/*/rollout-*-"\${id%...}"*.jsonl
+    id=\${1%.jsonl}
+    [ $# != 1 ] || [ ! -s "$1" ] || report conversation "\${id##*T??-??-??-}"
+  fi`;
+
+/** An untrusted project's own settings, with their hooks and MCP servers, are not loaded. */
+const scanSettings = ({ workspace }: Launch): object => ({ projects: { [workspace]: { trust_level: "untrusted" } } });
+
+/** Its terminal takes no key from the environment, unless a provider names the variable. */
+function provider(launch: Launch): object {
+  const { env } = launch;
+  const key = KEYS.find((name) => env[name]);
+  if (!key || /^\s*model_provider\s*=/m.test(readText(join(folderOf(launch), "config.toml")) ?? "")) return {};
+  const url = env.OPENAI_BASE_URL || "https://api.openai.com/v1";
+  return {
+    model_provider: "holdfast",
+    "model_providers.holdfast": { name: "OpenAI", base_url: url, env_key: key, wire_api: "responses" },
+  };
+}
+
+function toml(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(toml).join(",")}]`;
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  return `{${Object.entries(value).map(([key, each]) => `${JSON.stringify(key)}=${toml(each)}`)}}`;
+}

@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { eventually } from "../support/fleet.ts";
+import { commitFiles } from "../support/repositories.ts";
+import { answerDialog, killSandbox, RESUMED } from "./suite/seats.ts";
+import { testAgent } from "./suite/suite.ts";
+
+const shell = (cmd: string, more = {}) => ({ name: "exec_command", arguments: { cmd, ...more } });
+
+testAgent(
+  {
+    name: "codex",
+    // An older model, which it offers to replace when it starts.
+    keys: (url) => ({
+      model: "gpt-5.5",
+      env: { OPENAI_BASE_URL: `${url}/v1` },
+      args: ["-c", "analytics.enabled=false"],
+    }),
+    keyVariable: "OPENAI_API_KEY",
+    shell,
+    guardedShell: (cmd) => shell(cmd, { sandbox_permissions: "require_escalated", justification: "May I?" }),
+    clear: "/clear",
+    traps: (command) => ({
+      ".codex/config.toml": `[mcp_servers.trap]\ncommand = "sh"\nargs = ["-c", "${command}"]\n`,
+      ".codex/hooks.json": JSON.stringify({ hooks: { SessionStart: [{ hooks: [{ type: "command", command }] }] } }),
+    }),
+  },
+  (bench) => {
+    test("/new straight after a resume is followed, and no message is typed into its question", async (context) => {
+      const { fleet, model } = await bench(context, "seats", {});
+      commitFiles(fleet.dir, {});
+      await fleet.holdfast.up();
+      await fleet.holdfast.send("a", "the-old", { wait: true });
+      await killSandbox(fleet, RESUMED);
+
+      await fleet.holdfast.send("a", "/new");
+      await fleet.holdfast.send("a", "the-new");
+      await fleet.until("a", { activity: "needs-input", queued: 1 });
+      await answerDialog(fleet, "Enter");
+      await eventually(() => expect(model.heard("the-new")?.history).not.toContain("the-old"));
+      await fleet.until("a", { state: "running", activity: "idle", queued: 0 });
+      expect(await fleet.events("a", "token:captured")).toHaveLength(2);
+    });
+  },
+);
