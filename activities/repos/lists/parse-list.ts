@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import type { RepoEntry } from "../../../workflows/contract/config.ts";
 import { isUrl, segmentsOf } from "../repo-url.ts";
 import { isJson, jsonRows } from "./json-list.ts";
@@ -13,15 +14,15 @@ const LONGEST_ENTRY = 4096;
 
 /** The entries of a list in text, CSV, TSV or JSON, with its paths taken from `folder`. Throws where it is unclear. */
 export function parseList(saved: string, folder: string): RepoEntry[] {
-  // Files that were joined with `cat` have a byte-order mark in the middle.
-  const text = saved.replace(/[\u200b\ufeff]/g, "");
+  const text = withoutWrapping(saved);
   if (text.includes("\0")) throw new Error("It is not text. Save a spreadsheet as CSV.");
   const absolute = (path: string): string => resolve(folder, path.replace(/^~(?=\/|$)/, homedir));
   const entries: RepoEntry[] = [];
   for (const row of isJson(text) ? jsonRows(text) : lineRows(text, (path) => existsSync(absolute(path)))) {
     if (entries.length === MOST_REPOS) throw new Error(`It is over the limit of ${MOST_REPOS} repositories.`);
-    refuseUnclear(row);
-    const { url, ref, name } = row;
+    const { url, ref } = row;
+    const name = row.name?.replace(/\s+/g, " ");
+    refuseUnclear({ ...row, name });
     // The name that it would get anyway is left to the naming rule, which can then lengthen it on a clash.
     const isOwnName = name && name !== segmentsOf(url).at(-1);
     entries.push({ url: isUrl(url) ? url : absolute(url), ...(ref && { ref }), ...(isOwnName && { name }) });
@@ -29,10 +30,20 @@ export function parseList(saved: string, folder: string): RepoEntry[] {
   return entries;
 }
 
+/** Drops colours, Markdown fences, comment lines and the marks of joined files. Lines keep their numbers. */
+function withoutWrapping(text: string): string {
+  // A table's first column may be headed "#".
+  return stripVTControlCharacters(text)
+    .replace(/[\u200b\ufeff]/g, "")
+    .replace(/^[ \t]*(```|#(?![,;\t])).*/gm, "");
+}
+
 function lineRows(text: string, exists: (path: string) => boolean): Row[] {
   const lines = text.split(/\r\n?|\n/, MOST_LINES + 1);
   if (lines.length > MOST_LINES) throw new Error(`It is over the limit of ${MOST_LINES} lines.`);
-  const rows = tableRows(lines, exists) ?? lines.map((line, index) => ({ url: line, where: `Line ${index + 1}` }));
+  const rows =
+    tableRows(lines.join("\n"), exists, MOST_REPOS) ??
+    lines.map((line, index) => ({ url: line, where: `Line ${index + 1}` }));
   return rows.map((row) => ({ ...row, url: bareEntry(row.url) })).filter(({ url }) => url !== "");
 }
 

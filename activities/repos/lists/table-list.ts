@@ -18,16 +18,19 @@ const DELIMITERS = ["\t", ";", ","];
 const HEAD_ROWS = 20;
 const SURELY_A_LOCATION = /^([\w+.-]+:\/\/|[\w.-]+@[\w.-]+:|(\.\.?|~)?\/)/;
 
-/** The rows of a spreadsheet's export, or nothing where the lines are no table. */
-export function tableRows(lines: readonly string[], exists: Exists): Row[] | undefined {
-  // A first column may be headed "#".
-  const text = lines.map((line) => (/^\s*#(?![,;\t])/.test(line) ? "" : line)).join("\n");
+/** The rows of a spreadsheet's export, or nothing where the text is no table. */
+export function tableRows(text: string, exists: Exists, most: number): Row[] | undefined {
   const layout = findLayout(text, exists);
   if (!layout) return undefined;
   const { delimiter, header, url } = layout;
   const headings = header?.cells ?? [];
   const [ref, name] = [columnOf("ref", headings), columnOf("name", headings)];
-  return readCells(text, delimiter)
+  const { rows, isBroken } = readCells(text, delimiter, HEAD_ROWS + most + 1);
+  if (isBroken) {
+    throw new Error(`The row after line ${rows.at(-1)?.line} has a quote that is not closed, or is over 64 KiB.`);
+  }
+  if (rows.length > HEAD_ROWS + most) throw new Error(`It is over the limit of ${most} repositories.`);
+  return rows
     .filter(({ line, cells }) => line > (header?.line ?? 0) && cells[url] !== headings[url])
     .map(({ line, cells }) => {
       if (!cells[url])
@@ -41,7 +44,7 @@ function findLayout(text: string, exists: Exists): Layout | undefined {
   // A folder named "repos" makes an entry of that word alone, but not of the header "name,repos".
   const isEntry = ({ cells }: Cells): boolean =>
     cells.some((cell) => (cells.length > 1 ? SURELY_A_LOCATION.test(cell) : isLocation(cell)));
-  const heads = DELIMITERS.map((delimiter) => ({ delimiter, rows: readHead(text, delimiter) }));
+  const heads = DELIMITERS.map((delimiter) => ({ delimiter, ...readCells(text, delimiter, HEAD_ROWS) }));
   const headed = heads.flatMap(({ delimiter, rows }) => {
     const firstEntry = rows.findIndex(isEntry);
     const above = rows.slice(0, firstEntry < 0 ? undefined : firstEntry);
@@ -66,15 +69,7 @@ function findLayout(text: string, exists: Exists): Layout | undefined {
 
 const width = ({ cells }: Cells): number => cells.filter(Boolean).length;
 
-function readHead(text: string, delimiter: string): Cells[] {
-  try {
-    return readCells(text, delimiter, HEAD_ROWS);
-  } catch {
-    return [];
-  }
-}
-
-function readCells(text: string, delimiter: string, most?: number): Cells[] {
+function readCells(text: string, delimiter: string, most: number): { rows: Cells[]; isBroken: boolean } {
   const rows: Cells[] = [];
   try {
     parse(text, {
@@ -94,7 +89,7 @@ function readCells(text: string, delimiter: string, most?: number): Cells[] {
     });
   } catch {
     // The parser's own message quotes the text.
-    throw new Error(`The row after line ${rows.at(-1)?.line ?? 0} has a quote that is not closed, or is over 64 KiB.`);
+    return { rows, isBroken: true };
   }
-  return rows;
+  return { rows, isBroken: false };
 }

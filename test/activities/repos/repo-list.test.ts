@@ -65,6 +65,9 @@ test.each([
   [{}, "is empty"],
   [{ reposFile: "/no/such/list" }, "repos_file cannot be read"],
   [{ reposCommand: ["sh", "-c", "echo half; echo not logged in >&2; exit 1"] }, "not logged in"],
+  [{ reposFile: "/dev/zero" }, "is not a regular file"],
+  [{ reposCommand: ["yes", "./api"] }, "printed more than the limit of 16 MiB"],
+  [{ reposCommand: ["seq", "50001"] }, "limit of 50000 repositories"],
   [{ reposCommand: ["no-such-program"] }, "no-such-program could not be run"],
 ])("the list %j is refused", async (overrides, cause) => {
   await expect(listRepos(scanConfig(overrides))).rejects.toThrow(cause);

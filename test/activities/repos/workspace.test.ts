@@ -1,10 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { locateHome } from "../../../activities/host/home.ts";
 import { currentCommit } from "../../../activities/repos/current-commit.ts";
 import { gitFor } from "../../../activities/repos/git.ts";
@@ -12,8 +9,6 @@ import { fillWorkspace } from "../../../activities/repos/workspace.ts";
 import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
 import { commitFiles, git, scanConfig, writeFiles } from "../../support/repositories.ts";
-
-const TOKEN = "tok-0123456789";
 
 function setUp() {
   const folder = scratchFolder();
@@ -26,21 +21,6 @@ function setUp() {
     fill: (url: string, { ref, id = "s1" }: { ref?: string; id?: string } = {}) =>
       fillWorkspace(home, id, { url, ref, name: "api", key: "k" }, scanConfig()),
   };
-}
-
-/** Serves a repository over git's plain HTTP protocol, to those who give the token. */
-async function serve(repository: string): Promise<string> {
-  git(repository, "update-server-info");
-  const server = createServer((request, response) => {
-    const file = join(repository, ".git", request.url?.split("?")[0] ?? "");
-    if (request.headers.authorization !== `Basic ${btoa(`bot:${TOKEN}`)}`) {
-      response.writeHead(401, { "WWW-Authenticate": 'Basic realm="git"' }).end();
-    } else if (existsSync(file)) response.end(readFileSync(file));
-    else response.writeHead(404).end();
-  }).listen(0, "127.0.0.1");
-  onTestFinished(() => void server.close());
-  await once(server, "listening");
-  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }
 
 test("a git repository is checked out as committed, with its history, and only once", async () => {
@@ -100,27 +80,6 @@ test("a repository with no commit is empty, and a missing one fails", async () =
   await expect(fill(source)).rejects.toThrow("does not exist");
   git(writeFiles(source, {}), "init", "--quiet", "--initial-branch=main");
   expect(await fill(source)).toEqual({ commit: null, empty: true });
-});
-
-test("a token in a URL is used, and is in no file and no error", async () => {
-  const { source, home, fill } = setUp();
-  const commit = commitFiles(source, { "a.js": "" });
-  const address = await serve(source);
-  expect((await fill(`http://bot:${TOKEN}@${address}/`)).commit).toBe(commit);
-  const files = readdirSync(home.root, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  expect(files.filter((file) => readFileSync(join(file.parentPath, file.name)).includes(TOKEN))).toEqual([]);
-
-  for (const url of [`http://bot:${TOKEN}@${address}/missing`, `http://${TOKEN}@${address}/`]) {
-    const error = await fill(url, { id: "s2" }).catch(String);
-    expect(error).toContain("Cannot get");
-    expect(error).not.toContain(TOKEN);
-  }
-});
-
-test("a server that asks for a password gets no prompt", async () => {
-  const { source, fill } = setUp();
-  commitFiles(source, { "a.js": "" });
-  await expect(fill(`http://${await serve(source)}/`)).rejects.toThrow("It asks for a password");
 });
 
 test("an ended session gets no workspace", async () => {

@@ -1,0 +1,73 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import ssh2 from "ssh2";
+import { onTestFinished } from "vitest";
+
+const UPLOAD_ENV = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: "/dev/null" };
+
+export interface HttpGit {
+  /** `127.0.0.1:PORT`. Every path on it is the one repository. */
+  address: string;
+  /** How many times a client began to talk, and the bytes of commits and files that were sent. */
+  visits: number;
+  sent: number;
+  /** Sees each request that has logged in. It gives true where it answers, or leaves the client waiting. */
+  intercept?(response: ServerResponse): boolean;
+}
+
+/** Serves a repository over git's smart HTTP protocol. With `logins`, only to those who give one as `user:password`. */
+export async function serveOverHttp(repository: string, logins?: readonly string[]): Promise<HttpGit> {
+  const state: HttpGit = { address: "", visits: 0, sent: 0 };
+  const server = createServer((request, response) => {
+    if (logins && !logins.some((login) => request.headers.authorization === `Basic ${btoa(login)}`)) {
+      response.writeHead(401, { "WWW-Authenticate": 'Basic realm="git"' }).end();
+      return;
+    }
+    const isGreeting = request.method === "GET";
+    if (isGreeting) state.visits++;
+    if (state.intercept?.(response)) return;
+    const args = ["upload-pack", "--stateless-rpc", ...(isGreeting ? ["--advertise-refs"] : []), repository];
+    const child = spawn("git", args, { env: UPLOAD_ENV });
+    response.setHeader("Content-Type", `application/x-git-upload-pack-${isGreeting ? "advertisement" : "result"}`);
+    if (isGreeting) response.write("001e# service=git-upload-pack\n0000");
+    else request.pipe(child.stdin);
+    child.stdout.pipe(response);
+    child.stdout.on("data", (chunk: Buffer) => {
+      if (!isGreeting) state.sent += chunk.length;
+    });
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close().closeAllConnections());
+  await once(server, "listening");
+  state.address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return state;
+}
+
+/** Serves a repository over SSH to the user `git` with this key. It also offers to take a password. */
+export async function serveOverSsh(repository: string, publicKey: string): Promise<{ port: number; hostKey: string }> {
+  const hostKey = ssh2.utils.generateKeyPairSync("ecdsa", { bits: 256 });
+  const server = new ssh2.Server({ hostKeys: [hostKey.private] }, (client) => {
+    client.on("error", () => client.end());
+    client.on("authentication", (login) => {
+      const isKnown = login.method === "publickey" && publicKey.includes(login.key.data.toString("base64"));
+      if (isKnown && login.username === "git") login.accept();
+      else login.reject(["publickey", "password"]);
+    });
+    client.on("session", (accept) =>
+      accept().on("exec", (start) => {
+        const channel = start();
+        const child = spawn("git", ["upload-pack", repository], { env: UPLOAD_ENV });
+        channel.pipe(child.stdin);
+        child.stdout.pipe(channel, { end: false });
+        child.on("close", (code) => {
+          channel.exit(code ?? 1);
+          channel.end();
+        });
+      }),
+    );
+  }).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  return { port: (server.address() as AddressInfo).port, hostKey: hostKey.public };
+}
