@@ -5,6 +5,7 @@ import { absorbAgentReport, holdToken, LISTINGS } from "./conversation.ts";
 import { CRASH_WINDOW_MS, FAILED_RESUME_LIMIT, restartDelayMs } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { type Ending, emit, isAgentUp, type Launch, newKey, type SessionState, sandboxOf } from "./state.ts";
+import { stopStopwatch } from "./timings.ts";
 
 const ALIVE_IS_READY_MS = 1000;
 const READY_OVERDUE_MS = 60_000;
@@ -73,6 +74,7 @@ export async function awaitReady(state: SessionState): Promise<void> {
   launch.ready = true;
   state.ending = null;
   state.failedResumes = 0;
+  stopStopwatch(state);
   if (!launch.resume) return;
   state.lastLaunch = "resumed";
   delete state.conversation?.restored;
