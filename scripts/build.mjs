@@ -13,6 +13,7 @@ await build({
     supervisor: "worker/supervisor.ts",
     worker: "worker/main.ts",
     "plugin-process": "worker/plugin-process.ts",
+    "report-reader": "worker/report-reader.ts",
     "fleet-schema": "client/fleet-file/json-schema.ts",
   },
   outdir: "dist",

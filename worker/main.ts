@@ -10,6 +10,7 @@ import { scanActivities } from "../activities/scan-activities.ts";
 import { sessionActivities } from "../activities/session-activities.ts";
 import { openLink } from "../client/engine/link.ts";
 import { durable } from "./durable-activities.ts";
+import { withLargeReportsApart } from "./large-reports.ts";
 import { createWatcher } from "./watcher/watcher.ts";
 
 const { home, address } = parseArgs({ options: { home: { type: "string" }, address: { type: "string" } } }).values;
@@ -31,7 +32,7 @@ const worker = await Worker.create({
     ...sessionActivities(host, (sessionId, key) =>
       watcher.watch(sessionId, key, activityInfo().workflowExecution?.workflowId ?? ""),
     ),
-    ...scanActivities(host),
+    ...withLargeReportsApart(host.home, scanActivities(host)),
   }),
   // A task that was meant for a dead worker's cache goes to the next worker after this long.
   stickyQueueScheduleToStartTimeout: "1s",

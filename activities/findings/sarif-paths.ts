@@ -6,8 +6,11 @@ export interface SourceTree {
   /** The absolute paths by which a scanner may have known the workspace. */
   roots: readonly string[];
   has(path: string): boolean;
+  /** The line of a file's character, for a region that gives no line. */
+  lineAt(path: string, offset: number): number | null;
 }
 
+const MOST_BASES = 32;
 const ABSOLUTE = /^(\/|[a-z][a-z0-9+.-]*:\/)/i;
 const FILE_SCHEME = /^file:(\/\/[^/]*)?/i;
 
@@ -18,7 +21,7 @@ export function pathOf(given: ArtifactLocation, run: SarifRun, tree: SourceTree)
   let uri = location.uri;
   let baseId = location.uriBaseId;
   const visited = new Set<string>();
-  while (baseId && !visited.has(baseId) && !ABSOLUTE.test(uri)) {
+  while (baseId && !visited.has(baseId) && visited.size < MOST_BASES && !ABSOLUTE.test(uri)) {
     visited.add(baseId);
     const base = run.originalUriBaseIds?.[baseId];
     const joined = base?.uri ? `${base.uri.replace(/\/$/, "")}/${uri}` : uri;

@@ -10,6 +10,7 @@ const artifactLocation = z.object({ uri: text, uriBaseId: text, index: whole });
 
 const rule = z.object({
   id: text,
+  guid: text,
   shortDescription: z.object({ text }).nullish(),
   defaultConfiguration: z.object({ level }).nullish(),
   messageStrings,
@@ -24,16 +25,17 @@ const component = z.object({
 
 const ruleReference = z.object({
   id: text,
+  guid: text,
   index: whole,
   toolComponent: z.object({ name: text, guid: text, index: whole }).nullish(),
 });
 
 const physicalLocation = z.object({
   artifactLocation: artifactLocation.nullish(),
-  region: z.object({ startLine: whole, startColumn: whole }).nullish(),
+  region: z.object({ startLine: whole, startColumn: whole, charOffset: whole }).nullish(),
 });
 
-const result = z.object({
+export const sarifResult = z.object({
   ruleId: text,
   ruleIndex: whole,
   rule: ruleReference.nullish(),
@@ -41,11 +43,16 @@ const result = z.object({
   level,
   baselineState: text,
   message: z.object({ text, markdown: text, id: text, arguments: z.array(z.string()).nullish() }).nullish(),
+  analysisTarget: artifactLocation.nullish(),
   locations: z.array(z.object({ physicalLocation: physicalLocation.nullish() })).nullish(),
   suppressions: z.array(z.object({ status: text })).nullish(),
 });
 
+const notifications = z.array(z.object({ level: text })).nullish();
+
 const invocation = z.object({
+  toolExecutionNotifications: notifications,
+  toolConfigurationNotifications: notifications,
   executionSuccessful: z.boolean().nullish(),
   ruleConfigurationOverrides: z
     .array(z.object({ descriptor: ruleReference, configuration: z.object({ level }) }))
@@ -57,13 +64,16 @@ const run = z.object({
   invocations: z.array(invocation).nullish(),
   originalUriBaseIds: z.record(z.string(), artifactLocation).nullish(),
   artifacts: z.array(z.object({ location: artifactLocation.nullish() })).nullish(),
-  results: z.array(result).nullish(),
+  externalPropertyFileReferences: z.object({ results: z.array(z.unknown()).nullish() }).nullish(),
+  // Checked one by one, so that the first fault ends the reading.
+  results: z.array(z.unknown()).nullish(),
 });
 
 export const sarifLog = z.object({ version: z.literal("2.1.0").optional(), runs: z.array(run).nullable() });
 
 export type SarifRun = z.infer<typeof run>;
-export type SarifResult = z.infer<typeof result>;
+export type SarifResult = z.infer<typeof sarifResult>;
+export type SarifLevel = z.infer<typeof level>;
 export type SarifRule = z.infer<typeof rule>;
 export type SarifComponent = z.infer<typeof component>;
 export type RuleReference = z.infer<typeof ruleReference>;

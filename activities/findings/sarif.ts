@@ -1,42 +1,70 @@
+import type { z } from "zod";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import type { Level, Reported } from "./finding.ts";
+import type { Reported } from "./finding.ts";
+import { parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
-import {
-  type RuleReference,
-  type SarifComponent,
-  type SarifResult,
-  type SarifRule,
-  type SarifRun,
-  sarifLog,
-} from "./sarif-schema.ts";
+import { type FoundRule, ruleFinder } from "./sarif-rules.ts";
+import { type SarifResult, type SarifRun, sarifLog, sarifResult } from "./sarif-schema.ts";
+
+const MOST_RESULTS = 1_000_000;
+const LONGEST_ARGUMENTS = 8000;
+
+export interface SarifReport {
+  reported: Reported[];
+  /** False where the tool finished, and tells of an error on its way: it may have missed something. */
+  complete: boolean;
+}
 
 /** The findings of a SARIF log. It throws where the log is malformed, or says that its tool did not finish. */
-export function readSarif(text: string, where: string, tree: SourceTree): Reported[] {
+export function readSarif(text: string, where: string, tree: SourceTree): SarifReport {
   const refuse = (cause: string): never => {
     throw new HoldfastError("invalid-report", `${where} ${cause}`);
   };
-  const log = sarifLog.safeParse(parseJson(text) ?? refuse("is not SARIF: it is not valid JSON"));
-  if (!log.success) {
-    const [issue] = log.error.issues;
-    return refuse(`is not SARIF 2.1.0: ${issue?.path.join(".") || "its top"}: ${issue?.message}`);
+  const parse = <T>(schema: z.ZodType<T>, value: unknown, ...place: PropertyKey[]): T => {
+    const parsed = schema.safeParse(value);
+    if (parsed.success) return parsed.data;
+    const { path = [], message } = parsed.error.issues[0] ?? {};
+    return refuse(`is not SARIF 2.1.0: ${[...place, ...path].join(".") || "its top"}: ${message}`);
+  };
+  const { runs } = parse(
+    sarifLog,
+    parseReport(text, (cause) => refuse(`is not SARIF: ${cause}`)),
+  );
+  if (!runs?.length) return refuse("holds no run of any tool");
+  if (runs.reduce((sum, { results }) => sum + (results?.length ?? 0), 0) > MOST_RESULTS) {
+    refuse(`is over the limit of ${MOST_RESULTS.toLocaleString("en")} results`);
   }
-  if (!log.data.runs?.length) return refuse("holds no run of any tool");
-  return log.data.runs.flatMap((run) => {
-    if (run.invocations?.some(({ executionSuccessful }) => executionSuccessful === false)) {
-      return refuse("says that the tool failed");
+
+  const reported: Reported[] = [];
+  // Results can share one long message or path, and so unfold to far more than the report's size.
+  let room = Math.min(2 ** 20 + 32 * text.length, 2 ** 28);
+  for (const [runIndex, run] of runs.entries()) {
+    const findRule = ruleFinder(run);
+    for (const [index, given] of resultsOf(run, refuse).entries()) {
+      const result = parse(sarifResult, given, "runs", runIndex, "results", index);
+      if (!isProblem(result)) continue;
+      const reference = { id: result.ruleId ?? result.rule?.id, index: result.rule?.index ?? result.ruleIndex };
+      const finding = toReported(result, findRule({ ...result.rule, ...reference }), run, tree);
+      room -= finding.rule.length + finding.message.length + (finding.path?.length ?? 0);
+      if (room < 0) refuse("unfolds to too much text: its results repeat a very long message, rule or path");
+      reported.push(finding);
     }
-    if (!run.results) return refuse("has no list of results, which means that the tool did not finish");
-    return run.results.filter(isProblem).map((result) => toReported(result, run, tree));
-  });
+  }
+  return { reported, complete: !runs.some(tellsOfError) };
 }
 
-// The parser's own message is dropped: it quotes a few characters, which could be part of a secret.
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
+function resultsOf(run: SarifRun, refuse: (cause: string) => never): unknown[] {
+  if (run.invocations?.some(({ executionSuccessful }) => executionSuccessful === false)) {
+    refuse("says that the tool failed");
   }
+  if (run.externalPropertyFileReferences?.results?.length) refuse("keeps results in other files, which are not read");
+  return run.results ?? refuse("has no list of results, which means that the tool did not finish");
+}
+
+function tellsOfError({ invocations }: SarifRun): boolean {
+  return (invocations ?? [])
+    .flatMap((one) => [...(one.toolExecutionNotifications ?? []), ...(one.toolConfigurationNotifications ?? [])])
+    .some(({ level }) => level === "error");
 }
 
 function isProblem({ kind, baselineState, suppressions }: SarifResult): boolean {
@@ -45,58 +73,37 @@ function isProblem({ kind, baselineState, suppressions }: SarifResult): boolean 
   return !suppressed && baselineState !== "absent" && !["pass", "notApplicable", "informational"].includes(kind ?? "");
 }
 
-function toReported(result: SarifResult, run: SarifRun, tree: SourceTree): Reported {
-  const id = result.ruleId ?? result.rule?.id;
-  const { rule, component } = findRule({ ...result.rule, id, index: result.rule?.index ?? result.ruleIndex }, run);
-  const place = result.locations?.find((location) => location.physicalLocation)?.physicalLocation;
+function toReported(result: SarifResult, found: FoundRule, run: SarifRun, tree: SourceTree): Reported {
+  const level = result.level ?? ((result.kind ?? "fail") === "fail" ? (found.level ?? "warning") : "none");
   return {
-    rule: id ?? rule?.id ?? run.tool?.driver?.name ?? "unknown",
-    level: levelOf(result, rule, run),
-    message: messageOf(result, rule, component),
-    path: place?.artifactLocation ? pathOf(place.artifactLocation, run, tree) : null,
-    line: place?.region?.startLine || null,
-    column: place?.region?.startColumn || null,
+    rule: result.ruleId || result.rule?.id || found.rule?.id || run.tool?.driver?.name || "unknown",
+    level: level === "none" ? "note" : level,
+    message: messageOf(result, found),
+    ...placeOf(result, run, tree),
   };
 }
 
-function findRule(
-  { id, index, toolComponent }: RuleReference,
-  { tool }: SarifRun,
-): { rule?: SarifRule; component?: SarifComponent } {
-  const extensions = tool?.extensions ?? [];
-  const named = extensions.find(
-    ({ name, guid }, at) =>
-      at === toolComponent?.index || (guid && guid === toolComponent?.guid) || (name && name === toolComponent?.name),
-  );
-  const own = named ?? tool?.driver ?? undefined;
-  const indexed = own?.rules?.[index ?? -1];
-  if (indexed) return { rule: indexed, component: own };
-  for (const component of [own, ...extensions]) {
-    // An id may go on below its rule's, as "CA5350/md5" does.
-    const rule =
-      component?.rules?.find((r) => r.id === id) ?? component?.rules?.find((r) => id?.startsWith(`${r.id}/`));
-    if (rule) return { rule, component };
-  }
-  return { component: own };
+function placeOf(result: SarifResult, run: SarifRun, tree: SourceTree): Pick<Reported, "path" | "line" | "column"> {
+  const place = result.locations?.find(({ physicalLocation }) => physicalLocation?.artifactLocation)?.physicalLocation;
+  const artifact = place?.artifactLocation ?? result.analysisTarget;
+  const path = artifact ? pathOf(artifact, run, tree) : null;
+  const { startLine, startColumn, charOffset } = place?.region ?? {};
+  const given = (number?: number | null): number | null => (number && number > 0 ? number : null);
+  const line = given(startLine) ?? (path && (charOffset ?? -1) >= 0 ? tree.lineAt(path, charOffset ?? 0) : null);
+  return { path, line, column: given(startColumn) };
 }
 
-function levelOf(result: SarifResult, rule: SarifRule | undefined, run: SarifRun): Level {
-  const configured = (): SarifResult["level"] =>
-    run.invocations
-      ?.flatMap((invocation) => invocation.ruleConfigurationOverrides ?? [])
-      .find(({ descriptor }) => rule && findRule(descriptor, run).rule === rule)?.configuration.level;
-  const isFailure = (result.kind ?? "fail") === "fail";
-  const level = result.level ?? (isFailure ? (configured() ?? rule?.defaultConfiguration?.level ?? "warning") : "none");
-  return level === "none" ? "note" : level;
-}
-
-function messageOf({ message }: SarifResult, rule?: SarifRule, component?: SarifComponent): string {
+function messageOf({ message }: SarifResult, { rule, component }: FoundRule): string {
   const id = message?.id ?? "";
   const stored = rule?.messageStrings?.[id]?.text ?? component?.globalMessageStrings?.[id]?.text;
   const template = message?.text ?? stored ?? message?.markdown ?? rule?.shortDescription?.text ?? id;
   // Tools that use no arguments do not double their braces, and their messages often quote code.
   if (message?.text && !message.arguments?.length) return template;
-  return template.replace(/\{\{|\}\}|\{(\d+)\}/g, (match, at?: string) =>
-    at === undefined ? match.slice(1) : (message?.arguments?.[Number(at)] ?? match),
-  );
+  let room = LONGEST_ARGUMENTS;
+  return template.slice(0, LONGEST_ARGUMENTS).replace(/\{\{|\}\}|\{(\d{1,4})\}/g, (match, at?: string) => {
+    if (at === undefined) return match.slice(1);
+    const argument = (message?.arguments?.[Number(at)] ?? match).slice(0, room);
+    room -= argument.length;
+    return argument;
+  });
 }

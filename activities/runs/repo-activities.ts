@@ -7,6 +7,7 @@ import { identify } from "../findings/identity.ts";
 import { judgeJob } from "../findings/job-report.ts";
 import { loadFindings, saveFindings } from "../findings/repo-findings.ts";
 import { applyScan } from "../findings/statuses.ts";
+import { unsuppressedCounts } from "../findings/suppressions.ts";
 import type { Host } from "../host/host.ts";
 import { keepSourceCopy, sourceCopy } from "../repos/source-copy.ts";
 import { fillWorkspace, type Workspace } from "../repos/workspace.ts";
@@ -22,6 +23,7 @@ import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, 
 import { saveUsage } from "./usage.ts";
 
 const PARTLY_SET_UP = "A setup step failed, so no finding was closed. See: holdfast events";
+const PARTLY_SCANNED = "Its report tells of an error in the scanner, so no finding was closed.";
 
 /** What one repository's session asks of its host. */
 export function repoActivities(host: Host): ScanActivities {
@@ -84,6 +86,7 @@ export function repoActivities(host: Host): ScanActivities {
       if (verdict.outcome === "failed") return record(target, { ...verdict, commit });
 
       const scope = scopeOf(config, repo);
+      const complete = setupComplete && verdict.complete;
       let kept = await loadFindings(store, scope);
       // Applied a second time, the same report would turn its own new findings into open ones.
       if (kept?.sessionId !== sessionId) {
@@ -91,13 +94,14 @@ export function repoActivities(host: Host): ScanActivities {
         const seen = isAgent(config.program)
           ? await standingFindings(verdict.reported, kept?.findings ?? [], name, sourceCopy(paths))
           : await identify(verdict.reported, name, paths.workspace);
-        const after = applyScan(kept?.findings ?? [], seen, { complete: setupComplete, now: new Date() });
-        const basis = commit && setupComplete ? basisOf(config, repo, commit) : null;
+        const after = applyScan(kept?.findings ?? [], seen, { complete, now: new Date() });
+        const basis = commit && complete ? basisOf(config, repo, commit) : null;
         kept = { repo: repo.name, sessionId, commit, basis, ...after };
         await saveFindings(store, scope, kept);
       }
-      const error = setupComplete ? null : PARTLY_SET_UP;
-      return record(target, { outcome: verdict.outcome, error, commit, findings: kept.counts });
+      const error = complete ? null : setupComplete ? PARTLY_SCANNED : PARTLY_SET_UP;
+      const findings = await unsuppressedCounts(store, scope, kept);
+      return record(target, { outcome: verdict.outcome, error, commit, findings });
     },
 
     recordUsage: ({ repo, sessionId, usage }) => saveUsage(host.store, repo, sessionId, usage),

@@ -4,6 +4,7 @@ import type { ScanConfig } from "../../workflows/contract/config.ts";
 import type { FreedSlot, RunActivities, SessionUnderWay } from "../../workflows/contract/runs.ts";
 import type { RepoOutcome, RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
+import { noteListed } from "../findings/unlisted.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { waitUntil } from "../host/wait-until.ts";
@@ -13,6 +14,7 @@ import { listRepos } from "../repos/repo-list.ts";
 import type { Repo } from "../repos/repo-names.ts";
 import { loadConfig } from "../store/configs.ts";
 import { appendEvents } from "../store/journal.ts";
+import { storeOfRun } from "./gate-store.ts";
 import { isParked } from "./parked.ts";
 import { resultIfUnchanged, scopeOf } from "./rescan.ts";
 import {
@@ -67,8 +69,10 @@ export function runActivities(host: Host): RunActivities {
       if ((await loadRepoList(host, header.runId)).length === 0) {
         await fixRepoList(host, header.runId, await listRepos(config, only));
       }
-      const { length: total } = await loadRepoList(host, header.runId);
-      return { total, window: config.concurrency ?? availableParallelism() };
+      const repos = await loadRepoList(host, header.runId);
+      const { fleet, scan } = header;
+      await noteListed(storeOfRun(store, header), { fleet, scan }, repos, { whole: !only?.length });
+      return { total: repos.length, window: config.concurrency ?? availableParallelism() };
     },
 
     async skipUnchanged({ runId, config: ref, indexes, gate }) {

@@ -1,0 +1,40 @@
+import { existsSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { readUntrusted } from "../sandbox/untrusted-file.ts";
+import type { SourceTree } from "./sarif-paths.ts";
+
+const SANDBOX_WORKSPACE = "/holdfast/workspace";
+const SOURCE_LIMIT = 32 * 2 ** 20;
+
+export function sourceTree(workspace: string): SourceTree {
+  const lineStarts = new Map<string, Uint32Array | undefined>();
+  return {
+    roots: [...new Set([realpathSync(workspace), workspace, SANDBOX_WORKSPACE])],
+    has: (path) => existsSync(join(workspace, path)),
+    lineAt(path, offset) {
+      if (!lineStarts.has(path)) lineStarts.set(path, readLineStarts(workspace, path));
+      const starts = lineStarts.get(path);
+      return starts ? 1 + countUpTo(starts, offset) : null;
+    },
+  };
+}
+
+/** Where each line but the first begins. */
+function readLineStarts(workspace: string, path: string): Uint32Array | undefined {
+  if (path.includes("\0")) return undefined;
+  const text = readUntrusted(join(workspace, path), { limit: SOURCE_LIMIT, under: workspace })?.data.toString();
+  if (text === undefined) return undefined;
+  const starts: number[] = [];
+  for (const lineEnd = /\r\n?|\n/g; lineEnd.test(text); ) starts.push(lineEnd.lastIndex);
+  return Uint32Array.from(starts);
+}
+
+function countUpTo(sorted: Uint32Array, most: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((sorted[middle] ?? 0) <= most) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,17 @@
+// The process in which a large report is read: see large-reports.ts.
+import { openHost } from "../activities/host/open-host.ts";
+import { repoActivities } from "../activities/runs/repo-activities.ts";
+import { HoldfastError, messageOf } from "../workflows/contract/errors.ts";
+import type { Reply, Report } from "./large-reports.ts";
+
+// The next worker starts a reader of its own.
+process.once("disconnect", () => process.exit(1));
+process.once("message", (report: Report) => void keep(report).then((reply) => process.send?.(reply)));
+
+async function keep(report: Report): Promise<Reply> {
+  try {
+    return { ending: await repoActivities(await openHost({ home: process.argv[2] })).keepFindings(report) };
+  } catch (error) {
+    return { error: messageOf(error), code: error instanceof HoldfastError ? error.code : undefined };
+  }
+}
