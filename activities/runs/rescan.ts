@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { agentFor } from "../agents/agents.ts";
-import { loadFindings, type RepoScope } from "../findings/repo-findings.ts";
+import { loadLastScan, type RepoScope } from "../findings/repo-findings.ts";
+import { unsuppressedCounts } from "../findings/suppressions.ts";
 import { digest } from "../host/digest.ts";
 import { which } from "../host/which.ts";
 import { findScanner } from "../scanners/scanners.ts";
@@ -45,10 +46,12 @@ export async function resultIfUnchanged(
   askCommit: () => Promise<string | null | undefined>,
 ): Promise<RepoResult | undefined> {
   if (config.rescan === "always") return undefined;
-  const last = await loadFindings(store, scopeOf(config, repo));
+  const scope = scopeOf(config, repo);
+  const last = await loadLastScan(store, scope);
   if (!last?.commit || last.basis !== basisOf(config, repo, last.commit)) return undefined;
   if ((await askCommit()) !== last.commit) return undefined;
-  return { outcome: "unchanged", error: null, commit: last.commit, findings: { ...last.counts, fixed: 0 } };
+  const counts = await unsuppressedCounts(store, scope, last);
+  return { outcome: "unchanged", error: null, commit: last.commit, findings: { ...counts, fixed: 0 } };
 }
 
 /** Changes when the program is installed anew. Asking it for its version would cost a process outside any sandbox. */
