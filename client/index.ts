@@ -1,5 +1,6 @@
 import type { Decision } from "../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../workflows/contract/events.ts";
+import type { AgentInfo } from "./agents.ts";
 import { type Checked, check } from "./check.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
 import type { EngineStatus } from "./engine/lifecycle.ts";
@@ -23,6 +24,7 @@ export type { Choice, Reason } from "../workflows/contract/decisions.ts";
 export { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";
 export type {
   AdHocScan,
+  AgentInfo,
   Checked,
   ConnectOptions,
   Decided,
@@ -53,6 +55,8 @@ export type {
 export interface Holdfast {
   /** Validates the fleet file, and touches nothing. */
   check(): Promise<Checked>;
+  /** The built-in agents and the presets, usable or not. It needs no engine and no fleet file. */
+  agents(): Promise<AgentInfo[]>;
   /** Makes seats and schedules match the fleet file. Live seats are left alone. */
   up(options?: UpOptions): Promise<UpStatus[]>;
   /** Stops seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
@@ -107,6 +111,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
   // Each method loads its own code, so that a command pays at start-up only for what it does.
   return {
     check: () => check(context),
+    agents: async () => (await import("./agents.ts")).agents(context, options.file),
     up: async (how) => (await import("./sessions/up.ts")).up(context, how),
     down: async (seats) => (await import("./sessions/down.ts")).down(context, seats),
     rm: async (seats, how) => (await import("./sessions/down.ts")).rm(context, seats, how),

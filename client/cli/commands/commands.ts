@@ -1,4 +1,5 @@
 import type { AddCommand } from "../action.ts";
+import { agents } from "./agents.ts";
 import { attach } from "./attach.ts";
 import { cancel } from "./cancel.ts";
 import { check } from "./check.ts";
@@ -42,5 +43,6 @@ export const commands: readonly AddCommand[] = [
   schedules,
   findings,
   suppress,
+  agents,
   engine,
 ];

@@ -1,6 +1,8 @@
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { Caller, FleetContext } from "../compile/context.ts";
 import { absolutePath, existingPath, isFile, realPathSoFar, userHome } from "../paths.ts";
+import { Report } from "../report.ts";
+import { readYaml } from "../yaml/parse.ts";
 import type { Place } from "../yaml/place.ts";
 
 export interface PresetFile {
@@ -9,14 +11,28 @@ export interface PresetFile {
   shownAs: string;
 }
 
+const IS_PATH = /\/|\.ya?ml$/;
+
 /** Where a preset's name is looked up, in order. */
-function presetFolders({ home, env }: Caller): string[] {
+export function presetFolders({ home, env }: Caller): string[] {
   const openRig = resolve(env.OPENRIG_HOME || join(userHome(env), ".openrig"));
   return [join(home.root, "agents"), join(openRig, "agent-apps"), join(openRig, "community-harnesses")];
 }
 
+/** The presets that a fleet file gives by their paths, whatever else is wrong with it. */
+export function presetsNamedBy(file: string, env: NodeJS.ProcessEnv): string[] {
+  const root = readYaml(file, file, new Report());
+  if (!root) return [];
+  const sessions = ["seats", "scans"].flatMap((kind) => root.at(kind).keys.map((name) => root.at(kind, name)));
+  const agents = [root.at("defaults"), ...sessions].map((session) => String(session.at("agent").value));
+  const baseDir = dirname(realPathSoFar(resolve(file)));
+  return [
+    ...new Set(agents.filter((agent) => IS_PATH.test(agent)).map((agent) => absolutePath(agent, { baseDir, env }))),
+  ];
+}
+
 export function findPreset(agent: string, place: Place, context: FleetContext): PresetFile | undefined {
-  if (/\/|\.ya?ml$/.test(agent)) {
+  if (IS_PATH.test(agent)) {
     const path = absolutePath(agent, context);
     if (existingPath(path, "file", place) === undefined) return undefined;
     const besideFleetFile = join(dirname(context.file), agent);

@@ -2,7 +2,19 @@ import { z } from "zod";
 import { argv, command, listOf, mapOf, matching, safeName, text } from "../schema/values.ts";
 
 /** Keys of OpenRig's runner protocol. Its files must load unchanged, but Holdfast does not speak that protocol. */
-export const IGNORED_KEYS = ["runner", "launch_result", "resume", "first_input", "passes_model"];
+export const IGNORED_KEYS = [
+  "activity_hooks",
+  "first_input",
+  "launch_result",
+  "launch_wrapper",
+  "model_catalog",
+  "names_conversation",
+  "passes_model",
+  "protocol",
+  "resume",
+  "runner",
+  "startup_assisted",
+];
 
 function compiles(pattern: string): boolean {
   try {

@@ -26,6 +26,9 @@ export function loadPreset(
   if (keys.format === 1 && root.at("session").isWritten) {
     root.at("session").key.fault("a format 1 preset only launches. Set format: 2 to declare a session");
   }
+  if (keys.headless?.resume && !root.at("session").isWritten) {
+    root.at("headless", "resume").key.fault("needs a session, whose id_pattern gives the form of {session_id}");
+  }
   const command = typeof keys.command === "string" ? splitCommand(keys.command, env, root.at("command")) : keys.command;
   checkPlaceholders(command, keys, root);
   return whole && command && toPreset(whole, command);
