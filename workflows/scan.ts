@@ -100,7 +100,7 @@ async function park(self: Scan): Promise<void> {
 
 async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
   const { phase, ending, launch, note, steps } = self.session.state;
-  if (phase === "failed" || ending?.by !== "itself" || !launch) {
+  if (phase === "failed" || launch?.strayed || ending?.by !== "itself" || !launch) {
     return record(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
   }
   if (ending.timedOut) return record(self, { outcome: "failed", error: "It timed out. Raise the scan's timeout." });

@@ -46,6 +46,8 @@ export function holdToken(
 export function goFresh(state: SessionState, details: { reason: string; by: string | null }): void {
   Object.assign(state, { conversation: null, origin: null, nextLaunch: "fresh", failedResumes: 0, opening: null });
   state.notices = state.notices.filter((notice) => !notice.startsWith(SUBJECT));
+  // Or the new conversation would be judged, before it has begun, by how the old one ended.
+  if (state.kind === "scan") state.ending = null;
   emit(state, "session:fresh", details);
 }
 

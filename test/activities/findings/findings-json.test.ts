@@ -1,0 +1,50 @@
+import { expect, test } from "vitest";
+import { readFindingsJson } from "../../../activities/findings/findings-json.ts";
+import { decodeText } from "../../../activities/host/decode-text.ts";
+
+const CLEAN = { rule: "no-eval", level: "error", message: "Unsafe.", path: "src/a.js", line: 3 };
+const json = (changes: object = {}): string => JSON.stringify([{ ...CLEAN, ...changes }]);
+const read = (text: string) => readFindingsJson(decodeText(Buffer.from(text)), { roots: ["/ws"], has: () => false });
+
+test.each([
+  `\uFEFF${json()}\r\n`,
+  `\`\`\`json\n${json()}\n\`\`\`\n`,
+  `{"summary": "One.", "findings": ${json()}}`,
+  json({ level: "High" }),
+  json({ level: undefined, severity: "CRITICAL" }),
+  json({ line: "3" }),
+  json({ line: "L3-L9" }),
+  json({ path: "./src/a.js" }),
+  json({ path: "/ws/src/a.js" }),
+  json({ path: undefined, line: undefined, file: "src/a.js:3:14" }),
+  json({ message: null, description: " Unsafe. ", confidence: 0.9 }),
+])("%j reads as the clean report does", (text) => {
+  expect(read(text)).toEqual([{ ...CLEAN, column: null }]);
+});
+
+test.each([
+  [{ level: "medium" }, { level: "warning" }],
+  [{ level: "info" }, { level: "note" }],
+  [
+    { level: null, rule: "" },
+    { level: "warning", rule: "finding" },
+  ],
+  [{ line: 0 }, { line: null }],
+  [{ line: -1 }, { line: null }],
+  [{ line: "several" }, { line: null }],
+  [{ path: null }, { path: null, line: null }],
+])("%j is read as %j", (written, meant) => {
+  expect(read(json(written))).toMatchObject([meant]);
+});
+
+test.each([
+  [" \n", "findings.json is empty"],
+  ["No findings.", "is not valid JSON"],
+  ["{}", "is not a list of findings"],
+  ["null", "is not a list of findings"],
+  ['["Unsafe."]', "number 1, that is not an object"],
+  [json({ message: " " }), "has no message"],
+  [json({ level: "P0" }), "has a level that is not note, warning or error"],
+])("%j is refused", (text, cause) => {
+  expect(() => read(text)).toThrow(cause);
+});
