@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 
-export type Caller = Pick<ScanConfig, "callerEnv"> & { gitEnv?: Readonly<Record<string, string>> };
+export type Caller = Pick<ScanConfig, "callerEnv" | "gitEnv">;
 
 /** These say where a user's credentials are, and hold none. */
 const POINTERS = [

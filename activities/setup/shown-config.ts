@@ -3,6 +3,6 @@ import type { SessionConfiguration } from "../plugins/registry.ts";
 
 /** A configuration as plugins and `session:config` show it: without what only Holdfast needs. */
 export function shownConfig(config: SessionConfig): SessionConfiguration {
-  const { secretSources: _sources, callerEnv: _env, protectedPaths: _paths, plugins, ...shown } = config;
+  const { secretSources: _sources, callerEnv: _env, gitEnv: _git, protectedPaths: _paths, plugins, ...shown } = config;
   return { ...shown, plugins: plugins?.files ?? [] };
 }

@@ -105,6 +105,8 @@ interface SharedConfig {
   protectedPaths: readonly string[];
   /** The `PATH` and locale variables of whoever ran `up` or `scan`. */
   callerEnv: Readonly<Record<string, string>>;
+  /** Their variables that lead git to its credentials. These stay on the host. */
+  gitEnv?: Readonly<Record<string, string>>;
 }
 
 /** The values that each of a cron line's five fields allows. */

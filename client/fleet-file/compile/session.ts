@@ -1,3 +1,4 @@
+import { gitEnvOf } from "../../../activities/repos/git-environment.ts";
 import type { SessionConfig } from "../../../workflows/contract/config.ts";
 import { absolutePath } from "../paths.ts";
 import { readText } from "../read-text.ts";
@@ -36,6 +37,7 @@ export function compileSession(
     whenUnresumable: keys.when_unresumable ?? "ask",
     decisionTimeoutMs: keys.decision_timeout,
     callerEnv: callerEnv(context.env),
+    gitEnv: gitEnvOf(context.env),
   };
   return program && { ...shared, ...program };
 }

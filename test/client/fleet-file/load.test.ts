@@ -23,6 +23,7 @@ test("a seat that names only its command gets every default, and nothing is crea
       whenUnresumable: "ask",
       protectedPaths: [file],
       callerEnv: { PATH: "/bin", LC_TIME: "C", TZ: "UTC" },
+      gitEnv: { HOME: expect.stringMatching(/users\/me$/) },
       dir,
       restart: "on-failure",
       launchGapMs: 1000,
