@@ -14,6 +14,7 @@ import { listRepos } from "../repos/repo-list.ts";
 import type { Repo } from "../repos/repo-names.ts";
 import { loadConfig } from "../store/configs.ts";
 import { appendEvents } from "../store/journal.ts";
+import { isBudgetSpent, joinLine, waitingFirst } from "./budget.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { isParked } from "./parked.ts";
 import { resultIfUnchanged, scopeOf } from "./rescan.ts";
@@ -67,7 +68,7 @@ export function runActivities(host: Host): RunActivities {
       await announceRun(store, header);
       const config = await loadConfig<ScanConfig>(host, header.config);
       if ((await loadRepoList(host, header.runId)).length === 0) {
-        await fixRepoList(host, header.runId, await listRepos(config, only));
+        await fixRepoList(host, header.runId, await waitingFirst(store, config, await listRepos(config, only)));
       }
       const repos = await loadRepoList(host, header.runId);
       const { fleet, scan } = header;
@@ -95,6 +96,15 @@ export function runActivities(host: Host): RunActivities {
     async noteIfParked({ config, repo }) {
       if (!(await isParked(store, scopeOf(await loadConfig<ScanConfig>(host, config), repo)))) return false;
       await saveResult(store, repo, { outcome: "awaiting-decision", error: null, commit: null, findings: NO_FINDINGS });
+      return true;
+    },
+
+    async noteIfOverBudget({ config: ref, repo }) {
+      const config = await loadConfig<ScanConfig>(host, ref);
+      const [runStore, scope] = [storeOfRun(store, repo), scopeOf(config, repo)];
+      if (!(await isBudgetSpent(store, config, repo.runId)) || (await isParked(runStore, scope))) return false;
+      await joinLine(runStore, scope);
+      await saveResult(store, repo, { outcome: "over-budget", error: null, commit: null, findings: NO_FINDINGS });
       return true;
     },
 

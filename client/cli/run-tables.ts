@@ -1,30 +1,37 @@
 import { plainText } from "../../activities/host/plain-text.ts";
+import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Run, RunRepo, RunSummary } from "../index.ts";
 import { colors, indent, table } from "./output.ts";
 import { countOutcomes, inWords } from "./run-outcomes.ts";
 
 /** In a longer list, the repositories that nothing happened to are only counted. */
 const SHORT_LIST = 30;
+const USAGE_COLUMNS = ["TOKENS", "COST"];
 
 export function runsTable(runs: readonly RunSummary[]): string {
   const manyFleets = new Set(runs.map(({ fleet }) => fleet)).size > 1;
+  const hasUsage = runs.some(({ usage }) => usage);
   return table(
-    ["RUN", "SCAN", "STATE", "STARTED", "TOOK", "REPOSITORIES"],
-    runs.map(({ runId, fleet, scan, gate, state, startedAt, endedAt, outcomes }) => [
+    ["RUN", "SCAN", "STATE", "STARTED", "TOOK", ...(hasUsage ? USAGE_COLUMNS : []), "REPOSITORIES"],
+    runs.map(({ runId, fleet, scan, gate, state, startedAt, endedAt, outcomes, usage }) => [
       runId,
       `${manyFleets ? `${fleet}/` : ""}${scan}${gate ? " (gate)" : ""}`,
       state,
       startedAt.replace(/\.\d+Z$/, "Z"),
       endedAt ? `${Math.round((Date.parse(endedAt) - Date.parse(startedAt)) / 1000)}s` : "-",
+      ...(hasUsage ? usageCells(usage) : []),
       inWords(outcomes) || "-",
     ]),
   );
 }
 
 /** The run's repositories in a table, and below it whatever went wrong. */
-export function describeRun({ runId, scan, gate, state, error, repos }: Run): string {
+export function describeRun({ runId, scan, gate, state, error, repos, usage }: Run): string {
   const isLong = repos.length > SHORT_LIST;
-  const rows = repos.filter(({ outcome }) => !isLong || !["pending", "unchanged"].includes(outcome)).map(rowOf);
+  const rows = repos
+    .filter(({ outcome }) => !isLong || !["pending", "unchanged"].includes(outcome))
+    .map((repo) => [...rowOf(repo), ...(usage ? usageCells(repo.usage) : [])]);
+  const header = ["REPO", "OUTCOME", "COMMIT", "FINDINGS", "NEW", "FIXED", ...(usage ? USAGE_COLUMNS : [])];
   const remarks = repos.flatMap(({ name, outcome, error }) => {
     if (outcome === "awaiting-decision") return [`${scan}/${name} awaits a decision. See: holdfast decisions`];
     return error ? [`${scan}/${name}: ${error}`] : [];
@@ -32,8 +39,9 @@ export function describeRun({ runId, scan, gate, state, error, repos }: Run): st
   const subject = [scan, gate?.ref && `at ${gate.ref}`, gate?.base && `against ${gate.base}`].filter(Boolean).join(" ");
   return [
     plainText(`Run ${runId} of ${subject}: ${state}${error ? `\n${indent(error)}` : ""}`),
-    ...(rows.length > 0 ? [table(["REPO", "OUTCOME", "COMMIT", "FINDINGS", "NEW", "FIXED"], rows)] : []),
+    ...(rows.length > 0 ? [table(header, rows)] : []),
     ...remarks.map((remark) => plainText(remark)),
+    ...(usage ? [describeUsage(usage, repos)] : []),
     ...(isLong ? [`${repos.length} repositories: ${inWords(countOutcomes(repos))}.`] : []),
   ].join("\n\n");
 }
@@ -46,4 +54,17 @@ function rowOf({ name, outcome, commit, findings }: RunRepo) {
     commit?.slice(0, 12) ?? "-",
     ...[findings.total, findings.new, findings.fixed].map((count) => (hasCounts ? String(count) : "-")),
   ];
+}
+
+const tokens = ({ inputTokens, outputTokens }: Usage): string => (inputTokens + outputTokens).toLocaleString("en");
+const dollars = (cost: number): string => `$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2)}`;
+
+function usageCells(usage: Usage | null): string[] {
+  return [usage ? tokens(usage) : "-", typeof usage?.costUsd === "number" ? dollars(usage.costUsd) : "-"];
+}
+
+function describeUsage(usage: Usage, repos: readonly RunRepo[]): string {
+  const used = `The run used ${tokens(usage)} tokens${usage.costUsd === null ? "" : `, for ${dollars(usage.costUsd)}`}.`;
+  const isOver = repos.some(({ outcome }) => outcome === "over-budget");
+  return isOver ? `${used} Its budget_usd is spent: the next run begins with what is over-budget.` : used;
 }

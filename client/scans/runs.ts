@@ -12,19 +12,21 @@ import {
   type RepoResult,
   type RunRecord,
 } from "../../activities/runs/run-records.ts";
+import { usageOfRepo, usageOfRun } from "../../activities/runs/usage.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { BROKE_OFF, repoWorkflowId } from "../../workflows/contract/runs.ts";
+import { sumUsage, type Usage } from "../../workflows/contract/usage.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 
 export interface RunSummary extends Omit<RunRecord, "workflowId" | "config"> {
   /** Tokens and cost. A scanner has none. */
-  usage: null;
+  usage: Usage | null;
 }
 
 export interface RunRepo extends RepoResult {
   name: string;
-  usage: null;
+  usage: Usage | null;
 }
 
 export interface Run extends RunSummary {
@@ -34,7 +36,7 @@ export interface Run extends RunSummary {
 /** What has been read of a run so far. A list never changes, and neither does a settled result. */
 interface Known {
   list: Repo[];
-  results: Map<number, RepoResult>;
+  results: Map<number, Omit<RunRepo, "name">>;
 }
 
 const LONGEST_POLL_MS = 200;
@@ -49,7 +51,9 @@ export async function listRuns(link: Link, fleet?: string): Promise<RunSummary[]
   const runs: RunSummary[] = [];
   for (const runId of await listRunIds(link.host.store)) {
     const record = await loadRun(link.host.store, runId);
-    if (record && record.fleet === (fleet ?? record.fleet)) runs.push(summaryOf(await confirmed(link, record)));
+    if (record && record.fleet === (fleet ?? record.fleet)) {
+      runs.push(summaryOf(await confirmed(link, record), await usageOfRun(link.host.store, runId)));
+    }
   }
   return runs.reverse();
 }
@@ -81,7 +85,7 @@ async function catchUp({ host }: Link, runId: string, known: Known): Promise<voi
   const read = async (): Promise<void> => {
     for (const index of unread) {
       const result = await loadResult(host.store, { runId, index });
-      if (result) known.results.set(index, result);
+      if (result) known.results.set(index, { ...result, usage: await usageOfRepo(host.store, { runId, index }) });
     }
   };
   await Promise.all(Array.from({ length: READS_AT_ONCE }, read));
@@ -93,6 +97,7 @@ async function readRun(link: Link, runId: string, known: Known): Promise<Run> {
   await catchUp(link, runId, known);
   const repos: RunRepo[] = [];
   for (const [index, { name, key }] of known.list.entries()) {
+    const { usage = null } = known.results.get(index) ?? {};
     let result = known.results.get(index) ?? notStarted(record);
     // A session can outlive its run. While the run lives, the run itself records a session that breaks off.
     if (result.outcome === "running" && record.state !== "running") {
@@ -101,9 +106,9 @@ async function readRun(link: Link, runId: string, known: Known): Promise<Run> {
         result = last && isSettled(last) ? last : { ...result, outcome: "failed", error: BROKE_OFF };
       }
     }
-    repos.push({ name, ...result, usage: null });
+    repos.push({ name, ...result, usage });
   }
-  return { ...summaryOf(record), repos };
+  return { ...summaryOf(record, sumUsage(repos.map(({ usage }) => usage))), repos };
 }
 
 /** The store says `running` for ever of a workflow that was terminated, so Temporal is asked. */
@@ -121,6 +126,6 @@ function notStarted({ state }: RunRecord): RepoResult {
   return { outcome: state === "running" ? "pending" : "cancelled", error: null, commit: null, findings: NO_FINDINGS };
 }
 
-export function summaryOf({ workflowId, config, ...summary }: RunRecord): RunSummary {
-  return { ...summary, usage: null };
+export function summaryOf({ workflowId, config, ...summary }: RunRecord, usage: Usage | null): RunSummary {
+  return { ...summary, usage };
 }

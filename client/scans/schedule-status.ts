@@ -1,6 +1,7 @@
 import { ScheduleNotFoundError } from "@temporalio/client";
 import { listRunIds, loadRun } from "../../activities/runs/run-records.ts";
 import { listScheduled, loadSchedule, type ScheduledScan } from "../../activities/runs/schedule-index.ts";
+import { usageOfRun } from "../../activities/runs/usage.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { scheduleId } from "../../workflows/contract/names.ts";
 import { scheduledWorkflowId } from "../../workflows/contract/runs.ts";
@@ -72,7 +73,7 @@ async function lastRunOf(link: Link, { fleet, scan }: ScheduledScan): Promise<Ru
   for (const runId of (await listRunIds(link.host.store)).reverse()) {
     const run = await loadRun(link.host.store, runId);
     if (run?.workflowId.startsWith(scheduledWorkflowId(fleet, scan)))
-      return summaryOf(await getRecordOfRun(link, runId));
+      return summaryOf(await getRecordOfRun(link, runId), await usageOfRun(link.host.store, runId));
   }
   return null;
 }

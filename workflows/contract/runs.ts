@@ -79,6 +79,8 @@ export interface RunActivities {
   skipUnchanged(batch: RunTarget & { indexes: number[]; gate?: Gate }): Promise<RepoRef[]>;
   /** Where the repository's live session awaits a decision, records that in this run too, and says so. */
   noteIfParked(target: RunTarget & { repo: RepoRef }): Promise<boolean>;
+  /** Likewise where the run has spent its budget. */
+  noteIfOverBudget(target: RunTarget & { repo: RepoRef }): Promise<boolean>;
   /** Records an ending for a session that broke off, unless it had recorded its own. */
   recordBreak(target: { repo: RepoRef } & RepoEnding): Promise<void>;
   /** Waits until one of these sessions has ended or awaits a decision, and says which. */

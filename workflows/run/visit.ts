@@ -47,14 +47,16 @@ export function repoVisitor(
 
   const visit: Visitor["visit"] = async (repo) => {
     const input = { sessionId: `${runId}-${repo.index}`, fleet, scan, repo, plan, hostQueue: workflowInfo().taskQueue };
+    const target = { runId, config: plan.config, repo };
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+      if (plan.agent.reportsCost && (await activities.noteIfOverBudget(target))) return "done";
       const attempt = await attemptSession(input, children, () => parked.has(repo.index));
       if (attempt === "done") return "done";
       if (attempt !== "taken") {
         await CancellationScope.nonCancellable(() => activities.recordBreak({ repo, ...attempt }));
         return "done";
       }
-      if (await activities.noteIfParked({ runId, config: plan.config, repo })) return "done";
+      if (await activities.noteIfParked(target)) return "done";
       if (historyIsLong()) return "deferred";
       await sleep(pause);
     }
