@@ -1,3 +1,4 @@
+import type { Collected, GcOptions } from "../activities/gc/collect.ts";
 import type { Decision } from "../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../workflows/contract/events.ts";
 import type { AgentInfo } from "./agents.ts";
@@ -26,6 +27,7 @@ export type {
   AdHocScan,
   AgentInfo,
   Checked,
+  Collected,
   ConnectOptions,
   Decided,
   DecideOptions,
@@ -35,6 +37,7 @@ export type {
   Finding,
   FindingFilters,
   FollowOptions,
+  GcOptions,
   Removed,
   RmOptions,
   Run,
@@ -93,6 +96,8 @@ export interface Holdfast {
   findings(filters?: FindingFilters): Promise<Finding[]>;
   /** Leaves a finding out of lists, counts and gates, or undoes that. An unambiguous start of its id is enough. */
   suppress(id: string, options: SuppressOptions): Promise<Finding>;
+  /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept. */
+  gc(options?: GcOptions): Promise<Collected>;
   engine: {
     start(): Promise<EngineStatus>;
     /** Sandboxes go on running. */
@@ -138,6 +143,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     async *events(how) {
       yield* (await import("./sessions/events.ts")).events(context, how);
     },
+    gc: async (how) => (await import("./gc.ts")).gc(await context.link(), how),
     engine: engineOf(context),
     close: () => context.close(),
   };

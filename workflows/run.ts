@@ -25,7 +25,10 @@ export async function run(input: RunInput): Promise<void> {
   const header = { runId, fleet, scan, workflowId, config: plan.config, startedAt: startTime.toISOString(), gate };
   const activities = hostActivities<RunActivities>(taskQueue);
   const close = (ending: RunEnding): Promise<void> =>
-    CancellationScope.nonCancellable(() => activities.closeRun({ ...header, ...ending }));
+    CancellationScope.nonCancellable(async () => {
+      await activities.closeRun({ ...header, ...ending });
+      await activities.applyRetention();
+    });
 
   let progress = input.progress;
   try {

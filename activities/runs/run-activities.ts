@@ -1,10 +1,12 @@
 import { availableParallelism } from "node:os";
-import { getClient } from "@temporalio/activity";
+import { getClient, log } from "@temporalio/activity";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { messageOf } from "../../workflows/contract/errors.ts";
 import type { FreedSlot, RunActivities, SessionUnderWay } from "../../workflows/contract/runs.ts";
 import type { RepoOutcome, RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import { noteListed } from "../findings/unlisted.ts";
+import { collectIfDue } from "../gc/collect.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { waitUntil } from "../host/wait-until.ts";
@@ -117,6 +119,10 @@ export function runActivities(host: Host): RunActivities {
     async awaitFreeSlot(sessions) {
       return (await waitUntil(() => freedSlot(sessions), Number.POSITIVE_INFINITY, SLOT_POLL_MS)) as FreedSlot;
     },
+
+    // A fault is only logged: a retry would hold the run open, and its schedule would skip tick after tick.
+    applyRetention: () =>
+      collectIfDue(host, getClient()).catch((error) => log.warn(`Old runs were not removed: ${messageOf(error)}`)),
 
     async closeRun(run) {
       const { runId, fleet, scan, state } = run;

@@ -4,9 +4,13 @@ import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
 import { openRecord, sealRecord } from "./sealed-records.ts";
 
+/** Stands while `gc` knows of nothing that uses the configuration. */
+export const unusedMark = (ref: ConfigRef): string => `gc/unused/${ref}`;
+
 /** Configurations are sealed: they hold commands, and whatever people put in `env` and in URLs. */
 export async function saveConfig({ store, sealer }: Host, config: SessionConfig): Promise<ConfigRef> {
   const ref = digest(config);
+  await store.remove(unusedMark(ref));
   if (!(await store.get(`configs/${ref}`))) await store.put(`configs/${ref}`, sealRecord(sealer, config));
   return ref;
 }

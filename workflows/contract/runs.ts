@@ -86,6 +86,8 @@ export interface RunActivities {
   /** Waits until one of these sessions has ended or awaits a decision, and says which. */
   awaitFreeSlot(sessions: SessionUnderWay[]): Promise<FreedSlot>;
   closeRun(run: RunHeader & RunEnding): Promise<void>;
+  /** Frees what is past its retention, unless that was done within the hour. */
+  applyRetention(): Promise<void>;
 }
 
 /** Ids sort by their time. `random` is a UUID. */

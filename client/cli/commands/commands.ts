@@ -11,6 +11,7 @@ import { events } from "./events.ts";
 import { exec } from "./exec.ts";
 import { findings } from "./findings.ts";
 import { fork } from "./fork.ts";
+import { gc } from "./gc.ts";
 import { logs } from "./logs.ts";
 import { ps } from "./ps.ts";
 import { rm } from "./rm.ts";
@@ -44,5 +45,6 @@ export const commands: readonly AddCommand[] = [
   findings,
   suppress,
   agents,
+  gc,
   engine,
 ];

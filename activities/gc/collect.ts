@@ -1,0 +1,74 @@
+import type { Client } from "@temporalio/client";
+import type { Host } from "../host/host.ts";
+import { getRecord, putRecord } from "../store/store.ts";
+import { oldRuns, unusedMirrors } from "./old-runs.ts";
+import { oldTombstones, orphans } from "./orphans.ts";
+import { judgeRuns, RETENTION_MS, type SurveyedRun } from "./retention.ts";
+import { survey } from "./survey.ts";
+import { unusedConfigs } from "./unused-configs.ts";
+
+const LAST_SWEEP = "gc/last";
+const SWEEP_GAP_MS = 3_600_000;
+
+export interface GcOptions {
+  /** Runs that ended longer ago than this are old. Defaults to 14 days. */
+  olderThanMs?: number;
+  /** Say what would go, and remove nothing. */
+  dryRun?: boolean;
+}
+
+/** What was removed, or would be. */
+export interface Collected {
+  /** The ids of runs. Their sessions' logs and events go with them. */
+  runs: string[];
+  /** The session ids of orphans. */
+  sandboxes: string[];
+  mirrors: number;
+  configurations: number;
+  tombstones: number;
+}
+
+/** Frees what no fleet of the home needs. Findings and suppressions are never touched. */
+export async function collect(
+  host: Host,
+  client: Client,
+  options: GcOptions & { now: number; seats: boolean },
+): Promise<Collected> {
+  const { olderThanMs = RETENTION_MS, dryRun = false, now } = options;
+  const seen = await survey(host, client);
+  const standings = judgeRuns(seen.runs, now - olderThanMs);
+  const expired = seen.runs.filter((run) => standings.get(run) === "expired");
+  const isScheduled = (run: SurveyedRun): boolean =>
+    seen.schedules.some(({ fleet, scan }) => fleet === run.fleet && scan === run.scan);
+  const current = seen.runs.filter(
+    (run) => standings.get(run) === "recent" || (standings.get(run) === "last" && isScheduled(run)),
+  );
+  const namedConfigs = new Set([
+    ...seen.sessions.flatMap(({ config, sandbox }) => [config, sandbox.config, sandbox.pinned]),
+    ...[...seen.runs.filter(({ live }) => live), ...seen.schedules].map(({ config }) => config),
+  ]);
+
+  const garbage = {
+    sandboxes: await orphans(host, client, seen, options),
+    runs: await oldRuns(host.store, expired),
+    mirrors: await unusedMirrors(host, current),
+    configurations: await unusedConfigs(host, client, namedConfigs, { now, dryRun }),
+    tombstones: oldTombstones(host.home, seen, now),
+  };
+  if (!dryRun) for (const piece of Object.values(garbage).flat()) await piece.remove();
+  return {
+    runs: garbage.runs.map(({ name }) => name),
+    sandboxes: garbage.sandboxes.map(({ name }) => name),
+    mirrors: garbage.mirrors.length,
+    configurations: garbage.configurations.length,
+    tombstones: garbage.tombstones.length,
+  };
+}
+
+/** What a run does at its end. It leaves a seat's orphan, which may hold a conversation, for a person's `gc`. */
+export async function collectIfDue(host: Host, client: Client, now = Date.now()): Promise<void> {
+  const last = await getRecord<{ at: number }>(host.store, LAST_SWEEP);
+  if (last && Math.abs(now - last.at) < SWEEP_GAP_MS) return;
+  await putRecord(host.store, LAST_SWEEP, { at: now });
+  await collect(host, client, { now, seats: false });
+}

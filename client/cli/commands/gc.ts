@@ -1,0 +1,40 @@
+import { HoldfastError } from "../../../workflows/contract/errors.ts";
+import type { Collected } from "../../index.ts";
+import { type AddCommand, action } from "../action.ts";
+import { EXIT } from "../exit-code.ts";
+import { print, printJson } from "../output.ts";
+
+export const gc: AddCommand = (program) =>
+  program
+    .command("gc")
+    .description("free old runs, unused mirrors and orphaned sandboxes, in every fleet of the home")
+    .option("--older-than <duration>", "the age at which a run is old (default: 14d)")
+    .option("--dry-run", "say what would go, and remove nothing")
+    .action(
+      action<{ olderThan?: string; dryRun?: boolean }>(async ({ holdfast, options: { olderThan, dryRun }, json }) => {
+        const olderThanMs = olderThan === undefined ? undefined : await parseAge(olderThan);
+        const collected = await holdfast.gc({ olderThanMs, dryRun });
+        if (json) printJson(collected);
+        else print(describe(collected, dryRun ? "Would remove" : "Removed"));
+        return EXIT.done;
+      }),
+    );
+
+async function parseAge(text: string): Promise<number> {
+  const { data } = (await import("../../fleet-file/schema/duration.ts")).duration.safeParse(text);
+  if (data !== undefined) return data;
+  throw new HoldfastError("usage", `--older-than takes a duration such as 12h or 7d, and got "${text}".`);
+}
+
+function describe({ runs, sandboxes, mirrors, configurations, tombstones }: Collected, verb: string): string {
+  const counted = (count: number, one: string, many = `${one}s`): string[] =>
+    count === 0 ? [] : [`${verb} ${count} ${count === 1 ? one : many}.`];
+  const lines = [
+    ...counted(runs.length, "old run, with its logs and events", "old runs, with their logs and events"),
+    ...counted(mirrors, "unused mirror"),
+    ...counted(configurations, "unused configuration"),
+    ...counted(tombstones, "marker of an ended session", "markers of ended sessions"),
+    ...sandboxes.map((id) => `${verb} the orphaned sandbox ${id}.`),
+  ];
+  return lines.join("\n") || "Nothing to remove.";
+}

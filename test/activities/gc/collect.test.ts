@@ -1,0 +1,66 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { collect, collectIfDue } from "../../../activities/gc/collect.ts";
+import { DAY_MS } from "../../../activities/gc/retention.ts";
+import { namesIn } from "../../../activities/host/folder.ts";
+import { openHost } from "../../../activities/host/open-host.ts";
+import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
+import { seatWorkflowId } from "../../../workflows/contract/names.ts";
+import { testHome } from "../../support/fleet.ts";
+import { sessionProcesses } from "../../support/processes.ts";
+import { commitFiles, writeFiles } from "../../support/repositories.ts";
+import { endOfRun, HOLD, shellScanFleet } from "../../support/scans.ts";
+
+const { home, scratch, temporal, fleet: newFleet } = testHome();
+
+test("gc frees what is old or orphaned, and nothing that a seat, a run or a schedule needs", async () => {
+  const urlOf = (name: string): string => {
+    commitFiles(join(scratch, name), { todo: `${name}\n` });
+    return `file://${join(scratch, name)}`;
+  };
+  const nightly = await shellScanFleet(newFleet, { repos: [urlOf("kept")], schedule: "@yearly" });
+  await nightly.fleet.holdfast.up();
+  const [old, last] = [await nightly.fleet.holdfast.scan("lint"), await nightly.fleet.holdfast.scan("lint")];
+  const once = await shellScanFleet(newFleet, { repos: [urlOf("dropped")] });
+  await once.fleet.holdfast.scan("lint");
+  const held = await shellScanFleet(newFleet, {}, HOLD);
+  writeFiles(held.api, { todo: "one\n" });
+  const live = await held.fleet.holdfast.scan("lint", { wait: false });
+  const seats = await newFleet({ seats: { lost: { run: "sleep 600" }, resting: { run: "sleep 600" } } });
+  await seats.holdfast.up();
+  await seats.holdfast.down(["resting"]);
+  const [lost, resting] = [await seats.status("lost"), await seats.status("resting")];
+  await temporal((client) => client.workflow.getHandle(seatWorkflowId(seats.name, "lost")).terminate());
+  await expect.poll(() => seats.holdfast.ps()).toHaveLength(1);
+  await expect.poll(held.starts).toEqual(["api"]);
+
+  const { holdfast, cli } = nightly.fleet;
+  const findings = await holdfast.findings();
+  const expected = { runs: [old.runId], sandboxes: [lost.sessionId], mirrors: 1, configurations: 0, tombstones: 0 };
+  expect((await cli(["gc", "--older-than", "0s", "--dry-run", "--json"])).json()).toEqual(expected);
+  expect(await holdfast.runs()).toHaveLength(2);
+
+  // What a run does by itself, a month on.
+  const host = await openHost({ home: home.root }, {});
+  const later = Date.now() + 30 * DAY_MS;
+  expect(await host.store.get("gc/last")).toBeDefined();
+  await temporal((client) => collectIfDue(host, client, later));
+  expect(await holdfast.runs()).toMatchObject([{ runId: last.runId }]);
+  await expect(nightly.fleet.events(`${old.runId}-0`)).rejects.toMatchObject({ code: "not-found" });
+  expect(await nightly.fleet.events(`${last.runId}-0`)).not.toEqual([]);
+  expect(namesIn(home.mirrors).filter((name) => !name.endsWith(".lock"))).toHaveLength(1);
+  expect(namesIn(home.sessions).sort()).toEqual([lost.sessionId, resting.sessionId, `${live.runId}-0`].sort());
+  expect(sessionProcesses(lost.sessionId)).not.toEqual([]);
+
+  expect((await cli(["gc"])).stdout).toBe(`Removed the orphaned sandbox ${lost.sessionId}.`);
+  await expect.poll(() => sessionProcesses(lost.sessionId)).toEqual([]);
+  expect([lost, resting].map(({ sessionId }) => existsSync(sessionPaths(home, sessionId).root))).toEqual([false, true]);
+
+  await temporal((client) => collect(host, client, { now: later + 2 * DAY_MS, seats: true }));
+  // Those of the schedule, the live run and the stopped seat.
+  expect(await host.store.list("configs")).toHaveLength(3);
+  expect(await holdfast.findings()).toEqual(findings);
+  held.release();
+  expect((await endOfRun(held.fleet, live.runId)).outcomes).toEqual({ scanned: 1 });
+});

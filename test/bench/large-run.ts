@@ -1,0 +1,87 @@
+// One run over many small repositories, then one in which nothing has changed. See test/bench/large-run.
+import { cpSync, mkdtempSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Client } from "@temporalio/client";
+import { removeTree } from "../../activities/host/folder.ts";
+import { openLink } from "../../client/engine/link.ts";
+import { connect } from "../../client/index.ts";
+import { commitFiles } from "../support/repositories.ts";
+import { PRINT_REPORT } from "../support/shell-scanner.ts";
+
+const PAYLOAD_LIMIT = 64 * 1024;
+const SAMPLED_SESSIONS = 20;
+
+const count = Number(process.argv[2] ?? 3000);
+if (!Number.isInteger(count) || count < 1) throw new Error("Usage: test/bench/large-run [COUNT]");
+
+const scratch = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
+const [home, file] = [join(scratch, "home"), join(scratch, "holdfast.yaml")];
+const holdfast = await connect({ home, file, startEngine: true });
+const interrupted = new Promise((resolve) => process.once("SIGINT", resolve));
+try {
+  await Promise.race([measure(), interrupted]);
+} finally {
+  await holdfast.engine.stop();
+  await holdfast.close();
+  await removeTree(scratch);
+}
+process.exit();
+
+async function measure(): Promise<void> {
+  commitFiles(join(scratch, "seed"), { todo: "one\ntwo\n" });
+  for (let n = 0; n < count; n++) {
+    const filter = (path: string): boolean => !path.endsWith("/hooks");
+    cpSync(join(scratch, "seed"), join(scratch, "repos", `r${n}`), { recursive: true, filter });
+  }
+  const lint = { run: PRINT_REPORT, repos: ["./repos/*"], rescan: "changed" };
+  writeFileSync(file, JSON.stringify({ fleet: "bench", scans: { lint } }));
+  await holdfast.engine.start();
+
+  const first = await timed("first run", () => holdfast.scan("lint"));
+  const second = await timed("unchanged run", () => holdfast.scan("lint"));
+  await timed("runs RUN_ID", () => holdfast.run(first.runId));
+  const findings = await timed("findings", () => holdfast.findings());
+  const link = await openLink({ home });
+  const largest = await link.use(printHistories).finally(() => link.close());
+  console.log(`largest payload: ${largest} bytes`);
+  console.log("outcomes:", first.outcomes, second.outcomes, `findings: ${findings.length}`);
+
+  const isWhole = first.outcomes?.scanned === count && second.outcomes?.unchanged === count;
+  if (!isWhole || findings.length !== 2 * count || largest > PAYLOAD_LIMIT) process.exitCode = 1;
+}
+
+async function timed<T>(what: string, work: () => Promise<T>): Promise<T> {
+  const start = performance.now();
+  const result = await work();
+  const ms = performance.now() - start;
+  console.log(`${what}: ${(ms / 1000).toFixed(2)} s, ${(ms / count).toFixed(1)} ms a repository`);
+  return result;
+}
+
+/** Reads every history of the runs and a sample of the sessions'. Gives the size of the largest payload. */
+async function printHistories(client: Client): Promise<number> {
+  let largest = 0;
+  for (const type of ["run", "scan"]) {
+    const sizes: { events: number; bytes: number }[] = [];
+    let activities: unknown[] = [];
+    for await (const found of client.workflow.list({ query: `WorkflowType = '${type}'` })) {
+      const handle = client.workflow.getHandle(found.workflowId, found.runId);
+      const events = (await handle.fetchHistory()).events ?? [];
+      sizes.push({ events: events.length, bytes: (await handle.describe()).historySize ?? 0 });
+      largest = Math.max(largest, largestPayload(events));
+      activities = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType?.name ?? []);
+      if (type === "scan" && sizes.length === SAMPLED_SESSIONS) break;
+    }
+    const most = (key: "events" | "bytes"): number => Math.max(...sizes.map((size) => size[key]));
+    console.log(`${type}: ${sizes.length} histories read, of at most ${most("events")} events, ${most("bytes")} bytes`);
+    if (type === "scan") console.log(`activities of one repository: ${activities.join(" ")}`);
+  }
+  return largest;
+}
+
+function largestPayload(value: unknown): number {
+  if (value instanceof Uint8Array) return value.length;
+  if (typeof value !== "object" || value === null) return 0;
+  return Object.values(value).reduce<number>((most, part) => Math.max(most, largestPayload(part)), 0);
+}
