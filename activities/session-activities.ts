@@ -11,6 +11,7 @@ import type { Host } from "./host/host.ts";
 import { nextTime } from "./host/next-time.ts";
 import { startCallback } from "./plugins/callback-job.ts";
 import { endBoot, startBoot } from "./sandbox/boot.ts";
+import { ensurePrivateClone } from "./sandbox/git/private-clone.ts";
 import { readClaim } from "./sandbox/jobs/job-state.ts";
 import { lastOutput } from "./sandbox/jobs/output.ts";
 import { reportJob } from "./sandbox/jobs/report-job.ts";
@@ -51,6 +52,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
   return {
     async openSandbox(ref) {
       const sandbox = await loadSandbox(host, ref);
+      await ensurePrivateClone(sandbox);
       const identity = await createSandbox(sandbox);
       if (ref.boot === null || !(await startBoot(sandbox, ref.boot))) return null;
       return { identity, host: hostname(), freshToken: sandbox.agent.newToken?.() ?? null };

@@ -12,6 +12,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { hasCode } from "../host/atomic-file.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { isBootAlive, tellBoot } from "./boot-pipe.ts";
+import { confine } from "./confine.ts";
 import { jobState } from "./jobs/job-state.ts";
 import { awaitJob, discardJobFiles, startJob } from "./jobs/start-job.ts";
 import { jobEnvironment, type Sandbox } from "./sandbox.ts";
@@ -91,11 +92,11 @@ function openForWriting(pipe: string): Socket | undefined {
 }
 
 async function execAlone(sandbox: Sandbox, argv: Argv, { stdin, stdout, stderr, signal }: Streams): Promise<number> {
-  const { backend, spec, inside } = sandbox;
+  const { inside } = sandbox;
   const variables = Object.entries({ TERM: "dumb", ...jobEnvironment(sandbox) }).map((pair) => pair.join("="));
   // Set inside, since a variable such as LD_PRELOAD would otherwise act on the backend's own program.
   const command = ["/usr/bin/env", ...variables, "/bin/sh", "-c", 'cd "$0" && exec "$@"', inside.workspace, ...argv];
-  const [program = "", ...args] = await backend.wrap(spec, command);
+  const [program = "", ...args] = await confine(sandbox, command);
   // In a group of its own, so that what it started ends with it and cannot keep its output open.
   const child = execa(program, args, { extendEnv: false, env: {}, buffer: false, reject: false, detached: true });
   const kill = (): void => killGroup(child.pid);

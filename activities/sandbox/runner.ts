@@ -5,6 +5,8 @@ import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { loginFiles } from "../agents/user-login.ts";
 import { packageFile } from "../host/package-file.ts";
 import { ensureProgram } from "../host/programs/ensure-program.ts";
+import type { SandboxSpec } from "./backends/backend.ts";
+import { confine } from "./confine.ts";
 import { placeInInbox } from "./inbox.ts";
 import type { Sandbox } from "./sandbox.ts";
 
@@ -36,14 +38,12 @@ export async function runnerCommand(
   const { backend, spec, inside, ref, config, agent } = sandbox;
   const tmux = config.kind === "seat" ? [await tmuxFor(sandbox)] : [];
   const programs = [...spec.programs, ...tmux, ...(agent.app ? [process.execPath] : [])];
-  const logins = verb === "serve" ? loginFiles(sandbox).map((path) => ({ path, writable: true })) : [];
+  const logins = loginFiles(sandbox).map((path) => ({ path, writable: true }));
+  const argv = ["/bin/sh", join(inside.inbox, "runner.sh"), verb, key];
   return {
-    argv: await backend.wrap({ ...spec, programs, mounts: [...spec.mounts, ...logins] }, [
-      "/bin/sh",
-      join(inside.inbox, "runner.sh"),
-      verb,
-      key,
-    ]),
+    argv: await (verb === "serve"
+      ? confine({ ...sandbox, spec: { ...spec, programs, mounts: [...spec.mounts, ...logins] } }, argv)
+      : backend.wrap(withoutWork({ ...spec, programs }), argv)),
     env: {
       // The system's tools come first: the runner must not be at the mercy of a `sleep` in the workspace.
       PATH: `/usr/bin:/bin:${spec.path}`,
@@ -55,4 +55,10 @@ export async function runnerCommand(
       ...(agent.app && { HOLDFAST_INBOX: inside.inbox, HOLDFAST_TERMINAL: tmux[0] ?? "" }),
     },
   };
+}
+
+/** A terminal's client needs only the terminal's socket, and the live sandbox could swap whatever else it mounted. */
+function withoutWork(spec: SandboxSpec): SandboxSpec {
+  const folders = { ...spec.folders, workspace: spec.folders.out };
+  return { ...spec, folders, inPlace: false, mounts: [], protectedPaths: [], network: "none" };
 }

@@ -42,15 +42,16 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
   const agent = agentFor(config);
   const backend = backendFor(config, pinned);
   const paths = sessionPaths(host.home, ref.sessionId);
+  const dir = config.kind === "seat" ? config.dir : undefined;
   const spec: SandboxSpec = {
     folders: {
-      workspace: config.kind === "seat" ? config.dir : paths.workspace,
+      workspace: dir ?? paths.workspace,
       home: config.sandbox.home ?? paths.home,
       out: paths.out,
       inbox: paths.inbox,
       run: paths.run,
     },
-    inPlace: config.kind === "seat",
+    inPlace: dir !== undefined,
     namedHome: config.sandbox.home !== undefined,
     network: config.sandbox.network,
     mounts: config.sandbox.mounts,
@@ -97,6 +98,7 @@ export function jobEnvironment({ config, ref, inside, spec }: Sandbox): Record<s
     ...config.callerEnv,
     PATH: spec.path,
     HOME: inside.home,
+    ...(config.kind === "seat" && { GIT_CONFIG_SYSTEM: join(inside.inbox, "gitconfig") }),
     ...config.env,
     ...ref.env,
     HOLDFAST_SESSION_ID: ref.sessionId,

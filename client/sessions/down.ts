@@ -5,6 +5,7 @@ import { pauseSchedules } from "../scans/schedules.ts";
 import { getSeat, type LiveSession, listSessions } from "./list.ts";
 import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
+import { refuseToLoseWork } from "./unpushed.ts";
 
 /** Stops the seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
 export async function down(context: Context, names: readonly string[] = []): Promise<SessionStatus[]> {
@@ -26,14 +27,20 @@ export type Removed = Pick<SessionStatus, "fleet" | "name" | "sessionId">;
 export interface RmOptions {
   /** Asked once every name is known to be a seat. Unless it agrees, nothing is removed. */
   confirm?(seats: readonly string[]): Promise<boolean>;
+  /** Remove a private clone even where it holds work that was not pushed. */
+  force?: boolean;
 }
 
 /** Ends the seats' sessions and deletes their sandboxes. A seat's `dir` is never touched. */
 export async function rm(context: Context, names: readonly string[], options: RmOptions = {}): Promise<Removed[]> {
   const link = await context.link();
   const seats = await named(context, names);
-  if (options.confirm && !(await options.confirm(seats.map(({ name }) => name)))) {
-    throw new HoldfastError("usage", "Nothing was removed.");
+  if (!options.force) await refuseToLoseWork(link.host, seats);
+  if (options.confirm) {
+    const agreed = await options.confirm(seats.map(({ name }) => name));
+    if (!agreed) throw new HoldfastError("usage", "Nothing was removed.");
+    // The agents worked on while the question stood.
+    if (!options.force) await refuseToLoseWork(link.host, seats);
   }
   await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
 

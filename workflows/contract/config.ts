@@ -122,8 +122,10 @@ export interface Heartbeat {
 
 export interface SeatConfig extends SharedConfig {
   kind: "seat";
-  /** The real path of the folder to work in. */
-  dir: string;
+  /** The real path of the folder to work in. A seat has either this or a `repo`. */
+  dir?: string;
+  /** What to make a private clone of. Its URL may hold a token. */
+  repo?: RepoEntry;
   restart: "on-failure" | "always" | "never";
   launchGapMs: number;
   suspendAfterMs?: number;

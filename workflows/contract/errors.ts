@@ -6,6 +6,7 @@ const REFUSALS = [
   "server-mismatch",
   "missing-key",
   "missing-secret",
+  "unpushed-work",
 ] as const;
 
 export type ErrorCode =

@@ -14,6 +14,8 @@ export interface SandboxSpec extends Pick<SandboxConfig, "network" | "mounts"> {
   programs: readonly string[];
   /** Files that must not be written, also where they lie in a writable folder. */
   protectedPaths: readonly string[];
+  /** Paths in a mounted folder that must not be read. */
+  covered?: readonly string[];
   /** Holdfast's home, which must not be seen, also where it lies in a mounted folder. */
   hidden: string;
 }

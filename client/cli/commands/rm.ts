@@ -10,9 +10,10 @@ export const rm: AddCommand = (program) =>
     .description("end seats and delete their sandboxes, never a dir")
     .argument("<seat...>")
     .option("-y, --yes", "do not ask")
+    .option("--force", "also remove a private clone with work that was not pushed")
     .action(
-      action<{ yes?: boolean }, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
-        const removed = await holdfast.rm(seats, { confirm: options.yes ? undefined : confirm });
+      action<{ yes?: boolean; force?: boolean }, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
+        const removed = await holdfast.rm(seats, { confirm: options.yes ? undefined : confirm, force: options.force });
         if (json) printJson(removed);
         else for (const { name } of removed) print(`Removed ${name}.`);
         return EXIT.done;

@@ -20,6 +20,7 @@ export interface Declaration {
 const ALTERNATIVES: readonly (readonly string[])[] = [
   ["agent", "run", "scanner"],
   ["prompt", "prompt_file"],
+  ["dir", "repo"],
   ["cron", "every"],
 ];
 

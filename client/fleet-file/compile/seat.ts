@@ -1,4 +1,6 @@
-import type { SeatConfig } from "../../../workflows/contract/config.ts";
+import { isGitRepository } from "../../../activities/repos/current-commit.ts";
+import { isUrl } from "../../../activities/repos/repo-url.ts";
+import type { RepoEntry, SeatConfig } from "../../../workflows/contract/config.ts";
 import { absolutePath, existingPath } from "../paths.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
@@ -8,13 +10,15 @@ import { compileSession, type Unprotected } from "./session.ts";
 import { compileSuspendAfter } from "./suspend.ts";
 
 export function compileSeat(seat: Declaration, context: FleetContext): Unprotected<SeatConfig> | undefined {
-  const dir = compileDir(seat, context);
+  const repo = compileRepo(seat, context);
+  const dir = seat.keys.repo === undefined ? compileDir(seat, context) : undefined;
   const shared = compileSession(seat, dir, context);
-  if (!shared || dir === undefined) return undefined;
+  if (!shared || (dir === undefined && repo === undefined)) return undefined;
   return {
     ...shared,
     kind: "seat",
     dir,
+    repo,
     restart: seat.keys.restart ?? "on-failure",
     launchGapMs: context.launchGapMs,
     suspendAfterMs: compileSuspendAfter(seat, { ...shared, kind: "seat" }),
@@ -28,4 +32,18 @@ function compileDir(seat: Declaration, context: FleetContext): string | undefine
   const dir = existingPath(absolutePath(seat.keys.dir ?? ".", context), "folder", place);
   if (dir !== undefined) refuseExposure(dir, place, seat, context);
   return dir;
+}
+
+function compileRepo(seat: Declaration, context: FleetContext): RepoEntry | undefined {
+  const { repo, ref, dir } = seat.keys;
+  if (repo === undefined) {
+    const isStray = seat.place.at("ref").isWritten && seat.isWhole;
+    return isStray ? seat.placeOf("ref").key.fault("expected repo beside ref: a dir is used as it is") : undefined;
+  }
+  const place = seat.placeOf("repo");
+  if (dir !== undefined) return place.key.fault("expected dir or repo, got both");
+  if (isUrl(repo)) return { url: repo, ref };
+  const url = existingPath(absolutePath(repo, context), "folder", place);
+  if (url === undefined) return undefined;
+  return isGitRepository(url) ? { url, ref } : place.fault(`${url} is not a git repository. To work in it, use dir`);
 }

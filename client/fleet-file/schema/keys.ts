@@ -72,6 +72,8 @@ const sessionShape = {
 
 const seatShape = {
   dir: text.describe("The folder to work in"),
+  repo: text.describe("A repository's path or URL, to work in a private clone of"),
+  ref: text.describe("The branch, tag or commit that the clone begins at"),
   restart: z.enum(["on-failure", "always", "never"]),
   suspend_after: z
     .union([z.literal("never"), interval], "a duration of at least 1s, such as 30m, or never")

@@ -7,15 +7,13 @@ import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
 import { reportJob } from "../../../../activities/sandbox/jobs/report-job.ts";
 import { logReader } from "../../../../activities/sandbox/session-log.ts";
 import { type Cases, put, textOf, until } from "./box.ts";
-
-/** A script that prints those of the paths that exist. */
-const seen = (...paths: string[]) => `for path in ${paths.join(" ")}; do [ ! -e "$path" ] || echo "$path"; done`;
-/** A script that prints those of the commands that succeed. */
-const allowed = (...commands: string[]) =>
-  commands.map((command) => `if (${command}) 2>/dev/null; then echo '${command}'; fi`).join("\n");
+import { GIT } from "./git.ts";
+import { allowed, seen } from "./scripts.ts";
 
 /** What a backend that confines must do as well. */
 export const ISOLATION: Cases = {
+  ...GIT,
+
   async "the host's loopback is reached with network host, and not with none"({ open }) {
     const server = createServer((socket) => socket.end("hello")).unref();
     await once(server.listen(0, "127.0.0.1"), "listening");

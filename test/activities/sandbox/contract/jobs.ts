@@ -149,7 +149,16 @@ export const JOBS: Cases = {
       await until("it has started", () => sleepers("601") > index);
       const pairs = textOf(join(dir, "env")).split("\0").filter(Boolean);
       const { PWD, SHLVL, _, ...env } = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s)));
-      assert.deepEqual(Object.keys(env).sort(), [...ours, "HOME", "LANG", "PATH", "SECRET", "STATED", "TERM"]);
+      assert.deepEqual(Object.keys(env).sort(), [
+        "GIT_CONFIG_SYSTEM",
+        ...ours,
+        "HOME",
+        "LANG",
+        "PATH",
+        "SECRET",
+        "STATED",
+        "TERM",
+      ]);
       assert.deepEqual([env.SECRET, env.HOME, env.HOLDFAST_WORKSPACE, PWD], [SECRET, sandbox.inside.home, dir, dir]);
     }
     assert.equal(allProcesses().filter(({ argv }) => argv.join().includes(mark)).length, 0);

@@ -1,0 +1,12 @@
+import type { Argv } from "../../workflows/contract/config.ts";
+import { installGitSettings } from "./git/settings.ts";
+import { showRepository } from "./git/show-repository.ts";
+import type { Sandbox } from "./sandbox.ts";
+
+/** The command line that runs `argv` in a new instance of the sandbox, with all that a job finds there. */
+export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
+  const { backend } = sandbox;
+  const spec = backend.containsProcesses ? await showRepository(sandbox.spec, backend) : sandbox.spec;
+  await installGitSettings(sandbox, spec.covered);
+  return backend.wrap(spec, argv);
+}

@@ -1,0 +1,59 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { execa } from "execa";
+import type { Mount } from "../../../workflows/contract/config.ts";
+import { isWithin } from "../../host/folder.ts";
+import type { Backend, SandboxSpec } from "../backends/backend.ts";
+import { guardedPaths } from "./guarded-paths.ts";
+import { type Repository, realPath, repositoryAround, repositoryAt } from "./repository.ts";
+
+/** Each is a mount, and bubblewrap takes 9,000 arguments at most. */
+const MOST_COVERED = 1000;
+
+/** Adds to a sandbox what git needs beyond the workspace, and makes read-only what would steer the user's own git. */
+export async function showRepository(spec: SandboxSpec, backend: Backend): Promise<SandboxSpec> {
+  const workspace = realPath("/", spec.folders.workspace) ?? spec.folders.workspace;
+  const own = spec.inPlace ? repositoryAround(workspace) : repositoryAt(workspace);
+  const shown = own && spec.inPlace ? await beyondWorkspace(own, spec, backend) : { mounts: [], covered: [] };
+  const mounted = spec.mounts.flatMap(({ path, writable }) => (writable && repositoryAt(path)) || []);
+  return {
+    ...spec,
+    mounts: [...(shown?.mounts ?? []), ...spec.mounts],
+    covered: shown?.covered,
+    protectedPaths: [...spec.protectedPaths, ...[...(own && shown ? [own] : []), ...mounted].flatMap(guardedPaths)],
+  };
+}
+
+/** Gives nothing where the repository cannot be shown without the user's other files. */
+async function beyondWorkspace(
+  { top, gitDir, commonDir }: Repository,
+  spec: SandboxSpec,
+  backend: Backend,
+): Promise<{ mounts: Mount[]; covered: string[] } | undefined> {
+  const { workspace } = spec.folders;
+  const mounts = [commonDir, gitDir].map((path) => ({ path, writable: true }));
+  const isMounted = (path: string): boolean => spec.mounts.some((mount) => isWithin(path, mount.path));
+  if (isWithin(realPath("/", homedir()) ?? "/", top)) return undefined;
+  if (top === workspace || isMounted(top)) return { mounts, covered: [] };
+
+  // Without the rest of the tree, git would take it for deleted, and `commit -a` would commit that. What is tracked
+  // is in the history anyway. What is not may be a secret.
+  const tree = [top, commonDir].map((path) => ({ path, writable: false }));
+  const untracked = await untrackedIn(top, { ...spec, mounts: tree, network: "none" }, backend);
+  // A folder of which git tracks nothing only happens to lie in the repository.
+  if (!untracked || untracked.some((path) => isWithin(workspace, path))) return undefined;
+  const covered = untracked.filter((path) => !isWithin(path, workspace) && !isMounted(path));
+  return covered.length > MOST_COVERED ? undefined : { mounts: [...tree, ...mounts], covered };
+}
+
+async function untrackedIn(top: string, spec: SandboxSpec, backend: Backend): Promise<string[] | undefined> {
+  const list = ["git", "-C", top, "-c", "core.fsmonitor=false", "ls-files", "-z", "--others", "--directory"];
+  const [program = "", ...args] = await backend.wrap(spec, [
+    "/usr/bin/env",
+    `PATH=/usr/bin:/bin:${spec.path}`,
+    ...list,
+  ]);
+  const { stdout, failed } = await execa(program, args, { env: {}, extendEnv: false, stdin: "ignore", reject: false });
+  if (failed) return undefined;
+  return stdout.split("\0").flatMap((path) => (path ? [join(top, path.replace(/\/$/, ""))] : []));
+}

@@ -1,0 +1,65 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
+import { testHome } from "../../support/fleet.ts";
+import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
+
+const { home, scratch, fleet } = testHome();
+writeFiles(join(scratch, "user"), { ".gitconfig": "[user]\nname = Ada\nemail = ada@example.com\n" });
+
+describe.concurrent("a seat with a repo", () => {
+  test("works in one clone on its own branch, which rm keeps until the work is pushed", async () => {
+    const source = join(scratch, "source");
+    commitFiles(source, { file: "first" });
+    git(source, "tag", "v1");
+    commitFiles(source, { file: "second" });
+    const seat = { repo: source, ref: "v1", run: "sleep 600", sandbox: { mounts: [`${source}:rw`] } };
+    const { holdfast, cli, status } = await fleet({ seats: { a: seat } });
+    const inside = async (script: string) => {
+      const { exitCode, stdout, stderr } = await cli(["exec", "a", "--", "sh", "-c", script]);
+      expect(exitCode, stderr).toBe(0);
+      return stdout;
+    };
+    await holdfast.up();
+    const { sessionId } = await status("a");
+    const branch = `holdfast/a-${sessionId.slice(0, 6)}`;
+    expect(await inside("git branch --show-current; cat file; git commit -qm Mine --allow-empty; : >new")).toBe(
+      `${branch}\nfirst`,
+    );
+
+    await holdfast.up({ seats: ["a"], restart: true });
+    const refused = await cli(["rm", "a", "--yes"]);
+    expect(refused.exitCode).toBe(2);
+    expect(refused.stderr).toMatch(/a has 1 uncommitted change and 1 unpushed commit.*--force/s);
+    expect(await status("a")).toMatchObject({ state: "running" });
+
+    await holdfast.down();
+    await inside("git add new && git commit -qm New && git push -q");
+    expect(git(source, "log", "--format=%s by %an", branch)).toBe("New by Ada\nMine by Ada\nChange by Test");
+    expect(await holdfast.rm(["a"])).toMatchObject([{ sessionId }]);
+  });
+
+  test("rm runs nothing of a clone on the host, and --force removes it", async () => {
+    const source = join(scratch, "plain");
+    commitFiles(source, { file: "" });
+    const { holdfast, status, lines, dir } = await fleet({ seats: { a: { repo: source, run: "sleep 600" } } });
+    await holdfast.up();
+    const { workspace } = sessionPaths(home, (await status("a")).sessionId);
+    const config = join(workspace, ".git", "config");
+    writeFileSync(config, `${readFileSync(config)}[core]\nfsmonitor = "echo ran >>${join(dir, "escaped")} #"\n`);
+    writeFileSync(join(workspace, "file"), "changed");
+
+    await expect(holdfast.rm(["a"])).rejects.toMatchObject({ code: "unpushed-work" });
+    expect(lines("escaped")).toEqual([]);
+    expect(await holdfast.rm(["a"], { force: true })).toHaveLength(1);
+  });
+
+  test("fails with the cause, and without the URL's token, where the clone does", async () => {
+    const repo = `file://user:s3cr3t-token@${join(scratch, "missing")}`;
+    const { holdfast } = await fleet({ seats: { a: { repo, run: "sleep 600" } } });
+    const seats = await holdfast.up();
+    expect(seats).toMatchObject([{ state: "failed", note: expect.stringContaining("missing") }]);
+    expect(JSON.stringify(seats)).not.toContain("s3cr3t");
+  });
+});
