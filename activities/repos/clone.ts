@@ -22,11 +22,13 @@ export async function cloneInto(folder: string, repo: Repo, git: Git, home: Home
   const gitDir = join(folder, ".git");
   const fetchFrom = (source: string, name: string): Promise<string> =>
     git(folder, [...FETCH, "--keep", "--no-auto-gc", "--", source, name], { GIT_DIR: gitDir });
+  const fetch = (name: string): Promise<unknown> =>
+    isUrl(url) ? withMirror(home, { ...repo, ref: name }, git, fetchFrom) : fetchFrom(url, name);
 
   await layOutRepository(gitDir, { bare: false });
+  if (repo.base) await fetch(repo.base);
   try {
-    if (isUrl(url)) await withMirror(home, repo, git, fetchFrom);
-    else await fetchFrom(url, ref);
+    await fetch(ref);
   } catch (error) {
     const lacksHead = messageOf(error).includes("couldn't find remote ref HEAD");
     if (lacksHead && (await git("/", ["ls-remote", "--heads", "--", url])) === "") return undefined;

@@ -8,6 +8,8 @@ import { segmentsOf } from "./repo-url.ts";
 export interface Repo extends RepoEntry {
   name: string;
   key: string;
+  /** The commit of a gate's base, which the clone is to hold too. */
+  base?: string;
 }
 
 interface Candidate {

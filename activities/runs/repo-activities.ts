@@ -15,7 +15,7 @@ import { sessionPaths } from "../sandbox/session-paths.ts";
 import { scrubber } from "../secrets/scrubber.ts";
 import { loadConfig } from "../store/configs.ts";
 import { leaveLine } from "./budget.ts";
-import { atGateRef, baseVariable } from "./gate.ts";
+import { baseVariable, repoOfSession } from "./gate.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { setParked } from "./parked.ts";
 import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
@@ -47,7 +47,7 @@ export function repoActivities(host: Host): ScanActivities {
     async checkOut(target) {
       const store = storeOfRun(host.store, target.repo);
       const config = await loadConfig<ScanConfig>(host, target.config);
-      const repo = (await loadRepoList(host, target.repo.runId))[target.repo.index];
+      let repo = (await loadRepoList(host, target.repo.runId))[target.repo.index];
       if (!repo) throw new HoldfastError("not-found", `The store has lost the list of run ${target.repo.runId}.`);
       await setParked(store, scopeOf(config, repo), false);
       if (isAgent(config.program)) await leaveLine(store, scopeOf(config, repo));
@@ -60,7 +60,8 @@ export function repoActivities(host: Host): ScanActivities {
 
       let workspace: Workspace;
       try {
-        workspace = await fillWorkspace(home, target.sessionId, await atGateRef(repo, target, config), config);
+        repo = await repoOfSession(store, repo, target, config);
+        workspace = await fillWorkspace(home, target.sessionId, repo, config);
       } catch (error) {
         return record(target, { outcome: "failed", error: messageOf(error) });
       }
@@ -70,7 +71,7 @@ export function repoActivities(host: Host): ScanActivities {
       const unchanged = await resultIfUnchanged(store, config, repo, async () => commit);
       if (unchanged) return record(target, unchanged);
       if (isAgent(config.program)) await keepSourceCopy(sessionPaths(home, target.sessionId));
-      const base = await baseVariable(store, scopeOf(config, repo), target, commit);
+      const base = baseVariable(repo, target, commit);
       return { commit, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "", ...base } };
     },
 

@@ -9,6 +9,7 @@ import { listRunIds, loadRepoList, loadRun } from "../../activities/runs/run-rec
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
+import { fleetOfFindings } from "./fleet-of-findings.ts";
 import { type Finding, type KeptRepo, keptRepos } from "./kept-findings.ts";
 import { scanNamed } from "./scan-named.ts";
 
@@ -28,7 +29,7 @@ export async function findings(context: Context, filters: FindingFilters = {}): 
   const { scan, repos = [], statuses = [], level = "note" } = filters;
   checkChoices("status", statuses, FINDING_STATUSES);
   checkChoices("level", [level], LEVELS);
-  const fleet = await context.requireFleet();
+  const fleet = await fleetOfFindings(context);
   const link = await context.link();
   const kept = await matchingRepos(link, fleet, filters);
   if (scan !== undefined && kept.length === 0) scanNamed(await context.loadFleet(), scan);

@@ -3,6 +3,7 @@ import { removeSuppression, saveSuppression } from "../../activities/findings/su
 import type { Store } from "../../activities/store/store.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
+import { fleetOfFindings } from "./fleet-of-findings.ts";
 import { type Finding, keptRepos, loadRepoFindings } from "./kept-findings.ts";
 
 export type SuppressOptions = { reason: string; undo?: false } | { undo: true };
@@ -10,7 +11,7 @@ export type SuppressOptions = { reason: string; undo?: false } | { undo: true };
 const SHORTEST_PREFIX = 4;
 
 export async function suppress(context: Context, id: string, options: SuppressOptions): Promise<Finding> {
-  const fleet = await context.requireFleet();
+  const fleet = await fleetOfFindings(context);
   return setSuppression((await context.link()).host.store, fleet, id, options);
 }
 

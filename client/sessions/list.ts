@@ -47,8 +47,14 @@ export async function findSession(
     (session) => session.sessionId === name || (session.name === name && (fleet ?? session.fleet) === session.fleet),
   );
   if (matches.length > 1) {
-    const fleets = matches.map((session) => session.fleet).join(", ");
-    throw new HoldfastError("usage", `${name} is in several fleets: ${fleets}. Choose one with --fleet.`);
+    const fleets = [...new Set(matches.map((session) => session.fleet))];
+    const ids = matches.map(({ sessionId }) => sessionId).join(", ");
+    throw new HoldfastError(
+      "usage",
+      fleets.length > 1
+        ? `${name} is in several fleets: ${fleets.join(", ")}. Choose one with --fleet.`
+        : `Several runs have a session named ${name}. Choose one by its id: ${ids}`,
+    );
   }
   return matches[0] && readSession(link, matches[0].workflowId);
 }
