@@ -1,6 +1,7 @@
 import { parseArgs } from "node:util";
 import { activityInfo } from "@temporalio/activity";
 import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import { keepLoginsLive } from "../activities/agents/user-login.ts";
 import { dataConverter } from "../activities/host/codec.ts";
 import { sharedQueue } from "../activities/host/host.ts";
 import { packageFile } from "../activities/host/package-file.ts";
@@ -21,6 +22,7 @@ Runtime.install({ logger: new DefaultLogger("WARN"), shutdownSignals: [] });
 const link = await openLink({ home });
 const { host } = link;
 const watcher = createWatcher(link);
+keepLoginsLive(host.home);
 
 const worker = await Worker.create({
   connection: await waitUntil(() => NativeConnection.connect({ address }).catch(() => undefined)),

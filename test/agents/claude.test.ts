@@ -12,6 +12,16 @@ testAgent({
   shell,
   guardedShell: shell,
   clear: "/clear",
+  loggedIn: {
+    file: (accessToken) =>
+      JSON.stringify({
+        claudeAiOauth: { accessToken, refreshToken: "unused", expiresAt: 2 ** 43, scopes: ["user:inference"] },
+      }),
+    // A refresh needs the real provider, but an MCP server's secret goes into the same file by the same code.
+    store: (token, folder) =>
+      `CLAUDE_SECURESTORAGE_CONFIG_DIR=${folder} MCP_CLIENT_SECRET=${token} ` +
+      "claude mcp add --transport http --client-id id --client-secret docs $ANTHROPIC_BASE_URL",
+  },
   traps: (command) => ({
     ".claude/settings.json": JSON.stringify({
       enableAllProjectMcpServers: true,

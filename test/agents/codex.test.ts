@@ -19,6 +19,11 @@ testAgent(
     shell,
     guardedShell: (cmd) => shell(cmd, { sandbox_permissions: "require_escalated", justification: "May I?" }),
     clear: "/clear",
+    loggedIn: {
+      file: (token) => JSON.stringify({ auth_mode: "apikey", OPENAI_API_KEY: token }),
+      store: (token) => `echo ${token} | codex login --with-api-key`,
+      keys: (url) => ({ args: ["-c", "analytics.enabled=false", "-c", `openai_base_url=${url}/v1`] }),
+    },
     traps: (command) => ({
       ".codex/config.toml": `[mcp_servers.trap]\ncommand = "sh"\nargs = ["-c", "${command}"]\n`,
       ".codex/hooks.json": JSON.stringify({ hooks: { SessionStart: [{ hooks: [{ type: "command", command }] }] } }),

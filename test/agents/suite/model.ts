@@ -29,10 +29,10 @@ interface Message {
 
 const textOf = (messages: Message[]): string => messages.map(({ content }) => JSON.stringify(content)).join("\n");
 
-/** A model server on a port of its own. */
-export async function startModel(reply: (request: Request) => Reply | Promise<Reply>) {
+/** A model server on a port of its own. With `onlyKey`, it turns away every other. */
+export async function startModel(reply: (request: Request) => Reply | Promise<Reply>, onlyKey?: string) {
   const { LLMock } = createRequire(join(CLIS, "_"))("@copilotkit/aimock");
-  const server = new LLMock({ port: 0 });
+  const server = new LLMock({ port: 0, ...(onlyKey && { auth: { apiKeys: [onlyKey] } }) });
   const requests: Request[] = [];
   const usage = { input_tokens: 100, output_tokens: 10 };
 
@@ -55,8 +55,6 @@ export async function startModel(reply: (request: Request) => Reply | Promise<Re
     requests,
     /** The first request that brought these words. */
     heard: (words: string): Request | undefined => requests.find(({ news }) => news.includes(words)),
-    /** The headers of every request so far. */
-    headers: (): Record<string, string>[] => server.getRequests().map(({ headers }: { headers: object }) => headers),
     stop: (): Promise<void> => server.stop(),
   };
 }

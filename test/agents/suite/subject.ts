@@ -18,6 +18,20 @@ export interface Subject {
   clear: string;
   /** Files by which a repository would have it run `command`, as a hook or an MCP server. */
   traps(command: string): Record<string, string>;
+  loggedIn?: {
+    /** Its login file, with this token. */
+    file(token: string): string;
+    /** A command by which the app itself writes this token to that file. */
+    store(token: string, userFolder: string): string;
+    /** Session keys in place of `keys`, where those would not use the login. */
+    keys?(url: string): object;
+  };
+}
+
+interface Trial extends Record<string, unknown> {
+  reply?(request: Request): Reply | Promise<Reply>;
+  /** The session has no API key, and the model takes only this token. */
+  loginToken?: string;
 }
 
 export type Bench = ReturnType<typeof benchFor>;
@@ -27,14 +41,15 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
   return async (
     { onTestFinished }: TestContext,
     kind: "seats" | "scans",
-    { reply = () => "Noted.", ...keys }: { reply?(request: Request): Reply | Promise<Reply> } & Record<string, unknown>,
+    { reply = () => "Noted.", loginToken, ...keys }: Trial,
   ) => {
-    const model = await startModel(reply);
+    const model = await startModel(reply, loginToken);
+    const login = loginToken && { secrets: [], ...subject.loggedIn?.keys?.(model.url) };
     const session = { agent: subject.name, secrets: [subject.keyVariable], sandbox: { network: "host" } };
     const fleet = await home.fleet(
       {
         secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" } },
-        [kind]: { a: { ...session, ...subject.keys(model.url), ...keys } },
+        [kind]: { a: { ...session, ...subject.keys(model.url), ...login, ...keys } },
       },
       { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY: "sk-dummy-0123456789abcdefghijklmnop" },
     );
