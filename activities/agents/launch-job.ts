@@ -28,6 +28,7 @@ export async function launchJob(
       ? { terminal: true }
       : {
           streams: { stdout: runFile(inside, key, "stdout") },
+          headlessAgent: isHeadless,
           // A scanner that starts over needs all of its time again.
           limitMs: isHeadless ? await timeLeft(sandbox.paths, config.timeoutMs) : config.timeoutMs,
         }),

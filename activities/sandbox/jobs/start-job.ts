@@ -18,6 +18,8 @@ export interface JobSpec extends Pick<Claim, "title" | "idPattern"> {
   env?: Readonly<Record<string, string>>;
   /** Run it in tmux. Any other job has no standard input, unless `streams` gives it one. */
   terminal?: boolean;
+  /** It is an agent without a terminal, which may answer a shutdown as if it had finished or failed. */
+  headlessAgent?: boolean;
   /** Files for its standard streams, as the sandbox names them. Output that has none goes to the job's log. */
   streams?: { stdin?: string; stdout?: string; stderr?: string };
   /** What it started goes on after it, as a setup step's service does. */
@@ -87,6 +89,7 @@ function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
   const redirections = [stdin && `<${quote(stdin)}`, stdout && `>>${quote(stdout)}`, stderr && `2>>${quote(stderr)}`];
   return [
     `terminal=${job.terminal ? "yes" : ""}`,
+    `agent=${job.headlessAgent ? "yes" : ""}`,
     `linger=${job.linger ? "yes" : ""}`,
     `limit=${job.limitMs === undefined ? "" : (job.limitMs / 1000).toFixed(3)}`,
     `: >>${quote(statusFile)}`,

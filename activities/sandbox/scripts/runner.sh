@@ -64,6 +64,7 @@ run_job() {
   case $terminal$code in
     # A shutdown signals one process after another, and many apps answer it with exit 0. Wait for our turn.
     yes0 | 129 | 143) sleep 0.5 || exit ;;
+    0 | 1) [ -z "$agent" ] || sleep 0.5 || exit ;;
   esac
   mv "$key.ending" "$key.exit"
   [ -n "$linger" ] || kill -KILL 0
