@@ -80,6 +80,27 @@ describe.concurrent("a seat", () => {
     expect(fleet.texts("a")).toEqual(["ask", "urgent", "later"]);
   });
 
+  test("takes messages from `send` between turns and in order, once for an `--id`, and `--now` at once", async () => {
+    const { fleet } = await runningSeat();
+    const piped = "From standard input,\n  with a second line;";
+    await fleet.holdfast.send("a", "work");
+    await fleet.until("a", { activity: "working", queued: 0 });
+    const queued = await fleet.cli(["send", "a", "-", "--id", "k", "--json"], { input: `${piped}\n` });
+    expect(queued.json()).toMatchObject({ id: "k", status: "queued" });
+    await fleet.holdfast.send("a", "a repeat under the same id", { id: "k" });
+    await fleet.cli(["send", "a", "steer", "--now"]);
+    await eventually(() => expect(fleet.texts("a")).toEqual(["work", "steer"]));
+
+    const waiting = fleet.cli(["send", "a", "work", "--wait", "--json"]);
+    await fleet.until("a", { queued: 2 });
+    fleet.release("a");
+    await eventually(() => expect(fleet.texts("a")).toEqual(["work", "steer", piped, "work"]));
+    expect(await Promise.race([waiting, fleet.until("a", { queued: 0 }).then(() => "waits")])).toBe("waits");
+    fleet.release("a");
+    expect((await waiting).json()).toMatchObject({ status: "answered" });
+    expect(fleet.messages("a").map(({ during }) => during)).toEqual([false, true, false, false]);
+  });
+
   test("submits a 64 KB first prompt once and whole, to an app that drops an early Enter", async () => {
     const prompt = `${"Grüße, 世界: $(one) 'line' of \"many\"\n".repeat(1700)}the end;`;
     const { fleet } = await runningSeat({ prompt, quirks: "drops-early-enter" });
