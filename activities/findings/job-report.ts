@@ -7,7 +7,7 @@ import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { earlyVerdict } from "../scanners/early-verdict.ts";
 import { findScanner } from "../scanners/scanners.ts";
-import { readReports } from "./report-files.ts";
+import { isFlooding, REPORT_LIMIT_MIB, readReports } from "./report-files.ts";
 import type { SarifReport } from "./sarif.ts";
 import { sourceTree } from "./source-tree.ts";
 
@@ -34,6 +34,7 @@ export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanCo
     ),
   });
 
+  if (isFlooding(paths, job)) return failure(`What it printed is over the limit of ${REPORT_LIMIT_MIB} MiB`);
   const stderr = readUntrusted(runFile(paths, job, "log"), { from: -4096, limit: 4096 })?.data.toString() ?? "";
   const startedAt = readClaim(paths, job)?.claimedAt ?? Date.now();
   const early = scanner && earlyVerdict(scanner, { exitCode, stdout, stderr, workspace: paths.workspace, startedAt });

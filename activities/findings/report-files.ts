@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync } from "node:fs";
+import { accessSync, constants, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { decodeText } from "../host/decode-text.ts";
@@ -8,7 +8,8 @@ import { FINDINGS_JSON, readFindingsJson } from "./findings-json.ts";
 import { readSarif, type SarifReport } from "./sarif.ts";
 import type { SourceTree } from "./sarif-paths.ts";
 
-const LIMIT_MIB = 128;
+export const REPORT_LIMIT_MIB = 128;
+const LIMIT = REPORT_LIMIT_MIB * 2 ** 20;
 const LIKE_SARIF = /^\s*\{.*"runs"\s*:/s;
 const STDOUT = "its standard output";
 
@@ -22,12 +23,15 @@ interface ReportFile {
 export const reportBytes = (paths: SessionPaths, job: string): number =>
   Math.max(sizeOf(reportFiles(paths, job, true)), sizeOf(reportFiles(paths, job, false)));
 
+export const isFlooding = (paths: SessionPaths, job: string): boolean =>
+  sizeOf([{ path: runFile(paths, job, "stdout") }]) > LIMIT;
+
 /** All that a job reported. It throws unless every report is whole. */
 export function readReports(paths: SessionPaths, job: string, byAgent: boolean, tree: SourceTree): SarifReport {
   const files = reportFiles(paths, job, byAgent);
   if (files.length === 0) refuse(`it wrote no ${FINDINGS_JSON} or SARIF to $HOLDFAST_OUT`);
-  let room = LIMIT_MIB * 2 ** 20;
-  const overLimit = `its report is over the limit of ${LIMIT_MIB} MiB`;
+  let room = LIMIT;
+  const overLimit = `its report is over the limit of ${REPORT_LIMIT_MIB} MiB`;
   if (sizeOf(files) > room) refuse(overLimit);
 
   const reports = files.map(({ where, path, under }) => {
@@ -37,7 +41,7 @@ export function readReports(paths: SessionPaths, job: string, byAgent: boolean, 
     // A process that setup left running may still be writing.
     room -= file.size;
     if (room < 0) refuse(overLimit);
-    const text = decodeText(file.data);
+    const text = decodeReport(file.data);
     return where === FINDINGS_JSON && !LIKE_SARIF.test(text)
       ? { reported: readFindingsJson(text, tree), complete: true }
       : readSarif(text, where, tree);
@@ -47,6 +51,7 @@ export function readReports(paths: SessionPaths, job: string, byAgent: boolean, 
 
 function reportFiles(paths: SessionPaths, job: string, byAgent: boolean): ReportFile[] {
   const isFolder = lstatSync(paths.out, { throwIfNoEntry: false })?.isDirectory();
+  if (isFolder) checkReadable(paths.out);
   const isReport = (name: string): boolean => name.endsWith(".sarif") || (byAgent && name === FINDINGS_JSON);
   const names = isFolder ? readdirSync(paths.out).filter(isReport).sort() : [];
   if (names.length > 0) return names.map((name) => ({ where: name, path: join(paths.out, name), under: paths.out }));
@@ -56,7 +61,21 @@ function reportFiles(paths: SessionPaths, job: string, byAgent: boolean): Report
   return isTalk ? [] : [{ where: STDOUT, path, under: paths.run }];
 }
 
-function sizeOf(files: readonly ReportFile[]): number {
+function checkReadable(folder: string): void {
+  try {
+    accessSync(folder, constants.R_OK | constants.X_OK);
+  } catch {
+    refuse("$HOLDFAST_OUT cannot be read");
+  }
+}
+
+/** One stray byte in a snippet must not turn all the rest into Windows-1252: paths would change, and so ids. */
+function decodeReport(data: Buffer): string {
+  const isUtf16 = data.subarray(0, 4).includes(0);
+  return isUtf16 ? decodeText(data) : new TextDecoder().decode(data);
+}
+
+function sizeOf(files: readonly { path: string }[]): number {
   return files.reduce((sum, { path }) => sum + (lstatSync(path, { throwIfNoEntry: false })?.size ?? 0), 0);
 }
 

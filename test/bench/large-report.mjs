@@ -44,7 +44,8 @@ async function timeOuts(address) {
   const connection = await Connection.connect({ address });
   const { workflow } = new Client({ connection });
   const events = [];
-  for await (const { workflowId, runId } of workflow.list()) {
+  const { executions } = await connection.workflowService.listWorkflowExecutions({ namespace: "default" });
+  for (const { workflowId, runId } of executions.map(({ execution }) => execution)) {
     events.push(...(await workflow.getHandle(workflowId, runId).fetchHistory()).events);
   }
   await connection.close();

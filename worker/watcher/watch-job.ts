@@ -11,6 +11,7 @@ import { runFile, sessionPaths } from "../../activities/sandbox/session-paths.ts
 import { openUntrusted } from "../../activities/sandbox/untrusted-file.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { hasEnded, type JobReport, NO_STATUS } from "../../workflows/contract/jobs.ts";
+import { stopFlood } from "./stop-flood.ts";
 
 /** The kernel tells of an end and of a new status line. This look catches what a sandbox could hide from it. */
 const LOOK_EVERY_MS = 10_000;
@@ -32,6 +33,7 @@ export async function watchJob(
   const pipe = onClose(runFile(paths, key, "alive"), bell.ring);
   const statusFile = onChange(runFile(paths, key, "status"), bell.ring);
   const timer = setInterval(bell.ring, LOOK_EVERY_MS);
+  const floodTimer = stopFlood(paths, key);
 
   let known: JobReport | undefined;
   for (;;) {
@@ -52,6 +54,7 @@ export async function watchJob(
     }
   }
   clearInterval(timer);
+  clearInterval(floodTimer);
   statusFile.close();
   pipe?.destroy();
 }
