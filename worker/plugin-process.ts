@@ -1,5 +1,7 @@
 // The only process in which a plugin's code runs. It loads a fleet's plugins, does one task, and is killed.
+import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
+import { watchImports } from "../activities/plugins/imports.ts";
 import { type Loaded, loadPlugin } from "../activities/plugins/load.ts";
 import type { Call, FromPlugin, Task, ToPlugin } from "../activities/plugins/messages.ts";
 import type { ExecResult, SetupSession } from "../activities/plugins/registry.ts";
@@ -9,6 +11,8 @@ import type { Registered } from "../workflows/contract/plugins.ts";
 // In a thread, since a plugin that is stuck in a loop must not outlive whoever started it either.
 const WATCHDOG = `setInterval(() => process.ppid === ${process.argv[2]} || process.kill(0, "SIGKILL"), 100)`;
 new Worker(WATCHDOG, { eval: true });
+
+const OWN_FOLDER = fileURLToPath(new URL(".", import.meta.url));
 
 const tell = (message: FromPlugin): void => void process.send?.(message, () => {});
 const answers = new Map<number, (answer: { value?: unknown; error?: string }) => void>();
@@ -26,10 +30,9 @@ function fail(error: unknown): void {
   tell({ is: "failed", error: place ? `${messageOf(error)} (at ${place})` : messageOf(error) });
 }
 
-const OWN_FOLDER = decodeURI(new URL(".", import.meta.url).pathname);
-
 async function run(files: readonly string[], task: Task): Promise<unknown> {
   const loaded: Loaded = { callbacks: new Map(), backends: new Map() };
+  const imports = task.do === "list" ? watchImports() : () => [];
   for (const file of files) {
     tell({ is: "loading", file });
     await loadPlugin(file, loaded);
@@ -42,6 +45,7 @@ async function run(files: readonly string[], task: Task): Promise<unknown> {
       return {
         callbacks: [...callbacks.values()].map(({ entry }) => entry),
         backends: [...backends.values()].map(({ entry }) => entry),
+        imports: imports(),
       } satisfies Registered;
     case "wrap":
       return (backends.get(task.name) ?? gone(task.name)).backend.wrap(task.sandbox, task.argv);

@@ -18,12 +18,14 @@ export interface BackendEntry {
 export interface Registered {
   callbacks: CallbackEntry[];
   backends: BackendEntry[];
+  /** The scripts that they loaded, packages aside. */
+  imports: string[];
 }
 
 export interface Plugins {
   /** The modules' real paths, in the order in which they are loaded. */
   files: readonly string[];
-  /** Of those files' contents. */
+  /** Of the contents of those files, and of the scripts that they import. */
   digest: string;
   /** The fleet file's folder: plugins run there. */
   cwd: string;

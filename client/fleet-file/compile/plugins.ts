@@ -6,7 +6,7 @@ import type { SetupStep } from "../../../workflows/contract/config.ts";
 import type { CallbackEntry, Plugins, Registered } from "../../../workflows/contract/plugins.ts";
 import { engineEnvironment } from "../../engine/environment.ts";
 import { suggestion } from "../nearest.ts";
-import { absolutePath, existingPath, type Origin } from "../paths.ts";
+import { absolutePath, existingPath, isFile, type Origin } from "../paths.ts";
 import type { Place } from "../yaml/place.ts";
 import type { ProtectedFiles } from "./protected-files.ts";
 
@@ -26,7 +26,6 @@ export async function declarePlugins(list: Place, origin: Origin, guarded: Prote
   if (paths.length === 0 || paths.includes(undefined)) return { callbacks: [], isBroken: paths.length > 0 };
 
   const files = [...new Set(paths.filter((path) => path !== undefined))];
-  for (const file of files) guarded.add(file);
   const cwd = origin.baseDir;
   const result = await runTask<Registered>({ files, cwd }, { do: "list" }, { env: engineEnvironment(origin.env) });
   if (!result.ok) {
@@ -34,8 +33,11 @@ export async function declarePlugins(list: Place, origin: Origin, guarded: Prote
     list.at(index).fault(`the plugin ${written[index]} does not load: ${result.error}`);
     return { callbacks: [], isBroken: true };
   }
+  // They run on the host, so a sandbox that could edit one could leave.
+  const scripts = [...new Set([...files, ...result.value.imports.filter(isFile)])].sort();
+  for (const script of scripts) guarded.add(script);
   const backends = result.value.backends.filter(({ name }) => !BUILT_IN_BACKENDS.includes(name));
-  const config = { files, cwd, backends, digest: digest(files.map((file) => readFileSync(file, "utf8"))) };
+  const config = { files, cwd, backends, digest: digest(scripts.map((file) => readFileSync(file, "utf8"))) };
   return { config, callbacks: result.value.callbacks, isBroken: false };
 }
 

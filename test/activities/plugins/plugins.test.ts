@@ -36,16 +36,21 @@ const failures = async (fleet: TestFleet) =>
 describe.concurrent("a plugin's callbacks", () => {
   test("run in order after the file's steps, once in each sandbox, and again when edited", async () => {
     const plugin = (word: string) => `
+      await import("./part.cjs");
       on("first", (session, config) => note(session, [session.name, config.kind, config.env.COLOUR].join(" ")));
       on("first", (session) => note(session, "repeated name"));
       on("second", (session) => note(session, "${word}"));`;
     const fleet = await withPlugin(plugin("second"), { setup: ["echo step >> setup.log"], env: { COLOUR: "red" } });
+    writeFileSync(join(fleet.dir, "part.cjs"), 'require("./deeper.cjs");');
+    fleet.touch("deeper.cjs");
     await fleet.holdfast.up();
     await fleet.crash("a");
     await fleet.holdfast.down();
     await fleet.holdfast.up();
     expect(fleet.lines("setup.log")).toEqual(["step", "a seat red", "second"]);
-    expect(await fleet.holdfast.exec("a", ["sh", "-c", "exec 2>&-; echo >> plugin.mjs"])).not.toBe(0);
+    const canWrite = async (file: string) => (await fleet.holdfast.exec("a", ["test", "-w", file])) === 0;
+    const files = ["plugin.mjs", "part.cjs", "deeper.cjs", "setup.log"];
+    expect(await Promise.all(files.map(canWrite))).toEqual([false, false, false, true]);
 
     writePlugin(fleet, plugin("edited"));
     expect(await fleet.holdfast.up()).toMatchObject([{ changed: true }]);

@@ -35,7 +35,7 @@ test.each([
   ["an alias bomb", aliasBomb, /too large or too deep/],
   ["an alias inside its own anchor", "x-a: &a [*a]", /too large or too deep/],
   ["endless nesting", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, /^holdfast.yaml:1:/],
-  ["more than 1 MiB", "#".repeat(2 ** 20 + 1), /the limit is 1 MiB/],
+  ["more than 4 MiB", "#".repeat(2 ** 22 + 1), /the limit is 4 MiB/],
 ])("a file with %s is refused with the cause", async (_what, content, fault) => {
   expect(await project(content).faults()).toEqual([expect.stringMatching(fault)]);
 });

@@ -159,3 +159,13 @@ test.concurrent("the time of each launch phase is in the events and in `up --tim
   expect(resumed?.timings).toMatchObject(["sandbox", "probe", "launch", "ready"].map((phase) => ({ phase })));
   expect(await fleet.holdfast.up()).toMatchObject([{ timings: resumed?.timings }]);
 });
+
+test("a background step that ends while the worker is dead is recorded, and not repeated", async () => {
+  const fleet = await newFleet(withSteps(held("warm")));
+  await fleet.holdfast.up();
+  await logged(fleet, "warm");
+  signal([(await fleet.holdfast.engine.status()).workerPid]);
+  fleet.touch("warm.go");
+  await eventually(async () => expect(await steps(fleet, "setup:done")).toEqual(["warm"]));
+  expect(fleet.lines("setup.log")).toEqual(["warm", "warm-ended"]);
+});
