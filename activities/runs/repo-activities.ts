@@ -22,7 +22,7 @@ import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
 import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
 import { saveUsage } from "./usage.ts";
 
-const PARTLY_SET_UP = "A setup step failed, so no finding was closed. See: holdfast events";
+const PARTLY_SET_UP = "A setup step failed or had not finished, so no finding was closed. See: holdfast events";
 const PARTLY_SCANNED = "Its report tells of an error in the scanner, so no finding was closed.";
 
 /** What one repository's session asks of its host. */
