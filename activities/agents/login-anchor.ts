@@ -1,5 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { linkSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  type BigIntStats,
+  linkSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { hasCode } from "../host/atomic-file.ts";
 
 // A sandbox is given the login file itself, and not its name. An app that refreshes its login by renaming a new file
@@ -11,9 +20,12 @@ export function mendAnchor(file: string, anchor: string): void {
   const [current, held] = [file, anchor].map((path) => statSync(path, { throwIfNoEntry: false, bigint: true }));
   if (current?.ino === held?.ino) return;
   // One that has another name was moved aside, perhaps to switch accounts, and is not ours to overwrite.
-  if (held?.nlink !== 1n) return replaceAnchor(file, anchor);
-  if (!current) return held.size > 0 ? writeFileSync(anchor, "") : undefined;
+  if (held?.nlink !== 1n) replaceAnchor(file, anchor);
+  else if (current) takePlace(file, anchor, current);
+  else if (held.size > 0) writeFileSync(anchor, "");
+}
 
+function takePlace(file: string, anchor: string, current: BigIntStats): void {
   const place = realpathSync(file);
   const draft = `${place}.${randomBytes(6).toString("hex")}`;
   writeFileSync(anchor, readFileSync(place), { flush: true });

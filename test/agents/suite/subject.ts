@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { TestContext } from "vitest";
-import type { testHome } from "../../support/fleet.ts";
+import type { TestFleet, testHome } from "../../support/fleet.ts";
 import { CLIS, type Reply, type Request, startModel, type ToolCall } from "./model.ts";
 
 /** What the suite must know of an app in order to test it. */
@@ -34,12 +34,18 @@ interface Trial extends Record<string, unknown> {
   loginToken?: string;
 }
 
+/** Runs tmux on the terminal of the seat `a`. */
+export async function tmux(fleet: TestFleet, ...args: string[]): Promise<string> {
+  const script = '"$HOLDFAST_TERMINAL" -S /holdfast/run/tmux.sock "$@"';
+  return (await fleet.cli(["exec", "a", "--", "sh", "-c", script, "tmux", ...args])).stdout;
+}
+
 export type Bench = ReturnType<typeof benchFor>;
 
 /** Makes a fleet of one seat or scan, named `a`, with a model of its own. */
 export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
   return async (
-    { onTestFinished }: TestContext,
+    { onTestFinished, task }: TestContext,
     kind: "seats" | "scans",
     { reply = () => "Noted.", loginToken, ...keys }: Trial,
   ) => {
@@ -54,6 +60,7 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
       { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY: "sk-dummy-0123456789abcdefghijklmnop" },
     );
     onTestFinished(async () => {
+      if (kind === "seats" && task.result?.state === "fail") console.error(await tmux(fleet, "capture-pane", "-p"));
       if (kind === "seats") await fleet.holdfast.down();
       await model.stop();
     });
