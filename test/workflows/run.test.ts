@@ -18,6 +18,7 @@ import { scanActivities } from "../../activities/scan-activities.ts";
 import { folderStore } from "../../activities/store/folder-store.ts";
 import { journalKey, readEvents } from "../../activities/store/journal.ts";
 import type { Link } from "../../client/engine/link.ts";
+import { cancel } from "../../client/scans/cancel.ts";
 import { getRun, listRuns, waitForRun } from "../../client/scans/runs.ts";
 import { pauseSchedules, reconcileSchedules } from "../../client/scans/schedules.ts";
 import { startRun } from "../../client/scans/start-run.ts";
@@ -132,6 +133,21 @@ test("a run waits for another run's session, also across its own roll-over", asy
   await expect.poll(async () => (await outcomes(second))[0]).toBe("running");
   await (await sessionOf(config, second, 0)).signal("go");
   expect((await waitForRun(link, second)).repos.map(({ outcome }) => outcome)).toEqual(Array(21).fill("scanned"));
+});
+
+test("slow repositories idle no slot at a roll-over, and the next history sees them to their ends", async () => {
+  const quick = Array.from({ length: 49 }, (_, n) => `r${n}`);
+  const config = scanOf(["holds1", "holds2", "holds3", ...quick], { concurrency: 8 });
+  const runId = await startRun(link, config);
+  await expect.poll(() => outcomes(runId)).toEqual([...Array(3).fill("running"), ...Array(49).fill("scanned")]);
+  const { runId: execution, raw } = await (await workflowOf(runId)).describe();
+  expect(raw.workflowExecutionInfo?.firstRunId).not.toBe(execution);
+
+  await (await sessionOf(config, runId, 0)).signal("go");
+  await (await sessionOf(config, runId, 1)).terminate();
+  await expect.poll(async () => (await outcomes(runId)).slice(0, 3)).toEqual(["scanned", "failed", "running"]);
+  expect((await cancel(link, runId)).state).toBe("cancelled");
+  expect((await (await sessionOf(config, runId, 2)).describe()).status.name).toBe("CANCELLED");
 });
 
 test("cancelling a run cancels those that work, and spares one that is parked", async () => {

@@ -63,7 +63,8 @@ describe.concurrent("runs", () => {
     });
   });
 
-  test("on a terminal, Ctrl-C detaches; `cancel` then ends the scanner's grandchildren", async ({ expect }) => {
+  test("on a terminal, Ctrl-C detaches; `cancel` then ends the scanner's grandchildren", async (context) => {
+    const { expect, onTestFinished } = context;
     const keys = { repos: ["./api", "./web"], concurrency: 1 };
     const { fleet, api, starts } = await shellScanFleet(newFleet, keys, LEAVE_GRANDCHILD);
     for (const folder of [api, join(fleet.dir, "web")]) writeFiles(folder, { todo: "one\n" });
@@ -73,11 +74,12 @@ describe.concurrent("runs", () => {
       extendEnv: false,
       reject: false,
     });
+    onTestFinished(() => void terminal.kill());
     let screen = "";
     terminal.stdout.on("data", (data) => {
       screen += data;
     });
-    await eventually(() => expect(screen).toMatch(/lint \[-+\] 0\/2.*\n {2}api/));
+    await eventually(() => expect(screen).toMatch(/lint \[-+\] 0\/2.*\s+api/));
     await eventually(() => expect(starts()).toEqual(["api", "grandchild"]));
     terminal.stdin.write("\x03");
     expect((await terminal).exitCode).toBe(130);
