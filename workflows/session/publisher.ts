@@ -6,6 +6,8 @@ import { stateNameOf, viewOf } from "./view.ts";
 
 /** The events of a launch are gathered for this long, so that a quick one costs a single write. */
 const GATHER_MS = 1500;
+/** Those of a scanner's whole session, where nothing goes wrong: a run has thousands, and most are short. */
+const SCANNER_GATHER_MS = 3000;
 const BATCH = 40;
 
 /**
@@ -15,7 +17,9 @@ const BATCH = 40;
 export function startPublisher(state: SessionState, host: SessionActivities): () => Promise<void> {
   let shown = "";
   let hurry = false;
-  const isInTransit = (): boolean => ["starting", "restarting"].includes(stateNameOf(state));
+  const isPlainScan = (): boolean =>
+    state.kind === "scan" && state.pinned.agent.conversation === "none" && state.restarts === 0 && !state.decision;
+  const isInTransit = (): boolean => isPlainScan() || ["starting", "restarting"].includes(stateNameOf(state));
   const isStale = (): boolean => JSON.stringify(viewOf(state)) !== shown;
   const show = (view: SessionView): void => {
     const text = JSON.stringify(view);
@@ -33,7 +37,8 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
   async function recordEvents(): Promise<never> {
     for (;;) {
       await condition(() => state.unrecorded.length > 0);
-      if (isInTransit() && !hurry) await condition(() => !isInTransit() || hurry, GATHER_MS);
+      const gatherMs = isPlainScan() ? SCANNER_GATHER_MS : GATHER_MS;
+      if (isInTransit() && !hurry) await condition(() => !isInTransit() || hurry, gatherMs);
       const batch = state.unrecorded.slice(0, BATCH);
       await host.record(batch);
       state.unrecorded.splice(0, batch.length);
