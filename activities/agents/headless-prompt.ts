@@ -6,7 +6,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 const LONGEST_ARGUMENT_BYTES = 100_000;
 
 const CONTINUE =
-  "You were cut off before you had finished. Continue from where you were; your files are as you left them.";
+  "You were cut off before you had finished, so continue from where you were. Your files are as you left them.";
 
 /** What a scan's agent is told. It never begins with `-` or `/`, which an app would take for an option or a command. */
 export function headlessPrompt({ config, paths, inside }: Sandbox, { resume }: { resume: boolean }): string {

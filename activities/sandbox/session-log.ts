@@ -17,15 +17,17 @@ export function logReader(host: Host, sessionId: string): (final: boolean) => Pr
 
   return async (final) => {
     const parts: { key: string; title: string; raw: string }[] = [];
-    for (const { key, title } of loggedJobs(paths)) {
+    const outputs = loggedJobs(paths).flatMap((job) => job.streams.map((stream) => ({ ...job, stream })));
+    for (const { key, title, stream } of outputs) {
+      const file = runFile(paths, key, stream);
       const isOver = final || jobState(paths, key).is !== "running";
-      const from = offsets.get(key) ?? 0;
-      const added = readUntrusted(runFile(paths, key, "log"), { from, limit: KEPT_BYTES });
+      const from = offsets.get(file) ?? 0;
+      const added = readUntrusted(file, { from, limit: KEPT_BYTES });
       if (!added) continue;
       const skips = added.size < from || added.size - from > KEPT_BYTES;
-      const { data, size } = skips ? tailOf(paths, key, KEPT_BYTES) : added;
+      const { data, size } = skips ? tailOf(paths, key, KEPT_BYTES, stream) : added;
       const shown = isOver ? data.length : Math.max(data.lastIndexOf("\n"), data.lastIndexOf("\r\x1b")) + 1;
-      offsets.set(key, size - data.length + shown);
+      offsets.set(file, size - data.length + shown);
       if (shown === 0) continue;
       parts.push({ key, title, raw: data.toString("utf8", 0, shown) });
       // The app may have reported a token while no worker ran to note it.

@@ -14,6 +14,8 @@ export interface Claim {
   claimedAt: number;
   /** What its output is headed with in `logs`. Without it, the job is Holdfast's own business. */
   title?: string;
+  /** It is an agent without a terminal: its standard output is talk, and it may answer a shutdown with exit 0 or 1. */
+  headlessAgent?: boolean;
   /** When its time is up, in milliseconds of the monotonic clock. */
   deadline?: number;
   /** The form of the conversation ids that it may report. */

@@ -9,6 +9,8 @@ import { jobKeys, readClaim } from "./job-state.ts";
 /** How much of a job's output is shown and kept. */
 export const KEPT_BYTES = 1024 * 1024;
 
+type Stream = "log" | "stdout";
+
 /** What a sandbox printed, fit to show. Escapes go first, since a colour code may stand inside a secret. */
 export function readable(raw: string, scrub: Scrub): string {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: full-screen apps move the cursor in place of spaces
@@ -16,8 +18,13 @@ export function readable(raw: string, scrub: Scrub): string {
 }
 
 /** The end of a job's log. A line that the cut runs through is dropped: half a secret would not be scrubbed. */
-export function tailOf(paths: SessionPaths, key: string, bytes: number): { data: Buffer; size: number } {
-  const { data, size } = readUntrusted(runFile(paths, key, "log"), { from: -bytes, limit: bytes }) ?? {
+export function tailOf(
+  paths: SessionPaths,
+  key: string,
+  bytes: number,
+  stream: Stream = "log",
+): { data: Buffer; size: number } {
+  const { data, size } = readUntrusted(runFile(paths, key, stream), { from: -bytes, limit: bytes }) ?? {
     data: Buffer.alloc(0),
     size: 0,
   };
@@ -35,12 +42,16 @@ export async function lastOutput(host: Host, sessionId: string, key: string): Pr
 }
 
 /** The jobs whose output is the session's log, oldest first. */
-export function loggedJobs(paths: SessionPaths): { key: string; title: string }[] {
+export function loggedJobs(paths: SessionPaths): { key: string; title: string; streams: Stream[] }[] {
   return jobKeys(paths, "claim")
     .filter((key) => /^(setup|agent)-/.test(key))
     .map((key) => ({ key, claim: readClaim(paths, key) }))
     .sort((a, b) => (a.claim?.claimedAt ?? 0) - (b.claim?.claimedAt ?? 0))
-    .map(({ key, claim }) => ({ key, title: claim?.title ?? key }));
+    .map(({ key, claim }) => ({
+      key,
+      title: claim?.title ?? key,
+      streams: claim?.headlessAgent ? ["log", "stdout"] : ["log"],
+    }));
 }
 
 export const heading = (title: string): string => `── ${plainText(title)} ──\n`;

@@ -12,14 +12,12 @@ import { jobEnvironment, type Sandbox } from "../sandbox.ts";
 import { runFile, type SessionPaths } from "../session-paths.ts";
 import { type Claim, jobFile, jobScript, jobState, readClaim, settleJob } from "./job-state.ts";
 
-export interface JobSpec extends Pick<Claim, "title" | "idPattern"> {
+export interface JobSpec extends Pick<Claim, "title" | "idPattern" | "headlessAgent"> {
   argv: Argv;
   /** Beside the session's own variables. These reach the job through a file, never through a command line. */
   env?: Readonly<Record<string, string>>;
   /** Run it in tmux. Any other job has no standard input, unless `streams` gives it one. */
   terminal?: boolean;
-  /** It is an agent without a terminal, which may answer a shutdown as if it had finished or failed. */
-  headlessAgent?: boolean;
   /** Files for its standard streams, as the sandbox names them. Output that has none goes to the job's log. */
   streams?: { stdin?: string; stdout?: string; stderr?: string };
   /** What it started goes on after it, as a setup step's service does. */
@@ -56,6 +54,7 @@ async function claimJob(sandbox: Sandbox, key: string, boot: string, job: JobSpe
     claimedAt: Date.now(),
     title: job.title,
     idPattern: job.idPattern,
+    headlessAgent: job.headlessAgent,
     deadline: job.limitMs === undefined ? undefined : monotonicMs() + job.limitMs,
   };
   if (existsSync(paths.inbox)) placeInInbox(paths, `${key}.job`, scriptOf(sandbox, key, job));

@@ -80,7 +80,7 @@ describe.concurrent("an agent scan", () => {
     expect((await fleet.cli(["runs", scan.json().runId])).stdout).toMatch(/api .* 330 +\$0\.75/);
     const [{ id, prompt }] = launches();
     expect(prompt).toMatch(/^Find faults\.\n/);
-    const resume = { verb: "resume", id, prompt: expect.stringContaining("Continue"), input: "" };
+    const resume = { verb: "resume", id, prompt: expect.stringContaining("continue"), input: "" };
     expect(launches()).toMatchObject([{ verb: "start", input: "" }, { ...resume, history: [prompt] }, resume]);
     expect(fleet.lines("notes/setup")).toEqual(["once"]);
     expect(await fleet.events("audit/api", "session:resume")).toHaveLength(2);
@@ -166,6 +166,7 @@ describe.concurrent("an agent scan", () => {
       usage: { costUsd: 2 },
       repos: errors.map((error) => ({ outcome: "failed", error: expect.stringContaining(error) })),
     });
+    expect((await fleet.cli(["logs", "audit/silent"])).stdout).toContain("All is well.");
   });
 
   test("takes a long prompt, and keeps a suppressed finding until its line has left the repository", async () => {
