@@ -11,6 +11,7 @@ await build({
     holdfast: "client/cli/main.ts",
     index: "client/index.ts",
     supervisor: "worker/supervisor.ts",
+    proxy: "worker/proxy.ts",
     worker: "worker/main.ts",
     "plugin-process": "worker/plugin-process.ts",
     "report-reader": "worker/report-reader.ts",

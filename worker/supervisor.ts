@@ -1,4 +1,4 @@
-// Keeps one home's Temporal server and worker running. Started, detached, as: node supervisor.js --home HOME
+// Keeps one home's Temporal server, worker and egress proxy running. Started, detached, as: node supervisor.js --home HOME
 import { fstatSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -8,6 +8,7 @@ import { locateHome } from "../activities/host/home.ts";
 import { tryLock } from "../activities/host/lock.ts";
 import { encodeRecord } from "../activities/host/record.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
+import { proxyKeeper } from "./supervise/proxy-process.ts";
 import { log, Supervised } from "./supervise/supervised.ts";
 import { keepServer, noteReadiness } from "./supervise/temporal-server.ts";
 import { keepWorker } from "./supervise/worker-process.ts";
@@ -34,8 +35,10 @@ async function supervise(lock: number): Promise<void> {
 
   const server = new Supervised(home, "server");
   const worker = new Supervised(home, "worker");
+  const keepProxy = proxyKeeper(new Supervised(home, "proxy"));
   while (!told && homeExists()) {
     try {
+      await keepProxy();
       await keepServer(server);
       if (server.last?.address) await keepWorker(worker, server.last.address);
       await noteReadiness(server);

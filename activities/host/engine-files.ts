@@ -6,7 +6,7 @@ import { decodeRecord } from "./record.ts";
 
 const LOG_BYTES = 5 * 1024 * 1024;
 
-export type EngineRole = "supervisor" | "worker" | "server";
+export type EngineRole = "supervisor" | "worker" | "server" | "proxy";
 
 export const DATABASE = "temporal.db";
 

@@ -9,6 +9,8 @@ export interface Home {
   engine: string;
   secrets: string;
   sessions: string;
+  /** What the egress proxy lets each sandbox reach. */
+  grants: string;
   mirrors: string;
   store: string;
 }
@@ -22,6 +24,7 @@ export function locateHome(explicit?: string, env: NodeJS.ProcessEnv = process.e
     engine: join(root, "engine"),
     secrets: join(root, "secrets"),
     sessions: join(root, "sessions"),
+    grants: join(root, "grants"),
     mirrors: join(root, "mirrors"),
     store: join(root, "store"),
   };

@@ -14,10 +14,10 @@ export function pluginBackend({ plugins, sandbox: { backend: name }, callerEnv }
     containsProcesses: entry.containsProcesses,
     foldersInside,
     async wrap(spec, argv) {
-      const { folders, mounts, path, programs, protectedPaths, hidden } = spec;
+      const { folders, mounts, path, programs, protectedPaths, covered = [], hidden } = spec;
       const network = spec.network === "host" ? "host" : "none";
       const inside = foldersInside(spec);
-      const sandbox = { folders, inside, network, mounts, path, programs, protectedPaths, hidden } as const;
+      const sandbox = { folders, inside, network, mounts, path, programs, protectedPaths, covered, hidden } as const;
       const env = { ...process.env, ...callerEnv };
       const result = await runTask<unknown>(plugins, { do: "wrap", name, sandbox, argv }, { env });
       if (!result.ok && result.loading) {

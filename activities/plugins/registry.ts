@@ -77,6 +77,7 @@ export interface SandboxRequest {
   /** On the host. `inbox` is to be read-only. */
   folders: Record<SandboxFolder, string>;
   inside: Record<SandboxFolder, string>;
+  /** `none` is a loopback of its own. A list of hosts is served from there, through sockets in `inbox`. */
   network: "none" | "host";
   mounts: readonly { path: string; writable: boolean }[];
   /** The programs on this `PATH`, and those in `programs`, must work inside. */
@@ -84,6 +85,8 @@ export interface SandboxRequest {
   programs: readonly string[];
   /** Files that must not be written. */
   protectedPaths: readonly string[];
+  /** Paths in `mounts` that must not be read. */
+  covered: readonly string[];
   /** Holdfast's home, of which only the folders above may be seen. */
   hidden: string;
 }

@@ -1,4 +1,5 @@
 import type { Argv } from "../../workflows/contract/config.ts";
+import { openWayOut } from "../network/way-out.ts";
 import { installGitSettings } from "./git/settings.ts";
 import { showRepository } from "./git/show-repository.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -7,6 +8,6 @@ import type { Sandbox } from "./sandbox.ts";
 export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
   const { backend } = sandbox;
   const spec = backend.containsProcesses ? await showRepository(sandbox.spec, backend) : sandbox.spec;
-  await installGitSettings(sandbox, spec.covered);
-  return backend.wrap(spec, argv);
+  const [{ prefix, programs }] = await Promise.all([openWayOut(sandbox), installGitSettings(sandbox, spec.covered)]);
+  return backend.wrap({ ...spec, programs: [...spec.programs, ...programs] }, [...prefix, ...argv]);
 }

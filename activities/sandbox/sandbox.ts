@@ -12,6 +12,7 @@ import { removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { networkEnvironment } from "../network/way-out.ts";
 import { loadConfig } from "../store/configs.ts";
 import type { Backend, SandboxSpec } from "./backends/backend.ts";
 import { backendFor } from "./backends/backends.ts";
@@ -53,7 +54,8 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     },
     inPlace: dir !== undefined,
     namedHome: config.sandbox.home !== undefined,
-    network: config.sandbox.network,
+    // The way to the proxy is a port of the sandbox's own, which a backend that runs on the host cannot give it.
+    network: backend.containsProcesses || config.sandbox.network === "host" ? config.sandbox.network : "none",
     mounts: config.sandbox.mounts,
     path: config.callerEnv.PATH ?? "/usr/local/bin:/usr/bin:/bin",
     programs: isAbsolute(agent.program) ? [agent.program] : [],
@@ -88,17 +90,20 @@ export async function createSandbox({ config, paths, spec }: Sandbox): Promise<s
 
 export async function destroySandbox(paths: SessionPaths): Promise<void> {
   await createFile(paths.tombstone, encodeRecord({}));
+  await removeTree(paths.grant);
   await removeTree(paths.root);
 }
 
 /** The variables of every job. Nothing else of the host's environment enters. */
-export function jobEnvironment({ config, ref, inside, spec }: Sandbox): Record<string, string> {
+export function jobEnvironment(sandbox: Sandbox): Record<string, string> {
+  const { config, ref, inside, spec } = sandbox;
   return {
     LANG: "C.UTF-8",
     ...config.callerEnv,
     PATH: spec.path,
     HOME: inside.home,
     ...(config.kind === "seat" && { GIT_CONFIG_SYSTEM: join(inside.inbox, "gitconfig") }),
+    ...networkEnvironment(sandbox),
     ...config.env,
     ...ref.env,
     HOLDFAST_SESSION_ID: ref.sessionId,

@@ -21,6 +21,9 @@ export interface SessionPaths extends SandboxFolders {
   /** Claims and settled outcomes. */
   jobs: string;
   sandbox: string;
+  /** What the egress proxy lets it reach, and what that has refused it. */
+  grant: string;
+  denials: string;
 }
 
 export function sessionPaths(home: Home, sessionId: string): SessionPaths {
@@ -31,6 +34,8 @@ export function sessionPaths(home: Home, sessionId: string): SessionPaths {
     tombstone: `${root}.ended`,
     jobs: join(root, "jobs"),
     sandbox,
+    grant: join(home.grants, sessionId),
+    denials: join(root, "denials"),
     workspace: join(sandbox, "workspace"),
     home: join(sandbox, "home"),
     out: join(sandbox, "out"),

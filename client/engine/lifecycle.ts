@@ -11,6 +11,7 @@ import { packageFile } from "../../activities/host/package-file.ts";
 import { type EnsureOptions, ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { chooseServer } from "../../activities/host/server.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
+import { isProxyInUse } from "../../activities/network/proxy-use.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { engineEnvironment } from "./environment.ts";
 import { engineFailure } from "./failure.ts";
@@ -66,12 +67,13 @@ export async function startEngine(home: Home, options: EnsureOptions = {}): Prom
   }
 }
 
-/** Ends the supervisor, the worker and the server, and waits until they are gone. Sandboxes go on. */
+/** Ends the supervisor, the worker and the server, and waits until they are gone. Sandboxes go on, and so does their proxy. */
 export async function stopEngine(home: Home): Promise<void> {
   if (!existsSync(home.engine)) return;
   await withLock(controlLock(home), async () => {
     // The supervisor goes first, or it would restart the others.
-    for (const role of ["supervisor", "worker", "server"] as const) {
+    for (const role of ["supervisor", "worker", "server", "proxy"] as const) {
+      if (role === "proxy" && isProxyInUse(home)) return;
       const ended = await waitUntil(async () => {
         await endProcess(recordedProcess(home, role));
         return isUnlocked(home, role);

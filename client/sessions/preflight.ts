@@ -36,6 +36,7 @@ export async function preflight(
 
   if (configs.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", options);
   if (configs.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", options);
+  if (configs.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", options);
   return async () => {
     for (const [file, value] of toKeep) await replaceFile(file, encodeRecord({ value }));
   };

@@ -4,7 +4,8 @@ import { cacheHome } from "../../activities/host/programs/find-program.ts";
 export default async function setup(): Promise<void> {
   // Pinned, so that a test with a temporary HOME still finds the cache.
   process.env.XDG_CACHE_HOME = cacheHome();
-  for (const name of ["temporal", "bwrap", "tmux"] as const) await ensureProgram(name, { onProgress: console.error });
+  for (const name of ["temporal", "bwrap", "tmux", "socat"] as const)
+    await ensureProgram(name, { onProgress: console.error });
 
   // The developer's own cluster and home must never be a test's.
   for (const name of Object.keys(process.env)) {

@@ -2,7 +2,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { replaceFile } from "../../activities/host/atomic-file.ts";
-import { type EngineProcess, engineFile, recordedProcess, withLog } from "../../activities/host/engine-files.ts";
+import {
+  type EngineProcess,
+  type EngineRole,
+  engineFile,
+  recordedProcess,
+  withLog,
+} from "../../activities/host/engine-files.ts";
 import { endProcess, isAlive } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { tryLock } from "../../activities/host/lock.ts";
@@ -12,7 +18,7 @@ import { Backoff } from "./backoff.ts";
 export interface Launch {
   argv: string[];
   marks: string[];
-  address: string;
+  address?: string;
   cwd: string;
   env: NodeJS.ProcessEnv;
   umask?: string;
@@ -22,16 +28,16 @@ export function log(line: string): void {
   console.log(`${new Date().toISOString()} ${line}`);
 }
 
-/** The server or the worker. One that an earlier supervisor left running is adopted. */
+/** The server, the worker or the proxy. One that an earlier supervisor left running is adopted. */
 export class Supervised {
   readonly home: Home;
   /** The latest process, living or not. */
   last: EngineProcess | undefined;
-  readonly #role: "server" | "worker";
+  readonly #role: Exclude<EngineRole, "supervisor">;
   readonly #backoff = new Backoff();
   #child: { ended: boolean } | undefined;
 
-  constructor(home: Home, role: "server" | "worker") {
+  constructor(home: Home, role: Exclude<EngineRole, "supervisor">) {
     this.home = home;
     this.#role = role;
     this.last = recordedProcess(home, role);

@@ -1,4 +1,4 @@
-import { type FSWatcher, watch } from "node:fs";
+import { existsSync, type FSWatcher, watch } from "node:fs";
 import { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Host } from "../../activities/host/host.ts";
@@ -32,6 +32,7 @@ export async function watchJob(
   const bell = doorbell();
   const pipe = onClose(runFile(paths, key, "alive"), bell.ring);
   const statusFile = onChange(runFile(paths, key, "status"), bell.ring);
+  const denials = existsSync(paths.denials) ? onChange(paths.denials, bell.ring) : undefined;
   const timer = setInterval(bell.ring, LOOK_EVERY_MS);
   const floodTimer = stopFlood(paths, key);
 
@@ -42,8 +43,10 @@ export async function watchJob(
       if (monotonicMs() > deadline + OVERDUE_MS) await settleJob(paths, key, { overdue: true });
       const report = await reportJob(host, sessionId, key, known);
       if (known || !hasEnded(report.state)) await noteTimeLeft(paths, key);
-      const isNews = JSON.stringify(report.status) !== JSON.stringify(known?.status ?? NO_STATUS);
-      if ((isNews || hasEnded(report.state)) && (!(await tell(report)) || hasEnded(report.state))) break;
+      const isDenied = report.denials?.at(-1)?.at !== known?.denials?.at(-1)?.at;
+      const isNews = isDenied || JSON.stringify(report.status) !== JSON.stringify(known?.status ?? NO_STATUS);
+      const news = isDenied ? report : { ...report, denials: undefined };
+      if ((isNews || hasEnded(report.state)) && (!(await tell(news)) || hasEnded(report.state))) break;
       known = report;
       trimLog(paths, key);
       await sleep(SIGNAL_GAP_MS);
@@ -56,6 +59,7 @@ export async function watchJob(
   clearInterval(timer);
   clearInterval(floodTimer);
   statusFile.close();
+  denials?.close();
   pipe?.destroy();
 }
 

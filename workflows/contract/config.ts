@@ -77,7 +77,9 @@ export interface Mount {
 
 export interface SandboxConfig {
   backend: string;
-  network: "none" | "host";
+  /** A list names the hosts that the egress proxy lets it reach. */
+  network: "none" | "host" | readonly string[];
+  sshAgent?: boolean;
   mounts: readonly Mount[];
   /** A folder to use as the home. Without it the home is private. */
   home?: string;

@@ -18,6 +18,7 @@ export type EventType =
   | "decision:requested"
   | "decision:made"
   | "decision:withdrawn"
+  | "network:denied"
   | "run:finished";
 
 export type EventDetails = Record<string, string | number | boolean | object | null | undefined>;

@@ -1,3 +1,4 @@
+import type { Denial } from "./network.ts";
 import type { Usage } from "./usage.ts";
 
 export type JobState =
@@ -45,6 +46,8 @@ export interface JobReport {
   /** How much of the status file is folded into `status`. */
   offset: number;
   status: AgentStatus;
+  /** The latest connections that the proxy refused the session, whichever of its jobs made them. */
+  denials?: Denial[];
 }
 
 export const hasEnded = ({ is }: JobState): boolean => is !== "absent" && is !== "running";

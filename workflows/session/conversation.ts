@@ -1,4 +1,5 @@
 import { isNewer, type JobReport } from "../contract/jobs.ts";
+import { absorbDenials } from "./denials.ts";
 import { emit, type SessionState } from "./state.ts";
 
 /** How often the app's listing is tried after a launch, a message or a turn. */
@@ -6,11 +7,12 @@ export const LISTINGS = 4;
 
 /** Takes in a report of the agent's job, and follows the conversation that it names. */
 export function absorbAgentReport(state: SessionState, report: JobReport): void {
+  absorbDenials(state, report);
   const { launch, conversation } = state;
   if (launch?.report.key !== report.key || launch.closed || !isNewer(report, launch.report)) return;
   const before = launch.report.status;
   const { status } = report;
-  launch.report = report;
+  launch.report = { ...report, denials: undefined };
 
   if (launch.resume && status.firstConversation !== null && status.firstConversation !== launch.token) {
     launch.strayed = true;

@@ -14,6 +14,7 @@ import { announceConfigs } from "./announce-config.ts";
 import { runBackgroundSteps } from "./background.ts";
 import { absorbAgentReport } from "./conversation.ts";
 import { takeAnswer } from "./decision.ts";
+import { absorbDenials } from "./denials.ts";
 import { hostActivities } from "./proxy.ts";
 import { startPublisher } from "./publisher.ts";
 import type { SessionState } from "./state.ts";
@@ -58,6 +59,7 @@ export function openSession(state: SessionState): Session {
       awaited.set(key, undefined);
       try {
         const report = await start();
+        if (report) absorbDenials(state, report);
         if (!report || hasEnded(report.state)) return report?.state ?? null;
         await condition(() => awaited.get(key) !== undefined);
         return awaited.get(key) ?? null;

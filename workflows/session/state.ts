@@ -120,6 +120,8 @@ export interface SessionState extends SessionIdentity {
   /** Its end has begun, so what runs beside it has nothing more to do or say. */
   over: boolean;
 
+  /** The time of the last refused connection that has its event. */
+  lastDenial?: number;
   obeyed: string[];
   seq: number;
   unrecorded: SessionEvent[];

@@ -18,7 +18,12 @@ interface Source {
   install(lock: number): Promise<void>;
 }
 
-const PACKAGES: Record<ProgramName, string> = { temporal: "temporalio-cli", bwrap: "bubblewrap", tmux: "tmux" };
+const PACKAGES: Record<ProgramName, string> = {
+  temporal: "temporalio-cli",
+  bwrap: "bubblewrap",
+  tmux: "tmux",
+  socat: "socat",
+};
 
 const INSTALL_COMMANDS = [
   ["apt-get", "apt-get install"],

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { which } from "../which.ts";
 
-export type ProgramName = "temporal" | "bwrap" | "tmux";
+export type ProgramName = "temporal" | "bwrap" | "tmux" | "socat";
 
 /** One program's place in the per-user cache. */
 export interface CacheEntry {

@@ -27,6 +27,7 @@ export const bubblewrap: Backend = {
       ...["--die-with-parent", "--new-session", "--cap-drop", "ALL"],
       ...SYSTEM_FOLDERS.filter(existsSync).flatMap(systemFolder),
       ...SYSTEM_SETTINGS.filter(existsSync).flatMap((path) => ["--ro-bind", path, path]),
+      ...["--ro-bind-try", `${spec.folders.inbox}/ssh_config`, "/etc/ssh/ssh_config"],
       ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
       ...planMounts(spec, foldersInside(spec), tools).flatMap(mountArguments),
       ...["--chdir", "/", "--", ...argv],

@@ -1,5 +1,6 @@
 import type { JobReport } from "../../../workflows/contract/jobs.ts";
 import type { Host } from "../../host/host.ts";
+import { latestDenials, scrubDenials } from "../../network/denials.ts";
 import { rememberSensitive, scrubber } from "../../secrets/scrubber.ts";
 import { runFile, sessionPaths } from "../session-paths.ts";
 import { readClaim, settleJob } from "./job-state.ts";
@@ -23,5 +24,12 @@ export async function reportJob(host: Host, sessionId: string, key: string, know
   await rememberSensitive(host, sessionId, ids.slice(-IDS_REMEMBERED));
   // A provider's refusal may quote the key that it was given, and a report goes to Temporal.
   const error = status.error && readable(status.error, await scrubber(host, sessionId)).slice(0, LONGEST_ERROR);
-  return { key, state: state.is === "absent" ? { is: "lost" } : state, offset, status: { ...status, error } };
+  const denials = latestDenials(paths);
+  const report: JobReport = {
+    key,
+    state: state.is === "absent" ? { is: "lost" } : state,
+    offset,
+    status: { ...status, error },
+  };
+  return denials.length === 0 ? report : { ...report, denials: scrubDenials(denials, await scrubber(host, sessionId)) };
 }

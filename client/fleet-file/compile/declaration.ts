@@ -29,7 +29,7 @@ export function declare(kind: Declaration["kind"], place: Place, defaults: Place
   const inherited: SessionKeys = validKeys(schema, defaults);
   if (kind === "scan" && inherited.sandbox) {
     // A scan runs other people's code, so it gets the user's folders only by asking for them itself.
-    const { home: _home, mounts: _mounts, ...sandbox } = inherited.sandbox;
+    const { home: _home, mounts: _mounts, ssh_agent: _agent, ...sandbox } = inherited.sandbox;
     inherited.sandbox = sandbox;
   }
   return {

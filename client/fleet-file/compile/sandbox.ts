@@ -5,17 +5,16 @@ import { absolutePath, existingPath, isWithin, realPathSoFar, userHome } from ".
 import type { Place } from "../yaml/place.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { compileNetwork } from "./network.ts";
 import { checkBackend } from "./plugins.ts";
 
 export function compileSandbox(session: Declaration, context: FleetContext): SandboxConfig {
-  const { backend = "bubblewrap", network, mounts = [], home } = session.keys.sandbox ?? {};
+  const { backend = "bubblewrap", mounts = [], home, ssh_agent: sshAgent } = session.keys.sandbox ?? {};
   checkBackend(backend, session.placeOf("sandbox", "backend"), context.plugins);
-  if (backend === "unsandboxed" && network === "none") {
-    session.placeOf("sandbox", "network").fault('expected host, got "none": unsandboxed cannot cut the network');
-  }
   return {
     backend,
-    network: network ?? (backend === "unsandboxed" ? "host" : "none"),
+    network: compileNetwork(session),
+    sshAgent,
     mounts: mounts.flatMap((written, index): Mount[] => {
       const place = session.placeOf("sandbox", "mounts", index);
       const path = existingPath(absolutePath(written.replace(/:r[ow]$/, ""), context), "any", place);

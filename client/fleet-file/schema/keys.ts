@@ -31,7 +31,8 @@ const step = mapOf({
 
 const sandbox = mapOf({
   backend: text.describe("A built-in backend, such as bubblewrap or unsandboxed, or a plugin's"),
-  network: z.enum(["none", "host"]),
+  network: z.union([z.enum(["none", "host"]), z.array(text)], 'none, host, or a list such as ["*"]'),
+  ssh_agent: flag.describe("Forward the SSH agent and known hosts"),
   mounts: listOf(text).describe("PATH (read-only) or PATH:rw"),
   home: text.describe("A folder to use as the home"),
 }).partial();

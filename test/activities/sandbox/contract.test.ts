@@ -25,7 +25,12 @@ beforeAll(async () => {
   });
   writeFileSync(join(copy, "package.json"), '{ "type": "module" }');
   cpSync("activities/sandbox/scripts", join(copy, "activities/sandbox/scripts"), { recursive: true });
-  for (const path of [process.execPath, await ensureProgram("bwrap"), await ensureProgram("tmux")]) {
+  for (const path of [
+    process.execPath,
+    await ensureProgram("bwrap"),
+    await ensureProgram("tmux"),
+    await ensureProgram("socat"),
+  ]) {
     programs.push(readableCopy(realpathSync(path)));
   }
   chmodSync(copy, 0o755);

@@ -19,7 +19,7 @@ test("a seat that names only its command gets every default, and nothing is crea
       secrets: [],
       secretSources: {},
       setup: [],
-      sandbox: { backend: "bubblewrap", network: "none", mounts: [] },
+      sandbox: { backend: "bubblewrap", network: ["*"], mounts: [] },
       whenUnresumable: "ask",
       protectedPaths: [file],
       callerEnv: { PATH: "/bin", LC_TIME: "C", TZ: "UTC" },

@@ -140,7 +140,10 @@ export const JOBS: Cases = {
   },
 
   async "only the stated variables enter, and no secret is in any process's arguments"({ open, dir }) {
-    const { sandbox, start, sleepers, output } = await open({ seat: { env: { STATED: "yes" } } });
+    const { sandbox, start, sleepers, output } = await open({
+      seat: { env: { STATED: "yes" } },
+      sandbox: { network: "host" },
+    });
     const mark = randomUUID();
     const SECRET = `${mark} '"$(x)\n\\`;
     const ours = ["BOOT", "JOB", "NAME", "SESSION_ID", "STATUS_FILE", "WORKSPACE"].map((name) => `HOLDFAST_${name}`);

@@ -1,0 +1,37 @@
+import { appendFileSync } from "node:fs";
+import type { Denial } from "../../workflows/contract/network.ts";
+import { decodeRecord, encodeRecord } from "../host/record.ts";
+import type { SessionPaths } from "../sandbox/session-paths.ts";
+import { readUntrusted } from "../sandbox/untrusted-file.ts";
+import type { Scrub } from "../secrets/scrubber.ts";
+
+const WINDOW_MS = 3_600_000;
+const MOST_IN_WINDOW = 20;
+
+/** The rate limit: in any hour, a target is told of once, and 20 are told of in all. */
+export function isWorthTelling(earlier: readonly Denial[], target: string, now: number): boolean {
+  const recent = earlier.filter(({ at }) => now - at < WINDOW_MS);
+  return recent.length < MOST_IN_WINDOW && !recent.some((denial) => denial.target === target);
+}
+
+/** The proxy knows nothing of Temporal. It notes a refusal here, and each report of a job carries it to the workflow. */
+export function noteDenial(paths: SessionPaths, denial: Omit<Denial, "at">): void {
+  const earlier = latestDenials(paths);
+  const at = Math.max(Date.now(), (earlier.at(-1)?.at ?? 0) + 1);
+  if (isWorthTelling(earlier, denial.target, at)) appendFileSync(paths.denials, encodeRecord({ ...denial, at }));
+}
+
+export function latestDenials(paths: SessionPaths): Denial[] {
+  const text = readUntrusted(paths.denials, { from: -16_384, limit: 16_384 })?.data.toString() ?? "";
+  // The cut, or a power cut, may have left a part of a line.
+  const lines = text.match(/\{"format":[^{}\n]*\}(?=\n)/g) ?? [];
+  return lines.slice(-MOST_IN_WINDOW).map((line) => decodeRecord<Denial>(line, paths.denials));
+}
+
+/** A host's name may have a secret in it. `add` has lost the name's case, and with that its likeness to the secret. */
+export function scrubDenials(denials: readonly Denial[], scrub: Scrub): Denial[] {
+  return denials.map((denial) => {
+    const target = scrub(denial.target);
+    return target === denial.target ? denial : { ...denial, target, add: target };
+  });
+}

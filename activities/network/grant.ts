@@ -1,0 +1,36 @@
+import { appendFileSync, readFileSync, rmSync } from "node:fs";
+import { hasCode, replaceFile } from "../host/atomic-file.ts";
+import { decodeRecord, encodeRecord } from "../host/record.ts";
+import type { SessionPaths } from "../sandbox/session-paths.ts";
+import { forwardedPorts } from "./rules.ts";
+
+/** What one sandbox may reach. The proxy serves each session that has one, and reads it anew for each connection. */
+export interface Grant {
+  hosts: readonly string[];
+  /** The socket of the user's SSH agent, or "" for the engine's. Absent where none is forwarded. */
+  sshAgent?: string;
+}
+
+// These lie in the sandbox's inbox, where it can connect to them and cannot replace them.
+export const PROXY_SOCKET = "egress.sock";
+export const AGENT_SOCKET = "ssh-agent.sock";
+export const portSocket = (port: number): string => `port-${port}.sock`;
+
+export function socketsOf({ hosts, sshAgent }: Grant): string[] {
+  return [PROXY_SOCKET, ...forwardedPorts(hosts).map(portSocket), ...(sshAgent === undefined ? [] : [AGENT_SOCKET])];
+}
+
+export async function setGrant(paths: SessionPaths, grant: Grant | undefined): Promise<void> {
+  if (!grant) return rmSync(paths.grant, { force: true });
+  appendFileSync(paths.denials, "", { mode: 0o600 });
+  await replaceFile(paths.grant, encodeRecord(grant));
+}
+
+export function readGrant(paths: SessionPaths): Grant | undefined {
+  try {
+    return decodeRecord<Grant>(readFileSync(paths.grant), paths.grant);
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) return undefined;
+    throw error;
+  }
+}

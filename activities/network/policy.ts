@@ -1,0 +1,55 @@
+import { isIP } from "node:net";
+import type { Denial } from "../../workflows/contract/network.ts";
+import { canonicalAddress, type Scope, scopeOf } from "./address-scope.ts";
+import { formatRule, LOOPBACK, parseRule, type Rule, type Target } from "./rules.ts";
+
+export type Refusal = Pick<Denial, "reason" | "add">;
+
+export type Verdict = { allowed: string[] } | { refused: Refusal };
+
+/** Asked before a name is resolved, since the look-up itself would carry data out. */
+export function judgeName(entries: readonly string[], target: Target): Refusal | undefined {
+  if (rulesFor(entries, target).length > 0) return undefined;
+  return isIP(target.host) && scopeOf(target.host) === "loopback"
+    ? refusal(target, target.host, "loopback")
+    : { reason: "not-listed", add: target.host };
+}
+
+/**
+ * Which of the addresses that the target's name resolved to may be connected to. A wildcard reaches only public ones,
+ * a name that is spelt out also private ones, and the rest only an entry that is the address itself.
+ */
+export function judgeAddresses(
+  entries: readonly string[],
+  target: Target,
+  addresses: readonly string[],
+  own: readonly string[],
+): Verdict {
+  const unlisted = judgeName(entries, target);
+  if (unlisted) return { refused: unlisted };
+  const isSpeltOut = (host: string): boolean =>
+    rulesFor(entries, { ...target, host }).some((rule) => rule.host === host);
+  const allowed = addresses.filter((address) => {
+    const scope = scopeOf(address, own);
+    if (scope === "public" || isSpeltOut(canonicalAddress(address) ?? "")) return true;
+    return scope === "private" && isSpeltOut(target.host);
+  });
+  if (allowed.length > 0) return { allowed };
+  const [first = LOOPBACK] = addresses;
+  return { refused: refusal(target, first, scopeOf(first, own)) };
+}
+
+function refusal({ host, port }: Target, address: string, scope: Scope): Refusal {
+  if (scope === "loopback") return { reason: scope, add: formatRule({ host: LOOPBACK, port }) };
+  if (scope === "link-local")
+    return { reason: scope, add: formatRule({ host: canonicalAddress(address) ?? "", port }) };
+  return { reason: "private", add: host };
+}
+
+function rulesFor(entries: readonly string[], { host, port }: Target): Rule[] {
+  const covers = (pattern: string): boolean =>
+    pattern === "*" || pattern === host || (pattern.startsWith("*.") && host.endsWith(pattern.slice(1)));
+  return entries
+    .flatMap((entry) => parseRule(entry) ?? [])
+    .filter((rule) => (rule.port ?? port) === port && covers(rule.host));
+}
