@@ -11,6 +11,7 @@ export interface Position {
 export const startOf = (file: string): Position => ({ file, line: 1, column: 1 });
 
 const MAX_CAUSE_LENGTH = 1000;
+const MAX_FAULTS = 100;
 
 /** Collects what is wrong with a fleet file and its presets, so that one attempt shows all of it. */
 export class Report {
@@ -19,7 +20,7 @@ export class Report {
   readonly #warnings = new Set<string>();
 
   fault(position: Position, cause: string): void {
-    this.#faults.set(describe(position, cause), position);
+    if (this.#faults.size <= MAX_FAULTS) this.#faults.set(describe(position, cause), position);
   }
 
   warn(position: Position, cause: string): void {
@@ -39,7 +40,8 @@ export class Report {
     const sorted = [...this.#faults].sort(
       ([, a], [, b]) => files.indexOf(a.file) - files.indexOf(b.file) || a.line - b.line || a.column - b.column,
     );
-    return new HoldfastError("invalid-fleet-file", sorted.map(([text]) => text).join("\n"));
+    const lines = sorted.map(([text], index) => (index < MAX_FAULTS ? text : "There are more faults than these."));
+    return new HoldfastError("invalid-fleet-file", lines.join("\n"));
   }
 }
 

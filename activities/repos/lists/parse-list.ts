@@ -35,7 +35,7 @@ function withoutWrapping(text: string): string {
   // A table's first column may be headed "#".
   return stripVTControlCharacters(text)
     .replace(/[\u200b\ufeff]/g, "")
-    .replace(/^[ \t]*(```|#(?![,;\t])).*/gm, "");
+    .replace(/^[ \t]*(```|\/\/ |#(?![,;\t])).*/gm, "");
 }
 
 function lineRows(text: string, exists: (path: string) => boolean): Row[] {

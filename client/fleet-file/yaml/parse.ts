@@ -1,6 +1,7 @@
-import { type Document, isScalar, LineCounter, parseAllDocuments, type YAMLError } from "yaml";
+import { type Document, isScalar, LineCounter, type YAMLError } from "yaml";
 import { readText } from "../read-text.ts";
 import { type Position, type Report, startOf } from "../report.ts";
+import { parseDocuments } from "./documents.ts";
 import { Place } from "./place.ts";
 import { buildTree } from "./tree.ts";
 
@@ -23,9 +24,8 @@ export function parseYaml(text: string, file: string, report: Report): Place | u
     return undefined;
   };
 
-  // Pretty errors would quote the line, which may hold a token. `buildTree` names duplicate keys, and in linear time.
-  const options = { lineCounter, prettyErrors: false, uniqueKeys: false, merge: false, schema: "core" };
-  const documents = parseAllDocuments(text, options);
+  const documents = parseDocuments(text, lineCounter, fault);
+  if (!documents) return undefined;
   const errors = documents.flatMap((document) => document.errors);
   const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
   // What follows a syntax error is mostly its echo.

@@ -34,8 +34,14 @@ test.each([
   ["a Markdown fence", "```yaml\nfleet: a\n```", /^holdfast.yaml:1:1: .*Markdown fence/],
   ["an alias bomb", aliasBomb, /too large or too deep/],
   ["an alias inside its own anchor", "x-a: &a [*a]", /too large or too deep/],
-  ["endless nesting", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, /^holdfast.yaml:1:/],
+  ["endless nesting", `a: ${"[".repeat(20_000)}${"]".repeat(20_000)}`, /^holdfast.yaml:1:.*nested too deep/],
+  ["endless values", `a: [${"1,".repeat(200_000)}]`, /^holdfast.yaml:1:.*too many values/],
   ["more than 4 MiB", "#".repeat(2 ** 22 + 1), /the limit is 4 MiB/],
 ])("a file with %s is refused with the cause", async (_what, content, fault) => {
   expect(await project(content).faults()).toEqual([expect.stringMatching(fault)]);
+});
+
+test("a flood of faults is cut short", async () => {
+  const faults = await project("\t- a\n".repeat(5000)).faults();
+  expect(faults.slice(99)).toEqual([expect.stringContaining("tab"), "There are more faults than these."]);
 });
