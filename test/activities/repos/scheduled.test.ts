@@ -1,0 +1,53 @@
+import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { eventually, testHome } from "../../support/fleet.ts";
+import { serveOverHttp } from "../../support/git-servers.ts";
+import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
+import { filesIn } from "./checkouts.ts";
+
+const { home, fleet: newFleet } = testHome();
+
+test("a scheduled run has the credentials of whoever ran `up`, each repository its outcome, and no token is kept", async () => {
+  const [inUrl, inHelper] = [`dummy-${randomUUID()}`, `dummy-${randomUUID()}`];
+  const fleet = await newFleet({});
+  const source = join(fleet.dir, "source");
+  commitFiles(source, { "a.js": "debugger;\n" });
+  git(fleet.dir, "init", "--quiet", "--initial-branch=main", "empty");
+  const { address } = await serveOverHttp(source, [`bot:${inUrl}`, `me:${inHelper}`]);
+  const rows = [`http://${address}/acme/api`, `http://bot:${inUrl}@${address}/other/api`, "empty", "missing"];
+  writeFiles(fleet.dir, {
+    "repos.csv": `Team;URL\r\n${[...rows, `http://me:${inUrl}@${address}/refused`].map((url) => `a;${url}\r\n`).join("")}`,
+    "work.gitconfig": `[credential]\nhelper = store --file ${fleet.dir}/logins\n`,
+    logins: `http://me:${inHelper}@${address}\n`,
+  });
+  const setup = ["env; cat .git/config"];
+  fleet.write({ scans: { lint: { scanner: "oxlint", repos_file: "repos.csv", setup, schedule: { every: "2s" } } } });
+
+  // The engine is started by a shell that knows nothing of them.
+  await fleet.cli(["engine", "start"]);
+  await fleet.cli(["up"], { env: { GIT_CONFIG_GLOBAL: join(fleet.dir, "work.gitconfig") } });
+  const runId = await eventually(async () => {
+    const first = (await fleet.holdfast.runs()).at(-1);
+    return first?.state === "finished" ? first.runId : expect.unreachable();
+  });
+  await fleet.holdfast.down();
+
+  const run = await fleet.holdfast.run(runId);
+  expect(run.repos).toMatchObject([
+    { name: "acme/api", outcome: "scanned", findings: { total: 1 } },
+    { name: "other/api", outcome: "scanned", findings: { total: 1 } },
+    { name: "empty", outcome: "empty" },
+    { name: "missing", outcome: "failed", error: expect.stringContaining("does not exist") },
+    { name: "refused", outcome: "failed", error: expect.stringContaining("It refused the password or token") },
+  ]);
+  const { stdout: log } = await fleet.cli(["logs", "lint/other/api"]);
+  expect(log).toContain("repositoryformatversion");
+  expect(log).not.toContain("GIT_CONFIG_GLOBAL");
+  await fleet.cli(["engine", "stop"]);
+  const kept = [home.engine, home.store, home.mirrors].flatMap(filesIn).map((file) => readFileSync(file, "latin1"));
+  expect([log, JSON.stringify(run), ...kept].filter((text) => text.includes(inUrl) || text.includes(inHelper))).toEqual(
+    [],
+  );
+});
