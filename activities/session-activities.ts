@@ -23,6 +23,7 @@ import { sessionPaths } from "./sandbox/session-paths.ts";
 import { hasVisitors } from "./sandbox/visitors.ts";
 import { saveRedactedConfig } from "./setup/save-redacted-config.ts";
 import { stepJob, stepNamed } from "./setup/step-job.ts";
+import { explainFault } from "./snapshots/explain-fault.ts";
 import { restoreSnapshot } from "./snapshots/restore-snapshot.ts";
 import { takeSnapshot } from "./snapshots/take-snapshot.ts";
 import { appendEvents, journalKey } from "./store/journal.ts";
@@ -109,8 +110,8 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     probe: async (ref, about) => probe(await loadSandbox(host, ref), about),
     reserveLaunch: async (ref) => reserveLaunch((await loadSandbox(host, ref)).config),
     saveRedactedConfig: (plan) => saveRedactedConfig(host, plan),
-    takeSnapshot: async (ref, request) => takeSnapshot(await loadSandbox(host, ref), request),
-    restoreSnapshot: async (ref, request) => restoreSnapshot(await loadSandbox(host, ref), request),
+    takeSnapshot: async (ref, request) => takeSnapshot(await loadSandbox(host, ref), request).catch(explainFault),
+    restoreSnapshot: async (ref, request) => restoreSnapshot(await loadSandbox(host, ref), request).catch(explainFault),
     hasVisitors: async (ref) => hasVisitors(await loadSandbox(host, ref)),
     nextTime: async (calendar, after) => nextTime(calendar, after),
     record: (events) => appendEvents(host.store, events),

@@ -10,8 +10,8 @@ export const SET_ASIDE = ".before-restore";
 const LOGIN_FILE =
   /^\.?(.*[-_.])?(o?auth|credentials?|creds|login|tokens?|accounts|secrets?|api[-_]?keys?)(\.(json|ya?ml|toml|txt))?$|^\.(env|netrc|claude\.json)(\..*)?$/i;
 
-export const isConversationFile = (path: string): boolean =>
-  !LOGIN_FILE.test(basename(path)) && !path.startsWith(`${SET_ASIDE}/`);
+export const isConversationFile = (path: string, token: string): boolean =>
+  (basename(path).includes(token) || !LOGIN_FILE.test(basename(path))) && !path.startsWith(`${SET_ASIDE}/`);
 
 interface Found {
   path: string;

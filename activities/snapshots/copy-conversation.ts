@@ -15,7 +15,7 @@ import { filesUnder, readHomeFile } from "./home-files.ts";
 
 type NoCopy = Exclude<SnapshotResult, { is: "taken" | "unchanged" }>;
 
-const TOO_LARGE: NoCopy = { is: "failed", cause: `it is over ${SIZE_LIMIT / 2 ** 20} MiB or ${COUNT_LIMIT} files` };
+const TOO_LARGE: NoCopy = { is: "failed", cause: `It is over ${SIZE_LIMIT / 2 ** 20} MiB or ${COUNT_LIMIT} files.` };
 const SQLITE_HEADER = "SQLite format 3\0";
 const NOTHING = Buffer.alloc(0);
 
@@ -42,7 +42,8 @@ async function copyFiles(sandbox: Sandbox, token: string): Promise<HomeFile[] | 
   const found = [];
   for (const path of agent.files ?? []) {
     for await (const file of filesUnder(spec.folders.home, path)) {
-      if (isConversationFile(file.path) && found.push(file) > 10 * COUNT_LIMIT) return TOO_LARGE;
+      const belongs = isConversationFile(file.path, token);
+      if (belongs && found.push(file) > 10 * COUNT_LIMIT) return TOO_LARGE;
     }
   }
   const chosen = chooseFiles(found, token, { isShared: spec.namedHome });
@@ -76,7 +77,7 @@ async function exportFromApp(sandbox: Sandbox, token: string, run: RunProbe): Pr
   try {
     const { code } = await run(agent.transfer.export(token, runFile(inside, key, "stdout")));
     const output = readUntrusted(runFile(paths, key, "stdout"), { limit: SIZE_LIMIT });
-    if (code !== 0 || !output?.size) return { is: "failed", cause: "its agent could not export it" };
+    if (code !== 0 || !output?.size) return { is: "failed", cause: "Its agent could not export it." };
     return output.size > SIZE_LIMIT ? TOO_LARGE : output.data;
   } finally {
     rmSync(runFile(paths, key, "stdout"), { force: true, recursive: true });

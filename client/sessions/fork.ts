@@ -3,6 +3,7 @@ import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import { sharedQueue } from "../../activities/host/host.ts";
 import { loadSandbox, type Sandbox } from "../../activities/sandbox/sandbox.ts";
 import { copyConversation } from "../../activities/snapshots/copy-conversation.ts";
+import { explainFault } from "../../activities/snapshots/explain-fault.ts";
 import { packCopy, removeSnapshots, saveSnapshot } from "../../activities/store/snapshots.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
@@ -71,7 +72,7 @@ function checkAgent({ agent: { traits }, spec, ref }: Sandbox): void {
 
 async function copyOf(sandbox: Sandbox, token: string): Promise<Buffer> {
   const { name } = sandbox.ref;
-  const copy = await copyConversation(sandbox, token);
+  const copy = await copyConversation(sandbox, token).catch(explainFault);
   if (!("is" in copy)) return packCopy(copy);
   if (copy.is === "gone") throw refusal(`${name} has no saved conversation`, "Send it a message first.");
   if (copy.is === "in-use") {
@@ -79,7 +80,7 @@ async function copyOf(sandbox: Sandbox, token: string): Promise<Buffer> {
   }
   throw new HoldfastError(
     "sandbox-failed",
-    `${name}'s conversation was not copied, so no fork was made: ${copy.cause}.`,
+    `${name}'s conversation was not copied, so no fork was made. ${copy.cause}`,
   );
 }
 

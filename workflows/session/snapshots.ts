@@ -19,10 +19,10 @@ export async function takeSnapshots({ state, host }: Session): Promise<never> {
     const keep = snapshots.kept.slice(1 - KEPT);
     const result = await host.takeSnapshot(sandboxOf(state), { number, token, keep }).catch((error): SnapshotResult => {
       if (!codeOf(error)) throw error;
-      return { is: "failed", cause: reasonOf(error).replace(/\.$/, "") };
+      return { is: "failed", cause: reasonOf(error) };
     });
     if (result.is === "taken") snapshots.kept = [...keep, { ...result.snapshot, token }];
-    snapshots.fault = result.is === "failed" ? `No snapshot of its conversation was taken: ${result.cause}.` : null;
+    snapshots.fault = result.is === "failed" ? `No snapshot of its conversation was taken. ${result.cause}` : null;
     snapshots.served = number;
   }
 }

@@ -9,10 +9,11 @@ test.each([
   [".app/.env", false],
   [".before-restore/1/.app/chat", false],
   [".app/projects/-home-me-auth/1234.jsonl", true],
+  [".app/fix-login.json", true],
   [".app/projects.json", true],
   [".app/authors.json", true],
 ])("%s belongs in a snapshot: %s", (path, belongs) => {
-  expect(isConversationFile(path)).toBe(belongs);
+  expect(isConversationFile(path, "fix-login")).toBe(belongs);
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import { describe } from "vitest";
 import { testHome } from "../../support/fleet.ts";
+import { copyTests } from "./copies.ts";
 import { loginTests } from "./logins.ts";
 import { scanTests } from "./scans.ts";
 import { seatTests } from "./seats.ts";
@@ -10,6 +11,7 @@ export function testAgent(subject: Subject, more?: (bench: Bench) => void): void
   const bench = benchFor(subject, testHome());
   describe.concurrent(subject.name, () => {
     seatTests(subject, bench);
+    copyTests(subject, bench);
     scanTests(subject, bench);
     loginTests(subject, bench);
     more?.(bench);
