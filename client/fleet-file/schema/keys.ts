@@ -76,9 +76,7 @@ const seatShape = {
   repo: text.describe("A repository's path or URL, to work in a private clone of"),
   ref: text.describe("The branch, tag or commit that the clone begins at"),
   restart: z.enum(["on-failure", "always", "never"]),
-  suspend_after: z
-    .union([z.literal("never"), interval], "a duration of at least 1s, such as 30m, or never")
-    .describe("The idle time after which the agent is stopped, until a message or attach revives it"),
+  suspend_after: text.describe("The idle time after which the agent is stopped until it is needed, or never"),
   heartbeat: mapOf({ every: interval, cron: text, timezone: text, prompt: text })
     .partial()
     .describe("A scheduled message"),
