@@ -1,7 +1,7 @@
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { ScanTarget } from "../../workflows/contract/scans.ts";
-import { loadFindings } from "../findings/repo-findings.ts";
+import { loadLastScan } from "../findings/repo-findings.ts";
 import { isGitRepository } from "../repos/current-commit.ts";
 import { gitFor } from "../repos/git.ts";
 import type { Repo } from "../repos/repo-names.ts";
@@ -15,7 +15,7 @@ export async function repoOfSession(store: Store, repo: Repo, target: ScanTarget
   const { gate } = target.repo;
   if (!gate) return repo;
   if (target.atBase) return { ...repo, ref: await resolve(repo, gate.base, config) };
-  const base = gate.base && (await loadFindings(store, scopeOf(config, repo)))?.commit;
+  const base = gate.base && (await loadLastScan(store, scopeOf(config, repo)))?.commit;
   return { ...repo, ref: await resolve(repo, gate.ref, config), base: base ?? undefined };
 }
 

@@ -135,3 +135,18 @@ test("a repository with no file for the scanner is not applicable, and one with 
   expect((await setUp({ "README.md": "" }).scan())?.outcome).toBe("not-applicable");
   expect((await setUp({}).scan())?.outcome).toBe("empty");
 });
+
+test("a report that tells of an error adds findings and closes none, and a stray byte in it garbles no path", async () => {
+  const { source, scan, findings } = setUp({ "a.js": "debugger;\n" });
+  await scan();
+  commitFiles(source, { "a.js": "" });
+  const run = {
+    invocations: [{ executionSuccessful: true, toolExecutionNotifications: [{ level: "error" }] }],
+    results: [{ analysisTarget: { uri: "é.js" }, message: { text: "?" } }],
+  };
+  const report = Buffer.from(JSON.stringify({ runs: [run] }));
+  report[report.indexOf("?")] = 0xff;
+  const result = await scan({ job: (paths) => (writeFiles(paths.out, { "a.sarif": report }) ? 0 : 1) });
+  expect(result).toMatchObject({ outcome: "scanned", error: expect.stringContaining("no finding was closed") });
+  expect((await findings()).map(({ path }) => path).sort()).toEqual(["a.js", "é.js"]);
+});
