@@ -38,7 +38,7 @@ export async function runnerCommand(
   const { backend, spec, inside, ref, config, agent } = sandbox;
   const tmux = config.kind === "seat" ? [await tmuxFor(sandbox)] : [];
   const programs = [...spec.programs, ...tmux, ...(agent.app ? [process.execPath] : [])];
-  const logins = loginFiles(sandbox).map((path) => ({ path, writable: true }));
+  const logins = verb === "serve" ? loginFiles(sandbox).map((path) => ({ path, writable: true })) : [];
   const argv = ["/bin/sh", join(inside.inbox, "runner.sh"), verb, key];
   return {
     argv: await (verb === "serve"

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -15,7 +16,9 @@ export async function showRepository(spec: SandboxSpec, backend: Backend): Promi
   const workspace = realPath("/", spec.folders.workspace) ?? spec.folders.workspace;
   const own = spec.inPlace ? repositoryAround(workspace) : repositoryAt(workspace);
   const shown = own && spec.inPlace ? await beyondWorkspace(own, spec, backend) : { mounts: [], covered: [] };
-  const mounted = spec.mounts.flatMap(({ path, writable }) => (writable && repositoryAt(path)) || []);
+  const mounted = spec.mounts
+    .filter(({ path, writable }) => writable && statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    .flatMap(({ path }) => repositoryAt(path) ?? []);
   return {
     ...spec,
     mounts: [...(shown?.mounts ?? []), ...spec.mounts],

@@ -6,7 +6,7 @@ import { findApp } from "../../../activities/agents/apps/apps.ts";
 import { eventually, type TestFleet } from "../../support/fleet.ts";
 import { signal } from "../../support/processes.ts";
 import type { Request } from "./model.ts";
-import type { Bench, Subject } from "./subject.ts";
+import { type Bench, type Subject, tmux } from "./subject.ts";
 
 /** Sends kill -9 to the seat's sandbox, and waits until the seat has come back like this. */
 export async function killSandbox(fleet: TestFleet, expected: object): Promise<void> {
@@ -17,13 +17,9 @@ export async function killSandbox(fleet: TestFleet, expected: object): Promise<v
 
 /** Presses a key in the seat's terminal, as a person who is attached would, once the dialog is drawn. */
 export async function answerDialog(fleet: TestFleet, key: string): Promise<void> {
-  const tmux = async (...args: string[]) =>
-    (await fleet.cli(["exec", "a", "--", "sh", "-c", TMUX, "tmux", ...args])).stdout;
-  await eventually(async () => expect(await tmux("capture-pane", "-p")).toMatch(/\besc\b(?! to interrupt)/i));
-  await tmux("send-keys", key);
+  await eventually(async () => expect(await tmux(fleet, "capture-pane", "-p")).toMatch(/\besc\b(?! to interrupt)/i));
+  await tmux(fleet, "send-keys", key);
 }
-
-const TMUX = '"$HOLDFAST_TERMINAL" -S /holdfast/run/tmux.sock "$@"';
 
 export const RESUMED = { state: "running", lastLaunch: "resumed", activity: "idle" };
 
