@@ -2,6 +2,22 @@ import { z } from "zod";
 
 // Only what Holdfast reads of SARIF 2.1.0. Some tools write null for what the standard leaves out.
 
+/** Stops at the first fault, where `z.array` would describe each of millions. */
+const listOf = <T>(item: z.ZodType<T>) =>
+  z.array(z.unknown()).transform((values, context): T[] => {
+    const items: T[] = [];
+    for (const value of values) {
+      const parsed = item.safeParse(value);
+      if (!parsed.success) {
+        const { path = [], message } = parsed.error.issues[0] ?? {};
+        context.addIssue({ code: "custom", path: [items.length, ...path], message });
+        break;
+      }
+      items.push(parsed.data);
+    }
+    return items;
+  });
+
 const text = z.string().nullish();
 const whole = z.int().nullish();
 const level = z.enum(["none", "note", "warning", "error"]).nullish();
@@ -19,7 +35,7 @@ const rule = z.object({
 const component = z.object({
   name: text,
   guid: text,
-  rules: z.array(rule).nullish(),
+  rules: listOf(rule).nullish(),
   globalMessageStrings: messageStrings,
 });
 
@@ -42,34 +58,34 @@ export const sarifResult = z.object({
   kind: text,
   level,
   baselineState: text,
-  message: z.object({ text, markdown: text, id: text, arguments: z.array(z.string()).nullish() }).nullish(),
+  message: z.object({ text, markdown: text, id: text, arguments: listOf(z.string()).nullish() }).nullish(),
   analysisTarget: artifactLocation.nullish(),
-  locations: z.array(z.object({ physicalLocation: physicalLocation.nullish() })).nullish(),
-  suppressions: z.array(z.object({ status: text })).nullish(),
+  locations: listOf(z.object({ physicalLocation: physicalLocation.nullish() })).nullish(),
+  suppressions: listOf(z.object({ status: text })).nullish(),
 });
 
-const notifications = z.array(z.object({ level: text })).nullish();
+const notifications = listOf(z.object({ level: text })).nullish();
 
 const invocation = z.object({
   toolExecutionNotifications: notifications,
   toolConfigurationNotifications: notifications,
   executionSuccessful: z.boolean().nullish(),
-  ruleConfigurationOverrides: z
-    .array(z.object({ descriptor: ruleReference, configuration: z.object({ level }) }))
-    .nullish(),
+  ruleConfigurationOverrides: listOf(
+    z.object({ descriptor: ruleReference, configuration: z.object({ level }) }),
+  ).nullish(),
 });
 
 const run = z.object({
-  tool: z.object({ driver: component.nullish(), extensions: z.array(component).nullish() }).nullish(),
-  invocations: z.array(invocation).nullish(),
+  tool: z.object({ driver: component.nullish(), extensions: listOf(component).nullish() }).nullish(),
+  invocations: listOf(invocation).nullish(),
   originalUriBaseIds: z.record(z.string(), artifactLocation).nullish(),
-  artifacts: z.array(z.object({ location: artifactLocation.nullish() })).nullish(),
+  artifacts: listOf(z.object({ location: artifactLocation.nullish() })).nullish(),
   externalPropertyFileReferences: z.object({ results: z.array(z.unknown()).nullish() }).nullish(),
-  // Checked one by one, so that the first fault ends the reading.
+  // Checked one by one, so that no second copy of them all is held.
   results: z.array(z.unknown()).nullish(),
 });
 
-export const sarifLog = z.object({ version: z.literal("2.1.0").optional(), runs: z.array(run).nullable() });
+export const sarifLog = z.object({ version: z.literal("2.1.0").optional(), runs: listOf(run).nullable() });
 
 export type SarifRun = z.infer<typeof run>;
 export type SarifResult = z.infer<typeof sarifResult>;

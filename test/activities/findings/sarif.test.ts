@@ -83,6 +83,7 @@ test.each([
   ["deep nesting", () => "[".repeat(5e6), "nested more than 200 levels"],
   ["a string that never ends", () => `{"runs":"${"a".repeat(5e6)}`, "cut short"],
   ["a flood of values", () => `[${"0,".repeat(12e6)}0]`, "more than 12 million values"],
+  ["a flood of faults", () => logOf({ results: [], artifacts: Array(1e6).fill(0) }), "runs.0.artifacts.0: "],
   ["a flood of results", () => `{"runs":[{"results":[${"0,".repeat(1e6)}0]}]}`, "limit of 1,000,000 results"],
   [
     "one long rule for every result",
