@@ -10,21 +10,18 @@ import { monotonicMs } from "./start-job.ts";
 // left is noted while it runs.
 
 const fileOf = (paths: SessionPaths, key: string): string => join(paths.jobs, `${key}.left`);
-const isLaunch = (key: string): boolean => key.startsWith("agent-");
 
 /** Only for a job that this process has seen running: a deadline from before a reboot is on another clock. */
 export async function noteTimeLeft(paths: SessionPaths, key: string): Promise<void> {
-  const deadline = isLaunch(key) ? readClaim(paths, key)?.deadline : undefined;
-  if (deadline === undefined || existsSync(paths.tombstone)) return;
+  const { headlessAgent, deadline } = readClaim(paths, key) ?? {};
+  if (!headlessAgent || deadline === undefined || existsSync(paths.tombstone)) return;
   await replaceFile(fileOf(paths, key), encodeRecord({ leftMs: deadline - monotonicMs() }));
 }
 
 /** What the session's earlier launches have left of a limit that they share. */
 export async function timeLeft(paths: SessionPaths, limitMs: number): Promise<number> {
   let least = limitMs;
-  for (const file of jobKeys(paths, "claim")
-    .filter(isLaunch)
-    .map((key) => fileOf(paths, key))) {
+  for (const file of jobKeys(paths, "claim").map((key) => fileOf(paths, key))) {
     const noted = await readIfPresent(file);
     if (noted) least = Math.min(least, decodeRecord<{ leftMs: number }>(noted, file).leftMs);
   }
