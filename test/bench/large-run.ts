@@ -1,5 +1,5 @@
 // One run over many small repositories, then one in which nothing has changed. See test/bench/large-run.
-import { cpSync, mkdtempSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client } from "@temporalio/client";
@@ -52,11 +52,25 @@ async function measure(): Promise<void> {
 }
 
 async function timed<T>(what: string, work: () => Promise<T>): Promise<T> {
-  const start = performance.now();
+  const [start, before] = [performance.now(), await engineCpuMs()];
   const result = await work();
   const ms = performance.now() - start;
-  console.log(`${what}: ${(ms / 1000).toFixed(2)} s, ${(ms / count).toFixed(1)} ms a repository`);
+  const [server, worker, children] = (await engineCpuMs()).map((cpu, n) =>
+    ((cpu - (before[n] ?? 0)) / count).toFixed(1),
+  );
+  const cpu = `server ${server}, worker ${worker}, its children ${children}`;
+  console.log(`${what}: ${(ms / 1000).toFixed(2)} s. CPU ms a repository: ${cpu}`);
   return result;
+}
+
+/** The CPU time of the server, the worker, and those of its children that it has waited for. */
+async function engineCpuMs(): Promise<number[]> {
+  const { serverPid, workerPid } = await holdfast.engine.status();
+  const read = (pid: number | null, field: number): number => {
+    const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(field);
+    return (Number(user) + Number(system)) * 10;
+  };
+  return [read(serverPid, 13), read(workerPid, 13), read(workerPid, 15)];
 }
 
 /** Reads every history of the runs and a sample of the sessions'. Gives the size of the largest payload. */
