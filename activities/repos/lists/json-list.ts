@@ -1,6 +1,7 @@
 import { columnOf, type Row } from "./row.ts";
 
 const DEEPEST = 50;
+const MOST_OBJECTS = 1_000_000;
 
 /** A text list may start with a glob, such as `[ab]*` or `{api,web}`. */
 export const isJson = (text: string): boolean => /^\s*(\[\s*([{"\]]|$)|\{\s*")/.test(text);
@@ -25,7 +26,7 @@ function toRow(item: unknown, where: string): Row {
 }
 
 function* valuesIn(text: string): Generator<unknown> {
-  let [start, depth, inString] = [0, 0, false];
+  let [start, depth, objects, inString] = [0, 0, 0, false];
   for (let at = 0; at < text.length; at++) {
     const char = text[at];
     if (inString) {
@@ -34,6 +35,7 @@ function* valuesIn(text: string): Generator<unknown> {
     } else if (char === '"') inString = true;
     else if (char === "[" || char === "{") {
       if (++depth > DEEPEST) throw new Error(`Its JSON is nested over the limit of ${DEEPEST} levels.`);
+      if (++objects > MOST_OBJECTS) throw new Error(`Its JSON is over the limit of ${MOST_OBJECTS} objects.`);
     } else if ((char === "]" || char === "}") && --depth === 0) {
       yield parseValue(text, start, at + 1);
       start = at + 1;

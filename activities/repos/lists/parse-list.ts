@@ -10,6 +10,7 @@ import { tableRows } from "./table-list.ts";
 
 export const MOST_REPOS = 50_000;
 const MOST_LINES = 1_000_000;
+const LONGEST_LINE = 65_536;
 const LONGEST_ENTRY = 4096;
 
 /** The entries of a list in text, CSV, TSV or JSON, with its paths taken from `folder`. Throws where it is unclear. */
@@ -41,6 +42,8 @@ function withoutWrapping(text: string): string {
 function lineRows(text: string, exists: (path: string) => boolean): Row[] {
   const lines = text.split(/\r\n?|\n/, MOST_LINES + 1);
   if (lines.length > MOST_LINES) throw new Error(`It is over the limit of ${MOST_LINES} lines.`);
+  const long = lines.findIndex((line) => line.length > LONGEST_LINE);
+  if (long >= 0) throw new Error(`Line ${long + 1} is over the limit of ${LONGEST_LINE} characters.`);
   const rows =
     tableRows(lines.join("\n"), exists, MOST_REPOS) ??
     lines.map((line, index) => ({ url: line, where: `Line ${index + 1}` }));
