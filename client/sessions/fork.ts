@@ -45,7 +45,7 @@ export async function fork(context: Context, seat: string, name: string): Promis
   if (copied) await saveSnapshot(link.host, identity.sessionId, INHERITED, await copyOf(sandbox, token));
 
   const id = newOrderId();
-  const input = forkInput({ id, identity, plan }, parent, { token, copied });
+  const input = forkInput({ id, identity, plan }, { ...parent, inPlace: sandbox.spec.inPlace }, { token, copied });
   await start(link, workflowId, input);
   const [child] = await awaitOrder(link, [workflowId], id);
   if (!child) throw noSuchSession(parent.fleet, name);

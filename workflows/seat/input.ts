@@ -14,17 +14,18 @@ export function firstInput(order: UpOrder, later: Order[] = []): SeatInput {
 
 export function forkInput(
   { id, identity, plan }: Pick<UpOrder, "id" | "identity" | "plan">,
-  parent: SessionView,
+  parent: SessionView & { inPlace: boolean },
   origin: SessionState["origin"],
 ): SeatInput {
   const depth = (parent.lineage?.depth ?? 0) + 1;
   const lineage = { parent: parent.name, root: parent.lineage?.root ?? parent.name, depth };
   const state = { ...newSession("seat", identity, plan), lineage, origin, obeyed: [id] };
   emit(state, "session:fork", { parent: parent.name, parentSessionId: parent.sessionId, depth });
+  const files = parent.inPlace ? "You work in the same files." : "Your workspace is a new clone, without its changes.";
   tellOfConversation(
     state,
-    `is a fork of ${parent.name}'s, and you are now ${identity.name}. ${parent.name} goes on by itself, perhaps in ` +
-      "the same files, and does not see what is said here.",
+    `is a fork of ${parent.name}'s, and you are now ${identity.name}. ${parent.name} goes on by itself, and does not ` +
+      `see what is said here. ${files}`,
   );
   return { state, orders: [] };
 }
