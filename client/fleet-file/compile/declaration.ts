@@ -27,6 +27,8 @@ const ALTERNATIVES: readonly (readonly string[])[] = [
 export function declare(kind: Declaration["kind"], place: Place, defaults: Place): Declaration {
   const schema = kind === "seat" ? seatKeys : scanKeys;
   const inherited: SessionKeys = validKeys(schema, defaults);
+  // Where the defaults name both, the agent is meant for the seats.
+  if (inherited.scanner !== undefined) delete inherited.agent;
   if (kind === "scan" && inherited.sandbox) {
     // A scan runs other people's code, so it gets the user's folders only by asking for them itself.
     const { home: _home, mounts: _mounts, ssh_agent: _agent, ...sandbox } = inherited.sandbox;

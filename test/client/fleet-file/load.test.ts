@@ -21,6 +21,7 @@ test("a seat that names only its command gets every default, and nothing is crea
       setup: [],
       sandbox: { backend: "bubblewrap", network: ["*"], mounts: [] },
       whenUnresumable: "ask",
+      emitConfig: false,
       protectedPaths: [file],
       callerEnv: { PATH: "/bin", LC_TIME: "C", TZ: "UTC" },
       gitEnv: { HOME: expect.stringMatching(/users\/me$/) },
