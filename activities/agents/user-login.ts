@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import type { Mount } from "../../workflows/contract/config.ts";
 import { digest } from "../host/digest.ts";
 import { namesIn } from "../host/folder.ts";
 import { type Home, makePrivateDir } from "../host/home.ts";
@@ -7,32 +8,35 @@ import { decodeRecord, encodeRecord } from "../host/record.ts";
 import { isBootAlive } from "../sandbox/boot-pipe.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { mendAnchor } from "./login-anchor.ts";
+import { mendLink } from "./login-link.ts";
 
-const ANCHOR = "anchor";
-const CHECK_EVERY_MS = 1000;
+const CHECK_EVERY_MS = 500;
 /** A boot is noted just before it starts. */
 const STARTING_MS = 120_000;
 
 interface Sharer {
-  file: string;
+  files: string[];
   boot: string;
 }
 
 const loginsIn = (home: Home): string => join(home.root, "logins");
 
-/** The user's own login files that a new boot shares, which are kept live from now on. Not the rest of their folder. */
-export function loginFiles({ host, ref, agent, config, backend }: Sandbox): string[] {
+/**
+ * Shares the user's login with a new boot, and gives the folder in which it finds that. All sandboxes get the same
+ * one, so that the lock under which an app refreshes its login holds among them.
+ */
+export function shareUserLogin({ host, ref, agent, config, backend }: Sandbox): Mount | undefined {
   const userFolder = config.options?.loginFolder;
-  if (!agent.app || userFolder === undefined) return [];
-  const files = agent.app.login.files.map((name) => join(userFolder, name)).filter(existsSync);
-  for (const file of backend.containsProcesses ? files : []) {
-    const folder = join(loginsIn(host.home), digest(file));
-    makePrivateDir(folder);
-    writeFileSync(join(folder, ref.sessionId), encodeRecord({ file, boot: ref.boot ?? "" } satisfies Sharer));
-    mendAnchor(file, join(folder, ANCHOR));
-  }
-  return files;
+  if (!agent.app || userFolder === undefined) return undefined;
+  const files = agent.app.login.files.map((name) => join(userFolder, name));
+  if (!files.some(existsSync)) return undefined;
+  if (!backend.containsProcesses) return { path: userFolder, writable: true };
+
+  const folder = join(loginsIn(host.home), digest(files));
+  for (const part of ["shared", "sharers"]) makePrivateDir(join(folder, part));
+  writeFileSync(join(folder, "sharers", ref.sessionId), encodeRecord({ files, boot: ref.boot ?? "" } satisfies Sharer));
+  mendLinks(folder, files);
+  return { path: join(folder, "shared"), at: "/holdfast/login", writable: true };
 }
 
 /** Keeps each shared login live for as long as a sandbox has it, and then lets go of it. */
@@ -49,17 +53,24 @@ export function keepLoginsLive(home: Home): void {
 }
 
 function keepLive(home: Home, folder: string): void {
-  for (const sessionId of namesIn(folder).filter((name) => name !== ANCHOR)) {
-    const note = join(folder, sessionId);
+  for (const sessionId of namesIn(join(folder, "sharers"))) {
+    const path = join(folder, "sharers", sessionId);
+    const { size, mtimeMs } = statSync(path);
     // It is empty where the worker died while writing it, before the boot began.
-    const { size, mtimeMs } = statSync(note);
-    const sharer = size > 0 && decodeRecord<Sharer>(readFileSync(note), note);
-    const isStarting = Date.now() - mtimeMs < STARTING_MS;
-    if (sharer && (isStarting || isBootAlive(sessionPaths(home, sessionId), sharer.boot))) {
-      mendAnchor(sharer.file, join(folder, ANCHOR));
-      return;
+    if (size > 0) {
+      const { files, boot } = decodeRecord<Sharer>(readFileSync(path), path);
+      const isInUse = Date.now() - mtimeMs < STARTING_MS || isBootAlive(sessionPaths(home, sessionId), boot);
+      // Also for one that has ended, whose last act may have been a refresh.
+      mendLinks(folder, files);
+      if (isInUse) return;
     }
-    rmSync(note);
+    rmSync(path);
   }
   rmSync(folder, { recursive: true });
+}
+
+function mendLinks(folder: string, files: readonly string[]): void {
+  for (const file of files) {
+    mendLink({ file, shared: join(folder, "shared", basename(file)), note: join(folder, `${basename(file)}.agreed`) });
+  }
 }

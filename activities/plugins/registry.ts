@@ -79,7 +79,7 @@ export interface SandboxRequest {
   inside: Record<SandboxFolder, string>;
   /** `none` is a loopback of its own. A list of hosts is served from there, through sockets in `inbox`. */
   network: "none" | "host";
-  mounts: readonly { path: string; writable: boolean }[];
+  mounts: readonly { path: string; at?: string; writable: boolean }[];
   /** The programs on this `PATH`, and those in `programs`, must work inside. */
   path: string;
   programs: readonly string[];

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Argv } from "../../workflows/contract/config.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
-import { loginFiles } from "../agents/user-login.ts";
+import { shareUserLogin } from "../agents/user-login.ts";
 import { packageFile } from "../host/package-file.ts";
 import { ensureProgram } from "../host/programs/ensure-program.ts";
 import type { SandboxSpec } from "./backends/backend.ts";
@@ -38,11 +38,11 @@ export async function runnerCommand(
   const { backend, spec, inside, ref, config, agent } = sandbox;
   const tmux = config.kind === "seat" ? [await tmuxFor(sandbox)] : [];
   const programs = [...spec.programs, ...tmux, ...(agent.app ? [process.execPath] : [])];
-  const logins = verb === "serve" ? loginFiles(sandbox).map((path) => ({ path, writable: true })) : [];
+  const login = verb === "serve" ? shareUserLogin(sandbox) : undefined;
   const argv = ["/bin/sh", join(inside.inbox, "runner.sh"), verb, key];
   return {
     argv: await (verb === "serve"
-      ? confine({ ...sandbox, spec: { ...spec, programs, mounts: [...spec.mounts, ...logins] } }, argv)
+      ? confine({ ...sandbox, spec: { ...spec, programs, mounts: [...spec.mounts, ...(login ? [login] : [])] } }, argv)
       : backend.wrap(withoutWork({ ...spec, programs }), argv)),
     env: {
       // The system's tools come first: the runner must not be at the mercy of a `sleep` in the workspace.
@@ -53,6 +53,7 @@ export async function runnerCommand(
       HOLDFAST_RUN: inside.run,
       HOLDFAST_TMUX: tmux[0] ?? "",
       ...(agent.app && { HOLDFAST_INBOX: inside.inbox, HOLDFAST_TERMINAL: tmux[0] ?? "" }),
+      ...(login && { HOLDFAST_LOGIN: login.at ?? login.path }),
     },
   };
 }

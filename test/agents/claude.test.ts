@@ -18,8 +18,8 @@ testAgent({
         claudeAiOauth: { accessToken, refreshToken: "unused", expiresAt: 2 ** 43, scopes: ["user:inference"] },
       }),
     // A refresh needs the real provider, but an MCP server's secret goes into the same file by the same code.
-    store: (token, folder) =>
-      `CLAUDE_SECURESTORAGE_CONFIG_DIR=${folder} MCP_CLIENT_SECRET=${token} ` +
+    store: (token) =>
+      `CLAUDE_SECURESTORAGE_CONFIG_DIR=$HOLDFAST_LOGIN MCP_CLIENT_SECRET=${token} ` +
       "claude mcp add --transport http --client-id id --client-secret docs $ANTHROPIC_BASE_URL",
   },
   traps: (command) => ({

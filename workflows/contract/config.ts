@@ -72,6 +72,8 @@ export const isAgent = ({ kind }: Program): boolean => kind !== "command" && kin
 
 export interface Mount {
   path: string;
+  /** Where the sandbox sees it, if not at the same path. */
+  at?: string;
   writable: boolean;
 }
 

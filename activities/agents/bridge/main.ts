@@ -15,7 +15,7 @@ const place: Place = { home: env.HOME ?? "", workspace: process.cwd(), env };
 
 async function prepare(app: App, { inUserHome, loginFolder, ...order }: Order, headless: boolean): Promise<Command> {
   const keepSettings = inUserHome || Boolean(app.login.movedTo?.(env));
-  const login = keepSettings ? {} : shareLogin(app.login, place.home, loginFolder);
+  const login = keepSettings ? {} : shareLogin(app.login, place.home, loginFolder && env.HOLDFAST_LOGIN);
   const scratch = join(dirname(env.HOLDFAST_STATUS_FILE ?? ""), app.name);
   const command = await app.launch({ ...order, ...place, headless, keepSettings, scratch });
   return { ...command, env: { ...login, ...command.env } };

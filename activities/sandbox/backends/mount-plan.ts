@@ -18,7 +18,7 @@ export function planMounts(spec: SandboxSpec, inside: SandboxFolders, tools: rea
   const innermost = (place: string): Bind | undefined =>
     plan.get(place) ?? (place === "/" ? undefined : innermost(dirname(place)));
 
-  for (const { path, writable } of spec.mounts) add(path, path, writable ? "write" : "read");
+  for (const { path, at = path, writable } of spec.mounts) add(path, at, writable ? "write" : "read");
   for (const name of ["workspace", "home", "out", "inbox", "run"] as const) {
     add(spec.folders[name], inside[name], name === "inbox" ? "read" : "write");
   }

@@ -22,14 +22,14 @@ export function loginTests(subject: Subject, bench: Bench): void {
     await fleet.holdfast.up();
     await fleet.holdfast.send("a", "Hello", { wait: true });
     expect(model.heard("Hello")).toBeDefined();
-    expect(await inside(`ls ${folder}`)).not.toContain("private-notes");
+    expect(await inside(`ls ${folder} $HOLDFAST_LOGIN`)).not.toContain("private-notes");
 
     writeFileSync(`${file}.new`, loggedIn.file("token-two"), { mode: 0o600 });
     renameSync(`${file}.new`, file);
-    await eventually(async () => expect(await inside(`cat ${file}`)).toContain("token-two"));
+    await eventually(async () => expect(await inside(`cat $HOLDFAST_LOGIN/${login.files[0]}`)).toContain("token-two"));
 
-    await inside(loggedIn.store("token-three", folder));
-    expect(readFileSync(file, "utf8")).toContain("token-three");
+    await inside(loggedIn.store("token-three"));
+    await eventually(() => expect(readFileSync(file, "utf8")).toContain("token-three"));
     expect(readdirSync(folder).sort()).toEqual([login.files[0], "private-notes"].sort());
   });
 }

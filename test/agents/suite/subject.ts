@@ -22,7 +22,7 @@ export interface Subject {
     /** Its login file, with this token. */
     file(token: string): string;
     /** A command by which the app itself writes this token to that file. */
-    store(token: string, userFolder: string): string;
+    store(token: string): string;
     /** Session keys in place of `keys`, where those would not use the login. */
     keys?(url: string): object;
   };
