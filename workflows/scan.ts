@@ -103,6 +103,8 @@ async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
   if (phase === "failed" || launch?.strayed || ending?.by !== "itself" || !launch) {
     return record(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
   }
+  const end = launch.report.state;
+  if (end.is === "exited" && end.excess) return record(self, { outcome: "failed", error: `It ${end.excess}.` });
   if (ending.timedOut) return record(self, { outcome: "failed", error: "It timed out. Raise the scan's timeout." });
   const { error } = launch.report.status;
   if (error !== null && self.session.state.conversation) {

@@ -2,6 +2,7 @@ import type { Argv } from "../../workflows/contract/config.ts";
 import { openWayOut } from "../network/way-out.ts";
 import { installGitSettings } from "./git/settings.ts";
 import { showRepository } from "./git/show-repository.ts";
+import { KERNEL_LIMITS } from "./jobs/scan-limits.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 /** The command line that runs `argv` in a new instance of the sandbox, with all that a job finds there. */
@@ -9,5 +10,6 @@ export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
   const { backend } = sandbox;
   const spec = backend.containsProcesses ? await showRepository(sandbox.spec, backend) : sandbox.spec;
   const [{ prefix, programs }] = await Promise.all([openWayOut(sandbox), installGitSettings(sandbox, spec.covered)]);
-  return backend.wrap({ ...spec, programs: [...spec.programs, ...programs] }, [...prefix, ...argv]);
+  const limits = sandbox.config.kind === "scan" && backend.containsProcesses ? KERNEL_LIMITS : [];
+  return backend.wrap({ ...spec, programs: [...spec.programs, ...programs] }, [...limits, ...prefix, ...argv]);
 }

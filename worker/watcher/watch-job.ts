@@ -11,6 +11,7 @@ import { runFile, sessionPaths } from "../../activities/sandbox/session-paths.ts
 import { openUntrusted } from "../../activities/sandbox/untrusted-file.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { hasEnded, type JobReport, NO_STATUS } from "../../workflows/contract/jobs.ts";
+import { enforceLimits } from "./enforce-limits.ts";
 import { stopFlood } from "./stop-flood.ts";
 
 /** The kernel tells of an end and of a new status line. This look catches what a sandbox could hide from it. */
@@ -34,6 +35,7 @@ export async function watchJob(
   const statusFile = onChange(runFile(paths, key, "status"), bell.ring);
   const denials = existsSync(paths.denials) ? onChange(paths.denials, bell.ring) : undefined;
   const timer = setInterval(bell.ring, LOOK_EVERY_MS);
+  const limits = enforceLimits(paths, key);
   const floodTimer = stopFlood(paths, key);
 
   let known: JobReport | undefined;
@@ -57,6 +59,7 @@ export async function watchJob(
     }
   }
   clearInterval(timer);
+  clearInterval(limits);
   clearInterval(floodTimer);
   statusFile.close();
   denials?.close();

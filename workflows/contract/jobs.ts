@@ -4,7 +4,8 @@ import type { Usage } from "./usage.ts";
 export type JobState =
   | { is: "absent" }
   | { is: "running" }
-  | { is: "exited"; code: number; timedOut: boolean }
+  /** `excess`: like one that timed out it was ended by Holdfast, but for going over this other limit. */
+  | { is: "exited"; code: number; timedOut: boolean; excess?: string }
   /** It was cut off, and left no exit status. `alone`: its boot lived on, so it was probably its own doing. */
   | { is: "lost"; alone?: true }
   /** It never ran and never will, because its boot ended first. */

@@ -91,6 +91,6 @@ const subjectOf = ({ name }: StepPlan): string => `The setup step "${name}"`;
 
 function causeOf(end: JobState, { isCallback }: StepPlan): string {
   if (end.is !== "exited") return "was cut off";
-  if (end.timedOut) return "timed out";
+  if (end.timedOut) return end.excess ?? "timed out";
   return isCallback ? "failed" : `failed with exit code ${end.code}`;
 }

@@ -43,8 +43,7 @@ async function beyondWorkspace(
   // is in the history anyway. What is not may be a secret.
   const tree = [top, commonDir].map((path) => ({ path, writable: false }));
   const untracked = await untrackedIn(top, { ...spec, mounts: tree, network: "none" }, backend);
-  // A folder of which git tracks nothing only happens to lie in the repository.
-  if (!untracked || untracked.some((path) => isWithin(workspace, path))) return undefined;
+  if (!untracked) return undefined;
   const covered = untracked.filter((path) => !isWithin(path, workspace) && !isMounted(path));
   return covered.length > MOST_COVERED ? undefined : { mounts: [...tree, ...mounts], covered };
 }

@@ -20,6 +20,8 @@ export interface Claim {
   deadline?: number;
   /** The form of the conversation ids that it may report. */
   idPattern?: string;
+  /** It is held to the limits of a scan. */
+  limited?: boolean;
 }
 
 interface Ending {
@@ -71,11 +73,12 @@ export function jobState(paths: SessionPaths, key: string): JobState {
 export async function settleJob(
   paths: SessionPaths,
   key: string,
-  { cutOff = false, overdue = false } = {},
+  { cutOff = false, overdue = false, excess = "" } = {},
 ): Promise<JobState> {
   let state = jobState(paths, key);
   if (state.is === "running" && cutOff) state = { is: "lost" };
   if (state.is === "running" && overdue) state = { is: "exited", code: 137, timedOut: true };
+  if (state.is === "running" && excess) state = { is: "exited", code: 137, timedOut: true, excess };
   if (!hasEnded(state) || existsSync(paths.tombstone)) return state;
   if (!existsSync(jobFile(paths, key, "end"))) {
     await createFile(jobFile(paths, key, "end"), encodeRecord({ state, at: Date.now() } satisfies Ending));

@@ -54,6 +54,7 @@ async function claimJob(sandbox: Sandbox, key: string, boot: string, job: JobSpe
     claimedAt: Date.now(),
     title: job.title,
     idPattern: job.idPattern,
+    limited: sandbox.config.kind === "scan",
     headlessAgent: job.headlessAgent,
     deadline: job.limitMs === undefined ? undefined : monotonicMs() + job.limitMs,
   };

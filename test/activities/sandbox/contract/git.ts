@@ -49,6 +49,12 @@ export const GIT: Cases = {
     assert.equal(lastCommit(dir), byAda("M\tapi/file"));
     assert.equal(await output("cat ../web/* ../.env ../notes/* 2>/dev/null || :"), "tracked");
     assert.equal(await output(allowed(...edits("../web/page", "../.git/config"), ": >../.git/hooks/x")), "");
+
+    put(join(dir, "notes/new/file"), "");
+    const inNew = await open({ seat: { dir: "notes/new" } });
+    git(dir, "commit", "--quiet", "--all", "--message=Fleet");
+    assert.equal(await inNew.output(`${COMMIT}; ${seen("../diary")}`), "");
+    assert.equal(lastCommit(dir), byAda("A\tnotes/new/file"));
   },
 
   async "git works in a linked worktree, and leaves the others alone"({ open, scratch, userHome }) {

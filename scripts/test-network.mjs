@@ -1,0 +1,4 @@
+// Runs test/network. Arguments go to vitest.
+import { runOffline } from "./offline.mjs";
+
+await runOffline("test/network/vitest.config.ts", { packages: { sshd: "openssh", curl: "curl", openssl: "openssl" } });

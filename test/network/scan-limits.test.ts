@@ -1,0 +1,25 @@
+import { describe, expect, test } from "vitest";
+import { excessOf } from "../../activities/sandbox/jobs/scan-limits.ts";
+import { testHome } from "../support/fleet.ts";
+
+const { fleet } = testHome();
+const CROWD = "for i in $(seq 1100); do sleep 600 & done; wait";
+
+describe.concurrent("a scan that goes over a limit", () => {
+  test.for<[string, object, string]>([
+    ["processes", { run: CROWD }, "1024 processes"],
+    ["output", { run: 'truncate -s 600M "$HOLDFAST_OUT/big"; sleep 600' }, "512 MiB of output"],
+    ["processes, in a step,", { run: "true", setup: [{ run: CROWD, required: true }] }, "1024 processes"],
+  ])("on %s fails, and is not started again", async ([, keys, limit]) => {
+    const { holdfast, events } = await fleet({ scans: { s: { ...keys, repos: [{ url: ".", name: "r" }] } } });
+    const { repos } = await holdfast.scan("s");
+    expect(repos).toMatchObject([{ outcome: "failed", error: expect.stringContaining(`over the limit of ${limit}`) }]);
+    expect(await events("s/r", "sandbox:ready")).toHaveLength(1);
+  });
+
+  test("on memory is told so", () => {
+    const limits = { processes: 10, memoryBytes: 2 ** 30, outputBytes: 10 };
+    expect(excessOf(limits, limits)).toBeUndefined();
+    expect(excessOf({ ...limits, memoryBytes: 2 ** 31 }, limits)).toBe("went over the limit of 1024 MiB of memory");
+  });
+});

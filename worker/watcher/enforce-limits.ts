@@ -1,0 +1,25 @@
+import { signalProcess } from "../../activities/host/process-identity.ts";
+import { bootClaim, bootPid } from "../../activities/sandbox/boot-pipe.ts";
+import { readClaim, settleJob } from "../../activities/sandbox/jobs/job-state.ts";
+import { excessOf, measureUse } from "../../activities/sandbox/jobs/scan-limits.ts";
+import type { SessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { messageOf } from "../../workflows/contract/errors.ts";
+
+const MEASURE_EVERY_MS = 1000;
+
+/** Ends the boot of a scan's job that goes over a limit, until the timer is cleared. */
+export function enforceLimits(paths: SessionPaths, key: string): NodeJS.Timeout | undefined {
+  const claim = readClaim(paths, key);
+  if (!claim?.limited) return undefined;
+  const { boot } = claim;
+
+  async function look(): Promise<void> {
+    const excess = excessOf(measureUse(paths, boot, key));
+    if (!excess) return;
+    // Recorded first, or the job would count as lost and be started again.
+    await settleJob(paths, key, { excess });
+    const pid = bootPid(paths, boot);
+    if (pid) signalProcess(pid, bootClaim(paths, boot), "SIGKILL");
+  }
+  return setInterval(() => void look().catch((error) => console.error(messageOf(error))), MEASURE_EVERY_MS);
+}
