@@ -10,6 +10,7 @@ import { type Claim, jobFile, readClaim } from "../sandbox/jobs/job-state.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { runFile } from "../sandbox/session-paths.ts";
 import { openUntrusted } from "../sandbox/untrusted-file.ts";
+import { enrol } from "../secrets/holders.ts";
 import { shownConfig } from "../setup/shown-config.ts";
 import { runTask } from "./run-task.ts";
 import { serveCall } from "./serve-call.ts";
@@ -21,8 +22,9 @@ const LOOK_EVERY_MS = 100;
  * like any other job. But this worker holds its pipe, so it is lost when the worker dies.
  */
 export async function startCallback(sandbox: Sandbox, key: string, step: SetupStep): Promise<void> {
-  const { paths, ref } = sandbox;
+  const { host, config, paths, ref } = sandbox;
   if (existsSync(paths.tombstone) || readClaim(paths, key)) return;
+  await enrol(host.home, ref.sessionId, config.fleet, { holds: false });
   await execa("mkfifo", ["-m", "600", runFile(paths, key, "alive")], { reject: false });
   const pipe = openUntrusted(runFile(paths, key, "alive"), { kind: "pipe", write: true });
   const release = (): void => void (pipe === undefined || closeSync(pipe));

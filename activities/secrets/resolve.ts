@@ -6,6 +6,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Home } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { decodeRecord } from "../host/record.ts";
+import { enrol } from "./holders.ts";
 import { rememberSensitive } from "./scrubber.ts";
 
 const COMMAND_LIMIT_MS = 30_000;
@@ -27,6 +28,7 @@ export async function secretsForJob(
     if (names.includes(name)) values[name] = await resolveSecret(host.home, config, name, source);
   }
   await rememberSensitive(host, sessionId, Object.values(values));
+  await enrol(host.home, sessionId, config.fleet, { holds: names.length > 0 });
   return values;
 }
 

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { createFile } from "../host/atomic-file.ts";
+import { createFile, readIfPresent } from "../host/atomic-file.ts";
 import { namesIn } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { openRecord, sealRecord } from "../store/sealed-records.ts";
+import { holdersBeside } from "./holders.ts";
 
 export const REDACTED = "[redacted]";
 
@@ -26,14 +26,18 @@ export async function rememberSensitive(host: Host, sessionId: string, values: r
   }
 }
 
+/** Scrubs what this session has held, and what the others of its fleet that were given secrets hold. */
 export async function scrubber(host: Host, sessionId: string): Promise<Scrub> {
-  const folder = folderOf(host, sessionId);
-  const values = await Promise.all(
-    namesIn(folder).map(
-      async (name) => openRecord<{ value: string }>(host.sealer, await readFile(join(folder, name)), folder).value,
-    ),
-  );
-  return scrubberOf(values);
+  const values = new Map<string, string>();
+  for (const holder of new Set([sessionId, ...(await holdersBeside(host.home, sessionId))])) {
+    const folder = folderOf(host, holder);
+    for (const name of namesIn(folder).filter((fingerprint) => !values.has(fingerprint))) {
+      // Its session may be ending.
+      const sealed = await readIfPresent(join(folder, name));
+      if (sealed) values.set(name, openRecord<{ value: string }>(host.sealer, sealed, folder).value);
+    }
+  }
+  return scrubberOf([...values.values()]);
 }
 
 export function scrubberOf(values: readonly string[]): Scrub {

@@ -36,6 +36,8 @@ const FILE = {
       ],
     }),
     failed: agentSeat("assigned", { setup: [{ run: `${SPILL}; exit 1`, secrets, required: true }] }),
+    // It is given no secret, and finds one that another seat left in the folder that they share.
+    bystander: { run: "until [ -s spilt.txt ]; do sleep 0.1; done; cat spilt.txt; exec cat", secrets: [] },
     loops: { run: `${SPILL}; exit 1` },
   },
   scans: {
@@ -102,12 +104,14 @@ test("a secret and a resume token are in no output, log, event or report, nor wh
   await fleet.until("loops", { state: "awaiting-decision" });
 
   await run("ps", "ps --json", "decisions --json", "events", "events --json", "check --json", "exec a -- env");
-  await run("logs a", "logs failed", "logs loops", "logs finds/api", "logs breaks/api");
+  await run("logs a", "logs bystander", "logs failed", "logs loops", "logs finds/api", "logs breaks/api");
   await run("runs --json", "findings", "findings --json", "down --json");
-  await run("rm a failed loops --yes");
+  await run("rm bystander failed loops --yes");
+  await run("rm a --yes");
   await run("logs a", "events a --json");
   for (const line of [
     "logs a",
+    "logs bystander",
     "logs loops",
     "logs breaks/api",
     "ps --json",
@@ -122,7 +126,12 @@ test("a secret and a resume token are in no output, log, event or report, nor wh
 
   const histories = await decodedHistories();
   expect(histories).toContain(token);
-  expect(histories).not.toContain(SECRET);
+  expect(
+    histories
+      .split(SECRET)
+      .slice(0, -1)
+      .map((before) => before.slice(-300)),
+  ).toEqual([]);
 
   await fleet.holdfast.engine.stop();
   const kept = [...filesUnder(home.engine), ...filesUnder(home.store)];
