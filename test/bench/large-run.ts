@@ -78,6 +78,7 @@ async function printHistories(client: Client): Promise<number> {
   let largest = 0;
   for (const type of ["run", "scan"]) {
     const sizes: { events: number; bytes: number }[] = [];
+    let views = 0;
     let activities: unknown[] = [];
     for await (const found of client.workflow.list({ query: `WorkflowType = '${type}'` })) {
       const handle = client.workflow.getHandle(found.workflowId, found.runId);
@@ -85,11 +86,12 @@ async function printHistories(client: Client): Promise<number> {
       sizes.push({ events: events.length, bytes: (await handle.describe()).historySize ?? 0 });
       largest = Math.max(largest, largestPayload(events));
       activities = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType?.name ?? []);
+      views = events.filter((event) => event.workflowPropertiesModifiedEventAttributes).length;
       if (type === "scan" && sizes.length === SAMPLED_SESSIONS) break;
     }
     const most = (key: "events" | "bytes"): number => Math.max(...sizes.map((size) => size[key]));
     console.log(`${type}: ${sizes.length} histories read, of at most ${most("events")} events, ${most("bytes")} bytes`);
-    if (type === "scan") console.log(`activities of one repository: ${activities.join(" ")}`);
+    if (type === "scan") console.log(`one repository: ${views} views, and the activities ${activities.join(" ")}`);
   }
   return largest;
 }

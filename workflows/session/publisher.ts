@@ -20,6 +20,8 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
   const isPlainScan = (): boolean =>
     state.kind === "scan" && state.pinned.agent.conversation === "none" && state.restarts === 0 && !state.decision;
   const isInTransit = (): boolean => isPlainScan() || ["starting", "restarting"].includes(stateNameOf(state));
+  // Each view costs the server a write to its index, so a scanner's waits with its events until it runs.
+  const isUrgent = (): boolean => (isPlainScan() ? shown === "" || stateNameOf(state) === "running" : isInTransit());
   const isStale = (): boolean => JSON.stringify(viewOf(state)) !== shown;
   const show = (view: SessionView): void => {
     const text = JSON.stringify(view);
@@ -29,7 +31,7 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
 
   async function showViews(): Promise<never> {
     for (;;) {
-      await condition(() => isStale() && (isInTransit() || state.unrecorded.length === 0));
+      await condition(() => isStale() && (isUrgent() || state.unrecorded.length === 0));
       show(viewOf(state));
     }
   }
