@@ -31,7 +31,7 @@ beforeAll(async () => {
     await ensureProgram("tmux"),
     await ensureProgram("socat"),
   ]) {
-    programs.push(readableCopy(realpathSync(path)));
+    programs.push(readableCopy(realpathSync(path), basename(path)));
   }
   chmodSync(copy, 0o755);
   await execa("chmod", ["-R", "a+rX", copy]);
@@ -40,9 +40,8 @@ beforeAll(async () => {
 afterAll(() => rmSync(copy, { recursive: true, force: true }));
 
 /** A program outside /usr may lie in root's home. One from conda finds its libraries in `../lib`. */
-function readableCopy(path: string): string {
+function readableCopy(path: string, name: string): string {
   if (path.startsWith("/usr/")) return path;
-  const name = basename(path);
   cpSync(path, join(copy, name, "bin", name));
   const lib = join(dirname(path), "../lib");
   if (name !== "node") cpSync(lib, join(copy, name, "lib"), { recursive: true, verbatimSymlinks: true });
