@@ -8,9 +8,9 @@ import { decodeRecord, encodeRecord } from "../host/record.ts";
 import { isBootAlive } from "../sandbox/boot-pipe.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { mendLink } from "./login-link.ts";
+import { mirrorLogin } from "./login-mirror.ts";
 
-const CHECK_EVERY_MS = 500;
+const CHECK_EVERY_MS = 250;
 /** A boot is noted just before it starts. */
 const STARTING_MS = 120_000;
 
@@ -35,7 +35,7 @@ export function shareUserLogin({ host, ref, agent, config, backend }: Sandbox): 
   const folder = join(loginsIn(host.home), digest(files));
   for (const part of ["shared", "sharers"]) makePrivateDir(join(folder, part));
   writeFileSync(join(folder, "sharers", ref.sessionId), encodeRecord({ files, boot: ref.boot ?? "" } satisfies Sharer));
-  mendLinks(folder, files);
+  mirrorAll(folder, files);
   return { path: join(folder, "shared"), at: "/holdfast/login", writable: true };
 }
 
@@ -61,7 +61,7 @@ function keepLive(home: Home, folder: string): void {
       const { files, boot } = decodeRecord<Sharer>(readFileSync(path), path);
       const isInUse = Date.now() - mtimeMs < STARTING_MS || isBootAlive(sessionPaths(home, sessionId), boot);
       // Also for one that has ended, whose last act may have been a refresh.
-      mendLinks(folder, files);
+      mirrorAll(folder, files);
       if (isInUse) return;
     }
     rmSync(path);
@@ -69,8 +69,12 @@ function keepLive(home: Home, folder: string): void {
   rmSync(folder, { recursive: true });
 }
 
-function mendLinks(folder: string, files: readonly string[]): void {
+function mirrorAll(folder: string, files: readonly string[]): void {
   for (const file of files) {
-    mendLink({ file, shared: join(folder, "shared", basename(file)), note: join(folder, `${basename(file)}.agreed`) });
+    mirrorLogin({
+      file,
+      shared: join(folder, "shared", basename(file)),
+      note: join(folder, `${basename(file)}.agreed`),
+    });
   }
 }
