@@ -9,6 +9,7 @@ import { probe } from "./agents/probe.ts";
 import { closeLaunches } from "./agents/shared-home.ts";
 import type { Host } from "./host/host.ts";
 import { nextTime } from "./host/next-time.ts";
+import { announceEvents } from "./notify/announce.ts";
 import { startCallback } from "./plugins/callback-job.ts";
 import { endBoot, startBoot } from "./sandbox/boot.ts";
 import { ensurePrivateClone } from "./sandbox/git/private-clone.ts";
@@ -114,6 +115,10 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     restoreSnapshot: async (ref, request) => restoreSnapshot(await loadSandbox(host, ref), request).catch(explainFault),
     hasVisitors: async (ref) => hasVisitors(await loadSandbox(host, ref)),
     nextTime: async (calendar, after) => nextTime(calendar, after),
-    record: (events) => appendEvents(host.store, events),
+
+    async record(events, awaited) {
+      await appendEvents(host.store, events);
+      await announceEvents(host, events, awaited);
+    },
   };
 }

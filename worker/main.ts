@@ -7,6 +7,7 @@ import { sharedQueue } from "../activities/host/host.ts";
 import { packageFile } from "../activities/host/package-file.ts";
 import { EMBEDDED_NAMESPACE } from "../activities/host/server.ts";
 import { waitUntil } from "../activities/host/wait-until.ts";
+import { notifyActivities } from "../activities/notify/notify-activities.ts";
 import { scanActivities } from "../activities/scan-activities.ts";
 import { sessionActivities } from "../activities/session-activities.ts";
 import { openLink } from "../client/engine/link.ts";
@@ -34,6 +35,7 @@ const worker = await Worker.create({
     ...sessionActivities(host, (sessionId, key) =>
       watcher.watch(sessionId, key, activityInfo().workflowExecution?.workflowId ?? ""),
     ),
+    ...notifyActivities(host),
     ...withLargeReportsApart(host.home, scanActivities(host)),
   }),
   // A task that was meant for a dead worker's cache goes to the next worker after this long.

@@ -1,3 +1,4 @@
+export { notify } from "./notify.ts";
 export { run } from "./run.ts";
 export { scan } from "./scan.ts";
 export { seat } from "./seat.ts";

@@ -10,6 +10,8 @@ import { collectIfDue } from "../gc/collect.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { waitUntil } from "../host/wait-until.ts";
+import { announce } from "../notify/announce.ts";
+import { notificationOfRun } from "../notify/compose.ts";
 import { currentCommit } from "../repos/current-commit.ts";
 import { gitFor } from "../repos/git.ts";
 import { listRepos } from "../repos/repo-list.ts";
@@ -28,6 +30,7 @@ import {
   loadRepoList,
   loadResult,
   loadRun,
+  type RepoResult,
   saveResult,
   saveRun,
 } from "./run-records.ts";
@@ -48,13 +51,13 @@ export function runActivities(host: Host): RunActivities {
     return result !== undefined;
   }
 
-  async function countOutcomes(runId: string): Promise<Partial<Record<RepoOutcome, number>>> {
-    const counts: Partial<Record<RepoOutcome, number>> = {};
+  async function resultsOf(runId: string): Promise<RepoResult[]> {
+    const results: RepoResult[] = [];
     for (const index of await indexesWithResults(store, runId)) {
       const result = await loadResult(store, { runId, index });
-      if (result) counts[result.outcome] = (counts[result.outcome] ?? 0) + 1;
+      if (result) results.push(result);
     }
-    return counts;
+    return results;
   }
 
   async function freedSlot(sessions: readonly SessionUnderWay[]): Promise<FreedSlot | false> {
@@ -128,11 +131,15 @@ export function runActivities(host: Host): RunActivities {
       const { runId, fleet, scan, state } = run;
       const endedAt = new Date().toISOString();
       const { startedAt } = (await loadRun(store, runId)) ?? run;
-      const outcomes = await countOutcomes(runId);
+      const results = await resultsOf(runId);
+      const outcomes: Partial<Record<RepoOutcome, number>> = {};
+      for (const { outcome } of results) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
       await appendEvents(store, [
         { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
       ]);
       await saveRun(store, { ...run, startedAt, endedAt, outcomes });
+      const notification = notificationOfRun({ ...run, endedAt }, results);
+      if (notification) await announce(host, notification);
     },
   };
 }

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import type { Fleet } from "../../workflows/contract/config.ts";
 import type { Caller, FleetContext } from "./compile/context.ts";
 import { type Declaration, declare } from "./compile/declaration.ts";
+import { compileNotify } from "./compile/notify.ts";
 import { declarePlugins } from "./compile/plugins.ts";
 import { ProtectedFiles } from "./compile/protected-files.ts";
 import { compileScan } from "./compile/scan.ts";
@@ -44,6 +45,7 @@ export async function compileFleet(
 
   const seats = declarations("seat", root).flatMap((seat) => compileSeat(seat, context) ?? []);
   const scans = declarations("scan", root).flatMap((scan) => compileScan(scan, context) ?? []);
+  const notify = compileNotify(root.at("notify"), context);
   refuseSharedNames(root);
   if (report.hasFaults) throw report.toError();
   if (seats.length + scans.length === 0) root.warn("the fleet has no seats and no scans");
@@ -54,6 +56,7 @@ export async function compileFleet(
     file: realFile,
     seats: seats.map((seat) => ({ ...seat, protectedPaths })),
     scans: scans.map((scan) => ({ ...scan, protectedPaths })),
+    notify,
     warnings: report.warnings,
   };
 }

@@ -1,3 +1,4 @@
+import { saveReceivers } from "../../activities/notify/receivers.ts";
 import { listRepos } from "../../activities/repos/repo-list.ts";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
@@ -22,12 +23,14 @@ export async function scan(context: Context, what: string | AdHocScan, options: 
   const fleet = await (typeof what === "string" ? context.loadFleet() : adHocFleet(what, context));
   const config = scanNamed(fleet, typeof what === "string" ? what : what.scanner);
   await checkRepoNames(config, repos);
-  const keepSecrets = await preflight(context.home, [config], context);
+  const notifies = typeof what === "string" && (ref ?? base) === undefined;
+  const keepSecrets = await preflight(context.home, [config], context, notifies ? fleet : undefined);
   const link = await context.link();
   // CI runs a gate from one checkout after another. It can take nothing from the fleet but the place of its secrets.
   const leavesNoTrace = (ref ?? base) !== undefined && Object.keys(config.secretSources).length === 0;
   if (typeof what === "string" && !leavesNoTrace) await claimFleet(link, fleet, false);
   await keepSecrets();
+  if (notifies) await saveReceivers(link.host, fleet.name, fleet.notify);
   const runId = await startRun(link, config, { repos, ref, base });
   return wait ? waitForRun(link, runId, options.onProgress) : getRun(link, runId);
 }

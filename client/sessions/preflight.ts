@@ -6,7 +6,7 @@ import { type EnsureOptions, ensureProgram } from "../../activities/host/program
 import { encodeRecord } from "../../activities/host/record.ts";
 import { which } from "../../activities/host/which.ts";
 import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
-import type { SessionConfig } from "../../workflows/contract/config.ts";
+import type { Fleet, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 
 /**
@@ -17,13 +17,15 @@ export async function preflight(
   home: Home,
   configs: readonly SessionConfig[],
   options: EnsureOptions = {},
+  notifying?: Pick<Fleet, "name" | "notify">,
 ): Promise<() => Promise<void>> {
   const { env = process.env } = options;
   for (const config of configs) checkProgram(config);
 
   const toKeep = new Map<string, string>();
+  const readers = notifying ? [...configs, { ...notifying.notify, fleet: notifying.name }] : configs;
   const sources = new Map(
-    configs.flatMap((config) =>
+    readers.flatMap((config) =>
       Object.entries(config.secretSources).map(([name, source]) => [name, { config, source }]),
     ),
   );

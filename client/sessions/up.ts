@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { sharedQueue } from "../../activities/host/host.ts";
+import { saveReceivers } from "../../activities/notify/receivers.ts";
 import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
@@ -48,11 +49,12 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
       ? await Promise.all([...new Set(names)].map((name) => seatNamed(context, fleet, name)))
       : fleet.seats;
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
-  const keepSecrets = await preflight(context.home, [...seats, ...scheduled], context);
+  const keepSecrets = await preflight(context.home, [...seats, ...scheduled], context, fleet);
 
   const link = await context.link();
   await claimFleet(link, fleet, options.adopt ?? false);
   await keepSecrets();
+  await saveReceivers(link.host, fleet.name, fleet.notify);
 
   const id = newOrderId();
   const live = await listSessions(link, fleet.name);

@@ -1,4 +1,5 @@
 import type { Calendar } from "./config.ts";
+import type { Decision } from "./decisions.ts";
 import type { SessionEvent } from "./events.ts";
 import type { JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
@@ -75,7 +76,7 @@ export interface SessionActivities {
   hasVisitors(sandbox: SandboxRef): Promise<boolean>;
   /** An activity, since the rules of time zones change and a workflow's answers may not. */
   nextTime(calendar: Calendar, after: number): Promise<number>;
-  record(events: SessionEvent[]): Promise<void>;
+  record(events: SessionEvent[], awaited: Decision | null): Promise<void>;
 }
 
 export interface Receipt {

@@ -1,6 +1,7 @@
 // A fleet file as the client compiled it: defaults applied, paths absolute, durations in milliseconds.
 // It lives in the store. A workflow carries only its reference and the plan drawn from it.
 
+import type { NotifyConfig } from "./notifications.ts";
 import type { Plugins } from "./plugins.ts";
 
 /** The program, then its arguments. A shell string has become `["/bin/sh", "-c", text]`. */
@@ -176,6 +177,7 @@ export interface Fleet {
   file: string;
   seats: readonly SeatConfig[];
   scans: readonly ScanConfig[];
+  notify: NotifyConfig;
   /** What is valid, but probably not meant. */
   warnings: readonly string[];
 }

@@ -42,7 +42,7 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
       const gatherMs = isPlainScan() ? SCANNER_GATHER_MS : GATHER_MS;
       if (isInTransit() && !hurry) await condition(() => !isInTransit() || hurry, gatherMs);
       const batch = state.unrecorded.slice(0, BATCH);
-      await host.record(batch);
+      await host.record(batch, state.decision);
       state.unrecorded.splice(0, batch.length);
     }
   }

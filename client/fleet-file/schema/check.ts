@@ -65,8 +65,9 @@ function describe({ value, path }: Place): string {
     return typeof path.at(-1) === "number" ? 'a map. Put text that holds ": " in quotes' : "a map";
   }
   if (typeof value !== "string") return String(value);
-  // People paste a secret's value where its source belongs.
-  return path.includes("secrets") || path.includes("env") ? "other text" : quote(value);
+  // People paste a secret's value where its source belongs, and a webhook's URL may be one.
+  const mayBeWebhook = path[0] === "notify" && path.length < 3;
+  return path.includes("secrets") || path.includes("env") || mayBeWebhook ? "other text" : quote(value);
 }
 
 function quote(text: string): string {

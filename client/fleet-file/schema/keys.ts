@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { duration, interval, timeLimit } from "./duration.ts";
+import { receiverKeys } from "./notify-keys.ts";
 import {
   command,
   flag,
@@ -114,6 +115,7 @@ export const fleetKeys = mapOf({
   launch_gap: duration.optional().describe("The pause between launches after a reboot"),
   seats: orEmpty(z.record(safeName, orEmpty(seatKeys))).optional(),
   scans: orEmpty(z.record(safeName, orEmpty(scanKeys))).optional(),
+  notify: listOf(receiverKeys).optional().describe("Who is told of decisions, failures and new findings"),
 });
 
 /** Top-level keys that only hold YAML anchors. */

@@ -1,0 +1,60 @@
+import type { Decision } from "../../workflows/contract/decisions.ts";
+import type { SessionEvent } from "../../workflows/contract/events.ts";
+import type { Notification } from "../../workflows/contract/notifications.ts";
+import type { RunEnding, RunHeader } from "../../workflows/contract/runs.ts";
+import { quote } from "../host/shell-word.ts";
+import type { RepoResult } from "../runs/run-records.ts";
+
+const firstLine = (text: unknown): string => String(text).split("\n", 1)[0] ?? "";
+const counted = (count: number, one: string, many: string): string[] =>
+  count === 0 ? [] : [`${count} ${count === 1 ? one : many}`];
+
+function command(fleet: string, ...words: string[]): string {
+  return ["holdfast", "--fleet", fleet, ...words]
+    .map((word) => (/^[\w./-]+$/.test(word) ? word : quote(word)))
+    .join(" ");
+}
+
+/** What an event is worth telling. `open` is the decision that its session awaits now. */
+export function notificationOfEvent(event: SessionEvent, open: Decision | null): Notification | undefined {
+  const { type, at, fleet, name, sessionId } = event;
+  const about = { at, fleet, name, sessionId };
+  if (type === "decision:requested" && open && open.id === event.decision) {
+    const text = `[${fleet}] ${firstLine(open.message)}\nTo answer: ${command(fleet, "decisions")}`;
+    return { id: open.id, type, text, ...about, decision: open };
+  }
+  // A scan's sessions, SCAN/REPO, may fail by the thousand. Their run tells of them, once.
+  if (type === "session:failed" && !name.includes("/")) {
+    const text = `[${fleet}] ${name} has failed. ${firstLine(event.error)}\nTo see why: ${command(fleet, "logs", name)}`;
+    return { id: `${sessionId}.failed-${event.seq}`, type, text, ...about };
+  }
+  return undefined;
+}
+
+/** A gate or a cancelled run has someone watching it, and one with nothing new and no failure is no news. */
+export function notificationOfRun(
+  { runId, fleet, scan, state, error, gate, endedAt }: RunHeader & RunEnding & { endedAt: string },
+  results: readonly RepoResult[],
+): Notification | undefined {
+  // An unchanged repository's findings stay new, and have been told of.
+  const scanned = results.filter(({ outcome }) => outcome === "scanned");
+  const newFindings = scanned.reduce((sum, { findings }) => sum + findings.new, 0);
+  const failedRepos = results.filter(({ outcome }) => outcome === "failed").length;
+  const news = [
+    ...counted(newFindings, "new finding", "new findings"),
+    ...counted(failedRepos, "repository failed", "repositories failed"),
+    ...(state === "failed" ? [`the run failed: ${firstLine(error).replace(/\.$/, "")}`] : []),
+  ];
+  if (gate || state === "cancelled" || news.length === 0) return undefined;
+  const text = `[${fleet}] ${scan}: ${news.join(", ")}.\nTo see the run: ${command(fleet, "runs", runId)}`;
+  const run = { runId, state, newFindings, failedRepos };
+  return { id: runId, type: "run:finished", text, at: endedAt, fleet, name: scan, run };
+}
+
+/** A reminder has an id of its own, or a receiver that deduplicates would drop it. */
+export function asSent(notification: Notification): Notification {
+  const { id, text, reminder } = notification;
+  return reminder
+    ? { ...notification, id: `${id}.reminder-${reminder}`, text: `Still waiting: ${text}` }
+    : notification;
+}

@@ -1,0 +1,60 @@
+import { getClient } from "@temporalio/activity";
+import { messageOf } from "../../workflows/contract/errors.ts";
+import type {
+  Notification,
+  NotifyActivities,
+  NotifyConfig,
+  NotifyInput,
+  Receiver,
+} from "../../workflows/contract/notifications.ts";
+import type { Host } from "../host/host.ts";
+import { openWorkflow } from "../host/open-workflow.ts";
+import { resolveSecret } from "../secrets/resolve.ts";
+import { journalKey, readEvents } from "../store/journal.ts";
+import { asSent } from "./compose.ts";
+import { postWebhook } from "./post-webhook.ts";
+import { loadReceivers, noteFailure, noteSuccess } from "./receivers.ts";
+import { runCommand } from "./run-command.ts";
+
+export function notifyActivities(host: Host): NotifyActivities {
+  async function isAnswered({ notification, askedBy }: NotifyInput): Promise<boolean> {
+    const { fleet, name, sessionId, decision } = notification;
+    if (!askedBy || !decision || !sessionId) return false;
+    const later = await readEvents(host.store, journalKey({ fleet, name, sessionId }), askedBy.seq);
+    if (later.some((event) => event.decision === decision.id)) return true;
+    return !(await openWorkflow(getClient(), askedBy.workflowId));
+  }
+
+  async function send(
+    config: NotifyConfig,
+    receiver: Receiver,
+    notification: Notification,
+  ): Promise<string | undefined> {
+    const { callerEnv, secretSources } = config;
+    if ("command" in receiver) return runCommand(receiver, callerEnv, notification);
+    const read = (name: string): Promise<string> =>
+      resolveSecret(host.home, { fleet: notification.fleet, callerEnv }, name, secretSources[name] ?? { env: name });
+    const { webhook, secret } = receiver;
+    const url = typeof webhook === "string" ? webhook : (await read(webhook.secret)).trim();
+    return postWebhook(url, secret && (await read(secret)), notification);
+  }
+
+  return {
+    async sendNotification(input) {
+      const { fleet, type, name, decision } = input.notification;
+      // Read at each try, so that what waits goes to a receiver that has since been mended in the file.
+      const config = await loadReceivers(host, fleet);
+      const receiver = config?.receivers[input.receiver];
+      if (!config || !receiver?.on.includes(type) || (await isAnswered(input))) return null;
+
+      const place = input.receiver + 1;
+      const error = await send(config, receiver, asSent(input.notification)).catch(messageOf);
+      if (error !== undefined) {
+        await noteFailure(host.store, { fleet, receiver: place, since: new Date().toISOString(), type, name, error });
+        throw new Error(`Receiver ${place} of ${fleet} was not notified: ${error}`);
+      }
+      await noteSuccess(host.store, fleet, place);
+      return (decision && receiver.remindEveryMs) ?? null;
+    },
+  };
+}

@@ -1,0 +1,48 @@
+import type { Argv, SecretSource } from "./config.ts";
+import type { Decision } from "./decisions.ts";
+
+export const NOTIFICATION_TYPES = ["decision:requested", "session:failed", "run:finished"] as const;
+export type NotificationType = (typeof NOTIFICATION_TYPES)[number];
+
+/** A URL is often itself a secret, so receivers stay sealed in the store, and all else names one by its place. */
+export type Receiver = { on: readonly NotificationType[]; remindEveryMs?: number } & (
+  | { webhook: string | { secret: string }; secret?: string }
+  | { command: Argv; cwd: string }
+);
+
+/** A fleet file's `notify`, compiled. */
+export interface NotifyConfig {
+  receivers: readonly Receiver[];
+  secretSources: Readonly<Record<string, SecretSource>>;
+  callerEnv: Readonly<Record<string, string>>;
+}
+
+/** The body that a receiver gets. */
+export interface Notification {
+  /** The same in each try. A reminder has its own. */
+  id: string;
+  type: NotificationType;
+  text: string;
+  at: string;
+  fleet: string;
+  name: string;
+  sessionId?: string;
+  decision?: Decision;
+  /** Counts from 1. */
+  reminder?: number;
+  run?: { runId: string; state: string; newFindings: number; failedRepos: number };
+}
+
+/** The argument of the `notify` workflow. */
+export interface NotifyInput {
+  notification: Notification;
+  /** An index into the fleet's receivers. */
+  receiver: number;
+  /** For a decision: where to look whether it is still open. */
+  askedBy?: { workflowId: string; seq: number };
+}
+
+export interface NotifyActivities {
+  /** Tries once, and throws unless the receiver took it. Gives the time until a reminder, where one may be due. */
+  sendNotification(input: NotifyInput): Promise<number | null>;
+}
