@@ -2,7 +2,6 @@ import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
 import { execa } from "execa";
-import { isWithin } from "../../host/folder.ts";
 import { hostEnvironment } from "../../repos/git-environment.ts";
 import { isUrl, withoutCredentials } from "../../repos/repo-url.ts";
 import { placeInInbox } from "../inbox.ts";
@@ -28,9 +27,7 @@ export async function installGitSettings(sandbox: Sandbox, covered: readonly str
   const configHome = env.XDG_CONFIG_HOME || join(home, ".config");
   const ignoreFile =
     user.get("core.excludesfile")?.replace(/^~(?=\/)/, () => home) ?? join(configHome, "git", "ignore");
-  const patterns = covered
-    .filter((path) => !isWithin(source, path))
-    .map((path) => `/${relative(repository?.top ?? "/", path).replace(/[\\*?[ ]/g, "\\$&")}`);
+  const patterns = covered.map((path) => `/${relative(repository?.top ?? "/", path).replace(/[\\*?[ ]/g, "\\$&")}`);
   placeInInbox(paths, "gitignore", [await readFile(ignoreFile, "utf8").catch(() => ""), ...patterns, ""].join("\n"));
 
   const identity = ["name", "email"].flatMap((key) => {

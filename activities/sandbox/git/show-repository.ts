@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -44,7 +44,12 @@ async function beyondWorkspace(
   const tree = [top, commonDir].map((path) => ({ path, writable: false }));
   const untracked = await untrackedIn(top, { ...spec, mounts: tree, network: "none" }, backend);
   if (!untracked) return undefined;
-  const covered = untracked.filter((path) => !isWithin(path, workspace) && !isMounted(path));
+  // A folder above the workspace cannot be covered whole: git looks for its repository within one file system.
+  const around = (path: string): string[] => {
+    if (isWithin(path, workspace) || isMounted(path)) return [];
+    return isWithin(workspace, path) ? readdirSync(path).flatMap((name) => around(join(path, name))) : [path];
+  };
+  const covered = untracked.flatMap(around);
   return covered.length > MOST_COVERED ? undefined : { mounts: [...tree, ...mounts], covered };
 }
 

@@ -30,9 +30,11 @@ const step = mapOf({
   // zod's JSON Schema takes a union of preprocessed values for optional.
 }).meta({ required: ["run"] });
 
+const NETWORK = 'none, host, or a list such as ["*"]';
+
 const sandbox = mapOf({
   backend: text.describe("A built-in backend, such as bubblewrap or unsandboxed, or a plugin's"),
-  network: z.union([z.enum(["none", "host"]), z.array(text)], 'none, host, or a list such as ["*"]'),
+  network: z.union([z.enum(["none", "host"], NETWORK), z.array(text)], NETWORK),
   ssh_agent: flag.describe("Forward the SSH agent and known hosts"),
   mounts: listOf(text).describe("PATH (read-only) or PATH:rw"),
   home: text.describe("A folder to use as the home"),

@@ -53,7 +53,7 @@ export const GIT: Cases = {
     put(join(dir, "notes/new/file"), "");
     const inNew = await open({ seat: { dir: "notes/new" } });
     git(dir, "commit", "--quiet", "--all", "--message=Fleet");
-    assert.equal(await inNew.output(`${COMMIT}; ${seen("../diary")}`), "");
+    assert.equal(await inNew.output(`${COMMIT}; cat ../diary 2>/dev/null || :`), "");
     assert.equal(lastCommit(dir), byAda("A\tnotes/new/file"));
   },
 
