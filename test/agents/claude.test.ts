@@ -5,7 +5,7 @@ const shell = (command: string) => ({ name: "Bash", arguments: { command } });
 testAgent({
   name: "claude",
   keys: (url) => ({
-    model: "claude-sonnet-4-5",
+    model: "claude-opus-5-6",
     env: { ANTHROPIC_BASE_URL: url, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" },
   }),
   keyVariable: "ANTHROPIC_API_KEY",

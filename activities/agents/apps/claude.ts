@@ -29,7 +29,8 @@ export const claude: App = {
         ...conversation(launch),
         ...(headless ? HEADLESS : ["--settings", JSON.stringify(seatSettings())]),
         ...(model ? ["--model", model] : []),
-        ...(permissions === "bypass" ? ["--dangerously-skip-permissions"] : []),
+        // Left to itself, it lets a newer model approve its own tools.
+        permissions === "bypass" ? "--dangerously-skip-permissions" : "--permission-mode=default",
         ...args,
       ],
       // Without IS_SANDBOX it refuses to skip permissions as root.
