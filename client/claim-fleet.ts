@@ -4,9 +4,14 @@ import { HoldfastError } from "../workflows/contract/errors.ts";
 import type { Link } from "./engine/link.ts";
 
 /** Two copies of a project have the same fleet name, and must not take each other's seats or findings by accident. */
-export async function claimFleet({ host }: Link, { name, file }: Fleet, adopt: boolean): Promise<void> {
+export async function claimFleet(link: Link, fleet: Fleet, adopt: boolean): Promise<void> {
+  if (!(await checkClaim(link, fleet, adopt))) await rememberFleetFile(link.host.store, fleet.name, fleet.file);
+}
+
+/** Throws where the fleet may not be claimed, and says whether it already is. */
+export async function checkClaim({ host }: Link, { name, file }: Fleet, adopt: boolean): Promise<boolean> {
   const known = await fileOfFleet(host.store, name);
-  if (known === file) return;
+  if (known === file) return true;
   if (known && !adopt) {
     throw new HoldfastError(
       "usage",
@@ -14,5 +19,5 @@ export async function claimFleet({ host }: Link, { name, file }: Fleet, adopt: b
         "  To run both, give this one another name. To move the fleet here: holdfast up --adopt",
     );
   }
-  await rememberFleetFile(host.store, name, file);
+  return false;
 }

@@ -1,11 +1,15 @@
 import type { Collected, GcOptions } from "../activities/gc/collect.ts";
+import type { FailingReceiver } from "../activities/notify/receivers.ts";
 import type { Decision } from "../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../workflows/contract/events.ts";
 import type { AgentInfo } from "./agents.ts";
 import { type Checked, check } from "./check.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
+import type { Diagnosis } from "./doctor/diagnosis.ts";
+import type { EngineUnit } from "./engine/install.ts";
 import type { EngineStatus } from "./engine/lifecycle.ts";
 import type { AdHocScan } from "./fleet-file/ad-hoc.ts";
+import type { InitOptions } from "./init.ts";
 import type { Finding, FindingFilters } from "./scans/findings.ts";
 import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
 import type { ScanOptions } from "./scans/scan.ts";
@@ -15,6 +19,7 @@ import type { Decided, DecideOptions } from "./sessions/decide.ts";
 import type { Removed, RmOptions } from "./sessions/down.ts";
 import type { FollowOptions } from "./sessions/events.ts";
 import type { ExecOptions } from "./sessions/exec.ts";
+import type { PlannedChange } from "./sessions/preview.ts";
 import type { SendOptions, Sent } from "./sessions/send.ts";
 import type { SessionStatus } from "./sessions/status.ts";
 import type { UpOptions, UpStatus } from "./sessions/up.ts";
@@ -32,12 +37,17 @@ export type {
   Decided,
   DecideOptions,
   Decision,
+  Diagnosis,
   EngineStatus,
+  EngineUnit,
   ExecOptions,
+  FailingReceiver,
   Finding,
   FindingFilters,
   FollowOptions,
   GcOptions,
+  InitOptions,
+  PlannedChange,
   Removed,
   RmOptions,
   Run,
@@ -56,12 +66,16 @@ export type {
 
 /** The work of every command. A session is named by its name or its session id. Faults are `HoldfastError`s. */
 export interface Holdfast {
+  /** Writes a fleet file that fits what is installed, and never over another. */
+  init(options?: InitOptions): Promise<Checked>;
   /** Validates the fleet file, and touches nothing. */
   check(): Promise<Checked>;
   /** The built-in agents and the presets, usable or not. It needs no engine and no fleet file. */
   agents(): Promise<AgentInfo[]>;
   /** Makes seats and schedules match the fleet file. Live seats are left alone. */
   up(options?: UpOptions): Promise<UpStatus[]>;
+  /** What `up` would do. */
+  previewUp(options?: UpOptions): Promise<PlannedChange[]>;
   /** Stops seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
   down(seats?: readonly string[]): Promise<SessionStatus[]>;
   /** Ends the seats' sessions and deletes their sandboxes, but never a `dir`. */
@@ -98,8 +112,16 @@ export interface Holdfast {
   suppress(id: string, options: SuppressOptions): Promise<Finding>;
   /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept. */
   gc(options?: GcOptions): Promise<Collected>;
+  /** Looks at the machine, the fleet file and the engine. It installs nothing, and starts no engine. */
+  doctor(): Promise<Diagnosis[]>;
+  /** The receivers that did not take their last notification. */
+  failingReceivers(): Promise<FailingReceiver[]>;
   engine: {
-    start(): Promise<EngineStatus>;
+    /** `metrics` is `PORT`, `HOST:PORT` or `off`, and holds for later starts too. */
+    start(options?: { metrics?: string }): Promise<EngineStatus>;
+    /** Writes and enables a systemd user unit that starts the engine at boot. */
+    install(): Promise<EngineUnit>;
+    uninstall(): Promise<EngineUnit>;
     /** Sandboxes go on running. */
     stop(): Promise<EngineStatus>;
     status(): Promise<EngineStatus>;
@@ -115,9 +137,11 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
   const context = createContext(options);
   // Each method loads its own code, so that a command pays at start-up only for what it does.
   return {
+    init: async (how) => (await import("./init.ts")).init(context, options, how),
     check: () => check(context),
     agents: async () => (await import("./agents.ts")).agents(context, options.file),
     up: async (how) => (await import("./sessions/up.ts")).up(context, how),
+    previewUp: async (how) => (await import("./sessions/preview.ts")).previewUp(context, options, how),
     down: async (seats) => (await import("./sessions/down.ts")).down(context, seats),
     rm: async (seats, how) => (await import("./sessions/down.ts")).rm(context, seats, how),
     ps: async (how) => (await import("./sessions/ps.ts")).ps(context, how),
@@ -144,6 +168,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
       yield* (await import("./sessions/events.ts")).events(context, how);
     },
     gc: async (how) => (await import("./gc.ts")).gc(await context.link(), how),
+    doctor: async () => (await import("./doctor/doctor.ts")).doctor(context, options.file),
+    failingReceivers: async () => (await import("./receivers.ts")).failingIn(context),
     engine: engineOf(context),
     close: () => context.close(),
   };
@@ -151,7 +177,17 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
 
 function engineOf(context: Context): Holdfast["engine"] {
   return {
-    start: async () => (await import("./engine/lifecycle.ts")).startEngine(context.home, context),
+    async start({ metrics } = {}) {
+      const applyMetrics =
+        metrics === undefined
+          ? undefined
+          : await (await import("./engine/metrics.ts")).chooseMetrics(context.home, metrics);
+      const status = await (await import("./engine/lifecycle.ts")).startEngine(context.home, context);
+      await applyMetrics?.();
+      return status;
+    },
+    install: async () => (await import("./engine/install.ts")).installUnit(context),
+    uninstall: async () => (await import("./engine/install.ts")).uninstallUnit(context),
     async stop() {
       const { stopEngine, engineStatus } = await import("./engine/lifecycle.ts");
       await stopEngine(context.home);

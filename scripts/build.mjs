@@ -1,5 +1,6 @@
 // Builds dist/: the command, the library, the engine's two programs, the workflow bundle and the JSON Schema.
-import { chmod, rm, writeFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { chmod, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { build } from "esbuild";
@@ -49,3 +50,9 @@ await writeFile("dist/workflows.js", code);
 const { fleetJsonSchema } = await import("../dist/fleet-schema.js");
 await writeFile("dist/holdfast.schema.json", `${JSON.stringify(fleetJsonSchema(), null, 2)}\n`);
 await rm("dist/fleet-schema.js");
+
+// By this a command knows an engine that runs other code than its own.
+const hash = createHash("sha256");
+for (const name of (await readdir("dist")).filter((name) => name.endsWith(".js")).sort())
+  hash.update(await readFile(`dist/${name}`));
+await writeFile("dist/build-digest", hash.digest("hex"));

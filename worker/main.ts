@@ -13,6 +13,7 @@ import { sessionActivities } from "../activities/session-activities.ts";
 import { openLink } from "../client/engine/link.ts";
 import { durable } from "./durable-activities.ts";
 import { withLargeReportsApart } from "./large-reports.ts";
+import { serveMetrics } from "./metrics/serve-metrics.ts";
 import { createWatcher } from "./watcher/watcher.ts";
 
 const { home, address } = parseArgs({ options: { home: { type: "string" }, address: { type: "string" } } }).values;
@@ -46,4 +47,4 @@ const worker = await Worker.create({
   maxCachedWorkflows: 2000,
 });
 
-await Promise.all([watcher.reconcile(), worker.run()]);
+await Promise.all([watcher.reconcile(), serveMetrics(link), worker.run()]);

@@ -1,14 +1,17 @@
 // Keeps one home's Temporal server, worker and egress proxy running. Started, detached, as: node supervisor.js --home HOME
+
 import { fstatSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { replaceFile } from "../activities/host/atomic-file.ts";
+import { installedBuild } from "../activities/host/build.ts";
 import { engineFile } from "../activities/host/engine-files.ts";
 import { locateHome } from "../activities/host/home.ts";
 import { tryLock } from "../activities/host/lock.ts";
 import { encodeRecord } from "../activities/host/record.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
 import { proxyKeeper } from "./supervise/proxy-process.ts";
+import { rotateLogs } from "./supervise/rotate-logs.ts";
 import { log, Supervised } from "./supervise/supervised.ts";
 import { keepServer, noteReadiness } from "./supervise/temporal-server.ts";
 import { keepWorker } from "./supervise/worker-process.ts";
@@ -30,7 +33,10 @@ async function supervise(lock: number): Promise<void> {
   }
   const homeExists = (): boolean => fstatSync(lock).nlink > 0;
   const marks = readFileSync("/proc/self/cmdline", "utf8").split("\0").slice(1, -1);
-  await replaceFile(engineFile(home, "supervisor", "json"), encodeRecord({ pid: process.pid, marks }));
+  await replaceFile(
+    engineFile(home, "supervisor", "json"),
+    encodeRecord({ pid: process.pid, marks, build: installedBuild() }),
+  );
   log(`supervisor started, pid ${process.pid}`);
 
   const server = new Supervised(home, "server");
@@ -42,6 +48,7 @@ async function supervise(lock: number): Promise<void> {
       await keepServer(server);
       if (server.last?.address) await keepWorker(worker, server.last.address);
       await noteReadiness(server);
+      rotateLogs(home);
     } catch (error) {
       log(messageOf(error));
     }

@@ -1,10 +1,9 @@
-import { closeSync, openSync, readFileSync, renameSync, statSync } from "node:fs";
+import { closeSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode } from "./atomic-file.ts";
+import type { Build } from "./build.ts";
 import type { Home } from "./home.ts";
 import { decodeRecord } from "./record.ts";
-
-const LOG_BYTES = 5 * 1024 * 1024;
 
 export type EngineRole = "supervisor" | "worker" | "server" | "proxy";
 
@@ -19,6 +18,8 @@ export interface EngineProcess {
   address?: string;
   /** Set once the server has answered. */
   ready?: boolean;
+  /** Of the supervisor and the worker. */
+  build?: Build;
 }
 
 export function engineFile(home: Home, role: EngineRole, kind: "json" | "lock" | "log"): string {
@@ -35,10 +36,9 @@ export function recordedProcess(home: Home, role: EngineRole): EngineProcess | u
   }
 }
 
-/** Lends the role's log to `start`, for a new process to inherit. A log that has grown large is set aside first. */
+/** Lends the role's log to `start`, for a new process to inherit. */
 export function withLog<T>(home: Home, role: EngineRole, start: (fd: number) => T): T {
   const path = engineFile(home, role, "log");
-  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > LOG_BYTES) renameSync(path, `${path}.old`);
   const fd = openSync(path, "a", 0o600);
   try {
     return start(fd);

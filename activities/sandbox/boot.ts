@@ -8,7 +8,9 @@ import { createFile } from "../host/atomic-file.ts";
 import { namesIn } from "../host/folder.ts";
 import { plainText } from "../host/plain-text.ts";
 import { signalProcess } from "../host/process-identity.ts";
+import { findProgram } from "../host/programs/find-program.ts";
 import { waitUntil } from "../host/wait-until.ts";
+import { blamesNamespaces, namespaceCure } from "./backends/user-namespaces.ts";
 import { bootClaim, bootExitCode, bootPid, isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { isCommandAlive, isPipeHeld, settleJob, unsettledJobs } from "./jobs/job-state.ts";
 import { bootMark, installRunner, runnerCommand, scriptPath } from "./runner.ts";
@@ -33,9 +35,8 @@ export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean
   const code = bootExitCode(paths, boot);
   if (code === undefined || code >= 128) return false;
   const output = plainText(readUntrusted(`${claim}.log`, { limit: 2000 })?.data.toString() ?? "").trim();
-  const cure = /namespace|uid map|RTM_NEWADDR/.test(output)
-    ? "\nBubblewrap needs user namespaces. Allow them on this machine, or set sandbox.backend: unsandboxed."
-    : "";
+  const bwrap = findProgram("bwrap", { ...process.env, PATH: `${sandbox.spec.path}:${process.env.PATH}` });
+  const cure = blamesNamespaces(output) ? `\n${namespaceCure(bwrap)}` : "";
   throw new HoldfastError("sandbox-failed", `The sandbox did not start: ${output}${cure}`);
 }
 

@@ -5,6 +5,7 @@ import { packageFile } from "../../activities/host/package-file.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import { commands } from "./commands/commands.ts";
 import { EXIT } from "./exit-code.ts";
+import { addHelp } from "./help.ts";
 import { printJson, warn } from "./output.ts";
 
 // `holdfast events | head` is no error.
@@ -18,9 +19,10 @@ const program = new Command("holdfast")
   .option("-f, --file <path>", "the fleet file (default: holdfast.yaml, here or above)")
   .option("--fleet <name>", "pick a fleet without its file")
   .option("--json", "print data as JSON on standard output")
-  .configureHelp({ showGlobalOptions: true })
+  .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
   .exitOverride();
 for (const addCommand of commands) addCommand(program);
+addHelp(program);
 
 try {
   await program.parseAsync();

@@ -15,6 +15,7 @@ import { isProxyInUse } from "../../activities/network/proxy-use.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { engineEnvironment } from "./environment.ts";
 import { engineFailure } from "./failure.ts";
+import { outdated, retireOutdatedSupervisor } from "./upgrade.ts";
 
 const LIMIT_S = 60;
 const MOST_STARTS = 4;
@@ -41,7 +42,7 @@ export function engineStatus(home: Home): EngineStatus {
   };
 }
 
-/** Starts whatever part of the engine is missing. Returns once the server answers and the worker's process exists. */
+/** Starts what is missing of the engine, or outdated. Returns once the server answers and the worker's process exists. */
 export async function startEngine(home: Home, options: EnsureOptions = {}): Promise<EngineStatus> {
   const { env = process.env, onProgress } = options;
   // Opened even for a running engine, which a caller with another server or key must not take for its own.
@@ -50,14 +51,19 @@ export async function startEngine(home: Home, options: EnsureOptions = {}): Prom
   }
   await openHost({ home: home.root }, env);
   const status = engineStatus(home);
-  if (status.running) return status;
+  const isOutdated = Boolean(outdated(home, "supervisor") ?? outdated(home, "worker"));
+  if (status.running && !isOutdated) return status;
 
   await ensureProgram("temporal", { env, onProgress });
   const isOurs = await withLock(controlLock(home), async () => {
-    if (livingProcess(home, "supervisor")) return false;
-    onProgress?.("Starting the engine");
-    await startSupervisor(home, env);
-    return true;
+    await retireOutdatedSupervisor(home);
+    const isMissing = !livingProcess(home, "supervisor");
+    if (isMissing) {
+      onProgress?.(isOutdated ? "Upgrading the engine; sessions go on" : "Starting the engine");
+      await startSupervisor(home, env);
+    }
+    await endProcess(outdated(home, "worker"));
+    return isMissing;
   });
   try {
     return await untilRunning(home);

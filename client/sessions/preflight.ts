@@ -21,7 +21,23 @@ export async function preflight(
 ): Promise<() => Promise<void>> {
   const { env = process.env } = options;
   for (const config of configs) checkProgram(config);
+  const toKeep = await checkSecrets(home, configs, env, notifying);
 
+  if (configs.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", options);
+  if (configs.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", options);
+  if (configs.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", options);
+  return async () => {
+    for (const [file, value] of toKeep) await replaceFile(file, encodeRecord({ value }));
+  };
+}
+
+/** Gives the values of the caller's `env` secrets, by the file that is to keep each. */
+export async function checkSecrets(
+  home: Home,
+  configs: readonly SessionConfig[],
+  env: NodeJS.ProcessEnv,
+  notifying?: Pick<Fleet, "name" | "notify">,
+): Promise<Map<string, string>> {
   const toKeep = new Map<string, string>();
   const readers = notifying ? [...configs, { ...notifying.notify, fleet: notifying.name }] : configs;
   const sources = new Map(
@@ -35,16 +51,10 @@ export async function preflight(
     if (value) toKeep.set(file, value);
     else if (!("env" in source && existsSync(file))) await resolveSecret(home, config, name, source);
   }
-
-  if (configs.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", options);
-  if (configs.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", options);
-  if (configs.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", options);
-  return async () => {
-    for (const [file, value] of toKeep) await replaceFile(file, encodeRecord({ value }));
-  };
+  return toKeep;
 }
 
-function checkProgram(config: SessionConfig): void {
+export function checkProgram(config: SessionConfig): void {
   const { program, app } = agentFor(config);
   // A setup step may install it, and a relative path is the sandbox's to resolve.
   if (config.program.kind === "command" || config.setup.length > 0 || /^[^/]+\//.test(program)) return;

@@ -44,10 +44,7 @@ export interface UpStatus extends SessionStatus {
 export async function up(context: Context, options: UpOptions = {}): Promise<UpStatus[]> {
   const { seats: names = [], wait = true } = options;
   const fleet = await context.loadFleet();
-  const seats =
-    names.length > 0
-      ? await Promise.all([...new Set(names)].map((name) => seatNamed(context, fleet, name)))
-      : fleet.seats;
+  const seats = await seatsNamed(context, fleet, names);
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
   const keepSecrets = await preflight(context.home, [...seats, ...scheduled], context, fleet);
 
@@ -69,9 +66,9 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   );
   if (names.length === 0) await reconcileSchedules(link, fleet);
 
-  const hasLeft = ({ kind, name, lineage }: LiveSession): boolean =>
-    kind === "seat" && !fleet.seats.some((seat) => seat.name === name || seat.name === lineage?.root);
-  const pruned = options.prune ? live.filter(hasLeft).map(({ workflowId }) => workflowId) : [];
+  const pruned = options.prune
+    ? live.filter((session) => hasLeft(fleet, session)).map(({ workflowId }) => workflowId)
+    : [];
   await Promise.all(pruned.map((workflowId) => sendOrder(link, workflowId, { id, do: "down" })));
 
   const workflowIds = [...seats.map(({ name }) => seatWorkflowId(fleet.name, name)), ...pruned];
@@ -85,6 +82,19 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
     const changed = config !== undefined && session.state === "running" && definitionOf(config) !== session.definition;
     return { ...statusOf(context.home, session), changed, timings: session.state === "running" ? session.timings : [] };
   });
+}
+
+export const hasLeft = (fleet: Fleet, { kind, name, lineage }: LiveSession): boolean =>
+  kind === "seat" && !fleet.seats.some((seat) => seat.name === name || seat.name === lineage?.root);
+
+export async function seatsNamed(
+  context: Context,
+  fleet: Fleet,
+  names: readonly string[],
+): Promise<readonly SeatConfig[]> {
+  return names.length > 0
+    ? Promise.all([...new Set(names)].map((name) => seatNamed(context, fleet, name)))
+    : fleet.seats;
 }
 
 async function seatNamed(context: Context, fleet: Fleet, name: string): Promise<SeatConfig> {

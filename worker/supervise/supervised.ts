@@ -15,10 +15,8 @@ import { tryLock } from "../../activities/host/lock.ts";
 import { encodeRecord } from "../../activities/host/record.ts";
 import { Backoff } from "./backoff.ts";
 
-export interface Launch {
+export interface Launch extends Pick<EngineProcess, "marks" | "address" | "build"> {
   argv: string[];
-  marks: string[];
-  address?: string;
   cwd: string;
   env: NodeJS.ProcessEnv;
   umask?: string;
@@ -74,7 +72,7 @@ export class Supervised {
 
   // The shell waits for a line before it becomes the program, and gives up when the pipe closes instead. So a
   // supervisor that is killed here leaves no process that is not on record.
-  async #start({ argv, marks, address, cwd, env, umask }: Launch, lock: number): Promise<void> {
+  async #start({ argv, marks, address, build, cwd, env, umask }: Launch, lock: number): Promise<void> {
     const gate = `${umask ? `umask ${umask}; ` : ""}read -r _ && exec "$@" </dev/null`;
     const child = withLog(this.home, this.#role, (output) =>
       spawn("/bin/sh", ["-c", gate, "sh", ...argv], {
@@ -93,7 +91,7 @@ export class Supervised {
     });
     child.stdin?.on("error", (error) => log(`${this.#role} ended before it began: ${error.message}`));
     try {
-      await this.record({ pid: child.pid as number, marks, address });
+      await this.record({ pid: child.pid as number, marks, address, build });
       child.stdin?.write("\n");
       log(`${this.#role} started, pid ${child.pid}`);
     } finally {

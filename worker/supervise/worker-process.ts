@@ -1,3 +1,4 @@
+import { installedBuild } from "../../activities/host/build.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
 import type { Supervised } from "./supervised.ts";
 
@@ -10,6 +11,7 @@ export async function keepWorker(worker: Supervised, address: string): Promise<v
       argv: [process.execPath, script, "--home", root, "--address", address],
       marks: [script, root],
       address,
+      build: installedBuild(),
       cwd: "/",
       env: process.env,
     };

@@ -84,15 +84,17 @@ async function installAfresh(entry: CacheEntry, source: Source, lock: number): P
   return entry.program;
 }
 
-function missing(name: ProgramName, failures: string[], env: NodeJS.ProcessEnv): HoldfastError {
+export function installCure(name: ProgramName, env: NodeJS.ProcessEnv): string {
   const [, command] = INSTALL_COMMANDS.find(([program]) => which(program, env.PATH)) ?? INSTALL_COMMANDS[0];
-  const cure =
-    name === "temporal"
-      ? "Put the Temporal CLI on PATH: https://docs.temporal.io/cli"
-      : `Install it: sudo ${command} ${PACKAGES[name]}`;
+  return name === "temporal"
+    ? "Put the Temporal CLI on PATH: https://docs.temporal.io/cli"
+    : `Install it: sudo ${command} ${PACKAGES[name]}`;
+}
+
+function missing(name: ProgramName, failures: string[], env: NodeJS.ProcessEnv): HoldfastError {
   const cause = failures.length > 0 ? "could not be installed" : "there is no micromamba, mamba or conda to install it";
   return new HoldfastError(
     "missing-program",
-    [`${name} is not on PATH, and ${cause}.`, ...failures, cure].join("\n  "),
+    [`${name} is not on PATH, and ${cause}.`, ...failures, installCure(name, env)].join("\n  "),
   );
 }

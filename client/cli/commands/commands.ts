@@ -3,8 +3,10 @@ import { agents } from "./agents.ts";
 import { attach } from "./attach.ts";
 import { cancel } from "./cancel.ts";
 import { check } from "./check.ts";
+import { completion } from "./completion.ts";
 import { approveFresh, decide } from "./decide.ts";
 import { decisions } from "./decisions.ts";
+import { doctor } from "./doctor.ts";
 import { down } from "./down.ts";
 import { engine } from "./engine.ts";
 import { events } from "./events.ts";
@@ -12,6 +14,7 @@ import { exec } from "./exec.ts";
 import { findings } from "./findings.ts";
 import { fork } from "./fork.ts";
 import { gc } from "./gc.ts";
+import { init } from "./init.ts";
 import { logs } from "./logs.ts";
 import { ps } from "./ps.ts";
 import { rm } from "./rm.ts";
@@ -24,6 +27,7 @@ import { up } from "./up.ts";
 
 /** In the order of `--help`. */
 export const commands: readonly AddCommand[] = [
+  init,
   check,
   up,
   down,
@@ -45,6 +49,8 @@ export const commands: readonly AddCommand[] = [
   findings,
   suppress,
   agents,
+  doctor,
   gc,
   engine,
+  completion,
 ];

@@ -1,30 +1,51 @@
-import type { EngineStatus } from "../../index.ts";
+import type { EngineStatus, EngineUnit, Holdfast } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
 
-const VERBS = [
-  ["start", "start the engine; seats that were lost come back"],
-  ["stop", "stop the engine; sandboxes go on running"],
-  ["status", "show the engine's address and processes"],
-] as const;
-
 export const engine: AddCommand = (program) => {
-  const parent = program.command("engine").description("start, stop or inspect the server and worker");
-  for (const [verb, description] of VERBS) {
+  const parent = program.command("engine").description("start, stop or install the server and worker");
+  const verb = <T>(
+    name: string,
+    description: string,
+    work: (engine: Holdfast["engine"], options: { metrics?: string }) => Promise<T>,
+    inWords: (result: T) => string,
+  ) =>
     parent
-      .command(verb)
+      .command(name)
       .description(description)
       .action(
-        action(async ({ holdfast, json }) => {
-          const status = await holdfast.engine[verb]();
-          if (json) printJson(status);
-          else print(describe(status));
+        action(async ({ holdfast, options, json }) => {
+          const result = await work(holdfast.engine, options);
+          if (json) printJson(result);
+          else print(inWords(result));
           return EXIT.done;
         }),
       );
-  }
+
+  verb(
+    "start",
+    "start the engine; seats that were lost come back",
+    (it, options) => it.start(options),
+    describe,
+  ).option("--metrics <address>", "from now on, serve Prometheus metrics at PORT or HOST:PORT; or off");
+  verb("stop", "stop the engine; sandboxes go on running", (it) => it.stop(), describe);
+  verb("status", "show the engine's address and processes", (it) => it.status(), describe);
+  verb("install", "start the engine at boot, by a systemd user unit", (it) => it.install(), describeUnit);
+  verb("uninstall", "remove that unit; what runs goes on", (it) => it.uninstall(), describeUnit);
 };
+
+function describeUnit({ unit, file, installed, lingering }: EngineUnit): string {
+  if (!installed) return "No unit starts the engine any longer. What runs was left running.";
+  return [
+    `Wrote and enabled ${file}`,
+    "  To start it now:",
+    `    systemctl --user daemon-reload && systemctl --user start ${unit}`,
+    ...(lingering
+      ? []
+      : ["  It runs only while you are logged in. To have it run from boot:", "    loginctl enable-linger"]),
+  ].join("\n");
+}
 
 function describe({ running, address, supervisorPid, serverPid, workerPid }: EngineStatus): string {
   if (!supervisorPid && !serverPid && !workerPid) return "The engine is stopped.";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { SessionStatus } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
-import { print, printJson } from "../output.ts";
+import { print, printJson, warn } from "../output.ts";
 import { sessionTable } from "../session-table.ts";
 
 const CLEAR_SCREEN = "\x1b[H\x1b[2J";
@@ -24,6 +24,8 @@ export const ps: AddCommand = (program) =>
         const sessions = await holdfast.ps({ all });
         if (json) printJson(sessions);
         else print(describe(sessions));
+        const { describeFailure } = await import("../../receivers.ts");
+        for (const receiver of await holdfast.failingReceivers()) warn(describeFailure(receiver));
         return EXIT.done;
       }),
     );

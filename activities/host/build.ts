@@ -1,0 +1,21 @@
+import { readFileSync } from "node:fs";
+import { packageFile } from "./package-file.ts";
+
+/** Which Holdfast a process runs. */
+export interface Build {
+  version: string;
+  /** Of the built code, which may change while the version does not. */
+  digest: string;
+}
+
+export function installedBuild(): Build {
+  const { version } = JSON.parse(readFileSync(packageFile("package.json"), "utf8"));
+  return { version, digest: readFileSync(packageFile("dist/build-digest"), "utf8") };
+}
+
+/** An older Holdfast never replaces a newer one, whose histories it might not understand. */
+export function supersedes(installed: Build, running: Build): boolean {
+  const release = ({ version }: Build): string => version.replace(/[-+].*/, "");
+  const order = release(installed).localeCompare(release(running), "en", { numeric: true });
+  return order > 0 || (order === 0 && (installed.digest !== running.digest || installed.version !== running.version));
+}

@@ -1,0 +1,31 @@
+import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { quote } from "../../host/shell-word.ts";
+
+/** A file under /proc/sys, or nothing where this kernel lacks it. */
+export type ReadSetting = (name: string) => string | undefined;
+
+const kernelSetting: ReadSetting = (name) =>
+  existsSync(`/proc/sys/${name}`) ? readFileSync(`/proc/sys/${name}`, "utf8").trim() : undefined;
+
+export const blamesNamespaces = (output: string): boolean => /namespace|uid map|RTM_NEWADDR/.test(output);
+
+/** What lets this `bwrap` make user namespaces on this machine. */
+export function namespaceCure(bwrap = "/usr/bin/bwrap", read: ReadSetting = kernelSetting): string {
+  const sysctl = (setting: string): string[] => [
+    "The kernel's settings forbid user namespaces. To allow them:",
+    `  echo ${setting} | sudo tee /etc/sysctl.d/60-userns.conf`,
+    "  sudo sysctl --system",
+  ];
+  if (read("user/max_user_namespaces") === "0") return sysctl("user.max_user_namespaces=15000").join("\n");
+  if (read("kernel/unprivileged_userns_clone") === "0") return sysctl("kernel.unprivileged_userns_clone=1").join("\n");
+  if (read("kernel/apparmor_restrict_unprivileged_userns") !== "1") {
+    return "Bubblewrap needs user namespaces, which a container often forbids.\nAllow them, or set sandbox.backend: unsandboxed.";
+  }
+  const path = JSON.stringify(existsSync(bwrap) ? realpathSync(bwrap) : bwrap);
+  return [
+    "AppArmor keeps bubblewrap from user namespaces, as on Ubuntu 24.04. To allow it:",
+    `  echo ${quote(`abi <abi/4.0>, profile holdfast-bwrap ${path} flags=(unconfined) { userns, }`)} |`,
+    "    sudo tee /etc/apparmor.d/holdfast-bwrap",
+    "  sudo apparmor_parser --replace /etc/apparmor.d/holdfast-bwrap",
+  ].join("\n");
+}

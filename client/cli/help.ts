@@ -1,0 +1,61 @@
+import type { Command } from "commander";
+
+/** The groups of `--help`, and each command's examples, as they follow `holdfast`. */
+export const GROUPS: Record<string, Record<string, readonly string[]>> = {
+  "The fleet:": {
+    init: ["init", "init --fleet acme"],
+    check: ["check", "check -f staging.yaml"],
+    up: ["up", "up --dry-run", "up reviewer --restart"],
+    down: ["down", "down reviewer"],
+    rm: ["rm reviewer", "rm reviewer web --yes"],
+    ps: ["ps --watch", "ps --all --json"],
+  },
+  "A seat:": {
+    attach: ["attach reviewer"],
+    logs: ["logs reviewer --follow", "logs lint/api"],
+    exec: ["exec reviewer -- git status", "exec reviewer -- sh"],
+    send: ['send reviewer "Run the tests" --wait', "send reviewer - < task.md"],
+    fork: ["fork reviewer second-opinion"],
+  },
+  "Decisions and events:": {
+    decisions: ["decisions", "decisions --all --json"],
+    "approve-fresh": ['approve-fresh reviewer --note "nothing of value was lost"'],
+    decide: ["decide reviewer retry", "decide reviewer token < token.txt"],
+    events: ["events reviewer", "events --follow --json"],
+  },
+  "Scans:": {
+    scan: ["scan lint", "scan --scanner oxlint .", "scan lint --ref HEAD --base main --new-only --fail-on error"],
+    runs: ["runs", "runs RUN_ID"],
+    cancel: ["cancel RUN_ID"],
+    schedules: ["schedules", "schedules pause lint"],
+    findings: ["findings --status new", "findings lint --format sarif > lint.sarif"],
+    suppress: ['suppress 3f9a1c20 --reason "generated code"', "suppress 3f9a1c20 --undo"],
+  },
+  "This machine:": {
+    dashboard: ["dashboard"],
+    agents: ["agents"],
+    doctor: ["doctor"],
+    gc: ["gc --dry-run", "gc --older-than 7d"],
+    engine: ["engine status", "engine install", "engine start --metrics 9464"],
+    worker: ["worker --name box-2 --label gpu"],
+    completion: [
+      "completion bash > ~/.local/share/bash-completion/completions/holdfast",
+      "completion zsh > ~/.zfunc/_holdfast",
+      "completion fish > ~/.config/fish/completions/holdfast.fish",
+    ],
+  },
+};
+
+const examples = (lines: readonly string[]): string =>
+  `\nExamples:\n${lines.map((line) => `  holdfast ${line}`).join("\n")}`;
+
+export function addHelp(program: Command): void {
+  program.commandsGroup("This machine:").helpCommand("help [command]", "show a command's flags and examples");
+  program.addHelpText("after", examples(["init", "up", "scan --scanner oxlint .", "help up"]));
+  for (const [group, members] of Object.entries(GROUPS)) {
+    for (const command of program.commands) {
+      const lines = members[command.name()];
+      if (lines) command.helpGroup(group).addHelpText("after", examples(lines));
+    }
+  }
+}

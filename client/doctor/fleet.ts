@@ -1,0 +1,31 @@
+import { type ErrorCode, HoldfastError } from "../../workflows/contract/errors.ts";
+import { agents } from "../agents.ts";
+import type { Context } from "../context.ts";
+import { checkProgram } from "../sessions/preflight.ts";
+import { fault, ok, type Verdict, warning } from "./diagnosis.ts";
+
+export function checkAgents(context: Context, file: string | undefined): Verdict {
+  const installed = agents(context, file).filter(({ usable, installed }) => usable && installed);
+  if (installed.length > 0) return ok(installed.map(({ name }) => name).join(", "));
+  return warning(
+    "None is on your PATH. Plain commands and scanners need none.",
+    "To see which Holdfast knows: holdfast agents",
+  );
+}
+
+export async function checkFleetFile(context: Context, file: string | undefined): Promise<Verdict> {
+  if (file === undefined) return warning("There is none here or above.", "To write one: holdfast init");
+  const cures: Partial<Record<ErrorCode, string>> = {
+    "invalid-fleet-file": "Mend it, then run: holdfast check",
+    "missing-program": "Then run: holdfast up",
+  };
+  try {
+    const { name, seats, scans } = await context.loadFleet();
+    for (const config of [...seats, ...scans]) checkProgram(config);
+    return ok(`${name} is valid.`);
+  } catch (error) {
+    const cure = error instanceof HoldfastError && cures[error.code];
+    if (!cure) throw error;
+    return fault((error as HoldfastError).message.replace(", so nothing was started", ""), cure);
+  }
+}

@@ -1,0 +1,91 @@
+import { existsSync, statfsSync } from "node:fs";
+import { dirname } from "node:path";
+import { execa } from "execa";
+import { findConda } from "../../activities/host/programs/conda.ts";
+import { installCure } from "../../activities/host/programs/ensure-program.ts";
+import { findProgram, type ProgramName } from "../../activities/host/programs/find-program.ts";
+import { which } from "../../activities/host/which.ts";
+import { blamesNamespaces, namespaceCure } from "../../activities/sandbox/backends/user-namespaces.ts";
+import type { Context } from "../context.ts";
+import { engineUnit } from "../engine/install.ts";
+import { fault, ok, type Verdict, warning } from "./diagnosis.ts";
+
+const GIB = 2 ** 30;
+
+const isOlder = (version: string, least: string): boolean => version.localeCompare(least, "en", { numeric: true }) < 0;
+
+const run = (program: string, args: string[], env: NodeJS.ProcessEnv) =>
+  execa(program, args, { env, extendEnv: false, stdin: "ignore", timeout: 30_000, reject: false });
+
+async function versionOf(program: string, flag: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const { failed, stdout } = await run(program, [flag], env);
+  return failed ? undefined : (/\d+\.\d[\w.-]*/.exec(stdout)?.[0] ?? "of an unknown version");
+}
+
+export function checkNode(): Verdict {
+  const { node } = process.versions;
+  return isOlder(node, "20.19") ? fault(`${node} is too old.`, "Install Node 20.19 or later.") : ok(node);
+}
+
+/** One of the programs that Holdfast installs where it can. */
+export async function checkProgram(name: ProgramName, { env }: Context): Promise<Verdict> {
+  const path = findProgram(name, env);
+  if (!path) {
+    const comesByItself = name === "temporal" || findConda(env) !== undefined;
+    return comesByItself
+      ? warning("Not installed. Holdfast will fetch it when it is needed.", installCure(name, env))
+      : fault("Not installed.", installCure(name, env));
+  }
+  const version = await versionOf(path, name === "tmux" || name === "socat" ? "-V" : "--version", env);
+  return version ? ok(version) : fault(`${path} does not run.`, `Remove it. ${installCure(name, env)}`);
+}
+
+export async function checkGit({ env }: Context): Promise<Verdict> {
+  const path = which("git", env.PATH);
+  const version = path && (await versionOf(path, "--version", env));
+  if (version && !isOlder(version, "2.32")) return ok(version);
+  return fault(version ? `${version} is too old.` : "Not installed.", "Install git 2.32 or later.");
+}
+
+export function checkUtilLinux({ env }: Context): Verdict {
+  const needed = ["flock", "setsid", "script"];
+  const missing = needed.filter((name) => !which(name, `/usr/bin:/bin:${env.PATH}`));
+  return missing.length > 0
+    ? fault(`Missing: ${missing.join(", ")}.`, "Install the package util-linux.")
+    : ok(needed.join(", "));
+}
+
+export async function checkNamespaces({ env }: Context): Promise<Verdict> {
+  const bwrap = findProgram("bwrap", env);
+  if (!bwrap) return warning("Not tried, since bwrap is missing.", "Once it is installed, run: holdfast doctor");
+  const unshare = ["--unshare-user", "--unshare-pid", "--unshare-net"];
+  const { failed, stderr } = await run(
+    bwrap,
+    [...unshare, "--ro-bind", "/", "/", "--proc", "/proc", "/bin/sh", "-c", ":"],
+    env,
+  );
+  if (!failed) return ok("A sandbox starts.");
+  const cure = blamesNamespaces(stderr) ? namespaceCure(bwrap) : "Mend that, or set sandbox.backend: unsandboxed.";
+  return fault(`No sandbox starts: ${stderr.trim()}`, cure);
+}
+
+export function checkDisk({ home }: Context): Verdict {
+  let folder = home.root;
+  while (!existsSync(folder)) folder = dirname(folder);
+  const { bavail, bsize } = statfsSync(folder);
+  const free = (bavail * bsize) / GIB;
+  const message = `${free.toFixed(1)} GiB free for ${home.root}`;
+  const cure = "Free old runs: holdfast gc --older-than 1d";
+  return free < 0.2 ? fault(message, cure) : free < 2 ? warning(message, cure) : ok(message);
+}
+
+export function checkBoot(context: Context): Verdict {
+  const { unit, installed, lingering } = engineUnit(context);
+  const idle = "After a reboot, nothing runs until a holdfast command does.";
+  if (!existsSync("/run/systemd/system")) {
+    return warning(`No systemd. ${idle}`, "Have your init system, or cron's @reboot, run: holdfast engine start");
+  }
+  if (!installed) return warning(idle, "Run: holdfast engine install");
+  if (!lingering) return warning(`${unit} runs only while you are logged in.`, "Run: loginctl enable-linger");
+  return ok(`${unit} starts the engine.`);
+}

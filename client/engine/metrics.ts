@@ -1,0 +1,33 @@
+import { once } from "node:events";
+import { createServer } from "node:net";
+import type { Home } from "../../activities/host/home.ts";
+import {
+  loadMetricsAddress,
+  type MetricsAddress,
+  metricsUrl,
+  saveMetricsAddress,
+} from "../../activities/host/metrics-address.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+
+/** Takes `PORT`, `HOST:PORT` or `off`. Gives a function that applies it, to call once nothing else can refuse. */
+export async function chooseMetrics(home: Home, setting: string): Promise<() => Promise<void>> {
+  const address = setting === "off" ? undefined : parseAddress(setting);
+  if (address && address.port !== (await loadMetricsAddress(home))?.port) await checkIsFree(address);
+  return () => saveMetricsAddress(home, address);
+}
+
+function parseAddress(setting: string): MetricsAddress {
+  const [, host = "127.0.0.1", digits] = /^(?:\[?([\w.:-]+?)\]?:)?(\d{1,5})$/.exec(setting) ?? [];
+  const port = Number(digits);
+  if (port > 0 && port < 65_536) return { host, port };
+  throw new HoldfastError("usage", `--metrics takes PORT, HOST:PORT or off, and got ${JSON.stringify(setting)}.`);
+}
+
+async function checkIsFree(address: MetricsAddress): Promise<void> {
+  const server = createServer();
+  await once(server.listen(address), "listening").catch(({ code }: NodeJS.ErrnoException) => {
+    const message = `Metrics cannot be served at ${metricsUrl(address)} (${code}), so nothing was changed.`;
+    throw new HoldfastError("usage", `${message}\n  Choose another address.`);
+  });
+  await once(server.close(), "close");
+}

@@ -1,0 +1,69 @@
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
+import { stringify } from "yaml";
+import { apps } from "../activities/agents/apps/apps.ts";
+import { which } from "../activities/host/which.ts";
+import { findScanner } from "../activities/scanners/scanners.ts";
+import { HoldfastError } from "../workflows/contract/errors.ts";
+import { agents } from "./agents.ts";
+import { type Checked, check } from "./check.ts";
+import { type ConnectOptions, type Context, createContext } from "./context.ts";
+
+export interface InitOptions {
+  /** Defaults to `holdfast.yaml` in the current folder. */
+  file?: string;
+}
+
+/** A file that shows that a scanner has something to read. */
+const SIGNS: Record<string, readonly string[]> = {
+  oxlint: ["package.json"],
+  biome: ["biome.json", "biome.jsonc"],
+  ruff: ["pyproject.toml", "setup.py", "requirements.txt"],
+  zizmor: [".github/workflows"],
+};
+
+export async function init(context: Context, connected: ConnectOptions, options: InitOptions = {}): Promise<Checked> {
+  const file = resolve(options.file ?? "holdfast.yaml");
+  const folder = dirname(file);
+  const installed = agents(context, undefined).filter(({ usable, installed }) => usable && installed);
+  const scanners = Object.keys(SIGNS).filter((name) => which(findScanner(name)?.program ?? name, context.env.PATH));
+  const text = starter({
+    fleet:
+      connected.fleet ??
+      (basename(folder)
+        .replace(/[^\w.-]+/g, "-")
+        .replace(/^[.-]+|-+$/g, "")
+        .slice(0, 100) ||
+        "main"),
+    agent: installed[0]?.name,
+    scanners: scanners.filter((name) => SIGNS[name]?.some((sign) => existsSync(join(folder, sign)))),
+  });
+  await writeFile(file, text, { flag: "wx" }).catch(({ code }: NodeJS.ErrnoException) => {
+    const exists = `${file} already exists, and was left as it is.\n  To validate it: holdfast check`;
+    throw new HoldfastError("usage", code === "EEXIST" ? exists : `${file} cannot be written (${code}).`);
+  });
+  return check(createContext({ ...connected, file }));
+}
+
+function starter({ fleet, agent, scanners }: { fleet: string; agent?: string; scanners: readonly string[] }): string {
+  const seat = agent
+    ? `  coder:\n    agent: ${stringify(agent)}    # prompt: Review the open changes.\n`
+    : `  # No agent was on your PATH. Once one is, replace "run" with "agent: ${apps[0]?.name}".\n  shell:\n    run: sh\n`;
+  const scan = (scanner: string): string => `  ${scanner}:\n    scanner: ${scanner}\n    repos: [.]\n`;
+  const scans =
+    scanners.length > 0
+      ? `scans:\n${scanners.map((scanner) => `${scan(scanner)}    # schedule: "0 2 * * *"\n`).join("")}`
+      : `scans:\n${scan("oxlint")}`.replace(/^(?=.)/gm, "# ");
+  return `fleet: ${stringify(fleet)}
+# A seat is a long-lived agent or command, in a sandbox that sees this folder.
+seats:
+${seat}    # setup: [npm ci]
+
+# A scan runs a scanner or an agent over a list of repositories.
+${scans}
+# Who is told of decisions, failures and new findings.
+# notify:
+#   - command: notify-send Holdfast "$HOLDFAST_TEXT"
+`;
+}

@@ -1,0 +1,101 @@
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { chooseServer, type ServerOptions } from "../../activities/host/server.ts";
+import { listScheduled, loadSchedule } from "../../activities/runs/schedule-index.ts";
+import type { Store } from "../../activities/store/store.ts";
+import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
+import { checkClaim } from "../claim-fleet.ts";
+import type { Context } from "../context.ts";
+import { type LiveSession, listSessions } from "./list.ts";
+import { definitionOf } from "./plan.ts";
+import { checkProgram, checkSecrets } from "./preflight.ts";
+import { hasLeft, seatsNamed, type UpOptions } from "./up.ts";
+
+export interface PlannedChange {
+  kind: "seat" | "schedule";
+  name: string;
+  action: "create" | "start" | "restart" | "stop" | "update" | "delete" | "keep";
+  reason: string;
+}
+
+type Move = Pick<PlannedChange, "action" | "reason">;
+
+/** What `up` would do. It refuses what `up` would refuse. */
+export async function previewUp(
+  context: Context,
+  server: ServerOptions,
+  options: UpOptions = {},
+): Promise<PlannedChange[]> {
+  const { home, env } = context;
+  const fleet = await context.loadFleet();
+  const isWhole = !options.seats?.length;
+  const seats = await seatsNamed(context, fleet, options.seats ?? []);
+  const configs = [...seats, ...fleet.scans.filter(({ schedule }) => isWhole && schedule)];
+  for (const config of configs) checkProgram(config);
+  await checkSecrets(home, configs, env, fleet);
+
+  // A home that has never had an engine holds nothing, and gets none for this.
+  const isUnused = !existsSync(home.engine) && (await chooseServer(home, server, env)).kind === "embedded";
+  const link = isUnused ? undefined : await context.link();
+  if (link) await checkClaim(link, fleet, options.adopt ?? false);
+  const live = link ? await listSessions(link, fleet.name) : [];
+  const left = live.filter((session) => hasLeft(fleet, session) && session.state !== "stopped");
+  const seat = (name: string, move: Move): PlannedChange => ({ kind: "seat", name, ...move });
+  return [
+    ...seats.map((config) =>
+      seat(
+        config.name,
+        moveOf(
+          config,
+          live.find(({ name }) => name === config.name),
+          options,
+        ),
+      ),
+    ),
+    ...left.map(({ name }) =>
+      seat(
+        name,
+        options.prune
+          ? { action: "stop", reason: "it left the file" }
+          : { action: "keep", reason: "it left the file; --prune would stop it" },
+      ),
+    ),
+    ...(isWhole ? await scheduleChanges(link?.host.store, fleet) : []),
+  ];
+}
+
+function moveOf(config: SeatConfig, session: LiveSession | undefined, options: UpOptions): Move {
+  if (!session) return { action: "create", reason: "it is new" };
+  const { state, definition } = session;
+  if (["stopped", "failed", "suspended"].includes(state)) return { action: "start", reason: `it is ${state}` };
+  const isChanged = definition !== definitionOf(config);
+  if (options.restart && isChanged) return { action: "restart", reason: "it has changed" };
+  if (options.rerunSetup) return { action: "restart", reason: "its setup is to run again" };
+  if (options.restart && options.seats?.length) return { action: "restart", reason: "it was named" };
+  if (state === "awaiting-decision") return { action: "keep", reason: "it awaits a decision" };
+  if (!isChanged) return { action: "keep", reason: "it matches the file" };
+  return state === "running"
+    ? { action: "keep", reason: "it has changed; --restart would apply that" }
+    : { action: "update", reason: "it has changed, and is not yet running" };
+}
+
+async function scheduleChanges(store: Store | undefined, fleet: Fleet): Promise<PlannedChange[]> {
+  const before = store ? (await listScheduled(store, fleet.name)).map(({ scan }) => scan) : [];
+  const wanted = fleet.scans.filter(({ schedule }) => schedule);
+  const changes: PlannedChange[] = [];
+  for (const { name, schedule } of wanted) {
+    const known = store && (await loadSchedule(store, { fleet: fleet.name, scan: name }));
+    const reason = isDeepStrictEqual(known, schedule)
+      ? "same times; it takes the file's scan, and is unpaused"
+      : "its times have changed";
+    changes.push({
+      kind: "schedule",
+      name,
+      ...(known ? { action: "update", reason } : { action: "create", reason: "it is new" }),
+    });
+  }
+  for (const name of before.filter((scan) => !wanted.some((config) => config.name === scan))) {
+    changes.push({ kind: "schedule", name, action: "delete", reason: "it left the file" });
+  }
+  return changes;
+}

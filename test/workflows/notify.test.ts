@@ -1,0 +1,117 @@
+import { createHmac } from "node:crypto";
+import { once } from "node:events";
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { createServer, type IncomingHttpHeaders } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { afterAll, describe, expect, test } from "vitest";
+import type { Notification } from "../../workflows/contract/notifications.ts";
+import { killEngine } from "../support/engine-home.ts";
+import { eventually, testHome } from "../support/fleet.ts";
+import { agentSeat } from "../support/presets.ts";
+import { commitFiles } from "../support/repositories.ts";
+import { PRINT_REPORT } from "../support/shell-scanner.ts";
+
+const { home, temporal, fleet: newFleet } = testHome();
+
+const requests: { path?: string; raw: string; headers: IncomingHttpHeaders; status: number }[] = [];
+const statuses = new Map<string | undefined, number>();
+const server = createServer(async (request, response) => {
+  const { url: path, headers } = request;
+  const status = statuses.get(path) ?? 200;
+  requests.push({ path, raw: await text(request), headers, status });
+  if (path !== "/silent") response.writeHead(status, { Location: "/elsewhere" }).end();
+});
+await once(server.listen(0, "127.0.0.1"), "listening");
+afterAll(() => void server.close().closeAllConnections());
+
+const url = (path: string): string => `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`;
+const sentTo = (path: string) => requests.filter((request) => request.path === path);
+const bodies = (path: string): Notification[] => sentTo(path).map(({ raw }) => JSON.parse(raw));
+const failing = { run: "sleep 1000", setup: [{ name: "deps", run: "exit 7", required: true }] };
+
+function untilNoneIsOpen(fleet: string, receiver: number): Promise<void> {
+  return eventually(() =>
+    temporal(async (client) => {
+      const query = "WorkflowType = 'notify' AND ExecutionStatus = 'Running'";
+      for await (const { workflowId } of client.workflow.list({ query })) {
+        expect(workflowId).not.toMatch(new RegExp(`^notify/${fleet}/.*/${receiver}$`));
+      }
+    }),
+  );
+}
+
+describe.concurrent("notifications", () => {
+  test("a decision is told, signed, and again until it is made, and a silent receiver holds nothing up", async () => {
+    const notify = [{ webhook: "HOOK", secret: "KEY", remind_every: "1s" }, { webhook: url("/silent") }];
+    const secrets = { HOOK: { env: "HOOK" }, KEY: { env: "KEY" } };
+    const keys = { secrets, notify, seats: { a: agentSeat("launch-only") } };
+    const fleet = await newFleet(keys, { HOOK: url("/signed"), KEY: "signing-key" });
+    await fleet.holdfast.up();
+    const { decision } = await fleet.crash("a");
+    await eventually(() => expect(bodies("/signed").at(-1)?.reminder).toBeGreaterThan(1));
+
+    const [{ raw, headers } = expect.unreachable()] = sentTo("/signed");
+    expect(headers["holdfast-signature"]).toBe(
+      `sha256=${createHmac("sha256", "signing-key").update(raw).digest("hex")}`,
+    );
+    expect(JSON.parse(raw)).toMatchObject({ type: "decision:requested", fleet: fleet.name, name: "a", decision });
+    const ids = [...new Set(bodies("/signed").map(({ id }) => id))];
+    expect(ids.slice(0, 3)).toEqual(["", ".reminder-1", ".reminder-2"].map((end) => decision?.id + end));
+
+    await fleet.holdfast.decide({ decision: decision?.id, choice: "fresh" });
+    await fleet.until("a", { state: "running" });
+    await untilNoneIsOpen(fleet.name, 1);
+  });
+
+  test("a command is told of a run's new findings and failures, and of nothing else", async () => {
+    const fleet = await newFleet({
+      notify: [
+        { command: 'cat >> told; echo "$HOLDFAST_TEXT" > text' },
+        { webhook: url("/none"), on: ["session:failed"] },
+      ],
+      scans: { lint: { run: PRINT_REPORT, rescan: "changed", repos: ["./api", "./missing"] } },
+    });
+    commitFiles(join(fleet.dir, "api"), { todo: "one\ntwo\n" });
+    const first = await fleet.holdfast.scan("lint");
+    await fleet.holdfast.scan("lint", { repos: ["api"] });
+    const third = await fleet.holdfast.scan("lint");
+    await eventually(() => expect(fleet.lines("told").join()).toContain(third.runId));
+    await untilNoneIsOpen(fleet.name, 1);
+    expect(fleet.lines("told").map((line) => JSON.parse(line).run)).toEqual([
+      { runId: first.runId, state: "finished", newFindings: 2, failedRepos: 1 },
+      { runId: third.runId, state: "finished", newFindings: 0, failedRepos: 1 },
+    ]);
+    expect(fleet.lines("text")[0]).toBe(`[${fleet.name}] lint: 1 repository failed.`);
+    expect(sentTo("/none")).toEqual([]);
+  });
+});
+
+test("a receiver that refuses is shown, and gets the same id after kill -9. Its URL is written nowhere", async () => {
+  const path = "/T0KEN-IN-THE-URL";
+  statuses.set(path, 302);
+  const fleet = await newFleet({ notify: [{ webhook: url(path) }], seats: { a: failing } });
+  await fleet.holdfast.up();
+  await eventually(async () => expect(await fleet.holdfast.failingReceivers()).toHaveLength(1));
+  const { stderr } = await fleet.cli(["ps"]);
+  expect(stderr).toMatch(/Receiver 1 .* HTTP 302/s);
+  expect(stderr).not.toContain(path);
+
+  await killEngine(home, "worker", "server");
+  statuses.set(path, 200);
+  await eventually(async () => expect(await fleet.holdfast.failingReceivers()).toEqual([]));
+  expect(sentTo(path).at(-1)?.status).toBe(200);
+  expect(new Set(sentTo(path).map(({ raw }) => raw)).size).toBe(1);
+  expect(bodies(path)[0]).toMatchObject({ type: "session:failed", name: "a", text: expect.stringContaining("deps") });
+  expect(sentTo("/elsewhere")).toEqual([]);
+
+  const files = [home.engine, home.store].flatMap((folder) =>
+    readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
+  );
+  const holdsUrl = (file: string) =>
+    statSync(file, { throwIfNoEntry: false })?.isFile() && readFileSync(file).includes(path);
+  expect(files.filter(holdsUrl)).toEqual([]);
+  const workflowId = `notify/${fleet.name}/${bodies(path)[0]?.id}/1`;
+  await temporal((client) => client.workflow.getHandle(workflowId).result());
+});
