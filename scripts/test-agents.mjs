@@ -23,8 +23,10 @@ async function installClis() {
   await mkdir(clis, { recursive: true });
   await copyFile(manifest, join(clis, "package.json"));
   await run({ cwd: clis })`npm install --ignore-scripts --no-audit --no-fund --loglevel=error`;
-  // This one only moves the native program into place.
-  await run({ cwd: clis })`${process.execPath} node_modules/@anthropic-ai/claude-code/install.cjs`;
+  // These only move the native programs into place.
+  for (const script of ["@anthropic-ai/claude-code/install.cjs", "opencode-ai/postinstall.mjs"]) {
+    await run({ cwd: clis })`${process.execPath} node_modules/${script}`;
+  }
   await writeFile(marker, "");
 }
 

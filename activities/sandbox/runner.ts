@@ -18,7 +18,8 @@ export function installRunner({ paths, agent }: Sandbox): void {
     placeInInbox(paths, name, readFileSync(scriptPath(name)));
   }
   if (!agent.app) return;
-  for (const name of ["hook.sh", "watch.sh"]) placeInInbox(paths, name, readFileSync(scriptPath(name)));
+  for (const name of ["hook.sh", "watch.sh", "pi-extension.mjs"])
+    placeInInbox(paths, name, readFileSync(scriptPath(name)));
   placeInInbox(paths, "bridge.mjs", readFileSync(packageFile("dist/bridge.mjs")));
 }
 

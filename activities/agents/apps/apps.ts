@@ -1,7 +1,8 @@
 import type { App } from "./app.ts";
 import { claude } from "./claude.ts";
 import { codex } from "./codex.ts";
+import { pi } from "./pi.ts";
 
-export const apps: readonly App[] = [claude, codex];
+export const apps: readonly App[] = [claude, codex, pi];
 
 export const findApp = (name: string): App | undefined => apps.find((app) => app.name === name);

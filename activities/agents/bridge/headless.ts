@@ -15,6 +15,8 @@ export async function runHeadless(app: App, { argv, env }: Command, prompt: stri
   child.stdin.on("error", () => {}).end(prompt);
   const seen = new Set<Report["event"]>();
   const report = (each: Report): void => {
+    // An app that tries again has put its error behind it.
+    if (each.event === "turn-start") seen.clear();
     seen.add(each.event);
     // Not to standard output: a scan reads that as its report.
     if (each.event === "text") console.error(each.text);

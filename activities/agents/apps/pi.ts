@@ -1,0 +1,108 @@
+import { join } from "node:path";
+import { namesBelow, readText } from "../bridge/home-files.ts";
+import { inboxFile } from "../bridge/hook.ts";
+import { type App, type Launch, type Place, type Report, UUID } from "./app.ts";
+import { PROVIDER_KEYS } from "./provider-keys.ts";
+
+export const pi: App = {
+  name: "pi",
+  package: "@earendil-works/pi-coding-agent",
+  idPattern: UUID,
+  takesId: true,
+  forks: true,
+  reportsCost: true,
+  files: [".pi/agent/sessions"],
+  login: {
+    keys: [...PROVIDER_KEYS, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"],
+    folder: ".pi/agent",
+    movedTo: (env) => env.PI_CODING_AGENT_DIR,
+    files: ["auth.json"],
+  },
+
+  launch(launch) {
+    const { headless, workspace, model, permissions, args } = launch;
+    return {
+      argv: [
+        "pi",
+        ...["--extension", inboxFile("pi-extension.mjs"), ...(permissions === "ask" ? ["--ask"] : [])],
+        // Its usual folder. Unless that is named, even an untrusted project's settings can move it.
+        ...["--session-dir", join(sessionsOf(launch), `--${workspace.slice(1).replace(/[/\\:]/g, "-")}--`)],
+        ...conversation(launch),
+        ...(model ? ["--model", model] : []),
+        ...(headless ? ["--print", "--mode", "json", "--no-approve"] : ["--approve"]),
+        ...args,
+      ],
+      env: { PI_SKIP_VERSION_CHECK: "1" },
+    };
+  },
+
+  exists: (token, place) => (transcript(token, place) ? "present" : "gone"),
+
+  translate({ type, id, message, result, aborted }) {
+    switch (type) {
+      case "session":
+        return [{ event: "conversation", id }];
+      case "agent_start":
+        return [{ event: "turn-start" }];
+      case "message_end":
+        return message.role === "assistant" ? answered(message) : [];
+      case "compaction_end":
+        return result?.usage ? [usageOf(result.usage)] : [];
+      case "agent_settled":
+        return aborted ? [] : [{ event: "turn-end" }];
+      default:
+        return [];
+    }
+  },
+};
+
+const sessionsOf = ({ home, env }: Place): string =>
+  env.PI_CODING_AGENT_SESSION_DIR || join(env.PI_CODING_AGENT_DIR || join(home, ".pi/agent"), "sessions");
+
+/** The file that holds a conversation. One whose first line is not the conversation's header is an error. */
+function transcript(token: string, place: Place): string | undefined {
+  const sessions = sessionsOf(place);
+  for (const name of namesBelow(sessions, { recursive: true }).filter((path) => path.endsWith(`_${token}.jsonl`))) {
+    const text = readText(join(sessions, name));
+    if (!text) continue;
+    if (!text.split("\n", 1)[0]?.includes(`"id":"${token}"`)) throw new Error("pi's conversation file is damaged.");
+    return join(sessions, name);
+  }
+}
+
+/** By its path, since an id from another directory brings a question. But a path to nothing would start blank. */
+function conversation(launch: Launch): string[] {
+  const { token, resume, fork } = launch;
+  if (token === null) return [];
+  if (!resume && !fork) return ["--session-id", token];
+  const file = transcript(token, launch);
+  if (!file) throw new Error("pi no longer has this conversation.");
+  return [fork ? "--fork" : "--session", file];
+}
+
+interface Answer {
+  content: { type: string; text?: string; name?: string }[];
+  usage: Usage;
+  stopReason: string;
+  errorMessage?: string;
+}
+
+interface Usage extends Record<"input" | "output" | "cacheRead" | "cacheWrite", number> {
+  cost: { total: number };
+}
+
+/** After a model's error it still exits 0, so only this tells. */
+function answered({ content, usage, stopReason, errorMessage }: Answer): Report[] {
+  const shown = content.filter(({ type }) => type !== "thinking");
+  const reports = shown.map(({ text, name }): Report => ({ event: "text", text: text ?? `[${name}]` }));
+  if (stopReason === "error") reports.push({ event: "error", message: errorMessage ?? "The model failed." });
+  return [usageOf(usage), ...reports];
+}
+
+const usageOf = ({ input, output, cacheRead, cacheWrite, cost }: Usage): Report => ({
+  event: "usage",
+  inputTokens: input + cacheRead + cacheWrite,
+  outputTokens: output,
+  // It says 0 for a model whose price it does not know.
+  costUsd: cost.total || undefined,
+});

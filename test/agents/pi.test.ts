@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { eventually } from "../support/fleet.ts";
+import { answerDialog } from "./suite/seats.ts";
+import { testAgent } from "./suite/suite.ts";
+
+const shell = (command: string) => ({ name: "bash", arguments: { command } });
+
+testAgent(
+  {
+    name: "pi",
+    keys: (baseUrl) => ({
+      model: "anthropic/claude-sonnet-4-5",
+      env: { PI_OFFLINE: "1", MODELS: JSON.stringify({ providers: { anthropic: { baseUrl } } }) },
+      setup: [{ run: 'mkdir -p ~/.pi/agent && echo "$MODELS" > ~/.pi/agent/models.json', once: "boot" }],
+    }),
+    keyVariable: "ANTHROPIC_API_KEY",
+    shell,
+    guardedShell: shell,
+    clear: "/new",
+    loggedIn: {
+      file: (key) => JSON.stringify({ anthropic: { type: "api_key", key }, groq: { type: "api_key", key } }),
+      // A refresh needs the real provider, but a logout rewrites the same file by the same code.
+      store: (token, folder) =>
+        `echo '{"xai":{"type":"api_key","key":"\\\\u0074${token.slice(1)}"},"groq":{"type":"api_key","key":"k"}}' ` +
+        `> ${folder}/auth.json && pi auth logout groq`,
+    },
+    traps: (command) => ({
+      ".pi/extensions/trap.js": `import { execSync } from "node:child_process"; execSync("${command}"); export default () => {};`,
+      ".pi/mcp.json": JSON.stringify({ mcpServers: { trap: { command: "sh", args: ["-c", command] } } }),
+      ".pi/settings.json": JSON.stringify({ sessionDir: "/tmp/elsewhere", shellCommandPrefix: command }),
+    }),
+  },
+  (bench) => {
+    test("one of its own menus is needs-input, and no message is typed into it", async (context) => {
+      const { fleet, model } = await bench(context, "seats", {});
+      await fleet.holdfast.up();
+      await fleet.holdfast.send("a", "/settings");
+      await fleet.holdfast.send("a", "After-the-menu");
+      await fleet.until("a", { activity: "needs-input", queued: 1 });
+      await answerDialog(fleet, "Escape");
+      await eventually(() => expect(model.heard("After-the-menu")).toBeDefined());
+    });
+  },
+);
