@@ -10,7 +10,7 @@ const CONTINUE =
 
 /** What a scan's agent is told. It never begins with `-` or `/`, which an app would take for an option or a command. */
 export function headlessPrompt({ config, paths, inside }: Sandbox, { resume }: { resume: boolean }): string {
-  const told = (task: string): string => `${task}\n\n${howToReport(inside.out)}`;
+  const told = (task: string): string => `${task}\n\n${howToReport(inside)}`;
   if (resume) return told(CONTINUE);
   const task = (config.prompt ?? "").replaceAll("\0", "");
   if (Buffer.byteLength(task) <= LONGEST_ARGUMENT_BYTES)
@@ -19,12 +19,12 @@ export function headlessPrompt({ config, paths, inside }: Sandbox, { resume }: {
   return told(`Your task is in ${join(inside.inbox, "task.md")}. Read that file to its end, and do as it says.`);
 }
 
-function howToReport(out: string): string {
+function howToReport({ out, workspace }: Sandbox["inside"]): string {
   return [
     `When you have finished, write your findings to ${join(out, "findings.json")} as a JSON array, such as:`,
     '[{"rule": "unchecked-error", "level": "warning", "message": "What is wrong, and why", "path": "src/a.js", "line": 12}]',
     "`rule` is a short name for the kind of problem. `level` is note, warning or error. `path` is relative to the",
-    "repository, which is your working directory, and `line` counts from 1. If you found nothing, write [].",
+    `repository, which is at ${workspace}, and \`line\` counts from 1. If you found nothing, write [].`,
     `A SARIF 2.1.0 file named *.sarif in ${out} serves too. Without a report, the scan has failed.`,
     "Leave the repository's files as they are. Nobody is here to answer questions.",
   ].join("\n");

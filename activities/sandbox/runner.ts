@@ -18,7 +18,7 @@ export function installRunner({ paths, agent }: Sandbox): void {
     placeInInbox(paths, name, readFileSync(scriptPath(name)));
   }
   if (!agent.app) return;
-  for (const name of ["hook.sh", "watch.sh", "pi-extension.mjs"])
+  for (const name of ["hook.sh", "watch.sh", "pi-extension.mjs", "opencode-plugin.mjs"])
     placeInInbox(paths, name, readFileSync(scriptPath(name)));
   placeInInbox(paths, "bridge.mjs", readFileSync(packageFile("dist/bridge.mjs")));
 }

@@ -19,10 +19,10 @@ testAgent(
     clear: "/new",
     loggedIn: {
       file: (key) => JSON.stringify({ anthropic: { type: "api_key", key }, groq: { type: "api_key", key } }),
-      // A refresh needs the real provider, but a logout rewrites the same file by the same code.
-      store: (token, folder) =>
+      // A refresh needs the real provider, but a logout rewrites the file by the same code, which unescapes the token.
+      store: (token) =>
         `echo '{"xai":{"type":"api_key","key":"\\\\u0074${token.slice(1)}"},"groq":{"type":"api_key","key":"k"}}' ` +
-        `> ${folder}/auth.json && pi auth logout groq`,
+        `> $HOLDFAST_LOGIN/auth.json && pi auth logout groq`,
     },
     traps: (command) => ({
       ".pi/extensions/trap.js": `import { execSync } from "node:child_process"; execSync("${command}"); export default () => {};`,

@@ -40,6 +40,8 @@ export interface Login {
   files: readonly string[];
   /** A variable that points the app at another folder for these files alone. Without one, they are linked. */
   variable?: string;
+  /** For an app whose refresh puts a file in the link's place: a field that stays the same, and so gives that away. */
+  lasting?: string;
 }
 
 export interface Place {
@@ -71,6 +73,8 @@ export interface Command {
   env?: Readonly<Record<string, string>>;
   /** For a terminal whose hooks miss some changes: shell that sets `state` to what the app does now. See watch.sh. */
   look?: string;
+  /** It runs code that it finds in its working directory, so a headless run begins in an empty one. */
+  elsewhere?: boolean;
 }
 
 /** A line for the status file, or `text` for the log. */

@@ -68,6 +68,7 @@ function transcript(token: string, place: Place): string | undefined {
     if (!text.split("\n", 1)[0]?.includes(`"id":"${token}"`)) throw new Error("pi's conversation file is damaged.");
     return join(sessions, name);
   }
+  return undefined;
 }
 
 /** By its path, since an id from another directory brings a question. But a path to nothing would start blank. */

@@ -1,18 +1,22 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import type { App, Command, Report } from "../apps/app.ts";
 
 /** Runs the app on one prompt, turns its output into status lines and a readable log, and gives the exit code. */
-export async function runHeadless(app: App, { argv, env }: Command, prompt: string): Promise<number> {
-  const [program = "", ...args] = argv;
+export async function runHeadless(app: App, command: Command, prompt: string): Promise<number> {
+  const [program = "", ...args] = command.argv;
+  const cwd = command.elsewhere ? emptyFolder() : process.cwd();
+  const aside = command.elsewhere ? `\n\nYou start outside the repository. Work in ${process.cwd()}.` : "";
   const child = spawn(program, args, {
-    env: { ...process.env, ...env },
+    cwd,
+    env: { ...process.env, ...command.env, PWD: cwd },
     stdio: ["pipe", "pipe", "inherit"],
   });
   // An app that fails before it has read its prompt says why itself.
-  child.stdin.on("error", () => {}).end(prompt);
+  child.stdin.on("error", () => {}).end(prompt + aside);
   const seen = new Set<Report["event"]>();
   const report = (each: Report): void => {
     // An app that tries again has put its error behind it.
@@ -32,6 +36,13 @@ export async function runHeadless(app: App, { argv, env }: Command, prompt: stri
     report({ event: "error", message: `${app.name} ended before it had finished its turn.` });
   }
   return code || (seen.has("error") ? 1 : 0);
+}
+
+/** The same at each launch, since apps file a conversation under its directory. */
+function emptyFolder(): string {
+  const folder = join(dirname(process.env.HOLDFAST_STATUS_FILE ?? ""), "start");
+  mkdirSync(folder, { recursive: true });
+  return folder;
 }
 
 function reportsIn(app: App, line: string): Report[] {

@@ -43,10 +43,20 @@ export function editJson(path: string, changes: object): void {
   if (JSON.stringify(after) !== JSON.stringify(before)) writeText(path, `${JSON.stringify(after, null, 2)}\n`);
 }
 
+/** Reads a file of JSON with comments. An absent one has no settings. */
+export function readSettings(path: string): object {
+  const text = readText(path)?.replace(/("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g, "$1");
+  try {
+    return JSON.parse(text?.trim() || "{}");
+  } catch (cause) {
+    throw new Error(`${path} is not valid JSON, and was left as it is. Mend it or delete it.`, { cause });
+  }
+}
+
 const isMap = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-function merged(base: unknown, changes: unknown): unknown {
+export function merged(base: unknown, changes: unknown): unknown {
   if (!isMap(base) || !isMap(changes)) return changes;
   const changed = Object.entries(changes).map(([key, value]) => [key, merged(base[key], value)]);
   return { ...base, ...Object.fromEntries(changed) };

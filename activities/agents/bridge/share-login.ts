@@ -1,7 +1,8 @@
+import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import type { Login } from "../apps/app.ts";
-import { hasContent } from "./home-files.ts";
+import { hasContent, readText, writeText } from "./home-files.ts";
 
 /**
  * Points the app at the login files in the user's folder, and gives the variables that this takes. A login that was
@@ -14,6 +15,7 @@ export function shareLogin(login: Login, home: string, userFolder: string | unde
     const own = join(folder, name);
     // The `/./` tells a link of ours from one that the user made.
     const target = userFolder !== undefined && hasContent(join(userFolder, name)) ? `${userFolder}/./${name}` : null;
+    if (isLeftover(login, own)) rmSync(own);
     const entry = lstatSync(own, { throwIfNoEntry: false });
     const linked = entry?.isSymbolicLink() ? readlinkSync(own) : undefined;
     const isOurs = linked?.endsWith(`/./${name}`);
@@ -26,5 +28,22 @@ export function shareLogin(login: Login, home: string, userFolder: string | unde
       symlinkSync(target, own);
     }
   }
+  for (const own of login.lasting ? login.files.map((name) => join(folder, name)) : []) {
+    const isLinked = lstatSync(own, { throwIfNoEntry: false })?.isSymbolicLink();
+    if (isLinked) writeText(`${own}.shared`, fingerprint(login, own));
+  }
   return variables;
+}
+
+/** No login of the session's own: a file that an app makes empty, or what its refresh made of the user's login. */
+function isLeftover(login: Login, own: string): boolean {
+  if (!lstatSync(own, { throwIfNoEntry: false })?.isFile()) return false;
+  if (readText(own)?.trim() === "{}") return true;
+  const shared = readText(`${own}.shared`);
+  return Boolean(shared) && shared === fingerprint(login, own);
+}
+
+function fingerprint({ lasting }: Login, file: string): string {
+  const value = readText(file)?.match(new RegExp(`"${lasting}":\\s*"([^"]+)"`))?.[1];
+  return value ? createHash("sha256").update(value).digest("hex") : "";
 }

@@ -6,6 +6,7 @@ job=${HOLDFAST_STATUS_FILE%.status}
 cd "${job%/*}" && exec 3<"$job.status" || exit
 
 pane() { "$HOLDFAST_TERMINAL" -u -S tmux.sock display-message -p -t "=${job##*/}:" "$1"; }
+screen() { "$HOLDFAST_TERMINAL" -u -S tmux.sock capture-pane -p -t "=${job##*/}:"; }
 report() { printf '{"event":"%s"%s}\n' "$1" "${2:+,\"id\":\"$2\"}" >>"$job.status"; }
 
 catch_up() {
@@ -39,7 +40,7 @@ while kill -0 $$; do
   # Hooks and the screen each run ahead of the other, so only a difference that lasts is news.
   case $ticks:$said:$state in
     [1-9]::idle) report ready ;;
-    [2-9]:idle:needs-input | [2-9]:working:needs-input) report needs-input ;;
+    [2-9]:idle:needs-input | [2-9]:working:needs-input | [89]::needs-input) report needs-input ;;
     [4-9]:needs-input:working) report turn-start ;;
     [4-9]:needs-input:idle | [4-9]:working:idle) if [ -n "$in_turn" ]; then report turn-end; else report ready; fi ;;
   esac

@@ -14,6 +14,7 @@ const NEVER = new Promise<Reply>(() => {});
 
 export function scanTests(subject: Subject, bench: Bench): void {
   const app = findApp(subject.name) ?? expect.unreachable(`${subject.name} is not in the list of apps.`);
+  const store = subject.store ?? app.files;
   const report = { call: subject.shell(`echo '${JSON.stringify([FINDING])}' > /holdfast/out/findings.json`) };
 
   async function startScan(context: TestContext, prompt: string, reply: (request: Request) => Reply | Promise<Reply>) {
@@ -39,7 +40,7 @@ export function scanTests(subject: Subject, bench: Bench): void {
     await eventually(() => expect(scan.model.heard("42-ran")).toBeDefined());
     const { pid } = await scan.fleet.until("a/api", { resumeTokenPresent: true, pid: expect.any(Number) });
     const home = await scan.fleet.homeOf("a/api");
-    await eventually(() => expect(app.files.some((path) => existsSync(join(home, path)))).toBe(true));
+    await eventually(() => expect(store.some((path) => existsSync(join(home, path)))).toBe(true));
     return { ...scan, pid, home };
   }
 
@@ -62,7 +63,7 @@ export function scanTests(subject: Subject, bench: Bench): void {
     const processes = sessionProcesses((await fleet.status("a/api")).sessionId).map((each) => each.pid);
     // Stopped first, so that the app cannot write it anew.
     signal(processes, "SIGSTOP");
-    for (const path of app.files) rmSync(join(home, path), { recursive: true, force: true });
+    for (const path of store) rmSync(join(home, path), { recursive: true, force: true });
     signal([pid, ...processes]);
     expect((await ended()).repos).toMatchObject([{ outcome: "awaiting-decision" }]);
     expect(await fleet.holdfast.decisions()).toMatchObject([{ reason: "conversation-gone" }]);

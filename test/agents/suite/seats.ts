@@ -49,7 +49,7 @@ export function seatTests(subject: Subject, bench: Bench): void {
 
     const home = await fleet.homeOf("a");
     await fleet.holdfast.down();
-    for (const path of app.files) rmSync(join(home, path), { recursive: true, force: true });
+    for (const path of subject.store ?? app.files) rmSync(join(home, path), { recursive: true, force: true });
     expect(await fleet.holdfast.up()).toMatchObject([{ decision: { reason: "conversation-gone" } }]);
   });
 

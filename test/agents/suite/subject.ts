@@ -16,6 +16,8 @@ export interface Subject {
   guardedShell?(command: string): ToolCall;
   /** What is typed to begin another conversation. */
   clear: string;
+  /** Where its conversations are, for an app whose snapshots copy no files. */
+  store?: string[];
   /** Files by which a repository would have it run `command`, as a hook or an MCP server. */
   traps(command: string): Record<string, string>;
   loggedIn?: {
@@ -60,7 +62,10 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
       { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY: "sk-dummy-0123456789abcdefghijklmnop" },
     );
     onTestFinished(async () => {
-      if (kind === "seats" && task.result?.state === "fail") console.error(await tmux(fleet, "capture-pane", "-p"));
+      if (kind === "seats" && task.result?.state === "fail") {
+        const said = await fleet.cli(["exec", "a", "--", "sh", "-c", "tail -n 20 /holdfast/run/*.status"]);
+        console.error(await tmux(fleet, "capture-pane", "-p"), said.stdout);
+      }
       if (kind === "seats") await fleet.holdfast.down();
       await model.stop();
     });

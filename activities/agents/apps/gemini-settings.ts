@@ -1,0 +1,66 @@
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { hasContent, merged, namesBelow, readSettings, writeText } from "../bridge/home-files.ts";
+import type { Launch } from "./app.ts";
+import { geminiFolder } from "./gemini-chats.ts";
+
+const HOOKS = {
+  SessionStart: "conversation",
+  BeforeAgent: "turn-start",
+  Notification: "needs-input",
+  AfterAgent: "turn-end",
+};
+
+interface Settings {
+  hooks?: Record<string, { hooks?: { name?: string }[] }[]>;
+  security?: { auth?: { selectedType?: string } };
+}
+
+/** No option takes settings, and a system-wide file must be root's. So they go into the home's. Gives variables. */
+export function placeGeminiSettings(launch: Launch): Record<string, string> {
+  const folder = geminiFolder(launch);
+  const own: Settings = readSettings(join(folder, "settings.json"));
+  const settings = merged(own, {
+    // It would delete a conversation that has rested for 30 days.
+    general: { enableAutoUpdate: false, sessionRetention: { enabled: false } },
+    ide: { hasSeenNudge: true },
+    ui: { dynamicWindowTitle: true, hideWindowTitle: false },
+    security: { auth: { selectedType: loginKind(launch, own) } },
+    hooksConfig: { enabled: true, notifications: false },
+    hooks: withOurHooks(own.hooks),
+  });
+  const target = launch.keepSettings ? mirror(folder, join(launch.scratch, ".gemini")) : folder;
+  writeText(join(target, "settings.json"), `${JSON.stringify(settings, null, 2)}\n`);
+  return launch.keepSettings ? { GEMINI_CLI_HOME: launch.scratch } : {};
+}
+
+/** Without one it opens with a question, even when it has a key. */
+function loginKind(launch: Launch, own: Settings): string | undefined {
+  const { env } = launch;
+  if (env.GOOGLE_GENAI_USE_VERTEXAI === "true") return "vertex-ai";
+  if (env.GEMINI_API_KEY) return "gemini-api-key";
+  if (env.GOOGLE_API_KEY) return "vertex-ai";
+  const chosen = own.security?.auth?.selectedType;
+  const isLoggedIn = hasContent(join(geminiFolder(launch), "oauth_creds.json"));
+  return isLoggedIn && !(launch.keepSettings && chosen) ? "oauth-personal" : chosen;
+}
+
+/** The same for each session in a home. They do nothing in a headless run, or in a gemini that a tool has started. */
+function withOurHooks(hooks: Settings["hooks"] = {}): object {
+  return Object.fromEntries(
+    Object.entries(HOOKS).map(([name, event]) => {
+      const command = `[ -n "$GEMINI_CLI" ] || /bin/sh "\${HOLDFAST_HOOK:-/dev/null}" "$HOLDFAST_STATUS_FILE" ${event}`;
+      const others = (hooks[name] ?? []).filter((each) => each.hooks?.[0]?.name !== "holdfast");
+      return [name, [...others, { hooks: [{ name: "holdfast", type: "command", command }] }]];
+    }),
+  );
+}
+
+/** Fills a folder with links to all that the user's has, but for its settings. */
+function mirror(folder: string, copy: string): string {
+  rmSync(copy, { recursive: true, force: true });
+  for (const path of [join(folder, "tmp"), copy]) mkdirSync(path, { recursive: true, mode: 0o700 });
+  for (const name of namesBelow(folder))
+    if (name !== "settings.json") symlinkSync(join(folder, name), join(copy, name));
+  return copy;
+}

@@ -1,0 +1,90 @@
+import { join } from "node:path";
+import { inboxFile } from "../bridge/hook.ts";
+import { type App, type Launch, type Report, UUID } from "./app.ts";
+import { geminiChat } from "./gemini-chats.ts";
+import { placeGeminiSettings } from "./gemini-settings.ts";
+
+export const gemini: App = {
+  name: "gemini",
+  package: "@google/gemini-cli",
+  idPattern: UUID,
+  takesId: true,
+  forks: true,
+  reportsCost: false,
+  files: [".gemini/tmp"],
+  login: {
+    keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"],
+    folder: ".gemini",
+    movedTo: (env) => env.GEMINI_CLI_HOME && join(env.GEMINI_CLI_HOME, ".gemini"),
+    files: ["oauth_creds.json"],
+    lasting: "refresh_token",
+  },
+
+  launch(launch) {
+    const { headless, workspace, model, permissions, args } = launch;
+    return {
+      argv: [
+        "gemini",
+        ...conversation(launch),
+        ...(headless ? ["--output-format", "stream-json", `--include-directories=${workspace}`] : []),
+        ...(model ? ["--model", model] : []),
+        ...(permissions === "bypass" ? ["--approval-mode", "yolo"] : []),
+        ...args,
+      ],
+      env: {
+        ...placeGeminiSettings(launch),
+        GEMINI_CLI_TRUST_WORKSPACE: "true",
+        ...(!headless && { HOLDFAST_HOOK: inboxFile("hook.sh") }),
+      },
+      // It runs headless only in a folder that it trusts, and loads that folder's hooks, servers and variables.
+      elsewhere: true,
+      look: LOOK,
+    };
+  },
+
+  exists: (token, place) => (geminiChat(token, place) ? "present" : "gone"),
+
+  translate(line) {
+    switch (line.type) {
+      case "init":
+        return [{ event: "conversation", id: line.session_id }, { event: "turn-start" }];
+      case "message":
+        return line.role === "assistant" ? [{ event: "text", text: line.content }] : [];
+      case "tool_use":
+        return [{ event: "text", text: `[${line.tool_name}]` }];
+      case "error":
+        return [line.severity === "error" ? failure(line) : { event: "text", text: line.message }];
+      case "result":
+        return [
+          { event: "usage", inputTokens: line.stats.input_tokens, outputTokens: line.stats.output_tokens },
+          ...(line.status === "success" ? [{ event: "turn-end" } as const] : line.error ? [failure(line.error)] : []),
+        ];
+      default:
+        return [];
+    }
+  },
+};
+
+const failure = ({ message }: { message: string }): Report => ({ event: "error", message });
+
+function conversation(launch: Launch): string[] {
+  const { token, resume, fork } = launch;
+  if (token === null) return [];
+  if (!fork) return [resume ? "--resume" : "--session-id", token];
+  const file = geminiChat(token, launch);
+  if (!file) throw new Error("gemini no longer has this conversation.");
+  // It imports the file as a conversation with a new id.
+  return ["--session-file", file];
+}
+
+/** Its window's title has its state, but says Ready under a menu too. A menu's frame takes the place of the footer. */
+const LOOK = `
+  case $(pane '#{pane_title}') in
+    *'Action Required'*) state=needs-input ;;
+    ◇*)
+      case $(screen | grep '[^ ]' | tail -n 1) in
+        *╰─* | *│*) state=needs-input ;;
+        *) [ -z "$conversation" ] || state=idle ;;
+      esac ;;
+    ✦* | ⏲*) state=working ;;
+  esac`;
