@@ -39,6 +39,8 @@ export function testHome(name = "home") {
     await stopEngine(home);
     const left = () => namesIn(home.sessions).flatMap((id) => sessionProcesses(id).map(({ pid }) => pid));
     while (left().length > 0) signal(left());
+    // The proxy outlives an engine whose sandboxes still run.
+    await stopEngine(home);
     await removeTree(scratch);
   });
 
