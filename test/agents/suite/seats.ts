@@ -17,7 +17,8 @@ export async function killSandbox(fleet: TestFleet, expected: object): Promise<v
 
 /** Presses a key in the seat's terminal, as a person who is attached would, once the dialog is drawn. */
 export async function answerDialog(fleet: TestFleet, key: string): Promise<void> {
-  await eventually(async () => expect(await tmux(fleet, "capture-pane", "-p")).toMatch(/\besc\b(?! to interrupt)/i));
+  const hint = /\besc\b(?! (to )?interrupt| to cancel,)|escape\S* (to )?cancel|Allow once/i;
+  await eventually(async () => expect(await tmux(fleet, "capture-pane", "-p")).toMatch(hint));
   await tmux(fleet, "send-keys", key);
 }
 
