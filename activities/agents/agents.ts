@@ -1,5 +1,6 @@
-import type { Argv, SessionConfig } from "../../workflows/contract/config.ts";
+import type { Argv, SandboxConfig, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { nodeInside } from "../sandbox/program-inside.ts";
 import { findScanner } from "../scanners/scanners.ts";
 import type { Agent } from "./agent.ts";
 import { findApp } from "./apps/apps.ts";
@@ -8,7 +9,9 @@ import { presetAgent } from "./preset-agent.ts";
 
 export type { Agent };
 
-export function agentFor(config: Pick<SessionConfig, "kind" | "program" | "args" | "options">): Agent {
+export function agentFor(
+  config: Pick<SessionConfig, "kind" | "program" | "args" | "options"> & { sandbox?: SandboxConfig },
+): Agent {
   const { kind, program, args, options } = config;
   switch (program.kind) {
     case "command":
@@ -18,7 +21,12 @@ export function agentFor(config: Pick<SessionConfig, "kind" | "program" | "args"
     case "builtin": {
       const app = findApp(program.name);
       if (!app) throw new HoldfastError("missing-program", `There is no built-in agent named ${program.name}.`);
-      return builtinAgent(app, args, options ?? { permissions: "ask", inUserHome: true });
+      return builtinAgent(
+        app,
+        args,
+        options ?? { permissions: "ask", inUserHome: true },
+        nodeInside(config.sandbox?.image),
+      );
     }
     case "scanner": {
       const scanner = findScanner(program.name);

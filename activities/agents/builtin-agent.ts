@@ -5,10 +5,9 @@ import type { App, Order } from "./apps/app.ts";
 
 const BRIDGE = '"$0" "$HOLDFAST_INBOX/bridge.mjs" "$@"';
 
-/** An adapter's methods touch what the sandbox wrote, so they run inside it: in the bridge, on Holdfast's own Node. */
-const inShell = (script: string, ...args: string[]): Argv => ["/bin/sh", "-c", script, process.execPath, ...args];
-
-export function builtinAgent(app: App, args: readonly string[], options: AgentOptions): Agent {
+/** An adapter's methods touch what the sandbox wrote, so they run inside it: in the bridge, on `node`. */
+export function builtinAgent(app: App, args: readonly string[], options: AgentOptions, node: string): Agent {
+  const inShell = (script: string, ...words: string[]): Argv => ["/bin/sh", "-c", script, node, ...words];
   return {
     traits: {
       name: app.name,

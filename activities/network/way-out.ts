@@ -4,10 +4,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import type { Argv } from "../../workflows/contract/config.ts";
 import { packageFile } from "../host/package-file.ts";
-import { ensureProgram } from "../host/programs/ensure-program.ts";
 import { quote } from "../host/shell-word.ts";
 import { hostEnvironment } from "../repos/git-environment.ts";
 import { placeInInbox } from "../sandbox/inbox.ts";
+import { programInside } from "../sandbox/program-inside.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { AGENT_SOCKET, PROXY_SOCKET, portSocket, setGrant } from "./grant.ts";
 import { forwardedPorts, LOOPBACK, PROXY_PORT } from "./rules.ts";
@@ -26,7 +26,7 @@ export async function openWayOut(sandbox: Sandbox): Promise<{ prefix: Argv; prog
     return { prefix: [], programs: [] };
   }
 
-  const socat = await ensureProgram("socat", { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } });
+  const socat = await programInside(spec, "socat");
   await installSshSettings(sandbox, [`ProxyCommand ${quote(socat)} - PROXY:${LOOPBACK}:%h:%p,proxyport=${PROXY_PORT}`]);
   placeInInbox(paths, "relay.sh", readFileSync(packageFile("activities/sandbox/scripts/relay.sh")));
   const relays = [

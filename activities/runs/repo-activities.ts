@@ -96,7 +96,7 @@ export function repoActivities(host: Host): ScanActivities {
           ? await standingFindings(verdict.reported, kept?.findings ?? [], name, sourceCopy(paths))
           : await identify(verdict.reported, name, paths.workspace);
         const after = applyScan(kept?.findings ?? [], seen, { complete, now: new Date() });
-        const basis = commit && complete ? basisOf(config, repo, commit) : null;
+        const basis = commit && complete ? await basisOf(config, repo, commit) : null;
         kept = { repo: repo.name, sessionId, commit, basis, ...after };
         await saveFindings(store, scope, kept);
       }

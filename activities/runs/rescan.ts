@@ -5,6 +5,7 @@ import { loadLastScan, type RepoScope } from "../findings/repo-findings.ts";
 import { unsuppressedCounts } from "../findings/suppressions.ts";
 import { digest } from "../host/digest.ts";
 import { which } from "../host/which.ts";
+import { imageId } from "../sandbox/backends/container/engine.ts";
 import { findScanner } from "../scanners/scanners.ts";
 import type { Store } from "../store/store.ts";
 import type { RepoResult } from "./run-records.ts";
@@ -21,7 +22,7 @@ export const scopeOf = (config: ScanConfig, { key }: Named): RepoScope => ({
 });
 
 /** All that a scan's result rests on. The list, the schedule and the limits are no part of it. */
-export function basisOf(config: ScanConfig, repo: Named, commit: string): string {
+export async function basisOf(config: ScanConfig, repo: Named, commit: string): Promise<string> {
   const { program, args, prompt, env, secrets, setup, sandbox, okExitCodes, plugins } = config;
   const definition = [
     program,
@@ -35,7 +36,7 @@ export function basisOf(config: ScanConfig, repo: Named, commit: string): string
     plugins?.digest,
     config.options?.model,
   ];
-  return digest(commit, repo.name, definition, installed(config));
+  return digest(commit, repo.name, definition, await installed(config));
 }
 
 /** The result to record where the repository needs no scan. Its commit is asked for only where that could be so. */
@@ -48,15 +49,16 @@ export async function resultIfUnchanged(
   if (config.rescan === "always") return undefined;
   const scope = scopeOf(config, repo);
   const last = await loadLastScan(store, scope);
-  if (!last?.commit || last.basis !== basisOf(config, repo, last.commit)) return undefined;
+  if (!last?.commit || last.basis !== (await basisOf(config, repo, last.commit))) return undefined;
   if ((await askCommit()) !== last.commit) return undefined;
   const counts = await unsuppressedCounts(store, scope, last);
   return { outcome: "unchanged", error: null, commit: last.commit, findings: { ...counts, fixed: 0 } };
 }
 
 /** Changes when the program is installed anew. Asking it for its version would cost a process outside any sandbox. */
-function installed(config: ScanConfig): unknown {
-  const { program, callerEnv } = config;
+async function installed(config: ScanConfig): Promise<unknown> {
+  const { program, callerEnv, sandbox } = config;
+  if (sandbox.image) return imageId(sandbox.image);
   const name = program.kind === "scanner" ? findScanner(program.name)?.program : agentFor(config).program;
   const path = name && which(name, callerEnv.PATH);
   const stats = path ? statSync(path, { throwIfNoEntry: false }) : undefined;

@@ -4,10 +4,10 @@ import type { Argv } from "../../workflows/contract/config.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { shareUserLogin } from "../agents/user-login.ts";
 import { packageFile } from "../host/package-file.ts";
-import { ensureProgram } from "../host/programs/ensure-program.ts";
 import type { SandboxSpec } from "./backends/backend.ts";
 import { confine } from "./confine.ts";
 import { placeInInbox } from "./inbox.ts";
+import { nodeInside, programInside } from "./program-inside.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 export const scriptPath = (name: string): string => packageFile(`activities/sandbox/scripts/${name}`);
@@ -24,7 +24,7 @@ export function installRunner({ paths, agent }: Sandbox): void {
 }
 
 export function tmuxFor({ spec }: Sandbox): Promise<string> {
-  return ensureProgram("tmux", { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } });
+  return programInside(spec, "tmux");
 }
 
 /** Stands in the environment of each of a boot's processes. */
@@ -38,7 +38,7 @@ export async function runnerCommand(
 ): Promise<{ argv: Argv; env: Record<string, string> }> {
   const { backend, spec, inside, ref, config, agent } = sandbox;
   const tmux = config.kind === "seat" ? [await tmuxFor(sandbox)] : [];
-  const programs = [...spec.programs, ...tmux, ...(agent.app ? [process.execPath] : [])];
+  const programs = [...spec.programs, ...tmux, ...(agent.app ? [nodeInside(spec.image)] : [])];
   const login = verb === "serve" ? shareUserLogin(sandbox) : undefined;
   const argv = ["/bin/sh", join(inside.inbox, "runner.sh"), verb, key];
   return {

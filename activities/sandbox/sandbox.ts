@@ -16,6 +16,8 @@ import { networkEnvironment } from "../network/way-out.ts";
 import { loadConfig } from "../store/configs.ts";
 import type { Backend, SandboxSpec } from "./backends/backend.ts";
 import { backendFor } from "./backends/backends.ts";
+import { SYSTEM_PATH } from "./backends/container/entry.ts";
+import { SANDBOX_LIMITS } from "./jobs/scan-limits.ts";
 import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
 
 /** A session's sandbox as this host knows it. Having one in hand creates and starts nothing. */
@@ -33,12 +35,14 @@ export interface Sandbox {
 export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox> {
   const latest = await loadConfig(host, ref.config);
   const pinned = ref.pinned === ref.config ? latest : await loadConfig(host, ref.pinned);
+  const { backend: backendName } = pinned.sandbox;
+  const image = pinned.sandbox.image && (latest.sandbox.image ?? pinned.sandbox.image);
   const config = {
     ...latest,
     program: pinned.program,
     // Another agent's model and login would mean nothing to this one.
     options: isDeepStrictEqual(latest.program, pinned.program) ? latest.options : pinned.options,
-    sandbox: { ...latest.sandbox, backend: pinned.sandbox.backend },
+    sandbox: { ...latest.sandbox, backend: backendName, image },
   };
   const agent = agentFor(config);
   const backend = backendFor(config, pinned);
@@ -52,15 +56,17 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
       inbox: paths.inbox,
       run: paths.run,
     },
+    image,
     inPlace: dir !== undefined,
     namedHome: config.sandbox.home !== undefined,
     // The way to the proxy is a port of the sandbox's own, which a backend that runs on the host cannot give it.
     network: backend.containsProcesses || config.sandbox.network === "host" ? config.sandbox.network : "none",
     mounts: config.sandbox.mounts,
-    path: config.callerEnv.PATH ?? "/usr/local/bin:/usr/bin:/bin",
+    path: image ? SYSTEM_PATH : (config.callerEnv.PATH ?? "/usr/local/bin:/usr/bin:/bin"),
     programs: isAbsolute(agent.program) ? [agent.program] : [],
     protectedPaths: config.protectedPaths,
     hidden: host.home.root,
+    limits: config.kind === "scan" ? SANDBOX_LIMITS : undefined,
   };
   return { host, ref, config, agent, backend, spec, paths, inside: backend.foldersInside(spec) };
 }
@@ -97,10 +103,12 @@ export async function destroySandbox(paths: SessionPaths): Promise<void> {
 /** The variables of every job. Nothing else of the host's environment enters. */
 export function jobEnvironment(sandbox: Sandbox): Record<string, string> {
   const { config, ref, inside, spec } = sandbox;
+  const { PATH: _callers, ...locale } = config.callerEnv;
   return {
     LANG: "C.UTF-8",
-    ...config.callerEnv,
-    PATH: spec.path,
+    ...locale,
+    // An image sets its own.
+    ...(!spec.image && { PATH: spec.path }),
     HOME: inside.home,
     ...(config.kind === "seat" && { GIT_CONFIG_SYSTEM: join(inside.inbox, "gitconfig") }),
     ...networkEnvironment(sandbox),

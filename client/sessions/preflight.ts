@@ -8,6 +8,7 @@ import { which } from "../../activities/host/which.ts";
 import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
 import type { Fleet, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { checkImages } from "./check-images.ts";
 
 /**
  * Checks, before anything starts, that the sessions' programs and secrets are to be had. Gives a function that keeps
@@ -23,9 +24,11 @@ export async function preflight(
   for (const config of configs) checkProgram(config);
   const toKeep = await checkSecrets(home, configs, env, notifying);
 
-  if (configs.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", options);
-  if (configs.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", options);
-  if (configs.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", options);
+  await checkImages(configs, env);
+  const onHost = configs.filter(({ sandbox }) => !sandbox.image);
+  if (onHost.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", options);
+  if (onHost.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", options);
+  if (onHost.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", options);
   return async () => {
     for (const [file, value] of toKeep) await replaceFile(file, encodeRecord({ value }));
   };
@@ -55,6 +58,7 @@ export async function checkSecrets(
 }
 
 export function checkProgram(config: SessionConfig): void {
+  if (config.sandbox.image) return;
   const { program, app } = agentFor(config);
   // A setup step may install it, and a relative path is the sandbox's to resolve.
   if (config.program.kind === "command" || config.setup.length > 0 || /^[^/]+\//.test(program)) return;

@@ -80,6 +80,8 @@ export interface Mount {
 
 export interface SandboxConfig {
   backend: string;
+  /** Set only for the `container` backend. */
+  image?: string;
   /** A list names the hosts that the egress proxy lets it reach. */
   network: "none" | "host" | readonly string[];
   sshAgent?: boolean;

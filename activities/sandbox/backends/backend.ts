@@ -2,13 +2,13 @@ import type { Argv, SandboxConfig } from "../../../workflows/contract/config.ts"
 import type { SandboxFolders } from "../session-paths.ts";
 
 /** What a sandbox is made of. All paths are the host's. */
-export interface SandboxSpec extends Pick<SandboxConfig, "network" | "mounts"> {
+export interface SandboxSpec extends Pick<SandboxConfig, "image" | "network" | "mounts"> {
   folders: SandboxFolders;
   /** The workspace is the user's own folder, and keeps its path. */
   inPlace: boolean;
   /** The home is a folder that the user named, and keeps its path. */
   namedHome: boolean;
-  /** The caller's `PATH`: its programs must work inside. */
+  /** The caller's `PATH`: its programs must work inside. With an image, the system's folders. */
   path: string;
   /** Programs outside that `PATH` that must work too. */
   programs: readonly string[];
@@ -18,6 +18,8 @@ export interface SandboxSpec extends Pick<SandboxConfig, "network" | "mounts"> {
   covered?: readonly string[];
   /** Holdfast's home, which must not be seen, also where it lies in a mounted folder. */
   hidden: string;
+  /** For a backend that can have the kernel enforce them. */
+  limits?: { threads: number; memoryBytes: number };
 }
 
 /**

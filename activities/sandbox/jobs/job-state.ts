@@ -66,7 +66,8 @@ export function jobState(paths: SessionPaths, key: string): JobState {
   const timedOut = existsSync(runFile(paths, key, "late"));
   const code = Number.parseInt(readUntrusted(runFile(paths, key, "exit"), { limit: 8 })?.data.toString() ?? "", 10);
   if (!Number.isNaN(code) || timedOut) return { is: "exited", code: Number.isNaN(code) ? 137 : code, timedOut };
-  return isBootAlive(paths, claim.boot) ? { is: "lost", alone: true } : { is: "lost" };
+  // A boot outlasts its processes for as long as its container takes to be removed.
+  return isBootAlive(paths, claim.boot) && isPipeHeld(paths, claim.boot) ? { is: "lost", alone: true } : { is: "lost" };
 }
 
 /** Looks, and makes an ending final: the first that the host records stands, whatever the sandbox writes later. */

@@ -19,13 +19,15 @@ const LIMITS: Use = {
   outputBytes: 512 * MIB,
 };
 
+export const SANDBOX_LIMITS = { threads: 16384, memoryBytes: Math.floor(LIMITS.memoryBytes) };
+
 /**
  * Goes before a scan's runner. These hold at once, and also while the worker is down: a larger file cannot be written,
  * a fork bomb runs dry unless it is root's, and out of memory the kernel kills the scan and not the engine.
  */
 export const KERNEL_LIMITS = [
   ...["/bin/sh", "-c"],
-  `{ prlimit --pid $$ --fsize=${8192 * MIB}; prlimit --pid $$ --nproc=16384; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@"`,
+  `{ prlimit --pid $$ --fsize=${8192 * MIB}; prlimit --pid $$ --nproc=${SANDBOX_LIMITS.threads}; echo 1000 >/proc/self/oom_score_adj; } 2>/dev/null; exec "$@"`,
   "sh",
 ];
 
@@ -40,7 +42,7 @@ export function excessOf(use: Use, limits: Use = LIMITS): string | undefined {
 
 /** Measured from outside, since an ordinary user has no cgroup to ask. Processes count only in a PID namespace. */
 export function measureUse(paths: SessionPaths, boot: string, key: string): Use {
-  const proc = procInside(bootPid(paths, boot));
+  const proc = procInside(bootPid(paths, boot)) ?? procOfContainer(paths);
   const pids = proc ? orElse([], () => readdirSync(proc)).filter(Number) : [];
   const memoryOf = (pid: string): number =>
     1024 * Number(/^RssAnon:\s*(\d+)/m.exec(orElse("", () => readFileSync(`${proc}/${pid}/status`, "utf8")))?.[1] ?? 0);
@@ -59,6 +61,19 @@ function procInside(pid: number | null): string | undefined {
       ? procInside(Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"), 10))
       : `/proc/${pid}/root/proc`,
   );
+}
+
+/** A container's processes descend from its engine, so they are known by the inbox that is mounted for them. */
+function procOfContainer({ inbox }: SessionPaths): string | undefined {
+  const identity = (path: string): string | undefined =>
+    orElse(undefined, () => {
+      const { dev, ino } = lstatSync(path);
+      return `${dev}:${ino}`;
+    });
+  const wanted = identity(inbox);
+  const pids = wanted ? readdirSync("/proc").filter(Number) : [];
+  const pid = pids.find((pid) => identity(`/proc/${pid}/root/holdfast/inbox`) === wanted);
+  return pid && `/proc/${pid}/root/proc`;
 }
 
 /** No link is followed. Each entry counts for 16 KiB at least, which also bounds the walk. */

@@ -72,8 +72,10 @@ run_job() {
 
 case $1 in
   serve)
+    hold_pipe
     : >"$key.ready"
-    while read -r verb key; do setsid -f sh "$0" "$verb" "$key" </dev/null; done
+    while read -r verb key; do setsid -f sh "$0" "$verb" "$key" </dev/null 9>&-; done
+    exec 9>&-
     end_boot
     ;;
   start)

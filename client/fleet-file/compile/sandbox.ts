@@ -13,6 +13,7 @@ export function compileSandbox(session: Declaration, context: FleetContext): San
   checkBackend(backend, session.placeOf("sandbox", "backend"), context.plugins);
   return {
     backend,
+    image: compileImage(backend, session),
     network: compileNetwork(session),
     sshAgent,
     mounts: mounts.flatMap((written, index): Mount[] => {
@@ -24,6 +25,20 @@ export function compileSandbox(session: Declaration, context: FleetContext): San
     }),
     home: home === undefined ? undefined : compileHome(home, session, context),
   };
+}
+
+function compileImage(backend: string, session: Declaration): string | undefined {
+  const image = session.keys.sandbox?.image;
+  const [place, backendPlace] = [session.placeOf("sandbox", "image"), session.placeOf("sandbox", "backend")];
+  if (backend !== "container") {
+    // A session may opt out of the containers of `defaults`.
+    const optsOut = session.place.at("sandbox", "backend").isWritten && !session.place.at("sandbox", "image").isWritten;
+    return image === undefined || optsOut
+      ? undefined
+      : place.fault(`${backend} takes no image. Add backend: container`);
+  }
+  if (image === undefined) return place.isWritten ? undefined : backendPlace.fault("container needs a sandbox.image");
+  return /^[a-z0-9][\w.:/@-]*$/i.test(image) ? image : place.fault(`expected the name of an image, got "${image}"`);
 }
 
 function compileHome(written: string, session: Declaration, context: FleetContext): string {

@@ -33,7 +33,8 @@ const step = mapOf({
 const NETWORK = 'none, host, or a list such as ["*"]';
 
 const sandbox = mapOf({
-  backend: text.describe("A built-in backend, such as bubblewrap or unsandboxed, or a plugin's"),
+  backend: text.describe("A built-in backend, such as bubblewrap, container or unsandboxed, or a plugin's"),
+  image: text.describe("The image of the container backend"),
   network: z.union([z.enum(["none", "host"], NETWORK), z.array(text)], NETWORK),
   ssh_agent: flag.describe("Forward the SSH agent and known hosts"),
   mounts: listOf(text).describe("PATH (read-only) or PATH:rw"),

@@ -1,56 +1,12 @@
-import { chmodSync, cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
-import { build } from "esbuild";
-import { execa } from "execa";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ensureProgram } from "../../../activities/host/programs/ensure-program.ts";
 import { ISOLATION } from "./contract/isolation.ts";
 import { JOBS } from "./contract/jobs.ts";
+import { type Leg, runLegs } from "./contract/legs.ts";
 
-// Each case runs in a process of its own, from a copy of the package, so that it can run as another user.
 const NOBODY = 65534;
-const copy = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
-const program = join(copy, "contract.js");
-const programs: string[] = [];
 
-beforeAll(async () => {
-  await build({
-    entryPoints: ["test/activities/sandbox/contract/main.ts"],
-    outfile: program,
-    bundle: true,
-    format: "esm",
-    platform: "node",
-    banner: { js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);" },
-  });
-  writeFileSync(join(copy, "package.json"), '{ "type": "module" }');
-  cpSync("activities/sandbox/scripts", join(copy, "activities/sandbox/scripts"), { recursive: true });
-  for (const path of [
-    process.execPath,
-    await ensureProgram("bwrap"),
-    await ensureProgram("tmux"),
-    await ensureProgram("socat"),
-  ]) {
-    programs.push(readableCopy(realpathSync(path), basename(path)));
-  }
-  chmodSync(copy, 0o755);
-  await execa("chmod", ["-R", "a+rX", copy]);
-});
-
-afterAll(() => rmSync(copy, { recursive: true, force: true }));
-
-/** A program outside /usr may lie in root's home. One from conda finds its libraries in `../lib`. */
-function readableCopy(path: string, name: string): string {
-  if (path.startsWith("/usr/")) return path;
-  cpSync(path, join(copy, name, "bin", name));
-  const lib = join(dirname(path), "../lib");
-  if (name !== "node") cpSync(lib, join(copy, name, "lib"), { recursive: true, verbatimSymlinks: true });
-  return join(copy, name, "bin", name);
-}
-
-const LEGS = [
-  { leg: "unsandboxed", backend: "unsandboxed", cases: JOBS, user: {} },
-  { leg: "bubblewrap", backend: "bubblewrap", cases: { ...JOBS, ...ISOLATION }, user: {} },
+const LEGS: Leg[] = [
+  { leg: "unsandboxed", backend: "unsandboxed", cases: JOBS },
+  { leg: "bubblewrap", backend: "bubblewrap", cases: { ...JOBS, ...ISOLATION } },
 ];
 // Where the tests run as an ordinary user, the leg above is that user's.
 if (process.getuid?.() === 0) {
@@ -58,17 +14,4 @@ if (process.getuid?.() === 0) {
   LEGS.push({ leg: "bubblewrap as an ordinary user", backend: "bubblewrap", cases: { ...JOBS, ...ISOLATION }, user });
 }
 
-describe.each(LEGS)("$leg", ({ backend, cases, user }) => {
-  test.concurrent.each(Object.keys(cases))("%s", async (name) => {
-    const folders = programs.map(dirname).sort((a, b) => Number(b.startsWith(copy)) - Number(a.startsWith(copy)));
-    const { all } = await execa(programs[0] ?? "", [program, backend, name], {
-      ...user,
-      cwd: copy,
-      env: { PATH: [...folders, "/usr/bin", "/bin"].join(":"), TMPDIR: tmpdir(), OF_THE_HOST: "must not enter" },
-      extendEnv: false,
-      all: true,
-      reject: false,
-    });
-    expect(all).toBe("passed");
-  });
-});
+runLegs(LEGS);

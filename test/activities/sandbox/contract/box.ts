@@ -49,7 +49,11 @@ export const textOf = (path: string): string => (existsSync(path) ? readFileSync
 
 /** A new session's sandbox, made from a real fleet file. */
 export async function openBox({ scratch, dir }: Bench, backend: string, sessions: string[], options: BoxOptions = {}) {
-  const seat = { run: "true", sandbox: { backend, ...options.sandbox }, ...options.seat };
+  const seat = {
+    run: "true",
+    sandbox: { backend, image: process.env.CONTRACT_IMAGE, ...options.sandbox },
+    ...options.seat,
+  };
   const file = put(join(dir, "holdfast.yaml"), JSON.stringify({ fleet: "contract", seats: { a: seat } }));
   const env = { ...process.env, PATH: [...(options.path ?? []), process.env.PATH].join(":") };
   const host = await openHost({ home: options.home ?? join(scratch, "state") }, env);

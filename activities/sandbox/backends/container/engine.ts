@@ -1,0 +1,97 @@
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { execa } from "execa";
+import { HoldfastError } from "../../../../workflows/contract/errors.ts";
+import { plainText } from "../../../host/plain-text.ts";
+import { which } from "../../../host/which.ts";
+
+const KINDS = ["podman", "docker"] as const;
+
+/** The variables by which a client finds its settings, its storage and its daemon. */
+const SETTINGS =
+  /^(XDG_(RUNTIME_DIR|CONFIG_HOME|DATA_HOME)|DBUS_SESSION_BUS_ADDRESS|TMPDIR|CONTAINERS_\w+|DOCKER_(HOST|CONTEXT|CONFIG))$/;
+
+export interface ContainerEngine {
+  kind: (typeof KINDS)[number];
+  program: string;
+  env: Record<string, string>;
+}
+
+/** Whose containers they are, and whether the kernel lets the engine limit them. */
+export interface Privileges {
+  uid: number;
+  gid: number;
+  rootless: boolean;
+  hasCgroups: boolean;
+}
+
+/** Podman where it is installed, and otherwise Docker. An engine that fails is never replaced by the other. */
+export function findEngine(env: NodeJS.ProcessEnv): ContainerEngine {
+  const chosen = env.HOLDFAST_CONTAINER_ENGINE;
+  const kinds = KINDS.filter((kind) => !chosen || kind === chosen);
+  if (kinds.length === 0) {
+    throw new HoldfastError("usage", `HOLDFAST_CONTAINER_ENGINE must be podman or docker, and is "${chosen}".`);
+  }
+  const settings = Object.entries(env).flatMap(([name, value]) =>
+    value && SETTINGS.test(name) ? [[name, value]] : [],
+  );
+  const PATH = `${env.PATH ?? ""}:/usr/bin:/bin:/usr/sbin:/sbin`;
+  for (const kind of kinds) {
+    const program = which(kind, env.PATH);
+    if (program) return { kind, program, env: { ...Object.fromEntries(settings), HOME: env.HOME || homedir(), PATH } };
+  }
+  const message = `The container backend needs ${kinds.join(" or ")} on your PATH, so nothing was started.`;
+  throw new HoldfastError("missing-program", `${message} Install it, or choose another sandbox.backend.`);
+}
+
+export async function callEngine(
+  { program, env }: ContainerEngine,
+  args: readonly string[],
+): Promise<{ code: number | undefined; output: string; complaint: string }> {
+  const options = { cwd: "/", env, extendEnv: false, stdin: "ignore", timeout: 120_000, reject: false } as const;
+  const { exitCode, stdout = "", stderr = "", shortMessage = "" } = await execa(program, args, options);
+  return { code: exitCode, output: stdout, complaint: plainText(stderr || shortMessage).trim() };
+}
+
+/** Gives its id. Holdfast pulls nothing: what runs is what the user has put there. */
+export async function requireImage(engine: ContainerEngine, image: string): Promise<string> {
+  const { kind } = engine;
+  const { code, output, complaint } = await callEngine(engine, ["image", "inspect", "--format", "{{.Id}}", image]);
+  if (code === 0) return output;
+  if (!/image not known|no such image/i.test(complaint)) {
+    throw new HoldfastError(
+      "missing-program",
+      `${kind} could not look up ${image}, so nothing was started: ${complaint}`,
+    );
+  }
+  const cure = `Build it, or run: ${kind} pull ${image}`;
+  throw new HoldfastError("missing-program", `${kind} has no image ${image}, so nothing was started. ${cure}`);
+}
+
+/** Null where it cannot be told. */
+export async function imageId(image: string): Promise<string | null> {
+  try {
+    return await requireImage(findEngine(process.env), image);
+  } catch (error) {
+    if (error instanceof HoldfastError) return null;
+    throw error;
+  }
+}
+
+export async function privilegesOf(engine: ContainerEngine): Promise<Privileges> {
+  const [uid, gid] = [process.getuid?.() ?? 0, process.getgid?.() ?? 0];
+  const rootless =
+    engine.kind === "podman"
+      ? uid !== 0
+      : (await callEngine(engine, ["info", "--format", "{{.SecurityOptions}}"])).output.includes("name=rootless");
+  return { uid, gid, rootless, hasCgroups: !rootless || hasDelegatedCgroups(uid) };
+}
+
+function hasDelegatedCgroups(uid: number): boolean {
+  try {
+    const list = readFileSync(`/sys/fs/cgroup/user.slice/user-${uid}.slice/user@${uid}.service/cgroup.controllers`);
+    return list.includes("memory") && list.includes("pids");
+  } catch {
+    return false;
+  }
+}

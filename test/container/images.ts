@@ -1,0 +1,64 @@
+import { cpSync, existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
+import { cacheHome } from "../../activities/host/programs/find-program.ts";
+import { which } from "../../activities/host/which.ts";
+
+export const IMAGES = {
+  full: "localhost/holdfast-test:full",
+  /** Enough for a scan without a network. */
+  small: "localhost/holdfast-test:small",
+  empty: "localhost/holdfast-test:empty",
+};
+
+const BASICS = "sh env cat head mkfifo mv sleep sort tail wc setsid grep true".split(" ");
+const MORE = "tmux socat git node curl sed ls rm ln mkdir touch seq stty id tr cut dirname prlimit".split(" ");
+const DATA = ["/usr/lib/locale/C.utf8", "/lib/terminfo"];
+
+/** Makes the images from this machine's own programs, so that no registry is needed. */
+export async function importImages(scratch: string): Promise<void> {
+  const root = join(scratch, "root");
+  const publish = async (image: string): Promise<void> => {
+    const tar = join(scratch, "image.tar");
+    await execa("tar", ["-cf", tar, "-C", root, "--owner=0", "--group=0", "--mode=a+rX", "."]);
+    await execa("podman", ["import", "--change", "ENV PATH=/opt/image/bin:/usr/bin:/bin", tar, image]);
+  };
+  for (const folder of ["usr/bin", "etc", "tmp", "opt/image/bin"]) mkdirSync(join(root, folder), { recursive: true });
+  symlinkSync("usr/bin", join(root, "bin"));
+  writeFileSync(join(root, "etc/passwd"), "root:x:0:0::/root:/bin/sh\n");
+  await publish(IMAGES.empty);
+
+  await addPrograms(root, BASICS);
+  await publish(IMAGES.small);
+
+  await addPrograms(root, MORE);
+  for (const path of DATA.filter(existsSync)) cpSync(path, join(root, path), { recursive: true, dereference: true });
+  writeFileSync(join(root, "opt/image/bin/only-in-image"), "#!/bin/sh\necho from the image\n", { mode: 0o755 });
+  cpSync("test/fixtures/agent.mjs", join(root, "opt/image/bin/agent.mjs"));
+  await publish(IMAGES.full);
+}
+
+async function programNamed(name: string): Promise<string | undefined> {
+  if (name === "node") return process.execPath;
+  return name === "tmux" || name === "socat" ? ensureProgram(name) : which(name, "/usr/bin:/bin");
+}
+
+async function addPrograms(root: string, names: readonly string[]): Promise<void> {
+  for (const name of names) {
+    const program = await programNamed(name);
+    if (!program) throw new Error(`The test image needs ${name}. Install it, as .ci/run does.`);
+    // One from conda finds its libraries from where it lies.
+    const isConda = program.startsWith(cacheHome());
+    cpSync(realpathSync(program), join(root, isConda ? program : join("usr/bin", name)));
+    if (isConda) symlinkSync(program, join(root, "usr/bin", name));
+    const { stdout } = await execa("ldd", [program], { reject: false });
+    for (const library of stdout.match(/\/\S+(?= \()/g) ?? []) cpSync(realpathSync(library), join(root, library));
+  }
+}
+
+/** The variables that lead Podman to these images. */
+export function podmanSettings(): NodeJS.ProcessEnv {
+  const { CONTAINERS_CONF, CONTAINERS_STORAGE_CONF, HOLDFAST_CONTAINER_ENGINE, XDG_RUNTIME_DIR } = process.env;
+  return { CONTAINERS_CONF, CONTAINERS_STORAGE_CONF, HOLDFAST_CONTAINER_ENGINE, XDG_RUNTIME_DIR };
+}
