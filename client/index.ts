@@ -5,6 +5,7 @@ import type { SessionEvent } from "../workflows/contract/events.ts";
 import type { AgentInfo } from "./agents.ts";
 import { type Checked, check } from "./check.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
+import type { Dashboard, DashboardOptions } from "./dashboard/serve.ts";
 import type { Diagnosis } from "./doctor/diagnosis.ts";
 import type { EngineUnit } from "./engine/install.ts";
 import type { EngineStatus } from "./engine/lifecycle.ts";
@@ -15,11 +16,13 @@ import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
 import type { ScanOptions } from "./scans/scan.ts";
 import type { Schedule } from "./scans/schedule-status.ts";
 import type { SuppressOptions } from "./scans/suppress.ts";
+import type { Trend } from "./scans/trend.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
 import type { Removed, RmOptions } from "./sessions/down.ts";
 import type { FollowOptions } from "./sessions/events.ts";
 import type { ExecOptions } from "./sessions/exec.ts";
 import type { PlannedChange } from "./sessions/preview.ts";
+import type { Screen } from "./sessions/screen.ts";
 import type { SendOptions, Sent } from "./sessions/send.ts";
 import type { SessionStatus } from "./sessions/status.ts";
 import type { UpOptions, UpStatus } from "./sessions/up.ts";
@@ -34,6 +37,8 @@ export type {
   Checked,
   Collected,
   ConnectOptions,
+  Dashboard,
+  DashboardOptions,
   Decided,
   DecideOptions,
   Decision,
@@ -55,11 +60,13 @@ export type {
   RunSummary,
   ScanOptions,
   Schedule,
+  Screen,
   SendOptions,
   Sent,
   SessionEvent,
   SessionStatus,
   SuppressOptions,
+  Trend,
   UpOptions,
   UpStatus,
 };
@@ -84,6 +91,8 @@ export interface Holdfast {
   /** Joins this process's terminal to the seat's. */
   attach(seat: string): Promise<number>;
   logs(name: string, options?: FollowOptions): AsyncIterable<string>;
+  /** What a seat's terminal shows now, or else the end of what the session printed last. */
+  screen(name: string): Promise<Screen>;
   /** Runs a command in the session's sandbox, and gives its exit code. */
   exec(name: string, argv: readonly string[], options?: ExecOptions): Promise<number>;
   /** Queues a message. Once this has returned, it is delivered whichever process dies next. */
@@ -108,6 +117,8 @@ export interface Holdfast {
   resumeSchedule(scan: string): Promise<Schedule>;
   /** The fleet's findings, by scan, repository and place. It needs no engine. */
   findings(filters?: FindingFilters): Promise<Finding[]>;
+  /** For each scan, what was open, new and fixed after each of its last 30 runs. It needs no engine. */
+  trend(): Promise<Trend[]>;
   /** Leaves a finding out of lists, counts and gates, or undoes that. An unambiguous start of its id is enough. */
   suppress(id: string, options: SuppressOptions): Promise<Finding>;
   /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept. */
@@ -116,6 +127,8 @@ export interface Holdfast {
   doctor(): Promise<Diagnosis[]>;
   /** The receivers that did not take their last notification. */
   failingReceivers(): Promise<FailingReceiver[]>;
+  /** Serves the web page and Temporal's codec endpoint on loopback, until its own `close` is called. */
+  dashboard(options?: DashboardOptions): Promise<Dashboard>;
   engine: {
     /** `metrics` is `PORT`, `HOST:PORT` or `off`, and holds for later starts too. */
     start(options?: { metrics?: string }): Promise<EngineStatus>;
@@ -136,7 +149,7 @@ export interface Holdfast {
 export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
   const context = createContext(options);
   // Each method loads its own code, so that a command pays at start-up only for what it does.
-  return {
+  const holdfast: Holdfast = {
     init: async (how) => (await import("./init.ts")).init(context, options, how),
     check: () => check(context),
     agents: async () => (await import("./agents.ts")).agents(context, options.file),
@@ -146,6 +159,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     rm: async (seats, how) => (await import("./sessions/down.ts")).rm(context, seats, how),
     ps: async (how) => (await import("./sessions/ps.ts")).ps(context, how),
     attach: async (seat) => (await import("./sessions/attach.ts")).attach(context, seat),
+    screen: async (name) => (await import("./sessions/screen.ts")).screen(context, name),
     exec: async (name, argv, how) => (await import("./sessions/exec.ts")).exec(context, name, argv, how),
     send: async (seat, text, how) => (await import("./sessions/send.ts")).send(context, seat, text, how),
     fork: async (seat, name) => (await import("./sessions/fork.ts")).fork(context, seat, name),
@@ -160,6 +174,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     pauseSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, true),
     resumeSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, false),
     findings: async (filters) => (await import("./scans/findings.ts")).findings(context, filters),
+    trend: async () => (await import("./scans/trend.ts")).trend(context),
     suppress: async (id, how) => (await import("./scans/suppress.ts")).suppress(context, id, how),
     async *logs(name, how) {
       yield* (await import("./sessions/logs.ts")).logs(context, name, how);
@@ -170,9 +185,11 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     gc: async (how) => (await import("./gc.ts")).gc(await context.link(), how),
     doctor: async () => (await import("./doctor/doctor.ts")).doctor(context, options.file),
     failingReceivers: async () => (await import("./receivers.ts")).failingIn(context),
+    dashboard: async (how) => (await import("./dashboard/serve.ts")).serveDashboard(holdfast, context, how),
     engine: engineOf(context),
     close: () => context.close(),
   };
+  return holdfast;
 }
 
 function engineOf(context: Context): Holdfast["engine"] {

@@ -40,6 +40,19 @@ await build({
   logLevel: "warning",
 });
 
+await build({
+  entryPoints: [
+    { in: "client/dashboard/page/main.tsx", out: "page" },
+    { in: "client/dashboard/page/styles/page.css", out: "page" },
+  ],
+  outdir: "dist/dashboard",
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+  logLevel: "warning",
+});
+
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve("workflows/index.ts"),
   failureConverterPath: resolve("activities/host/failure-converter.cjs"),

@@ -4,6 +4,7 @@ import { attach } from "./attach.ts";
 import { cancel } from "./cancel.ts";
 import { check } from "./check.ts";
 import { completion } from "./completion.ts";
+import { dashboard } from "./dashboard.ts";
 import { approveFresh, decide } from "./decide.ts";
 import { decisions } from "./decisions.ts";
 import { doctor } from "./doctor.ts";
@@ -48,6 +49,7 @@ export const commands: readonly AddCommand[] = [
   schedules,
   findings,
   suppress,
+  dashboard,
   agents,
   doctor,
   gc,

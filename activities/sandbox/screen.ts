@@ -1,0 +1,30 @@
+import type { Host } from "../host/host.ts";
+import { scrubber } from "../secrets/scrubber.ts";
+import { loggedJobs, readable, tailOf } from "./jobs/output.ts";
+import { reportJob } from "./jobs/report-job.ts";
+import { sessionPaths } from "./session-paths.ts";
+
+const MOST_BYTES = 256 * 1024;
+const MOST_LINES = 60;
+
+/** The end of what the session's last setup step or agent printed. */
+export async function lastPrinted(host: Host, sessionId: string): Promise<string> {
+  const paths = sessionPaths(host.home, sessionId);
+  const job = loggedJobs(paths).at(-1);
+  if (!job) return "";
+  const raw = job.streams.map((stream) => tailOf(paths, job.key, MOST_BYTES, stream).data.toString()).join("\n");
+  return fitToShow(host, sessionId, job.key, raw);
+}
+
+/** Lines are dropped only after the scrubbing, since half a secret would not be found. */
+async function fitToShow(host: Host, sessionId: string, job: string, raw: string): Promise<string> {
+  // The app may have reported a token while no worker ran to note it.
+  await reportJob(host, sessionId, job);
+  const lines = readable(raw.trimEnd(), await scrubber(host, sessionId)).split("\n");
+  return lines
+    .map((line) => line.trimEnd())
+    .filter((line, index, all) => line !== "" || Boolean(all[index - 1]))
+    .slice(-MOST_LINES)
+    .join("\n")
+    .trimEnd();
+}

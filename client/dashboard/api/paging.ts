@@ -1,0 +1,37 @@
+import { z } from "zod";
+
+export interface Page<Row> {
+  rows: Row[];
+  /** Of all pages. */
+  total: number;
+  /** Counts from 1. */
+  page: number;
+  size: number;
+}
+
+export type Counts = Record<string, number>;
+
+export const listQuery = z.object({ page: z.coerce.number().int().min(1).default(1), q: z.string().default("") });
+
+/** Past the end it gives the last page, since a live list shrinks under its reader. */
+export function pageOf<Row>(rows: readonly Row[], wanted: number, size = 50): Page<Row> {
+  const page = Math.max(1, Math.min(wanted, Math.ceil(rows.length / size)));
+  return { rows: rows.slice((page - 1) * size, page * size), total: rows.length, page, size };
+}
+
+export function countBy<Row>(rows: readonly Row[], keyOf: (row: Row) => string): Counts {
+  const counts = new Map<string, number>();
+  for (const key of rows.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return Object.fromEntries(counts);
+}
+
+/** The rows that have each word of the search in one of their fields, in any case. */
+export function search<Row>(
+  rows: readonly Row[],
+  q: string,
+  fieldsOf: (row: Row) => (string | null)[],
+): readonly Row[] {
+  const words = (q.match(/\S+/g) ?? []).map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"));
+  if (words.length === 0) return rows;
+  return rows.filter((row) => words.every((word) => fieldsOf(row).some((field) => field && word.test(field))));
+}

@@ -1,0 +1,47 @@
+import { Hono } from "hono";
+import { z } from "zod";
+import type { Holdfast, RunRepo, RunSummary } from "../../index.ts";
+import { type Counts, countBy, listQuery, type Page, pageOf, search } from "./paging.ts";
+import { recent } from "./recent.ts";
+import { bodyOf, queryOf } from "./request.ts";
+
+export type RunRow = Omit<RunSummary, "outcomes"> & { outcomes: Counts };
+export type RunPage = Page<RunRepo> & { run: RunRow };
+
+/** What a person should look at comes first. */
+const FIRST: readonly RunRepo["outcome"][] = ["awaiting-decision", "failed", "running", "scanned"];
+const rank = ({ outcome }: RunRepo): number => (FIRST.includes(outcome) ? FIRST.indexOf(outcome) : FIRST.length);
+
+const repoQuery = listQuery.extend({ outcome: z.string().optional() });
+
+export function runRoutes(holdfast: Holdfast): Hono {
+  const runs = recent(() => holdfast.runs());
+  const schedules = recent(() => holdfast.schedules());
+  const details = recent(async (runId) => {
+    const { repos, ...summary } = await holdfast.run(runId);
+    const run: RunRow = { ...summary, outcomes: countBy(repos, ({ outcome }) => outcome) };
+    return { run, repos: repos.toSorted((a, b) => rank(a) - rank(b)) };
+  });
+  const rowOf = async (run: RunSummary): Promise<RunRow> =>
+    run.state === "running" ? (await details.get(run.runId)).run : { ...run, outcomes: run.outcomes ?? {} };
+
+  return new Hono()
+    .get("/runs", async (c) => {
+      const { page, q } = queryOf(c, listQuery);
+      const found = search(await runs.get(), q, ({ scan, runId, state }) => [scan, runId, state]);
+      const shown = pageOf(found, page);
+      return c.json<Page<RunRow>>({ ...shown, rows: await Promise.all(shown.rows.map(rowOf)) });
+    })
+    .get("/runs/:id", async (c) => {
+      const { page, q, outcome } = queryOf(c, repoQuery);
+      const { run, repos } = await details.get(c.req.param("id"));
+      const shown = search(repos, q, ({ name }) => [name]).filter((repo) => repo.outcome === (outcome ?? repo.outcome));
+      return c.json<RunPage>({ ...pageOf(shown, page), run });
+    })
+    .get("/schedules", async (c) => c.json(await schedules.get()))
+    .post("/schedules/:scan", async (c) => {
+      const { paused } = await bodyOf(c, z.object({ paused: z.boolean() }));
+      const change = holdfast[paused ? "pauseSchedule" : "resumeSchedule"](c.req.param("scan"));
+      return c.json(await change.finally(schedules.forget));
+    });
+}

@@ -1,0 +1,54 @@
+import type { ComponentChildren, VNode } from "preact";
+
+export interface Column<Row> {
+  title: string;
+  cell(row: Row): ComponentChildren;
+  /** `figure` aligns right, and `extra` is left out on a phone. */
+  class?: string;
+}
+
+export function Table<Row>(props: { rows: Row[]; columns: Column<Row>[]; keyOf(row: Row): string }): VNode {
+  const { rows, columns, keyOf } = props;
+  return (
+    <div class="card">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <th key={column.title} scope="col" class={column.class}>
+                {column.title}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={keyOf(row)}>
+              {columns.map((column) => (
+                <td key={column.title} class={column.class}>
+                  {column.cell(row) || <span class="nothing">–</span>}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+/** A row's first cell: its name, which may be a link, over a remark. */
+export function RowName({ name, href, remark }: { name: string; href?: string; remark?: string | null }): VNode {
+  return (
+    <>
+      {href ? (
+        <a class="name" href={href} data-row>
+          {name}
+        </a>
+      ) : (
+        <span class="name">{name}</span>
+      )}
+      {remark && <small>{remark}</small>}
+    </>
+  );
+}

@@ -1,0 +1,29 @@
+import type { VNode } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { Screen } from "../../../index.ts";
+import { useLive } from "../use-live.ts";
+
+/** A session's screen or last output. It keeps to the end, unless its reader has scrolled away. */
+export function Terminal({ sessionId, everyMs }: { sessionId: string; everyMs?: number }): VNode {
+  const { data, fault } = useLive<Screen>(`/sessions/${sessionId}/screen`, { everyMs });
+  const pane = useRef<HTMLPreElement>(null);
+  const isAtEnd = useRef(true);
+  useLayoutEffect(() => {
+    if (isAtEnd.current) pane.current?.scrollTo({ top: pane.current.scrollHeight });
+  }, [data?.text]);
+
+  const absent = data ? "Nothing has been printed." : (fault?.message ?? "Loading…");
+  return (
+    <figure class="terminal">
+      <figcaption>{data?.live && !fault ? "Screen" : "Last output"}</figcaption>
+      <pre
+        ref={pane}
+        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+          isAtEnd.current = scrollHeight - scrollTop - clientHeight < 8;
+        }}
+      >
+        {data?.text || <span class="nothing">{absent}</span>}
+      </pre>
+    </figure>
+  );
+}

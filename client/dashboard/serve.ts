@@ -1,0 +1,64 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { payloadCodec } from "../../activities/host/codec.ts";
+import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import type { Context } from "../context.ts";
+import type { Holdfast } from "../index.ts";
+import { createApp } from "./app.ts";
+import { loadDocument } from "./document.ts";
+
+const LOOPBACK = "127.0.0.1";
+
+export interface DashboardOptions {
+  /** Defaults to any that is free. */
+  port?: number;
+}
+
+export interface Dashboard {
+  /** For a browser. It holds the token. */
+  url: string;
+  /** Made anew for each dashboard, and written nowhere. */
+  token: string;
+  /** For the `temporal` command, with the token as `Bearer TOKEN`. */
+  codecEndpoint: string;
+  close(): Promise<void>;
+}
+
+export async function serveDashboard(
+  holdfast: Holdfast,
+  context: Context,
+  { port: wanted = 0 }: DashboardOptions = {},
+): Promise<Dashboard> {
+  if (!Number.isInteger(wanted) || wanted < 0 || wanted > 65_535) {
+    throw new HoldfastError("usage", "The port must be a whole number up to 65535, so nothing is served.");
+  }
+  const fleet = await context.fleet();
+  const codec = payloadCodec((await context.link()).host.sealer);
+  const document = await loadDocument();
+  const token = randomBytes(24).toString("base64url");
+
+  const server = createServer().listen(wanted, LOOPBACK);
+  await once(server, "listening").catch((error: NodeJS.ErrnoException) => {
+    const cause = error.code === "EADDRINUSE" ? "is in use" : `cannot be opened (${messageOf(error)})`;
+    throw new HoldfastError("usage", `Port ${wanted} ${cause}, so nothing is served. Name another, or none.`);
+  });
+  const { port } = server.address() as AddressInfo;
+  const app = createApp({ holdfast, fleet, codec, document, token, port });
+  // The program that uses the library keeps its own Request and Response.
+  server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
+
+  const origin = `http://${LOOPBACK}:${port}`;
+  return {
+    url: `${origin}/?token=${token}`,
+    token,
+    codecEndpoint: `${origin}/codec`,
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}
