@@ -1,5 +1,6 @@
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Level, Reported } from "./finding.ts";
+import { MOST_RESULTS, parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
 
 export const FINDINGS_JSON = "findings.json";
@@ -12,21 +13,14 @@ const LEVEL_WORDS: Record<Level, readonly string[]> = {
 
 /** The findings of an agent's short report. Models stray from the form: what has one meaning is read, the rest refused. */
 export function readFindingsJson(text: string, tree: SourceTree): Reported[] {
-  const report = parse(text.trim().replace(/^```\w*\s*(.*?)```$/s, "$1"));
+  const unfenced = text.trim().replace(/^```(?:json\w?)?(.*)```$/is, "$1");
+  const report = parseReport(unfenced, (cause) => refuse(cause.replace(/^it /, "")));
   const entries = isMap(report) ? report.findings : report;
   if (!Array.isArray(entries)) return refuse("is not a list of findings");
+  if (entries.length > MOST_RESULTS) refuse(`is over the limit of ${MOST_RESULTS.toLocaleString("en")} findings`);
   return entries.map((entry, index) =>
     toReported(entry, tree, (cause) => refuse(`has a finding, number ${index + 1}, that ${cause}`)),
   );
-}
-
-// The parser's own message is dropped: it quotes a few characters, which could be part of a secret.
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return refuse(text === "" ? "is empty" : "is not valid JSON");
-  }
 }
 
 function toReported(entry: unknown, tree: SourceTree, fault: (cause: string) => never): Reported {

@@ -7,7 +7,7 @@ import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { earlyVerdict } from "../scanners/early-verdict.ts";
 import { findScanner } from "../scanners/scanners.ts";
-import { isFlooding, REPORT_LIMIT_MIB, readReports } from "./report-files.ts";
+import { filesInOut, isFlooding, REPORT_LIMIT_MIB, type ReportFile, readReports, reportFiles } from "./report-files.ts";
 import type { SarifReport } from "./sarif.ts";
 import { sourceTree } from "./source-tree.ts";
 
@@ -38,20 +38,21 @@ export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanCo
   const stderr = readUntrusted(runFile(paths, job, "log"), { from: -4096, limit: 4096 })?.data.toString() ?? "";
   const startedAt = readClaim(paths, job)?.claimedAt ?? Date.now();
   const early = scanner && earlyVerdict(scanner, { exitCode, stdout, stderr, workspace: paths.workspace, startedAt });
-  if (early) return early.outcome === "failed" ? failure(early.cause) : { ...early, reported: [], complete: true };
+  if (early?.outcome === "failed") return failure(early.cause);
   const exited = `The ${isAgent(program) ? "agent" : "scanner"} exited ${exitCode}`;
-  if (!(scanner?.okExitCodes ?? okExitCodes).includes(exitCode)) return failure(exited);
+  if (!early && !(scanner?.okExitCodes ?? okExitCodes).includes(exitCode)) return failure(exited);
   try {
-    return { outcome: "scanned", ...cleanReport(finished, isAgent(program)) };
+    const files = early ? filesInOut(paths, false) : reportFiles(paths, { job, program, exitCode });
+    return { outcome: files.length > 0 ? "scanned" : "not-applicable", ...cleanReport(finished, files) };
   } catch (error) {
     if (error instanceof HoldfastError) return failure(`${exited}, and ${error.message}`);
     throw error;
   }
 }
 
-function cleanReport(finished: FinishedJob, byAgent: boolean): SarifReport {
+function cleanReport(finished: FinishedJob, files: readonly ReportFile[]): SarifReport {
   const tree = sourceTree(finished.paths.workspace);
-  const { reported, complete } = readReports(finished.paths, finished.job, byAgent, tree);
+  const { reported, complete } = readReports(files, tree);
   // Outside a sandbox the workspace's path differs in each run, and a message may be part of a finding's identity.
   const unrooted = (text: string): string => tree.roots.reduce((rest, root) => rest.replaceAll(`${root}/`, ""), text);
   for (const finding of reported) {

@@ -1,5 +1,6 @@
 import { accessSync, constants, lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { isAgent, type Program } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
@@ -7,29 +8,36 @@ import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { FINDINGS_JSON, readFindingsJson } from "./findings-json.ts";
 import { readSarif, type SarifReport } from "./sarif.ts";
 import type { SourceTree } from "./sarif-paths.ts";
+import { isFromSetup } from "./stale-reports.ts";
 
 export const REPORT_LIMIT_MIB = 128;
 const LIMIT = REPORT_LIMIT_MIB * 2 ** 20;
 const LIKE_SARIF = /^\s*\{.*"runs"\s*:/s;
+const LIKE_JSON = /^\s*\{/;
 const STDOUT = "its standard output";
 
-interface ReportFile {
+export interface ReportFile {
   where: string;
   path: string;
   under: string;
 }
 
+/** Whose report is wanted. */
+interface Reporter {
+  job: string;
+  program: Program;
+  exitCode: number;
+}
+
 /** The most that reading the job's reports could have to parse. */
 export const reportBytes = (paths: SessionPaths, job: string): number =>
-  Math.max(sizeOf(reportFiles(paths, job, true)), sizeOf(reportFiles(paths, job, false)));
+  sizeOf([...filesInOut(paths, true), { path: runFile(paths, job, "stdout") }]);
 
 export const isFlooding = (paths: SessionPaths, job: string): boolean =>
   sizeOf([{ path: runFile(paths, job, "stdout") }]) > LIMIT;
 
-/** All that a job reported. It throws unless every report is whole. */
-export function readReports(paths: SessionPaths, job: string, byAgent: boolean, tree: SourceTree): SarifReport {
-  const files = reportFiles(paths, job, byAgent);
-  if (files.length === 0) refuse(`it wrote no ${FINDINGS_JSON} or SARIF to $HOLDFAST_OUT`);
+/** All that these files report. It throws unless every report is whole. */
+export function readReports(files: readonly ReportFile[], tree: SourceTree): SarifReport {
   let room = LIMIT;
   const overLimit = `its report is over the limit of ${REPORT_LIMIT_MIB} MiB`;
   if (sizeOf(files) > room) refuse(overLimit);
@@ -49,16 +57,28 @@ export function readReports(paths: SessionPaths, job: string, byAgent: boolean, 
   return { reported: reports.flatMap(({ reported }) => reported), complete: reports.every(({ complete }) => complete) };
 }
 
-function reportFiles(paths: SessionPaths, job: string, byAgent: boolean): ReportFile[] {
-  const isFolder = lstatSync(paths.out, { throwIfNoEntry: false })?.isDirectory();
-  if (isFolder) checkReadable(paths.out);
-  const isReport = (name: string): boolean => name.endsWith(".sarif") || (byAgent && name === FINDINGS_JSON);
-  const names = isFolder ? readdirSync(paths.out).filter(isReport).sort() : [];
-  if (names.length > 0) return names.map((name) => ({ where: name, path: join(paths.out, name), under: paths.out }));
-  const path = runFile(paths, job, "stdout");
+/** A setup step's report adds to the job's own. Taken in its place, it would close all that the job had found. */
+export function reportFiles(paths: SessionPaths, { job, program, exitCode }: Reporter): ReportFile[] {
+  const files = filesInOut(paths, isAgent(program));
+  const stdout = { where: STDOUT, path: runFile(paths, job, "stdout"), under: paths.run };
+  const printed = readUntrusted(stdout.path, { limit: 4096 })?.data.toString() ?? "";
+  const printsReport = (isAgent(program) ? LIKE_SARIF : LIKE_JSON).test(printed);
+  const wroteReport = files.some(({ path }) => !isFromSetup(paths, path));
+  // A built-in scanner only prints, so a newer file is that of a step in the background.
+  if (printsReport && (!wroteReport || program.kind === "scanner")) return [...files, stdout];
+  if (wroteReport) return files;
   // Most agents print their talk there, which is no broken report.
-  const isTalk = byAgent && !LIKE_SARIF.test(readUntrusted(path, { limit: 4096 })?.data.toString() ?? "");
-  return isTalk ? [] : [{ where: STDOUT, path, under: paths.run }];
+  if (isAgent(program)) refuse(`it wrote no ${FINDINGS_JSON} or SARIF to $HOLDFAST_OUT`);
+  return program.kind === "command" && exitCode === 0 && files.length > 0 ? files : [...files, stdout];
+}
+
+export function filesInOut({ out }: SessionPaths, byAgent: boolean): ReportFile[] {
+  if (!lstatSync(out, { throwIfNoEntry: false })?.isDirectory()) return [];
+  checkReadable(out);
+  return readdirSync(out)
+    .filter((name) => name.endsWith(".sarif") || (byAgent && name === FINDINGS_JSON))
+    .sort()
+    .map((name) => ({ where: name, path: join(out, name), under: out }));
 }
 
 function checkReadable(folder: string): void {

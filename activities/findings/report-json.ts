@@ -1,3 +1,4 @@
+export const MOST_RESULTS = 1_000_000;
 const DEEPEST = 200;
 /** Parsed, a value takes up to a hundred bytes, however few it took in the text. */
 const MOST_VALUES = 12_000_000;

@@ -1,12 +1,11 @@
 import type { z } from "zod";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Reported } from "./finding.ts";
-import { parseReport } from "./report-json.ts";
+import { MOST_RESULTS, parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
 import { type FoundRule, ruleFinder } from "./sarif-rules.ts";
 import { type SarifResult, type SarifRun, sarifLog, sarifResult } from "./sarif-schema.ts";
 
-const MOST_RESULTS = 1_000_000;
 const LONGEST_ARGUMENTS = 8000;
 
 export interface SarifReport {

@@ -1,3 +1,4 @@
+import { lstatSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Argv } from "../../workflows/contract/config.ts";
@@ -11,13 +12,21 @@ const CLEAR = `for file in "$HOLDFAST_OUT"/*; do
 done
 exec "$@"`;
 
+const firstLaunch = (paths: SessionPaths): string => join(paths.sandbox, "first-launch");
+
 /**
  * A scanner that was cut off may have left a report that is valid and incomplete. One that starts over deletes that
  * first, and keeps what setup steps reported. The job does it itself, since only a job is sure to run once.
  */
 export async function withoutStaleReports(paths: SessionPaths, key: string, argv: Argv): Promise<Argv> {
-  const file = join(paths.sandbox, "first-launch");
+  const file = firstLaunch(paths);
   await createFile(file, encodeRecord({ key, reports: namesIn(paths.out) }));
   const first = decodeRecord<{ key: string; reports: string[] }>(await readFile(file), file);
   return first.key === key ? argv : ["/bin/sh", "-c", CLEAR, `/${first.reports.join("/")}/`, ...argv];
+}
+
+/** Whether a report is as a setup step left it. Unlike the time of modification, this one cannot be set back. */
+export function isFromSetup(paths: SessionPaths, report: string): boolean {
+  const [written, launched] = [report, firstLaunch(paths)].map((path) => lstatSync(path, { throwIfNoEntry: false }));
+  return !!written && !!launched && written.ctimeMs < launched.mtimeMs;
 }

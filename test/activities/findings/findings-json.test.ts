@@ -40,6 +40,7 @@ test.each([
 test.each([
   [" \n", "findings.json is empty"],
   ["No findings.", "is not valid JSON"],
+  ["[".repeat(201), "is nested more than 200 levels deep"],
   ["{}", "is not a list of findings"],
   ["null", "is not a list of findings"],
   ['["Unsafe."]', "number 1, that is not an object"],
