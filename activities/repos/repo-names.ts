@@ -25,23 +25,28 @@ const MOST_SEGMENTS = 10;
 /** Drops repeats, and gives each repository its key and a name that no other has. */
 export function nameRepos(entries: readonly RepoEntry[]): Repo[] {
   const candidates = new Map<string, Candidate>();
-  const seen = new Set<string>();
+  const mainRefs = mainRefsOf(entries);
   for (const entry of entries) {
     const segments = segmentsOf(entry.url);
     const place = digest(segments);
-    const version = digest(segments, entry.ref ?? null);
     // Findings follow a repository from one ref to the next, so only a second ref of it gets a key of its own.
-    const repeated = seen.has(place);
-    if (!seen.has(version)) {
-      const key = repeated ? version : place;
-      const names = entry.name ? [entry.name] : possibleNames(segments, repeated ? `@${entry.ref ?? "HEAD"}` : "", key);
-      candidates.set(key, { entry, key, names });
-    }
-    seen.add(place).add(version);
+    const isMain = mainRefs.get(place) === entry.ref;
+    const key = isMain ? place : digest(segments, entry.ref ?? null);
+    if (candidates.has(key)) continue;
+    const names = entry.name ? [entry.name] : possibleNames(segments, isMain ? "" : `@${entry.ref}`, key);
+    candidates.set(key, { entry, key, names });
   }
   const all = [...candidates.values()];
   while (lengthenClashingNames(all));
   return all.map(({ entry, key, names }) => ({ ...entry, key, name: names[0] ?? key }));
+}
+
+/** By place. Were it just the first, a sorted list would hand one branch's findings and suppressions to another. */
+function mainRefsOf(entries: readonly RepoEntry[]): Map<string, string | undefined> {
+  const rank = ({ ref }: RepoEntry): number => ["master", "main", "HEAD", undefined].indexOf(ref);
+  // Of several entries for one place, a map keeps the last.
+  const bestLast = entries.toReversed().sort((a, b) => rank(a) - rank(b));
+  return new Map(bestLast.map(({ url, ref }) => [digest(segmentsOf(url)), ref]));
 }
 
 function possibleNames(segments: string[], suffix: string, key: string): string[] {

@@ -42,3 +42,12 @@ test("names do not depend on the list's order", () => {
   });
   fc.assert(property, SEEDED);
 });
+
+test("a repository's branches keep their keys when the list is sorted, or another branch joins above", () => {
+  const keyOf = (ref: string | undefined, refs: (string | undefined)[]) =>
+    nameRepos(refs.map((ref) => ({ url: "/src/api", ref }))).find((repo) => repo.ref === ref)?.key;
+  for (const ref of [undefined, "main", "master"]) {
+    expect(keyOf(ref, ["hotfix", ref])).toBe(keyOf(ref, [ref]));
+    expect(keyOf("hotfix", ["hotfix", ref])).toBe(keyOf("hotfix", [ref, "hotfix"]));
+  }
+});
