@@ -10,7 +10,7 @@ export interface ConnectOptions extends LinkOptions {
   file?: string;
   /** Where `PATH`, `env` secrets and Holdfast's own variables are read. Defaults to this process's. */
   env?: NodeJS.ProcessEnv;
-  /** Told of what is valid in the fleet file, but probably not meant. */
+  /** Told of what is valid in the fleet file, but probably not meant, and of findings that may be out of date. */
   onWarning?(warning: string): void;
 }
 
@@ -19,6 +19,7 @@ export interface Context {
   home: Home;
   env: NodeJS.ProcessEnv;
   onProgress?(line: string): void;
+  onWarning?(warning: string): void;
   link(): Promise<Link>;
   fleet(): Promise<string | undefined>;
   requireFleet(): Promise<string>;
@@ -39,6 +40,7 @@ export function createContext(options: ConnectOptions): Context {
     home,
     env,
     onProgress,
+    onWarning: options.onWarning,
     link() {
       opening ??= import("./engine/link.ts").then(({ openLink }) => openLink(options, env));
       return opening;

@@ -10,6 +10,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
+import { gapsInLastRuns } from "./gaps.ts";
 import { type Finding, type KeptRepo, keptRepos } from "./kept-findings.ts";
 import { scanNamed } from "./scan-named.ts";
 
@@ -40,6 +41,7 @@ export async function findings(context: Context, filters: FindingFilters = {}): 
     scan,
     repos.filter((name) => !known.has(name)),
   );
+  for (const gap of await gapsInLastRuns(link.host.store, fleet, scan)) context.onWarning?.(gap);
   return findingsOf(kept, filters.repos);
 }
 
@@ -71,7 +73,7 @@ export async function listFindings(
   return findingsOf(await matchingRepos(link, fleet, filters), filters.repos);
 }
 
-function matchingRepos(
+export function matchingRepos(
   { host }: Pick<Link, "host">,
   fleet: string,
   { scan, statuses = ["new", "open"], level = "note" }: FindingFilters,
@@ -80,7 +82,7 @@ function matchingRepos(
 }
 
 /** A repository that has left its scan is shown only when asked for, and while no other has taken its name. */
-function findingsOf(repos: readonly KeptRepo[], names: readonly string[] | undefined): Finding[] {
+export function findingsOf(repos: readonly KeptRepo[], names: readonly string[] | undefined): Finding[] {
   const listed = repos.filter((repo) => repo.listed);
   if (!names) return listed.flatMap(({ findings }) => findings);
   const titleOf = ({ scope, name }: KeptRepo): string => `${scope.scan}/${name}`;

@@ -97,8 +97,10 @@ function detached(run: Run | undefined): number {
   return INTERRUPTED;
 }
 
-function exitCodeOfRepo({ outcome }: RunRepo, { gate }: Run): number {
-  if (outcome === "failed" || outcome === "cancelled" || (gate && outcome === "over-budget")) return EXIT.failed;
+function exitCodeOfRepo({ outcome, error }: RunRepo, { gate }: Run): number {
+  if (outcome === "failed" || outcome === "cancelled") return EXIT.failed;
+  // A gate vouches for what it did not find, so it must have seen everything.
+  if (gate && (outcome === "over-budget" || error !== null)) return EXIT.failed;
   // Still running after its run has ended: it gave up its slot for a decision, and has no result yet.
   return outcome === "awaiting-decision" || outcome === "running" ? EXIT.decision : EXIT.done;
 }

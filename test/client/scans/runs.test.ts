@@ -46,6 +46,23 @@ describe.concurrent("runs", () => {
     await expect(fleet.holdfast.scan("lint", { base: "" })).rejects.toMatchObject({ code: "usage" });
   });
 
+  test("a gate passes once its finding is suppressed, and never on what it did not see", async ({ expect }) => {
+    const { fleet, api } = await shellScanFleet(newFleet, { setup: ["test ! -e broken"] });
+    commitFiles(api, { todo: "old\n" });
+    commitFiles(api, { todo: "old\nadded\n" });
+    const gate = () => fleet.cli("scan lint --base HEAD~1 --new-only --fail-on error".split(" "));
+    const red = await gate();
+    expect(red.exitCode).toBe(4);
+    const [, id = ""] = /([0-9a-f]{8}) +error +new/.exec(red.stdout) ?? [];
+    expect(await fleet.holdfast.suppress(id, { reason: "Meant." })).toMatchObject({ status: "suppressed" });
+    expect((await gate()).exitCode).toBe(0);
+
+    commitFiles(api, { broken: "" });
+    expect(await gate()).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("A setup step failed") });
+    const run = await fleet.holdfast.run((await fleet.holdfast.runs())[0]?.runId ?? "");
+    await expect(fleet.holdfast.findingsOfRun({ ...run, runId: "collected" })).rejects.toThrow("no longer kept");
+  });
+
   test("a built-in scanner needs no fleet file", async ({ expect }) => {
     const { env } = await newFleet({});
     const cwd = join(scratch, "no-fleet");

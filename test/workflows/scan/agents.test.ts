@@ -186,6 +186,17 @@ describe.concurrent("an agent scan", () => {
     expect(await all()).toMatchObject([{ id, status: "fixed" }]);
   });
 
+  test("as a gate is red only for what its base lacks, and sums both sessions' usage", async () => {
+    const { fleet, commit } = await audit({ api: `${spend(0.25)}; ${report(FINDING)}` });
+    const moved = { ...FINDING, line: 3, message: "In other words." };
+    const model = `${spend(0.5)}; ${report({ ...FINDING, line: 1 }, moved)}`;
+    commit("api", { "a.js": "eval(y);\nlet x;\neval(x);\n", "model.sh": model });
+    const run = await fleet.holdfast.scan("audit", { base: "HEAD~1" });
+    expect(run).toMatchObject({ usage: { costUsd: 0.75 }, repos: [{ findings: { total: 2, new: 1, fixed: 0 } }] });
+    expect(await fleet.holdfast.findingsOfRun(run)).toMatchObject([{ line: 1, status: "new" }, { status: "open" }]);
+    expect(await fleet.holdfast.findings()).toEqual([]);
+  });
+
   test("starts no more repositories once the budget is spent, and takes those first next time", async () => {
     const model = `${spend(0.5)}; ${report()}`;
     const { scan, launches } = await audit(
