@@ -18,6 +18,8 @@ export interface LastScan {
   basis: string | null;
   /** Suppressed findings are among them. */
   counts: FindingCounts;
+  /** What part of the repository was not there to be scanned. */
+  note?: string;
 }
 
 /**

@@ -8,7 +8,7 @@ import type { Repo } from "./repo-names.ts";
 import { isUrl } from "./repo-url.ts";
 
 /** The repository's attributes could otherwise call on the user's filters, and the user's settings change its bytes. */
-const NO_USER_SETTINGS = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+export const NO_USER_SETTINGS = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
 
 /**
  * Fills `folder` with the repository as committed, with its history, and gives the commit: nothing where it has none.

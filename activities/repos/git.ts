@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { plainText } from "../host/plain-text.ts";
-import { type Caller, hostEnvironment } from "./git-environment.ts";
+import { type Caller, hideTokens, hostEnvironment } from "./git-environment.ts";
 import { diagnose } from "./git-faults.ts";
 import { loginsFor } from "./git-login.ts";
 import { addressOf, hideCredentials, withoutCredentials } from "./repo-url.ts";
@@ -40,7 +40,7 @@ export function gitFor(url: string, { timeoutMs, ...caller }: Caller & { timeout
       const argv = ["git", ...SETTINGS, ...login.options, ...bareArgs];
       const { stdout, failure } = await runUnattended(argv, { cwd, env: { ...base, ...login.env }, timeoutMs });
       if (failure === undefined) return stdout.toString();
-      cause = hideCredentials(plainText(failure), url).slice(-1000);
+      cause = hideCredentials(hideTokens(plainText(failure), caller), url).slice(-1000);
       if (diagnose(cause).kind !== "login") break;
     }
     const lines = [...cause.split("\n"), diagnose(cause).cure].filter(Boolean);

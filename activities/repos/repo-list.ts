@@ -6,7 +6,7 @@ import type { RepoEntry, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { plainText } from "../host/plain-text.ts";
-import { hostEnvironment } from "./git-environment.ts";
+import { hideTokens, hostEnvironment } from "./git-environment.ts";
 import { MOST_REPOS, parseList } from "./lists/parse-list.ts";
 import { nameRepos, type Repo } from "./repo-names.ts";
 import { hideUserInfo, isUrl } from "./repo-url.ts";
@@ -47,11 +47,12 @@ async function fromCommand(config: ScanConfig): Promise<RepoEntry[]> {
   if (reposCommand === undefined) return [];
   const options = { cwd, env: hostEnvironment(config), timeoutMs: COMMAND_TIMEOUT_MS, outputLimitMib: LIST_LIMIT_MIB };
   const { stdout, failure } = await runUnattended(reposCommand, options);
-  if (failure) throw listFault("Its repos_command failed", hideUserInfo(plainText(failure)).slice(-1000));
+  if (failure)
+    throw listFault("Its repos_command failed", hideUserInfo(hideTokens(plainText(failure), config)).slice(-1000));
   try {
     return parseList(decodeText(stdout), cwd);
   } catch (error) {
-    throw listFault("The output of its repos_command cannot be read", messageOf(error));
+    throw listFault("The output of its repos_command cannot be read", hideTokens(messageOf(error), config));
   }
 }
 

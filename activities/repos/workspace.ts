@@ -12,18 +12,28 @@ import { cloneInto } from "./clone.ts";
 import { copyFolder } from "./copy-folder.ts";
 import { isGitRepository } from "./current-commit.ts";
 import { gitFor } from "./git.ts";
+import { describeLeftOut } from "./left-out.ts";
 import type { Repo } from "./repo-names.ts";
 
 export interface Workspace {
   /** Null for a plain folder, and for a repository with no commit. */
   commit: string | null;
   empty: boolean;
+  /** What part of the repository is not in it. */
+  note?: string;
+}
+
+const receiptOf = (home: Home, sessionId: string): string => join(sessionPaths(home, sessionId).root, "checkout");
+
+/** What the session's workspace was filled with, if it has been. */
+export async function filledWith(home: Home, sessionId: string): Promise<Workspace | undefined> {
+  const receipt = await readIfPresent(receiptOf(home, sessionId));
+  return receipt ? decodeRecord<Workspace>(receipt, receiptOf(home, sessionId)) : undefined;
 }
 
 /** Fills a session's workspace, once: it appears whole or not at all, and a repeat leaves it as it is. */
 export async function fillWorkspace(home: Home, sessionId: string, repo: Repo, config: ScanConfig): Promise<Workspace> {
   const paths = sessionPaths(home, sessionId);
-  const receipt = join(paths.root, "checkout");
   const refuseIfEnded = async (): Promise<void> => {
     if (!existsSync(paths.tombstone)) return;
     await rm(paths.root, { recursive: true, force: true });
@@ -31,19 +41,20 @@ export async function fillWorkspace(home: Home, sessionId: string, repo: Repo, c
   };
 
   await refuseIfEnded();
-  const earlier = await readIfPresent(receipt);
-  if (earlier && existsSync(paths.workspace)) return decodeRecord<Workspace>(earlier, receipt);
+  const earlier = await filledWith(home, sessionId);
+  if (earlier && existsSync(paths.workspace)) return earlier;
 
   // A killed worker's git may still be writing, so no two attempts share a draft.
   const draft = join(paths.root, `checkout-${randomUUID()}`);
   try {
     makePrivateDir(draft);
     const commit = await fill(draft, home, repo, config);
-    const workspace = { commit, empty: (await readdir(draft)).every((name) => name === ".git") };
+    const note = commit ? await describeLeftOut(draft, gitFor(repo.url, config)) : undefined;
+    const workspace = { commit, note, empty: (await readdir(draft)).every((name) => name === ".git") };
     makePrivateDir(paths.sandbox);
     await rm(paths.workspace, { recursive: true, force: true });
     await rename(draft, paths.workspace);
-    await replaceFile(receipt, encodeRecord(workspace));
+    await replaceFile(receiptOf(home, sessionId), encodeRecord(workspace));
     return workspace;
   } finally {
     await rm(draft, { recursive: true, force: true });

@@ -10,7 +10,7 @@ import { applyScan } from "../findings/statuses.ts";
 import { unsuppressedCounts } from "../findings/suppressions.ts";
 import type { Host } from "../host/host.ts";
 import { keepSourceCopy, sourceCopy } from "../repos/source-copy.ts";
-import { fillWorkspace, type Workspace } from "../repos/workspace.ts";
+import { filledWith, fillWorkspace, type Workspace } from "../repos/workspace.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { scrubber } from "../secrets/scrubber.ts";
 import { loadConfig } from "../store/configs.ts";
@@ -97,12 +97,13 @@ export function repoActivities(host: Host): ScanActivities {
           : await identify(verdict.reported, name, paths.workspace);
         const after = applyScan(kept?.findings ?? [], seen, { complete, now: new Date() });
         const basis = commit && complete ? await basisOf(config, repo, commit) : null;
-        kept = { repo: repo.name, sessionId, commit, basis, ...after };
+        const note = (await filledWith(home, sessionId))?.note;
+        kept = { repo: repo.name, sessionId, commit, basis, note, ...after };
         await saveFindings(store, scope, kept);
       }
       const error = complete ? null : setupComplete ? PARTLY_SCANNED : PARTLY_SET_UP;
       const findings = await unsuppressedCounts(store, scope, kept);
-      return record(target, { outcome: verdict.outcome, error, commit, findings });
+      return record(target, { outcome: verdict.outcome, error, commit, findings, note: kept.note });
     },
 
     recordUsage: ({ repo, sessionId, usage }) => saveUsage(host.store, repo, sessionId, usage),

@@ -34,7 +34,7 @@ export async function basisOf(config: ScanConfig, repo: Named, commit: string): 
     sandbox,
     okExitCodes,
     plugins?.digest,
-    config.options?.model,
+    config.options,
   ];
   return digest(commit, repo.name, definition, await installed(config));
 }
@@ -52,7 +52,8 @@ export async function resultIfUnchanged(
   if (!last?.commit || last.basis !== (await basisOf(config, repo, last.commit))) return undefined;
   if ((await askCommit()) !== last.commit) return undefined;
   const counts = await unsuppressedCounts(store, scope, last);
-  return { outcome: "unchanged", error: null, commit: last.commit, findings: { ...counts, fixed: 0 } };
+  const { commit, note } = last;
+  return { outcome: "unchanged", error: null, commit, findings: { ...counts, fixed: 0 }, note };
 }
 
 /** Changes when the program is installed anew. Asking it for its version would cost a process outside any sandbox. */

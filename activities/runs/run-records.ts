@@ -21,6 +21,8 @@ export interface RunRecord extends RunHeader {
 export interface RepoResult extends RepoEnding {
   commit: string | null;
   findings: FindingCounts;
+  /** What part of the repository was not there to be scanned. */
+  note?: string;
 }
 
 type Slot = Pick<RepoRef, "runId" | "index">;

@@ -32,9 +32,11 @@ export function describeRun({ runId, scan, gate, state, error, repos, usage }: R
     .filter(({ outcome }) => !isLong || !["pending", "unchanged"].includes(outcome))
     .map((repo) => [...rowOf(repo), ...(usage ? usageCells(repo.usage) : [])]);
   const header = ["REPO", "OUTCOME", "COMMIT", "FINDINGS", "NEW", "FIXED", ...(usage ? USAGE_COLUMNS : [])];
-  const remarks = repos.flatMap(({ name, outcome, error }) => {
+  const remarks = repos.flatMap(({ name, outcome, error, note }) => {
     if (outcome === "awaiting-decision") return [`${scan}/${name} awaits a decision. See: holdfast decisions`];
-    return error ? [`${scan}/${name}: ${error}`] : [];
+    // In a long list, the run that scanned it has told of its note.
+    const texts = [error, isLong && outcome === "unchanged" ? undefined : note];
+    return texts.filter(Boolean).map((remark) => `${scan}/${name}: ${remark}`);
   });
   const subject = [scan, gate?.ref && `at ${gate.ref}`, gate?.base && `against ${gate.base}`].filter(Boolean).join(" ");
   return [

@@ -1,3 +1,4 @@
+import { scanGitEnvOf } from "../../../activities/repos/git-environment.ts";
 import type { RepoEntry, ScanConfig } from "../../../workflows/contract/config.ts";
 import { absolutePath, existingPath } from "../paths.ts";
 import { checkAgentScan } from "./agent-scan.ts";
@@ -24,6 +25,7 @@ export function compileScan(scan: Declaration, context: FleetContext): Unprotect
       ...sources,
       kind: "scan",
       baseDir: context.baseDir,
+      gitEnv: scanGitEnvOf(context.env),
       decisionTimeoutMs: shared.decisionTimeoutMs ?? DEFAULT_DECISION_TIMEOUT_MS,
       schedule,
       concurrency: keys.concurrency ?? (keys.agent === undefined ? undefined : AGENTS_AT_ONCE),

@@ -10,24 +10,25 @@ import { filesIn } from "./checkouts.ts";
 const { home, fleet: newFleet } = testHome();
 
 test("a scheduled run has the credentials of whoever ran `up`, each repository its outcome, and no token is kept", async () => {
-  const [inUrl, inHelper] = [`dummy-${randomUUID()}`, `dummy-${randomUUID()}`];
+  const [inUrl, GH_TOKEN] = [`dummy-${randomUUID()}`, `dummy-${randomUUID()}`];
   const fleet = await newFleet({});
   const source = join(fleet.dir, "source");
   commitFiles(source, { "a.js": "debugger;\n" });
   git(fleet.dir, "init", "--quiet", "--initial-branch=main", "empty");
-  const { address } = await serveOverHttp(source, [`bot:${inUrl}`, `me:${inHelper}`]);
+  const { address } = await serveOverHttp(source, [`bot:${inUrl}`, `me:${GH_TOKEN}`]);
   const rows = [`http://${address}/acme/api`, `http://bot:${inUrl}@${address}/other/api`, "empty", "missing"];
   writeFiles(fleet.dir, {
     "repos.csv": `Team;URL\r\n${[...rows, `http://me:${inUrl}@${address}/refused`].map((url) => `a;${url}\r\n`).join("")}`,
-    "work.gitconfig": `[credential]\nhelper = store --file ${fleet.dir}/logins\n`,
-    logins: `http://me:${inHelper}@${address}\n`,
+    "work.gitconfig": `[credential]\nhelper = "!f() { echo username=me; echo password=$GH_TOKEN; }; f"\n`,
   });
   const setup = ["env; cat .git/config"];
-  fleet.write({ scans: { lint: { scanner: "oxlint", repos_file: "repos.csv", setup, schedule: { every: "2s" } } } });
+  const list = { repos_file: "repos.csv", repos_command: 'test -n "$GH_TOKEN" && echo ./source' };
+  const loud = { scanner: "oxlint", repos_command: 'echo "$GH_TOKEN has expired" >&2; false' };
+  fleet.write({ scans: { lint: { scanner: "oxlint", ...list, setup, schedule: { every: "2s" } }, loud } });
 
   // The engine is started by a shell that knows nothing of them.
   await fleet.cli(["engine", "start"]);
-  await fleet.cli(["up"], { env: { GIT_CONFIG_GLOBAL: join(fleet.dir, "work.gitconfig") } });
+  await fleet.cli(["up"], { env: { GH_TOKEN, GIT_CONFIG_GLOBAL: join(fleet.dir, "work.gitconfig") } });
   const runId = await eventually(async () => {
     const first = (await fleet.holdfast.runs()).at(-1);
     return first?.state === "finished" ? first.runId : expect.unreachable();
@@ -41,13 +42,16 @@ test("a scheduled run has the credentials of whoever ran `up`, each repository i
     { name: "empty", outcome: "empty" },
     { name: "missing", outcome: "failed", error: expect.stringContaining("does not exist") },
     { name: "refused", outcome: "failed", error: expect.stringContaining("It refused the password or token") },
+    { name: "source", outcome: "scanned" },
   ]);
+  expect((await fleet.cli(["scan", "loud"], { env: { GH_TOKEN } })).stdout).toContain("*** has expired");
+  expect((await fleet.cli(["findings"])).stderr).toMatch(/of loud failed, so findings may be missing/);
   const { stdout: log } = await fleet.cli(["logs", "lint/other/api"]);
   expect(log).toContain("repositoryformatversion");
-  expect(log).not.toContain("GIT_CONFIG_GLOBAL");
+  expect(log).not.toMatch(/GIT_CONFIG_GLOBAL|GH_TOKEN/);
   await fleet.cli(["engine", "stop"]);
   const kept = [home.engine, home.store, home.mirrors].flatMap(filesIn).map((file) => readFileSync(file, "latin1"));
-  expect([log, JSON.stringify(run), ...kept].filter((text) => text.includes(inUrl) || text.includes(inHelper))).toEqual(
+  expect([log, JSON.stringify(run), ...kept].filter((text) => text.includes(inUrl) || text.includes(GH_TOKEN))).toEqual(
     [],
   );
 });

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { withoutStaleReports } from "../../../activities/findings/stale-reports.ts";
 import { locateHome } from "../../../activities/host/home.ts";
 import { createSealer } from "../../../activities/host/sealer.ts";
 import { loadResult } from "../../../activities/runs/run-records.ts";
@@ -14,7 +15,7 @@ import { folderStore } from "../../../activities/store/folder-store.ts";
 import { type FindingFilters, listFindings } from "../../../client/scans/findings.ts";
 import type { ScanConfig } from "../../../workflows/contract/config.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
-import { commitFiles, PATH_WITH_OXLINT, scanConfig, writeFiles } from "../../support/repositories.ts";
+import { commitFiles, git, PATH_WITH_OXLINT, scanConfig, writeFiles } from "../../support/repositories.ts";
 
 /** Plays a scan's job, and gives its exit code. */
 type Job = (paths: SessionPaths) => number;
@@ -41,7 +42,12 @@ function setUp(files: Record<string, string>) {
   commitFiles(source, files);
   let runs = 0;
 
-  async function scan({ job = runOxlint, setupComplete = true, overrides = {} as Partial<ScanConfig> } = {}) {
+  async function scan({
+    job = runOxlint,
+    setupComplete = true,
+    bySetup = {},
+    overrides = {} as Partial<ScanConfig>,
+  } = {}) {
     const runId = `run${++runs}`;
     const config = await saveConfig(host, scanConfig({ repos: [{ url: source }], ...overrides }));
     await activities.openRun({ runId, config, fleet: "acme", scan: "lint", workflowId: runId, startedAt: "" });
@@ -51,6 +57,11 @@ function setUp(files: Record<string, string>) {
       if ("outcome" in checkout) break;
       const paths = sessionPaths(home, runId);
       for (const path of [paths.run, paths.out]) mkdirSync(path, { recursive: true });
+      writeFiles(paths.out, bySetup);
+      // File times are coarse, and a real launch takes longer than their step.
+      const setUpAt = Date.now();
+      await expect.poll(() => Date.now(), { interval: 5 }).toBeGreaterThan(setUpAt + 20);
+      await withoutStaleReports(paths, "scan", []);
       const finished = { ...target, commit: checkout.commit, job: "scan", exitCode: job(paths), setupComplete };
       await activities.keepFindings(finished);
       // As after a worker that died between keeping the findings and recording the outcome.
@@ -149,4 +160,40 @@ test("a report that tells of an error adds findings and closes none, and a stray
   const result = await scan({ job: (paths) => (writeFiles(paths.out, { "a.sarif": report }) ? 0 : 1) });
   expect(result).toMatchObject({ outcome: "scanned", error: expect.stringContaining("no finding was closed") });
   expect((await findings()).map(({ path }) => path).sort()).toEqual(["a.js", "é.js"]);
+});
+
+const FROM_SETUP = { "setup.sarif": '{"runs":[{"results":[{"ruleId":"audit","message":{"text":"Old."}}]}]}' };
+const COMMAND = { program: { kind: "command", argv: ["true"] }, rescan: "always" } as const;
+const AGENT = { program: { kind: "builtin", name: "claude" }, rescan: "always" } as const;
+
+test("a setup step's report adds to the job's own, and does not stand in for one that is missing", async () => {
+  const { scan, findings } = setUp({ "a.js": "debugger;\n" });
+  const bySetup = FROM_SETUP;
+  expect((await scan({ bySetup }))?.findings).toEqual({ total: 2, new: 2, fixed: 0 });
+  expect((await scan({ bySetup, overrides: COMMAND }))?.findings).toEqual({ total: 2, new: 0, fixed: 0 });
+  expect((await scan({ bySetup, overrides: COMMAND, job: () => 1 }))?.outcome).toBe("failed");
+  expect((await scan({ bySetup, overrides: AGENT, job: () => 0 }))?.outcome).toBe("failed");
+  expect(await findings()).toHaveLength(2);
+});
+
+test("a setup step's report counts where the job has nothing to report", async () => {
+  const { scan } = setUp({ "README.md": "" });
+  const scanned = { outcome: "scanned", findings: { total: 1 } };
+  expect(await scan({ bySetup: FROM_SETUP })).toMatchObject(scanned);
+  expect(await scan({ bySetup: FROM_SETUP, overrides: COMMAND, job: () => 0 })).toMatchObject(scanned);
+});
+
+test("submodules and LFS files are named as not scanned, also while the repository is unchanged", async () => {
+  const { source, scan } = setUp({ "a.js": "debugger;\n", ".gitattributes": "* text=auto\n" });
+  expect(await scan()).not.toHaveProperty("note");
+  const commit = commitFiles(source, {
+    ".gitattributes": "*.bin filter=lfs -text\n",
+    ".gitmodules": '[submodule "lib"]\n\tpath = vendor/lib\n\turl = ../lib\n',
+    "data/é.bin": "version https://git-lfs.github.com/spec/v1\n",
+  });
+  git(source, "update-index", "--add", "--cacheinfo", `160000,${commit},vendor/lib`);
+  git(source, "commit", "--quiet", "--message=Add a submodule");
+  const note = "Not scanned: 1 submodule (vendor/lib) and 1 Git LFS file (data/é.bin).";
+  expect(await scan()).toMatchObject({ outcome: "scanned", error: null, note });
+  expect(await scan()).toMatchObject({ outcome: "unchanged", note });
 });
