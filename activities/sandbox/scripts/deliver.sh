@@ -8,7 +8,7 @@
 program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7
 cd "$2" && read -r pane <"$agent.pane" || exit 10
 
-tmux() { "$program" -u -S tmux.sock "$@"; }
+tmux() { command "$program" -u -S tmux.sock "$@"; }
 alive() { [ ! -e "$agent.ending" ] && [ ! -e "$agent.exit" ]; }
 # The last thing that the agent has reported since OFFSET. An argument names one more event to count.
 news() { tail -c "+$((offset + 1))" "$agent.status" | grep -oE "\"(turn-start|turn-end|needs-input${1:+|$1})\"" | tail -n 1; }

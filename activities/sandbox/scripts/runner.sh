@@ -8,7 +8,7 @@ cd "$HOLDFAST_RUN" || exit
 
 tmux() {
   # The socket's path is relative because an absolute one may have at most 107 bytes.
-  "$HOLDFAST_TMUX" -u -S tmux.sock -f "$inbox/tmux.conf" "$@"
+  command "$HOLDFAST_TMUX" -u -S tmux.sock -f "$inbox/tmux.conf" "$@"
 }
 
 # sweep SIGNAL MARK: signals each process whose environment has the mark, wherever it has detached itself to.
