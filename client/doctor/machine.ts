@@ -48,7 +48,7 @@ export async function checkGit({ env }: Context): Promise<Verdict> {
 }
 
 export function checkUtilLinux({ env }: Context): Verdict {
-  const needed = ["flock", "setsid", "script"];
+  const needed = ["flock", "prlimit", "setsid", "script"];
   const missing = needed.filter((name) => !which(name, `/usr/bin:/bin:${env.PATH}`));
   return missing.length > 0
     ? fault(`Missing: ${missing.join(", ")}.`, "Install the package util-linux.")

@@ -1,4 +1,5 @@
-import type { Command } from "commander";
+import { Argument, type Command } from "commander";
+import { CHOICES } from "../../../workflows/contract/decisions.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { Choice, Decided } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
@@ -22,7 +23,9 @@ export const decide: AddCommand = (program) =>
   withFlags(program.command("decide"))
     .description("answer a decision")
     .argument("<name>")
-    .argument("<choice>", "fresh, retry, stop, restore (the last snapshot), or token (read from standard input)")
+    .addArgument(
+      new Argument("<choice>", "restore takes the last snapshot; token reads standard input").choices(CHOICES),
+    )
     .action(
       action<Flags, [string, Choice]>(async ({ holdfast, args: [name, choice], options, json }) => {
         const token = choice === "token" ? (await readStandardInput()).trim() : undefined;
