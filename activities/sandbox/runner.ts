@@ -33,7 +33,7 @@ export const bootMark = ({ sessionId, boot }: SandboxRef): string => `${sessionI
 /** The command that runs the runner in a new instance of the sandbox. */
 export async function runnerCommand(
   sandbox: Sandbox,
-  verb: "serve" | "attach",
+  verb: "serve" | "attach" | "screen",
   key: string,
 ): Promise<{ argv: Argv; env: Record<string, string> }> {
   const { backend, spec, inside, ref, config, agent } = sandbox;

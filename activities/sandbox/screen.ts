@@ -1,11 +1,31 @@
+import { execa } from "execa";
 import type { Host } from "../host/host.ts";
 import { scrubber } from "../secrets/scrubber.ts";
 import { loggedJobs, readable, tailOf } from "./jobs/output.ts";
 import { reportJob } from "./jobs/report-job.ts";
+import { runnerCommand } from "./runner.ts";
+import type { Sandbox } from "./sandbox.ts";
 import { sessionPaths } from "./session-paths.ts";
 
 const MOST_BYTES = 256 * 1024;
 const MOST_LINES = 60;
+const PATIENCE_MS = 10_000;
+
+/** What the job's terminal shows, or nothing where it does not answer. The client is confined, as for `attach`. */
+export async function captureScreen(sandbox: Sandbox, job: string): Promise<string | undefined> {
+  const { argv, env } = await runnerCommand(sandbox, "screen", job);
+  const [program = "", ...args] = argv;
+  const { failed, stdout } = await execa(program, args, {
+    env,
+    extendEnv: false,
+    stdin: "ignore",
+    reject: false,
+    maxBuffer: MOST_BYTES,
+    timeout: PATIENCE_MS,
+    killSignal: "SIGKILL",
+  });
+  return failed ? undefined : fitToShow(sandbox.host, sandbox.ref.sessionId, job, stdout);
+}
 
 /** The end of what the session's last setup step or agent printed. */
 export async function lastPrinted(host: Host, sessionId: string): Promise<string> {

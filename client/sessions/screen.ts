@@ -1,4 +1,7 @@
-import { lastPrinted } from "../../activities/sandbox/screen.ts";
+import { isCommandAlive } from "../../activities/sandbox/jobs/job-state.ts";
+import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
+import { captureScreen, lastPrinted } from "../../activities/sandbox/screen.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { Context } from "../context.ts";
 import { getSession } from "./list.ts";
 
@@ -11,6 +14,10 @@ export interface Screen {
 
 export async function screen(context: Context, name: string): Promise<Screen> {
   const link = await context.link();
-  const { sessionId } = await getSession(link, await context.fleet(), name);
+  const { kind, job, sessionId, sandbox } = await getSession(link, await context.fleet(), name);
+  if (kind === "seat" && job !== null && isCommandAlive(sessionPaths(context.home, sessionId), job)) {
+    const text = await captureScreen(await loadSandbox(link.host, sandbox), job);
+    if (text !== undefined) return { text, live: true };
+  }
   return { text: await lastPrinted(link.host, sessionId), live: false };
 }

@@ -76,7 +76,7 @@ test("a run shows its progress, and a finding whose text is HTML stays text unti
     await see(page, empty);
   }
 
-  const { runId } = await fleet.holdfast.scan("lint", { detach: true });
+  const { runId } = await fleet.holdfast.scan("lint", { wait: false });
   await see(page, "1 running");
   expect(await overflows(page)).toBe(false);
   await page.getByRole("link", { name: "lint" }).click();

@@ -110,4 +110,6 @@ case $1 in
   warn) sweep TERM "HOLDFAST_JOB=$HOLDFAST_BOOT/.*" ;;
   end) end_boot ;;
   attach) tmux attach-session -t "=$key" ;;
+  # Wrapped lines are joined, also across the top edge, so that a secret in them is whole when it is looked for.
+  screen) tmux capture-pane -p -J -S -200 -t "=$key:" ;;
 esac

@@ -14,7 +14,7 @@ export interface Overview {
   fleet: string | null;
   decisions: number;
   seats: number;
-  /** The server answers, but the embedded engine lacks a process, so what is asked for may have to wait. */
+  /** The embedded engine lacks one of its processes, so what is asked for may have to wait. */
   degraded: boolean;
 }
 
@@ -55,7 +55,7 @@ export function sessionRoutes(holdfast: Holdfast, fleet: string | undefined): Ho
   return new Hono()
     .get("/overview", async (c) => {
       const [decisions, all, engine] = await Promise.all([waiting(), seats(), holdfast.engine.status()]);
-      const degraded = engine.serverPid !== null && !engine.running;
+      const degraded = (engine.supervisorPid ?? engine.serverPid) !== null && !engine.running;
       return c.json<Overview>({ fleet: fleet ?? null, decisions: decisions.length, seats: all.length, degraded });
     })
     .post("/engine/start", async (c) => c.json(await holdfast.engine.start()))

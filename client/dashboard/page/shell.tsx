@@ -63,8 +63,7 @@ export function Shell(): VNode {
         </nav>
         <footer>
           <p class="keys">
-            <kbd>1</kbd>–<kbd>5</kbd> views <kbd>j</kbd>
-            <kbd>k</kbd> rows <kbd>/</kbd> find
+            <kbd>1–5</kbd> Views <kbd>j k</kbd> Rows <kbd>/</kbd> Find
           </p>
           <Status of={fault ? "offline" : data ? "live" : "connecting"} />
         </footer>

@@ -16,7 +16,7 @@ export const refresh = (): boolean => changes.dispatchEvent(new Event("refresh")
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 
 /** Asks for a path again and again, one request at a time. A hidden tab rests, but for what it shows in its title. */
-export function useLive<Data>(path: string, { everyMs = 2000, whenHidden = false } = {}): Live<Data> {
+export function useLive<Data>(path: string, { everyMs = 2000, whenHidden = false, once = false } = {}): Live<Data> {
   const [live, setLive] = useState<Live<Data>>({});
   useEffect(() => {
     let [round, timer] = [0, 0];
@@ -29,7 +29,8 @@ export function useLive<Data>(path: string, { everyMs = 2000, whenHidden = false
       );
       if (mine !== round) return;
       setLive((last) => ({ ...last, ...next }));
-      if (whenHidden || !document.hidden) timer = window.setTimeout(ask, next.fault ? 2000 : everyMs);
+      if (once && !next.fault) changes.removeEventListener("refresh", ask);
+      else if (whenHidden || !document.hidden) timer = window.setTimeout(ask, next.fault ? 2000 : everyMs);
     }
     void ask();
     changes.addEventListener("refresh", ask);
@@ -38,6 +39,6 @@ export function useLive<Data>(path: string, { everyMs = 2000, whenHidden = false
       clearTimeout(timer);
       changes.removeEventListener("refresh", ask);
     };
-  }, [path, everyMs, whenHidden]);
+  }, [path, everyMs, whenHidden, once]);
   return live;
 }

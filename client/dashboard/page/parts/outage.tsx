@@ -5,7 +5,8 @@ import { Icon } from "./icon.tsx";
 import { Refusal } from "./loaded.tsx";
 
 function explain(fault: Fault | undefined): [title: string, text: string] {
-  if (!fault) return ["Part of the engine is down", "Answers and messages are kept, and take effect once it is back."];
+  if (!fault)
+    return ["Part of the engine is down", "Until it is back, this page may lag, and answers and messages wait."];
   if (fault.code === "engine-not-running") {
     return ["The engine is not running", "Live sandboxes go on, but nothing is restarted, delivered or scheduled."];
   }

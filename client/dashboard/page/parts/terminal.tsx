@@ -4,8 +4,8 @@ import type { Screen } from "../../../index.ts";
 import { useLive } from "../use-live.ts";
 
 /** A session's screen or last output. It keeps to the end, unless its reader has scrolled away. */
-export function Terminal({ sessionId, everyMs }: { sessionId: string; everyMs?: number }): VNode {
-  const { data, fault } = useLive<Screen>(`/sessions/${sessionId}/screen`, { everyMs });
+export function Terminal({ sessionId, once }: { sessionId: string; once?: boolean }): VNode {
+  const { data, fault } = useLive<Screen>(`/sessions/${sessionId}/screen`, { once });
   const pane = useRef<HTMLPreElement>(null);
   const isAtEnd = useRef(true);
   useLayoutEffect(() => {

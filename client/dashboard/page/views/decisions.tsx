@@ -14,9 +14,6 @@ import { When } from "../parts/when.tsx";
 import { link, type Route } from "../route.ts";
 import { useLive } from "../use-live.ts";
 
-/** Nothing runs while a session waits, so its output has no need to be read again soon. */
-const OUTPUT_EVERY_MS = 3_600_000;
-
 export function Decisions({ route, showFleet }: { route: Route; showFleet: boolean }): VNode {
   const live = useLive<Page<Waiting>>(`/decisions${route.query}`);
   return (
@@ -67,15 +64,19 @@ function Card({ decision, isOpen, showFleet }: { decision: Waiting; isOpen: bool
         <When at={since} />
       </header>
       <p>{reasonOf(decision)}</p>
-      <Terminal sessionId={sessionId} everyMs={OUTPUT_EVERY_MS} />
-      {isAsking ? (
+      <Terminal sessionId={sessionId} once />
+      <footer>
         <Answer decision={decision} onDecided={setDecided} />
-      ) : (
-        <p class="answer" role="status">
-          <Icon name="check" />
-          {decided ? explainOutcome(decided) : "This no longer waits here."} <a href={href}>See {name}</a>
+        <p class="outcome" role="status">
+          {!isAsking && (
+            <>
+              <Icon name="check" />
+              {decided ? explainOutcome(decided) : "This no longer waits here."}
+              <a href={href}>See {name}</a>
+            </>
+          )}
         </p>
-      )}
+      </footer>
     </article>
   );
 }

@@ -21,7 +21,9 @@ export function Findings({ route }: { route: Route }): VNode {
   const { scan, repo } = route.filters;
   const live = useLive<FindingPage>(`/findings${route.query}`, { everyMs: 5000 });
   const { data: trends = [] } = useLive<Trend[]>("/trend", { everyMs: 10_000 });
-  const charts = trends.filter((trend) => !repo && trend.scan === (scan ?? trend.scan));
+  const charts = trends
+    .filter((trend) => !repo && trend.scan === (scan ?? trend.scan))
+    .filter(({ runs }) => runs.some((run) => run.open + run.new + run.fixed > 0));
   return (
     <>
       <Heading title="Findings" />

@@ -23,7 +23,7 @@ function columnsOf({ scan, gate }: RunRow): Column<RunRepo>[] {
     { title: "Repository", cell: (repo) => <RowName name={repo.name} href={hrefOf(repo)} remark={repo.error} /> },
     { title: "Outcome", cell: ({ outcome }) => <Status of={outcome} tone={toneOfWork(outcome)} /> },
     { title: "Commit", class: "extra", cell: ({ commit }) => commit && <code>{commit.slice(0, 8)}</code> },
-    { title: "Findings", class: "figure", cell: ({ findings }) => count(findings.total) },
+    { title: "Findings", class: "extra figure", cell: ({ findings }) => count(findings.total) },
     { title: "New", class: "extra figure", cell: ({ findings }) => count(findings.new) },
     { title: "Fixed", class: "extra figure", cell: ({ findings }) => count(findings.fixed) },
   ];

@@ -28,7 +28,7 @@ const COLUMNS: Column<RunRow>[] = [
   },
   { title: "State", cell: ({ state }) => <Status of={state} tone={toneOfWork(state)} /> },
   { title: "Repositories", class: "wide", cell: ({ outcomes }) => <Progress outcomes={outcomes} /> },
-  { title: "Started", class: "extra figure", cell: ({ startedAt }) => <When at={startedAt} /> },
+  { title: "Started", class: "figure", cell: ({ startedAt }) => <When at={startedAt} /> },
   { title: "Took", class: "extra figure", cell: timeTaken },
 ];
 

@@ -59,7 +59,7 @@ function Card({ schedule, showFleet }: { schedule: Schedule; showFleet: boolean 
           ) : (
             "None"
           ),
-          "Last run": lastRun ? (
+          "Last scheduled run": lastRun ? (
             <a href={link(`runs/${lastRun.runId}`)}>
               <When at={lastRun.startedAt} />, {lastRun.state}
               {failures ? ` with ${counted(failures, "failure")}` : ""}

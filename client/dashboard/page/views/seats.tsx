@@ -21,7 +21,11 @@ const COLUMNS: Column<SessionStatus>[] = [
   {
     title: "Seat",
     cell: (seat) => (
-      <RowName name={seat.name} href={link(`seats/${seat.sessionId}`)} remark={remarkOn(seat)?.split("\n")[0]} />
+      <RowName
+        name={seat.name}
+        href={link(`seats/${seat.sessionId}`)}
+        remark={remarkOn(seat)?.split(/ Its last output:|\n/)[0]}
+      />
     ),
   },
   { title: "State", cell: ({ state }) => <Status of={state} /> },
