@@ -41,8 +41,10 @@ function loginKind(launch: Launch, own: Settings): string | undefined {
   if (env.GEMINI_API_KEY) return "gemini-api-key";
   if (env.GOOGLE_API_KEY) return "vertex-ai";
   const chosen = own.security?.auth?.selectedType;
-  const isLoggedIn = hasContent(join(geminiFolder(launch), "oauth_creds.json"));
-  return isLoggedIn && !(launch.keepSettings && chosen) ? "oauth-personal" : chosen;
+  const has = (name: string): boolean => hasContent(join(geminiFolder(launch), name));
+  // A person's choice stands. The other file has the key that they typed in.
+  if (chosen && (launch.keepSettings || has("gemini-credentials.json"))) return chosen;
+  return has("oauth_creds.json") ? "oauth-personal" : chosen;
 }
 
 /** The same for each session in a home. They do nothing in a headless run, or in a gemini that a tool has started. */

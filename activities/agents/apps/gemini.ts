@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { inboxFile } from "../bridge/hook.ts";
 import { type App, type Launch, type Report, UUID } from "./app.ts";
 import { geminiChat } from "./gemini-chats.ts";
+import { geminiLook } from "./gemini-look.ts";
 import { placeGeminiSettings } from "./gemini-settings.ts";
 
 export const gemini: App = {
@@ -38,7 +39,7 @@ export const gemini: App = {
       },
       // It runs headless only in a folder that it trusts, and loads that folder's hooks, servers and variables.
       elsewhere: true,
-      look: LOOK,
+      look: geminiLook({ hasHistory: launch.resume || launch.fork }),
     };
   },
 
@@ -76,15 +77,3 @@ function conversation(launch: Launch): string[] {
   // It imports the file as a conversation with a new id.
   return ["--session-file", file];
 }
-
-/** Its window's title has its state, but says Ready under a menu too. A menu's frame takes the place of the footer. */
-const LOOK = `
-  case $(pane '#{pane_title}') in
-    *'Action Required'*) state=needs-input ;;
-    ◇*)
-      case $(screen | grep '[^ ]' | tail -n 1) in
-        *╰─* | *│*) state=needs-input ;;
-        *) [ -z "$conversation" ] || state=idle ;;
-      esac ;;
-    ✦* | ⏲*) state=working ;;
-  esac`;
