@@ -97,7 +97,7 @@ describe.concurrent("a scan in a container", () => {
   test("gives its findings, and is repeated only for a new image", async () => {
     const image = "localhost/holdfast-test:rebuilt";
     await execa("podman", ["tag", IMAGES.small, image]);
-    const fleet = await fleetOf({ scans: { s: { run: PRINT_REPORT, repos: ["./api"] } } }, image);
+    const fleet = await fleetOf({ scans: { s: { run: PRINT_REPORT, rescan: "changed", repos: ["./api"] } } }, image);
     commitFiles(join(fleet.dir, "api"), { todo: "mend this\n" });
     const outcome = async () => (await fleet.holdfast.scan("s")).repos[0]?.outcome;
 

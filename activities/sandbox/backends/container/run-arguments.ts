@@ -54,8 +54,8 @@ function forDocker({ uid, gid, rootless }: Privileges): string[] {
 
 function mountFields(kind: Kind, { from, to, access }: Bind): string[] {
   if (access === "cover" && statSync(from).isDirectory()) {
-    // Podman would fill it with a copy of what it is there to hide.
-    return ["type=tmpfs", `target=${to}`, ...(kind === "podman" ? ["notmpcopyup"] : [])];
+    // Podman would fill it with a copy of what it is there to hide, and give it to root.
+    return ["type=tmpfs", `target=${to}`, ...(kind === "podman" ? ["notmpcopyup", "chown=true"] : [])];
   }
   const source = access === "cover" ? "/dev/null" : from;
   return ["type=bind", `source=${source}`, `target=${to}`, ...(access === "write" ? [] : ["readonly"])];
