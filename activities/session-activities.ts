@@ -7,6 +7,7 @@ import { launchJob } from "./agents/launch-job.ts";
 import { launchPacer } from "./agents/launch-pacer.ts";
 import { probe } from "./agents/probe.ts";
 import { closeLaunches } from "./agents/shared-home.ts";
+import { readMember } from "./cluster/member.ts";
 import type { Host } from "./host/host.ts";
 import { nextTime } from "./host/next-time.ts";
 import { announceEvents } from "./notify/announce.ts";
@@ -41,6 +42,7 @@ const SHORT_JOB_MS = 500;
 
 export function sessionActivities(host: Host, watch: WatchJob): SessionActivities {
   const reserveLaunch = launchPacer();
+  const hostName = readMember(host.home)?.name ?? hostname();
 
   async function run(sandbox: Sandbox, key: string, job: () => Promise<JobSpec>, patienceMs = 0): Promise<JobReport> {
     const { sessionId } = sandbox.ref;
@@ -57,7 +59,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       await ensurePrivateClone(sandbox);
       const identity = await createSandbox(sandbox);
       if (ref.boot === null || !(await startBoot(sandbox, ref.boot))) return null;
-      return { identity, host: hostname(), freshToken: sandbox.agent.newToken?.() ?? null };
+      return { identity, host: hostName, freshToken: sandbox.agent.newToken?.() ?? null };
     },
 
     async endBoot(ref, job) {

@@ -1,4 +1,5 @@
 import { type Home, locateHome } from "../activities/host/home.ts";
+import type { Server } from "../activities/host/server.ts";
 import type { Fleet } from "../workflows/contract/config.ts";
 import { HoldfastError } from "../workflows/contract/errors.ts";
 import type { Link, LinkOptions } from "./engine/link.ts";
@@ -20,6 +21,8 @@ export interface Context {
   env: NodeJS.ProcessEnv;
   onProgress?(line: string): void;
   onWarning?(warning: string): void;
+  /** Which server the settings name. Nothing is contacted. */
+  server(): Promise<Server>;
   link(): Promise<Link>;
   fleet(): Promise<string | undefined>;
   requireFleet(): Promise<string>;
@@ -41,6 +44,7 @@ export function createContext(options: ConnectOptions): Context {
     env,
     onProgress,
     onWarning: options.onWarning,
+    server: async () => (await import("../activities/host/server.ts")).chooseServer(home, options, env),
     link() {
       opening ??= import("./engine/link.ts").then(({ openLink }) => openLink(options, env));
       return opening;
@@ -52,7 +56,8 @@ export function createContext(options: ConnectOptions): Context {
     requireFleet: async () => (await context.fleet()) ?? noFleet("Name one with -f FILE or --fleet NAME."),
     async loadFleet() {
       const file = options.file ?? (await rememberedFile(context, options.fleet));
-      const fleet = await (await import("./fleet-file/load.ts")).loadFleet(file, { home, env });
+      const inCluster = (await context.server()).kind === "external";
+      const fleet = await (await import("./fleet-file/load.ts")).loadFleet(file, { home, env, inCluster });
       if ((options.fleet ?? fleet.name) !== fleet.name) {
         throw new HoldfastError("usage", `${file} declares the fleet ${fleet.name}, not ${options.fleet}.`);
       }

@@ -4,6 +4,7 @@ import type { Decision } from "../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../workflows/contract/events.ts";
 import type { AgentInfo } from "./agents.ts";
 import { type Checked, check } from "./check.ts";
+import type { WorkerOptions } from "./cluster/worker.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
 import type { Dashboard, DashboardOptions } from "./dashboard/serve.ts";
 import type { Diagnosis } from "./doctor/diagnosis.ts";
@@ -69,6 +70,7 @@ export type {
   Trend,
   UpOptions,
   UpStatus,
+  WorkerOptions,
 };
 
 /** The work of every command. A session is named by its name or its session id. Faults are `HoldfastError`s. */
@@ -129,6 +131,8 @@ export interface Holdfast {
   failingReceivers(): Promise<FailingReceiver[]>;
   /** Serves the web page and Temporal's codec endpoint on loopback, until its own `close` is called. */
   dashboard(options?: DashboardOptions): Promise<Dashboard>;
+  /** Makes this process the worker of one of a cluster's hosts. It runs until the process ends. */
+  worker(options?: WorkerOptions): Promise<void>;
   engine: {
     /** `metrics` is `PORT`, `HOST:PORT` or `off`, and holds for later starts too. */
     start(options?: { metrics?: string }): Promise<EngineStatus>;
@@ -186,6 +190,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     doctor: async () => (await import("./doctor/doctor.ts")).doctor(context, options.file),
     failingReceivers: async () => (await import("./receivers.ts")).failingIn(context),
     dashboard: async (how) => (await import("./dashboard/serve.ts")).serveDashboard(holdfast, context, how),
+    worker: async (how) => (await import("./cluster/worker.ts")).worker(context, how),
     engine: engineOf(context),
     close: () => context.close(),
   };

@@ -14,6 +14,7 @@ await build({
     supervisor: "worker/supervisor.ts",
     proxy: "worker/proxy.ts",
     worker: "worker/main.ts",
+    "cluster-worker": "worker/cluster/main.ts",
     "plugin-process": "worker/plugin-process.ts",
     "report-reader": "worker/report-reader.ts",
     "fleet-schema": "client/fleet-file/json-schema.ts",

@@ -41,5 +41,6 @@ updateAll();
 
 // `engine stop` leaves sandboxes running, and they need their network. So it ends with the last of them.
 setInterval(() => {
-  if (!livingProcess(home, "supervisor") && !isProxyInUse(home)) process.exit();
+  const isKept = livingProcess(home, "supervisor") ?? livingProcess(home, "worker");
+  if (!isKept && !isProxyInUse(home)) process.exit();
 }, LOOK_EVERY_MS);

@@ -1,4 +1,6 @@
 // The process in which a large report is read: see large-reports.ts.
+import { fenced } from "../activities/cluster/fence.ts";
+import { readMember } from "../activities/cluster/member.ts";
 import { openHost } from "../activities/host/open-host.ts";
 import { repoActivities } from "../activities/runs/repo-activities.ts";
 import { HoldfastError, messageOf } from "../workflows/contract/errors.ts";
@@ -10,7 +12,10 @@ process.once("message", (report: Report) => void keep(report).then((reply) => pr
 
 async function keep(report: Report): Promise<Reply> {
   try {
-    return { ending: await repoActivities(await openHost({ home: process.argv[2] })).keepFindings(report) };
+    const opened = await openHost({ home: process.argv[2] });
+    const member = readMember(opened.home);
+    const host = member ? fenced(opened, member.queue, () => report.sessionId) : opened;
+    return { ending: await repoActivities(host).keepFindings(report) };
   } catch (error) {
     return { error: messageOf(error), code: error instanceof HoldfastError ? error.code : undefined };
   }

@@ -1,4 +1,11 @@
-import { CancellationScope, getExternalWorkflowHandle, isCancellation, workflowInfo } from "@temporalio/workflow";
+import {
+  CancellationScope,
+  continueAsNew,
+  getExternalWorkflowHandle,
+  isCancellation,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { place } from "./cluster/place.ts";
 import { PARKED_SIGNAL } from "./contract/runs.ts";
 import {
   type Checkout,
@@ -8,12 +15,13 @@ import {
   type ScanInput,
   type ScanTarget,
 } from "./contract/scans.ts";
+import { endingAfterMove, leaveLostHost, type Move } from "./scan/lost-host.ts";
 import { type Meter, usageMeter } from "./scan/meter.ts";
 import { awaitDecision } from "./session/await-decision.ts";
 import { bringUp } from "./session/bring-up.ts";
 import { endSession } from "./session/end.ts";
 import { awaitReady, clearAgent, closeLaunch } from "./session/launch.ts";
-import { codeOf, hostActivities, reasonOf } from "./session/proxy.ts";
+import { activitiesOf, codeOf, reasonOf } from "./session/proxy.ts";
 import { openSession, refuseUnsealed, type Session } from "./session/session.ts";
 import { newSession } from "./session/state.ts";
 
@@ -22,27 +30,39 @@ interface Scan {
   activities: ScanActivities;
   target: ScanTarget;
   meter: Meter;
+  /** An ending other than by its report, from the moment that it is known. */
+  ending?: RepoEnding;
 }
 
 /** One repository in one run. A gate looks at its base first, in a session of its own. */
-export async function scan(input: ScanInput): Promise<RepoEnding> {
+export async function scan(input: ScanInput, move?: Move): Promise<RepoEnding> {
   refuseUnsealed(input);
+  if (move && !move.atBase) return scanSession(input, false, move);
   if (input.repo.gate?.base !== undefined) {
-    const ending = await scanSession({ ...input, sessionId: `${input.sessionId}-base` }, true);
+    const ending = await scanSession(input, true, move);
     if (!isSuccess(ending.outcome)) return ending;
   }
   return scanSession(input, false);
 }
 
 /** Check out, set up, scan, keep the findings, destroy the sandbox. */
-async function scanSession(input: ScanInput, atBase: boolean): Promise<RepoEnding> {
-  const { sessionId, fleet, repo, plan, hostQueue } = input;
+async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Promise<RepoEnding> {
+  const { fleet, repo, plan, hostQueue } = input;
+  const sessionId = `${input.sessionId}${atBase ? "-base" : ""}`;
   const name = `${input.scan}/${repo.name}${atBase ? "@base" : ""}`;
-  const session = openSession(newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
+  const session = openSession(move?.state ?? newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
   const target = { sessionId, config: plan.config, repo, atBase };
-  const activities = hostActivities<ScanActivities>(hostQueue);
-  const meter = usageMeter(session.state, (usage) => activities.recordUsage({ ...target, usage }));
-  const self = { session, activities, target, meter };
+  const activities = activitiesOf<ScanActivities>(session.state);
+  const meter = usageMeter(session.state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
+  const self: Scan = { session, activities, target, meter, ending: move?.ending };
+  if (plan.placement) {
+    const scope = CancellationScope.current();
+    void CancellationScope.nonCancellable(async () => {
+      const state = await leaveLostHost(session, scope);
+      const ending = endingAfterMove(self.ending, scope.consideredCancelled);
+      await continueAsNew<typeof scan>(input, { state, atBase, usage: meter.total(), ending });
+    });
+  }
 
   const ending = await scanRepository(self).catch((error) => {
     if (!isCancellation(error) && !codeOf(error)) throw error;
@@ -58,6 +78,8 @@ async function scanSession(input: ScanInput, atBase: boolean): Promise<RepoEndin
 async function scanRepository(self: Scan): Promise<RepoEnding> {
   const { session, activities, target } = self;
   const { state } = session;
+  if (self.ending) return record(self, self.ending);
+  await place(state);
   const checkout = await activities.checkOut(target);
   if ("outcome" in checkout) return checkout;
   state.env = checkout.env;
@@ -119,7 +141,9 @@ async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
   return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));
 }
 
-async function record({ activities, target, meter }: Scan, ending: RepoEnding): Promise<RepoEnding> {
+async function record(self: Scan, ending: RepoEnding): Promise<RepoEnding> {
+  const { activities, target, meter } = self;
+  if (ending.outcome === "failed" || ending.outcome === "cancelled") self.ending = ending;
   await meter.save();
   await activities.recordOutcome({ ...target, ...ending });
   return ending;

@@ -1,6 +1,8 @@
 import { CancellationScope, condition, isCancellation } from "@temporalio/workflow";
+import { needsHost, place } from "./cluster/place.ts";
 import { beat } from "./seat/heartbeat.ts";
 import { firstInput, type SeatInput } from "./seat/input.ts";
+import { surviveHost } from "./seat/lost-host.ts";
 import { acceptMessages, deliver, nextMessage } from "./seat/messages.ts";
 import { acceptOrders, halt, type Orders, obey } from "./seat/orders.ts";
 import { isRollOverDue, rollOver } from "./seat/roll-over.ts";
@@ -24,6 +26,7 @@ export async function seat(input: SeatInput): Promise<void> {
   for (const chore of [captureFromListing, takeSnapshots, beat]) {
     void CancellationScope.nonCancellable(() => chore(session));
   }
+  if (input.state.plan.placement) void CancellationScope.nonCancellable(() => surviveHost(session, orders));
 
   try {
     await live(session, orders);
@@ -59,7 +62,7 @@ async function live(session: Session, orders: Orders): Promise<void> {
 function advance(session: Session): Promise<void> {
   switch (session.state.phase) {
     case "launching":
-      return bringUp(session);
+      return needsHost(session.state) ? place(session.state, isRollOverDue) : bringUp(session);
     case "running":
       return serve(session);
     case "deciding":

@@ -64,10 +64,15 @@ async function isSeatGone({ home, store }: Host, client: Client, id: string, now
 
 async function removeSandbox(host: Host, id: string): Promise<void> {
   const paths = sessionPaths(host.home, id);
-  if (!(await waitUntil(() => endBoots(paths), 30_000))) throw new Error(`The processes of ${id} have not ended`);
+  await stopSandbox(paths);
   await destroySandbox(paths);
   await removeMessages(host, id);
   await removeSnapshots(host, id);
+}
+
+export async function stopSandbox(paths: SessionPaths): Promise<void> {
+  if (!(await waitUntil(() => endBoots(paths), 30_000)))
+    throw new Error(`The processes of ${paths.root} have not ended`);
 }
 
 /** A boot's runner ends its jobs when the outermost process dies. Says whether none lives. */

@@ -7,6 +7,8 @@ export interface Host {
   home: Home;
   store: Store;
   sealer: Sealer;
+  /** The server is not the embedded one, so other homes may share it and the store. */
+  inCluster?: boolean;
 }
 
 /** Workflows run here. Only holders of the same key share the queue, so two homes never take each other's work. */

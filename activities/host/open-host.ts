@@ -1,13 +1,14 @@
 import { chmodSync, existsSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { locateBucket } from "../store/bucket.ts";
 import { folderStore } from "../store/folder-store.ts";
 import { bind, checkBinding } from "./binding.ts";
 import { DATABASE } from "./engine-files.ts";
 import { type Home, locateHome, makePrivateDir } from "./home.ts";
 import type { Host } from "./host.ts";
 import { makeKey, readKey } from "./key-file.ts";
-import { createSealer } from "./sealer.ts";
+import { createSealer, type Sealer } from "./sealer.ts";
 import { chooseServer, type ExternalServer, type Server, type ServerOptions } from "./server.ts";
 
 export interface HostOptions extends ServerOptions {
@@ -29,11 +30,16 @@ const SHARE_KEY =
 export async function openHost(options: HostOptions = {}, env: NodeJS.ProcessEnv = process.env): Promise<Host> {
   const home = locateHome(options.home, env);
   const server = await chooseServer(home, options, env);
-  if (/^[a-z][a-z0-9+.-]*:\/\//i.test(env.HOLDFAST_STORE ?? "")) {
-    throw new HoldfastError("usage", "HOLDFAST_STORE is a URL. Set it to a folder.");
+  const isUrl = /^[a-z][a-z0-9+.-]*:\/\//i.test(env.HOLDFAST_STORE ?? "");
+  if (isUrl && server.kind === "embedded") {
+    throw new HoldfastError("usage", "HOLDFAST_STORE is a URL, which only a cluster can use. Set it to a folder.");
   }
   const places = { keyFile: absolute(options.keyFile || env.HOLDFAST_KEY_FILE), store: absolute(env.HOLDFAST_STORE) };
-  return server.kind === "embedded" ? openEmbedded(home, server, places) : openExternal(home, server, places);
+  if (server.kind === "embedded") return openEmbedded(home, server, places);
+  const store = isUrl
+    ? (await import("../store/s3-store.ts")).s3Store(locateBucket(env.HOLDFAST_STORE ?? "", env))
+    : folderStore(places.store ?? home.store);
+  return { home, store, sealer: await bindExternal(home, server, places), inCluster: true };
 }
 
 async function openEmbedded(home: Home, server: Server, places: Places): Promise<Host> {
@@ -58,12 +64,12 @@ async function openEmbedded(home: Home, server: Server, places: Places): Promise
   return { home, sealer, store: folderStore(store) };
 }
 
-async function openExternal(home: Home, server: ExternalServer, places: Places): Promise<Host> {
+async function bindExternal(home: Home, server: ExternalServer, places: Places): Promise<Sealer> {
   const earlier = await checkBinding(home, server);
   const sealer = createSealer(await readKey(places.keyFile ?? home.key, SHARE_KEY));
   makePrivate(home);
   if (!earlier) await bind(home, server, { kind: "external", address: server.address, namespace: server.namespace });
-  return { home, sealer, store: folderStore(places.store ?? home.store) };
+  return sealer;
 }
 
 function makePrivate(home: Home): void {

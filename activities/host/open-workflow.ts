@@ -8,6 +8,10 @@ export async function openWorkflow(
 ): Promise<WorkflowExecutionDescription | undefined> {
   try {
     const description = await client.workflow.getHandle(workflowId, execution).describe();
+    if (execution && description.status.name === "CONTINUED_AS_NEW") {
+      const latest = await openWorkflow(client, workflowId);
+      return latest?.raw.workflowExecutionInfo?.firstRunId === execution ? latest : undefined;
+    }
     return ["RUNNING", "CONTINUED_AS_NEW"].includes(description.status.name) ? description : undefined;
   } catch (error) {
     if (error instanceof WorkflowNotFoundError) return undefined;

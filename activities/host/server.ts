@@ -16,7 +16,7 @@ export interface ExternalServer {
   kind: "external";
   address: string;
   namespace: string;
-  connection: Pick<ConnectionOptions, "address" | "apiKey" | "tls" | "metadata">;
+  connection: Pick<ConnectionOptions, "address" | "tls" | "metadata"> & { apiKey?: string };
 }
 
 export type Server = { kind: "embedded"; namespace: string } | ExternalServer;

@@ -45,3 +45,12 @@ export function logReader(host: Host, sessionId: string): (final: boolean) => Pr
     return text;
   };
 }
+
+/** How much of a log's end a reader keeps, to find its place again. */
+export const SHOWN_TAIL = 200;
+
+/** The rest of a log for a reader that last got `shown`. */
+export function afterShown(log: string, shown: string): string {
+  const end = shown ? log.lastIndexOf(shown) : 0;
+  return end < 0 ? "" : log.slice(end + shown.length);
+}

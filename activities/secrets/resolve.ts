@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import type { SecretSource, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { readMember } from "../cluster/member.ts";
 import type { Home } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { decodeRecord } from "../host/record.ts";
@@ -38,7 +39,10 @@ export async function resolveSecret(home: Home, owner: Owner, name: string, sour
     throw new HoldfastError("missing-secret", `The secret ${name} cannot be read: ${cause}.`);
   };
   let value: string;
-  if ("env" in source) {
+  const member = readMember(home);
+  if ("env" in source && member) {
+    value = process.env[source.env] ?? missing(`${source.env} is not set for the worker of the host ${member.name}`);
+  } else if ("env" in source) {
     const file = keptSecretFile(home, owner.fleet, name);
     const kept = await readFile(file).catch(() => missing(`${source.env} is not set`));
     value = decodeRecord<{ value: string }>(kept, file).value;

@@ -1,5 +1,6 @@
 import type { ConfigRef, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { withWorkersPath } from "../cluster/member.ts";
 import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
 import { openRecord, sealRecord } from "./sealed-records.ts";
@@ -15,9 +16,11 @@ export async function saveConfig({ store, sealer }: Host, config: SessionConfig)
   return ref;
 }
 
-export async function loadConfig<T extends SessionConfig>({ store, sealer }: Host, ref: ConfigRef): Promise<T> {
+export async function loadConfig<T extends SessionConfig>(host: Host, ref: ConfigRef): Promise<T> {
+  const { store, sealer } = host;
   const sealed = await store.get(`configs/${ref}`);
   if (!sealed)
     throw new HoldfastError("not-found", `The store has lost configuration ${ref}. Run: holdfast up --restart`);
-  return openRecord<T>(sealer, sealed, `Configuration ${ref}`);
+  const config = openRecord<T>(sealer, sealed, `Configuration ${ref}`);
+  return host.inCluster ? withWorkersPath(host.home, config) : config;
 }

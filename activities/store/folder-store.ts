@@ -1,13 +1,10 @@
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createFile, hasCode, readIfPresent, replaceFile } from "../host/atomic-file.ts";
-import type { Store } from "./store.ts";
+import { checkKey, type Store } from "./store.ts";
 
 export function folderStore(root: string): Store {
-  const pathOf = (key: string): string => {
-    if (key.split("/").some((part) => part === "" || part.startsWith("."))) throw new Error(`Not a store key: ${key}`);
-    return join(root, key);
-  };
+  const pathOf = (key: string): string => join(root, checkKey(key));
   return {
     get: async (key) => readIfPresent(pathOf(key)),
     put: async (key, data) => replaceFile(pathOf(key), data),

@@ -1,3 +1,4 @@
+import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { decodeRecord, encodeRecord } from "../host/record.ts";
 
 /** Where results are kept. Keys are relative paths; each write is atomic and durable. */
@@ -10,6 +11,18 @@ export interface Store {
   list(prefix: string): Promise<string[]>;
   /** Removes a key, or all that is under it. */
   remove(key: string): Promise<void>;
+}
+
+export function checkKey(key: string): string {
+  if (key.split("/").some((part) => part === "" || part.startsWith("."))) throw new Error(`Not a store key: ${key}`);
+  return key;
+}
+
+/** A service that ignores the condition would let a late attempt overwrite what must stand. */
+export async function requireConditionalWrites(store: Store): Promise<void> {
+  await store.create("probe", "first");
+  if (!(await store.create("probe", "second"))) return;
+  throw new HoldfastError("usage", "The store ignores conditional writes (If-None-Match), which Holdfast needs.");
 }
 
 export async function getRecord<T>(store: Store, key: string): Promise<T | undefined> {

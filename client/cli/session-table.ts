@@ -1,3 +1,4 @@
+import { hostname } from "node:os";
 import { plainText } from "../../activities/host/plain-text.ts";
 import type { Decision, SessionStatus } from "../index.ts";
 import { type Cell, colors, indent, table } from "./output.ts";
@@ -14,12 +15,14 @@ const STATE_COLORS: Partial<Record<SessionStatus["state"], (text: string) => str
 export function sessionTable(sessions: readonly SessionStatus[]): string {
   const manyFleets = new Set(sessions.map(({ fleet }) => fleet)).size > 1;
   const hasForks = sessions.some(({ parent }) => parent !== null);
+  const manyHosts = new Set(sessions.flatMap(({ host }) => host ?? [])).add(hostname()).size > 1;
   const rows = sessions.map((session): Cell[] => [
     ...(manyFleets ? [session.fleet] : []),
     session.name,
     { text: session.state, color: STATE_COLORS[session.state] ?? String },
     session.activity === "unknown" ? "-" : session.activity,
     session.agent ?? "-",
+    ...(manyHosts ? [session.host ?? "-"] : []),
     resumeOf(session),
     String(session.restarts),
     String(session.queued),
@@ -31,6 +34,7 @@ export function sessionTable(sessions: readonly SessionStatus[]): string {
     "STATE",
     "ACTIVITY",
     "AGENT",
+    ...(manyHosts ? ["HOST"] : []),
     "RESUME",
     "RESTARTS",
     "QUEUED",

@@ -32,7 +32,7 @@ export async function compileFleet(
   root: Place,
   report: Report,
   { file, realFile }: { file: string; realFile: string },
-  { home, env }: Caller,
+  { home, env, inCluster }: Caller,
 ): Promise<Fleet> {
   const { fleet = "", launch_gap: launchGapMs = DEFAULT_LAUNCH_GAP_MS } =
     check(fleetKeys, root, withoutExtensions(root.value)) ?? validKeys(fleetKeys, root);
@@ -41,7 +41,18 @@ export async function compileFleet(
   protectedFiles.add(realFile);
   const secrets = declareSecrets(root.at("secrets"), origin, protectedFiles);
   const plugins = await declarePlugins(root.at("plugins"), origin, protectedFiles);
-  const context: FleetContext = { ...origin, home, fleet, file, secrets, plugins, launchGapMs, protectedFiles, report };
+  const context: FleetContext = {
+    ...origin,
+    home,
+    inCluster,
+    fleet,
+    file,
+    secrets,
+    plugins,
+    launchGapMs,
+    protectedFiles,
+    report,
+  };
 
   const seats = declarations("seat", root).flatMap((seat) => compileSeat(seat, context) ?? []);
   const scans = declarations("scan", root).flatMap((scan) => compileScan(scan, context) ?? []);

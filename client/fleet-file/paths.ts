@@ -1,4 +1,4 @@
-import { realpathSync, statSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { whyUnreadable } from "./read-text.ts";
@@ -29,6 +29,17 @@ export function existingPath(path: string, kind: "file" | "folder" | "any", plac
   } catch (error) {
     return place.fault(`${path} ${whyUnreadable(error)}`);
   }
+}
+
+/** Likewise for a path of the machine that runs the session, which in a cluster may be another. */
+export function hostPath(
+  written: string,
+  kind: "folder" | "any",
+  place: Place,
+  origin: Origin & { inCluster?: boolean },
+): string | undefined {
+  const path = absolutePath(written, origin);
+  return origin.inCluster && !existsSync(path) ? path : existingPath(path, kind, place);
 }
 
 /** Resolves the links in as much of a path as exists. */

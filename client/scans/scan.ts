@@ -24,7 +24,7 @@ export async function scan(context: Context, what: string | AdHocScan, options: 
   const config = scanNamed(fleet, typeof what === "string" ? what : what.scanner);
   await checkRepoNames(config, repos);
   const notifies = typeof what === "string" && (ref ?? base) === undefined;
-  const keepSecrets = await preflight(context.home, [config], context, notifies ? fleet : undefined);
+  const keepSecrets = await preflight(context, [config], notifies ? fleet : undefined);
   const link = await context.link();
   // CI runs a gate from one checkout after another. It can take nothing from the fleet but the place of its secrets.
   const leavesNoTrace = (ref ?? base) !== undefined && Object.keys(config.secretSources).length === 0;

@@ -4,6 +4,7 @@ import { isCommandAlive } from "../../activities/sandbox/jobs/job-state.ts";
 import { runnerCommand } from "../../activities/sandbox/runner.ts";
 import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { requireHere } from "../cluster/reach.ts";
 import type { Context } from "../context.ts";
 import { getSeat } from "./list.ts";
 import { revive } from "./revive.ts";
@@ -13,6 +14,7 @@ import { statusOf } from "./status.ts";
 export async function attach(context: Context, name: string): Promise<number> {
   const link = await context.link();
   const found = await getSeat(link, await context.fleet(), name);
+  requireHere(found, `attach ${name}`);
   if (found.state === "suspended") {
     requireTerminal(name);
     context.onProgress?.(`Reviving ${name}.`);

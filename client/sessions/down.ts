@@ -35,12 +35,12 @@ export interface RmOptions {
 export async function rm(context: Context, names: readonly string[], options: RmOptions = {}): Promise<Removed[]> {
   const link = await context.link();
   const seats = await named(context, names);
-  if (!options.force) await refuseToLoseWork(link.host, seats);
+  if (!options.force) await refuseToLoseWork(link, seats);
   if (options.confirm) {
     const agreed = await options.confirm(seats.map(({ name }) => name));
     if (!agreed) throw new HoldfastError("usage", "Nothing was removed.");
     // The agents worked on while the question stood.
-    if (!options.force) await refuseToLoseWork(link.host, seats);
+    if (!options.force) await refuseToLoseWork(link, seats);
   }
   await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
 

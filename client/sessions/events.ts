@@ -4,7 +4,7 @@ import { withConfig } from "../../activities/store/redacted-configs.ts";
 import type { Store } from "../../activities/store/store.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Context } from "../context.ts";
-import { findSession, noSuchSession } from "./list.ts";
+import { findSession, type LiveSession, noSuchSession } from "./list.ts";
 
 export const FOLLOW_EVERY_MS = 250;
 
@@ -48,12 +48,15 @@ function interleave(journals: readonly SessionEvent[][]): SessionEvent[] {
 }
 
 /** The open session of this name or id, or else the last that has ended. */
-export async function resolveJournal(context: Context, name: string): Promise<{ journal: string; sessionId: string }> {
+export async function resolveJournal(
+  context: Context,
+  name: string,
+): Promise<{ journal: string; sessionId: string; session?: LiveSession }> {
   const [link, fleet] = await Promise.all([context.link(), context.fleet()]);
   const session = await findSession(link, fleet, name);
   const journal = session ? journalKey(session) : await findJournal(link.host.store, fleet, name);
   if (!journal) throw noSuchSession(fleet, name);
-  return { journal, sessionId: journal.slice(journal.lastIndexOf("/") + 1) };
+  return { journal, sessionId: journal.slice(journal.lastIndexOf("/") + 1), session };
 }
 
 export async function findJournal(store: Store, fleet: string | undefined, name: string): Promise<string | undefined> {

@@ -3,6 +3,7 @@ import { quote } from "../../activities/host/shell-word.ts";
 import { execInSandbox } from "../../activities/sandbox/exec.ts";
 import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { requireHere } from "../cluster/reach.ts";
 import type { Context } from "../context.ts";
 import { getSession } from "./list.ts";
 
@@ -28,6 +29,7 @@ export async function exec(
   if (argv.length === 0) throw new HoldfastError("usage", `Name a command: holdfast exec ${name} -- ls`);
   const link = await context.link();
   const session = await getSession(link, await context.fleet(), name);
+  requireHere(session, `exec ${name} -- …`);
   const { stdout = process.stdout, stderr = process.stderr, terminal, ...rest } = options;
   const command = terminal ? inTerminal(argv, terminal, context.env.TERM ?? "xterm") : argv;
   return execInSandbox(await loadSandbox(link.host, session.sandbox), command, { ...rest, stdout, stderr });

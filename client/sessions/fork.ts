@@ -11,6 +11,7 @@ import { type ForkPoint, QUERIES, VIEW_MEMO } from "../../workflows/contract/ses
 import { INHERITED } from "../../workflows/contract/snapshots.ts";
 import { forkInput, type SeatInput } from "../../workflows/seat/input.ts";
 import { viewOf } from "../../workflows/session/view.ts";
+import { requireHere } from "../cluster/reach.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { safeName } from "../fleet-file/schema/values.ts";
@@ -30,6 +31,7 @@ export async function fork(context: Context, seat: string, name: string): Promis
   if (fault) throw refusal(`${JSON.stringify(name)} cannot be a seat's name`, `Use ${fault}.`);
   const link = await context.link();
   const parent = await getSeat(link, await context.fleet(), seat);
+  requireHere(parent, `fork ${seat} ${name}`);
   const workflowId = seatWorkflowId(parent.fleet, name);
   if ((await readSession(link, workflowId)) || (await isDeclared(context, parent.fleet, name))) throw taken(name);
 

@@ -2,11 +2,12 @@ import { type Client, WorkflowNotFoundError } from "@temporalio/client";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
 import { type SessionView, VIEW_MEMO } from "../../workflows/contract/session.ts";
+import { type Reach, withReach } from "../cluster/reach.ts";
 import type { Link } from "../engine/link.ts";
 
-export interface LiveSession extends SessionView {
-  workflowId: string;
-}
+type Listed = SessionView & { workflowId: string };
+
+export type LiveSession = Listed & { reach: Reach };
 
 /** For a moment after a roll-over, the list may have only the history that has just closed. */
 const ROLL_OVER_LAG_MS = 10_000;
@@ -18,21 +19,25 @@ export function listSessions(link: Link, fleet?: string): Promise<LiveSession[]>
     const query =
       "WorkflowType IN ('seat', 'scan') AND " +
       `(ExecutionStatus = 'Running' OR (ExecutionStatus = 'ContinuedAsNew' AND CloseTime > '${since}'))`;
-    const sessions = new Map<string, LiveSession | undefined>();
+    const sessions = new Map<string, Listed | undefined>();
     for await (const { workflowId, status, memo } of client.workflow.list({ query, pageSize: 1000 })) {
       if (fleet !== undefined && workflowId.split("/")[1] !== fleet) continue;
       const isPlain = status.name === "RUNNING" && !sessions.has(workflowId);
       sessions.set(workflowId, isPlain ? fromMemo(workflowId, memo) : await describe(client, workflowId));
     }
-    return [...sessions.values()]
-      .filter((session) => session !== undefined)
-      .sort((a, b) => a.fleet.localeCompare(b.fleet) || a.name.localeCompare(b.name, "en", { numeric: true }));
+    const open = [...sessions.values()].filter((session) => session !== undefined);
+    return (await withReach(link.host, client, open)).sort(
+      (a, b) => a.fleet.localeCompare(b.fleet) || a.name.localeCompare(b.name, "en", { numeric: true }),
+    );
   });
 }
 
 /** Unlike the list, this never lags. */
 export function readSession(link: Link, workflowId: string): Promise<LiveSession | undefined> {
-  return link.use((client) => describe(client, workflowId));
+  return link.use(async (client) => {
+    const session = await describe(client, workflowId);
+    return session && (await withReach(link.host, client, [session]))[0];
+  });
 }
 
 /** The open session with this name or session id. */
@@ -76,7 +81,7 @@ export function noSuchSession(fleet: string | undefined, name: string): Holdfast
   return new HoldfastError("not-found", `There is no session named ${name}${where}. To list them, run: holdfast ps`);
 }
 
-async function describe(client: Client, workflowId: string): Promise<LiveSession | undefined> {
+async function describe(client: Client, workflowId: string): Promise<Listed | undefined> {
   try {
     const { status, memo } = await client.workflow.getHandle(workflowId).describe();
     if (status.name === "CONTINUED_AS_NEW") return describe(client, workflowId);
@@ -88,7 +93,7 @@ async function describe(client: Client, workflowId: string): Promise<LiveSession
 }
 
 /** A scan has no view for its first moment, and a workflow that someone else started never has one. */
-function fromMemo(workflowId: string, memo: Record<string, unknown> | undefined): LiveSession | undefined {
+function fromMemo(workflowId: string, memo: Record<string, unknown> | undefined): Listed | undefined {
   const view = memo?.[VIEW_MEMO] as SessionView | undefined;
   return typeof view?.sessionId === "string" ? { ...view, workflowId } : undefined;
 }

@@ -6,6 +6,8 @@ import type { SessionConfig } from "../../workflows/contract/config.ts";
 import type { Plan } from "../../workflows/contract/plan.ts";
 import { isAppCommand } from "../../workflows/contract/session.ts";
 
+const HOST_TIMEOUT_MS = 5 * 60_000;
+
 /** Puts the configuration in the store, and gives the part of it that a workflow carries. */
 export async function savePlan(host: Host, config: SessionConfig): Promise<Plan> {
   const { suspendAfterMs, heartbeat } = config.kind === "seat" ? config : {};
@@ -24,6 +26,7 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
       isCallback: step.callback !== undefined,
       digest: digest(step.argv, step.callback, step.secrets, timeoutMs, required, once, retryInterrupted),
     })),
+    placement: host.inCluster ? { pin: config.host, timeoutMs: config.hostTimeoutMs ?? HOST_TIMEOUT_MS } : undefined,
     hasPrompt: Boolean(config.prompt),
     suspendAfterMs,
     heartbeat: heartbeat && { when: heartbeat.when, command: isAppCommand(heartbeat.prompt) },

@@ -2,12 +2,14 @@ import { existsSync } from "node:fs";
 import { agentFor } from "../../activities/agents/agents.ts";
 import { replaceFile } from "../../activities/host/atomic-file.ts";
 import type { Home } from "../../activities/host/home.ts";
-import { type EnsureOptions, ensureProgram } from "../../activities/host/programs/ensure-program.ts";
+import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { encodeRecord } from "../../activities/host/record.ts";
 import { which } from "../../activities/host/which.ts";
 import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
 import type { Fleet, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { checkCluster } from "../cluster/preflight.ts";
+import type { Context } from "../context.ts";
 import { checkImages } from "./check-images.ts";
 
 /**
@@ -15,20 +17,23 @@ import { checkImages } from "./check-images.ts";
  * the caller's `env` secrets, to call once nothing else can refuse the request.
  */
 export async function preflight(
-  home: Home,
+  context: Context,
   configs: readonly SessionConfig[],
-  options: EnsureOptions = {},
   notifying?: Pick<Fleet, "name" | "notify">,
 ): Promise<() => Promise<void>> {
-  const { env = process.env } = options;
+  if ((await context.server()).kind === "external") {
+    await checkCluster(context, configs);
+    return async () => {};
+  }
+  const { home, env } = context;
   for (const config of configs) checkProgram(config);
   const toKeep = await checkSecrets(home, configs, env, notifying);
 
   await checkImages(configs, env);
   const onHost = configs.filter(({ sandbox }) => !sandbox.image);
-  if (onHost.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", options);
-  if (onHost.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", options);
-  if (onHost.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", options);
+  if (onHost.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", context);
+  if (onHost.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", context);
+  if (onHost.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", context);
   return async () => {
     for (const [file, value] of toKeep) await replaceFile(file, encodeRecord({ value }));
   };

@@ -31,8 +31,10 @@ export async function previewUp(
   const isWhole = !options.seats?.length;
   const seats = await seatsNamed(context, fleet, options.seats ?? []);
   const configs = [...seats, ...fleet.scans.filter(({ schedule }) => isWhole && schedule)];
-  for (const config of configs) checkProgram(config);
-  await checkSecrets(home, configs, env, fleet);
+  if ((await context.server()).kind === "embedded") {
+    for (const config of configs) checkProgram(config);
+    await checkSecrets(home, configs, env, fleet);
+  }
 
   // A home that has never had an engine holds nothing, and gets none for this.
   const isUnused = !existsSync(home.engine) && (await chooseServer(home, server, env)).kind === "embedded";

@@ -13,6 +13,7 @@ import {
   type SessionStateName,
   SIGNALS,
 } from "../../workflows/contract/session.ts";
+import { inquire } from "../cluster/inquire.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { getSeat, type LiveSession, noSuchSession, readSession } from "./list.ts";
@@ -91,12 +92,18 @@ async function progressOf(
 
   if (receipt && receipt.turn === null) return { status: "delivered", state };
   if (receipt?.turn) {
-    const { status } = await reportJob(link.host, seat.sessionId, receipt.job);
+    const turnsEnded = await turnsEndedIn(link, session, receipt.job);
     // An agent that was cut off in this turn is told to continue, in the first turn of its next job.
     const wasContinued = session.job !== receipt.job && session.lastLaunch === "resumed" && session.turnsEnded > 0;
-    if (status.turnsEnded >= receipt.turn || wasContinued) return { status: "answered", state };
+    if (turnsEnded >= receipt.turn || wasContinued) return { status: "answered", state };
     if (session.job !== receipt.job && session.lastLaunch === "fresh") return { status: "delivered", state };
   }
   const isStuck = state === "stopped" || state === "failed" || state === "awaiting-decision";
   return isStuck ? { status: receipt ? "delivered" : "queued", state } : undefined;
+}
+
+async function turnsEndedIn(link: Link, session: LiveSession, job: string): Promise<number> {
+  if (session.reach === "here") return (await reportJob(link.host, session.sessionId, job)).status.turnsEnded;
+  if (session.job === job) return session.turnsEnded;
+  return (await inquire(link, session, "reportJob", session.sessionId, job))?.status.turnsEnded ?? 0;
 }

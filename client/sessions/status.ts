@@ -3,6 +3,7 @@ import { bootPid } from "../../activities/sandbox/boot-pipe.ts";
 import { isCommandAlive, jobState } from "../../activities/sandbox/jobs/job-state.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { SessionStateName, SessionView } from "../../workflows/contract/session.ts";
+import type { Reach } from "../cluster/reach.ts";
 
 type Shown =
   | ("fleet" | "name" | "kind" | "sessionId" | "state" | "activity" | "agent" | "host")
@@ -18,11 +19,15 @@ export interface SessionStatus extends Pick<SessionView, Shown> {
   depth: number;
 }
 
-/** A workflow knows only what a worker has told it. So `running` is shown only where the process is seen to live. */
-export function statusOf(home: Home, view: SessionView): SessionStatus {
+/**
+ * A workflow knows only what a worker has told it. So `running` is shown only where the process is seen to live,
+ * by this process or by another host's worker that is still heard from.
+ */
+export function statusOf(home: Home, view: SessionView & { reach: Reach }): SessionStatus {
   const paths = sessionPaths(home, view.sessionId);
   let state: SessionStateName = view.state;
-  if (state === "running" && view.job !== null && !isCommandAlive(paths, view.job)) {
+  if (view.reach === "silent" && ["starting", "running", "restarting"].includes(state)) state = "unknown";
+  if (view.reach === "here" && state === "running" && view.job !== null && !isCommandAlive(paths, view.job)) {
     const job = jobState(paths, view.job);
     // Whether one that ended by itself comes back is for its workflow to say.
     state = job.is === "lost" ? "restarting" : "unknown";
@@ -36,7 +41,7 @@ export function statusOf(home: Home, view: SessionView): SessionStatus {
     activity: state === "running" ? view.activity : "unknown",
     agent: view.agent,
     host: view.host,
-    pid: view.sandbox.boot === null ? null : bootPid(paths, view.sandbox.boot),
+    pid: view.sandbox.boot === null || view.reach !== "here" ? null : bootPid(paths, view.sandbox.boot),
     resumeDeclared: view.resumeDeclared,
     resumeTokenPresent: view.resumeTokenPresent,
     lastLaunch: view.lastLaunch,
@@ -46,7 +51,10 @@ export function statusOf(home: Home, view: SessionView): SessionStatus {
     restarts: view.restarts,
     queued: view.queued,
     decision: view.decision,
-    note: view.note,
+    note:
+      state === "unknown" && (view.reach === "silent" || view.hostIsSilent)
+        ? `Its host, ${view.host}, does not answer.`
+        : view.note,
     failedSteps: view.failedSteps,
   };
 }

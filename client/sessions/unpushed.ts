@@ -1,17 +1,17 @@
-import type { Host } from "../../activities/host/host.ts";
-import { hasClone } from "../../activities/sandbox/git/private-clone.ts";
-import { unsavedWork } from "../../activities/sandbox/git/unsaved-work.ts";
-import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
-import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { workAtRisk } from "../../activities/cluster/inquiries.ts";
+import { loadConfig } from "../../activities/store/configs.ts";
+import type { SeatConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { inquire, noAnswer } from "../cluster/inquire.ts";
+import type { Link } from "../engine/link.ts";
 import type { LiveSession } from "./list.ts";
 
 /** Throws where one of the seats has work that exists only in its private clone. */
-export async function refuseToLoseWork(host: Host, seats: readonly LiveSession[]): Promise<void> {
+export async function refuseToLoseWork(link: Link, seats: readonly LiveSession[]): Promise<void> {
   const atRisk: { name: string; work: string }[] = [];
-  for (const { name, sessionId, sandbox } of seats) {
-    const work = hasClone(sessionPaths(host.home, sessionId)) && (await unsavedWork(await loadSandbox(host, sandbox)));
-    if (work) atRisk.push({ name, work });
+  for (const seat of seats) {
+    const work = await workOf(link, seat);
+    if (work) atRisk.push({ name: seat.name, work });
   }
   const [first] = atRisk;
   if (!first) return;
@@ -22,4 +22,12 @@ export async function refuseToLoseWork(host: Host, seats: readonly LiveSession[]
     `Throw it away: holdfast rm --force ${seats.map(({ name }) => name).join(" ")}`,
   ];
   throw new HoldfastError("unpushed-work", lines.join("\n  "));
+}
+
+async function workOf(link: Link, seat: LiveSession): Promise<string | null> {
+  if (seat.reach === "here") return workAtRisk(link.host, seat.sandbox);
+  if (!(await loadConfig<SeatConfig>(link.host, seat.sandbox.config)).repo) return null;
+  const work = await inquire(link, seat, "unsavedWork", seat.sandbox);
+  if (work !== undefined) return work;
+  throw noAnswer(seat, `nothing was removed: it may have unpushed work. To remove it anyway, add --force.`);
 }

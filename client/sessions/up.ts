@@ -46,7 +46,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const fleet = await context.loadFleet();
   const seats = await seatsNamed(context, fleet, names);
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
-  const keepSecrets = await preflight(context.home, [...seats, ...scheduled], context, fleet);
+  const keepSecrets = await preflight(context, [...seats, ...scheduled], fleet);
 
   const link = await context.link();
   await claimFleet(link, fleet, options.adopt ?? false);

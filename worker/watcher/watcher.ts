@@ -57,8 +57,9 @@ export function createWatcher(link: Link): Watcher {
         }
       }
       // A session whose files someone has deleted has no note either, and would wait for good.
-      for (const { sessionId, job, state, workflowId } of await listSessions(link)) {
-        const isOrphan = state === "running" && job && !readClaim(sessionPaths(host.home, sessionId), job);
+      for (const { sessionId, job, state, workflowId, reach } of await listSessions(link)) {
+        const isOrphan =
+          reach === "here" && state === "running" && job && !readClaim(sessionPaths(host.home, sessionId), job);
         if (isOrphan) follow(sessionId, job, workflowId);
       }
     },

@@ -108,6 +108,9 @@ interface SharedConfig {
   emitConfig: boolean;
   whenUnresumable: "ask" | "fresh" | "stop";
   decisionTimeoutMs?: number;
+  /** In a cluster: the name or label of the hosts that may take it. */
+  host?: string;
+  hostTimeoutMs?: number;
   /** The fleet file and the files that it names. No sandbox may write them. */
   protectedPaths: readonly string[];
   /** The `PATH` and locale variables of whoever ran `up` or `scan`. */

@@ -1,4 +1,5 @@
 export type Reason =
+  | "host-lost"
   | "resume-failed"
   | "crash-loop"
   | "pinned-unavailable"

@@ -1,3 +1,4 @@
+import type { Placement } from "./cluster.ts";
 import type { ConfigRef, Heartbeat, SessionConfig, SetupStep } from "./config.ts";
 
 /** What a workflow must know of an agent in order to decide for it. */
@@ -33,6 +34,7 @@ export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumabl
   agent: AgentTraits;
   steps: readonly StepPlan[];
   hasPrompt: boolean;
+  placement?: Placement;
   suspendAfterMs?: number;
   heartbeat?: { when: Heartbeat["when"]; command: boolean };
   restart: "on-failure" | "always" | "never";

@@ -20,7 +20,7 @@ export interface SessionIdentity {
   sessionId: string;
   fleet: string;
   name: string;
-  /** The task queue of the host that holds the session's files. */
+  /** The task queue of the host that holds the session's files. In a cluster, the shared one until it is placed. */
   hostQueue: string;
 }
 
@@ -78,6 +78,8 @@ export interface SessionView {
   activity: Activity;
   agent: string | null;
   host: string | null;
+  hostQueue: string;
+  hostIsSilent: boolean;
   resumeDeclared: boolean;
   resumeTokenPresent: boolean;
   lastLaunch: LaunchKind | null;

@@ -10,10 +10,12 @@ export interface Meter {
   follow(): Promise<void>;
   /** Saves what the session's launches have used so far. Call it once more after each launch's end. */
   save(): Promise<void>;
+  total(): Usage | null;
 }
 
-export function usageMeter(state: SessionState, write: (usage: Usage) => Promise<void>): Meter {
-  const byLaunch = new Map<string, Usage | null>();
+/** `earlier` is what the session used on hosts that were lost. */
+export function usageMeter(state: SessionState, earlier: Usage | null, write: (usage: Usage) => Promise<void>): Meter {
+  const byLaunch = new Map<string, Usage | null>([["earlier", earlier]]);
   const isGone = (): boolean => !isAgentUp(state);
   const hasNews = (): boolean => {
     const { key = "", status } = state.launch?.report ?? {};
@@ -30,6 +32,7 @@ export function usageMeter(state: SessionState, write: (usage: Usage) => Promise
 
   return {
     save,
+    total: () => sumUsage([...byLaunch.values()]),
     async follow() {
       for (;;) {
         await condition(() => isGone() || hasNews());

@@ -19,7 +19,7 @@ export function forkInput(
 ): SeatInput {
   const depth = (parent.lineage?.depth ?? 0) + 1;
   const lineage = { parent: parent.name, root: parent.lineage?.root ?? parent.name, depth };
-  const state = { ...newSession("seat", identity, plan), lineage, origin, obeyed: [id] };
+  const state = { ...newSession("seat", identity, plan), host: parent.host, lineage, origin, obeyed: [id] };
   emit(state, "session:fork", { parent: parent.name, parentSessionId: parent.sessionId, depth });
   const files = parent.inPlace ? "You work in the same files." : "Your workspace is a new clone, without its changes.";
   tellOfConversation(

@@ -1,4 +1,5 @@
 import { condition, sleep } from "@temporalio/workflow";
+import { needsHost } from "../cluster/place.ts";
 import { codeOf } from "./proxy.ts";
 import type { Session } from "./session.ts";
 import { emit, type SessionState } from "./state.ts";
@@ -17,7 +18,8 @@ const isDue = ({ plan, announced, over }: SessionState): boolean =>
  */
 export async function announceConfigs({ state, host }: Session): Promise<never> {
   for (;;) {
-    await condition(() => isDue(state));
+    // The secrets to take out are on its host.
+    await condition(() => isDue(state) && !needsHost(state));
     const { config, definition } = state.plan;
     try {
       await host.saveRedactedConfig({ config, definition });

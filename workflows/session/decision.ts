@@ -6,6 +6,7 @@ import { emit, forgive, type KeptSnapshot, type SessionState, snapshotsOfConvers
 const VERDICTS_KEPT = 20;
 
 export const EXPLANATIONS: Record<Reason, string> = {
+  "host-lost": "its host no longer answers",
   "resume-failed": "its agent did not come back in the same conversation",
   "crash-loop": `it crashed ${CRASH_LIMIT} times in ${CRASH_WINDOW_MS / 60_000} minutes`,
   "pinned-unavailable": "the agent or backend that its conversation began with is missing",
@@ -38,6 +39,24 @@ export function requestDecision(state: SessionState, reason: Reason, detail: str
   emit(state, "decision:requested", { decision: id, reason });
 }
 
+/** The seat keeps its phase: its agent may well be at work, and is adopted if the host returns first. */
+export function requestHostLost(state: SessionState): void {
+  const { phase, host } = state;
+  requestDecision(
+    state,
+    "host-lost",
+    `Its agent may still be running on ${host}. If ${host} returns first, the seat goes on and this is withdrawn.\n` +
+      `fresh starts over on another host, and leaves the workspace and the conversation behind on ${host}.`,
+  );
+  state.phase = phase;
+}
+
+export function withdrawHostLost(state: SessionState): void {
+  const { phase } = state;
+  if (state.decision?.reason === "host-lost") withdrawDecision(state);
+  state.phase = phase;
+}
+
 /** The newest. After one that did not help, the one before it, and after the oldest the newest again. */
 function snapshotToOffer(state: SessionState): KeptSnapshot | undefined {
   const snapshots = snapshotsOfConversation(state);
@@ -49,11 +68,21 @@ export function takeAnswer(state: SessionState, answer: Partial<Answer>): void {
   const { decision } = state;
   const { choice, token } = answer;
   if (!decision || answer.decision !== decision.id || !choice) return;
-  if (choice === "token" ? typeof token !== "string" || !takesToken(state) : !decision.choices.includes(choice)) return;
+  if (
+    choice === "token" && decision.reason !== "host-lost"
+      ? typeof token !== "string" || !takesToken(state)
+      : !decision.choices.includes(choice)
+  )
+    return;
 
   const by = shortText(answer.by);
   close(state, choice, shortText(answer.request));
   emit(state, "decision:made", { decision: decision.id, choice, by, note: shortText(answer.note) });
+  if (decision.reason === "host-lost") {
+    state.silence =
+      choice === "fresh" || choice === "stop" ? { since: 0, verdict: { do: choice, by } } : { since: Date.now() };
+    return;
+  }
   forgive(state);
   state.phase = choice === "stop" ? "stopped" : "launching";
   if (choice === "stop") emit(state, "session:stop", { reason: "decision" });

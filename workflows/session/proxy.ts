@@ -1,4 +1,4 @@
-import { ActivityFailure, ApplicationFailure, proxyActivities } from "@temporalio/workflow";
+import { ActivityFailure, ApplicationFailure, proxyActivities, workflowInfo } from "@temporalio/workflow";
 import { type ErrorCode, messageOf } from "../contract/errors.ts";
 
 /**
@@ -14,6 +14,16 @@ export function hostActivities<T extends object>(taskQueue: string): T {
     cancellationType: "ABANDON",
     retry: { initialInterval: "100ms", maximumInterval: "10s" },
   }) as T;
+}
+
+/** These need nothing of the session's host, and must go on while that is lost. */
+const ON_ANY_HOST: readonly PropertyKey[] = ["record", "nextTime"];
+
+/** The activities of whichever host the session has when each is called. */
+export function activitiesOf<T extends object>(session: { hostQueue: string }): T {
+  const queueFor = (name: PropertyKey): string =>
+    ON_ANY_HOST.includes(name) ? workflowInfo().taskQueue : session.hostQueue;
+  return new Proxy({} as T, { get: (_, name) => Reflect.get(hostActivities(queueFor(name)), name) });
 }
 
 /** The code of the `HoldfastError` that an activity threw. */

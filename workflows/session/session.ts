@@ -6,6 +6,7 @@ import {
   defineSignal,
   setHandler,
 } from "@temporalio/workflow";
+import { heedHost } from "../cluster/silence.ts";
 import type { SessionActivities } from "../contract/activities.ts";
 import type { Answer, Verdict } from "../contract/decisions.ts";
 import { hasEnded, type JobReport, type JobState } from "../contract/jobs.ts";
@@ -15,7 +16,7 @@ import { runBackgroundSteps } from "./background.ts";
 import { absorbAgentReport } from "./conversation.ts";
 import { takeAnswer } from "./decision.ts";
 import { absorbDenials } from "./denials.ts";
-import { hostActivities } from "./proxy.ts";
+import { activitiesOf } from "./proxy.ts";
 import { startPublisher } from "./publisher.ts";
 import type { SessionState } from "./state.ts";
 
@@ -30,7 +31,7 @@ export interface Session {
 }
 
 export function openSession(state: SessionState): Session {
-  const host = hostActivities<SessionActivities>(state.hostQueue);
+  const host = activitiesOf<SessionActivities>(state);
   const awaited = new Map<string, JobState | undefined>();
 
   // An unsealed payload decodes to a marker that has none of the fields that these handlers look for.
@@ -68,7 +69,9 @@ export function openSession(state: SessionState): Session {
       }
     },
   };
-  void CancellationScope.nonCancellable(() => Promise.all([runBackgroundSteps(session), announceConfigs(session)]));
+  void CancellationScope.nonCancellable(() =>
+    Promise.all([runBackgroundSteps(session), announceConfigs(session), heedHost(state)]),
+  );
   return session;
 }
 

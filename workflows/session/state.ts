@@ -63,6 +63,13 @@ export interface QueuedMessage extends MessageRef {
   repeat?: boolean;
 }
 
+/** A cluster's host that has stopped answering. */
+export interface Silence {
+  since: number;
+  /** The session gives up what it has running there, even if the host now returns. `obey` is for an order that waits. */
+  verdict?: { do: "fresh" | "stop" | "obey" | "remove"; by: string | null };
+}
+
 /** All that a session knows. It is plain data, and is carried whole when the workflow continues as new. */
 export interface SessionState extends SessionIdentity {
   kind: "seat" | "scan";
@@ -75,6 +82,7 @@ export interface SessionState extends SessionIdentity {
   counter: number;
 
   host: string | null;
+  silence?: Silence;
   sandbox: string | null;
   boot: { key: string; announced: boolean } | null;
   steps: { name: string; record: StepRecord }[];

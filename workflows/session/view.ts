@@ -14,6 +14,8 @@ export function viewOf(state: SessionState): SessionView {
     activity: stateName === "running" ? activityOf(state) : "unknown",
     agent: pinned.agent.name,
     host: state.host,
+    hostQueue: state.hostQueue,
+    hostIsSilent: state.silence !== undefined,
     resumeDeclared: pinned.agent.conversation === "resumable",
     resumeTokenPresent: Boolean(state.conversation?.token),
     lastLaunch: state.lastLaunch,
@@ -38,8 +40,9 @@ export function viewOf(state: SessionState): SessionView {
 
 export function stateNameOf(state: SessionState): SessionStateName {
   const { phase, launch } = state;
-  if (phase === "deciding") return "awaiting-decision";
+  if (phase === "deciding" || state.decision) return "awaiting-decision";
   if (phase === "suspended" || phase === "stopped" || phase === "failed") return phase;
+  if (state.silence) return "unknown";
   if (phase === "running" && isAgentUp(state) && (launch?.ready || launch?.silent)) return "running";
   return state.ending || (phase === "running" && !isAgentUp(state)) ? "restarting" : "starting";
 }

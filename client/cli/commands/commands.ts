@@ -25,6 +25,7 @@ import { schedules } from "./schedules.ts";
 import { send } from "./send.ts";
 import { suppress } from "./suppress.ts";
 import { up } from "./up.ts";
+import { worker } from "./worker.ts";
 
 /** In the order of `--help`. */
 export const commands: readonly AddCommand[] = [
@@ -54,5 +55,6 @@ export const commands: readonly AddCommand[] = [
   doctor,
   gc,
   engine,
+  worker,
   completion,
 ];

@@ -9,6 +9,8 @@ import type { ProtectedFiles } from "./protected-files.ts";
 export interface Caller {
   home: Home;
   env: NodeJS.ProcessEnv;
+  /** Folders to work in and mounts are then on a host, and need not be on this machine. */
+  inCluster?: boolean;
 }
 
 /** What all sessions of a fleet are compiled against. */

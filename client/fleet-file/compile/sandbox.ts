@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
 import type { Mount, SandboxConfig } from "../../../workflows/contract/config.ts";
-import { absolutePath, existingPath, isWithin, realPathSoFar, userHome } from "../paths.ts";
+import { absolutePath, existingPath, hostPath, isWithin, realPathSoFar, userHome } from "../paths.ts";
 import type { Place } from "../yaml/place.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
@@ -18,7 +18,7 @@ export function compileSandbox(session: Declaration, context: FleetContext): San
     sshAgent,
     mounts: mounts.flatMap((written, index): Mount[] => {
       const place = session.placeOf("sandbox", "mounts", index);
-      const path = existingPath(absolutePath(written.replace(/:r[ow]$/, ""), context), "any", place);
+      const path = hostPath(written.replace(/:r[ow]$/, ""), "any", place, context);
       if (path === undefined) return [];
       refuseExposure(path, place, session, context);
       return [{ path, writable: written.endsWith(":rw") }];

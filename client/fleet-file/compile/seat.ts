@@ -1,7 +1,7 @@
 import { isGitRepository } from "../../../activities/repos/current-commit.ts";
 import { isUrl } from "../../../activities/repos/repo-url.ts";
 import type { RepoEntry, SeatConfig } from "../../../workflows/contract/config.ts";
-import { absolutePath, existingPath } from "../paths.ts";
+import { absolutePath, existingPath, hostPath } from "../paths.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
 import { compileHeartbeat } from "./heartbeat.ts";
@@ -29,7 +29,7 @@ export function compileSeat(seat: Declaration, context: FleetContext): Unprotect
 function compileDir(seat: Declaration, context: FleetContext): string | undefined {
   if (seat.keys.dir === undefined && !seat.isWhole) return undefined;
   const place = seat.placeOf("dir");
-  const dir = existingPath(absolutePath(seat.keys.dir ?? ".", context), "folder", place);
+  const dir = hostPath(seat.keys.dir ?? ".", "folder", place, context);
   if (dir !== undefined) refuseExposure(dir, place, seat, context);
   return dir;
 }

@@ -36,6 +36,8 @@ export function compileSession(
     emitConfig: keys.emit_config ?? false,
     whenUnresumable: keys.when_unresumable ?? "ask",
     decisionTimeoutMs: keys.decision_timeout,
+    host: keys.host,
+    hostTimeoutMs: keys.host_timeout,
     callerEnv: callerEnv(context.env),
     gitEnv: gitEnvOf(context.env),
   };

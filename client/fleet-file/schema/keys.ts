@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { duration, interval, timeLimit } from "./duration.ts";
+import { HOST_NAME } from "./host-name.ts";
 import { receiverKeys } from "./notify-keys.ts";
 import {
   command,
@@ -73,6 +74,8 @@ const sessionShape = {
   emit_config: flag.describe("Whether to emit session:config, with the configuration redacted"),
   when_unresumable: z.enum(["ask", "fresh", "stop"]).describe("What to do when a conversation cannot be resumed"),
   decision_timeout: timeLimit.describe("How long a decision waits before the choice is stop"),
+  host: matching(HOST_NAME.pattern, HOST_NAME.expected).describe("In a cluster: the name or label of its host"),
+  host_timeout: timeLimit.describe("In a cluster: how long its host may be silent before it counts as lost"),
 };
 
 const seatShape = {

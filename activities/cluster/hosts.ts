@@ -1,0 +1,44 @@
+import type { Client } from "@temporalio/client";
+import { defaultPayloadConverter } from "@temporalio/common";
+import { type HostInfo, hostWorkflowId } from "../../workflows/contract/cluster.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { payloadCodec } from "../host/codec.ts";
+import { type Host, sharedQueue } from "../host/host.ts";
+import { openWorkflow } from "../host/open-workflow.ts";
+import { putRecord } from "../store/store.ts";
+
+/** The host's last heartbeat, unless that is overdue. The server judges that, so no two clocks are compared. */
+export async function heartbeatOf({ sealer }: Host, client: Client, hostQueue: string): Promise<HostInfo | undefined> {
+  const workflow = await openWorkflow(client, hostWorkflowId(hostQueue));
+  const beating = workflow?.raw.pendingActivities?.find(({ activityType }) => activityType?.name === "stayAlive");
+  const [payload] = await payloadCodec(sealer).decode(beating?.heartbeatDetails?.payloads ?? []);
+  const info = payload && defaultPayloadConverter.fromPayload<HostInfo>(payload);
+  return info?.queue === hostQueue ? info : undefined;
+}
+
+export async function liveHosts(host: Host, client: Client): Promise<HostInfo[]> {
+  const query = `WorkflowType = 'host' AND ExecutionStatus = 'Running' AND TaskQueue = '${sharedQueue(host.sealer)}'`;
+  const queues = new Set<string>();
+  for await (const { workflowId } of client.workflow.list({ query })) queues.add(workflowId.replace("host/", ""));
+  const hosts = await Promise.all([...queues].map((queue) => heartbeatOf(host, client, queue)));
+  return hosts.filter((info) => info !== undefined);
+}
+
+export const fits = ({ name, labels }: HostInfo, pin: string | undefined): boolean =>
+  pin === undefined || pin === name || labels.includes(pin);
+
+const signature = (hostQueue: string): string => `hosts/${hostQueue}`;
+
+export const signStore = ({ store }: Host, hostQueue: string): Promise<void> =>
+  putRecord(store, signature(hostQueue), {});
+
+/** Each worker signs its store, so one that lacks a signature is another. */
+export async function refuseOtherStore({ store }: Host, hosts: readonly HostInfo[]): Promise<void> {
+  const [first] = hosts;
+  if (!first || (await store.get(signature(first.queue)))) return;
+  throw new HoldfastError(
+    "server-mismatch",
+    `The host ${first.name} uses another store than this command does. Nothing was changed.\n` +
+      "  Set HOLDFAST_STORE to the same folder or bucket on every machine.",
+  );
+}

@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import type { Inquiries } from "../../workflows/contract/cluster.ts";
+import type { SandboxRef } from "../../workflows/contract/session.ts";
+import type { Host } from "../host/host.ts";
+import { waitUntil } from "../host/wait-until.ts";
+import { hasClone } from "../sandbox/git/private-clone.ts";
+import { unsavedWork } from "../sandbox/git/unsaved-work.ts";
+import { reportJob } from "../sandbox/jobs/report-job.ts";
+import { loadSandbox } from "../sandbox/sandbox.ts";
+import { afterShown, logReader } from "../sandbox/session-log.ts";
+import { sessionPaths } from "../sandbox/session-paths.ts";
+
+/** In characters, so that a piece stays inside a payload whatever they are. */
+const PIECE = 16_000;
+const FOLLOW_WAITS_MS = 5000;
+const READER_KEPT_MS = 60_000;
+
+interface Reader {
+  read(final: boolean): Promise<string>;
+  unsent: string;
+  expiry: NodeJS.Timeout;
+}
+
+export async function workAtRisk(host: Host, sandbox: SandboxRef): Promise<string | null> {
+  if (!hasClone(sessionPaths(host.home, sandbox.sessionId))) return null;
+  return (await unsavedWork(await loadSandbox(host, sandbox))) || null;
+}
+
+/** A host's answers to clients on other machines. A log is scrubbed here, where the secrets are. */
+export function inquiries(host: Host): Inquiries {
+  const readers = new Map<string, Reader>();
+
+  return {
+    reportJob: (sessionId, key) => reportJob(host, sessionId, key),
+    unsavedWork: (sandbox) => workAtRisk(host, sandbox),
+
+    async readLog({ sessionId, reader: id, shown, follow }) {
+      const { tombstone } = sessionPaths(host.home, sessionId);
+      let reader = readers.get(id);
+      if (!reader) {
+        const read = logReader(host, sessionId);
+        const expiry = setTimeout(() => readers.delete(id), READER_KEPT_MS);
+        reader = { read, expiry, unsent: afterShown(await read(!follow), shown) };
+        readers.set(id, reader);
+      }
+      const { read } = reader;
+      reader.expiry.refresh();
+      if (follow) reader.unsent ||= (await waitUntil(() => read(false), FOLLOW_WAITS_MS, 250)) ?? "";
+      // While a session is being deleted, the values to scrub may go before the output does.
+      if (existsSync(tombstone)) return "";
+      const piece = reader.unsent.slice(0, PIECE).replace(/[\uD800-\uDBFF]$/, "");
+      reader.unsent = reader.unsent.slice(piece.length);
+      return piece;
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+
+export interface Bucket {
+  /** The bucket's own address, without a final slash. */
+  url: string;
+  /** Empty, or with a final slash. */
+  prefix: string;
+  /** How errors name it. */
+  label: string;
+  region: string;
+  accessKeyId: string;
+  secretAccessKey: string;
+  sessionToken?: string;
+}
+
+/** Reads `s3://bucket/prefix`, and the variables that AWS's own tools read. */
+export function locateBucket(location: string, env: NodeJS.ProcessEnv): Bucket {
+  const [, name, path = ""] = /^s3:\/\/([a-z0-9][\w.-]*)(?:\/(.*))?$/.exec(location) ?? [];
+  if (!name) throw new HoldfastError("usage", "HOLDFAST_STORE must be a folder, or s3://BUCKET/PREFIX.");
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+  if (!accessKeyId || !secretAccessKey) {
+    throw new HoldfastError("usage", `${location} needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Set both.`);
+  }
+  const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1";
+  const endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || `https://s3.${region}.amazonaws.com`;
+  if (!/^https?:\/\//.test(endpoint) || !URL.canParse(endpoint)) {
+    throw new HoldfastError("usage", "AWS_ENDPOINT_URL must be a URL, such as https://s3.example.com:8333.");
+  }
+  return {
+    url: `${endpoint.replace(/\/+$/, "")}/${name}`,
+    prefix: path.replace(/([^/]+)\/*|\/+/g, (_, part) => (part ? `${part}/` : "")),
+    label: location,
+    region,
+    accessKeyId,
+    secretAccessKey,
+    sessionToken: env.AWS_SESSION_TOKEN || undefined,
+  };
+}

@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { AwsClient } from "aws4fetch";
+import { messageOf } from "../../workflows/contract/errors.ts";
+import type { Bucket } from "./bucket.ts";
+import { checkKey, type Store } from "./store.ts";
+
+const ATTEMPTS = 5;
+const TIME_LIMIT_MS = 120_000;
+const DELETES_AT_ONCE = 16;
+
+interface Reply {
+  status: number;
+  body: Buffer;
+  /** An earlier try may have taken effect. */
+  isRepeat: boolean;
+}
+
+/** Any service that has S3's conditional writes, and lists what it has just written. */
+export function s3Store({ url, prefix, label, ...credentials }: Bucket): Store {
+  const aws = new AwsClient({ ...credentials, service: "s3" });
+  const objectOf = (key: string): string => prefix + checkKey(key);
+  const pathOf = (object: string): string => object.split("/").map(encode).join("/");
+
+  // Its faults are no HoldfastErrors: an activity is retried until the bucket is back, and fails no session over it.
+  async function send(path: string, init: RequestInit, alsoFine?: number): Promise<Reply> {
+    let fault = "";
+    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+      if (attempt > 0) await sleep(50 * 2 ** attempt);
+      try {
+        const request = await aws.sign(`${url}/${path}`, init);
+        const response = await fetch(request, { signal: AbortSignal.timeout(TIME_LIMIT_MS), redirect: "manual" });
+        const { status, ok } = response;
+        const body = Buffer.from(await response.arrayBuffer());
+        const [code = ""] = ok ? [] : textsOf(body, "Code");
+        if (ok || (status === alsoFine && code !== "NoSuchBucket")) return { status, body, isRepeat: attempt > 0 };
+        fault = `it answered ${status} ${code}`.trim();
+        // 409 is for two conditional writes at once.
+        if (status < 500 && status !== 409 && status !== 429) break;
+      } catch (error) {
+        fault = messageOf(error instanceof Error ? (error.cause ?? error) : error);
+      }
+    }
+    throw new Error(`The store ${label} cannot be used: ${fault}.\n  Check HOLDFAST_STORE and the AWS_* variables.`);
+  }
+
+  async function listObjects(under: string, delimiter: string): Promise<string[]> {
+    const found: string[] = [];
+    for (let page = ""; ; ) {
+      const { body } = await send(`?list-type=2&prefix=${encode(under)}${delimiter}${page}`, {});
+      found.push(...textsOf(body, "Key"), ...textsOf(body, "Prefix").filter((name) => name !== under));
+      const [token] = textsOf(body, "NextContinuationToken");
+      if (!token || textsOf(body, "IsTruncated")[0] !== "true") return found;
+      page = `&continuation-token=${encode(token)}`;
+    }
+  }
+
+  async function get(key: string): Promise<Buffer | undefined> {
+    const { status, body } = await send(pathOf(objectOf(key)), {}, 404);
+    return status === 404 ? undefined : body;
+  }
+
+  return {
+    get,
+    async put(key, data) {
+      await send(pathOf(objectOf(key)), { method: "PUT", body: Buffer.from(data) });
+    },
+    async create(key, data) {
+      const body = Buffer.from(data);
+      const init = { method: "PUT", body, headers: { "If-None-Match": "*" } };
+      const { status, isRepeat } = await send(pathOf(objectOf(key)), init, 412);
+      return status !== 412 || (isRepeat && (await get(key))?.equals(body) === true);
+    },
+    async list(key) {
+      const under = `${objectOf(key)}/`;
+      const names = (await listObjects(under, "&delimiter=%2F")).map((name) =>
+        name.slice(under.length).replace("/", ""),
+      );
+      return [...new Set(names)].filter((name) => name !== "" && !name.startsWith(".")).sort();
+    },
+    async remove(key) {
+      const drop = (object: string): Promise<Reply> => send(pathOf(object), { method: "DELETE" }, 404);
+      const below = await listObjects(`${objectOf(key)}/`, "");
+      while (below.length > 0) await Promise.all(below.splice(0, DELETES_AT_ONCE).map(drop));
+      await drop(objectOf(key));
+    },
+  };
+}
+
+const encode = (text: string): string =>
+  encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
+
+const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
+
+function textsOf(xml: Buffer, tag: string): string[] {
+  return [...xml.toString().matchAll(new RegExp(`<${tag}>([^<]*)</${tag}>`, "g"))].map(([, text = ""]) =>
+    text.replace(/&(#?)(\w+);/g, (entity, isNumber, name) =>
+      isNumber ? String.fromCodePoint(Number(`0${name}`)) : (ENTITIES[name] ?? entity),
+    ),
+  );
+}

@@ -1,0 +1,18 @@
+import { fits, liveHosts, refuseOtherStore } from "../../activities/cluster/hosts.ts";
+import type { SessionConfig } from "../../workflows/contract/config.ts";
+import type { Context } from "../context.ts";
+
+/** Programs and secrets are the hosts' to find. A host that is missing may yet come, so that is only a warning. */
+export async function checkCluster(context: Context, configs: readonly SessionConfig[]): Promise<void> {
+  const link = await context.link();
+  const hosts = await link.use((client) => liveHosts(link.host, client));
+  await refuseOtherStore(link.host, hosts);
+  if (hosts.length === 0) {
+    return context.onProgress?.("No host is up, so nothing starts until one is. On a host, run: holdfast worker");
+  }
+  const known = hosts.map(({ name, labels }) => (labels.length > 0 ? `${name} (${labels.join(", ")})` : name)).sort();
+  for (const { name, host: pin } of configs) {
+    if (hosts.some((host) => fits(host, pin))) continue;
+    context.onProgress?.(`${name} wants the host ${pin}, which is not up. These are: ${known.join(", ")}.`);
+  }
+}

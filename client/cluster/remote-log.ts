@@ -1,0 +1,39 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { SHOWN_TAIL } from "../../activities/sandbox/session-log.ts";
+import type { Link } from "../engine/link.ts";
+import type { FollowOptions } from "../sessions/events.ts";
+import { type LiveSession, readSession } from "../sessions/list.ts";
+import { inquire, noAnswer } from "./inquire.ts";
+
+const RETRY_MS = 1000;
+
+/** Reads a live session's log through its host. Where the session ends first, gives the last that it showed. */
+export async function* remoteLog(
+  link: Link,
+  { workflowId, sessionId, hostQueue }: LiveSession,
+  { follow = false, signal }: FollowOptions,
+): AsyncGenerator<string, string | undefined> {
+  let [reader, shown] = [randomUUID(), ""];
+  while (!signal?.aborted) {
+    const session = await readSession(link, workflowId);
+    if (session?.sessionId !== sessionId) return shown;
+    // On another host it has a new sandbox, and a new log.
+    if (session.hostQueue !== hostQueue) [hostQueue, reader, shown] = [session.hostQueue, randomUUID(), ""];
+
+    const request = { sessionId, reader, shown, follow };
+    const text = session.host === null ? (follow ? undefined : "") : await inquire(link, session, "readLog", request);
+    if (text) {
+      yield text;
+      shown = (shown + text).slice(-SHOWN_TAIL);
+    } else if (!follow) {
+      if (text === undefined) throw noAnswer(session, "its log cannot be read. Its events can: holdfast events");
+      return (await readSession(link, workflowId))?.sessionId === sessionId ? undefined : shown;
+    } else if (text === undefined) {
+      // The piece may have been lost on its way.
+      reader = randomUUID();
+      await sleep(RETRY_MS);
+    }
+  }
+  return undefined;
+}

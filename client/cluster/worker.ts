@@ -1,0 +1,48 @@
+import { hostname } from "node:os";
+import { pathToFileURL } from "node:url";
+import { readMember } from "../../activities/cluster/member.ts";
+import { packageFile } from "../../activities/host/package-file.ts";
+import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
+import type { ExternalServer } from "../../activities/host/server.ts";
+import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import type { Context } from "../context.ts";
+import type { Link } from "../engine/link.ts";
+import { HOST_NAME } from "../fleet-file/schema/host-name.ts";
+
+export interface WorkerOptions {
+  /** Defaults to the name that this home last had, then to the machine's. */
+  name?: string;
+  labels?: readonly string[];
+  /** Called once sessions can be placed on it. */
+  onReady?(name: string): void;
+}
+
+export type Serve = (
+  link: Link,
+  server: ExternalServer,
+  host: { name: string; labels: readonly string[]; onReady(): void },
+) => Promise<void>;
+
+export async function worker(context: Context, options: WorkerOptions = {}): Promise<void> {
+  const { name = readMember(context.home)?.name ?? hostname(), labels = [] } = options;
+  const odd = [name, ...labels].find((word) => !HOST_NAME.pattern.test(word));
+  if (odd !== undefined) {
+    throw new HoldfastError("usage", `${JSON.stringify(odd)} cannot be a name or a label. Use ${HOST_NAME.expected}.`);
+  }
+  const server = await context.server();
+  if (server.kind === "embedded") {
+    throw new HoldfastError(
+      "usage",
+      "A worker joins a cluster, and TEMPORAL_ADDRESS names none, so nothing was started.\n" +
+        "  For a cluster:   set TEMPORAL_ADDRESS, HOLDFAST_KEY_FILE and HOLDFAST_STORE\n" +
+        "  For one machine: holdfast engine start",
+    );
+  }
+  const link = await context.link();
+  // A session that needs a missing one says so itself.
+  for (const program of ["bwrap", "tmux", "socat"] as const) {
+    await ensureProgram(program, context).catch((error) => context.onProgress?.(messageOf(error)));
+  }
+  const { serve }: { serve: Serve } = await import(pathToFileURL(packageFile("dist/cluster-worker.js")).href);
+  await serve(link, server, { name, labels, onReady: () => options.onReady?.(name) });
+}

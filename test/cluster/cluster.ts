@@ -1,0 +1,84 @@
+import { randomBytes } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { execa } from "execa";
+import { afterAll, beforeAll, expect } from "vitest";
+import { endProcess, livingProcess } from "../../activities/host/engine-process.ts";
+import { namesIn } from "../../activities/host/folder.ts";
+import { locateHome } from "../../activities/host/home.ts";
+import { BIN, testHome } from "../support/fleet.ts";
+import { allProcesses, signal } from "../support/processes.ts";
+import { patiently, startBucket, startTemporal, type TestServer } from "./servers.ts";
+
+export type TestHost = Awaited<ReturnType<ReturnType<typeof testCluster>["host"]>>;
+
+/** A server and a store for the tests of one file. Each host has a home of its own, and so has the client. */
+export function testCluster(store: "folder" | "bucket") {
+  const client = testHome("client");
+  const { scratch } = client;
+  const env: NodeJS.ProcessEnv = { HOLDFAST_KEY_FILE: join(scratch, "key"), HOLDFAST_STORE: join(scratch, "store") };
+  const servers: TestServer[] = [];
+  const endings: (() => Promise<void>)[] = [];
+
+  beforeAll(async () => {
+    writeFileSync(join(scratch, "key"), randomBytes(32).toString("hex"));
+    servers.push(await startTemporal(join(scratch, "temporal")));
+    if (store === "bucket") servers.push(await startBucket(join(scratch, "bucket")));
+    Object.assign(env, ...servers.map((server) => server.env));
+  });
+  afterAll(async () => {
+    await Promise.all(endings.map((end) => end()));
+    await Promise.all(servers.map((server) => server.stop()));
+  });
+
+  async function host(name: string, { labels = [] as string[], env: own = {} } = {}) {
+    const home = locateHome(join(scratch, `host-${name}`));
+    const { PATH, XDG_CACHE_HOME } = process.env;
+    const hostEnv = { PATH, XDG_CACHE_HOME, HOME: join(scratch, "user"), ...env, ...own, HOLDFAST_HOME: home.root };
+    const args = [BIN, "worker", "--name", name, ...labels.flatMap((label) => ["--label", label])];
+    const spawn = () =>
+      execa(process.execPath, args, { cwd: "/", env: hostEnv, extendEnv: false, reject: false, all: true });
+    let worker: ReturnType<typeof spawn>;
+    const sandboxPids = (): number[] =>
+      allProcesses()
+        .filter(({ argv }) => argv.some((word) => word.startsWith(home.sessions)))
+        .map(({ pid }) => pid);
+
+    const self = {
+      name,
+      home,
+      env: hostEnv,
+      sessions: (): string[] => namesIn(home.sessions).filter((id) => !id.includes(".")),
+      async start(): Promise<void> {
+        let output = "";
+        worker = spawn();
+        worker.all.on("data", (data) => {
+          output += data;
+        });
+        await patiently(() => expect(output).toContain(`The host ${name} is up`));
+      },
+      /** Its sandboxes live on. */
+      async killWorker(): Promise<void> {
+        worker.kill("SIGKILL");
+        await worker;
+      },
+      /** To the others this is a cut cable: the worker lives, and later goes on where it was. */
+      freeze: (): void => signal([worker.pid], "SIGSTOP"),
+      thaw: (): void => signal([worker.pid], "SIGCONT"),
+      async powerOff(): Promise<void> {
+        await self.killWorker();
+        await endProcess(livingProcess(home, "proxy"));
+        while (sandboxPids().length > 0) signal(sandboxPids());
+      },
+    };
+    endings.push(self.powerOff);
+    await self.start();
+    return self;
+  }
+
+  return {
+    scratch,
+    host,
+    fleet: (keys: object, own: NodeJS.ProcessEnv = {}) => client.fleet(keys, { ...env, ...own }),
+  };
+}

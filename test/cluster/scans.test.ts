@@ -1,0 +1,95 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import type { Finding } from "../../client/index.ts";
+import { type TestFleet, testHome } from "../support/fleet.ts";
+import { commitFiles } from "../support/repositories.ts";
+import { HOLD, shellScanFleet } from "../support/scans.ts";
+import { testCluster } from "./cluster.ts";
+import { patiently } from "./servers.ts";
+
+const cluster = testCluster("bucket");
+const single = testHome();
+
+const endOf = (fleet: TestFleet, runId: string) =>
+  patiently(async () => {
+    const run = await fleet.holdfast.run(runId);
+    expect(run.state).not.toBe("running");
+    return run;
+  });
+
+const essence = (findings: Finding[]) =>
+  findings.map(({ id, repo, rule, message, path, line, status }) => ({ id, repo, rule, message, path, line, status }));
+
+test("three hosts share 60 repositories, one dies for good half-way, and the findings are a single host's", async () => {
+  const folder = join(cluster.scratch, "repos");
+  for (let index = 0; index < 60; index++) {
+    const todo = Array.from({ length: 1 + (index % 3) }, (_, line) => `task ${line} of ${index}\n`).join("");
+    commitFiles(join(folder, `repo-${String(index).padStart(2, "0")}`), { todo });
+  }
+  const keys = { repos: [`${folder}/*`], concurrency: 9, host_timeout: "1s" };
+  const hosts = await Promise.all(["one", "two", "three"].map((name) => cluster.host(name)));
+  const { fleet, starts, release } = await shellScanFleet(
+    cluster.fleet,
+    keys,
+    `[ \${HOLDFAST_REPO#repo-} -lt 30 ] || ${HOLD}`,
+  );
+
+  const { runId } = await fleet.holdfast.scan("lint", { wait: false });
+  await patiently(() => expect(starts()).toHaveLength(39));
+  const [victim] = hosts.toSorted((a, b) => b.sessions().length - a.sessions().length);
+  const cutOff = victim?.sessions() ?? [];
+  expect(hosts.map((host) => host.sessions().length > 0)).toEqual([true, true, true]);
+  await victim?.powerOff();
+  release();
+
+  const run = await endOf(fleet, runId);
+  expect(run.state).toBe("finished");
+  expect(run.repos.map(({ outcome }) => outcome)).toEqual(Array(60).fill("scanned"));
+  const names = cutOff.map((sessionId) => `repo-${sessionId.split("-").at(-1)}`);
+  expect(
+    starts()
+      .filter((name, index, all) => all.indexOf(name) !== index)
+      .sort(),
+  ).toEqual(names.sort());
+  for (const sessionId of cutOff) {
+    const events = await fleet.events(sessionId);
+    expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
+    expect(events.findLast(({ type }) => type === "sandbox:ready")).toMatchObject({ new: true });
+    expect(events.findLast(({ type }) => type === "sandbox:ready")?.host).not.toBe(victim?.name);
+  }
+
+  const alone = await shellScanFleet(single.fleet, { ...keys, concurrency: 4 });
+  await alone.fleet.holdfast.scan("lint");
+  const findings = essence((await fleet.cli(["findings", "--json"])).json());
+  expect(findings).toHaveLength(120);
+  expect(findings).toEqual(essence(await alone.fleet.holdfast.findings()));
+  expect((await fleet.cli(["runs", "--json"])).json()).toMatchObject([{ runId, state: "finished" }]);
+});
+
+test("a host that was cut off has its scanner stopped and its report refused, and a cancelled run does not wait for it", async () => {
+  const cutOff = await cluster.host("cut-off", { labels: ["rack"] });
+  // The first start reports what it alone has written.
+  const script = `if mkdir "$NOTES/first"; then echo stale >> todo; fi; ${HOLD}`;
+  const keys = { host: "rack", host_timeout: "1s" };
+  const [moved, cancelled] = [
+    await shellScanFleet(cluster.fleet, keys, script),
+    await shellScanFleet(cluster.fleet, keys, HOLD),
+  ];
+  const runIds: string[] = [];
+  for (const { fleet, api, starts } of [moved, cancelled]) {
+    commitFiles(api, { todo: "real\n" });
+    runIds.push((await fleet.holdfast.scan("lint", { wait: false })).runId);
+    await patiently(() => expect(starts()).toHaveLength(1));
+  }
+  cutOff.freeze();
+  moved.release();
+  expect(await cancelled.fleet.holdfast.cancel(runIds[1] ?? "")).toMatchObject({ repos: [{ outcome: "cancelled" }] });
+  await moved.fleet.until("lint/api", { host: null, note: expect.stringContaining("label rack") });
+
+  // It is the only host that fits, so the scan comes back to it, and must find nothing of its first stay.
+  cutOff.thaw();
+  expect(await endOf(moved.fleet, runIds[0] ?? "")).toMatchObject({ repos: [{ outcome: "scanned" }] });
+  expect(moved.starts()).toHaveLength(2);
+  expect(await moved.fleet.holdfast.findings()).toMatchObject([{ message: "real" }]);
+  await patiently(() => expect(cutOff.sessions()).toEqual([]));
+});

@@ -1,0 +1,41 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+import { refuseExposure } from "../../activities/cluster/exposure.ts";
+import { fenced, refuseIfLeft } from "../../activities/cluster/fence.ts";
+import { inquiries } from "../../activities/cluster/inquiries.ts";
+import type { Host } from "../../activities/host/host.ts";
+import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
+import type { SandboxRef } from "../../workflows/contract/session.ts";
+import { allActivities } from "../create-worker.ts";
+import type { Watcher } from "../watcher/watcher.ts";
+
+type Activity = (...args: unknown[]) => Promise<unknown>;
+
+/** The activities of a host's own queue. None does a thing for a session before the word that it left is heeded. */
+export function hostActivities(host: Host, hostQueue: string, watcher: Watcher, sweep: () => Promise<void>): object {
+  const current = new AsyncLocalStorage<string>();
+  const activities = allActivities(
+    fenced(host, hostQueue, () => current.getStore()),
+    watcher,
+  );
+
+  async function openSandbox(ref: SandboxRef) {
+    refuseExposure(await loadSandbox(host, ref));
+    return activities.openSandbox(ref);
+  }
+
+  const guard =
+    (activity: Activity): Activity =>
+    async (...args) => {
+      const sessionId = sessionOf(args[0]);
+      if (sessionId === undefined) return activity(...args);
+      if (await refuseIfLeft(host.store, hostQueue, sessionId)) await sweep();
+      return current.run(sessionId, activity, ...args);
+    };
+  const guarded = Object.entries({ ...activities, openSandbox }).map(([name, each]) => [name, guard(each as Activity)]);
+  return { ...Object.fromEntries(guarded), ...inquiries(host), answer: sweep };
+}
+
+/** An activity that is about one session names it first. */
+function sessionOf(subject: unknown): string | undefined {
+  return typeof subject === "string" ? subject : (subject as { sessionId?: string } | undefined)?.sessionId;
+}

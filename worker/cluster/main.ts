@@ -1,0 +1,65 @@
+// The worker of one host of a cluster. `holdfast worker` loads it into its own process, so that there is one pid.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { NativeConnection } from "@temporalio/worker";
+import { keepLoginsLive } from "../../activities/agents/user-login.ts";
+import { clusterActivities } from "../../activities/cluster/cluster-activities.ts";
+import { liveHosts } from "../../activities/cluster/hosts.ts";
+import { sweeper } from "../../activities/cluster/superseded.ts";
+import { waitUntil } from "../../activities/host/wait-until.ts";
+import type { Serve } from "../../client/cluster/worker.ts";
+import { messageOf } from "../../workflows/contract/errors.ts";
+import { activityWorker, allActivities, installRuntime, sharedWorker } from "../create-worker.ts";
+import { durable } from "../durable-activities.ts";
+import { serveMetrics } from "../metrics/serve-metrics.ts";
+import { proxyKeeper } from "../supervise/proxy-process.ts";
+import { log, Supervised } from "../supervise/supervised.ts";
+import { createWatcher } from "../watcher/watcher.ts";
+import { hostActivities } from "./host-activities.ts";
+import { join } from "./join.ts";
+import { presence } from "./presence.ts";
+
+export const serve: Serve = async (link, server, { name, labels, onReady }) => {
+  const { host } = link;
+  const member = await join(link, { name, labels });
+  const sweep = sweeper(host, member.queue);
+  // Before anything else: an agent that was superseded while the host was away must not work on.
+  await sweep();
+
+  installRuntime();
+  keepLoginsLive(host.home);
+  const watcher = createWatcher(link);
+  const { stayAlive, announce } = presence(link, member);
+  const route = { connection: await NativeConnection.connect(server.connection), namespace: server.namespace };
+  const anywhere = allActivities(host, watcher);
+  const workers = await Promise.all([
+    sharedWorker(host, {
+      ...route,
+      activities: durable({ ...anywhere, ...clusterActivities(host, member.queue, anywhere) }),
+    }),
+    activityWorker(host, {
+      ...route,
+      taskQueue: member.queue,
+      activities: { ...durable(hostActivities(host, member.queue, watcher, sweep)), stayAlive },
+    }),
+  ]);
+
+  const isListed = async (): Promise<boolean> =>
+    (await link.use((client) => liveHosts(host, client))).some(({ queue }) => queue === member.queue);
+  await Promise.all([
+    ...workers.map((worker) => worker.run()),
+    watcher.reconcile(),
+    serveMetrics(link),
+    repeat(proxyKeeper(new Supervised(host.home, "proxy")), 200),
+    repeat(announce, 5000),
+    repeat(sweep, 5000),
+    waitUntil(isListed).then(onReady),
+  ]);
+};
+
+async function repeat(chore: () => Promise<void>, pauseMs: number): Promise<never> {
+  for (;;) {
+    await chore().catch((error) => log(messageOf(error)));
+    await sleep(pauseMs);
+  }
+}

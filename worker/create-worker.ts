@@ -1,0 +1,44 @@
+import { activityInfo } from "@temporalio/activity";
+import { DefaultLogger, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
+import { dataConverter } from "../activities/host/codec.ts";
+import { type Host, sharedQueue } from "../activities/host/host.ts";
+import { packageFile } from "../activities/host/package-file.ts";
+import { notifyActivities } from "../activities/notify/notify-activities.ts";
+import { scanActivities } from "../activities/scan-activities.ts";
+import { sessionActivities } from "../activities/session-activities.ts";
+import { withLargeReportsApart } from "./large-reports.ts";
+import type { Watcher } from "./watcher/watcher.ts";
+
+type Work = Pick<WorkerOptions, "connection" | "namespace" | "activities">;
+
+/** No graceful shutdown: nothing here owns a process, and whatever was in flight is taken up by the next worker. */
+export function installRuntime(): void {
+  Runtime.install({ logger: new DefaultLogger("WARN"), shutdownSignals: [] });
+}
+
+export function allActivities(host: Host, watcher: Watcher) {
+  return {
+    ...sessionActivities(host, (sessionId, key) =>
+      watcher.watch(sessionId, key, activityInfo().workflowExecution?.workflowId ?? ""),
+    ),
+    ...notifyActivities(host),
+    ...withLargeReportsApart(host.home, scanActivities(host)),
+  };
+}
+
+export function activityWorker(host: Host, work: Work & Pick<WorkerOptions, "taskQueue">): Promise<Worker> {
+  return Worker.create({ dataConverter: dataConverter(host.sealer), maxHeartbeatThrottleInterval: "800ms", ...work });
+}
+
+/** The worker of the shared queue, on which all workflows run. */
+export function sharedWorker(host: Host, work: Work): Promise<Worker> {
+  const workflows = {
+    workflowBundle: { codePath: packageFile("dist/workflows.js") },
+    // A task that was meant for a dead worker's cache goes to the next worker after this long.
+    stickyQueueScheduleToStartTimeout: "1s",
+    // Workflow tasks share one thread. Taking more of them at once only makes each late for its time-out.
+    maxConcurrentWorkflowTaskExecutions: 10,
+    maxCachedWorkflows: 2000,
+  } as const;
+  return activityWorker(host, { taskQueue: sharedQueue(host.sealer), ...workflows, ...work });
+}

@@ -1,0 +1,65 @@
+import type { JobReport } from "./jobs.ts";
+import type { SandboxRef } from "./session.ts";
+
+/** Tells a session that its host has stopped answering. It carries the host's queue. */
+export const SILENCE_SIGNAL = "silence";
+
+export const hostWorkflowId = (hostQueue: string): string => `host/${hostQueue}`;
+
+/** Where a session may run, and how long it bears with a silent host. Only a cluster's plans have one. */
+export interface Placement {
+  /** A host's name or label. */
+  pin?: string;
+  timeoutMs: number;
+}
+
+export type SessionKind = "seat" | "scan";
+
+/** What a host says of itself in each heartbeat. */
+export interface HostInfo {
+  name: string;
+  labels: readonly string[];
+  queue: string;
+  cores: number;
+  /** How many sessions have their files on it. */
+  load: Record<SessionKind, number>;
+}
+
+/** What a session leaves word of, for a host that cannot be told. */
+export interface Supersession {
+  /** `stop` ends its processes. `leave` also refuses its results, and `discard` deletes its files too. */
+  do: "stop" | "leave" | "discard";
+  /** When the host did so. */
+  doneAt?: number;
+}
+
+/** Any worker does these. */
+export interface ClusterActivities {
+  /** Null while no host that fits is up. */
+  place(session: { sessionId: string; kind: SessionKind; pin?: string }): Promise<HostInfo | null>;
+  /** Signals the host's sessions that have yet to hear of its silence. Gives how many sessions it has. */
+  raiseAlarm(hostQueue: string): Promise<number>;
+  supersede(hostQueue: string, sessionId: string, how: Supersession["do"]): Promise<void>;
+}
+
+export interface PresenceActivities {
+  /** Returns as soon as the host hears it. */
+  answer(): Promise<void>;
+  /** Heartbeats for as long as the host's worker lives. */
+  stayAlive(): Promise<void>;
+}
+
+/** What a client on another machine may want of a host's files. */
+export interface Inquiries {
+  /** The next piece of a log, for this reader. One that the host does not know begins after `shown`. */
+  readLog(request: { sessionId: string; reader: string; shown: string; follow: boolean }): Promise<string>;
+  reportJob(sessionId: string, key: string): Promise<JobReport>;
+  unsavedWork(sandbox: SandboxRef): Promise<string | null>;
+}
+
+/** The argument of the `inquire` workflow. */
+export interface Inquiry {
+  hostQueue: string;
+  about: keyof Inquiries;
+  args: unknown[];
+}

@@ -1,0 +1,15 @@
+import { scheduleActivity } from "@temporalio/workflow";
+import type { Inquiry } from "./contract/cluster.ts";
+import { refuseUnsealed } from "./session/session.ts";
+
+/** Carries a client's question to a host, since the server is all that the two can both reach. */
+export async function inquire(input: Inquiry): Promise<unknown> {
+  refuseUnsealed(input);
+  return scheduleActivity(input.about, input.args, {
+    taskQueue: input.hostQueue,
+    scheduleToStartTimeout: "10s",
+    heartbeatTimeout: "10s",
+    startToCloseTimeout: "5m",
+    retry: { maximumAttempts: 1 },
+  });
+}
