@@ -17,7 +17,7 @@ export async function screen(context: Context, name: string): Promise<Screen> {
   const { kind, job, sessionId, sandbox } = await getSession(link, await context.fleet(), name);
   if (kind === "seat" && job !== null && isCommandAlive(sessionPaths(context.home, sessionId), job)) {
     const text = await captureScreen(await loadSandbox(link.host, sandbox), job);
-    if (text !== undefined) return { text, live: true };
+    if (text) return { text, live: true };
   }
   return { text: await lastPrinted(link.host, sessionId), live: false };
 }

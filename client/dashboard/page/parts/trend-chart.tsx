@@ -4,6 +4,9 @@ import type { Trend } from "../../../index.ts";
 import { clock, number } from "../format.ts";
 import { link } from "../route.ts";
 
+/** The newest run is always in the last, so that a short history looks short. */
+const SLOTS = 30;
+
 /** A bar for each run: what stood open with the new on top, and below the line what was fixed. */
 export function TrendChart({ trend: { scan, runs } }: { trend: Trend }): VNode {
   const [pointed, setPointed] = useState<string>();
@@ -26,6 +29,9 @@ export function TrendChart({ trend: { scan, runs } }: { trend: Trend }): VNode {
         ))}
       </figcaption>
       <div class="bars">
+        {Array.from({ length: SLOTS - runs.length }, (_, slot) => (
+          <span key={slot} />
+        ))}
         {runs.map((run) => (
           <a
             key={run.runId}
