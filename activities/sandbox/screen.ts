@@ -40,8 +40,13 @@ export async function lastPrinted(host: Host, sessionId: string): Promise<string
 async function fitToShow(host: Host, sessionId: string, job: string, raw: string): Promise<string> {
   // The app may have reported a token while no worker ran to note it.
   await reportJob(host, sessionId, job);
-  const lines = readable(raw.trimEnd(), await scrubber(host, sessionId)).split("\n");
-  return lines
+  return lastLines(readable(raw.trimEnd(), await scrubber(host, sessionId)));
+}
+
+/** About a screenful, with no run of empty lines. */
+export function lastLines(text: string): string {
+  return text
+    .split("\n")
     .map((line) => line.trimEnd())
     .filter((line, index, all) => line !== "" || Boolean(all[index - 1]))
     .slice(-MOST_LINES)
