@@ -27,6 +27,12 @@ export async function liveHosts(host: Host, client: Client): Promise<HostInfo[]>
 export const fits = ({ name, labels }: HostInfo, pin: string | undefined): boolean =>
   pin === undefined || pin === name || labels.includes(pin);
 
+export const describeHosts = (hosts: readonly HostInfo[]): string =>
+  hosts
+    .map(({ name, labels }) => (labels.length > 0 ? `${name} (${labels.join(", ")})` : name))
+    .sort()
+    .join(", ");
+
 const signature = (hostQueue: string): string => `hosts/${hostQueue}`;
 
 export const signStore = ({ store }: Host, hostQueue: string): Promise<void> =>

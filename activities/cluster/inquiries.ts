@@ -48,9 +48,15 @@ export function inquiries(host: Host): Inquiries {
       if (follow) reader.unsent ||= (await waitUntil(() => read(false), FOLLOW_WAITS_MS, 250)) ?? "";
       // While a session is being deleted, the values to scrub may go before the output does.
       if (existsSync(tombstone)) return "";
-      const piece = reader.unsent.slice(0, PIECE).replace(/[\uD800-\uDBFF]$/, "");
+      const piece = firstPiece(reader.unsent);
       reader.unsent = reader.unsent.slice(piece.length);
       return piece;
     },
   };
+}
+
+/** Whole lines, unless one alone is too long. */
+function firstPiece(text: string): string {
+  const piece = text.slice(0, PIECE).replace(/[\uD800-\uDBFF]$/, "");
+  return piece.slice(0, piece.lastIndexOf("\n") + 1) || piece;
 }

@@ -1,4 +1,5 @@
 import type { Client } from "@temporalio/client";
+import { readMember } from "../cluster/member.ts";
 import type { Host } from "../host/host.ts";
 import { getRecord, putRecord } from "../store/store.ts";
 import { oldRuns, unusedMirrors } from "./old-runs.ts";
@@ -67,8 +68,10 @@ export async function collect(
 
 /** What a run does at its end. It leaves a seat's orphan, which may hold a conversation, for a person's `gc`. */
 export async function collectIfDue(host: Host, client: Client, now = Date.now()): Promise<void> {
-  const last = await getRecord<{ at: number }>(host.store, LAST_SWEEP);
+  // The hosts of a cluster share the store, but each has mirrors and sandboxes of its own.
+  const mark = LAST_SWEEP + (readMember(host.home)?.queue ?? "");
+  const last = await getRecord<{ at: number }>(host.store, mark);
   if (last && Math.abs(now - last.at) < SWEEP_GAP_MS) return;
-  await putRecord(host.store, LAST_SWEEP, { at: now });
+  await putRecord(host.store, mark, { at: now });
   await collect(host, client, { now, seats: false });
 }

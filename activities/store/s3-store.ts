@@ -80,10 +80,19 @@ export function s3Store({ url, prefix, label, ...credentials }: Bucket): Store {
     async remove(key) {
       const drop = (object: string): Promise<Reply> => send(pathOf(object), { method: "DELETE" }, 404);
       const below = await listObjects(`${objectOf(key)}/`, "");
+      const folders = foldersOf(below, objectOf(key));
       while (below.length > 0) await Promise.all(below.splice(0, DELETES_AT_ONCE).map(drop));
-      await drop(objectOf(key));
+      for (const object of [...folders, objectOf(key)]) await drop(object);
     },
   };
+}
+
+/** Deepest first. A service that is built on a file system would go on listing them when they are empty. */
+function foldersOf(objects: readonly string[], top: string): string[] {
+  const folders = objects.flatMap((object) =>
+    [...object.matchAll(/\//g)].map(({ index }) => object.slice(0, index + 1)),
+  );
+  return [...new Set(folders)].filter((folder) => folder.length > top.length).sort((a, b) => b.length - a.length);
 }
 
 const encode = (text: string): string =>

@@ -1,4 +1,4 @@
-import { fits, liveHosts, refuseOtherStore } from "../../activities/cluster/hosts.ts";
+import { describeHosts, fits, liveHosts, refuseOtherStore } from "../../activities/cluster/hosts.ts";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import type { Context } from "../context.ts";
 
@@ -10,9 +10,8 @@ export async function checkCluster(context: Context, configs: readonly SessionCo
   if (hosts.length === 0) {
     return context.onProgress?.("No host is up, so nothing starts until one is. On a host, run: holdfast worker");
   }
-  const known = hosts.map(({ name, labels }) => (labels.length > 0 ? `${name} (${labels.join(", ")})` : name)).sort();
   for (const { name, host: pin } of configs) {
     if (hosts.some((host) => fits(host, pin))) continue;
-    context.onProgress?.(`${name} wants the host ${pin}, which is not up. These are: ${known.join(", ")}.`);
+    context.onProgress?.(`${name} wants the host ${pin}, which is not up. These are: ${describeHosts(hosts)}.`);
   }
 }

@@ -8,6 +8,7 @@ import type { Context } from "../context.ts";
 import { engineStatus } from "../engine/lifecycle.ts";
 import { describeFailure, MEND_RECEIVER } from "../receivers.ts";
 import { type Diagnosis, fault, ok, type Verdict, warning } from "./diagnosis.ts";
+import { checkHosts } from "./hosts.ts";
 
 /** A worker that is killed now and then costs a task a try or two. */
 const MANY_TRIES = 5;
@@ -34,6 +35,7 @@ export async function checkEngine(context: Context): Promise<Diagnosis[]> {
   const failing = await failingReceivers(link.host.store);
   return [
     { check: "engine", ...ok(`The server answers at ${server.kind === "external" ? server.address : address}.`) },
+    ...(server.kind === "external" ? [{ check: "hosts", ...(await checkHosts(link)) }] : []),
     { check: "workflows", ...judgeStuck(stuck, engineFile(home, "worker", "log")) },
     ...failing.map((receiver) => ({ check: "notify", ...fault(describeFailure(receiver), MEND_RECEIVER) })),
   ];

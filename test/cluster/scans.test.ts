@@ -75,8 +75,9 @@ test("a host that was cut off has its scanner stopped and its report refused, an
     await shellScanFleet(cluster.fleet, keys, script),
     await shellScanFleet(cluster.fleet, keys, HOLD),
   ];
+  const cancelledLater = await shellScanFleet(cluster.fleet, keys, HOLD);
   const runIds: string[] = [];
-  for (const { fleet, api, starts } of [moved, cancelled]) {
+  for (const { fleet, api, starts } of [moved, cancelled, cancelledLater]) {
     commitFiles(api, { todo: "real\n" });
     runIds.push((await fleet.holdfast.scan("lint", { wait: false })).runId);
     await patiently(() => expect(starts()).toHaveLength(1));
@@ -85,6 +86,11 @@ test("a host that was cut off has its scanner stopped and its report refused, an
   moved.release();
   expect(await cancelled.fleet.holdfast.cancel(runIds[1] ?? "")).toMatchObject({ repos: [{ outcome: "cancelled" }] });
   await moved.fleet.until("lint/api", { host: null, note: expect.stringContaining("label rack") });
+
+  await cancelledLater.fleet.until("lint/api", { host: null });
+  expect(await cancelledLater.fleet.holdfast.cancel(runIds[2] ?? "")).toMatchObject({
+    repos: [{ outcome: "cancelled" }],
+  });
 
   // It is the only host that fits, so the scan comes back to it, and must find nothing of its first stay.
   cutOff.thaw();

@@ -156,6 +156,7 @@ describe("a lost host", () => {
       expect(lost.sessions()).toContain(ids.moved);
       expect(lost.sessions()).not.toContain(ids.removed);
       expect(await types(fleet, "undecided")).toContain("decision:withdrawn");
+      expect(await types(fleet, "downed")).toContain("session:stop");
       expect(await types(fleet, "patient")).not.toContain("decision:requested");
       const events = await fleet.events("moved");
       expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));

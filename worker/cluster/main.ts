@@ -6,6 +6,7 @@ import { keepLoginsLive } from "../../activities/agents/user-login.ts";
 import { clusterActivities } from "../../activities/cluster/cluster-activities.ts";
 import { liveHosts } from "../../activities/cluster/hosts.ts";
 import { sweeper } from "../../activities/cluster/superseded.ts";
+import { collectIfDue } from "../../activities/gc/collect.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import type { Serve } from "../../client/cluster/worker.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
@@ -53,8 +54,13 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
     repeat(proxyKeeper(new Supervised(host.home, "proxy")), 200),
     repeat(announce, 5000),
     repeat(sweep, 5000),
+    repeat(() => link.use((client) => collectIfDue(host, client)), 600_000),
     waitUntil(isListed).then(onReady),
-  ]);
+  ]).catch((error) => {
+    // Half a worker would go on heartbeating, and its sessions would never learn that they are not served.
+    log(`The worker ends: ${messageOf(error)}`);
+    process.exit(1);
+  });
 };
 
 async function repeat(chore: () => Promise<void>, pauseMs: number): Promise<never> {

@@ -4,7 +4,8 @@ import { hostActivities } from "../session/proxy.ts";
 import type { SessionState } from "../session/state.ts";
 
 const FIRST_PAUSE_MS = 500;
-const LONGEST_PAUSE_MS = 30_000;
+/** Each try lengthens the history, and a host may be away for days. */
+const LONGEST_PAUSE_MS = 300_000;
 
 export const clusterActivities = (): ClusterActivities => hostActivities(workflowInfo().taskQueue);
 
@@ -15,7 +16,7 @@ export const needsHost = ({ plan, hostQueue }: SessionState): boolean =>
 /** Gives the session a host, and waits for as long as there is none, or until `orElse` holds. */
 export async function place(state: SessionState, orElse: () => boolean = () => false): Promise<void> {
   const { sessionId, kind } = state;
-  for (let pause = FIRST_PAUSE_MS; needsHost(state) && !orElse(); pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
+  for (let pause = FIRST_PAUSE_MS; needsHost(state) && !orElse(); pause = Math.min(pause * 1.1, LONGEST_PAUSE_MS)) {
     const pin = state.plan.placement?.pin;
     const chosen = await clusterActivities().place({ sessionId, kind, pin });
     if (chosen) {

@@ -46,7 +46,12 @@ function carryOut(session: Session, verdict: NonNullable<Silence["verdict"]>): P
         state.phase = "stopped";
         emit(state, "session:stop", { reason: "decision" });
       });
-    default:
-      return letGo(session, verdict.do === "remove" ? "discard" : "stop");
+    case "remove":
+      return letGo(session, "discard");
+    case "obey":
+      return letGo(session, "stop", (state) => {
+        // The order may have got half-way, and is carried out anew.
+        if (session.state.boot) state.phase = "launching";
+      });
   }
 }

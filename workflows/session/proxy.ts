@@ -1,5 +1,6 @@
 import { ActivityFailure, ApplicationFailure, proxyActivities, workflowInfo } from "@temporalio/workflow";
 import { type ErrorCode, messageOf } from "../contract/errors.ts";
+import type { SessionState } from "./state.ts";
 
 /**
  * A host's activities. They are retried for as long as it takes, since a full disk or a dead worker passes. Only a
@@ -19,11 +20,18 @@ export function hostActivities<T extends object>(taskQueue: string): T {
 /** These need nothing of the session's host, and must go on while that is lost. */
 const ON_ANY_HOST: readonly PropertyKey[] = ["record", "nextTime"];
 
-/** The activities of whichever host the session has when each is called. */
-export function activitiesOf<T extends object>(session: { hostQueue: string }): T {
-  const queueFor = (name: PropertyKey): string =>
-    ON_ANY_HOST.includes(name) ? workflowInfo().taskQueue : session.hostQueue;
-  return new Proxy({} as T, { get: (_, name) => Reflect.get(hostActivities(queueFor(name)), name) });
+/**
+ * The activities of whichever host the session has when each is called. Once it has given that host up, they wait for
+ * good: its next history would not know of what they started.
+ */
+export function activitiesOf<T extends object>(session: Pick<SessionState, "hostQueue" | "silence">): T {
+  function activity(name: PropertyKey): unknown {
+    if (ON_ANY_HOST.includes(name)) return Reflect.get(hostActivities(workflowInfo().taskQueue), name);
+    return session.silence?.verdict
+      ? () => new Promise(() => {})
+      : Reflect.get(hostActivities(session.hostQueue), name);
+  }
+  return new Proxy({} as T, { get: (_, name) => activity(name) });
 }
 
 /** The code of the `HoldfastError` that an activity threw. */

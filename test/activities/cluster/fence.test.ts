@@ -1,0 +1,28 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { fenced } from "../../../activities/cluster/fence.ts";
+import { leaveWord, mayReturn, sweeper } from "../../../activities/cluster/superseded.ts";
+import { openHost } from "../../../activities/host/open-host.ts";
+import { scratchFolder } from "../../support/engine-home.ts";
+
+test("a host writes nothing for a session that has left it, until it has swept and the session is placed there again", async () => {
+  const host = await openHost({ home: join(scratchFolder(), "home") }, {});
+  const storeOf = (queue: string, sessionId: string) => fenced(host, queue, () => sessionId).store;
+  const late = storeOf("old", "moved");
+  await late.put("result", "early");
+  await leaveWord(host.store, "old", "moved", { do: "discard" });
+  await leaveWord(host.store, "old", "stopped", { do: "stop" });
+
+  for (const write of [() => late.put("result", "late"), () => late.create("other", ""), () => late.remove("result")]) {
+    await expect(write()).rejects.toThrow("has left this host");
+  }
+  expect(String(await host.store.get("result"))).toBe("early");
+  expect(await storeOf("new", "moved").create("from-new", "")).toBe(true);
+  expect(await storeOf("old", "stopped").create("from-stopped", "")).toBe(true);
+
+  expect(await mayReturn(host.store, "old", "moved")).toBe(false);
+  await sweeper(host, "old")();
+  await expect(late.put("result", "late")).rejects.toThrow("has left this host");
+  expect(await mayReturn(host.store, "old", "moved")).toBe(true);
+  expect(await late.create("second-stay", "")).toBe(true);
+});
