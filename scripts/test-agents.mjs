@@ -1,11 +1,11 @@
 // Runs test/agents against the real agent CLIs, in a network namespace that has only loopback. Arguments go to vitest.
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
-import { copyFile, mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { copyFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { build } from "esbuild";
 import { execa } from "execa";
+import { runOffline } from "./offline.mjs";
 
 const run = execa({ stdio: "inherit" });
 const cache = resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"));
@@ -30,24 +30,5 @@ async function installClis() {
   await writeFile(marker, "");
 }
 
-/** Installs Temporal, tmux and bubblewrap as the tests would, while there is still a network. Gives bubblewrap. */
-async function installPrograms() {
-  const outfile = resolve("dist/test-programs.js");
-  const contents = `export { default as setUp } from "./test/support/global-setup.ts";
-    export { findProgram } from "./activities/host/programs/find-program.ts";`;
-  const options = { bundle: true, packages: "external", format: "esm", platform: "node" };
-  await build({ stdin: { contents, resolveDir: "." }, outfile, ...options });
-  const { setUp, findProgram } = await import(outfile).finally(() => rm(outfile));
-  await setUp();
-  return findProgram("bwrap");
-}
-
 await installClis();
-const bwrap = await installPrograms();
-const offline = ["--dev-bind", "/", "/", "--unshare-user", "--unshare-net", "--die-with-parent"];
-const vitest = ["node_modules/.bin/vitest", "run", "--config", "test/agents/vitest.config.ts"];
-const { exitCode = 1 } = await run(bwrap, [...offline, ...vitest, ...process.argv.slice(2)], {
-  env: { AGENT_CLIS: clis },
-  reject: false,
-});
-process.exitCode = exitCode;
+await runOffline("test/agents/vitest.config.ts", { env: { AGENT_CLIS: clis } });

@@ -32,7 +32,7 @@ const textOf = (messages: Message[]): string => messages.map(({ content }) => JS
 /** A model server on a port of its own. With `onlyKey`, it turns away every other. */
 export async function startModel(reply: (request: Request) => Reply | Promise<Reply>, onlyKey?: string) {
   const { LLMock } = createRequire(join(CLIS, "_"))("@copilotkit/aimock");
-  const server = new LLMock({ port: 0, ...(onlyKey && { auth: { apiKeys: [onlyKey] } }) });
+  const server = new LLMock({ host: "0.0.0.0", port: 0, ...(onlyKey && { auth: { apiKeys: [onlyKey] } }) });
   const requests: Request[] = [];
   const usage = { input_tokens: 100, output_tokens: 10 };
 
@@ -49,7 +49,8 @@ export async function startModel(reply: (request: Request) => Reply | Promise<Re
   }
 
   server.addFixture({ match: { predicate: () => true }, response: answer });
-  const url: string = await server.start();
+  // By this name a sandbox reaches it only through the egress proxy.
+  const url = `http://public.test:${new URL(await server.start()).port}`;
   return {
     url,
     requests,

@@ -53,7 +53,9 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
   ) => {
     const model = await startModel(reply, loginToken);
     const login = loginToken && { secrets: [], ...subject.loggedIn?.keys?.(model.url) };
-    const session = { agent: subject.name, secrets: [subject.keyVariable], sandbox: { network: "host" } };
+    // Any other host is refused at once. With "*" it would be unreachable, which an app may retry for a minute.
+    const sandbox = { network: [new URL(model.url).hostname] };
+    const session = { agent: subject.name, secrets: [subject.keyVariable], sandbox };
     const fleet = await home.fleet(
       {
         secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" } },
