@@ -19,7 +19,7 @@ export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Deliv
   const parts = [...notices.map((notice) => `[Holdfast] ${notice}`), body];
   // An escape sequence could end the paste early, and have the rest taken for keys.
   const text = plainText(parts.join(body.trimEnd().includes("\n") ? "\n" : " ")).replace(/\n+$/, "");
-  placeInInbox(paths, `${key}.text`, text);
+  placeInInbox(paths, `${key}.text`, text + (agent.app?.pasteEnding ?? ""));
 
   // A command starts no turn, and a second Enter would answer the menu that it opened.
   const confirms = agent.traits.reportsTurns && !isAppCommand(text);

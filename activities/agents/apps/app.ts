@@ -21,6 +21,8 @@ export interface App {
   /** For an app that keeps a live database: commands that save one conversation to a file, and load it. */
   transfer?: Agent["transfer"];
   login: Login;
+  /** What is pasted after each message. */
+  pasteEnding?: string;
   /** Prepares the home, and gives what to run. In a terminal, the app must write its own status lines. */
   launch(launch: Launch): Command | Promise<Command>;
   /** Says `gone` only where it has looked and found nothing. What it throws counts as `unknown`. */

@@ -20,6 +20,8 @@ export const gemini: App = {
     files: ["oauth_creds.json"],
     lasting: "refresh_token",
   },
+  // It closes the suggestions, of which Enter would run the first. After a pasted command, that can be /clear.
+  pasteEnding: "\n",
 
   launch(launch) {
     const { headless, workspace, model, permissions, args } = launch;
