@@ -36,7 +36,7 @@ export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean
   if (code === undefined || code >= 128) return false;
   const output = plainText(readUntrusted(`${claim}.log`, { limit: 2000 })?.data.toString() ?? "").trim();
   const bwrap = findProgram("bwrap", { ...process.env, PATH: `${sandbox.spec.path}:${process.env.PATH}` });
-  const cure = blamesNamespaces(output) ? `\n${namespaceCure(bwrap)}` : "";
+  const cure = !sandbox.spec.image && blamesNamespaces(output) ? `\n${namespaceCure(bwrap)}` : "";
   throw new HoldfastError("sandbox-failed", `The sandbox did not start: ${output}${cure}`);
 }
 

@@ -1,6 +1,7 @@
 import { type ErrorCode, HoldfastError } from "../../workflows/contract/errors.ts";
 import { agents } from "../agents.ts";
 import type { Context } from "../context.ts";
+import { checkImages } from "../sessions/check-images.ts";
 import { checkProgram } from "../sessions/preflight.ts";
 import { fault, ok, type Verdict, warning } from "./diagnosis.ts";
 
@@ -22,6 +23,7 @@ export async function checkFleetFile(context: Context, file: string | undefined)
   try {
     const { name, seats, scans } = await context.loadFleet();
     for (const config of [...seats, ...scans]) checkProgram(config);
+    await checkImages([...seats, ...scans], context.env);
     return ok(`${name} is valid.`);
   } catch (error) {
     const cure = error instanceof HoldfastError && cures[error.code];

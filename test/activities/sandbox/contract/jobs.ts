@@ -76,6 +76,15 @@ export const JOBS: Cases = {
     assert.equal(await startBoot(sandbox, BOOT), false);
   },
 
+  async "a boot that is ended while it starts leaves nothing running"({ open }) {
+    const { sandbox, paths, processes } = await open({ boot: false });
+    const starting = startBoot(sandbox, BOOT);
+    await until("the backend is at work", () => processes().length > 1 && bootPid(paths, BOOT));
+    await endBoot(sandbox, BOOT);
+    await starting;
+    await until("all are gone", () => processes().length === 0);
+  },
+
   async "a script that signals its whole process group as it ends has an exit status"({ open }) {
     const { start, end } = await open();
     await start("job", "trap : TERM; trap 'kill 0' EXIT; sleep 601 &");
