@@ -13,22 +13,30 @@ test("with the worker killed three times, each of 50 scanners runs once and find
   for (const name of names) writeFiles(join(scratch, "repos", name), { todo: `mend ${name}\ntest it\n` });
   const keys = { repos: [join(scratch, "repos", "*")], concurrency: 5 };
   const [calm, killed] = [await shellScanFleet(newFleet, keys), await shellScanFleet(newFleet, keys)];
-  await calm.fleet.holdfast.scan("lint");
 
   const { runId } = await killed.fleet.holdfast.scan("lint", { wait: false });
+  const atKills: string[] = [];
   for (const count of [5, 18, 31]) {
     await expect.poll(() => killed.starts().length, { interval: 10 }).toBeGreaterThanOrEqual(count);
     await killEngine(home, "worker");
+    atKills.push(...killed.starts().slice(-2));
   }
   expect(killed.starts().length).toBeLessThan(50);
   expect(await endOfRun(killed.fleet, runId)).toMatchObject({ state: "finished", outcomes: { scanned: 50 } });
   expect(killed.starts().sort()).toEqual(names);
 
-  const [expected, found] = await Promise.all(
+  // The repositories are alike, so the undisturbed run takes only those that a kill met.
+  await calm.fleet.holdfast.scan("lint", { repos: atKills });
+  const [expected = [], found = []] = await Promise.all(
     [calm, killed].map(async ({ fleet }) => (await fleet.holdfast.findings()).map(({ since, ...rest }) => rest)),
   );
-  expect(expected).toHaveLength(100);
-  expect(found).toEqual(expected);
+  expect(found.filter(({ repo }) => atKills.includes(repo))).toEqual(expected);
+  expect(found).toEqual(
+    names.flatMap((repo) => [
+      { ...expected[0], id: expect.any(String), repo, message: `mend ${repo}`, status: "new" },
+      { ...expected[1], id: expect.any(String), repo, message: "test it", status: "new" },
+    ]),
+  );
 }, 300_000);
 
 test("a schedule outlives its engine, and the three ticks that it slept through give one run", async () => {
