@@ -9,6 +9,8 @@ import { locateHome } from "../../../activities/host/home.ts";
 import { createSealer } from "../../../activities/host/sealer.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
 import { type FindingFilters, listFindings } from "../../../client/scans/findings.ts";
+import { findingsOfRun } from "../../../client/scans/run-findings.ts";
+import type { Run } from "../../../client/scans/runs.ts";
 import { type SuppressOptions, setSuppression } from "../../../client/scans/suppress.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
 
@@ -29,6 +31,7 @@ function setUp() {
   const store = folderStore(home.store);
   const host = { home, store, sealer: createSealer(randomBytes(32)) };
   return {
+    host,
     store,
     /** Keeps a scan that saw these ids, and gives its counts. `meanwhile` runs between its reading and its writing. */
     async scan(ids: string[], { key = "api", repo = "api", now = day(0), meanwhile = async () => {} } = {}) {
@@ -126,4 +129,13 @@ test("a repository that leaves the list is set aside, comes back as it was, and 
   expect(await listScopes(store, "acme")).toHaveLength(3);
   await list(["api", "moved"], true, day(31));
   expect(await listScopes(store, "acme")).toHaveLength(2);
+});
+
+test("what was new to a run still is, after a run that overlapped it", async () => {
+  const { host, scan } = setUp();
+  await scan(["aaaa1"]);
+  const findings = await scan(["aaaa1", "bbbb1"], { now: day(2) });
+  await scan(["aaaa1", "bbbb1"], { now: day(3) });
+  const run = { ...LINT, startedAt: day(1).toISOString(), repos: [{ name: "api", outcome: "scanned", findings }] };
+  expect(await findingsOfRun({ host }, run as Run)).toMatchObject([{ status: "open" }, { status: "new" }]);
 });
