@@ -7,6 +7,7 @@ import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { earlyVerdict } from "../scanners/early-verdict.ts";
 import { findScanner } from "../scanners/scanners.ts";
+import type { Reported } from "./finding.ts";
 import { filesInOut, isFlooding, REPORT_LIMIT_MIB, type ReportFile, readReports, reportFiles } from "./report-files.ts";
 import type { SarifReport } from "./sarif.ts";
 import { sourceTree } from "./source-tree.ts";
@@ -20,7 +21,9 @@ export interface FinishedJob {
   scrub: (text: string) => string;
 }
 
-export type Verdict = ({ outcome: "scanned" | "not-applicable" } & SarifReport) | { outcome: "failed"; error: string };
+/** A `gap` is why something may have been missed. */
+export type Verdict =
+  { outcome: "scanned" | "not-applicable"; reported: Reported[]; gap?: string } | { outcome: "failed"; error: string };
 
 /** What a scan's job came to. Every text in the verdict is scrubbed. */
 export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanConfig): Verdict {
@@ -43,7 +46,14 @@ export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanCo
   if (!early && !(scanner?.okExitCodes ?? okExitCodes).includes(exitCode)) return failure(exited);
   try {
     const files = early ? filesInOut(paths, false) : reportFiles(paths, { job, program, exitCode });
-    return { outcome: files.length > 0 ? "scanned" : "not-applicable", ...cleanReport(finished, files) };
+    const { reported, complete } = cleanReport(finished, files);
+    const passedOver = early?.passedOver && visibleText(clean(early.passedOver, finished));
+    const gap = passedOver
+      ? `The scanner ignored all its files, such as ${passedOver}`
+      : complete
+        ? undefined
+        : "Its report tells of an error in the scanner";
+    return { outcome: files.length > 0 ? "scanned" : "not-applicable", reported, gap };
   } catch (error) {
     if (error instanceof HoldfastError) return failure(`${exited}, and ${error.message}`);
     throw error;

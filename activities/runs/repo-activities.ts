@@ -23,7 +23,6 @@ import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, 
 import { saveUsage } from "./usage.ts";
 
 const PARTLY_SET_UP = "A setup step failed or had not finished, so no finding was closed. See: holdfast events";
-const PARTLY_SCANNED = "Its report tells of an error in the scanner, so no finding was closed.";
 
 /** What one repository's session asks of its host. */
 export function repoActivities(host: Host): ScanActivities {
@@ -87,7 +86,7 @@ export function repoActivities(host: Host): ScanActivities {
       if (verdict.outcome === "failed") return record(target, { ...verdict, commit });
 
       const scope = scopeOf(config, repo);
-      const complete = setupComplete && verdict.complete;
+      const complete = setupComplete && !verdict.gap;
       let kept = await loadFindings(store, scope);
       // Applied a second time, the same report would turn its own new findings into open ones.
       if (kept?.sessionId !== sessionId) {
@@ -101,7 +100,7 @@ export function repoActivities(host: Host): ScanActivities {
         kept = { repo: repo.name, sessionId, commit, basis, note, ...after };
         await saveFindings(store, scope, kept);
       }
-      const error = complete ? null : setupComplete ? PARTLY_SCANNED : PARTLY_SET_UP;
+      const error = complete ? null : setupComplete ? `${verdict.gap}, so no finding was closed.` : PARTLY_SET_UP;
       const findings = await unsuppressedCounts(store, scope, kept);
       return record(target, { outcome: verdict.outcome, error, commit, findings, note: kept.note });
     },

@@ -134,6 +134,8 @@ export function runActivities(host: Host): RunActivities {
       const results = await resultsOf(runId);
       const outcomes: Partial<Record<RepoOutcome, number>> = {};
       for (const { outcome } of results) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+      const unstarted = (await loadRepoList(host, runId)).length - results.length;
+      if (unstarted > 0) outcomes.cancelled = (outcomes.cancelled ?? 0) + unstarted;
       await appendEvents(store, [
         { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
       ]);

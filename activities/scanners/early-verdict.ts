@@ -8,7 +8,8 @@ export interface ScannerRun extends ScannerExit {
   startedAt: number;
 }
 
-export type EarlyVerdict = { outcome: "not-applicable" } | { outcome: "failed"; cause: string };
+/** `passedOver`: a file of the scanner's kind that it did not read, as one that `.gitignore` names. */
+export type EarlyVerdict = { outcome: "not-applicable"; passedOver?: string } | { outcome: "failed"; cause: string };
 
 const NOT_SOURCE = new Set([".git", "node_modules", ".venv"]);
 
@@ -25,8 +26,8 @@ export function earlyVerdict(scanner: Scanner, run: ScannerRun): EarlyVerdict | 
   }
   if (!scanner.foundNothingToScan(run)) return undefined;
   const settings = scanner.settings.find((name) => existsSync(join(workspace, name)));
-  const hidden = settings && findSource(() => true);
-  if (!hidden) return { outcome: "not-applicable" };
+  const hidden = findSource(() => true);
+  if (!hidden || !settings) return { outcome: "not-applicable", passedOver: hidden };
   return {
     outcome: "failed",
     cause: `The repository's settings (${settings}) hide every file from ${scanner.program}, such as ${hidden}`,

@@ -10,6 +10,7 @@ export async function gapsInLastRuns(store: Store, fleet: string, scan?: string)
     const run = await loadRun(store, runId);
     if (run?.fleet === fleet && run.scan === (scan ?? run.scan) && !run.gate) last.set(run.scan, run);
   }
+  if (last.size === 0) return [scan ? `${scan} has not run yet.` : "No scan has run yet."];
   return [...last.values()].flatMap((run) => {
     const gap = gapOf(run);
     return gap

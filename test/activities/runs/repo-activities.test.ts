@@ -197,3 +197,14 @@ test("submodules and LFS files are named as not scanned, also while the reposito
   expect(await scan()).toMatchObject({ outcome: "scanned", error: null, note });
   expect(await scan()).toMatchObject({ outcome: "unchanged", note });
 });
+
+test("an ignore file that hides every source closes nothing", async () => {
+  const { source, scan } = setUp({ "a.js": "debugger;\n" });
+  await scan();
+  commitFiles(source, { ".gitignore": "*.js\n" });
+  expect(await scan()).toMatchObject({
+    outcome: "not-applicable",
+    error: "The scanner ignored all its files, such as a.js, so no finding was closed.",
+    findings: { total: 1, fixed: 0 },
+  });
+});

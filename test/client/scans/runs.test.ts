@@ -50,6 +50,7 @@ describe.concurrent("runs", () => {
     const { fleet, api } = await shellScanFleet(newFleet, { setup: ["test ! -e broken"] });
     commitFiles(api, { todo: "old\n" });
     commitFiles(api, { todo: "old\nadded\n" });
+    expect((await fleet.cli(["findings", "lint"])).stderr).toContain("lint has not run yet");
     const gate = () => fleet.cli("scan lint --base HEAD~1 --new-only --fail-on error".split(" "));
     const red = await gate();
     expect(red.exitCode).toBe(4);
@@ -107,6 +108,7 @@ describe.concurrent("runs", () => {
     const cancelled: Run = (await fleet.cli(["cancel", runId, "--json"])).json();
     expect(cancelled).toMatchObject({
       state: "cancelled",
+      outcomes: { cancelled: 2 },
       repos: [{ outcome: "cancelled" }, { outcome: "cancelled" }],
     });
     expect(sessionProcesses(sessionId)).toEqual([]);
