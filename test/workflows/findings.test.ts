@@ -48,7 +48,7 @@ describe.concurrent("findings", () => {
     expect(await scan("cat report.json")).toMatchObject({ outcome: "scanned", findings: { total: count, new: count } });
     for (const [script, cause] of [
       ["head -c 2000000 /dev/zero | tr '\\0' '['", "nested more than"],
-      ['truncate -s 1T "$HOLDFAST_OUT/a.sarif"', "over the limit of 128 MiB"],
+      ['truncate -s 129M "$HOLDFAST_OUT/a.sarif"', "over the limit of 128 MiB"],
       ["truncate -s 129M /dev/stdout; sleep infinity", "What it printed is over the limit"],
     ] as const) {
       expect(await scan(script)).toMatchObject({ outcome: "failed", error: expect.stringContaining(cause) });
