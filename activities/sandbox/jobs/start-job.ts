@@ -96,7 +96,7 @@ function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
     "payload() {",
     `  exec ${redirections.filter(Boolean).join(" ")}`,
     `  cd ${quote(sandbox.inside.workspace)} || exit`,
-    "  unset HOLDFAST_RUN HOLDFAST_TMUX OLDPWD SHELL TMUX TMUX_PANE TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM",
+    "  unset HOLDFAST_RUN HOLDFAST_RUNNER HOLDFAST_TMUX OLDPWD SHELL TMUX TMUX_PANE TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM",
     ...Object.entries(env).map(([name, value]) => `  export ${name}=${quote(value)}`),
     `  exec "$@" ${job.argv.map(quote).join(" ")}`,
     "}",

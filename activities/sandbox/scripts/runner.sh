@@ -8,7 +8,7 @@ cd "$HOLDFAST_RUN" || exit
 
 tmux() {
   # The socket's path is relative because an absolute one may have at most 107 bytes.
-  command "$HOLDFAST_TMUX" -u -S tmux.sock -f "$inbox/tmux.conf" "$@"
+  HOLDFAST_RUNNER=$inbox/runner.sh command "$HOLDFAST_TMUX" -u -S tmux.sock -f "$inbox/tmux.conf" "$@"
 }
 
 # sweep SIGNAL MARK: signals each process whose environment has the mark, wherever it has detached itself to.
@@ -70,6 +70,22 @@ run_job() {
   [ -n "$linger" ] || kill -KILL 0
 }
 
+# Appends what comes to the log, 4 MiB at most in a round, and cuts a long log to its end. No worker need run for that.
+keep_log() {
+  while :; do
+    case $(LC_ALL=C dd bs=4096 count=1024 2>&1 >>"$key.log") in
+      "0+0 "*) return ;;
+      *"records in"*) ;;
+      *) exec cat >>"$key.log" ;;
+    esac
+    [ "$(wc -c <"$key.log")" -gt 8388608 ] || continue
+    # The line that the cut runs through is dropped: half a secret would not be scrubbed.
+    tail -c 1048576 "$key.log" | tail -n +2 >"$key.tail"
+    cat "$key.tail" >"$key.log"
+    rm "$key.tail"
+  done
+}
+
 case $1 in
   serve)
     hold_pipe
@@ -86,7 +102,7 @@ case $1 in
     if [ -z "$terminal" ]; then
       run_job
     elif ! tmux new-session -d -s "$key" -x 200 -y 50 /bin/sh "$0" pane "$key" \; \
-      pipe-pane -t "=$key:" "exec cat >>\"\$HOLDFAST_RUN/$key.log\""; then
+      pipe-pane -t "=$key:" "exec /bin/sh \"\$HOLDFAST_RUNNER\" log $key"; then
       hold_pipe
       echo 126 >"$key.exit"
     fi
@@ -106,6 +122,7 @@ case $1 in
     kill_group
     kill -KILL "-$4"
     ;;
+  log) keep_log ;;
   kill) sweep KILL "HOLDFAST_JOB=$HOLDFAST_BOOT/$key" ;;
   warn) sweep TERM "HOLDFAST_JOB=$HOLDFAST_BOOT/.*" ;;
   end) end_boot ;;
