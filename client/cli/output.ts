@@ -1,5 +1,6 @@
 import { createColors } from "picocolors";
 import { plainText } from "../../activities/host/plain-text.ts";
+import { wrap } from "./wrap.ts";
 
 export const colors = createColors(
   Boolean(process.stdout.isTTY) && !process.env.NO_COLOR && process.env.TERM !== "dumb",
@@ -16,14 +17,17 @@ export function printJson(data: unknown): void {
 
 /** All that is not data, on standard error. */
 export function warn(text: string): void {
-  process.stderr.write(`${plainText(text)}\n`);
+  process.stderr.write(`${wrap(plainText(text), process.stderr.columns ?? 0)}\n`);
 }
 
 export const indent = (text: string): string => text.replace(/^(?=.)/gm, "  ");
 
 export type Cell = string | { text: string; color(text: string): string };
 
-/** Aligned columns under a header. A cell is one line of plain text, whatever it held. */
+/** The narrowest last column that is worth wrapping. */
+const LEAST_ROOM = 12;
+
+/** Aligned columns under a header. A cell is plain text, whatever it held. In a terminal, the last one wraps. */
 export function table(header: readonly string[], rows: readonly (readonly Cell[])[]): string {
   const cells = [header.map((text) => ({ text, color: colors.dim })), ...rows].map((row) =>
     row.map((cell) => {
@@ -36,5 +40,12 @@ export function table(header: readonly string[], rows: readonly (readonly Cell[]
   );
   const padded = ({ text, color }: { text: string; color(text: string): string }, column: number): string =>
     color(text) + " ".repeat((widths[column] ?? 0) - text.length);
-  return cells.map((row) => row.map(padded).join("  ").trimEnd()).join("\n");
+  const margin = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
+  const room = (process.stdout.columns || Number.POSITIVE_INFINITY) - margin;
+  const lineOf = (row: (typeof cells)[number]): string => {
+    const { text, color } = row.at(-1) ?? { text: "", color: String };
+    const last = room < LEAST_ROOM ? text : wrap(text, room).replaceAll("\n", `\n${" ".repeat(margin)}`);
+    return [...row.slice(0, -1).map(padded), color(last)].join("  ").trimEnd();
+  };
+  return cells.map(lineOf).join("\n");
 }

@@ -3,6 +3,7 @@ import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Run, RunRepo, RunSummary } from "../index.ts";
 import { colors, indent, table } from "./output.ts";
 import { countOutcomes, inWords } from "./run-outcomes.ts";
+import { wrap } from "./wrap.ts";
 
 /** In a longer list, the repositories that nothing happened to are only counted. */
 const SHORT_LIST = 30;
@@ -42,8 +43,8 @@ export function describeRun({ runId, scan, gate, state, error, repos, usage }: R
   return [
     plainText(`Run ${runId} of ${subject}: ${state}${error ? `\n${indent(error)}` : ""}`),
     ...(rows.length > 0 ? [table(header, rows)] : []),
-    ...remarks.map((remark) => plainText(remark)),
-    ...(usage ? [describeUsage(usage, repos)] : []),
+    ...remarks.map((remark) => wrap(plainText(remark))),
+    ...(usage ? [wrap(describeUsage(usage, repos))] : []),
     ...(isLong ? [`${repos.length} repositories: ${inWords(countOutcomes(repos))}.`] : []),
   ].join("\n\n");
 }

@@ -7,7 +7,7 @@ import { findProgram, type ProgramName } from "../../activities/host/programs/fi
 import { which } from "../../activities/host/which.ts";
 import { blamesNamespaces, namespaceCure } from "../../activities/sandbox/backends/user-namespaces.ts";
 import type { Context } from "../context.ts";
-import { engineUnit } from "../engine/install.ts";
+import { engineUnit, startsThisHoldfast } from "../engine/install.ts";
 import { fault, ok, type Verdict, warning } from "./diagnosis.ts";
 
 const GIB = 2 ** 30;
@@ -80,12 +80,15 @@ export function checkDisk({ home }: Context): Verdict {
 }
 
 export function checkBoot(context: Context): Verdict {
-  const { unit, installed, lingering } = engineUnit(context);
+  const found = engineUnit(context);
+  const { unit, installed, lingering } = found;
   const idle = "After a reboot, nothing runs until a holdfast command does.";
   if (!existsSync("/run/systemd/system")) {
     return warning(`No systemd. ${idle}`, "Have your init system, or cron's @reboot, run: holdfast engine start");
   }
   if (!installed) return warning(idle, "Run: holdfast engine install");
+  if (!startsThisHoldfast(found))
+    return warning(`${unit} starts another copy of Node or Holdfast.`, "Run: holdfast engine install");
   if (!lingering) return warning(`${unit} runs only while you are logged in.`, "Run: loginctl enable-linger");
   return ok(`${unit} starts the engine.`);
 }

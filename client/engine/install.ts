@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { mkdir, rm, symlink } from "node:fs/promises";
 import { homedir, userInfo } from "node:os";
 import { dirname, join } from "node:path";
@@ -10,7 +10,7 @@ import { chooseServer } from "../../activities/host/server.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import { engineEnvironment } from "./environment.ts";
-import { unitFile } from "./unit-file.ts";
+import { startLine, unitFile } from "./unit-file.ts";
 
 export interface EngineUnit {
   unit: string;
@@ -35,6 +35,12 @@ export function engineUnit({ home, env }: Caller): EngineUnit {
   return { unit, file, installed: existsSync(file), lingering };
 }
 
+const holdfastArgv = (): string[] => [process.execPath, packageFile("dist/holdfast.js")];
+
+/** False once Node or Holdfast has moved, as at an upgrade under nvm. */
+export const startsThisHoldfast = ({ file }: EngineUnit): boolean =>
+  readFileSync(file, "utf8").includes(startLine(holdfastArgv()));
+
 const linkOf = ({ unit, file }: EngineUnit): string => join(dirname(file), "default.target.wants", unit);
 
 /** Makes the link that `systemctl enable` would, which works also where no user manager runs yet, as over `su`. */
@@ -45,8 +51,10 @@ export async function installUnit(caller: Caller): Promise<EngineUnit> {
   }
   const unit = engineUnit(caller);
   const kept = Object.entries(engineEnvironment(env)).filter(([name]) => !OF_ONE_LOGIN.includes(name));
-  const argv = [process.execPath, packageFile("dist/holdfast.js")];
-  await replaceFile(unit.file, unitFile({ argv, env: { ...Object.fromEntries(kept), HOLDFAST_HOME: home.root } }));
+  await replaceFile(
+    unit.file,
+    unitFile({ argv: holdfastArgv(), env: { ...Object.fromEntries(kept), HOLDFAST_HOME: home.root } }),
+  );
   await mkdir(dirname(linkOf(unit)), { recursive: true });
   await rm(linkOf(unit), { force: true });
   await symlink(unit.file, linkOf(unit));

@@ -7,9 +7,14 @@ export interface UnitSettings {
 /** One word of a unit file, whatever it holds. systemd reads C's escapes inside quotes, and `%` as a specifier. */
 const word = (text: string): string => JSON.stringify(text).replaceAll("%", "%%");
 
-export function unitFile({ argv: [program = "", ...args], env }: UnitSettings): string {
+function commandLine([program = "", ...args]: readonly string[]): string {
   // Variables are expanded in a command's arguments, and nowhere else.
-  const holdfast = [word(program), ...args.map((arg) => word(arg).replaceAll("$", () => "$$"))].join(" ");
+  return [word(program), ...args.map((arg) => word(arg).replaceAll("$", () => "$$"))].join(" ");
+}
+
+export const startLine = (argv: readonly string[]): string => `ExecStart=${commandLine(argv)} engine start`;
+
+export function unitFile({ argv, env }: UnitSettings): string {
   const variables = Object.entries(env).map(([name, value]) => `Environment=${word(`${name}=${value}`)}`);
   return `# Written by \`holdfast engine install\`. To change it, use: systemctl --user edit
 [Unit]
@@ -19,8 +24,8 @@ Description=Holdfast's engine
 # The engine has a supervisor of its own, which any holdfast command may have started.
 Type=oneshot
 RemainAfterExit=yes
-ExecStart=${holdfast} engine start
-ExecStop=${holdfast} engine stop
+${startLine(argv)}
+ExecStop=${commandLine(argv)} engine stop
 Restart=on-failure
 RestartSec=10
 # Sandboxes are in this unit's control group, and must outlive it and each other.

@@ -38,12 +38,13 @@ export const engine: AddCommand = (program) => {
 function describeUnit({ unit, file, installed, lingering }: EngineUnit): string {
   if (!installed) return "No unit starts the engine any longer. What runs was left running.";
   return [
-    `Wrote and enabled ${file}`,
-    "  To start it now:",
-    `    systemctl --user daemon-reload && systemctl --user start ${unit}`,
+    `Wrote and enabled the unit:\n  ${file}`,
+    "To start it now:",
+    "  systemctl --user daemon-reload",
+    `  systemctl --user start ${unit}`,
     ...(lingering
       ? []
-      : ["  It runs only while you are logged in. To have it run from boot:", "    loginctl enable-linger"]),
+      : ["It runs only while you are logged in. To have it run from boot:", "  loginctl enable-linger"]),
   ].join("\n");
 }
 
@@ -51,6 +52,6 @@ function describe({ running, address, supervisorPid, serverPid, workerPid }: Eng
   if (!supervisorPid && !serverPid && !workerPid) return "The engine is stopped.";
   const pids = `supervisor ${supervisorPid ?? "down"}, server ${serverPid ?? "down"}, worker ${workerPid ?? "down"}`;
   return running
-    ? `The engine runs at ${address} (${pids}).`
-    : `The engine runs in part (${pids}). Run: holdfast engine start`;
+    ? `The engine runs at ${address}.\n  Processes: ${pids}`
+    : `The engine runs in part (${pids}).\n  Run: holdfast engine start`;
 }

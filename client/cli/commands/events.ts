@@ -3,6 +3,7 @@ import type { SessionEvent } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { colors, print } from "../output.ts";
+import { wrap } from "../wrap.ts";
 
 /** Too long for a line. */
 const JSON_ONLY = ["config", "timings"];
@@ -26,5 +27,8 @@ function lineOf({ at, name, type, seq: _seq, sessionId: _id, fleet: _fleet, ...d
     .filter(([key, value]) => value !== null && value !== "" && !JSON_ONLY.includes(key))
     .map(([key, value]) => `${key}=${/^[\w.:/-]*$/.test(String(value)) ? value : JSON.stringify(value)}`);
   const time = colors.dim(at.replace(/\.\d+Z$/, "Z"));
-  return `${time} ${plainText(name)} ${colors.bold(type)} ${plainText(pairs.join(" "))}`.trimEnd();
+  const head = `${time} ${plainText(name)} ${colors.bold(type)}`;
+  const tail = plainText(pairs.join(" "));
+  const fits = wrap(`${plainText(head)} ${tail}`) === `${plainText(head)} ${tail}`;
+  return (fits ? `${head} ${tail}` : `${head}\n${wrap(`  ${tail}`)}`).trimEnd();
 }

@@ -25,7 +25,7 @@ export const ps: AddCommand = (program) =>
         if (json) printJson(sessions);
         else print(describe(sessions));
         const { describeFailure } = await import("../../receivers.ts");
-        for (const receiver of await holdfast.failingReceivers()) warn(describeFailure(receiver));
+        for (const receiver of await holdfast.failingReceivers()) warn(`\n${describeFailure(receiver)}`);
         return EXIT.done;
       }),
     );
