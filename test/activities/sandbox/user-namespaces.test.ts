@@ -1,0 +1,11 @@
+import { expect, test } from "vitest";
+import { namespaceCure } from "../../../activities/sandbox/backends/user-namespaces.ts";
+
+test.each([
+  ["kernel/apparmor_restrict_unprivileged_userns", "1", 'profile holdfast-bwrap "/my cache/bwrap" flags=(unconfined)'],
+  ["kernel/apparmor_restrict_unprivileged_userns", "0", "a container often forbids"],
+  ["kernel/unprivileged_userns_clone", "0", "kernel.unprivileged_userns_clone=1"],
+  ["user/max_user_namespaces", "0", "user.max_user_namespaces=15000"],
+])("where %s is %s, the cure is: %s", (setting, value, cure) => {
+  expect(namespaceCure("/my cache/bwrap", (name) => (name === setting ? value : undefined))).toContain(cure);
+});
