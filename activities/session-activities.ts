@@ -3,6 +3,7 @@ import { hostname } from "node:os";
 import type { SessionActivities } from "../workflows/contract/activities.ts";
 import { hasEnded, type JobReport } from "../workflows/contract/jobs.ts";
 import { deliveryJob } from "./agents/delivery-job.ts";
+import { lastLeftOut } from "./agents/hand-briefing.ts";
 import { launchJob } from "./agents/launch-job.ts";
 import { launchPacer } from "./agents/launch-pacer.ts";
 import { probe } from "./agents/probe.ts";
@@ -98,7 +99,8 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     async launch(ref, key, how) {
       const sandbox = await loadSandbox(host, ref);
       tidyJobs(sandbox.paths);
-      return run(sandbox, key, () => launchJob(sandbox, key, how));
+      const report = await run(sandbox, key, () => launchJob(sandbox, key, how));
+      return { ...report, leftOut: await lastLeftOut(sandbox) };
     },
 
     async deliver(ref, key, delivery) {

@@ -121,7 +121,7 @@ async function park(self: Scan): Promise<void> {
 }
 
 async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
-  const { phase, ending, launch, note, steps } = self.session.state;
+  const { phase, ending, launch, note, steps, leftOut } = self.session.state;
   if (phase === "failed" || launch?.strayed || ending?.by !== "itself" || !launch) {
     return record(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
   }
@@ -135,7 +135,7 @@ async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
       error: `The agent reported an error. No finding was changed.\n  ${error}`,
     });
   }
-  const setupComplete = steps.every((step) => step.record.outcome === "done");
+  const setupComplete = steps.every((step) => step.record.outcome === "done") && leftOut.length === 0;
   const report = { commit, job: launch.report.key, exitCode: ending.code, setupComplete };
   // Not abandoned half-way: the findings and the outcome are kept together or not at all.
   return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));

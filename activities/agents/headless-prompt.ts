@@ -9,8 +9,13 @@ const CONTINUE =
   "You were cut off before you had finished, so continue from where you were. Your files are as you left them.";
 
 /** What a scan's agent is told. It never begins with `-` or `/`, which an app would take for an option or a command. */
-export function headlessPrompt({ config, paths, inside }: Sandbox, { resume }: { resume: boolean }): string {
-  const told = (task: string): string => `${task}\n\n${howToReport(inside)}`;
+export function headlessPrompt(
+  { config, paths, inside }: Sandbox,
+  { resume }: { resume: boolean },
+  notices: readonly string[],
+): string {
+  const told = (task: string): string =>
+    [task, ...notices.map((notice) => `[Holdfast] ${notice}`), howToReport(inside)].join("\n\n");
   if (resume) return told(CONTINUE);
   const task = (config.prompt ?? "").replaceAll("\0", "");
   if (Buffer.byteLength(task) <= LONGEST_ARGUMENT_BYTES)

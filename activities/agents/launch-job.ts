@@ -1,3 +1,5 @@
+import type { LaunchOrder } from "../../workflows/contract/activities.ts";
+import { leftOutNotice } from "../../workflows/contract/briefing.ts";
 import { withoutStaleReports } from "../findings/stale-reports.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
 import { timeLeft } from "../sandbox/jobs/time-left.ts";
@@ -5,24 +7,25 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import { runFile } from "../sandbox/session-paths.ts";
 import { secretsForJob } from "../secrets/resolve.ts";
 import { rememberSensitive } from "../secrets/scrubber.ts";
+import { handBriefing } from "./hand-briefing.ts";
 import { headlessPrompt } from "./headless-prompt.ts";
 import { noteLaunch } from "./shared-home.ts";
 
-export async function launchJob(
-  sandbox: Sandbox,
-  key: string,
-  how: { resume: boolean; token: string | null },
-): Promise<JobSpec> {
+export async function launchJob(sandbox: Sandbox, key: string, how: LaunchOrder): Promise<JobSpec> {
   const { host, ref, config, agent, inside } = sandbox;
   const env = await secretsForJob(host, ref.sessionId, config, config.secrets);
   if (how.token) await rememberSensitive(host, ref.sessionId, [how.token]);
+  const briefing = await handBriefing(sandbox);
+  const untold = briefing.leftOut.filter(({ server }) => !how.resume || !how.wentWithout.includes(server));
   await noteLaunch(sandbox, key);
   const isHeadless = config.kind === "scan" && agent.traits.conversation !== "none";
-  const argv = agent.command(isHeadless ? { ...how, prompt: headlessPrompt(sandbox, how) } : how);
+  const argv = agent.command(
+    isHeadless ? { ...how, prompt: headlessPrompt(sandbox, how, untold.map(leftOutNotice)) } : how,
+  );
   return {
     title: `${agent.traits.name ?? "command"} ${how.resume ? "resumed" : "started"}`,
     argv: config.kind === "scan" && !how.resume ? await withoutStaleReports(sandbox.paths, key, argv) : argv,
-    env,
+    env: { ...env, ...briefing.env },
     idPattern: agent.idPattern,
     ...(config.kind === "seat"
       ? { terminal: true }

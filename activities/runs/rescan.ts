@@ -35,6 +35,7 @@ export async function basisOf(config: ScanConfig, repo: Named, commit: string): 
     okExitCodes,
     plugins?.digest,
     config.options,
+    config.briefing,
   ];
   return digest(commit, repo.name, definition, await installed(config));
 }

@@ -1,6 +1,7 @@
 import type { Plan } from "../../workflows/contract/plan.ts";
 import { namesIn } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
+import { isMissingSecret, isOptionalSecret } from "../secrets/optional.ts";
 import { redactConfig } from "../secrets/redact-config.ts";
 import { keptSecretFile, resolveSecret } from "../secrets/resolve.ts";
 import { loadConfig } from "../store/configs.ts";
@@ -18,7 +19,12 @@ export async function saveRedactedConfig(host: Host, plan: Pick<Plan, "config" |
   const kept = namesIn(keptSecretFile(host.home, config.fleet, "")).map((name) => [name, { env: name }] as const);
   const values: string[] = [];
   for (const [name, source] of [...kept, ...Object.entries(config.secretSources)]) {
-    values.push(await resolveSecret(host.home, config, name, source));
+    try {
+      values.push(await resolveSecret(host.home, config, name, source));
+    } catch (error) {
+      // That of an MCP server which is left out may never come.
+      if (!isMissingSecret(error) || !(name in config.secretSources && isOptionalSecret(config, name))) throw error;
+    }
   }
   await putRecord(host.store, key, { config: redactConfig(shownConfig(config), values) });
 }

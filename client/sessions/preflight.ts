@@ -5,6 +5,7 @@ import type { Home } from "../../activities/host/home.ts";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { encodeRecord } from "../../activities/host/record.ts";
 import { which } from "../../activities/host/which.ts";
+import { isOptionalSecret } from "../../activities/secrets/optional.ts";
 import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
 import type { Fleet, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
@@ -53,11 +54,13 @@ export async function checkSecrets(
       Object.entries(config.secretSources).map(([name, source]) => [name, { config, source }]),
     ),
   );
+  const isNeeded = (name: string): boolean =>
+    readers.some((reader) => name in reader.secretSources && !("kind" in reader && isOptionalSecret(reader, name)));
   for (const [name, { config, source }] of sources) {
     const file = keptSecretFile(home, config.fleet, name);
     const value = "env" in source ? env[source.env] : undefined;
     if (value) toKeep.set(file, value);
-    else if (!("env" in source && existsSync(file))) await resolveSecret(home, config, name, source);
+    else if (isNeeded(name) && !("env" in source && existsSync(file))) await resolveSecret(home, config, name, source);
   }
   return toKeep;
 }

@@ -11,6 +11,7 @@ testAgent({
   keyVariable: "ANTHROPIC_API_KEY",
   shell,
   guardedShell: shell,
+  mcpTool: (server, tool) => ({ name: `mcp__${server}__${tool}`, arguments: {} }),
   clear: "/clear",
   loggedIn: {
     file: (accessToken) =>

@@ -18,6 +18,7 @@ testAgent(
     keyVariable: "OPENAI_API_KEY",
     shell,
     guardedShell: (cmd) => shell(cmd, { sandbox_permissions: "require_escalated", justification: "May I?" }),
+    mcpTool: (server, tool) => ({ name: `mcp__${server}__${tool}`, arguments: {} }),
     clear: "/clear",
     loggedIn: {
       file: (token) => JSON.stringify({ auth_mode: "apikey", OPENAI_API_KEY: token }),

@@ -13,6 +13,7 @@ testAgent(
     keyVariable: "GEMINI_API_KEY",
     shell,
     guardedShell: shell,
+    mcpTool: (server, tool) => ({ name: `mcp_${server}_${tool}`, arguments: {} }),
     clear: "/clear",
     traps: (command) => ({
       ".gemini/settings.json": JSON.stringify({

@@ -16,6 +16,7 @@ testAgent({
   keyVariable: "ANTHROPIC_API_KEY",
   shell,
   guardedShell: shell,
+  mcpTool: (server, tool) => ({ name: `${server}_${tool}`, arguments: {} }),
   clear: "/new",
   store: [".local/share/opencode"],
   loggedIn: {

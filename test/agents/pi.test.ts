@@ -16,6 +16,7 @@ testAgent(
     keyVariable: "ANTHROPIC_API_KEY",
     shell,
     guardedShell: shell,
+    mcpTool: (server, tool) => ({ name: `mcp__${server}__${tool}`, arguments: {} }),
     clear: "/new",
     loggedIn: {
       file: (key) => JSON.stringify({ anthropic: { type: "api_key", key }, groq: { type: "api_key", key } }),

@@ -1,3 +1,4 @@
+import type { LeftOut } from "./briefing.ts";
 import type { Calendar } from "./config.ts";
 import type { Decision } from "./decisions.ts";
 import type { SessionEvent } from "./events.ts";
@@ -22,6 +23,14 @@ export interface Probe {
   /** A token that the app's listing gave. */
   listed: string | null;
   exists: Existence;
+}
+
+export interface LaunchOrder {
+  resume: boolean;
+  token: string | null;
+  fork?: boolean;
+  /** The MCP servers that the launch before it went without. */
+  wentWithout: string[];
 }
 
 export interface Delivery {
@@ -49,11 +58,7 @@ export interface SessionActivities {
 
   // Each of these starts or adopts a job. Where it still runs on return, the watcher signals what follows.
   runStep(sandbox: SandboxRef, key: string, step: string): Promise<JobReport>;
-  launch(
-    sandbox: SandboxRef,
-    key: string,
-    how: { resume: boolean; token: string | null; fork?: boolean },
-  ): Promise<JobReport>;
+  launch(sandbox: SandboxRef, key: string, how: LaunchOrder): Promise<JobReport & { leftOut: LeftOut[] }>;
   /** Null where the message was delivered before. */
   deliver(sandbox: SandboxRef, key: string, delivery: Delivery): Promise<JobReport | null>;
 

@@ -1,6 +1,7 @@
 // A fleet file as the client compiled it: defaults applied, paths absolute, durations in milliseconds.
 // It lives in the store. A workflow carries only its reference and the plan drawn from it.
 
+import type { Briefing } from "./briefing.ts";
 import type { NotifyConfig } from "./notifications.ts";
 import type { Plugins } from "./plugins.ts";
 
@@ -96,11 +97,12 @@ interface SharedConfig {
   program: Program;
   args: readonly string[];
   options?: AgentOptions;
+  briefing?: Briefing;
   prompt?: string;
   env: Readonly<Record<string, string>>;
   /** The secrets that the agent or scanner gets. */
   secrets: readonly string[];
-  /** Where each secret comes from that this session or one of its steps names. */
+  /** Where each secret comes from that this session, or one of its steps or MCP servers, names. */
   secretSources: Readonly<Record<string, SecretSource>>;
   setup: readonly SetupStep[];
   sandbox: SandboxConfig;

@@ -11,6 +11,7 @@ export type EventType =
   | "sandbox:ready"
   | "setup:done"
   | "setup:failed"
+  | "mcp:skipped"
   | "token:captured"
   | "agent:ready"
   | "agent:exit"

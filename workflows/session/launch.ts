@@ -2,6 +2,7 @@ import { condition } from "@temporalio/workflow";
 import { NO_STATUS } from "../contract/jobs.ts";
 import { endBoot } from "./boot.ts";
 import { absorbAgentReport, holdToken, LISTINGS } from "./conversation.ts";
+import { absorbLeftOut } from "./left-out.ts";
 import { CRASH_WINDOW_MS, FAILED_RESUME_LIMIT, restartDelayMs } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { type Ending, emit, isAgentUp, type Launch, newKey, type SessionState, sandboxOf } from "./state.ts";
@@ -47,7 +48,10 @@ function planLaunch(state: SessionState, resume: boolean, token: string | null):
 
 /** Starts or adopts the job of the planned launch. */
 export async function startAgent({ state, host }: Session, { report, resume, token, fork }: Launch): Promise<void> {
-  absorbAgentReport(state, await host.launch(sandboxOf(state), report.key, { resume, token, fork }));
+  const wentWithout = state.leftOut.map(({ server }) => server);
+  const { leftOut, ...started } = await host.launch(sandboxOf(state), report.key, { resume, token, fork, wentWithout });
+  absorbAgentReport(state, started);
+  absorbLeftOut(state, leftOut, { resume });
   state.phase = "running";
 }
 

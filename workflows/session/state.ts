@@ -1,3 +1,4 @@
+import type { LeftOut } from "../contract/briefing.ts";
 import type { ConfigRef } from "../contract/config.ts";
 import type { Decision, Verdict } from "../contract/decisions.ts";
 import type { EventDetails, EventType, SessionEvent } from "../contract/events.ts";
@@ -115,6 +116,8 @@ export interface SessionState extends SessionIdentity {
   queue: QueuedMessage[];
   delivery: { job: string; message: string | null; turnsBefore: number; notices: number } | null;
   notices: string[];
+  /** The MCP servers that the last launch went without. */
+  leftOut: LeftOut[];
   nextBeat: number | null;
   /** Someone has come to attach since the agent became idle. */
   visited: boolean;
@@ -168,6 +171,7 @@ export function newSession(kind: "seat" | "scan", identity: SessionIdentity, pla
     queue: [],
     delivery: null,
     notices: [],
+    leftOut: [],
     nextBeat: null,
     visited: false,
     stopwatch: null,

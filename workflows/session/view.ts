@@ -1,5 +1,6 @@
 import type { Activity } from "../contract/jobs.ts";
 import type { SessionStateName, SessionView } from "../contract/session.ts";
+import { noteOnLeftOut } from "./left-out.ts";
 import { isAgentUp, type SessionState, sandboxOf, snapshotsOfConversation } from "./state.ts";
 
 export function viewOf(state: SessionState): SessionView {
@@ -26,7 +27,7 @@ export function viewOf(state: SessionState): SessionView {
     queued: state.queue.length,
     decision,
     lastDecision: decision?.id ?? state.verdicts.at(-1)?.decision ?? null,
-    note: state.note ?? state.snapshots.fault,
+    note: state.note ?? state.snapshots.fault ?? noteOnLeftOut(state),
     failedSteps: state.steps.filter(({ record }) => record.outcome === "failed").map((step) => step.name),
     timings: state.timings,
     definition: state.plan.definition,

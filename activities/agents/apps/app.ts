@@ -1,6 +1,7 @@
 import type { Existence } from "../../../workflows/contract/activities.ts";
 import type { AgentOptions, Argv } from "../../../workflows/contract/config.ts";
 import type { Agent } from "../agent.ts";
+import type { Unpacked } from "../bridge/briefing.ts";
 
 /**
  * An agent that Holdfast knows without a preset. The host reads its fields. Its methods run inside the sandbox, in the
@@ -21,6 +22,8 @@ export interface App {
   /** For an app that keeps a live database: commands that save one conversation to a file, and load it. */
   transfer?: Agent["transfer"];
   login: Login;
+  /** Where it can take less than others of `instructions` and `context_files`. */
+  maxInstructionBytes?: number;
   /** What is pasted after each message. */
   pasteEnding?: string;
   /** Prepares the home, and gives what to run. In a terminal, the app must write its own status lines. */
@@ -68,6 +71,7 @@ export interface Launch extends Place, Omit<Order, "inUserHome" | "loginFolder">
   keepSettings: boolean;
   /** A folder of this session alone, for files that the command names. */
   scratch: string;
+  briefing: Unpacked;
 }
 
 export interface Command {

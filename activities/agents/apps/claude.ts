@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { quote } from "../../host/shell-word.ts";
-import { editJson, hasContent, namesBelow } from "../bridge/home-files.ts";
+import { instructionsFile, mcpServers } from "../bridge/briefing.ts";
+import { editJson, hasContent, namesBelow, writeText } from "../bridge/home-files.ts";
 import { hook } from "../bridge/hook.ts";
 import { type App, type Launch, type Place, type Report, UUID } from "./app.ts";
 
@@ -28,6 +29,7 @@ export const claude: App = {
         "claude",
         ...conversation(launch),
         ...(headless ? HEADLESS : ["--settings", JSON.stringify(seatSettings())]),
+        ...briefed(launch),
         ...(model ? ["--model", model] : []),
         // Left to itself, it lets a newer model approve its own tools.
         permissions === "bypass" ? "--dangerously-skip-permissions" : "--permission-mode=default",
@@ -66,6 +68,22 @@ function conversation({ token, resume, fork }: Launch): string[] {
   if (token === null) return [];
   if (fork) return ["--resume", token, "--fork-session"];
   return [resume ? "--resume" : "--session-id", token];
+}
+
+function briefed({ briefing }: Launch): string[] {
+  const { folder, instructions, skills, servers } = briefing;
+  const json = (name: string, value: object): string => writeText(join(folder, name), JSON.stringify(value));
+  const options: string[] = [];
+  if (instructions) {
+    // With a snapshot, a resumed conversation would keep the instructions that it began with.
+    options.push(`--append-system-prompt-file=${instructionsFile(briefing)}`, "--system-prompt-snapshot=off");
+  }
+  if (skills.length > 0) {
+    json(".claude-plugin/plugin.json", { name: "holdfast" });
+    options.push(`--plugin-dir=${folder}`, `--add-dir=${join(folder, "skills")}`);
+  }
+  if (servers.length > 0) options.push(`--mcp-config=${json("servers.json", { mcpServers: mcpServers(briefing) })}`);
+  return options;
 }
 
 function seatSettings(): object {

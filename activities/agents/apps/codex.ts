@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { quote } from "../../host/shell-word.ts";
+import { instructionsWithSkills, type Server } from "../bridge/briefing.ts";
 import { hasContent, namesBelow, readText } from "../bridge/home-files.ts";
 import { hook } from "../bridge/hook.ts";
 import { type App, type Launch, type Place, UUID } from "./app.ts";
@@ -16,10 +17,16 @@ export const codex: App = {
   reportsCost: false,
   files: [".codex/sessions"],
   login: { keys: KEYS, folder: ".codex", movedTo: (env) => env.CODEX_HOME, files: ["auth.json"] },
+  // They go into one argument, which Linux limits to 128 KiB.
+  maxInstructionBytes: 100_000,
 
   launch(launch) {
     const { headless, token, resume, fork, model, permissions, args } = launch;
-    const settings = { ...provider(launch), ...(headless ? scanSettings(launch) : seatSettings(launch)) };
+    const settings = {
+      ...provider(launch),
+      ...briefed(launch),
+      ...(headless ? scanSettings(launch) : seatSettings(launch)),
+    };
     return {
       argv: [
         "codex",
@@ -66,6 +73,20 @@ export const codex: App = {
 };
 
 const folderOf = ({ home, env }: Place): string => env.CODEX_HOME || join(home, ".codex");
+
+function briefed({ briefing, env }: Launch): object {
+  const instructions = instructionsWithSkills(briefing);
+  // A local server gets only the variables that are named, and has no network without the proxy's.
+  const shared = Object.keys(env).filter((name) => /_proxy$|^HOLDFAST_(?!MCP_)/i.test(name));
+  const entryOf = (server: Server): object =>
+    "url" in server
+      ? { url: server.url, env_http_headers: server.variables }
+      : { command: "/bin/sh", args: [server.script], env_vars: [...shared, ...Object.values(server.variables)] };
+  return {
+    ...(instructions && { developer_instructions: instructions }),
+    ...Object.fromEntries(briefing.servers.map((server) => [`mcp_servers.${server.name}`, entryOf(server)])),
+  };
+}
 
 function seatSettings({ workspace }: Launch): object {
   return {

@@ -1,5 +1,6 @@
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { mcpServers } from "../bridge/briefing.ts";
 import { hasContent, merged, namesBelow, readSettings, writeText } from "../bridge/home-files.ts";
 import type { Launch } from "./app.ts";
 import { geminiFolder } from "./gemini-chats.ts";
@@ -20,6 +21,7 @@ interface Settings {
 export function placeGeminiSettings(launch: Launch): Record<string, string> {
   const folder = geminiFolder(launch);
   const own: Settings = readSettings(join(folder, "settings.json"));
+  const { instructions, skills, servers } = launch.briefing;
   const settings = merged(own, {
     // It would delete a conversation that has rested for 30 days.
     general: { enableAutoUpdate: false, sessionRetention: { enabled: false } },
@@ -28,10 +30,14 @@ export function placeGeminiSettings(launch: Launch): Record<string, string> {
     security: { auth: { selectedType: loginKind(launch, own) } },
     hooksConfig: { enabled: true, notifications: false },
     hooks: withOurHooks(own.hooks),
+    ...((instructions || skills.length > 0) && { context: { loadMemoryFromIncludeDirectories: true } }),
+    ...(servers.length > 0 && { mcpServers: mcpServers(launch.briefing) }),
   });
-  const target = launch.keepSettings ? mirror(folder, join(launch.scratch, ".gemini")) : folder;
+  // In the home's settings, a server would outlast its key, and reach the other sessions of a shared home.
+  const isCopy = launch.keepSettings || servers.length > 0;
+  const target = isCopy ? mirror(folder, join(launch.scratch, ".gemini")) : folder;
   writeText(join(target, "settings.json"), `${JSON.stringify(settings, null, 2)}\n`);
-  return launch.keepSettings ? { GEMINI_CLI_HOME: launch.scratch } : {};
+  return isCopy ? { GEMINI_CLI_HOME: launch.scratch } : {};
 }
 
 /** Without one it opens with a question, even when it has a key. */

@@ -1,4 +1,6 @@
 import { join } from "node:path";
+import { instructionsWithSkills } from "../bridge/briefing.ts";
+import { writeText } from "../bridge/home-files.ts";
 import { inboxFile } from "../bridge/hook.ts";
 import { type App, type Launch, type Report, UUID } from "./app.ts";
 import { geminiChat } from "./gemini-chats.ts";
@@ -30,6 +32,7 @@ export const gemini: App = {
         "gemini",
         ...conversation(launch),
         ...(headless ? ["--output-format", "stream-json", `--include-directories=${workspace}`] : []),
+        ...briefed(launch),
         ...(model ? ["--model", model] : []),
         ...(permissions === "bypass" ? ["--approval-mode", "yolo"] : []),
         ...args,
@@ -69,6 +72,14 @@ export const gemini: App = {
 };
 
 const failure = ({ message }: { message: string }): Report => ({ event: "error", message });
+
+/** It reads the GEMINI.md of each folder that is included, and its tools may read the skills there. */
+function briefed({ briefing }: Launch): string[] {
+  const instructions = instructionsWithSkills(briefing);
+  if (!instructions) return [];
+  writeText(join(briefing.folder, "GEMINI.md"), instructions);
+  return [`--include-directories=${briefing.folder}`];
+}
 
 function conversation(launch: Launch): string[] {
   const { token, resume, fork } = launch;

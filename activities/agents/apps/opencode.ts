@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { readSettings, writeText } from "../bridge/home-files.ts";
+import { instructionsFile, type Server } from "../bridge/briefing.ts";
+import { merged, parseSettings, readSettings, writeText } from "../bridge/home-files.ts";
 import { inboxFile } from "../bridge/hook.ts";
 import type { App, Launch, Report } from "./app.ts";
 import { PROVIDER_KEYS } from "./provider-keys.ts";
@@ -38,6 +39,7 @@ export const opencode: App = {
       env: {
         OPENCODE_DISABLE_AUTOUPDATE: "1",
         OPENCODE_PERMISSION: JSON.stringify(rules(launch)),
+        ...briefed(launch),
         ...(!headless && { OPENCODE_TUI_CONFIG: terminalSettings(launch) }),
       },
       // One of its two plugin loaders reads the project's folder, even with OPENCODE_DISABLE_PROJECT_CONFIG.
@@ -76,6 +78,29 @@ function rules({ headless, workspace, permissions, env }: Launch): object {
     ...(headless && { external_directory: { [join(workspace, "*")]: "allow" } }),
     ...JSON.parse(env.OPENCODE_PERMISSION || "{}"),
   };
+}
+
+/** Adds to the settings that the session's `env` gives it. */
+function briefed({ briefing, env }: Launch): Record<string, string> {
+  const { folder, instructions, skills, servers } = briefing;
+  if (!instructions && skills.length + servers.length === 0) return {};
+  const own: { instructions?: string[]; skills?: { paths?: string[] } } = parseSettings(
+    env.OPENCODE_CONFIG_CONTENT,
+    "OPENCODE_CONFIG_CONTENT",
+  );
+  // Values, not its {env:NAME}, which it pastes into the JSON unescaped.
+  const headersOf = ({ variables }: Server): object =>
+    Object.fromEntries(Object.entries(variables).map(([header, variable]) => [header, env[variable]]));
+  const entryOf = (server: Server): object =>
+    "url" in server
+      ? { type: "remote", url: server.url, headers: headersOf(server) }
+      : { type: "local", command: ["/bin/sh", server.script] };
+  const settings = merged(own, {
+    ...(instructions && { instructions: [...(own.instructions ?? []), instructionsFile(briefing)] }),
+    ...(skills.length > 0 && { skills: { paths: [...(own.skills?.paths ?? []), join(folder, "skills")] } }),
+    mcp: Object.fromEntries(servers.map((server) => [server.name, entryOf(server)])),
+  });
+  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(settings) };
 }
 
 function terminalSettings({ scratch, resume, fork, env }: Launch): string {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { instructionsFile, mcpServers } from "../bridge/briefing.ts";
 import { namesBelow, readText } from "../bridge/home-files.ts";
 import { inboxFile } from "../bridge/hook.ts";
 import { type App, type Launch, type Place, type Report, UUID } from "./app.ts";
@@ -20,7 +21,7 @@ export const pi: App = {
   },
 
   launch(launch) {
-    const { headless, workspace, model, permissions, args } = launch;
+    const { headless, workspace, model, permissions, args, briefing } = launch;
     return {
       argv: [
         "pi",
@@ -28,11 +29,16 @@ export const pi: App = {
         // Its usual folder. Unless that is named, even an untrusted project's settings can move it.
         ...["--session-dir", join(sessionsOf(launch), `--${workspace.slice(1).replace(/[/\\:]/g, "-")}--`)],
         ...conversation(launch),
+        ...(briefing.instructions ? ["--append-system-prompt", instructionsFile(briefing)] : []),
+        ...briefing.skills.flatMap(({ name }) => ["--skill", join(briefing.folder, "skills", name)]),
         ...(model ? ["--model", model] : []),
         ...(headless ? ["--print", "--mode", "json", "--no-approve"] : ["--approve"]),
         ...args,
       ],
-      env: { PI_SKIP_VERSION_CHECK: "1" },
+      env: {
+        PI_SKIP_VERSION_CHECK: "1",
+        HOLDFAST_SERVERS: JSON.stringify(mcpServers(briefing, { exposure: "direct" })),
+      },
     };
   },
 

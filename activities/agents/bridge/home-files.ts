@@ -44,12 +44,14 @@ export function editJson(path: string, changes: object): void {
 }
 
 /** Reads a file of JSON with comments. An absent one has no settings. */
-export function readSettings(path: string): object {
-  const text = readText(path)?.replace(/("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g, "$1");
+export const readSettings = (path: string): object => parseSettings(readText(path), path);
+
+export function parseSettings(written: string | undefined, source: string): object {
+  const text = written?.replace(/("(?:\\.|[^"\\])*")|\/\/.*|\/\*[\s\S]*?\*\//g, "$1");
   try {
     return JSON.parse(text?.trim() || "{}");
   } catch (cause) {
-    throw new Error(`${path} is not valid JSON, and was left as it is. Mend it or delete it.`, { cause });
+    throw new Error(`${source} is not valid JSON, and was left as it is. Mend it or delete it.`, { cause });
   }
 }
 

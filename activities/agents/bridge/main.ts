@@ -2,10 +2,12 @@
 //   bridge terminal APP ORDER         prepares the home, and prints the shell command that becomes the app
 //   bridge headless APP ORDER PROMPT  prepares the home, and runs the app on the prompt
 //   bridge exists APP TOKEN                prints present, gone or unknown
+
 import { dirname, join } from "node:path";
 import { quote } from "../../host/shell-word.ts";
 import type { App, Command, Order, Place } from "../apps/app.ts";
 import { findApp } from "../apps/apps.ts";
+import { unpackBriefing } from "./briefing.ts";
 import { runHeadless } from "./headless.ts";
 import { inboxFile } from "./hook.ts";
 import { shareLogin } from "./share-login.ts";
@@ -17,7 +19,9 @@ async function prepare(app: App, { inUserHome, loginFolder, ...order }: Order, h
   const keepSettings = inUserHome || Boolean(app.login.movedTo?.(env));
   const login = keepSettings ? {} : shareLogin(app.login, place.home, loginFolder && env.HOLDFAST_LOGIN);
   const scratch = join(dirname(env.HOLDFAST_STATUS_FILE ?? ""), app.name);
-  const command = await app.launch({ ...order, ...place, headless, keepSettings, scratch });
+  // A scanned repository must not choose what a server's command, such as npx, runs.
+  const briefing = unpackBriefing(join(scratch, "briefing"), headless ? place.home : place.workspace);
+  const command = await app.launch({ ...order, ...place, headless, keepSettings, scratch, briefing });
   return { ...command, env: { ...login, ...command.env } };
 }
 

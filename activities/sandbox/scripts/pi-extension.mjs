@@ -8,6 +8,8 @@ function report(event, more) {
 }
 
 export default function holdfast(pi) {
+  // No option takes MCP servers.
+  for (const entry of Object.entries(JSON.parse(process.env.HOLDFAST_SERVERS ?? "{}"))) pi.registerMcpServer(...entry);
   pi.registerFlag("ask", { type: "boolean", description: "Ask before a tool that can change something" });
   pi.on("tool_call", async ({ toolName, input }, { hasUI, ui }) => {
     if (!pi.getFlag("ask") || READ_ONLY.includes(toolName)) return;

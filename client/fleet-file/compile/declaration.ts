@@ -22,6 +22,7 @@ const ALTERNATIVES: readonly (readonly string[])[] = [
   ["prompt", "prompt_file"],
   ["dir", "repo"],
   ["cron", "every"],
+  ["command", "url"],
 ];
 
 export function declare(kind: Declaration["kind"], place: Place, defaults: Place): Declaration {
@@ -52,8 +53,9 @@ function merge(
   own: Record<string, unknown>,
   key?: string,
 ): Record<string, unknown> {
-  // The keys of `env` are the user's words, not ours.
-  const replaced = key === "env" ? [] : ALTERNATIVES.filter((group) => group.some((name) => name in own)).flat();
+  // The keys of `env` and `mcp` are the user's words, not ours.
+  const replaced =
+    key === "env" || key === "mcp" ? [] : ALTERNATIVES.filter((group) => group.some((name) => name in own)).flat();
   const merged = Object.fromEntries(Object.entries(inherited).filter(([name]) => !replaced.includes(name)));
   for (const [name, value] of Object.entries(own)) {
     const base = merged[name];

@@ -17,6 +17,10 @@ export class ProtectedFiles {
     if (isFile(path)) this.#paths.add(realpathSync(path));
   }
 
+  addFolder(path: string): void {
+    this.#paths.add(realpathSync(path));
+  }
+
   /** For a command that runs on the host, where any file that it names may steer it. */
   addNamedBy(argv: Argv, cwd: string | undefined): void {
     const words = commandsOf(argv, this.#env).flat();

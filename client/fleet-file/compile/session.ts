@@ -2,6 +2,7 @@ import { gitEnvOf } from "../../../activities/repos/git-environment.ts";
 import type { SessionConfig } from "../../../workflows/contract/config.ts";
 import { absolutePath } from "../paths.ts";
 import { readText } from "../read-text.ts";
+import { compileBriefing } from "./briefing.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
 import { compileProgram } from "./program.ts";
@@ -23,13 +24,16 @@ export function compileSession(
   const secrets = secretNames(keys.secrets ?? [], session.placeOf("secrets"), context);
   const setup = compileSetup(session, context);
   for (const { argv } of setup) context.protectedFiles.addScriptsOf(argv, workspace);
+  const briefing = program && compileBriefing(session, program.program, workspace, context);
+  const others = [...setup, ...(briefing?.servers ?? [])].flatMap((each) => each.secrets);
   const shared = {
     fleet: context.fleet,
     name: session.name,
     prompt: compilePrompt(session, context),
+    briefing,
     env: keys.env ?? {},
     secrets,
-    secretSources: sourcesOf([...secrets, ...setup.flatMap((step) => step.secrets)], context),
+    secretSources: sourcesOf([...secrets, ...others], context),
     setup,
     sandbox: compileSandbox(session, context),
     plugins: context.plugins.config,

@@ -67,7 +67,7 @@ function describe({ value, path }: Place): string {
   if (typeof value !== "string") return String(value);
   // People paste a secret's value where its source belongs, and a webhook's URL may be one.
   const mayBeWebhook = path[0] === "notify" && path.length < 3;
-  return path.includes("secrets") || path.includes("env") || mayBeWebhook ? "other text" : quote(value);
+  return ["secrets", "env", "headers"].some((key) => path.includes(key)) || mayBeWebhook ? "other text" : quote(value);
 }
 
 function quote(text: string): string {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { briefingShape } from "./briefing-keys.ts";
 import { duration, interval, timeLimit } from "./duration.ts";
 import { HOST_NAME } from "./host-name.ts";
 import { receiverKeys } from "./notify-keys.ts";
@@ -66,6 +67,7 @@ const sessionShape = {
   model: text.describe("The model, as a built-in agent names it"),
   permissions: z.enum(["ask", "bypass"]).describe("Whether a built-in agent asks before it uses a tool"),
   login: z.enum(["user", "private"]).describe("Whether a built-in agent shares your own login"),
+  ...briefingShape,
   args: listOf(word).describe("Extra arguments for the agent, command or scanner"),
   env: orEmpty(z.record(sessionVariableName, word)).describe("Variables for the session's jobs"),
   secrets: listOf(text).describe("The declared secrets that the agent, command or scanner gets"),

@@ -22,6 +22,7 @@ function homeWith(path: string, text: string): Launch {
     headless: false,
     keepSettings: false,
     scratch: join(home, "s"),
+    briefing: { folder: join(home, "s/briefing"), instructions: "", skills: [], servers: [] },
   };
 }
 

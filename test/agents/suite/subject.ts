@@ -14,6 +14,8 @@ export interface Subject {
   shell(command: string): ToolCall;
   /** A call that it asks about first. An app that never asks has none. */
   guardedShell?(command: string): ToolCall;
+  /** Its call of an MCP server's tool. */
+  mcpTool(server: string, tool: string): ToolCall;
   /** What is typed to begin another conversation. */
   clear: string;
   /** Where its conversations are, for an app whose snapshots copy no files. */
@@ -34,6 +36,8 @@ interface Trial extends Record<string, unknown> {
   reply?(request: Request): Reply | Promise<Reply>;
   /** The session has no API key, and the model takes only this token. */
   loginToken?: string;
+  /** More of the fleet's secrets. */
+  declared?: object;
 }
 
 /** Runs tmux on the terminal of the seat `a`. */
@@ -49,7 +53,7 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
   return async (
     { onTestFinished, task }: TestContext,
     kind: "seats" | "scans",
-    { reply = () => "Noted.", loginToken, ...keys }: Trial,
+    { reply = () => "Noted.", loginToken, declared, ...keys }: Trial,
   ) => {
     const model = await startModel(reply, loginToken);
     const login = loginToken && { secrets: [], ...subject.loggedIn?.keys?.(model.url) };
@@ -58,7 +62,7 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
     const session = { agent: subject.name, secrets: [subject.keyVariable], sandbox };
     const fleet = await home.fleet(
       {
-        secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" } },
+        secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" }, ...declared },
         [kind]: { a: { ...session, ...subject.keys(model.url), ...login, ...keys } },
       },
       { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY: "sk-dummy-0123456789abcdefghijklmnop" },

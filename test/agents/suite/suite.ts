@@ -1,5 +1,6 @@
 import { describe } from "vitest";
 import { testHome } from "../../support/fleet.ts";
+import { briefingTests } from "./briefings.ts";
 import { copyTests } from "./copies.ts";
 import { loginTests } from "./logins.ts";
 import { scanTests } from "./scans.ts";
@@ -14,6 +15,7 @@ export function testAgent(subject: Subject, more?: (bench: Bench) => void): void
     copyTests(subject, bench);
     scanTests(subject, bench);
     loginTests(subject, bench);
+    briefingTests(subject, bench);
     more?.(bench);
   });
 }

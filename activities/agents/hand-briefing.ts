@@ -1,0 +1,54 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { type LeftOut, type McpServer, SECRET_IN_HEADER } from "../../workflows/contract/briefing.ts";
+import { readIfPresent } from "../host/atomic-file.ts";
+import { placeInInbox } from "../sandbox/inbox.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { isMissingSecret } from "../secrets/optional.ts";
+import { secretsForJob } from "../secrets/resolve.ts";
+import { PARCEL, type Parcel } from "./bridge/briefing.ts";
+
+/**
+ * Puts the briefing where the bridge finds it. That file holds no secret: it names variables of the job, which this
+ * gives. They are not named for their secrets, or a server's API key would become the agent's.
+ */
+export async function handBriefing(sandbox: Sandbox): Promise<{ env: Record<string, string>; leftOut: LeftOut[] }> {
+  const { host, ref, config, paths, agent } = sandbox;
+  const env: Record<string, string> = {};
+  if (!config.briefing || !agent.app) {
+    rmSync(join(paths.inbox, PARCEL), { force: true });
+    return { env, leftOut: [] };
+  }
+
+  const carry = ([name, value]: [string, string]): [string, string] => {
+    const variable = `HOLDFAST_MCP_${Object.keys(env).length}`;
+    env[variable] = value;
+    return [name, variable];
+  };
+  const parcel: Parcel = { ...config.briefing, servers: [], leftOut: [] };
+  for (const server of config.briefing.servers) {
+    try {
+      const values = valuesFor(server, await secretsForJob(host, ref.sessionId, config, server.secrets));
+      const variables = Object.fromEntries(values.map(carry));
+      const how = "url" in server ? { url: server.url } : { argv: server.argv, env: { ...config.env, ...server.env } };
+      parcel.servers.push({ name: server.name, variables, ...how });
+    } catch (error) {
+      if (!isMissingSecret(error)) throw error;
+      parcel.leftOut.push({ server: server.name, cause: error.message });
+    }
+  }
+  placeInInbox(paths, PARCEL, JSON.stringify(parcel));
+  return { env, leftOut: parcel.leftOut };
+}
+
+/** What the last launch went without, also for an attempt that only adopts its job. */
+export async function lastLeftOut({ paths }: Sandbox): Promise<LeftOut[]> {
+  const parcel = await readIfPresent(join(paths.inbox, PARCEL));
+  return parcel ? (JSON.parse(parcel.toString()) as Parcel).leftOut : [];
+}
+
+function valuesFor(server: McpServer, secrets: Record<string, string>): [string, string][] {
+  if (!("url" in server)) return Object.entries(secrets);
+  const filled = (value: string): string => value.replace(SECRET_IN_HEADER, (_, name) => secrets[name] ?? "");
+  return Object.entries(server.headers).map(([header, value]) => [header, filled(value)]);
+}

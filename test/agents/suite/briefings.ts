@@ -1,0 +1,118 @@
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { text } from "node:stream/consumers";
+import { expect, type TestContext, test } from "vitest";
+import { eventually } from "../../support/fleet.ts";
+import { allProcesses } from "../../support/processes.ts";
+import { commitFiles } from "../../support/repositories.ts";
+import { answer, fingerprint } from "./mcp-server.mjs";
+import type { Reply, Request } from "./model.ts";
+import { RESUMED } from "./seats.ts";
+import type { Bench, Subject } from "./subject.ts";
+
+const NOTICE = /MCP server \\"keyless\\" was left out/g;
+
+/** Files, secrets and a remote server, and the keys of a session that has them all. */
+async function briefing({ onTestFinished }: TestContext) {
+  const dir = mkdtempSync(join(tmpdir(), "holdfast-briefing-"));
+  const canary = randomUUID();
+  // With characters that an app might expand, or fail to escape.
+  const token = `${canary}$HOME"'\\z`;
+  const files = {
+    "style.md": "context-one",
+    "skills/release/SKILL.md": "---\nname: release\ndescription: skill-summary\n---\nRun run.sh.\n",
+    "skills/release/run.sh": "echo skill-$((6 * 7))\n",
+    token,
+  };
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(dir, name)), { recursive: true });
+    writeFileSync(join(dir, name), content, { mode: 0o700 });
+  }
+  const script = join(dir, "server.mjs");
+  copyFileSync(new URL("mcp-server.mjs", import.meta.url), script);
+
+  const remote = createServer(async (request, response) => {
+    if (request.method !== "POST") return response.writeHead(405).end();
+    const said = answer(JSON.parse(await text(request)), `remote ${fingerprint(request.headers.authorization)}`);
+    return response.writeHead(said ? 200 : 202, { "content-type": "application/json" }).end(said);
+  });
+  await once(remote.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => {
+    remote.close().closeAllConnections();
+    rmSync(dir, { recursive: true });
+  });
+
+  const url = `http://127.0.0.1:${(remote.address() as AddressInfo).port}/mcp`;
+  const keys = {
+    declared: { TOKEN: { file: join(dir, "token") }, ABSENT: { env: "ABSENT" } },
+    permissions: "bypass",
+    sandbox: { network: "host", mounts: [script] },
+    instructions: 'instructed-"so"',
+    context_files: [join(dir, "style.md")],
+    skills: [join(dir, "skills")],
+    mcp: {
+      local: { command: ["node", script, "serve"], env: { GREETING: "hello" }, secrets: ["TOKEN"] },
+      remote: { url, headers: { Authorization: `Bearer \${TOKEN}` } },
+      keyless: { command: ["node", script, "serve"], secrets: ["ABSENT"] },
+    },
+  };
+  const results = [`hello ${fingerprint(token)}`, `remote ${fingerprint(`Bearer ${token}`)}`, "skill-42"];
+  return { dir, keys, canary, results };
+}
+
+export function briefingTests(subject: Subject, bench: Bench): void {
+  const report = '[ -z "$HOLDFAST_OUT" ] || echo [] > "$HOLDFAST_OUT/findings.json"';
+  const calls = [subject.mcpTool("local", "whoami"), subject.mcpTool("remote", "whoami")];
+  calls.push(subject.shell(`/holdfast/run/${subject.name}/briefing/skills/release/run.sh; ${report}`));
+
+  /** Makes each call in turn, whenever it is asked to. */
+  function useEverything(): (request: Request) => Reply {
+    let next = calls.length;
+    return ({ news }) => {
+      if (news.includes("Use-everything")) next = 0;
+      const call = calls[next++];
+      return call ? { call } : "Done.";
+    };
+  }
+
+  function expectBriefed(requests: Request[], words: string[]): void {
+    const [history, news] = [requests.at(-1)?.history, requests.map((request) => request.news).join("\n")];
+    for (const each of ["instructed-", "skill-summary"]) expect(history).toContain(each);
+    for (const each of words) expect(each.startsWith("context-") ? history : news).toContain(each);
+    expect(history?.match(NOTICE)).toHaveLength(1);
+  }
+
+  test("a seat has its briefing, and the newest one after a resume", async (context) => {
+    const { dir, keys, canary, results } = await briefing(context);
+    const { fleet, model } = await bench(context, "seats", { ...keys, reply: useEverything() });
+    const before = readdirSync(fleet.dir);
+    expect(await fleet.holdfast.up()).toMatchObject([{ state: "running", note: expect.stringContaining("ABSENT") }]);
+    await fleet.holdfast.send("a", "Use-everything", { wait: true });
+    expectBriefed(model.requests.splice(0), ["context-one", ...results]);
+    expect(allProcesses().filter(({ argv }) => argv.join(" ").includes(canary))).toEqual([]);
+
+    writeFileSync(join(dir, "style.md"), "context-two");
+    await fleet.holdfast.up({ restart: true });
+    await fleet.until("a", RESUMED);
+    await fleet.holdfast.send("a", "Use-everything again", { wait: true });
+    expectBriefed(model.requests, ["context-two", ...results]);
+    expect(await fleet.events("a", "mcp:skipped")).toMatchObject([{ server: "keyless" }]);
+    expect(readdirSync(fleet.dir)).toEqual(before);
+  });
+
+  test("a scan has its briefing", async (context) => {
+    const { keys, results } = await briefing(context);
+    const scan = { ...keys, prompt: "Use-everything", repos: ["./api"], reply: useEverything() };
+    const { fleet, model } = await bench(context, "scans", scan);
+    commitFiles(join(fleet.dir, "api"), { "a.js": "" });
+    const runId = (await fleet.cli(["scan", "a", "--detach"])).stdout;
+    await eventually(async () => expect((await fleet.holdfast.run(runId)).state).not.toBe("running"));
+    expect((await fleet.holdfast.run(runId)).repos).toMatchObject([{ outcome: "scanned" }]);
+    expectBriefed(model.requests, ["context-one", ...results]);
+  });
+}
