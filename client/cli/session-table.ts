@@ -2,6 +2,7 @@ import { hostname } from "node:os";
 import { plainText } from "../../activities/host/plain-text.ts";
 import type { Decision, SessionStatus } from "../index.ts";
 import { type Cell, colors, indent, table } from "./output.ts";
+import { wrap } from "./wrap.ts";
 
 const STATE_COLORS: Partial<Record<SessionStatus["state"], (text: string) => string>> = {
   running: colors.green,
@@ -57,7 +58,7 @@ function remarksOn({ name, note, decision, failedSteps, state }: SessionStatus, 
   ];
 }
 
-const hanging = (text: string): string => indent(plainText(text)).trimStart();
+const hanging = (text: string): string => wrap(indent(plainText(text)).trimStart());
 
 export function describeDecision({ fleet, name, message, choices, snapshotAt }: Decision, withFleet: boolean): string {
   const target = /^[\w./-]+$/.test(name) ? name : JSON.stringify(name);
