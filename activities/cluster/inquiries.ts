@@ -6,6 +6,7 @@ import { waitUntil } from "../host/wait-until.ts";
 import { hasClone } from "../sandbox/git/private-clone.ts";
 import { unsavedWork } from "../sandbox/git/unsaved-work.ts";
 import { reportJob } from "../sandbox/jobs/report-job.ts";
+import { readScreen } from "../sandbox/read-screen.ts";
 import { loadSandbox } from "../sandbox/sandbox.ts";
 import { afterShown, logReader } from "../sandbox/session-log.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
@@ -33,6 +34,11 @@ export function inquiries(host: Host): Inquiries {
   return {
     reportJob: (sessionId, key) => reportJob(host, sessionId, key),
     unsavedWork: (sandbox) => workAtRisk(host, sandbox),
+
+    async readScreen(sandbox, job) {
+      const { text, live } = await readScreen(host, sandbox, job);
+      return { text: text.slice(-PIECE), live };
+    },
 
     async readLog({ sessionId, reader: id, shown, follow }) {
       const { tombstone } = sessionPaths(host.home, sessionId);

@@ -39,6 +39,7 @@ describe("from a machine that is no host", () => {
     expect(await fleet.holdfast.send("talker", "hello", { wait: true })).toMatchObject({ status: "answered" });
     expect(fleet.texts("talker")).toEqual(["hello"]);
 
+    expect(await fleet.holdfast.screen("pinned")).toMatchObject({ live: true, text: expect.stringContaining("9000") });
     const { stdout: log } = await fleet.cli(["logs", "pinned"]);
     expect(log).toMatch(/token: \S+/);
     expect(log).not.toContain("norths-own-secret");

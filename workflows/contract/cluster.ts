@@ -1,4 +1,5 @@
 import type { JobReport } from "./jobs.ts";
+import type { Screen } from "./screen.ts";
 import type { SandboxRef } from "./session.ts";
 
 /** Tells a session that its host has stopped answering. It carries the host's queue. */
@@ -53,6 +54,7 @@ export interface PresenceActivities {
 export interface Inquiries {
   /** The next piece of a log, for this reader. One that the host does not know begins after `shown`. */
   readLog(request: { sessionId: string; reader: string; shown: string; follow: boolean }): Promise<string>;
+  readScreen(sandbox: SandboxRef, job: string | null): Promise<Screen>;
   reportJob(sessionId: string, key: string): Promise<JobReport>;
   unsavedWork(sandbox: SandboxRef): Promise<string | null>;
 }
