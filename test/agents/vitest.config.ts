@@ -9,6 +9,7 @@ export default defineConfig({
     maxWorkers: 2,
     maxConcurrency: 3,
     // Some of these apps take many seconds to start, and a test starts one several times.
-    testTimeout: 300_000,
+    testTimeout: 600_000,
+    env: { TEST_WAIT_MS: "240000" },
   },
 });
