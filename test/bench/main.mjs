@@ -1,0 +1,29 @@
+// npm run bench [-- GROUP…]: measures each row beside its baseline, and prints the ratios. See docs/performance.md.
+import { availableParallelism, cpus, loadavg } from "node:os";
+import { commands } from "./rows/commands.mjs";
+import { idle } from "./rows/idle.mjs";
+import { scale } from "./rows/scale.mjs";
+import { scans } from "./rows/scans.mjs";
+import { seats } from "./rows/seats.mjs";
+import { onStage } from "./stage.mjs";
+
+const GROUPS = { commands, seats, idle, scans, scale };
+
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
+const unknown = chosen.find((name) => !(name in GROUPS));
+if (unknown) throw new Error(`There is no group ${unknown}. The groups: ${Object.keys(GROUPS).join(", ")}`);
+
+console.log(`${availableParallelism()} × ${cpus()[0].model}, Node ${process.version}, load ${loadavg()[0].toFixed(1)}`);
+for (const name of chosen) {
+  await onStage(async (stage) => {
+    for await (const row of GROUPS[name](stage)) console.log(format(row));
+  });
+}
+process.exit();
+
+function format({ work, value, baseline, target, unit = "ms" }) {
+  const figure = (number) => `${number.toFixed(number < 100 ? 1 : 0)} ${unit}`.padStart(12);
+  const ratio = value / baseline;
+  const verdict = `${ratio.toFixed(2)}× of ${target}×: ${ratio <= target ? "met" : "MISSED"}`;
+  return `${work.padEnd(40)}${figure(value)}${figure(baseline)}   ${verdict}`;
+}

@@ -1,0 +1,23 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { memoryOf } from "../stage.mjs";
+
+const COUNT = 200;
+const SETTLE_MS = 20_000;
+const WINDOW_MS = 30_000;
+
+export async function* idle(stage) {
+  stage.writeSeats(COUNT);
+  await stage.cli("engine", "start");
+  const ours = () => stage.processes().filter(({ line }) => line !== "cat");
+  const empty = memoryOf(ours());
+  await stage.cli("up");
+  await sleep(SETTLE_MS);
+
+  const cpuMs = () => ours().reduce((sum, found) => sum + found.cpuMs, 0);
+  const before = cpuMs();
+  await sleep(WINDOW_MS);
+  const value = ((cpuMs() - before) / WINDOW_MS) * 100;
+  yield { work: `${COUNT} idle seats, share of a core`, value, baseline: 3, target: 1, unit: "%" };
+  const added = (memoryOf(ours()) - empty) / COUNT;
+  yield { work: `${COUNT} idle seats, memory a seat`, value: added, baseline: 3, target: 1, unit: "MB" };
+}

@@ -1,0 +1,24 @@
+import { cpSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { timed } from "../stage.mjs";
+
+const COUNT = 100;
+
+/** Real code, on which Biome spends about a second. */
+const SOURCE = resolve("node_modules/@temporalio/workflow/src");
+const BY_HAND = `git clone -q repos/{} clones/{} && cd clones/{} &&
+  { biome lint --reporter=sarif --max-diagnostics=none . > ../{}.sarif; cd ..; rm -rf {}; }`;
+
+export async function* scans({ dir, run, cli, write }) {
+  cpSync(SOURCE, join(dir, "seed"), { recursive: true });
+  const git = (...args) => run("git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", ...args);
+  for (const args of [["init"], ["add", "."], ["commit", "-m", "Begin"], ["gc"]]) await git("-C", "seed", ...args);
+  for (let n = 0; n < COUNT; n++) await git("clone", "seed", `repos/r${n}`);
+  write({ scans: { lint: { scanner: "biome", repos: ["./repos/*"], concurrency: 2 } } });
+  await cli("engine", "start");
+
+  const baseline = await timed(() => run("sh", "-c", 'ls repos | xargs -P2 -I{} sh -c "$0"', BY_HAND));
+  const scan = () => timed(() => cli("scan", "lint", "--json"));
+  yield { work: `scan of ${COUNT} repositories`, value: await scan(), baseline, target: 1.3 };
+  yield { work: "the same, nothing changed", value: await scan(), baseline, target: 0.15 };
+}

@@ -1,0 +1,51 @@
+import { resolve } from "node:path";
+import { kill, median, medians, timed, until } from "../stage.mjs";
+
+const COUNT = 50;
+
+export async function* seats(stage) {
+  const { holdfast, run, cli, launches } = stage;
+  const baseline = (name, ...args) => run(process.execPath, resolve(`test/bench/baselines/${name}.mjs`), ...args);
+  const names = Array.from({ length: COUNT }, (_, n) => `s${n}`);
+  stage.writeSeats(COUNT + 4);
+
+  const coldStart = await timed(() => cli("engine", "start"));
+  const { address } = await holdfast.engine.status();
+  // Like the baseline's worker, ours has run one workflow before it is timed.
+  await cli("up", `s${COUNT}`);
+  await holdfast.rm([`s${COUNT}`]);
+  const empty = Number((await baseline("empty-workflows", address, String(COUNT))).stdout);
+  const up = await timed(() => cli("up", ...names));
+  yield { work: `up of ${COUNT} seats`, value: up, baseline: empty, target: 2 };
+
+  const [call, ps, send] = await medians(
+    7,
+    () => baseline("one-call", address),
+    () => cli("ps"),
+    () => cli("send", "s0", "hello"),
+  );
+  yield { work: "ps", value: ps, baseline: call, target: 1.2 };
+  yield { work: "send", value: send, baseline: call, target: 1.2 };
+
+  const spare = [1, 2, 3].map((n) => `s${COUNT + n}`);
+  const [upOne, relaunch] = [[], []];
+  for (const name of spare) {
+    const before = new Set(stage.processes().map(({ pid }) => pid));
+    upOne.push(await timed(() => cli("up", name)));
+    kill(stage.processes().find(({ pid, line }) => line === "cat" && !before.has(pid)).pid);
+    relaunch.push(await timed(() => until(() => launches(name) === 2)));
+    await holdfast.rm([name]);
+  }
+  yield { work: "agent killed, until it runs again", value: median(relaunch), baseline: median(upOne), target: 1 };
+
+  kill((await holdfast.engine.status()).workerPid);
+  const goesOn = await timed(() => holdfast.send("s1", "hello", { wait: true }));
+  yield { work: "worker killed, until work goes on", value: goesOn, baseline: coldStart, target: 2 };
+
+  await stage.killAll();
+  const back = await timed(async () => {
+    await cli("engine", "start");
+    await until(() => names.every((name) => launches(name) === 2), 50);
+  });
+  yield { work: `${COUNT} seats back after all is killed`, value: back, baseline: up + coldStart, target: 1.5 };
+}

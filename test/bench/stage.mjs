@@ -1,0 +1,117 @@
+// A throw-away home and fleet, and the means to time what is done in them.
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { execa } from "execa";
+import { connect } from "../../dist/index.js";
+
+const AGENT = `echo $$ >> "$HOLDFAST_NAME.launches"; echo '{"event":"ready"}' >> "$HOLDFAST_STATUS_FILE"; exec cat`;
+const command = ["sh", "-c", AGENT, "{session_id}"];
+const PRESET = {
+  format: 2,
+  name: "stand-in",
+  maintainer: "Holdfast",
+  command: command.slice(0, -1),
+  session: { id_pattern: "^[a-f0-9-]{36}$", start: command, resume: command },
+  status: ["ready"],
+};
+
+export async function onStage(work) {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-bench-")));
+  const [home, file] = [join(dir, "home"), join(dir, "holdfast.yaml")];
+  const env = {
+    PATH: `${resolve("node_modules/.bin")}:${process.env.PATH}`,
+    HOME: join(dir, "user"),
+    XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"),
+    HOLDFAST_HOME: home,
+  };
+  const holdfast = await connect({ home, file, env, startEngine: true });
+  const run = (program, ...args) => execa(program, args, { cwd: dir, env, extendEnv: false, stdin: "ignore" });
+  const write = (keys) => writeFileSync(file, JSON.stringify({ fleet: "bench", launch_gap: "0s", ...keys }));
+  writeFileSync(join(dir, "stand-in.yaml"), JSON.stringify(PRESET));
+
+  const stage = {
+    dir,
+    holdfast,
+    run,
+    write,
+    cli: (...args) => run(process.execPath, resolve("dist/holdfast.js"), ...args),
+    writeSeats(count) {
+      const seat = { agent: "./stand-in.yaml", setup: ["true"] };
+      write({ seats: Object.fromEntries(Array.from({ length: count }, (_, n) => [`s${n}`, seat])) });
+    },
+    launches: (seat) => readFileSync(join(dir, `${seat}.launches`), "utf8").split("\n").length - 1,
+    processes: () => processesOf(home),
+    killAll: () =>
+      until(() => {
+        const left = processesOf(home);
+        for (const signal of ["SIGSTOP", "SIGKILL"]) for (const { pid } of left) kill(pid, signal);
+        return left.length === 0;
+      }),
+  };
+  const interrupted = new Promise((done) => process.once("SIGINT", done));
+  try {
+    await Promise.race([work(stage), interrupted]);
+  } finally {
+    await holdfast.close();
+    await stage.killAll();
+    rmSync(dir, { recursive: true, force: true });
+  }
+}
+
+/** Those whose command line names the home, and all that descend from them. */
+function processesOf(home) {
+  const all = readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid) => {
+      try {
+        const stat = readFileSync(`/proc/${pid}/stat`, "utf8")
+          .replace(/^.*\) /s, "")
+          .split(" ");
+        const line = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim();
+        const cpuMs = stat.slice(11, 15).reduce((sum, ticks) => sum + ticks * 10, 0);
+        return line ? [{ pid: Number(pid), parent: Number(stat[1]), line, cpuMs }] : [];
+      } catch {
+        return [];
+      }
+    });
+  const byPid = new Map(all.map((found) => [found.pid, found]));
+  const belongs = (found) => found !== undefined && (found.line.includes(home) || belongs(byPid.get(found.parent)));
+  return all.filter(belongs);
+}
+
+/** Megabytes, with shared pages divided among those that share them. */
+export function memoryOf(processes) {
+  const kilobytes = ({ pid }) => Number(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8").match(/^Pss: +(\d+)/m)[1]);
+  return processes.reduce((sum, found) => sum + kilobytes(found), 0) / 1000;
+}
+
+export function kill(pid, signal = "SIGKILL") {
+  try {
+    process.kill(pid, signal);
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
+export async function until(condition, everyMs = 10) {
+  while (!(await condition())) await sleep(everyMs);
+}
+
+export async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+export const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+
+/** The median time of each piece of work. They take turns, so that a change in load falls on all alike. */
+export async function medians(rounds, ...works) {
+  const times = works.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, work] of works.entries()) times[index].push(await timed(work));
+  }
+  return times.map(median);
+}
