@@ -55,15 +55,19 @@ async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Prom
   const activities = activitiesOf<ScanActivities>(session.state);
   const meter = usageMeter(session.state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
   const self: Scan = { session, activities, target, meter, ending: move?.ending };
-  if (plan.placement) {
-    const scope = CancellationScope.current();
-    void CancellationScope.nonCancellable(async () => {
-      const state = await leaveLostHost(session, scope);
-      const ending = endingAfterMove(self.ending, scope.consideredCancelled);
-      await continueAsNew<typeof scan>(input, { state, atBase, usage: meter.total(), ending });
-    });
-  }
+  return plan.placement ? Promise.race([scanToEnd(self), moveWhenLost(self, input)]) : scanToEnd(self);
+}
 
+/** The session's work waits on a lost host for good, so it begins again in a new history. */
+async function moveWhenLost(self: Scan, input: ScanInput): Promise<never> {
+  const scope = CancellationScope.current();
+  const state = await CancellationScope.nonCancellable(() => leaveLostHost(self.session, scope));
+  const ending = endingAfterMove(self.ending, scope.consideredCancelled);
+  return continueAsNew<typeof scan>(input, { state, atBase: self.target.atBase, usage: self.meter.total(), ending });
+}
+
+async function scanToEnd(self: Scan): Promise<RepoEnding> {
+  const { session, target } = self;
   const ending = await scanRepository(self).catch((error) => {
     if (!isCancellation(error) && !codeOf(error)) throw error;
     const outcome = isCancellation(error) ? "cancelled" : "failed";
@@ -71,7 +75,9 @@ async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Prom
       record(self, { outcome, error: outcome === "failed" ? reasonOf(error) : null }),
     );
   });
-  await CancellationScope.nonCancellable(() => endSession(session, { runId: repo.runId, outcome: ending.outcome }));
+  await CancellationScope.nonCancellable(() =>
+    endSession(session, { runId: target.repo.runId, outcome: ending.outcome }),
+  );
   return ending;
 }
 

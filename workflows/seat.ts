@@ -26,8 +26,15 @@ export async function seat(input: SeatInput): Promise<void> {
   for (const chore of [captureFromListing, takeSnapshots, beat]) {
     void CancellationScope.nonCancellable(() => chore(session));
   }
-  if (input.state.plan.placement) void CancellationScope.nonCancellable(() => surviveHost(session, orders));
 
+  if (!input.state.plan.placement) return liveToEnd(session, orders);
+  await Promise.race([
+    liveToEnd(session, orders),
+    CancellationScope.nonCancellable(() => surviveHost(session, orders)),
+  ]);
+}
+
+async function liveToEnd(session: Session, orders: Orders): Promise<void> {
   try {
     await live(session, orders);
   } catch (error) {

@@ -17,7 +17,7 @@ export function clusterActivities(
 ): ClusterActivities & Pick<RunActivities, "openRun"> {
   return {
     place: placer(host, ownQueue, getClient),
-    supersede: (hostQueue, sessionId, how) => leaveWord(host.store, hostQueue, sessionId, { do: how }),
+    supersede: (hostQueue, sessionId, word) => leaveWord(host.store, hostQueue, sessionId, word),
 
     async raiseAlarm(hostQueue) {
       const { workflow } = getClient();

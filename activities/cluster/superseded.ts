@@ -14,13 +14,15 @@ const keyOf = (hostQueue: string, sessionId: string): string => `${folderOf(host
 export const readWord = (store: Store, hostQueue: string, sessionId: string): Promise<Supersession | undefined> =>
   getRecord(store, keyOf(hostQueue, sessionId));
 
-export const leaveWord = (store: Store, hostQueue: string, sessionId: string, word: Supersession): Promise<void> =>
-  putRecord(store, keyOf(hostQueue, sessionId), word);
+export async function leaveWord(store: Store, hostQueue: string, sessionId: string, word: Supersession): Promise<void> {
+  if ((await readWord(store, hostQueue, sessionId))?.from === word.from) return;
+  await putRecord(store, keyOf(hostQueue, sessionId), word);
+}
 
 /** A session may be placed on a host that it once left, but only after that has stopped what it left there. */
 export async function mayReturn(store: Store, hostQueue: string, sessionId: string): Promise<boolean> {
   const word = await readWord(store, hostQueue, sessionId);
-  if (word?.doneAt) await store.remove(keyOf(hostQueue, sessionId));
+  if (word?.doneAt) await putRecord(store, keyOf(hostQueue, sessionId), { ...word, do: "stop" });
   return !word || word.doneAt !== undefined;
 }
 
@@ -34,7 +36,7 @@ export function sweeper({ home, store }: Host, hostQueue: string): () => Promise
     const paths = sessionPaths(home, sessionId);
     await stopSandbox(paths);
     if (word.do === "discard") for (const path of [paths.grant, paths.root]) await removeTree(path);
-    await leaveWord(store, hostQueue, sessionId, { ...word, doneAt: Date.now() });
+    await putRecord(store, keyOf(hostQueue, sessionId), { ...word, doneAt: Date.now() });
   }
 
   let last: Promise<unknown> = Promise.resolve();

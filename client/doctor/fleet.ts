@@ -22,7 +22,7 @@ export async function checkFleetFile(context: Context, file: string | undefined)
   };
   try {
     const { name, seats, scans } = await context.loadFleet();
-    for (const config of [...seats, ...scans]) checkProgram(config);
+    if ((await context.server()).kind === "embedded") for (const config of [...seats, ...scans]) checkProgram(config);
     await checkImages([...seats, ...scans], context.env);
     return ok(`${name} is valid.`);
   } catch (error) {

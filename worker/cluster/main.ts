@@ -33,10 +33,13 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
   const { stayAlive, announce } = presence(link, member);
   const route = { connection: await NativeConnection.connect(server.connection), namespace: server.namespace };
   const anywhere = allActivities(host, watcher);
+  // A session that has left this host may end on any, and its files must not go before its processes.
+  const destroySandbox: typeof anywhere.destroySandbox = (...args) =>
+    sweep().then(() => anywhere.destroySandbox(...args));
   const workers = await Promise.all([
     sharedWorker(host, {
       ...route,
-      activities: durable({ ...anywhere, ...clusterActivities(host, member.queue, anywhere) }),
+      activities: durable({ ...anywhere, ...clusterActivities(host, member.queue, anywhere), destroySandbox }),
     }),
     activityWorker(host, {
       ...route,

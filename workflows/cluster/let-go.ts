@@ -14,7 +14,8 @@ export async function letGo(
   how: Supersession["do"],
   amend: (state: SessionState) => void = () => {},
 ): Promise<SessionState> {
-  await clusterActivities().supersede(session.state.hostQueue, session.state.sessionId, how);
+  const { hostQueue, sessionId } = session.state;
+  await clusterActivities().supersede(hostQueue, sessionId, { do: how, from: workflowInfo().runId });
   await session.published();
 
   // A copy, so that none of that waiting work wakes up to the change.

@@ -30,6 +30,8 @@ export interface HostInfo {
 export interface Supersession {
   /** `stop` ends its processes. `leave` also refuses its results, and `discard` deletes its files too. */
   do: "stop" | "leave" | "discard";
+  /** The history that left it, which leaves no other. So a late attempt cannot have it carried out twice. */
+  from: string;
   /** When the host did so. */
   doneAt?: number;
 }
@@ -40,7 +42,7 @@ export interface ClusterActivities {
   place(session: { sessionId: string; kind: SessionKind; pin?: string }): Promise<HostInfo | null>;
   /** Signals the host's sessions that have yet to hear of its silence. Gives how many sessions it has. */
   raiseAlarm(hostQueue: string): Promise<number>;
-  supersede(hostQueue: string, sessionId: string, how: Supersession["do"]): Promise<void>;
+  supersede(hostQueue: string, sessionId: string, word: Supersession): Promise<void>;
 }
 
 export interface PresenceActivities {

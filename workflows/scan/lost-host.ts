@@ -11,7 +11,7 @@ import type { SessionState } from "../session/state.ts";
 /** What a scan carries from its lost host into its next history. */
 export interface Move {
   state: SessionState;
-  atBase: boolean;
+  atBase?: boolean;
   usage: Usage | null;
   /** It had come to this, and has only to record it. */
   ending?: RepoEnding;

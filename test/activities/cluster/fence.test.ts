@@ -10,8 +10,8 @@ test("a host writes nothing for a session that has left it, until it has swept a
   const storeOf = (queue: string, sessionId: string) => fenced(host, queue, () => sessionId).store;
   const late = storeOf("old", "moved");
   await late.put("result", "early");
-  await leaveWord(host.store, "old", "moved", { do: "discard" });
-  await leaveWord(host.store, "old", "stopped", { do: "stop" });
+  await leaveWord(host.store, "old", "moved", { do: "discard", from: "first" });
+  await leaveWord(host.store, "old", "stopped", { do: "stop", from: "first" });
 
   for (const write of [() => late.put("result", "late"), () => late.create("other", ""), () => late.remove("result")]) {
     await expect(write()).rejects.toThrow("has left this host");
@@ -24,5 +24,6 @@ test("a host writes nothing for a session that has left it, until it has swept a
   await sweeper(host, "old")();
   await expect(late.put("result", "late")).rejects.toThrow("has left this host");
   expect(await mayReturn(host.store, "old", "moved")).toBe(true);
+  await leaveWord(host.store, "old", "moved", { do: "discard", from: "first" });
   expect(await late.create("second-stay", "")).toBe(true);
 });
