@@ -11,7 +11,7 @@ export const REDACTED = "[redacted]";
 
 /** A shorter value would match ordinary text, and redacting that would give it away. */
 const SHORTEST_VALUE = 4;
-const SHORTEST_PART = 10;
+export const SHORTEST_PART = 10;
 
 export type Scrub = (text: string) => string;
 
@@ -26,8 +26,12 @@ export async function rememberSensitive(host: Host, sessionId: string, values: r
   }
 }
 
-/** Scrubs what this session has held, and what the others of its fleet that were given secrets hold. */
 export async function scrubber(host: Host, sessionId: string): Promise<Scrub> {
+  return scrubberOf(await sensitiveValues(host, sessionId));
+}
+
+/** What this session has held, and what the others of its fleet that were given secrets hold. */
+export async function sensitiveValues(host: Host, sessionId: string): Promise<string[]> {
   const values = new Map<string, string>();
   for (const holder of new Set([sessionId, ...(await holdersBeside(host.home, sessionId))])) {
     const folder = folderOf(host, holder);
@@ -37,17 +41,23 @@ export async function scrubber(host: Host, sessionId: string): Promise<Scrub> {
       if (sealed) values.set(name, openRecord<{ value: string }>(host.sealer, sealed, folder).value);
     }
   }
-  return scrubberOf([...values.values()]);
+  return [...values.values()];
 }
 
-export function scrubberOf(values: readonly string[]): Scrub {
-  // A terminal changes line ends and JSON escapes quotes, so a value is also looked for in those forms.
-  const forms = values
+/** A terminal changes line ends and JSON escapes quotes, so a value is also looked for in those forms. Longest first. */
+export const spellingsOf = (values: readonly string[]): string[] =>
+  values
     .flatMap((value) => [value, JSON.stringify(value).slice(1, -1), ...value.split("\n").map((line) => line.trim())])
     .filter((form) => form.length >= SHORTEST_VALUE)
     .sort((a, b) => b.length - a.length);
+
+export const patternOf = (forms: readonly string[]): RegExp =>
+  new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+
+export function scrubberOf(values: readonly string[]): Scrub {
+  const forms = spellingsOf(values);
   if (forms.length === 0) return (text) => text;
-  const pattern = new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
+  const pattern = patternOf(forms);
   return (text) => forms.reduce(withoutCutValue, text.replace(pattern, REDACTED));
 }
 

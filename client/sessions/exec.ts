@@ -6,6 +6,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { requireHere } from "../cluster/reach.ts";
 import type { Context } from "../context.ts";
 import { getSession } from "./list.ts";
+import { withScrubbedOutput } from "./scrubbed-output.ts";
 
 export interface ExecOptions {
   /** Without it, the command's standard input is empty. */
@@ -15,6 +16,8 @@ export interface ExecOptions {
   stderr?: Writable;
   /** Give the command a terminal of this size. */
   terminal?: { rows: number; columns: number };
+  /** Leave secrets and resume tokens in the output, for a file that must arrive whole. */
+  raw?: boolean;
   /** Kills the command. */
   signal?: AbortSignal;
 }
@@ -30,9 +33,19 @@ export async function exec(
   const link = await context.link();
   const session = await getSession(link, await context.fleet(), name);
   requireHere(session, `exec ${name} -- …`);
-  const { stdout = process.stdout, stderr = process.stderr, terminal, ...rest } = options;
+  const { stdout = process.stdout, stderr = process.stderr, terminal, raw, ...rest } = options;
   const command = terminal ? inTerminal(argv, terminal, context.env.TERM ?? "xterm") : argv;
-  return execInSandbox(await loadSandbox(link.host, session.sandbox), command, { ...rest, stdout, stderr });
+  const sandbox = await loadSandbox(link.host, session.sandbox);
+  if (raw) return execInSandbox(sandbox, command, { ...rest, stdout, stderr });
+
+  const { result, redacted } = await withScrubbedOutput(link.host, session, { stdout, stderr }, (output) =>
+    execInSandbox(sandbox, command, { ...rest, ...output }),
+  );
+  // Or an archive that was piped to a file would be damaged with nothing said.
+  if (redacted && !terminal) {
+    context.onWarning?.("A secret or resume token in the output was redacted. For the exact bytes, use: exec --raw");
+  }
+  return result;
 }
 
 function inTerminal(

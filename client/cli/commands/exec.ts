@@ -6,11 +6,12 @@ export const exec: AddCommand = (program) =>
   program
     .command("exec")
     .description("run a command in a session's sandbox")
-    .usage("<name> -- <command...>")
+    .usage("[options] <name> -- <command...>")
     .argument("<name>")
     .argument("<command...>")
+    .option("--raw", "leave secrets and resume tokens in the output, to copy a file out whole")
     .action(
-      action<object, [string, string[]]>(async ({ holdfast, args: [name, argv] }) => {
+      action<{ raw?: boolean }, [string, string[]]>(async ({ holdfast, args: [name, argv], options: { raw } }) => {
         const { stdin, stdout } = process;
         const interrupt = new AbortController();
         for (const signal of SIGNALS) process.once(signal, () => interrupt.abort());
@@ -20,7 +21,7 @@ export const exec: AddCommand = (program) =>
         // Raw only once the command reads, so that Ctrl-C still works while the session is looked up.
         if (terminal) stdin.once("resume", () => stdin.setRawMode(true));
         try {
-          return await holdfast.exec(name, argv, { stdin, terminal, signal: interrupt.signal });
+          return await holdfast.exec(name, argv, { stdin, terminal, raw, signal: interrupt.signal });
         } finally {
           if (terminal) stdin.setRawMode(false);
         }

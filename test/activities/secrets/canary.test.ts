@@ -104,6 +104,9 @@ test("a secret and a resume token are in no output, log, event or report, nor wh
   await fleet.until("loops", { state: "awaiting-decision" });
 
   await run("ps", "ps --json", "decisions --json", "events", "events --json", "check --json", "exec a -- env");
+  await run("exec a -- cat spilt.txt a.jsonl", "exec failed -- cat spilt.txt");
+  expect(shown.get("exec a -- cat spilt.txt a.jsonl")).toMatch(/^\[redacted\]\n.*"id":"\[redacted\]".*--raw/s);
+  expect((await fleet.cli(["exec", "--raw", "a", "--", "cat", "spilt.txt"])).stdout).toBe(SECRET);
   await run("logs a", "logs bystander", "logs failed", "logs loops", "logs finds/api", "logs breaks/api");
   await run("runs --json", "findings", "findings --json", "down --json");
   await run("rm bystander failed loops --yes");
@@ -112,6 +115,7 @@ test("a secret and a resume token are in no output, log, event or report, nor wh
   for (const line of [
     "logs a",
     "logs bystander",
+    "exec failed -- cat spilt.txt",
     "logs loops",
     "logs breaks/api",
     "ps --json",
