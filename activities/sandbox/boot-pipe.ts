@@ -1,6 +1,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { hasCode } from "../host/atomic-file.ts";
+import { namesIn } from "../host/folder.ts";
 import { isProcess } from "../host/process-identity.ts";
 import type { SessionPaths } from "./session-paths.ts";
 
@@ -29,6 +30,9 @@ export function tellBoot(paths: SessionPaths, boot: string, order?: string): boo
 }
 
 export const isBootAlive = (paths: SessionPaths, boot: string): boolean => tellBoot(paths, boot);
+
+export const isAnyBootAlive = (paths: SessionPaths): boolean =>
+  namesIn(paths.jobs).some((name) => /^boot-\d+$/.test(name) && isBootAlive(paths, name));
 
 /** The boot's outermost process. */
 export function bootPid(paths: SessionPaths, boot: string): number | null {

@@ -4,7 +4,7 @@ import { PassThrough } from "node:stream";
 import type { SnapshotResult } from "../../workflows/contract/snapshots.ts";
 import type { RunProbe } from "../agents/agent.ts";
 import { existence, PROBE_LIMIT_MS, runProbe } from "../agents/probe.ts";
-import { isBootAlive } from "../sandbox/boot-pipe.ts";
+import { isAnyBootAlive, isBootAlive } from "../sandbox/boot-pipe.ts";
 import { execInSandbox } from "../sandbox/exec.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { runFile } from "../sandbox/session-paths.ts";
@@ -38,7 +38,9 @@ export async function copyConversation(sandbox: Sandbox, token: string): Promise
 const isBooted = ({ paths, ref }: Sandbox): boolean => ref.boot !== null && isBootAlive(paths, ref.boot);
 
 async function copyFiles(sandbox: Sandbox, token: string): Promise<HomeFile[] | NoCopy> {
-  const { agent, spec } = sandbox;
+  const { agent, spec, paths } = sandbox;
+  // Any boot, before and after: a restart may overtake a copy that was asked for in the boot before.
+  const wasLive = isAnyBootAlive(paths);
   const found = [];
   for (const path of agent.files ?? []) {
     for await (const file of filesUnder(spec.folders.home, path)) {
@@ -57,14 +59,18 @@ async function copyFiles(sandbox: Sandbox, token: string): Promise<HomeFile[] | 
     if (room < 0) return TOO_LARGE;
     if (data) files.push({ path, data });
   }
-  return withoutOpenDatabases(sandbox, files);
+  return withoutOpenDatabases(sandbox, files, { mayBeOpen: wasLive || isAnyBootAlive(paths) || spec.namedHome });
 }
 
-function withoutOpenDatabases(sandbox: Sandbox, files: HomeFile[]): HomeFile[] | NoCopy {
+function withoutOpenDatabases(
+  sandbox: Sandbox,
+  files: HomeFile[],
+  { mayBeOpen }: { mayBeOpen: boolean },
+): HomeFile[] | NoCopy {
   const databases = files.filter(({ data }) => data.toString("latin1", 0, SQLITE_HEADER.length) === SQLITE_HEADER);
   const parts = databases.flatMap(({ path }) => ["", "-wal", "-shm", "-journal"].map((suffix) => path + suffix));
   if (sandbox.agent.transfer) return files.filter(({ path }) => !parts.includes(path));
-  if (databases.length > 0 && (isBooted(sandbox) || sandbox.spec.namedHome)) return { is: "in-use" };
+  if (databases.length > 0 && mayBeOpen) return { is: "in-use" };
   // Empty ones, so that a restored database never meets the log of a later one.
   const absent = parts.filter((part) => !files.some(({ path }) => path === part));
   return [...files, ...absent.map((path) => ({ path, data: NOTHING }))];

@@ -21,13 +21,15 @@ export async function restoreSnapshot(sandbox: Sandbox, { number, token, replace
   const isBooted = (): boolean => ref.boot !== null && isBootAlive(paths, ref.boot);
   const { files, exported } = await loadSnapshot(host, ref.sessionId, number);
   await rememberSensitive(host, ref.sessionId, [token]);
+  // Each restore has a boot of its own. The same snapshot may be chosen twice, and must not replace what the first saved.
+  const aside = join(SET_ASIDE, ref.boot ?? "");
 
   for (const { path, data } of files) {
     const present = await readHomeFile(home, path, SET_ASIDE_LIMIT);
     const mayBeAnothers = spec.namedHome && !path.includes(token);
     if (!isBooted()) return false;
     if (present && (!replace || mayBeAnothers || present.equals(data))) continue;
-    if (present) await writeHomeFile(home, join(SET_ASIDE, String(number), path), present);
+    if (present) await writeHomeFile(home, join(aside, path), present);
     await writeHomeFile(home, path, data);
   }
   if (exported.length === 0 || (await importIntoApp(sandbox, token, exported))) return true;

@@ -1,5 +1,6 @@
 import { CancellationScope, condition, defineSignal, setHandler } from "@temporalio/workflow";
 import { SIGNALS } from "../contract/session.ts";
+import { hasBackgroundWork } from "../session/background.ts";
 import { endBoot } from "../session/boot.ts";
 import { absorbAgentReport } from "../session/conversation.ts";
 import { closeLaunch } from "../session/launch.ts";
@@ -37,11 +38,13 @@ export async function idleUntil(session: Session, isNeeded: () => boolean): Prom
   if (!hasStirred()) await CancellationScope.nonCancellable(() => suspend(session));
 }
 
-/** Only an agent that is known to be idle, and that can come back without a decision. */
+/** Only an agent that is known to be idle, and that can come back without a decision and with no step begun anew. */
 function canSuspend(state: SessionState): boolean {
   const { conversation, pinned } = state;
   const canReturn = Boolean(conversation?.token) || conversation?.content === "none";
-  return activityOf(state) === "idle" && pinned.agent.conversation === "resumable" && canReturn;
+  return (
+    activityOf(state) === "idle" && pinned.agent.conversation === "resumable" && canReturn && !hasBackgroundWork(state)
+  );
 }
 
 async function suspend(session: Session): Promise<void> {

@@ -52,6 +52,9 @@ export async function joinBackground(state: SessionState, names: readonly string
   }
 }
 
+export const hasBackgroundWork = (state: SessionState): boolean =>
+  state.steps.some(({ record }) => isUnderWay(state, record));
+
 function isUnderWay({ boot, over }: SessionState, record: StepRecord | undefined): boolean {
   return !over && boot !== null && record?.outcome === null && record.beside?.boot === boot.key;
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { testHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
+import { commitFiles } from "../../support/repositories.ts";
 
 const { fleet: newFleet } = testHome();
 
@@ -50,6 +51,17 @@ describe.concurrent("a fork", () => {
     fleet.write({ seats: { other: { run: "cat" } } });
     expect(states(await fleet.holdfast.up({ prune: true }))).toEqual(["other running", "b stopped"]);
     expect(await fleet.holdfast.up({ seats: ["b"] })).toMatchObject([{ state: "running", lastLaunch: "resumed" }]);
+  });
+
+  test("of a seat with a private clone has a clone and a branch of its own", async () => {
+    const fleet = await newFleet({ seats: { a: agentSeat("copied", { repo: "./api" }) } });
+    commitFiles(join(fleet.dir, "api"), { "a.js": "" });
+    await fleet.holdfast.up();
+    await fleet.holdfast.send("a", "nonce", { wait: true });
+    await fleet.holdfast.fork("a", "b");
+    await fleet.holdfast.send("b", "hello", { wait: true });
+    const { stdout } = await fleet.cli(["exec", "b", "--", "sh", "-c", "git branch --show-current; ls; cat b.jsonl"]);
+    expect(stdout).toMatch(/^holdfast\/b-\w+\na\.js\nb\.jsonl\n.*"history":\["nonce"\].*is a new clone.*hello/s);
   });
 
   test("in a shared home leaves its parent's files alone, and what cannot be forked is refused", async () => {

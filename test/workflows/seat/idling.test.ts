@@ -38,6 +38,18 @@ describe.concurrent("a seat", () => {
     });
   });
 
+  test("is not suspended under a background step, which would have to begin again", async () => {
+    const setup = [{ run: "echo begun >> setup.log; until [ -e warm.go ]; do sleep 0.05; done", background: true }];
+    const fleet = await newFleet({ seats: { a: agentSeat("copied", { suspend_after: "1s", setup }), clock } });
+    await fleet.holdfast.up();
+    await twoTicksPass(fleet);
+    await fleet.holdfast.down(["clock"]);
+    fleet.touch("warm.go");
+    await fleet.until("a", { state: "suspended" });
+    expect(await fleet.events("a", "setup:done")).toHaveLength(1);
+    expect(fleet.lines("setup.log")).toEqual(["begun"]);
+  });
+
   test("has at most one heartbeat waiting, which a stop withdraws", async () => {
     const fleet = await newFleet({ seats: { a: { ...clock, prompt: "work" }, clock } });
     await fleet.holdfast.up();

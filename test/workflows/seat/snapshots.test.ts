@@ -38,6 +38,13 @@ async function restore(fleet: TestFleet, outcome: object = { state: "running", l
   return fleet.until("a", outcome);
 }
 
+function setAside(folder: string, id: string): string[] {
+  const aside = join(folder, "../.before-restore");
+  return readdirSync(aside)
+    .map((name) => readFileSync(join(aside, name, "conversations", id), "utf8"))
+    .sort();
+}
+
 describe.concurrent("a snapshot", () => {
   test("brings back a deleted conversation, without its login, and goes with its session", async () => {
     const { fleet, id, folder, transcript, stored } = await runningSeat("copied");
@@ -82,9 +89,20 @@ describe.concurrent("a snapshot", () => {
     expect(readFileSync(transcript, "utf8")).toBe("torn");
     await restore(fleet);
     expect(fleet.launches("a").at(-1)).toMatchObject({ history: ["one"] });
-    const aside = join(folder, "../.before-restore");
-    const replaced = readdirSync(aside).map((name) => readFileSync(join(aside, name, "conversations", id), "utf8"));
-    expect(replaced.sort()).toEqual(["torn", "worse"]);
+    expect(setAside(folder, id)).toEqual(["torn", "worse"]);
+  });
+
+  test("that is restored twice keeps what each restore replaced", async () => {
+    const { fleet, id, folder, transcript } = await runningSeat("copied");
+    await say(fleet, "one");
+    await fleet.holdfast.down();
+    fleet.touch(join(folder, "../refuses"));
+    await fleet.holdfast.up();
+    for (const text of ["later turns", "scraps"]) {
+      writeFileSync(transcript, text);
+      await restore(fleet, { state: "awaiting-decision" });
+    }
+    expect(setAside(folder, id)).toEqual(["later turns", "scraps"]);
   });
 
   test("of an app with a database is its export", async () => {
