@@ -1,7 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
 import { digest } from "../host/digest.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
+import { isLoginData, type LoginData, withCredentials } from "./login-changes.ts";
 
 // Apps refresh a login by renaming a new file over the old one, and the old token is then used up. A mount of the file
 // refuses that rename inside and misses it outside, Codex will not save to a file that has a hard link, and the folder
@@ -20,7 +22,7 @@ const LIMIT_BYTES = 1024 * 1024;
 /** A mirror that is no whole JSON may be in the middle of a write for this long. */
 const WRITING_MS = 10_000;
 
-/** Makes both sides agree. Where both have changed the user's stands, and no sandbox can delete it. */
+/** Makes both sides agree. Where both have changed the user's stands, and no sandbox can take anything from it. */
 export function mirrorLogin({ file, shared, note }: LoginMirror): void {
   if (!existsSync(file)) {
     for (const path of [shared, note]) rmSync(path, { force: true, recursive: true });
@@ -28,15 +30,23 @@ export function mirrorLogin({ file, shared, note }: LoginMirror): void {
   }
   const place = realpathSync(file);
   // The user's is read last, to leave it the least time to change before it is replaced.
-  const [agreed, theirs, users] = [textIn(note), loginIn(shared), loginIn(place)];
-  if (users === undefined) return;
-  const isUsersNew = digest(users) !== agreed;
+  const [agreed, theirs, text] = [textIn(note), loginIn(textIn(shared)), textIn(place)];
+  const users = loginIn(text);
+  if (text === undefined || users === undefined) return;
+  const isUsersNew = digest(text) !== agreed;
   if (!isUsersNew && theirs === undefined && isBeingWritten(shared)) return;
 
-  const newest = isUsersNew ? users : (theirs ?? users);
-  if (users !== newest) replace(place, newest);
-  if (theirs !== newest) replace(shared, newest);
+  const newest = (!isUsersNew && theirs && renewed(users, theirs)) || text;
+  if (text !== newest) replace(place, newest);
+  if (!isDeepStrictEqual(theirs, loginIn(newest))) replaceMirror(shared, newest);
   if (agreed !== digest(newest)) replace(note, digest(newest));
+}
+
+function renewed(users: LoginData, theirs: LoginData): string | undefined {
+  const login = withCredentials(users, theirs);
+  if (isDeepStrictEqual(login, users)) return undefined;
+  const text = `${JSON.stringify(login, null, 2)}\n`;
+  return Buffer.byteLength(text) <= LIMIT_BYTES ? text : undefined;
 }
 
 function textIn(path: string): string | undefined {
@@ -44,10 +54,10 @@ function textIn(path: string): string | undefined {
   return read && read.size <= LIMIT_BYTES ? read.data.toString() : undefined;
 }
 
-function loginIn(path: string): string | undefined {
-  const text = textIn(path);
+function loginIn(text = ""): LoginData | undefined {
   try {
-    return JSON.parse(text ?? "") ? text : undefined;
+    const login: unknown = JSON.parse(text);
+    return isLoginData(login) ? login : undefined;
   } catch {
     return undefined;
   }
@@ -58,9 +68,17 @@ function isBeingWritten(path: string): boolean {
   return stats?.isFile() === true && Math.abs(Date.now() - stats.mtimeMs) < WRITING_MS;
 }
 
+/** A folder in its place would refuse the rename, and so hold up every sandbox that shares the login. */
+function replaceMirror(shared: string, text: string): void {
+  if (lstatSync(shared, { throwIfNoEntry: false })?.isDirectory()) renameSync(shared, nameBeside(shared));
+  replace(shared, text);
+}
+
+const nameBeside = (path: string): string => `${path}.${randomBytes(8).toString("hex")}`;
+
 /** Unlike `replaceFile` it does not yield, so no other look at the same login comes between the read and the write. */
 function replace(path: string, text: string): void {
-  const draft = `${path}.${randomBytes(8).toString("hex")}`;
+  const draft = nameBeside(path);
   try {
     writeFileSync(draft, text, { flag: "wx", mode: 0o600, flush: true });
     renameSync(draft, path);
