@@ -22,7 +22,8 @@ import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
 import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
 import { saveUsage } from "./usage.ts";
 
-const PARTLY_SET_UP = "A setup step failed or had not finished, so no finding was closed. See: holdfast events";
+const PARTLY_SET_UP =
+  "A setup step failed or had not finished, or an MCP server was left out, so no finding was closed. See: holdfast events";
 
 /** What one repository's session asks of its host. */
 export function repoActivities(host: Host): ScanActivities {

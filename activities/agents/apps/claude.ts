@@ -80,7 +80,8 @@ function briefed({ briefing }: Launch): string[] {
   }
   if (skills.length > 0) {
     json(".claude-plugin/plugin.json", { name: "holdfast" });
-    options.push(`--plugin-dir=${folder}`, `--add-dir=${join(folder, "skills")}`);
+    // Not --add-dir, which brings a question.
+    options.push(`--plugin-dir=${folder}`, `--allowedTools=Read(/${join(folder, "skills")}/**)`);
   }
   if (servers.length > 0) options.push(`--mcp-config=${json("servers.json", { mcpServers: mcpServers(briefing) })}`);
   return options;

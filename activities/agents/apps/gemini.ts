@@ -1,8 +1,7 @@
 import { join } from "node:path";
-import { instructionsWithSkills } from "../bridge/briefing.ts";
-import { writeText } from "../bridge/home-files.ts";
 import { inboxFile } from "../bridge/hook.ts";
 import { type App, type Launch, type Report, UUID } from "./app.ts";
+import { briefGemini } from "./gemini-briefing.ts";
 import { geminiChat } from "./gemini-chats.ts";
 import { geminiLook } from "./gemini-look.ts";
 import { placeGeminiSettings } from "./gemini-settings.ts";
@@ -27,18 +26,20 @@ export const gemini: App = {
 
   launch(launch) {
     const { headless, workspace, model, permissions, args } = launch;
+    const briefed = briefGemini(launch);
     return {
       argv: [
         "gemini",
         ...conversation(launch),
         ...(headless ? ["--output-format", "stream-json", `--include-directories=${workspace}`] : []),
-        ...briefed(launch),
+        ...briefed.args,
         ...(model ? ["--model", model] : []),
         ...(permissions === "bypass" ? ["--approval-mode", "yolo"] : []),
         ...args,
       ],
       env: {
         ...placeGeminiSettings(launch),
+        ...briefed.env,
         GEMINI_CLI_TRUST_WORKSPACE: "true",
         ...(!headless && { HOLDFAST_HOOK: inboxFile("hook.sh") }),
       },
@@ -72,14 +73,6 @@ export const gemini: App = {
 };
 
 const failure = ({ message }: { message: string }): Report => ({ event: "error", message });
-
-/** It reads the GEMINI.md of each folder that is included, and its tools may read the skills there. */
-function briefed({ briefing }: Launch): string[] {
-  const instructions = instructionsWithSkills(briefing);
-  if (!instructions) return [];
-  writeText(join(briefing.folder, "GEMINI.md"), instructions);
-  return [`--include-directories=${briefing.folder}`];
-}
 
 function conversation(launch: Launch): string[] {
   const { token, resume, fork } = launch;

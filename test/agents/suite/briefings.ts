@@ -41,17 +41,17 @@ async function briefing({ onTestFinished }: TestContext) {
     const said = answer(JSON.parse(await text(request)), `remote ${fingerprint(request.headers.authorization)}`);
     return response.writeHead(said ? 200 : 202, { "content-type": "application/json" }).end(said);
   });
-  await once(remote.listen(0, "127.0.0.1"), "listening");
+  await once(remote.listen(0, "0.0.0.0"), "listening");
   onTestFinished(() => {
     remote.close().closeAllConnections();
     rmSync(dir, { recursive: true });
   });
 
-  const url = `http://127.0.0.1:${(remote.address() as AddressInfo).port}/mcp`;
+  const url = `http://public.test:${(remote.address() as AddressInfo).port}/mcp`;
   const keys = {
     declared: { TOKEN: { file: join(dir, "token") }, ABSENT: { env: "ABSENT" } },
     permissions: "bypass",
-    sandbox: { network: "host", mounts: [script] },
+    sandbox: { network: ["public.test"], mounts: [script] },
     instructions: 'instructed-"so"',
     context_files: [join(dir, "style.md")],
     skills: [join(dir, "skills")],
@@ -80,10 +80,12 @@ export function briefingTests(subject: Subject, bench: Bench): void {
     };
   }
 
-  function expectBriefed(requests: Request[], words: string[]): void {
+  function expectBriefed(model: { requests: Request[]; bodies: string[] }, file: string, results: string[]): void {
+    const requests = model.requests.splice(0);
     const [history, news] = [requests.at(-1)?.history, requests.map((request) => request.news).join("\n")];
-    for (const each of ["instructed-", "skill-summary"]) expect(history).toContain(each);
-    for (const each of words) expect(each.startsWith("context-") ? history : news).toContain(each);
+    const sent = model.bodies.findLast((body) => body.includes("skill-42") && body.includes('"tools":[{'));
+    for (const each of ["instructed-", "skill-summary", file]) expect(sent).toContain(each);
+    for (const each of results) expect(news).toContain(each);
     expect(history?.match(NOTICE)).toHaveLength(1);
   }
 
@@ -93,14 +95,14 @@ export function briefingTests(subject: Subject, bench: Bench): void {
     const before = readdirSync(fleet.dir);
     expect(await fleet.holdfast.up()).toMatchObject([{ state: "running", note: expect.stringContaining("ABSENT") }]);
     await fleet.holdfast.send("a", "Use-everything", { wait: true });
-    expectBriefed(model.requests.splice(0), ["context-one", ...results]);
+    expectBriefed(model, "context-one", results);
     expect(allProcesses().filter(({ argv }) => argv.join(" ").includes(canary))).toEqual([]);
 
     writeFileSync(join(dir, "style.md"), "context-two");
     await fleet.holdfast.up({ restart: true });
     await fleet.until("a", RESUMED);
     await fleet.holdfast.send("a", "Use-everything again", { wait: true });
-    expectBriefed(model.requests, ["context-two", ...results]);
+    expectBriefed(model, "context-two", results);
     expect(await fleet.events("a", "mcp:skipped")).toMatchObject([{ server: "keyless" }]);
     expect(readdirSync(fleet.dir)).toEqual(before);
   });
@@ -113,6 +115,6 @@ export function briefingTests(subject: Subject, bench: Bench): void {
     const runId = (await fleet.cli(["scan", "a", "--detach"])).stdout;
     await eventually(async () => expect((await fleet.holdfast.run(runId)).state).not.toBe("running"));
     expect((await fleet.holdfast.run(runId)).repos).toMatchObject([{ outcome: "scanned" }]);
-    expectBriefed(model.requests, ["context-one", ...results]);
+    expectBriefed(model, "context-one", results);
   });
 }

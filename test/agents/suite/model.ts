@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { tapWire } from "./wire.ts";
 
 if (!process.env.AGENT_CLIS) throw new Error("Run these with npm run test:agents, which installs the agents' CLIs.");
 
@@ -54,6 +55,7 @@ export async function startModel(reply: (request: Request) => Reply | Promise<Re
   return {
     url,
     requests,
+    bodies: tapWire(server.serverInstance.server),
     /** The first request that brought these words. */
     heard: (words: string): Request | undefined => requests.find(({ news }) => news.includes(words)),
     stop: (): Promise<void> => server.stop(),
