@@ -3,7 +3,7 @@ import { readMember } from "../cluster/member.ts";
 import type { Host } from "../host/host.ts";
 import { getRecord, putRecord } from "../store/store.ts";
 import { oldRuns, unusedMirrors } from "./old-runs.ts";
-import { oldTombstones, orphans } from "./orphans.ts";
+import { cloneOf, oldTombstones, orphans } from "./orphans.ts";
 import { judgeRuns, RETENTION_MS, type SurveyedRun } from "./retention.ts";
 import { survey } from "./survey.ts";
 import { unusedConfigs } from "./unused-configs.ts";
@@ -24,6 +24,8 @@ export interface Collected {
   runs: string[];
   /** The session ids of orphans. */
   sandboxes: string[];
+  /** The paths of orphans' private clones. Such an orphan is left until a person has deleted its clone. */
+  keptClones: string[];
   mirrors: number;
   configurations: number;
   tombstones: number;
@@ -49,8 +51,9 @@ export async function collect(
     ...[...seen.runs.filter(({ live }) => live), ...seen.schedules].map(({ config }) => config),
   ]);
 
+  const orphaned = await orphans(host, client, seen, options);
   const garbage = {
-    sandboxes: await orphans(host, client, seen, options),
+    sandboxes: orphaned.filter(({ name }) => !cloneOf(host.home, name)),
     runs: await oldRuns(host.store, expired),
     mirrors: await unusedMirrors(host, current),
     configurations: await unusedConfigs(host, client, namedConfigs, { now, dryRun }),
@@ -60,6 +63,7 @@ export async function collect(
   return {
     runs: garbage.runs.map(({ name }) => name),
     sandboxes: garbage.sandboxes.map(({ name }) => name),
+    keptClones: orphaned.flatMap(({ name }) => cloneOf(host.home, name) ?? []),
     mirrors: garbage.mirrors.length,
     configurations: garbage.configurations.length,
     tombstones: garbage.tombstones.length,

@@ -11,6 +11,7 @@ import { openWorkflow } from "../host/open-workflow.ts";
 import { signalProcess } from "../host/process-identity.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { bootClaim, bootPid, isBootAlive } from "../sandbox/boot-pipe.ts";
+import { hasClone } from "../sandbox/git/private-clone.ts";
 import { destroySandbox } from "../sandbox/sandbox.ts";
 import { type SessionPaths, sessionPaths } from "../sandbox/session-paths.ts";
 import { listJournals } from "../store/journal.ts";
@@ -49,6 +50,12 @@ export async function orphans(
   }
   // A session may have ended, and taken its sandbox along, since the survey began.
   return found.filter(({ name }) => existsSync(sessionPaths(host.home, name).root));
+}
+
+/** A seat's private clone may hold work that is nowhere else, and without its workflow nothing can ask git. */
+export function cloneOf(home: Home, sessionId: string): string | undefined {
+  const paths = sessionPaths(home, sessionId);
+  return !runOfSession(sessionId) && hasClone(paths) ? paths.workspace : undefined;
 }
 
 /** The list can miss a seat that is new or is rolling over, so its workflow is asked. */

@@ -7,7 +7,11 @@ import type { Link } from "../engine/link.ts";
 import type { LiveSession } from "./list.ts";
 
 /** Throws where one of the seats has work that exists only in its private clone. */
-export async function refuseToLoseWork(link: Link, seats: readonly LiveSession[]): Promise<void> {
+export async function refuseToLoseWork(
+  link: Link,
+  seats: readonly LiveSession[],
+  { stopped = false } = {},
+): Promise<void> {
   const atRisk: { name: string; work: string }[] = [];
   for (const seat of seats) {
     const work = await workOf(link, seat);
@@ -16,7 +20,7 @@ export async function refuseToLoseWork(link: Link, seats: readonly LiveSession[]
   const [first] = atRisk;
   if (!first) return;
   const lines = [
-    `${atRisk.map(({ name, work }) => `${name} has ${work}`).join("; ")}, so nothing was removed.`,
+    `${atRisk.map(({ name, work }) => `${name} has ${work}`).join("; ")}, so nothing was removed${stopped ? ", only stopped" : ""}.`,
     `Look at it:    holdfast exec ${first.name} -- git status`,
     `Push it:       holdfast exec ${first.name} -- git push`,
     `Throw it away: holdfast rm --force ${seats.map(({ name }) => name).join(" ")}`,
@@ -24,9 +28,13 @@ export async function refuseToLoseWork(link: Link, seats: readonly LiveSession[]
   throw new HoldfastError("unpushed-work", lines.join("\n  "));
 }
 
+export async function worksInClone(link: Link, seat: LiveSession): Promise<boolean> {
+  return Boolean((await loadConfig<SeatConfig>(link.host, seat.sandbox.config)).repo);
+}
+
 async function workOf(link: Link, seat: LiveSession): Promise<string | null> {
   if (seat.reach === "here") return workAtRisk(link.host, seat.sandbox);
-  if (!(await loadConfig<SeatConfig>(link.host, seat.sandbox.config)).repo) return null;
+  if (!(await worksInClone(link, seat))) return null;
   const work = await inquire(link, seat, "unsavedWork", seat.sandbox);
   if (work !== undefined) return work;
   throw noAnswer(seat, `nothing was removed: it may have unpushed work. To remove it anyway, add --force.`);

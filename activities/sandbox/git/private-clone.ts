@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { appendFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
@@ -20,7 +20,9 @@ const CLONE_LIMIT_MS = 3_600_000;
 /** Names the commit that the clone began at, which the source has whatever becomes of the seat. */
 export const BASE_REF = "refs/holdfast/base";
 
-export const hasClone = (paths: SessionPaths): boolean => existsSync(join(paths.workspace, ".git"));
+/** Whatever is in the workspace counts: an agent that has moved or deleted `.git` still has its work there. */
+export const hasClone = ({ workspace }: SessionPaths): boolean =>
+  existsSync(workspace) && readdirSync(workspace).length > 0;
 
 /** Gives a `repo` seat its clone, once. It appears whole or not at all, and nothing ever replaces it. */
 export async function ensurePrivateClone(sandbox: Sandbox): Promise<void> {

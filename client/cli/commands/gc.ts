@@ -26,7 +26,10 @@ async function parseAge(text: string): Promise<number> {
   throw new HoldfastError("usage", `--older-than takes a duration such as 12h or 7d, and got "${text}".`);
 }
 
-function describe({ runs, sandboxes, mirrors, configurations, tombstones }: Collected, verb: string): string {
+function describe(
+  { runs, sandboxes, keptClones, mirrors, configurations, tombstones }: Collected,
+  verb: string,
+): string {
   const counted = (count: number, one: string, many = `${one}s`): string[] =>
     count === 0 ? [] : [`${verb} ${count} ${count === 1 ? one : many}.`];
   const lines = [
@@ -35,6 +38,7 @@ function describe({ runs, sandboxes, mirrors, configurations, tombstones }: Coll
     ...counted(configurations, "unused configuration"),
     ...counted(tombstones, "marker of an ended session", "markers of ended sessions"),
     ...sandboxes.map((id) => `${verb} the orphaned sandbox ${id}.`),
+    ...keptClones.map((path) => `Kept an orphan whose clone may hold unpushed work. To free it, delete ${path}`),
   ];
   return lines.join("\n") || "Nothing to remove.";
 }

@@ -37,7 +37,14 @@ test("gc frees what is old or orphaned, and nothing that a seat, a run or a sche
 
   const { holdfast, cli } = nightly.fleet;
   const findings = await holdfast.findings();
-  const expected = { runs: [old.runId], sandboxes: [lost.sessionId], mirrors: 1, configurations: 0, tombstones: 0 };
+  const expected = {
+    runs: [old.runId],
+    sandboxes: [lost.sessionId],
+    keptClones: [],
+    mirrors: 1,
+    configurations: 0,
+    tombstones: 0,
+  };
   expect((await cli(["gc", "--older-than", "0s", "--dry-run", "--json"])).json()).toEqual(expected);
   expect(await holdfast.runs()).toHaveLength(2);
 

@@ -1,11 +1,12 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
-import { testHome } from "../../support/fleet.ts";
+import { seatWorkflowId } from "../../../workflows/contract/names.ts";
+import { eventually, testHome } from "../../support/fleet.ts";
 import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
 
-const { home, scratch, fleet } = testHome();
+const { home, scratch, fleet, temporal } = testHome();
 writeFiles(join(scratch, "user"), { ".gitconfig": "[user]\nname = Ada\nemail = ada@example.com\n" });
 
 describe.concurrent("a seat with a repo", () => {
@@ -53,6 +54,33 @@ describe.concurrent("a seat with a repo", () => {
     await expect(holdfast.rm(["a"])).rejects.toMatchObject({ code: "unpushed-work" });
     expect(lines("escaped")).toEqual([]);
     expect(await holdfast.rm(["a"], { force: true })).toHaveLength(1);
+  });
+
+  test("work is kept that came after rm's first look, that has lost its .git, or whose workflow is gone", async () => {
+    const source = join(scratch, "late");
+    commitFiles(source, { file: "" });
+    const seat = { repo: source, run: "sleep 600", setup: ["echo ran >>$HOME/setup"] };
+    const { holdfast, status, name, homeOf } = await fleet({ seats: { a: seat } });
+    await holdfast.up();
+    const { sessionId } = await status("a");
+    const { workspace } = sessionPaths(home, sessionId);
+
+    const confirm = async () => {
+      writeFileSync(join(workspace, "file"), "late");
+      return true;
+    };
+    await expect(holdfast.rm(["a"], { confirm })).rejects.toThrow(/1 uncommitted change.*only stopped/);
+
+    rmSync(join(workspace, ".git"), { recursive: true });
+    await expect(holdfast.rm(["a"])).rejects.toThrow("a clone that git cannot read");
+    await holdfast.up();
+    expect(readFileSync(join(await homeOf("a"), "setup"), "utf8")).toBe("ran\n");
+
+    await temporal((client) => client.workflow.getHandle(seatWorkflowId(name, "a")).terminate());
+    await eventually(async () => expect(await holdfast.gc()).toMatchObject({ sandboxes: [], keptClones: [workspace] }));
+    expect(readFileSync(join(workspace, "file"), "utf8")).toBe("late");
+    rmSync(workspace, { recursive: true });
+    expect(await holdfast.gc()).toMatchObject({ sandboxes: [sessionId], keptClones: [] });
   });
 
   test("fails with the cause, and without the URL's token, where the clone does", async () => {
