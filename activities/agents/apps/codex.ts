@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { quote } from "../../host/shell-word.ts";
-import { instructionsWithSkills, type Server } from "../bridge/briefing.ts";
 import { hasContent, namesBelow, readText } from "../bridge/home-files.ts";
 import { hook } from "../bridge/hook.ts";
 import { type App, type Launch, type Place, UUID } from "./app.ts";
+import { briefingSettings, updateHooks } from "./codex-briefing.ts";
 
 const KEYS = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 
@@ -24,7 +24,7 @@ export const codex: App = {
     const { headless, token, resume, fork, model, permissions, args } = launch;
     const settings = {
       ...provider(launch),
-      ...briefed(launch),
+      ...briefingSettings(launch),
       ...(headless ? scanSettings(launch) : seatSettings(launch)),
     };
     return {
@@ -44,11 +44,7 @@ export const codex: App = {
     };
   },
 
-  exists(token, place) {
-    const sessions = join(folderOf(place), "sessions");
-    const rollouts = namesBelow(sessions, { recursive: true }).filter((path) => path.includes(`-${token}`));
-    return rollouts.some((path) => hasContent(join(sessions, path))) ? "present" : "gone";
-  },
+  exists: (token, place) => (rolloutOf(token, place) ? "present" : "gone"),
 
   translate({ type, thread_id: id, item, usage, error }) {
     switch (type) {
@@ -74,27 +70,20 @@ export const codex: App = {
 
 const folderOf = ({ home, env }: Place): string => env.CODEX_HOME || join(home, ".codex");
 
-function briefed({ briefing, env }: Launch): object {
-  const instructions = instructionsWithSkills(briefing);
-  // A local server gets only the variables that are named, and has no network without the proxy's.
-  const shared = Object.keys(env).filter((name) => /_proxy$|^HOLDFAST_(?!MCP_)/i.test(name));
-  const entryOf = (server: Server): object =>
-    "url" in server
-      ? { url: server.url, env_http_headers: server.variables }
-      : { command: "/bin/sh", args: [server.script], env_vars: [...shared, ...Object.values(server.variables)] };
-  return {
-    ...(instructions && { developer_instructions: instructions }),
-    ...Object.fromEntries(briefing.servers.map((server) => [`mcp_servers.${server.name}`, entryOf(server)])),
-  };
+function rolloutOf(token: string, place: Place): string | undefined {
+  const sessions = join(folderOf(place), "sessions");
+  const rollouts = namesBelow(sessions, { recursive: true }).filter((path) => path.includes(`-${token}`));
+  return rollouts.map((path) => join(sessions, path)).find(hasContent);
 }
 
-function seatSettings({ workspace }: Launch): object {
+function seatSettings(launch: Launch): object {
+  const { workspace, token } = launch;
   return {
     projects: { [workspace]: { trust_level: "trusted" } },
     check_for_update_on_startup: false,
     "notice.model_migrations": upgradeOffers(),
     "tui.terminal_title": ["activity", "run-state", "thread-id"],
-    "hooks.SessionStart": [hook("conversation")],
+    "hooks.SessionStart": [hook("conversation"), ...updateHooks(launch, token ? rolloutOf(token, launch) : undefined)],
     "hooks.UserPromptSubmit": [hook("turn-start")],
     "hooks.PermissionRequest": [hook("needs-input")],
     "hooks.Stop": [hook("turn-end")],
