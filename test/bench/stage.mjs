@@ -1,5 +1,5 @@
 // A throw-away home and fleet, and the means to time what is done in them.
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -18,11 +18,13 @@ const PRESET = {
 };
 
 export async function onStage(work) {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-bench-")));
-  const [home, file] = [join(dir, "home"), join(dir, "holdfast.yaml")];
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-bench-")));
+  const [home, dir] = [join(scratch, "home"), join(scratch, "fleet")];
+  const file = join(dir, "holdfast.yaml");
+  mkdirSync(dir);
   const env = {
     PATH: `${resolve("node_modules/.bin")}:${process.env.PATH}`,
-    HOME: join(dir, "user"),
+    HOME: join(scratch, "user"),
     XDG_CACHE_HOME: process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"),
     HOLDFAST_HOME: home,
   };
@@ -56,7 +58,7 @@ export async function onStage(work) {
   } finally {
     await holdfast.close();
     await stage.killAll();
-    rmSync(dir, { recursive: true, force: true });
+    rmSync(scratch, { recursive: true, force: true });
   }
 }
 
