@@ -7,9 +7,11 @@ import { build } from "esbuild";
 
 await rm("dist", { recursive: true, force: true });
 
+const forNode = { bundle: true, format: "esm", platform: "node", target: "node20.19", logLevel: "warning" };
+
 await build({
+  ...forNode,
   entryPoints: {
-    holdfast: "client/cli/main.ts",
     index: "client/index.ts",
     supervisor: "worker/supervisor.ts",
     proxy: "worker/proxy.ts",
@@ -20,26 +22,25 @@ await build({
     "fleet-schema": "client/fleet-file/json-schema.ts",
   },
   outdir: "dist",
-  bundle: true,
   splitting: true,
   packages: "external",
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
-  logLevel: "warning",
+});
+
+// With its packages inside: finding and reading their hundreds of files is most of what a short command costs.
+await build({
+  ...forNode,
+  entryPoints: { holdfast: "client/cli/main.ts" },
+  outdir: "dist",
+  splitting: true,
+  minifyWhitespace: true,
+  minifySyntax: true,
+  chunkNames: "cli/[name]-[hash]",
+  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 });
 await chmod("dist/holdfast.js", 0o755);
 
 // It runs alone inside sandboxes, so it shares no chunk and no package.
-await build({
-  entryPoints: ["activities/agents/bridge/main.ts"],
-  outfile: "dist/bridge.mjs",
-  bundle: true,
-  format: "esm",
-  platform: "node",
-  target: "node20.19",
-  logLevel: "warning",
-});
+await build({ ...forNode, entryPoints: ["activities/agents/bridge/main.ts"], outfile: "dist/bridge.mjs" });
 
 await build({
   entryPoints: [

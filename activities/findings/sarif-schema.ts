@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 // Only what Holdfast reads of SARIF 2.1.0. Some tools write null for what the standard leaves out.
 

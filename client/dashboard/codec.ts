@@ -1,6 +1,6 @@
 import type { Payload, PayloadCodec } from "@temporalio/common";
 import { Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { CHOICES } from "../../workflows/contract/decisions.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { bodyOf } from "./api/request.ts";

@@ -2,13 +2,13 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, type Connection } from "@temporalio/client";
 import { checkBinding } from "../../activities/host/binding.ts";
-import { dataConverter } from "../../activities/host/codec.ts";
 import { locateHome } from "../../activities/host/home.ts";
 import type { Host } from "../../activities/host/host.ts";
 import { type HostOptions, openHost } from "../../activities/host/open-host.ts";
 import { chooseServer } from "../../activities/host/server.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { openConnection, passingFault } from "./connection.ts";
+import { clientConverter } from "./converter.ts";
 import { startEngine } from "./lifecycle.ts";
 import { probe } from "./probe.ts";
 import { type Endpoint, embeddedRoute, externalRoute, type Route } from "./route.ts";
@@ -72,7 +72,7 @@ function retryingLink(host: Host, namespace: string, route: Route): Link {
       current = {
         id,
         connection,
-        client: new Client({ connection, namespace, dataConverter: dataConverter(host.sealer) }),
+        client: new Client({ connection, namespace, dataConverter: clientConverter(host.sealer) }),
       };
     }
     const { connection, client } = current;

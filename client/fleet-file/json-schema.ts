@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { EXTENSION_KEY, fleetKeys } from "./schema/keys.ts";
 
 /** The JSON Schema of `holdfast.yaml`, in the draft that editors know best. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { loadConfig } from "../../activities/store/configs.ts";
 import type { Fleet, SeatConfig, SessionConfig } from "../../workflows/contract/config.ts";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
@@ -13,6 +14,8 @@ export const configOfFork = <T extends SessionConfig>(parent: T, name: string): 
 
 /** A fork is in no file. It follows the seat that it descends from, or where that has left, stays as it was. */
 export async function forkNamed(context: Context, fleet: Fleet, name: string): Promise<SeatConfig | undefined> {
+  // A mistyped name must not create a home.
+  if (!existsSync(context.home.root) && (await context.server()).kind === "embedded") return undefined;
   const link = await context.link();
   const session = await readSession(link, seatWorkflowId(fleet.name, name));
   if (!session?.lineage) return undefined;

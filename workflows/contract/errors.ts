@@ -32,6 +32,11 @@ export class HoldfastError extends Error {
     this.code = code;
   }
 
+  /** The command and the worker are bundled apart, and each has its own copy of this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return value instanceof Error && value.name === "HoldfastError" && "isRefusal" in value;
+  }
+
   get isRefusal(): boolean {
     return (REFUSALS as readonly string[]).includes(this.code);
   }

@@ -5,6 +5,7 @@ socat=$1
 relays=$2
 shift 2
 
+# From a subshell, so that no relay is a child of COMMAND: some programs wait for all of theirs.
 for relay in $relays; do
   (
     # A socket's path may have at most 107 bytes.
@@ -14,8 +15,8 @@ for relay in $relays; do
       "$socat" -t 3600 "TCP4-LISTEN:${relay%%:*},bind=127.0.0.1,fork,reuseaddr,nodelay,backlog=256" \
         "UNIX-CONNECT:${relay#*:},retry=600,interval=0.1"
       /bin/sleep 1
-    done
-  ) </dev/null >/dev/null 2>&1 &
+    done &
+  ) </dev/null >/dev/null 2>&1
 done
 
 for relay in $relays; do

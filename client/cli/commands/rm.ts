@@ -4,6 +4,8 @@ import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
 
+const NO_TERMINAL = "There is no terminal to ask on, so nothing was removed. To go ahead, add --yes.";
+
 export const rm: AddCommand = (program) =>
   program
     .command("rm")
@@ -13,6 +15,7 @@ export const rm: AddCommand = (program) =>
     .option("--force", "also remove a private clone with work that was not pushed")
     .action(
       action<{ yes?: boolean; force?: boolean }, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
+        if (!options.yes && !process.stdin.isTTY) throw new HoldfastError("usage", NO_TERMINAL);
         const removed = await holdfast.rm(seats, { confirm: options.yes ? undefined : confirm, force: options.force });
         if (json) printJson(removed);
         else for (const { name } of removed) print(`Removed ${name}.`);
@@ -21,9 +24,6 @@ export const rm: AddCommand = (program) =>
     );
 
 async function confirm(seats: readonly string[]): Promise<boolean> {
-  if (!process.stdin.isTTY) {
-    throw new HoldfastError("usage", "There is no terminal to ask on, so nothing was removed. To go ahead, add --yes.");
-  }
   const question = `Delete the sandbox and conversation of ${seats.join(", ")}?`;
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await terminal.question(`${question} [y/N] `).catch(() => "");

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { FINDING_STATUSES, isAtLeast, LEVELS } from "../../../activities/findings/finding.ts";
 import type { Finding, Holdfast } from "../../index.ts";
 import { type Counts, countBy, listQuery, type Page, pageOf, search } from "./paging.ts";

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import type { Holdfast, RunRepo, RunSummary } from "../../index.ts";
 import { type Counts, countBy, listQuery, type Page, pageOf, search } from "./paging.ts";
 import { recent } from "./recent.ts";

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { z } from "zod";
+import * as z from "zod";
 import { CHOICES } from "../../../workflows/contract/decisions.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { Decision, Holdfast, SessionEvent, SessionStatus } from "../../index.ts";

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseDocument } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import type { Skill } from "../../../workflows/contract/briefing.ts";
 import { absolutePath, existingPath, isFile } from "../paths.ts";
 import { readText, whyUnreadable } from "../read-text.ts";

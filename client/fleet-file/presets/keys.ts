@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { argv, command, listOf, mapOf, matching, safeName, text } from "../schema/values.ts";
 
 /** Keys of OpenRig's runner protocol. Its files must load unchanged, but Holdfast does not speak that protocol. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { command, listOf, mapOf, matching, orEmpty, sessionVariableName, text, word } from "./values.ts";
 
 const headerName = matching(/^[\w!#$%&'*+.^`|~-]+$/, "a header's name");

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { briefingShape } from "./briefing-keys.ts";
 import { duration, interval, timeLimit } from "./duration.ts";
 import { HOST_NAME } from "./host-name.ts";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { NOTIFICATION_TYPES } from "../../../workflows/contract/notifications.ts";
 import { command, mapOf, text } from "./values.ts";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { SAFE_NAME, SAFE_NAME_RULE } from "../safe-name.ts";
 
 // A schema's `error` says what was expected. `check.ts` makes the sentence, and adds what came.
