@@ -1,0 +1,76 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Finding, Holdfast, Run, SessionEvent } from "../../client/index.ts";
+import { AGENTS, HOME, NOTES, SEATS } from "./fleet.ts";
+import type { Ledger } from "./operator.ts";
+
+/** A line of test/fixtures/witness.sh. */
+export interface Sighting {
+  is: "step-start" | "step-end" | "agent" | "second-agent" | "exposed";
+  what: string;
+  name: string;
+  session: string;
+  boot: string;
+  at: number;
+}
+
+/** A line of test/fixtures/agent.mjs. `id` is its conversation. */
+export interface Note {
+  is: "launch" | "message";
+  id: string;
+  verb?: string;
+  text?: string;
+  at: number;
+}
+
+export interface Evidence {
+  ledger: Ledger;
+  sightings: Sighting[];
+  notes: Map<string, Note[]>;
+  journals: Map<string, SessionEvent[]>;
+  runs: Run[];
+  findings: Finding[];
+  /** All that Holdfast showed or kept, by where it was found. */
+  written: Map<string, string>;
+}
+
+export async function gatherEvidence(holdfast: Holdfast, ledger: Ledger): Promise<Evidence> {
+  const journals = new Map<string, SessionEvent[]>();
+  for await (const event of holdfast.events()) {
+    journals
+      .set(event.sessionId, journals.get(event.sessionId) ?? [])
+      .get(event.sessionId)
+      ?.push(event);
+  }
+  const runs = await Promise.all(ledger.runs.map((runId) => holdfast.run(runId)));
+  const findings = await holdfast.findings();
+
+  const written = new Map([...filesIn(HOME.engine), ...filesIn(HOME.store)]);
+  written.set("a command's output", JSON.stringify([[...journals], runs, findings, await holdfast.ps()]));
+  written.set("a command's error", [...ledger.errors].join("\n"));
+  for (const seat of SEATS) {
+    let log = "";
+    for await (const text of holdfast.logs(seat)) log += text;
+    written.set(`the log of ${seat}`, log);
+  }
+  const notes = new Map(AGENTS.map((seat) => [seat, linesOf<Note>(`${seat}.jsonl`)]));
+  return { ledger, sightings: linesOf("witness"), notes, journals, runs, findings, written };
+}
+
+function linesOf<T>(name: string): T[] {
+  const path = join(NOTES, name);
+  const lines = existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
+  // A kill can cut a long write short, and the next line then follows the stump.
+  return lines.map((line) => JSON.parse(line.slice(line.lastIndexOf('{"is":'))));
+}
+
+function filesIn(folder: string): [string, string][] {
+  return readdirSync(folder, { recursive: true, encoding: "utf8" }).flatMap((name) => {
+    try {
+      return [[join(folder, name), readFileSync(join(folder, name), "latin1")]];
+    } catch {
+      // A folder, or a draft that has been renamed.
+      return [];
+    }
+  });
+}

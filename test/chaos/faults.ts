@@ -1,0 +1,117 @@
+import { closeSync, openSync, rmSync, statfsSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { execa } from "execa";
+import { namesIn } from "../../activities/host/folder.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { engineStatus } from "../../client/engine/lifecycle.ts";
+import { type Process, signal } from "../support/processes.ts";
+import type { Dice } from "./dice.ts";
+import { DISK, HOME, SHARED_HOME } from "./fleet.ts";
+import type { Operator } from "./operator.ts";
+import { agents, everything, sandboxes, variable } from "./victims.ts";
+
+/** Longer than an activity's heartbeat and a workflow task may take. */
+const PAUSE_MS = 7000;
+
+/** Strikes, and says what it hit. One that finds no victim gives nothing, and is tried again. */
+type Fault = (dice: Dice, operator: Operator) => string | undefined;
+
+function killOne(dice: Dice, victims: Process[]): string | undefined {
+  if (victims.length === 0) return undefined;
+  const victim = dice.pick(victims);
+  signal([victim.pid]);
+  return `${variable(victim, "HOLDFAST_BOOT")} ${victim.argv[0]}`;
+}
+
+const killEngine =
+  (role: "worker" | "server" | "supervisor"): Fault =>
+  (_, operator) => {
+    const pid = engineStatus(HOME)[`${role}Pid`];
+    if (!pid) return undefined;
+    signal([pid]);
+    if (role === "supervisor") operator.startEngine();
+    return `pid ${pid}`;
+  };
+
+/** As a power cut does: nothing lives to see another die. */
+const killAll: Fault = (_, operator) => {
+  const stopped = new Set<number>();
+  for (let found = everything(); found.length > 0; found = everything().filter(({ pid }) => !stopped.has(pid))) {
+    const pids = found.map(({ pid }) => pid);
+    signal(pids, "SIGSTOP");
+    for (const pid of pids) stopped.add(pid);
+  }
+  signal([...stopped]);
+  operator.startEngine();
+  return stopped.size > 0 ? `${stopped.size} processes` : undefined;
+};
+
+const pauseWorker: Fault = (_, operator) => {
+  const { running, workerPid } = engineStatus(HOME);
+  if (!running) return undefined;
+  signal([workerPid], "SIGSTOP");
+  operator.begin("pause", () => sleep(PAUSE_MS).then(() => signal([workerPid], "SIGCONT")));
+  return `pid ${workerPid}`;
+};
+
+/** A living agent would only save it again, so its agent dies with it. */
+const deleteConversation: Fault = (dice) => {
+  const victims = agents().filter(({ argv }) => argv[1]?.endsWith("agent.mjs"));
+  if (victims.length === 0) return undefined;
+  const victim = dice.pick(victims);
+  const name = variable(victim, "HOLDFAST_NAME");
+  const { home } = sessionPaths(HOME, variable(victim, "HOLDFAST_SESSION_ID") ?? "");
+  const folder = join(name?.startsWith("twin") ? SHARED_HOME : home, "conversations");
+  signal([victim.pid]);
+  for (const id of namesIn(folder)) rmSync(join(folder, id), { force: true });
+  return name;
+};
+
+let fillings = 0;
+
+const fillDisk: Fault = (dice, operator) => {
+  const ballast = join(DISK, `ballast-${++fillings}`);
+  const ms = 500 + dice.below(3000);
+  operator.begin("full disk", async () => {
+    const { bavail, bsize } = statfsSync(DISK);
+    await execa("fallocate", ["--length", String(Math.floor(bavail * 0.99) * bsize), ballast], { reject: false });
+    const fd = openSync(ballast, "a");
+    // Whatever is freed meanwhile is soon taken too, so that some writes of a series succeed and the next fails.
+    for (const end = Date.now() + ms; Date.now() < end; await sleep(100)) fillUp(fd);
+    closeSync(fd);
+    rmSync(ballast);
+  });
+  return `${ms} ms`;
+};
+
+function fillUp(fd: number): void {
+  const block = Buffer.alloc(1024 * 1024);
+  try {
+    for (;;) writeSync(fd, block);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOSPC") throw error;
+  }
+}
+
+const raceCommands: Fault = (dice, operator) => {
+  const [name, race] = dice.pick(Object.entries(operator.races));
+  race(dice);
+  return name;
+};
+
+const FAULTS: [kind: string, perRound: number, Fault][] = [
+  ["agent", 12, (dice) => killOne(dice, agents())],
+  ["sandbox", 9, (dice) => killOne(dice, sandboxes())],
+  ["commands", 9, raceCommands],
+  ["conversation", 2, deleteConversation],
+  ["disk", 2, fillDisk],
+  ["worker", 2, killEngine("worker")],
+  ["server", 1, killEngine("server")],
+  ["supervisor", 1, killEngine("supervisor")],
+  ["pause", 1, pauseWorker],
+  ["all", 1, killAll],
+];
+
+/** The faults of one round, to be shuffled. */
+export const DECK = FAULTS.flatMap(([kind, count, strike]) => Array.from({ length: count }, () => ({ kind, strike })));

@@ -1,0 +1,134 @@
+import type { Evidence } from "./evidence.ts";
+import { CANARY, STEPS } from "./fleet.ts";
+
+export interface Violation {
+  guarantee: number;
+  text: string;
+}
+
+type Check = (evidence: Evidence) => Iterable<string>;
+
+function* acceptedWorkFinishes({ ledger, notes, journals, runs }: Evidence): Iterable<string> {
+  for (const { seat, text } of ledger.messages) {
+    const [first, ...repeats] = notes.get(seat)?.filter((note) => note.text?.includes(text)) ?? [];
+    if (!first) yield `${seat} never got ${text}.`;
+    if (repeats.some((note) => !note.text?.includes("may be a repeat"))) yield `${seat} got ${text} again, unmarked.`;
+  }
+  for (const { runId, state, repos } of runs) {
+    const open = repos.filter(({ outcome }) => ["pending", "running", "cancelled"].includes(outcome));
+    if (state !== "finished" || open.length > 0)
+      yield `Run ${runId} is ${state}, with ${open.length} repositories open.`;
+  }
+  const made = [...journals.values()].flat().filter(({ type }) => type === "decision:made");
+  for (const { id, choice } of ledger.decisions) {
+    if (!made.some((event) => event.decision === id && event.choice === choice)) yield `Decision ${id} took no effect.`;
+    if (ledger.decisions.filter((other) => other.id === id).length > 1) yield `Decision ${id} was applied twice.`;
+  }
+}
+
+function* setupRunsOnce({ sightings, journals }: Evidence): Iterable<string> {
+  for (const [session, events] of journals) {
+    const seen = sightings.filter((sighting) => sighting.session === session);
+    for (const [step, once] of Object.entries(STEPS)) {
+      const outcomes = events.filter((event) => event.type.startsWith("setup:") && event.step === step);
+      const hasFailed = outcomes.some(({ type }) => type === "setup:failed");
+      for (const [index, { is, what, name, boot, at }] of seen.entries()) {
+        const before = seen.slice(0, index).filter((earlier) => once === "sandbox" || earlier.boot === boot);
+        const isRecorded =
+          before.some((earlier) => earlier.is === "agent") ||
+          (once === "sandbox" && outcomes.some((event) => Date.parse(event.at) < at));
+        if (is === "step-start" && what === step && isRecorded) yield `${name} ran "${step}" again, in ${boot}.`;
+        const hasEnded = before.some((earlier) => earlier.is === "step-end" && earlier.what === step);
+        if (is === "agent" && !hasEnded && !hasFailed) yield `${name} started without "${step}", in ${boot}.`;
+      }
+    }
+  }
+}
+
+const oneLiveAgent: Check = ({ sightings }) =>
+  sightings.filter(({ is }) => is === "second-agent").map(({ name, boot }) => `${name} had two agents, in ${boot}.`);
+
+function* neverSilentlyFresh({ notes, ledger }: Evidence): Iterable<string> {
+  for (const [seat, lines] of notes) {
+    let spoken: { id: string; at: number } | undefined;
+    for (const note of lines) {
+      if (note.is === "message") spoken = note;
+      if (!spoken || note.id === spoken.id) continue;
+      const since = spoken.at;
+      if (!ledger.approvals.some(({ name, at }) => name === seat && since <= at && at <= note.at)) {
+        yield `${seat} left its conversation at ${new Date(note.at).toISOString()}, and nobody had approved.`;
+      }
+      spoken = undefined;
+    }
+  }
+}
+
+function* neverAnothers({ notes }: Evidence): Iterable<string> {
+  const owners = new Map<string, string>();
+  for (const [seat, lines] of notes) {
+    for (const { id } of lines) {
+      if ((owners.get(id) ?? seat) !== seat) yield `${seat} and ${owners.get(id)} were in one conversation.`;
+      else owners.set(id, seat);
+    }
+  }
+}
+
+function* eachEventOnce({ journals, sightings }: Evidence): Iterable<string> {
+  for (const { session, name } of sightings) if (!journals.has(session)) yield `${name} ran, and has no events.`;
+  for (const [session, events] of journals) {
+    if (events.some(({ seq }, index) => seq !== index + 1)) yield `The events of ${session} are not numbered in order.`;
+    if (events[0]?.type !== "session:start") yield `The events of ${session} lack their start.`;
+    const singles = events.flatMap(({ type, message, decision }) => {
+      const about = type === "message:delivered" ? message : decision;
+      return about || type === "session:start" || type === "session:end" ? [`${type} ${about ?? ""}`] : [];
+    });
+    for (const [index, single] of singles.entries()) {
+      if (singles.indexOf(single) < index) yield `${session} has ${single} twice.`;
+    }
+    const resumes = sightings.filter(
+      (seen) => seen.session === session && seen.is === "agent" && seen.what === "resume",
+    );
+    if (events.filter(({ type }) => type === "session:resume").length > resumes.length) {
+      yield `${session} tells of more resumes than its agent saw.`;
+    }
+  }
+}
+
+function* nothingSensitiveWritten({ written, notes }: Evidence): Iterable<string> {
+  // An id is a token only once Holdfast has learnt it, which a resume proves.
+  const tokens = new Set([...notes.values()].flat().flatMap(({ verb, id }) => (verb === "resume" ? [id] : [])));
+  for (const [place, text] of written) {
+    if (text.includes(CANARY)) yield `The secret is in ${place}.`;
+    const ids = text.match(/[a-f0-9]{8}-[a-f0-9-]{27}/g) ?? [];
+    if (ids.some((id) => tokens.has(id))) yield `A resume token is in ${place}.`;
+  }
+}
+
+const sandboxIsUntrusted: Check = ({ sightings }) =>
+  sightings.filter(({ is }) => is === "exposed").map(({ name, what }) => `${name} could reach ${what}.`);
+
+/** The repositories never change, so nothing is ever really fixed. */
+function* noFindingClosed({ runs }: Evidence): Iterable<string> {
+  for (const { runId, repos } of runs) {
+    for (const { name, findings } of repos) if (findings.fixed > 0) yield `Run ${runId} closed findings of ${name}.`;
+  }
+}
+
+/** By their numbers in the documentation. The sixth, that status is true, can only be seen live: see lookout.ts. */
+const CHECKS: Record<number, Check> = {
+  1: acceptedWorkFinishes,
+  2: setupRunsOnce,
+  3: oneLiveAgent,
+  4: neverSilentlyFresh,
+  5: neverAnothers,
+  7: eachEventOnce,
+  8: nothingSensitiveWritten,
+  9: sandboxIsUntrusted,
+  10: noFindingClosed,
+};
+
+export function violationsIn(evidence: Evidence): Violation[] {
+  return Object.entries(CHECKS).flatMap(([number, check]) =>
+    [...new Set(check(evidence))].map((text) => ({ guarantee: Number(number), text })),
+  );
+}

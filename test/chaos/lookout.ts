@@ -1,0 +1,43 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Holdfast, SessionStatus } from "../../client/index.ts";
+import type { Violation } from "./guarantees.ts";
+import type { Operator } from "./operator.ts";
+import { agents, variable } from "./victims.ts";
+
+/** A runner needs a moment of the processor to see that its command has died. */
+const NOTICE = { ms: 3000, looks: 5 };
+
+export interface Lookout {
+  violations: Violation[];
+  /** The latest answer of `ps`, and when it was asked for. */
+  latest: { at: number; sessions: SessionStatus[] };
+}
+
+/** Calls `ps` for good. It holds each `running` against the processes, and hands each decision to the operator. */
+export function keepLookout(holdfast: Holdfast, operator: Operator): Lookout {
+  const lookout: Lookout = { violations: [], latest: { at: 0, sessions: [] } };
+  let doubts = new Map<string, { since: number; looks: number }>();
+
+  async function look(): Promise<void> {
+    const at = Date.now();
+    const sessions = await holdfast.ps().catch(() => undefined);
+    if (!sessions) return;
+    lookout.latest = { at, sessions };
+    const living = new Set(agents().map((agent) => variable(agent, "HOLDFAST_SESSION_ID")));
+    const earlier = doubts;
+    doubts = new Map();
+    for (const { name, sessionId, state, restarts, pid, decision } of sessions) {
+      if (decision) operator.answer(decision);
+      if (state !== "running" || living.has(sessionId)) continue;
+      const launch = `${sessionId}/${pid}/${restarts}`;
+      const { since, looks } = earlier.get(launch) ?? { since: Date.now(), looks: 0 };
+      if (looks < NOTICE.looks || at - since < NOTICE.ms) doubts.set(launch, { since, looks: looks + 1 });
+      else lookout.violations.push({ guarantee: 6, text: `${name} is shown as running, and has no process.` });
+    }
+  }
+
+  void (async () => {
+    for (;;) await look().then(() => sleep(400));
+  })();
+  return lookout;
+}
