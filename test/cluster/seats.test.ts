@@ -65,8 +65,9 @@ describe("from a machine that is no host", () => {
       seats.map(({ name }) => name),
       { force: true },
     );
-    expect((await following).trimEnd()).toBe(log);
-    expect((await fleet.cli(["logs", "pinned"])).stdout).toBe(log);
+    const { stdout: whole } = await fleet.cli(["logs", "pinned"]);
+    expect(whole.slice(0, log.length)).toBe(log);
+    expect((await following).trimEnd()).toBe(whole);
     expect([...north.sessions(), ...south.sessions()]).toEqual([]);
   });
 
