@@ -32,7 +32,7 @@ export async function chooseServer(
   if (!address || address === livingProcess(home, "server")?.address) {
     return { kind: "embedded", namespace: EMBEDDED_NAMESPACE };
   }
-  const { loadClientConnectConfig } = await import("@temporalio/envconfig");
+  const { loadClientConnectConfig } = await import("./temporal-settings.ts");
   const overrideEnvVars = {
     ...env,
     TEMPORAL_ADDRESS: address,
