@@ -28,7 +28,13 @@ export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Deliv
   return {
     argv: [
       ...["/bin/sh", join(inside.inbox, "deliver.sh"), await tmuxFor(sandbox), inside.run, delivery.to],
-      ...[join(inside.inbox, `${key}.text`), String(delivery.offset), mode, pause.toFixed(2)],
+      ...[
+        join(inside.inbox, `${key}.text`),
+        String(delivery.offset),
+        mode,
+        pause.toFixed(2),
+        agent.app?.stashKey ?? "",
+      ],
     ],
     env: { PATH: `/usr/bin:/bin:${sandbox.spec.path}`, LC_ALL: "C.UTF-8" },
   };

@@ -24,6 +24,10 @@ export interface App {
   login: Login;
   /** Where it can take less than others of `instructions` and `context_files`. */
   maxInstructionBytes?: number;
+  /** Its options that `args` may not give: those that choose a conversation, and those that silence a seat's status. */
+  reserved: { conversation: readonly string[]; status?: readonly string[] };
+  /** A key, as tmux names it, that puts aside what stands in its input box. */
+  stashKey?: string;
   /** What is pasted after each message. */
   pasteEnding?: string;
   /** Prepares the home, and gives what to run. In a terminal, the app must write its own status lines. */

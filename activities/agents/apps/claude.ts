@@ -13,6 +13,12 @@ export const claude: App = {
   forks: true,
   reportsCost: true,
   files: [".claude/projects"],
+  reserved: {
+    conversation: ["-c", "--continue", "-r", "--resume", "--session-id", "--fork-session", "--no-session-persistence"],
+    status: ["--settings", "--bare"],
+  },
+  // It gives the draft back once the message is sent. Esc, too, leaves one: the prompt that it interrupted.
+  stashKey: "C-s",
   login: {
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     folder: ".claude",

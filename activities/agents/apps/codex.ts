@@ -16,6 +16,7 @@ export const codex: App = {
   forks: true,
   reportsCost: false,
   files: [".codex/sessions"],
+  reserved: { conversation: ["resume", "fork", "--last", "--ephemeral"] },
   login: { keys: KEYS, folder: ".codex", movedTo: (env) => env.CODEX_HOME, files: ["auth.json"] },
   // They go into one argument, which Linux limits to 128 KiB.
   maxInstructionBytes: 100_000,

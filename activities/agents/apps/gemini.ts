@@ -14,6 +14,7 @@ export const gemini: App = {
   forks: true,
   reportsCost: false,
   files: [".gemini/tmp"],
+  reserved: { conversation: ["-r", "--resume", "--session-id", "--session-file"] },
   login: {
     keys: ["GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENAI_USE_VERTEXAI"],
     folder: ".gemini",

@@ -18,6 +18,7 @@ export const opencode: App = {
     export: (token, file) => ["/bin/sh", "-c", 'exec opencode export --pure "$0" >"$1"', token, file],
     import: (_, file) => ["opencode", "import", "--pure", file],
   },
+  reserved: { conversation: ["-c", "--continue", "-s", "--session", "--fork"], status: ["--pure", "--mini"] },
   login: {
     keys: PROVIDER_KEYS,
     folder: ".local/share/opencode",

@@ -13,6 +13,19 @@ export const pi: App = {
   forks: true,
   reportsCost: true,
   files: [".pi/agent/sessions"],
+  reserved: {
+    conversation: [
+      "-c",
+      "--continue",
+      "-r",
+      "--resume",
+      "--session",
+      "--session-id",
+      "--session-dir",
+      "--no-session",
+      "--fork",
+    ],
+  },
   login: {
     keys: [...PROVIDER_KEYS, "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_OAUTH_TOKEN"],
     folder: ".pi/agent",

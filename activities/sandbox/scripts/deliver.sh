@@ -1,11 +1,11 @@
 # Types a message into an agent's terminal, inside its sandbox:
-#   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE
+#   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE STASH_KEY
 #
 # OFFSET is how much of the agent's status file the workflow had seen. MODE is `confirm` where the agent will report
 # the turn that the message starts, `steer` for a turn that already runs, `command` for a built-in agent's slash
 # command, and otherwise `blind`.
 # Exits 0 when it is submitted, 10 when nothing was submitted, and 11 when the agent died before it confirmed.
-program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7
+program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7 stash_key=$8
 cd "$2" && read -r pane <"$agent.pane" || exit 10
 
 tmux() { command "$program" -u -S tmux.sock "$@"; }
@@ -19,6 +19,8 @@ case $mode$(news) in
   *needs-input* | confirm*turn-start*) exit 10 ;;
 esac
 alive || exit 10
+# Or the message would be sent as the end of a draft that a person has left in the input box.
+[ -z "$stash_key" ] || tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" "$stash_key" || exit 10
 # `send-keys` refuses long text and drops a final semicolon. A paste does neither.
 tmux load-buffer -b message - \; copy-mode -q -t "$pane" \; paste-buffer -dpr -b message -t "$pane" <"$text" || exit 10
 

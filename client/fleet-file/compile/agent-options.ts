@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import type { App } from "../../../activities/agents/apps/app.ts";
 import { findApp } from "../../../activities/agents/apps/apps.ts";
 import type { AgentOptions, Program } from "../../../workflows/contract/config.ts";
 import { absolutePath, realPathSoFar, userHome } from "../paths.ts";
@@ -20,6 +21,7 @@ export function compileAgentOptions(
     return undefined;
   }
 
+  checkArgs(session, app);
   const { keys: keyNames, folder, movedTo } = app.login;
   const hasKey = [...(keys.secrets ?? []), ...Object.keys(keys.env ?? {})].some((name) => keyNames.includes(name));
   const login = keys.login ?? (kind === "seat" && !hasKey ? "user" : "private");
@@ -32,4 +34,16 @@ export function compileAgentOptions(
     inUserHome:
       home !== undefined && realPathSoFar(absolutePath(home, context)) === realPathSoFar(userHome(context.env)),
   };
+}
+
+function checkArgs({ keys, kind, placeOf }: Declaration, { name, reserved }: App): void {
+  for (const [index, word] of (keys.args ?? []).entries()) {
+    const [option = ""] = word.split("=");
+    const place = placeOf("args").at(index);
+    if (reserved.conversation.includes(option)) {
+      place.fault(`with ${option}, Holdfast could not keep ${name} in its own conversation. Remove it`);
+    } else if (kind === "seat" && reserved.status?.includes(option)) {
+      place.fault(`${option} would turn off the reports by which Holdfast follows ${name}. Remove it`);
+    }
+  }
 }

@@ -58,6 +58,11 @@ export async function startModel(reply: (request: Request) => Reply | Promise<Re
     bodies: tapWire(server.serverInstance.server),
     /** The first request that brought these words. */
     heard: (words: string): Request | undefined => requests.find(({ news }) => news.includes(words)),
-    stop: (): Promise<void> => server.stop(),
+    stop(): Promise<void> {
+      const stopped = server.stop();
+      // It would wait for a request that is held, as after a failed test of a scan.
+      server.serverInstance.server.closeAllConnections();
+      return stopped;
+    },
   };
 }

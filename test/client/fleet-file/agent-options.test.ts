@@ -31,3 +31,17 @@ test("a model draws a warning where nothing reads it, unless it is only a defaul
   ]);
   expect((await project(`defaults: { model: big }\n${seat("run: make")}`).load()).warnings).toEqual([]);
 });
+
+test.each([
+  ["claude", "[--verbose, --continue]", "args[1]: with --continue, Holdfast could not keep claude in its own"],
+  ["claude", "[--settings=mine.json]", "--settings would turn off the reports"],
+  ["codex", "[resume, --last]", "with resume,"],
+  ["pi", "[--no-session]", "with --no-session,"],
+])("%s is refused the args %s", async (agent, args, cause) => {
+  await expect(project(seat(`agent: ${agent}`, `args: ${args}`)).load()).rejects.toThrow(cause);
+});
+
+test("an option is refused only where it does harm", async () => {
+  expect((await project(seat("agent: codex", "args: [-c, a=b]")).load()).seats).toHaveLength(1);
+  expect((await project(scan(...SCAN, "args: [--settings, mine.json]")).load()).scans).toHaveLength(1);
+});
