@@ -84,11 +84,13 @@ function advance(session: Session): Promise<void> {
 
 async function serve(session: Session): Promise<void> {
   const { state } = session;
+  // One that was handed to a silent host would be in doubt, should the seat move.
+  const due = (): ReturnType<typeof nextMessage> => (state.silence ? undefined : nextMessage(state));
   await awaitReady(state);
-  await idleUntil(session, () => !isAgentUp(state) || nextMessage(state) !== undefined || isRollOverDue());
+  await idleUntil(session, () => !isAgentUp(state) || due() !== undefined || isRollOverDue());
   if (state.phase === "suspended") return;
 
-  const message = nextMessage(state);
+  const message = due();
   if (message) {
     await deliver(session, message);
   } else if (!isAgentUp(state)) {

@@ -60,10 +60,10 @@ test("three hosts share 60 repositories, one dies for good half-way, and the fin
 
   const alone = await shellScanFleet(single.fleet, { ...keys, concurrency: 4 });
   await alone.fleet.holdfast.scan("lint");
-  const findings = essence((await fleet.cli(["findings", "--json"])).json());
+  const findings = essence(await fleet.holdfast.findings());
   expect(findings).toHaveLength(120);
   expect(findings).toEqual(essence(await alone.fleet.holdfast.findings()));
-  expect((await fleet.cli(["runs", "--json"])).json()).toMatchObject([{ runId, state: "finished" }]);
+  expect(await fleet.holdfast.runs()).toMatchObject([{ runId, state: "finished" }]);
 });
 
 test("a host that was cut off has its scanner stopped and its report refused, and a cancelled run does not wait for it", async () => {
