@@ -33,7 +33,9 @@ export function updateHooks({ briefing }: Launch, rollout: string | undefined): 
     join(briefing.folder, "update.md"),
     `These replace any earlier edition.\n${instructions.text}`,
   );
-  return [{ matcher: "resume|fork", hooks: [{ type: "command", command: `cat ${quote(file)}` }] }];
+  // With its usual limit, it would cut out the middle of a long text.
+  const hook = { type: "command", command: `cat ${quote(file)}`, additionalContextLimit: 0 };
+  return [{ matcher: "resume|fork", hooks: [hook] }];
 }
 
 function editionOf(briefing: Unpacked): { title: string; text: string } | undefined {

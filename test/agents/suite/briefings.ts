@@ -98,7 +98,8 @@ export function briefingTests(subject: Subject, bench: Bench): void {
     expectBriefed(model, "context-one", results);
     expect(allProcesses().filter(({ argv }) => argv.join(" ").includes(canary))).toEqual([]);
 
-    writeFileSync(join(dir, "style.md"), "context-two");
+    const padding = "Some more words.\n".repeat(2500);
+    writeFileSync(join(dir, "style.md"), `${padding}context-two\n${padding}`);
     await fleet.holdfast.up({ restart: true });
     await fleet.until("a", RESUMED);
     await fleet.holdfast.send("a", "Use-everything again", { wait: true });
