@@ -3,8 +3,15 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    // These need Chromium, Podman, a cluster or a network of their own, and have `npm run test:*` scripts.
-    exclude: ["test/agents/**", "test/browser/**", "test/container/**", "test/network/**", "test/cluster/**"],
+    // These need Chromium, Podman, a cluster, a registry or a network of their own, and have `npm run test:*` scripts.
+    exclude: [
+      "test/agents/**",
+      "test/browser/**",
+      "test/container/**",
+      "test/network/**",
+      "test/cluster/**",
+      "test/package/**",
+    ],
     globalSetup: ["test/support/global-setup.ts"],
     // Most tests wait on real processes, so more files than cores run well together.
     maxWorkers: 3,

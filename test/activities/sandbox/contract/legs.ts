@@ -1,15 +1,15 @@
 import { chmodSync, cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { build } from "esbuild";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { ensureProgram } from "../../../../activities/host/programs/ensure-program.ts";
+import { programsForAnyone } from "../../../support/other-user.ts";
 
 // Each case runs in a process of its own, from a copy of the package, so that it can run as another user.
 const copy = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
 const program = join(copy, "contract.js");
-const programs: string[] = [];
+let programs: { node: string; PATH: string };
 
 beforeAll(async () => {
   await build({
@@ -22,28 +22,12 @@ beforeAll(async () => {
   });
   writeFileSync(join(copy, "package.json"), '{ "type": "module" }');
   cpSync("activities/sandbox/scripts", join(copy, "activities/sandbox/scripts"), { recursive: true });
-  for (const path of [
-    process.execPath,
-    await ensureProgram("bwrap"),
-    await ensureProgram("tmux"),
-    await ensureProgram("socat"),
-  ]) {
-    programs.push(readableCopy(realpathSync(path), basename(path)));
-  }
+  programs = await programsForAnyone(copy, ["bwrap", "tmux", "socat"]);
   chmodSync(copy, 0o755);
   await execa("chmod", ["-R", "a+rX", copy]);
 });
 
 afterAll(() => rmSync(copy, { recursive: true, force: true }));
-
-/** A program outside /usr may lie in root's home. One from conda finds its libraries in `../lib`. */
-function readableCopy(path: string, name: string): string {
-  if (path.startsWith("/usr/")) return path;
-  cpSync(path, join(copy, name, "bin", name));
-  const lib = join(dirname(path), "../lib");
-  if (name !== "node") cpSync(lib, join(copy, name, "lib"), { recursive: true, verbatimSymlinks: true });
-  return join(copy, name, "bin", name);
-}
 
 export interface Leg {
   leg: string;
@@ -56,12 +40,11 @@ export interface Leg {
 export function runLegs(legs: readonly Leg[]): void {
   describe.each(legs)("$leg", ({ backend, cases, user, env }) => {
     test.concurrent.each(Object.keys(cases))("%s", async (name) => {
-      const folders = programs.map(dirname).sort((a, b) => Number(b.startsWith(copy)) - Number(a.startsWith(copy)));
-      const { all } = await execa(programs[0] ?? "", [program, backend, name], {
+      const { all } = await execa(programs.node, [program, backend, name], {
         ...user,
         cwd: copy,
         env: {
-          PATH: [...folders, "/usr/bin", "/bin"].join(":"),
+          PATH: programs.PATH,
           TMPDIR: tmpdir(),
           OF_THE_HOST: "must not enter",
           ...env,

@@ -1,0 +1,24 @@
+import { cpSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
+import type { ProgramName } from "../../activities/host/programs/find-program.ts";
+
+/** Node and these programs where another user can run them, since one outside /usr may lie in root's home. */
+export async function programsForAnyone(folder: string, names: ProgramName[]): Promise<{ node: string; PATH: string }> {
+  const paths = [process.execPath];
+  for (const name of names) paths.push(await ensureProgram(name));
+  const copies = paths.map((path) => readableCopy(realpathSync(path), join(folder, basename(path))));
+  const folders = copies.map(dirname).sort((a, b) => Number(b.startsWith(folder)) - Number(a.startsWith(folder)));
+  return { node: copies[0] ?? "", PATH: [...folders, "/usr/bin", "/bin"].join(":") };
+}
+
+function readableCopy(path: string, prefix: string): string {
+  if (path.startsWith("/usr/")) return path;
+  const name = basename(prefix);
+  cpSync(path, join(prefix, "bin", name));
+  // These two are static. The others, from conda, find their libraries in `../lib`.
+  if (name !== "node" && name !== "temporal") {
+    cpSync(join(dirname(path), "../lib"), join(prefix, "lib"), { recursive: true, verbatimSymlinks: true });
+  }
+  return join(prefix, "bin", name);
+}
