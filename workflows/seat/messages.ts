@@ -5,6 +5,7 @@ import { type MessageRef, SIGNALS } from "../contract/session.ts";
 import { endBoot } from "../session/boot.ts";
 import { absorbAgentReport, LISTINGS } from "../session/conversation.ts";
 import { codeOf, reasonOf } from "../session/proxy.ts";
+import { CRASH_LIMIT } from "../session/recovery.ts";
 import type { Session } from "../session/session.ts";
 import { emit, isAgentUp, newKey, type QueuedMessage, type SessionState, sandboxOf } from "../session/state.ts";
 
@@ -93,9 +94,12 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
   const message = delivery.message === null ? state.opening : state.queue.find(({ id }) => id === delivery.message);
 
   const turnStarted = turnsStarted > delivery.turnsBefore;
-  const verdict = judgeDelivery(end, { turnStarted, repeat: Boolean(message?.repeat) });
+  const verdict = judgeDelivery(end, { turnStarted, deaths: message?.deaths ?? 0 });
   if (verdict !== "delivered") {
-    if (verdict === "in-doubt" && message) message.repeat = true;
+    if (verdict === "in-doubt" && message) {
+      message.repeat = true;
+      if (end.is === "exited") message.deaths = (message.deaths ?? 0) + 1;
+    }
     state.delivery = null;
     return false;
   }
@@ -120,12 +124,12 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
 
 export function judgeDelivery(
   end: JobState,
-  { turnStarted, repeat }: { turnStarted: boolean; repeat: boolean },
+  { turnStarted, deaths }: { turnStarted: boolean; deaths: number },
 ): "delivered" | "not-delivered" | "in-doubt" {
   if (end.is === "refused" || (end.is === "exited" && end.code === DELIVERY.notTyped)) return "not-delivered";
   if (turnStarted || (end.is === "exited" && end.code === DELIVERY.done)) return "delivered";
-  // A message that the agent has twice died on is what kills it.
-  return repeat && end.is === "exited" ? "delivered" : "in-doubt";
+  // An agent can die twice by chance. One that dies on a message all through a crash loop is killed by that message.
+  return end.is === "exited" && deaths + 1 >= CRASH_LIMIT ? "delivered" : "in-doubt";
 }
 
 function dequeue(state: SessionState): void {

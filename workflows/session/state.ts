@@ -59,9 +59,15 @@ export interface KeptSnapshot extends Snapshot {
 
 export type Ending = { by: "itself"; code: number; timedOut: boolean } | { by: "loss" };
 
-export interface QueuedMessage extends MessageRef {
-  heartbeat?: boolean;
+/** What is known of earlier tries to deliver something. */
+export interface Doubt {
   repeat?: boolean;
+  /** How often the agent died before it had confirmed it. */
+  deaths?: number;
+}
+
+export interface QueuedMessage extends MessageRef, Doubt {
+  heartbeat?: boolean;
 }
 
 /** A cluster's host that has stopped answering. */
@@ -112,7 +118,7 @@ export interface SessionState extends SessionIdentity {
   verdicts: Verdict[];
 
   /** What Holdfast itself has to say to the agent, ahead of the queue. */
-  opening: { kind: "prompt" | "continue"; repeat?: boolean } | null;
+  opening: ({ kind: "prompt" | "continue" } & Doubt) | null;
   queue: QueuedMessage[];
   delivery: { job: string; message: string | null; turnsBefore: number; notices: number } | null;
   notices: string[];

@@ -10,12 +10,13 @@ test.each<[string, string, JobState, object]>([
   ["was submitted", "delivered", exited(DELIVERY.done), {}],
   ["typed nothing", "not-delivered", exited(DELIVERY.notTyped), {}],
   ["gave way to a person's turn", "not-delivered", exited(DELIVERY.notTyped), { turnStarted: true }],
-  ["never ran", "not-delivered", { is: "refused" }, { turnStarted: true, repeat: true }],
+  ["never ran", "not-delivered", { is: "refused" }, { turnStarted: true, deaths: 4 }],
   ["was lost", "in-doubt", { is: "lost" }, {}],
-  ["was lost again", "in-doubt", { is: "lost" }, { repeat: true }],
+  ["was lost again", "in-doubt", { is: "lost" }, { deaths: 4 }],
   ["was lost after its turn began", "delivered", { is: "lost" }, { turnStarted: true }],
   ["the agent died on", "in-doubt", UNCONFIRMED, {}],
-  ["the agent died on again", "delivered", UNCONFIRMED, { repeat: true }],
+  ["the agent died on again", "in-doubt", UNCONFIRMED, { deaths: 1 }],
+  ["the agent died on for the fifth time", "delivered", UNCONFIRMED, { deaths: 4 }],
 ])("a delivery that %s is %s", (_, verdict, end, facts) => {
-  expect(judgeDelivery(end, { turnStarted: false, repeat: false, ...facts })).toBe(verdict);
+  expect(judgeDelivery(end, { turnStarted: false, deaths: 0, ...facts })).toBe(verdict);
 });
