@@ -45,7 +45,9 @@ export const bootExitCode = (paths: SessionPaths, boot: string): number | undefi
 
 function readNumber(path: string): number | undefined {
   try {
-    return Number.parseInt(readFileSync(path, "utf8"), 10);
+    // It is empty while it is being written, and for good where the disk was full.
+    const text = readFileSync(path, "utf8");
+    return text ? Number.parseInt(text, 10) : undefined;
   } catch (error) {
     if (hasCode(error, "ENOENT")) return undefined;
     throw error;

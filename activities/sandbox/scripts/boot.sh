@@ -10,6 +10,7 @@ ln "$claim.$$" "$claim" 2>/dev/null
 claimed=$?
 rm "$claim.$$"
 [ "$claimed" = 0 ] || exit 0
-echo $$ >"$claim.pid"
+# As on a full disk. A boot whose pid is not on record could never be ended.
+echo $$ >"$claim.pid" || exit
 "$@" <"$claim" 9>&-
 echo $? >"$claim.exit"

@@ -108,7 +108,8 @@ case $1 in
     fi
     ;;
   pane)
-    echo "$TMUX_PANE" >"$key.pane"
+    # As on a full disk. No message could reach an agent whose pane is not on record, so the job is lost at once.
+    echo "$TMUX_PANE" >"$key.pane" || { hold_pipe; exit; }
     . "$inbox/$key.job"
     run_job
     ;;

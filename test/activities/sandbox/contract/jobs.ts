@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { openHost } from "../../../../activities/host/open-host.ts";
 import { endBoot, startBoot } from "../../../../activities/sandbox/boot.ts";
-import { bootPid } from "../../../../activities/sandbox/boot-pipe.ts";
+import { bootClaim, bootPid } from "../../../../activities/sandbox/boot-pipe.ts";
 import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
 import { startJob } from "../../../../activities/sandbox/jobs/start-job.ts";
 import { createSandbox, destroySandbox, loadSandbox } from "../../../../activities/sandbox/sandbox.ts";
@@ -37,6 +37,27 @@ export const JOBS: Cases = {
     await racer();
     await until("one boot is left", () => processes().filter(({ argv }) => argv[1]?.endsWith("/boot.sh")).length === 1);
     assert.equal(textOf(join(dir, "runs")), "ran\n");
+  },
+
+  async "a boot that finds no room for its pid does not start"({ open }) {
+    const { sandbox, paths } = await open({ boot: false });
+    const pidFile = `${bootClaim(paths, BOOT)}.pid`;
+    symlinkSync("/dev/full", pidFile);
+    assert.equal(await startBoot(sandbox, BOOT).finally(() => rmSync(pidFile)), false);
+  },
+
+  async "a boot that found no room for its exit code is not blamed on the sandbox"({ open }) {
+    const { sandbox, paths } = await open({ boot: false });
+    for (const suffix of ["", ".exit"]) put(bootClaim(paths, BOOT) + suffix, "");
+    assert.equal(await startBoot(sandbox, BOOT), false);
+  },
+
+  async "a job that finds no room to name its terminal is lost, and has not run"({ open, dir }) {
+    const { paths, start, end } = await open();
+    symlinkSync("/dev/full", join(paths.run, "job.pane"));
+    await start("job", "echo ran >> runs", { terminal: true });
+    assert.equal((await end("job")).is, "lost");
+    assert.equal(textOf(join(dir, "runs")), "");
   },
 
   async "a job outlives kill -9 of its starter, and is adopted"({ open, dir }) {
