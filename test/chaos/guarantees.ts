@@ -77,7 +77,8 @@ function* eachEventOnce({ journals, sightings }: Evidence): Iterable<string> {
   for (const { session, name } of sightings) if (!journals.has(session)) yield `${name} ran, and has no events.`;
   for (const [session, events] of journals) {
     if (events.some(({ seq }, index) => seq !== index + 1)) yield `The events of ${session} are not numbered in order.`;
-    if (events[0]?.type !== "session:start") yield `The events of ${session} lack their start.`;
+    const isRun = events.length === 1 && events[0]?.type === "run:finished";
+    if (!isRun && events[0]?.type !== "session:start") yield `The events of ${session} lack their start.`;
     const singles = events.flatMap(({ type, message, decision }) => {
       const about = type === "message:delivered" ? message : decision;
       return about || type === "session:start" || type === "session:end" ? [`${type} ${about ?? ""}`] : [];
