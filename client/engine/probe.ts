@@ -5,19 +5,19 @@ import { type Connection, type ConnectionOptions, isGrpcServiceError } from "@te
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { brief, openConnection } from "./connection.ts";
 
-const LIMIT_MS = 3000;
+/** A loaded machine can spend seconds on the first call alone. A refused connection is known at once. */
+const LIMIT_MS = 10_000;
 const SILENT = `no answer within ${LIMIT_MS / 1000} s.`;
 const GRPC_DEADLINE_EXCEEDED = 4;
 
 /** Why the server cannot be used, or nothing where it answers. */
 export async function probe(options: ConnectionOptions): Promise<string | undefined> {
-  const deadline = Date.now() + LIMIT_MS;
   let connection: Connection | undefined;
   try {
     connection = openConnection(options);
     if (await handshakeHangs(connection.options.address, Boolean(options.tls))) return SILENT;
     const { workflowService } = connection;
-    await connection.withDeadline(deadline, () => workflowService.getSystemInfo({}));
+    await connection.withDeadline(Date.now() + LIMIT_MS, () => workflowService.getSystemInfo({}));
     return undefined;
   } catch (error) {
     if (!isGrpcServiceError(error)) return messageOf(error);
