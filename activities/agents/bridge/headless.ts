@@ -29,7 +29,10 @@ export async function runHeadless(app: App, command: Command, prompt: string): P
   };
   createInterface(child.stdout).on("line", (line) => reportsIn(app, line).forEach(report));
 
-  const [code, signal] = await once(child, "close");
+  const [code, signal] = await once(child, "close").catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ENOENT") throw error;
+    throw new Error(`${program} is not on the sandbox's PATH. Install it: npm install --global ${app.package}`);
+  });
   // The job must end as the app did, or a kill would pass for a failure of the scan.
   if (signal) process.kill(process.pid, signal);
   if (code === 0 && !seen.has("turn-end") && !seen.has("error")) {

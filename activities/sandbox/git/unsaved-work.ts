@@ -6,9 +6,11 @@ import { BASE_REF, hasClone } from "./private-clone.ts";
 
 const LIMIT_MS = 120_000;
 
+// A tag counts where its commit was once checked out here. Others came with a fetch.
 const COUNT = `
+  tagged=$(git rev-list --no-walk --tags | grep -Fx "$(git log --walk-reflogs --format=%H -n 2000)")
   changes=$(git --no-optional-locks status --porcelain --untracked-files=normal) &&
-  commits=$(git rev-list --count --exclude=refs/stash --exclude='refs/tags/*' --all --not --remotes --glob=${dirname(BASE_REF)}) &&
+  commits=$(git rev-list --count --exclude=refs/stash --exclude='refs/tags/*' --all $tagged --not --remotes --glob=${dirname(BASE_REF)}) &&
   stashes=$(git stash list) &&
   echo $(printf %s "$changes" | grep -c '') $commits $(printf %s "$stashes" | grep -c '')`;
 

@@ -39,6 +39,14 @@ test.each([
   expect(await exists(broken)).toBe("");
 });
 
+test("a scan whose setup did not install its app says so", async () => {
+  const order: Order = { token: null, resume: false, fork: false, args: [], permissions: "bypass", inUserHome: false };
+  expect(await bridge(scratchFolder(), "headless", "claude", JSON.stringify(order), "Look.")).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining("claude is not on the sandbox's PATH. Install it"),
+  });
+});
+
 test("a login made in the session's own home comes before the user's, and login: private unlinks theirs", () => {
   const login = { keys: [], folder: ".app", files: ["auth.json"] };
   const [home, users] = [scratchFolder(), writeFiles(scratchFolder(), { "auth.json": "user's" })];

@@ -38,6 +38,10 @@ describe.concurrent("a seat with a repo", () => {
     await holdfast.down();
     await inside("git add new && git commit -qm New && git push -q");
     expect(git(source, "log", "--format=%s by %an", branch)).toBe("New by Ada\nMine by Ada\nChange by Test");
+
+    await inside("git commit -qm Tagged --allow-empty && git tag kept && git reset -q --hard HEAD~");
+    await expect(holdfast.rm(["a"])).rejects.toThrow("1 unpushed commit");
+    await inside("git tag -d kept");
     expect(await holdfast.rm(["a"])).toMatchObject([{ sessionId }]);
   });
 
