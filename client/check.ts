@@ -10,6 +10,6 @@ export interface Checked {
 
 /** Validates the fleet file, and touches nothing. */
 export async function check(context: Context): Promise<Checked> {
-  const { name, file, seats, scans, warnings } = await context.loadFleet();
+  const { name, file, seats, scans, warnings } = await context.loadFleet({ readOnly: true });
   return { fleet: name, file, seats: seats.map((seat) => seat.name), scans: scans.map((scan) => scan.name), warnings };
 }

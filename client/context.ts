@@ -27,7 +27,7 @@ export interface Context {
   fleet(): Promise<string | undefined>;
   requireFleet(): Promise<string>;
   /** Reads the file anew each time. */
-  loadFleet(): Promise<Fleet>;
+  loadFleet(how?: { readOnly: boolean }): Promise<Fleet>;
   close(): Promise<void>;
 }
 
@@ -54,10 +54,10 @@ export function createContext(options: ConnectOptions): Context {
       return (await import("./fleet-file/fleet-name.ts")).readFleetName(options.file);
     },
     requireFleet: async () => (await context.fleet()) ?? noFleet("Name one with -f FILE or --fleet NAME."),
-    async loadFleet() {
+    async loadFleet(how) {
       const file = options.file ?? (await rememberedFile(context, options.fleet));
       const inCluster = (await context.server()).kind === "external";
-      const fleet = await (await import("./fleet-file/load.ts")).loadFleet(file, { home, env, inCluster });
+      const fleet = await (await import("./fleet-file/load.ts")).loadFleet(file, { home, env, inCluster, ...how });
       if ((options.fleet ?? fleet.name) !== fleet.name) {
         throw new HoldfastError("usage", `${file} declares the fleet ${fleet.name}, not ${options.fleet}.`);
       }

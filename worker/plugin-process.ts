@@ -32,7 +32,8 @@ function fail(error: unknown): void {
 
 async function run(files: readonly string[], task: Task): Promise<unknown> {
   const loaded: Loaded = { callbacks: new Map(), backends: new Map() };
-  const imports = task.do === "list" ? watchImports() : () => [];
+  // A read-only process may not use the inspector, and no sandbox is made from what it lists.
+  const imports = task.do === "list" && !process.permission ? watchImports() : () => [];
   for (const file of files) {
     tell({ is: "loading", file });
     await loadPlugin(file, loaded);

@@ -7,10 +7,22 @@ import type { Call, FromPlugin, Task, ToPlugin } from "./messages.ts";
 /** For a task that should take no time: loading, and wrapping a command. */
 const DEFAULT_LIMIT_MS = 30_000;
 
+const READ_ONLY = [
+  process.allowedNodeEnvironmentFlags.has("--permission") ? "--permission" : "--experimental-permission",
+  "--allow-fs-read=*",
+  "--allow-worker",
+];
+
+/** Whether this is how Node refuses a read-only task. */
+export const isRefusal = (error: string): boolean =>
+  /Access to this API has been restricted|loading addons is disabled/.test(error);
+
 export interface TaskOptions {
   env: NodeJS.ProcessEnv;
   limitMs?: number;
   signal?: AbortSignal;
+  /** Node lets it write no file and start no program. That stops a side effect, and no attack. */
+  readOnly?: boolean;
   /** A descriptor for what the plugin prints. */
   output?: number;
   serve?(call: Call): Promise<unknown>;
@@ -28,9 +40,10 @@ export type TaskResult<T> =
 export function runTask<T>(
   { files, cwd }: Pick<Plugins, "files" | "cwd">,
   task: Task,
-  { env, limitMs = DEFAULT_LIMIT_MS, signal, output, serve }: TaskOptions,
+  { env, limitMs = DEFAULT_LIMIT_MS, signal, readOnly, output, serve }: TaskOptions,
 ): Promise<TaskResult<T>> {
-  const child = spawn(process.execPath, [packageFile("dist/plugin-process.js"), String(process.pid)], {
+  const flags = readOnly ? READ_ONLY : [];
+  const child = spawn(process.execPath, [...flags, packageFile("dist/plugin-process.js"), String(process.pid)], {
     cwd,
     env,
     detached: true,

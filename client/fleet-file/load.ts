@@ -32,7 +32,7 @@ export async function compileFleet(
   root: Place,
   report: Report,
   { file, realFile }: { file: string; realFile: string },
-  { home, env, inCluster }: Caller,
+  { home, env, inCluster, readOnly }: Caller,
 ): Promise<Fleet> {
   const { fleet = "", launch_gap: launchGapMs = DEFAULT_LAUNCH_GAP_MS } =
     check(fleetKeys, root, withoutExtensions(root.value)) ?? validKeys(fleetKeys, root);
@@ -40,7 +40,7 @@ export async function compileFleet(
   const protectedFiles = new ProtectedFiles(env);
   protectedFiles.add(realFile);
   const secrets = declareSecrets(root.at("secrets"), origin, protectedFiles);
-  const plugins = await declarePlugins(root.at("plugins"), origin, protectedFiles);
+  const plugins = await declarePlugins(root.at("plugins"), origin, protectedFiles, { readOnly });
   const context: FleetContext = {
     ...origin,
     home,

@@ -11,6 +11,8 @@ export interface Caller {
   env: NodeJS.ProcessEnv;
   /** Folders to work in and mounts are then on a host, and need not be on this machine. */
   inCluster?: boolean;
+  /** The fleet is only to be validated, so its plugins may change nothing as they load. */
+  readOnly?: boolean;
 }
 
 /** What all sessions of a fleet are compiled against. */

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { digest } from "../../../activities/host/digest.ts";
-import { runTask } from "../../../activities/plugins/run-task.ts";
+import { isRefusal, runTask } from "../../../activities/plugins/run-task.ts";
 import { BUILT_IN_BACKENDS } from "../../../activities/sandbox/backends/backends.ts";
 import type { SetupStep } from "../../../workflows/contract/config.ts";
 import type { CallbackEntry, Plugins, Registered } from "../../../workflows/contract/plugins.ts";
@@ -18,7 +18,12 @@ export interface FleetPlugins {
 }
 
 /** Loads the plugins as the worker will, to learn what they register. No callback runs. */
-export async function declarePlugins(list: Place, origin: Origin, guarded: ProtectedFiles): Promise<FleetPlugins> {
+export async function declarePlugins(
+  list: Place,
+  origin: Origin,
+  guarded: ProtectedFiles,
+  { readOnly }: { readOnly?: boolean },
+): Promise<FleetPlugins> {
   const written: unknown[] = Array.isArray(list.value) ? list.value : [];
   const paths = written.map((path, index) =>
     typeof path === "string" ? existingPath(absolutePath(path, origin), "file", list.at(index)) : undefined,
@@ -27,10 +32,21 @@ export async function declarePlugins(list: Place, origin: Origin, guarded: Prote
 
   const files = [...new Set(paths.filter((path) => path !== undefined))];
   const cwd = origin.baseDir;
-  const result = await runTask<Registered>({ files, cwd }, { do: "list" }, { env: engineEnvironment(origin.env) });
+  const result = await runTask<Registered>(
+    { files, cwd },
+    { do: "list" },
+    { env: engineEnvironment(origin.env), readOnly },
+  );
   if (!result.ok) {
     const index = Math.max(0, paths.indexOf(result.loading ?? ""));
-    list.at(index).fault(`the plugin ${written[index]} does not load: ${result.error}`);
+    const plugin = `the plugin ${written[index]}`;
+    if (readOnly && isRefusal(result.error)) {
+      list
+        .at(index)
+        .warn(
+          `${plugin} was not checked: it writes a file or runs a program as it loads, which only up and scan allow`,
+        );
+    } else list.at(index).fault(`${plugin} does not load: ${result.error}`);
     return { callbacks: [], isBroken: true };
   }
   // They run on the host, so a sandbox that could edit one could leave.

@@ -137,7 +137,21 @@ describe.concurrent("a plugin's callbacks", () => {
       code: "invalid-fleet-file",
       message: expect.stringMatching(new RegExp(`holdfast.yaml:\\d+:\\d+: plugins\\[0\\]: .*${message}`)),
     });
+    await expect(fleet.holdfast.check()).rejects.toMatchObject({ message: expect.stringContaining(message) });
     expect(await fleet.holdfast.ps()).toEqual([]);
+  });
+
+  test("are loaded by `check`, which lets them touch nothing", async () => {
+    const fleet = await withPlugin(`on("a", () => {});`);
+    expect(await fleet.holdfast.check()).toMatchObject({ warnings: [] });
+    for (const touch of [`fs.writeFileSync("touched", "")`, `child.execSync("touch touched")`]) {
+      writePlugin(
+        fleet,
+        `const [fs, child] = [await import("node:fs"), await import("node:child_process")]; ${touch};`,
+      );
+      expect(await fleet.holdfast.check()).toMatchObject({ warnings: [expect.stringContaining("was not checked")] });
+    }
+    expect(existsSync(join(fleet.dir, "touched"))).toBe(false);
   });
 });
 
