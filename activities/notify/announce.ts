@@ -1,5 +1,5 @@
 import { activityInfo, getClient, log } from "@temporalio/activity";
-import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
+import { type Client, WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import type { Decision } from "../../workflows/contract/decisions.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
@@ -7,7 +7,7 @@ import { WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import type { Notification, NotifyInput } from "../../workflows/contract/notifications.ts";
 import { type Host, sharedQueue } from "../host/host.ts";
 import { notificationOfEvent } from "./compose.ts";
-import { loadReceivers } from "./receivers.ts";
+import { loadReceivers, type SavedReceivers } from "./receivers.ts";
 
 export async function announceEvents(
   host: Host,
@@ -22,25 +22,35 @@ export async function announceEvents(
   }
 }
 
-/** Starts a workflow for each receiver that wants the notification. Calling it twice changes nothing. */
+/** From an activity. Calling it twice changes nothing. */
 export async function announce(
   host: Host,
   notification: Notification,
   askedBy?: NotifyInput["askedBy"],
 ): Promise<void> {
-  const { fleet, id, type } = notification;
-  const config = await loadReceivers(host, fleet).catch((error: unknown) => {
+  const saved = await loadReceivers(host, notification.fleet).catch((error: unknown) => {
     // No retry would mend it, and the session must go on.
     if (!(error instanceof HoldfastError)) throw error;
     log.error(`Nobody was notified: ${error.message}`);
   });
-  for (const [receiver, { on }] of config?.receivers.entries() ?? []) {
-    if (!on.includes(type)) continue;
-    const input: NotifyInput = { notification, receiver, askedBy };
+  if (saved) await startDeliveries(host, getClient(), saved, { notification, askedBy });
+}
+
+/** Starts a workflow for each receiver that wants the notification, and has had none for it. */
+export async function startDeliveries(
+  host: Host,
+  client: Client,
+  { receivers }: SavedReceivers,
+  what: Omit<NotifyInput, "receiver">,
+): Promise<void> {
+  const { fleet, id, type } = what.notification;
+  for (const known of receivers) {
+    if (!known.receiver.on.includes(type)) continue;
+    const input: NotifyInput = { ...what, receiver: known.id };
     try {
-      await getClient().workflow.start("notify", {
+      await client.workflow.start("notify", {
         args: [input],
-        workflowId: `notify/${fleet}/${id}/${receiver + 1}`,
+        workflowId: `notify/${fleet}/${id}/${known.id}`,
         taskQueue: sharedQueue(host.sealer),
         workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
         workflowIdReusePolicy: "REJECT_DUPLICATE",

@@ -1,4 +1,4 @@
-import type { Decision } from "../../workflows/contract/decisions.ts";
+import { type Decision, sessionOfDecision } from "../../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
 import type { RunEnding, RunHeader } from "../../workflows/contract/runs.ts";
@@ -15,18 +15,21 @@ function command(fleet: string, ...words: string[]): string {
     .join(" ");
 }
 
+export function notificationOfDecision(decision: Decision): Notification {
+  const { id, fleet, name, message, since } = decision;
+  const text = `[${fleet}] ${firstLine(message)}\nTo answer: ${command(fleet, "decisions")}`;
+  return { id, type: "decision:requested", text, at: since, fleet, name, sessionId: sessionOfDecision(id), decision };
+}
+
 /** What an event is worth telling. `open` is the decision that its session awaits now. */
 export function notificationOfEvent(event: SessionEvent, open: Decision | null): Notification | undefined {
   const { type, at, fleet, name, sessionId } = event;
-  const about = { at, fleet, name, sessionId };
-  if (type === "decision:requested" && open && open.id === event.decision) {
-    const text = `[${fleet}] ${firstLine(open.message)}\nTo answer: ${command(fleet, "decisions")}`;
-    return { id: open.id, type, text, ...about, decision: open };
-  }
+  if (type === "decision:requested" && open && open.id === event.decision) return notificationOfDecision(open);
   // A scan's sessions, SCAN/REPO, may fail by the thousand. Their run tells of them, once.
   if (type === "session:failed" && !name.includes("/")) {
-    const text = `[${fleet}] ${name} has failed. ${firstLine(event.error)}\nTo see why: ${command(fleet, "logs", name)}`;
-    return { id: `${sessionId}.failed-${event.seq}`, type, text, ...about };
+    const cause = firstLine(event.error).replace(/ Its last output:$/, "");
+    const text = `[${fleet}] ${name} has failed. ${cause}\nTo see why: ${command(fleet, "logs", name)}`;
+    return { id: `${sessionId}.failed-${event.seq}`, type, text, at, fleet, name, sessionId };
   }
   return undefined;
 }

@@ -1,19 +1,14 @@
 import { getClient } from "@temporalio/activity";
 import { messageOf } from "../../workflows/contract/errors.ts";
-import type {
-  Notification,
-  NotifyActivities,
-  NotifyConfig,
-  NotifyInput,
-  Receiver,
-} from "../../workflows/contract/notifications.ts";
+import type { Notification, NotifyActivities, NotifyInput, Receiver } from "../../workflows/contract/notifications.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { resolveSecret } from "../secrets/resolve.ts";
 import { journalKey, readEvents } from "../store/journal.ts";
+import { announce } from "./announce.ts";
 import { asSent } from "./compose.ts";
 import { postWebhook } from "./post-webhook.ts";
-import { loadReceivers, noteFailure, noteSuccess } from "./receivers.ts";
+import { loadReceivers, noteFailure, noteSuccess, type SavedReceivers } from "./receivers.ts";
 import { runCommand } from "./run-command.ts";
 
 export function notifyActivities(host: Host): NotifyActivities {
@@ -21,12 +16,12 @@ export function notifyActivities(host: Host): NotifyActivities {
     const { fleet, name, sessionId, decision } = notification;
     if (!askedBy || !decision || !sessionId) return false;
     const later = await readEvents(host.store, journalKey({ fleet, name, sessionId }), askedBy.seq);
-    if (later.some((event) => event.decision === decision.id)) return true;
+    if (later.some((event) => event.decision === decision.id && event.type !== "decision:requested")) return true;
     return !(await openWorkflow(getClient(), askedBy.workflowId));
   }
 
   async function send(
-    config: NotifyConfig,
+    config: SavedReceivers,
     receiver: Receiver,
     notification: Notification,
   ): Promise<string | undefined> {
@@ -44,16 +39,21 @@ export function notifyActivities(host: Host): NotifyActivities {
       const { fleet, type, name, decision } = input.notification;
       // Read at each try, so that what waits goes to a receiver that has since been mended in the file.
       const config = await loadReceivers(host, fleet);
-      const receiver = config?.receivers[input.receiver];
-      if (!config || !receiver?.on.includes(type) || (await isAnswered(input))) return null;
+      const known = config?.receivers.find(({ id, replaces }) => [id, ...replaces].includes(input.receiver));
+      if (!config || !known?.receiver.on.includes(type) || (await isAnswered(input))) return null;
+      const { id, receiver } = known;
+      if (decision && id !== input.receiver) {
+        // Its successor has a workflow of its own, and two would each remind it.
+        await announce(host, { ...input.notification, reminder: undefined }, input.askedBy);
+        return null;
+      }
 
-      const place = input.receiver + 1;
       const error = await send(config, receiver, asSent(input.notification)).catch(messageOf);
       if (error !== undefined) {
-        await noteFailure(host.store, { fleet, receiver: place, since: new Date().toISOString(), type, name, error });
-        throw new Error(`Receiver ${place} of ${fleet} was not notified: ${error}`);
+        await noteFailure(host.store, id, { fleet, since: new Date().toISOString(), type, name, error });
+        throw new Error(`Receiver ${config.receivers.indexOf(known) + 1} of ${fleet} was not notified: ${error}`);
       }
-      await noteSuccess(host.store, fleet, place);
+      await noteSuccess(host.store, fleet, id);
       return (decision && receiver.remindEveryMs) ?? null;
     },
   };

@@ -1,8 +1,8 @@
-import { isDeepStrictEqual } from "node:util";
 import type { NotificationType, NotifyConfig } from "../../workflows/contract/notifications.ts";
 import type { Host } from "../host/host.ts";
 import { openRecord, sealRecord } from "../store/sealed-records.ts";
 import { getRecord, putRecord, type Store } from "../store/store.ts";
+import { identify, type KnownReceiver } from "./receiver-ids.ts";
 
 /** A receiver whose last notification did not arrive. */
 export interface FailingReceiver {
@@ -15,37 +15,45 @@ export interface FailingReceiver {
   error: string;
 }
 
-const configKey = (fleet: string): string => `notify/${fleet}/receivers`;
-const faultsKey = (fleet: string): string => `notify/${fleet}/failing`;
+type Failure = Omit<FailingReceiver, "receiver">;
 
-export async function loadReceivers({ store, sealer }: Host, fleet: string): Promise<NotifyConfig | undefined> {
+export interface SavedReceivers extends Omit<NotifyConfig, "receivers"> {
+  receivers: readonly KnownReceiver[];
+}
+
+const configKey = (fleet: string): string => `notify/${fleet}/receivers`;
+const failureKey = (fleet: string, id: string): string => `notify/${fleet}/failing/${id}`;
+
+export async function loadReceivers({ store, sealer }: Host, fleet: string): Promise<SavedReceivers | undefined> {
   const sealed = await store.get(configKey(fleet));
-  return sealed && openRecord<NotifyConfig>(sealer, sealed, `The notify list of ${fleet}`);
+  return sealed && openRecord<SavedReceivers>(sealer, sealed, `The notify list of ${fleet}`);
 }
 
 export async function saveReceivers(host: Host, fleet: string, config: NotifyConfig): Promise<void> {
   if (config.receivers.length === 0) return host.store.remove(`notify/${fleet}`);
   const before = await loadReceivers(host, fleet).catch(() => undefined);
-  await host.store.put(configKey(fleet), sealRecord(host.sealer, config));
-  const after = await loadReceivers(host, fleet);
-  if (!isDeepStrictEqual(before?.receivers, after?.receivers)) await host.store.remove(faultsKey(fleet));
+  const saved: SavedReceivers = { ...config, receivers: identify(before?.receivers ?? [], config.receivers) };
+  await host.store.put(configKey(fleet), sealRecord(host.sealer, saved));
 }
 
-export async function noteFailure(store: Store, failing: FailingReceiver): Promise<void> {
-  const key = `${faultsKey(failing.fleet)}/${failing.receiver}`;
-  const { since } = (await getRecord<FailingReceiver>(store, key)) ?? failing;
-  await putRecord(store, key, { ...failing, since });
+export async function noteFailure(store: Store, id: string, failure: Failure): Promise<void> {
+  const key = failureKey(failure.fleet, id);
+  const { since } = (await getRecord<Failure>(store, key)) ?? failure;
+  await putRecord(store, key, { ...failure, since });
 }
 
-export const noteSuccess = (store: Store, fleet: string, receiver: number): Promise<void> =>
-  store.remove(`${faultsKey(fleet)}/${receiver}`);
+export const noteSuccess = (store: Store, fleet: string, id: string): Promise<void> =>
+  store.remove(failureKey(fleet, id));
 
-export async function failingReceivers(store: Store, only?: string): Promise<FailingReceiver[]> {
+/** Of those that are in the list now: a try may fail after its receiver was taken out. */
+export async function failingReceivers(host: Host, only?: string): Promise<FailingReceiver[]> {
   const failing: FailingReceiver[] = [];
-  for (const fleet of only === undefined ? await store.list("notify") : [only]) {
-    for (const receiver of await store.list(faultsKey(fleet))) {
-      const record = await getRecord<FailingReceiver>(store, `${faultsKey(fleet)}/${receiver}`);
-      if (record) failing.push(record);
+  for (const fleet of only === undefined ? await host.store.list("notify") : [only]) {
+    // `ps` must work also where the list is damaged. The next `up` writes it anew.
+    const saved = await loadReceivers(host, fleet).catch(() => undefined);
+    for (const [index, { id }] of saved?.receivers.entries() ?? []) {
+      const failure = await getRecord<Failure>(host.store, failureKey(fleet, id));
+      if (failure) failing.push({ ...failure, receiver: index + 1 });
     }
   }
   return failing;

@@ -32,7 +32,7 @@ export async function checkEngine(context: Context): Promise<Diagnosis[]> {
 
   const link = await context.link();
   const stuck = await link.use((client) => stuckWorkflows(client, sharedQueue(link.host.sealer)));
-  const failing = await failingReceivers(link.host.store);
+  const failing = await failingReceivers(link.host);
   return [
     { check: "engine", ...ok(`The server answers at ${server.kind === "external" ? server.address : address}.`) },
     ...(server.kind === "external" ? [{ check: "hosts", ...(await checkHosts(link)) }] : []),

@@ -1,10 +1,10 @@
-import { saveReceivers } from "../../activities/notify/receivers.ts";
 import { listRepos } from "../../activities/repos/repo-list.ts";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import { type AdHocScan, adHocFleet } from "../fleet-file/ad-hoc.ts";
+import { applyReceivers } from "../receivers.ts";
 import { preflight } from "../sessions/preflight.ts";
 import { getRun, type Run, waitForRun } from "./runs.ts";
 import { scanNamed } from "./scan-named.ts";
@@ -30,7 +30,7 @@ export async function scan(context: Context, what: string | AdHocScan, options: 
   const leavesNoTrace = (ref ?? base) !== undefined && Object.keys(config.secretSources).length === 0;
   if (typeof what === "string" && !leavesNoTrace) await claimFleet(link, fleet, false);
   await keepSecrets();
-  if (notifies) await saveReceivers(link.host, fleet.name, fleet.notify);
+  if (notifies) await applyReceivers(link, fleet);
   const runId = await startRun(link, config, { repos, ref, base });
   return wait ? waitForRun(link, runId, options.onProgress) : getRun(link, runId);
 }

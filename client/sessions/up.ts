@@ -1,6 +1,5 @@
 import { randomUUID } from "node:crypto";
 import { sharedQueue } from "../../activities/host/host.ts";
-import { saveReceivers } from "../../activities/notify/receivers.ts";
 import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
@@ -10,6 +9,7 @@ import { viewOf } from "../../workflows/session/view.ts";
 import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
+import { applyReceivers } from "../receivers.ts";
 import { reconcileSchedules } from "../scans/schedules.ts";
 import { forkNamed } from "./fork-config.ts";
 import { type LiveSession, listSessions, readSession } from "./list.ts";
@@ -51,7 +51,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const link = await context.link();
   await claimFleet(link, fleet, options.adopt ?? false);
   await keepSecrets();
-  await saveReceivers(link.host, fleet.name, fleet.notify);
+  await applyReceivers(link, fleet);
 
   const id = newOrderId();
   const live = await listSessions(link, fleet.name);

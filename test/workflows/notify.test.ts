@@ -6,6 +6,8 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { afterAll, describe, expect, test } from "vitest";
+import { openHost } from "../../activities/host/open-host.ts";
+import { loadReceivers } from "../../activities/notify/receivers.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
 import { killEngine } from "../support/engine-home.ts";
 import { eventually, testHome } from "../support/fleet.ts";
@@ -29,14 +31,20 @@ afterAll(() => void server.close().closeAllConnections());
 const url = (path: string): string => `http://127.0.0.1:${(server.address() as AddressInfo).port}${path}`;
 const sentTo = (path: string) => requests.filter((request) => request.path === path);
 const bodies = (path: string): Notification[] => sentTo(path).map(({ raw }) => JSON.parse(raw));
-const failing = { run: "sleep 1000", setup: [{ name: "deps", run: "exit 7", required: true }] };
+const failing = { run: "sleep 1000", setup: [{ name: "deps", run: "echo no; exit 7", required: true }] };
 
-function untilNoneIsOpen(fleet: string, receiver: number): Promise<void> {
+async function workflowOf(fleet: string, place: number, id: string): Promise<string> {
+  const saved = await loadReceivers(await openHost({ home: home.root }, {}), fleet);
+  return `notify/${fleet}/${id}/${saved?.receivers[place - 1].id}`;
+}
+
+async function untilNoneIsOpen(fleet: string, place: number): Promise<void> {
+  const pattern = new RegExp(await workflowOf(fleet, place, ".*"));
   return eventually(() =>
     temporal(async (client) => {
       const query = "WorkflowType = 'notify' AND ExecutionStatus = 'Running'";
       for await (const { workflowId } of client.workflow.list({ query })) {
-        expect(workflowId).not.toMatch(new RegExp(`^notify/${fleet}/.*/${receiver}$`));
+        expect(workflowId).not.toMatch(pattern);
       }
     }),
   );
@@ -63,6 +71,32 @@ describe.concurrent("notifications", () => {
     await fleet.holdfast.decide({ decision: decision?.id, choice: "fresh" });
     await fleet.until("a", { state: "running" });
     await untilNoneIsOpen(fleet.name, 1);
+  });
+
+  test("a receiver that is added, moved or mended is told once of what waits for it", async () => {
+    const seats = { a: agentSeat("launch-only"), b: failing };
+    const [stays, moves, typo, mended, added] = ["/stays", "/moves", "/typo", "/mended", "/added"].map((path) => ({
+      webhook: url(path),
+    }));
+    for (const path of ["/moves", "/typo"]) statuses.set(path, 503);
+    const fleet = await newFleet({ seats, notify: [stays, moves, typo] });
+    await fleet.holdfast.up();
+    await fleet.crash("a");
+    const taken = (path: string) =>
+      sentTo(path)
+        .flatMap(({ status, raw }) => (status === 200 ? JSON.parse(raw).type : []))
+        .sort();
+    const both = ["decision:requested", "session:failed"];
+    await eventually(() => expect(taken("/stays")).toEqual(both));
+
+    fleet.write({ seats: { ...seats, c: { run: "sleep 1000" } }, notify: [mended, added, stays, moves] });
+    await fleet.holdfast.up({ seats: ["c"] });
+    await fleet.holdfast.up({ seats: ["c"] });
+    await eventually(async () => expect(await fleet.holdfast.failingReceivers()).toMatchObject([{ receiver: 4 }]));
+    statuses.set("/moves", 200);
+    await eventually(() =>
+      expect(["/stays", "/moves", "/mended", "/added"].map(taken)).toEqual([both, both, both, ["decision:requested"]]),
+    );
   });
 
   test("a command is told of a run's new findings and failures, and of nothing else", async () => {
@@ -103,7 +137,11 @@ test("a receiver that refuses is shown, and gets the same id after kill -9. Its 
   await eventually(async () => expect(await fleet.holdfast.failingReceivers()).toEqual([]));
   expect(sentTo(path).at(-1)?.status).toBe(200);
   expect(new Set(sentTo(path).map(({ raw }) => raw)).size).toBe(1);
-  expect(bodies(path)[0]).toMatchObject({ type: "session:failed", name: "a", text: expect.stringContaining("deps") });
+  expect(bodies(path)[0]).toMatchObject({
+    type: "session:failed",
+    name: "a",
+    text: expect.stringMatching(/"deps" failed with exit code 7.\nTo see why/),
+  });
   expect(sentTo("/elsewhere")).toEqual([]);
 
   const files = [home.engine, home.store].flatMap((folder) =>
@@ -112,6 +150,6 @@ test("a receiver that refuses is shown, and gets the same id after kill -9. Its 
   const holdsUrl = (file: string) =>
     statSync(file, { throwIfNoEntry: false })?.isFile() && readFileSync(file).includes(path);
   expect(files.filter(holdsUrl)).toEqual([]);
-  const workflowId = `notify/${fleet.name}/${bodies(path)[0]?.id}/1`;
+  const workflowId = await workflowOf(fleet.name, 1, bodies(path)[0].id);
   await temporal((client) => client.workflow.getHandle(workflowId).result());
 });

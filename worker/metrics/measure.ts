@@ -59,7 +59,7 @@ export async function measure(link: Link): Promise<Gauge[]> {
     gauge(
       "receiver_failing",
       "A receiver that did not take its last notification.",
-      (await failingReceivers(store)).map(({ fleet, receiver }) => [{ fleet, receiver: String(receiver) }, 1]),
+      (await failingReceivers(link.host)).map(({ fleet, receiver }) => [{ fleet, receiver: String(receiver) }, 1]),
     ),
   ];
 }

@@ -4,7 +4,7 @@ import type { Decision } from "./decisions.ts";
 export const NOTIFICATION_TYPES = ["decision:requested", "session:failed", "run:finished"] as const;
 export type NotificationType = (typeof NOTIFICATION_TYPES)[number];
 
-/** A URL is often itself a secret, so receivers stay sealed in the store, and all else names one by its place. */
+/** A URL is often itself a secret, so receivers stay sealed in the store, and all else names one by an id or its place. */
 export type Receiver = { on: readonly NotificationType[]; remindEveryMs?: number } & (
   | { webhook: string | { secret: string }; secret?: string }
   | { command: Argv; cwd: string }
@@ -36,9 +36,9 @@ export interface Notification {
 /** The argument of the `notify` workflow. */
 export interface NotifyInput {
   notification: Notification;
-  /** An index into the fleet's receivers. */
-  receiver: number;
-  /** For a decision: where to look whether it is still open. */
+  /** Its id in the fleet's saved receivers. */
+  receiver: string;
+  /** For a decision: where to look whether it is still open, and an event from before it was answered. */
   askedBy?: { workflowId: string; seq: number };
 }
 

@@ -1,0 +1,31 @@
+import { randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { Receiver } from "../../workflows/contract/notifications.ts";
+
+/** A day of retries outlasts few edits. */
+const MOST_REPLACED = 20;
+
+/** Its id stands for it in workflows, since its place may change and its URL may be a secret. */
+export interface KnownReceiver {
+  id: string;
+  /** The ids of those that it was put in for. What waits for them goes to it. */
+  replaces: readonly string[];
+  receiver: Receiver;
+}
+
+/** One that is unchanged keeps its id wherever it has moved. The others replace, in order, those that are gone. */
+export function identify(before: readonly KnownReceiver[], receivers: readonly Receiver[]): KnownReceiver[] {
+  const gone = [...before];
+  const kept = receivers.map((receiver) => {
+    // Compared as it will be stored, which is without its undefined fields.
+    const stored: Receiver = JSON.parse(JSON.stringify(receiver));
+    const at = gone.findIndex((known) => isDeepStrictEqual(known.receiver, stored));
+    return { receiver: stored, known: at < 0 ? undefined : gone.splice(at, 1)[0] };
+  });
+  return kept.map(({ receiver, known }) => {
+    if (known) return known;
+    const old = gone.shift();
+    const replaces = old ? [old.id, ...old.replaces].slice(0, MOST_REPLACED) : [];
+    return { id: randomBytes(6).toString("hex"), replaces, receiver };
+  });
+}
