@@ -1,7 +1,8 @@
 import { plainText } from "../../activities/host/plain-text.ts";
 import type { Run, RunRepo } from "../index.ts";
+import { countOutcomes } from "../scans/count-outcomes.ts";
 import { warn } from "./output.ts";
-import { countOutcomes, inWords } from "./run-outcomes.ts";
+import { inWords } from "./run-outcomes.ts";
 
 const BAR_WIDTH = 24;
 const MOST_NAMED = 5;

@@ -1,8 +1,9 @@
 import { plainText } from "../../activities/host/plain-text.ts";
 import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Run, RunRepo, RunSummary } from "../index.ts";
+import { countOutcomes } from "../scans/count-outcomes.ts";
 import { colors, indent, table } from "./output.ts";
-import { countOutcomes, inWords } from "./run-outcomes.ts";
+import { inWords } from "./run-outcomes.ts";
 import { wrap } from "./wrap.ts";
 
 /** In a longer list, the repositories that nothing happened to are only counted. */

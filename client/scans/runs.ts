@@ -18,6 +18,7 @@ import { BROKE_OFF, repoWorkflowId } from "../../workflows/contract/runs.ts";
 import { sumUsage, type Usage } from "../../workflows/contract/usage.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
+import { countOutcomes } from "./count-outcomes.ts";
 
 export interface RunSummary extends Omit<RunRecord, "workflowId" | "config"> {
   /** Tokens and cost. A scanner has none. */
@@ -51,11 +52,20 @@ export async function listRuns(link: Link, fleet?: string): Promise<RunSummary[]
   const runs: RunSummary[] = [];
   for (const runId of await listRunIds(link.host.store)) {
     const record = await loadRun(link.host.store, runId);
-    if (record && record.fleet === (fleet ?? record.fleet)) {
-      runs.push(summaryOf(await confirmed(link, record), await usageOfRun(link.host.store, runId)));
-    }
+    if (!record || record.fleet !== (fleet ?? record.fleet)) continue;
+    const known = await confirmed(link, record);
+    if (mayHaveMoved(known)) {
+      const { repos, ...summary } = await getRun(link, runId);
+      runs.push(summary);
+    } else runs.push(summaryOf(known, await usageOfRun(link.host.store, runId)));
   }
   return runs.reverse();
+}
+
+/** The counts that were stored at a run's end miss a decision that was made since, or a check that was under way. */
+function mayHaveMoved({ state, outcomes }: RunRecord): boolean {
+  if (state === "running") return false;
+  return !outcomes || Boolean(outcomes["awaiting-decision"] ?? outcomes.running ?? outcomes.cancelled);
 }
 
 export function getRun(link: Link, runId: string): Promise<Run> {
@@ -108,7 +118,8 @@ async function readRun(link: Link, runId: string, known: Known): Promise<Run> {
     }
     repos.push({ name, ...result, usage });
   }
-  return { ...summaryOf(record, sumUsage(repos.map(({ usage }) => usage))), repos };
+  const counted = record.state === "running" ? record : { ...record, outcomes: countOutcomes(repos) };
+  return { ...summaryOf(counted, sumUsage(repos.map(({ usage }) => usage))), repos };
 }
 
 /** The store says `running` for ever of a workflow that was terminated, so Temporal is asked. */

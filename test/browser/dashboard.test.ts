@@ -68,6 +68,7 @@ test("a decision is approved by a click, and its seat runs and takes a message",
 test("a run shows its progress, and a finding whose text is HTML stays text until it is suppressed", async () => {
   const html = "<img src=x onerror=window.ran=1><script>window.ran=1</script><b>bold</b>";
   const { fleet, api, release } = await shellScanFleet(home.fleet, { schedule: "0 2 1 1 *" }, HOLD);
+  commitFiles(api, { ".gitmodules": '[submodule "lib"]\n  path = lib\n' });
   commitFiles(api, { todo: `${[html, ...Array.from({ length: 60 }, (_, n) => `chore ${n}`)].join("\n")}\n` });
   await fleet.holdfast.up();
   const page = await open((await serve(fleet)).url, { viewport: { width: 360, height: 740 } });
@@ -82,6 +83,7 @@ test("a run shows its progress, and a finding whose text is HTML stays text unti
   await page.getByRole("link", { name: "lint" }).click();
   release();
   await endOfRun(fleet, runId);
+  await see(page, "Not scanned: 1 submodule (lib).");
   await page.getByRole("link", { name: "api" }).click();
 
   await see(page, html);

@@ -1,7 +1,8 @@
+import { countOutcomes } from "../../scans/count-outcomes.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
-import { countOutcomes, inWords } from "../run-outcomes.ts";
+import { inWords } from "../run-outcomes.ts";
 
 export const cancel: AddCommand = (program) =>
   program

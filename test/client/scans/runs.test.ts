@@ -1,13 +1,15 @@
 import { join } from "node:path";
 import { execa } from "execa";
 import { describe, test } from "vitest";
+import { openHost } from "../../../activities/host/open-host.ts";
+import { saveResult } from "../../../activities/runs/run-records.ts";
 import type { Run } from "../../../client/index.ts";
 import { BIN, eventually, testHome } from "../../support/fleet.ts";
 import { sessionProcesses } from "../../support/processes.ts";
 import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
 import { endOfRun, HOLD, shellScanFleet } from "../../support/scans.ts";
 
-const { scratch, fleet: newFleet } = testHome();
+const { home, scratch, fleet: newFleet } = testHome();
 
 const LEAVE_GRANDCHILD = `sh -c 'setsid sleep 600 & echo grandchild >> "$NOTES/starts"; wait'`;
 
@@ -113,6 +115,12 @@ describe.concurrent("runs", () => {
     });
     expect(sessionProcesses(sessionId)).toEqual([]);
     expect(await fleet.holdfast.cancel(runId)).toEqual(cancelled);
+
+    // As the check of a commit does that was under way when its run was cancelled.
+    const { store } = await openHost({ home: home.root }, {});
+    await saveResult(store, { runId, index: 1 }, { ...cancelled.repos[1], outcome: "unchanged" });
+    const both = [...(await fleet.holdfast.runs()), await fleet.holdfast.run(runId)];
+    expect(both.map(({ outcomes }) => outcomes)).toEqual(Array(2).fill({ cancelled: 1, unchanged: 1 }));
   });
 
   test("a scanner that times out fails, and its grandchildren end", async ({ expect }) => {

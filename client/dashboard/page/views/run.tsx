@@ -12,6 +12,8 @@ import { link, type Route } from "../route.ts";
 import { useLive } from "../use-live.ts";
 import { timeTaken } from "./runs.tsx";
 
+const remarkOn = ({ error, note }: RunRepo): string => [error, note].filter(Boolean).join("\n");
+
 function columnsOf({ scan, gate }: RunRow): Column<RunRepo>[] {
   function hrefOf({ name, outcome, findings }: RunRepo): string | undefined {
     if (outcome === "awaiting-decision") return link("decisions");
@@ -20,7 +22,7 @@ function columnsOf({ scan, gate }: RunRow): Column<RunRepo>[] {
   }
   const count = (value: number): string => (value ? number(value) : "");
   return [
-    { title: "Repository", cell: (repo) => <RowName name={repo.name} href={hrefOf(repo)} remark={repo.error} /> },
+    { title: "Repository", cell: (repo) => <RowName name={repo.name} href={hrefOf(repo)} remark={remarkOn(repo)} /> },
     { title: "Outcome", cell: ({ outcome }) => <Status of={outcome} tone={toneOfWork(outcome)} /> },
     { title: "Commit", class: "extra", cell: ({ commit }) => commit && <code>{commit.slice(0, 8)}</code> },
     { title: "Findings", class: "extra figure", cell: ({ findings }) => count(findings.total) },
