@@ -15,7 +15,14 @@ export function installedBuild(): Build {
 
 /** An older Holdfast never replaces a newer one, whose histories it might not understand. */
 export function supersedes(installed: Build, running: Build): boolean {
-  const release = ({ version }: Build): string => version.replace(/[-+].*/, "");
-  const order = release(installed).localeCompare(release(running), "en", { numeric: true });
+  const order = compare(installed.version, running.version);
   return order > 0 || (order === 0 && (installed.digest !== running.digest || installed.version !== running.version));
+}
+
+function compare(a: string, b: string): number {
+  const partsOf = (version: string): string[] => /^([^-+]*)-?([^+]*)/.exec(version)?.slice(1) ?? [];
+  const inOrder = (x = "", y = ""): number => x.localeCompare(y, "en", { numeric: true });
+  const [[releaseA, preA], [releaseB, preB]] = [partsOf(a), partsOf(b)];
+  // A pre-release comes before its release.
+  return inOrder(releaseA, releaseB) || Number(!preA) - Number(!preB) || inOrder(preA, preB);
 }
