@@ -141,7 +141,7 @@ test("the unit passes systemd's own check, holds no token, and is removed again"
 
   const runtime = join(scratch, "runtime");
   mkdirSync(runtime);
-  const analyze = await systemdAnalyze();
+  const analyze = systemdAnalyze();
   const verified = await execa(analyze, ["--user", "verify", "--man=no", file], {
     env: { ...env, XDG_RUNTIME_DIR: runtime },
     extendEnv: false,
