@@ -69,7 +69,8 @@ export async function previewUp(
 function moveOf(config: SeatConfig, session: LiveSession | undefined, options: UpOptions): Move {
   if (!session) return { action: "create", reason: "it is new" };
   const { state, definition } = session;
-  if (["stopped", "failed", "suspended"].includes(state)) return { action: "start", reason: `it is ${state}` };
+  if (["stopped", "failed", "suspended"].includes(state))
+    return { action: "start", reason: state === "failed" ? "it has failed" : `it is ${state}` };
   const isChanged = definition !== definitionOf(config);
   if (options.restart && isChanged) return { action: "restart", reason: "it has changed" };
   if (options.rerunSetup) return { action: "restart", reason: "its setup is to run again" };

@@ -3,7 +3,7 @@ import { createHash, randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { eventually, testHome } from "../support/fleet.ts";
 import { serveOverHttp } from "../support/git-servers.ts";
 import { commitFiles, writeFiles } from "../support/repositories.ts";
@@ -72,12 +72,20 @@ test("a list lets through what it names, and an edit holds from the next boot", 
   await eventually(async () => expect((await inside(seat, "a", "ls /holdfast/inbox")).output).not.toContain(".sock"));
 });
 
-test("the engine, and the ports of another session, are out of reach", async () => {
+test("the engine, the dashboard and the ports of another session are out of reach", async () => {
   const serve = `node -e 'http.createServer((_, response) => response.end("mine")).listen(8000)'`;
   const seat = await fleet({ seats: { a: { run }, b: { run: serve } } });
   await seat.holdfast.up();
   await eventually(async () => expect((await inside(seat, "b", "curl -sS 127.0.0.1:8000")).output).toBe("mine"));
-  for (const address of ["127.0.0.1:8000", (await seat.holdfast.engine.status()).address]) {
+  const dashboard = await seat.holdfast.dashboard();
+  onTestFinished(dashboard.close);
+  expect((await fetch(dashboard.url)).status).toBe(200);
+  const { host, port } = new URL(dashboard.url);
+  for (const address of ["127.0.0.1:8000", (await seat.holdfast.engine.status()).address, host]) {
     expect((await inside(seat, "a", `curl -sS ${address}`)).code).toBe(7);
+  }
+  for (const address of [host, `localhost:${port}`]) {
+    const throughProxy = await inside(seat, "a", `curl -sS --noproxy '' --proxytunnel ${address}`);
+    expect(throughProxy.output).toMatch(/CONNECT.*403|403.*CONNECT/);
   }
 });
