@@ -85,7 +85,7 @@ export function failStep(
   state.notices.push(`${account} What it was to prepare may be missing.`);
 }
 
-const timeOf = ({ startedAt = Date.now() }: StepRecord): number => Date.now() - startedAt;
+const timeOf = ({ startedAt }: StepRecord): number | null => (startedAt ? Date.now() - startedAt : null);
 
 const subjectOf = ({ name }: StepPlan): string => `The setup step "${name}"`;
 

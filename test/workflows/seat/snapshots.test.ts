@@ -116,6 +116,13 @@ describe.concurrent("a snapshot", () => {
     expect(readdirSync(folder)).toEqual([id]);
   });
 
+  test("of a database that its app cannot export waits for the stop", async () => {
+    const { fleet, folder } = await runningSeat("copied");
+    writeFileSync(join(folder, "app.db"), "SQLite format 3\0 and the rest");
+    await expect(fleet.holdfast.fork("a", "b")).rejects.toThrow("open database");
+    expect(await fleet.holdfast.down()).toMatchObject([{ lastSnapshot: expect.any(String) }]);
+  });
+
   test("is not written through a link, and can be restored once that is gone", async () => {
     const { fleet, folder } = await runningSeat("copied");
     await say(fleet, "one");
