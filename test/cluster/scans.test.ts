@@ -67,6 +67,8 @@ test("three hosts share 60 repositories, one dies for good half-way, and the fin
 });
 
 test("a host that was cut off has its scanner stopped and its report refused, and a cancelled run does not wait for it", async () => {
+  // Workflows need a worker that is not frozen.
+  await cluster.host("bystander");
   const cutOff = await cluster.host("cut-off", { labels: ["rack"] });
   // The first start reports what it alone has written.
   const script = `if mkdir "$NOTES/first"; then echo stale >> todo; fi; ${HOLD}`;
