@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { stringify } from "yaml";
 import { apps } from "../activities/agents/apps/apps.ts";
 import { which } from "../activities/host/which.ts";
 import { findScanner } from "../activities/scanners/scanners.ts";
-import { HoldfastError } from "../workflows/contract/errors.ts";
+import { HoldfastError, messageOf } from "../workflows/contract/errors.ts";
 import { agents } from "./agents.ts";
 import { type Checked, check } from "./check.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
@@ -43,7 +43,15 @@ export async function init(context: Context, connected: ConnectOptions, options:
     const exists = `${file} already exists, and was left as it is.\n  To validate it: holdfast check`;
     throw new HoldfastError("usage", code === "EEXIST" ? exists : `${file} cannot be written (${code}).`);
   });
-  return check(createContext({ ...connected, file }));
+  return check(createContext({ ...connected, file })).catch(async (error: unknown) => {
+    // As in the user's home, where every folder below would then find it.
+    await rm(file);
+    const reason = messageOf(error)
+      .replace(/^.*?:\d+:\d+: (\S+: )?/, "")
+      .replace(/\. .*/s, ".");
+    const message = `No fleet file fits here, so none was written: ${reason}\n  In a project's folder, run: holdfast init`;
+    throw new HoldfastError("usage", message, { cause: error });
+  });
 }
 
 function starter({ fleet, agent, scanners }: { fleet: string; agent?: string; scanners: readonly string[] }): string {

@@ -39,6 +39,16 @@ test.each([
   expect(readFileSync(file, "utf8")).toBe("mine");
 });
 
+test("init leaves no file where its own would be refused", async () => {
+  const HOME = join(scratch, "someone");
+  mkdirSync(HOME);
+  const holdfast = await connect({ home: home.root, env: { HOME, PATH: "" } });
+  await expect(holdfast.init({ file: join(HOME, "holdfast.yaml") })).rejects.toThrow(
+    `none was written: ${HOME} would open your whole home to the sandbox.\n`,
+  );
+  expect(namesIn(HOME)).toEqual([]);
+});
+
 test("doctor gives a cure for each fault, and neither it nor a dry run starts an engine", async () => {
   const bwrap = '[ "$1" = --version ] || { echo "bwrap: setting up uid map: Permission denied" >&2; exit 1; }';
   const bin = programs("broken", { bwrap, git: "echo git version 2.9.5" });
