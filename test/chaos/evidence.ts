@@ -54,8 +54,10 @@ export async function gatherEvidence(holdfast: Holdfast, ledger: Ledger): Promis
     written.set(`the log of ${seat}`, log);
   }
   const notes = new Map(AGENTS.map((seat) => [seat, linesOf<Note>(`${seat}.jsonl`)]));
-  return { ledger, sightings: linesOf("witness"), notes, journals, runs, findings, written };
+  return { ledger, sightings: readSightings(), notes, journals, runs, findings, written };
 }
+
+export const readSightings = (): Sighting[] => linesOf("witness");
 
 function linesOf<T>(name: string): T[] {
   const path = join(NOTES, name);

@@ -45,9 +45,6 @@ function* setupRunsOnce({ sightings, journals }: Evidence): Iterable<string> {
   }
 }
 
-const oneLiveAgent: Check = ({ sightings }) =>
-  sightings.filter(({ is }) => is === "second-agent").map(({ name, boot }) => `${name} had two agents, in ${boot}.`);
-
 function* neverSilentlyFresh({ notes, ledger }: Evidence): Iterable<string> {
   for (const [seat, lines] of notes) {
     let spoken: { id: string; at: number } | undefined;
@@ -115,11 +112,10 @@ function* noFindingClosed({ runs }: Evidence): Iterable<string> {
   }
 }
 
-/** By their numbers in the documentation. The sixth, that status is true, can only be seen live: see lookout.ts. */
+/** By their numbers in the documentation. The third and the sixth are watched live, in lookout.ts. */
 const CHECKS: Record<number, Check> = {
   1: acceptedWorkFinishes,
   2: setupRunsOnce,
-  3: oneLiveAgent,
   4: neverSilentlyFresh,
   5: neverAnothers,
   7: eachEventOnce,

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Holdfast, SessionStatus } from "../../client/index.ts";
+import { readSightings } from "./evidence.ts";
 import type { Violation } from "./guarantees.ts";
 import type { Operator } from "./operator.ts";
 import { agents, variable } from "./victims.ts";
@@ -13,12 +14,16 @@ export interface Lookout {
   latest: { at: number; sessions: SessionStatus[] };
 }
 
-/** Calls `ps` for good. It holds each `running` against the processes, and hands each decision to the operator. */
+/** Calls `ps` until it finds a violation. It holds each `running` against the processes, and hands each decision to the operator. */
 export function keepLookout(holdfast: Holdfast, operator: Operator): Lookout {
   const lookout: Lookout = { violations: [], latest: { at: 0, sessions: [] } };
   let doubts = new Map<string, { since: number; looks: number }>();
 
   async function look(): Promise<void> {
+    // A fleet with two agents in a seat may never come to rest, so this cannot wait for the round's end.
+    const second = readSightings().find(({ is }) => is === "second-agent");
+    if (second) lookout.violations.push({ guarantee: 3, text: `${second.name} had two agents, in ${second.boot}.` });
+
     const at = Date.now();
     const sessions = await holdfast.ps().catch(() => undefined);
     if (!sessions) return;
@@ -37,7 +42,7 @@ export function keepLookout(holdfast: Holdfast, operator: Operator): Lookout {
   }
 
   void (async () => {
-    for (;;) await look().then(() => sleep(400));
+    while (lookout.violations.length === 0) await look().then(() => sleep(400));
   })();
   return lookout;
 }

@@ -44,6 +44,7 @@ async function playRound(): Promise<void> {
   for (const name of SCANS) operator.scan(name);
   const round = seededDice(`${seed}/round/${struck}`).shuffle(DECK);
   for (const { kind, strike } of round.slice(0, total - struck)) {
+    if (lookout.violations.length > 0) return;
     const dice = seededDice(`${seed}/${struck}`);
     operator.send(dice.pick(AGENTS));
     await sleep(dice.below(LONGEST_GAP_MS));
@@ -69,7 +70,7 @@ async function check(): Promise<Violation[]> {
     `${Math.round((Date.now() - began) / 1000)} s: ${struck} faults, ${launches} launches, ${ledger.messages.length} ` +
       `messages, ${ledger.decisions.length} decisions, ${ledger.runs.length} runs, ${scanned} repositories scanned`,
   );
-  return violationsIn(evidence);
+  return [...lookout.violations, ...violationsIn(evidence)];
 }
 
 async function whatIsUnderWay(): Promise<string[]> {

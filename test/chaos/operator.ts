@@ -16,6 +16,9 @@ export interface Ledger {
   errors: Set<string>;
 }
 
+const withCauses = (error: unknown): string =>
+  error instanceof Error && error.cause ? `${error.message}: ${withCauses(error.cause)}` : messageOf(error);
+
 export type Operator = ReturnType<typeof createOperator>;
 
 /** A person who keeps using the fleet through it all, and types a command again when it has failed. */
@@ -31,7 +34,7 @@ export function createOperator(holdfast: Holdfast) {
       try {
         return await command();
       } catch (error) {
-        ledger.errors.add(messageOf(error));
+        ledger.errors.add(withCauses(error));
         await sleep(500);
       }
     }
@@ -71,7 +74,7 @@ export function createOperator(holdfast: Holdfast) {
       begin(`down ${seat}`, () => Promise.all([insist(() => holdfast.down([seat])), up(seat)]).then(() => up(seat)));
     },
     "rm beside up": () => {
-      const remove = () => holdfast.rm([PLAIN], { force: true }).catch((error) => ledger.errors.add(messageOf(error)));
+      const remove = () => holdfast.rm([PLAIN], { force: true }).catch((error) => ledger.errors.add(withCauses(error)));
       begin("rm", () => Promise.all([remove(), up(PLAIN)]).then(() => up(PLAIN)));
     },
     "one message thrice": (dice) => send(dice.pick(AGENTS), 3),
