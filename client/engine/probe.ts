@@ -5,8 +5,8 @@ import { type Connection, type ConnectionOptions, isGrpcServiceError } from "@te
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { brief, openConnection } from "./connection.ts";
 
-/** A loaded machine can spend seconds on the first call alone. A refused connection is known at once. */
-const LIMIT_MS = 10_000;
+/** With the command's own start, a silent server is an error within five seconds. */
+const LIMIT_MS = 4000;
 const SILENT = `no answer within ${LIMIT_MS / 1000} s.`;
 const GRPC_DEADLINE_EXCEEDED = 4;
 
