@@ -26,8 +26,11 @@ const lookout = keepLookout(holdfast, operator);
 const began = Date.now();
 const ended = new Set<string>();
 
+// Among faults, a restart may never meet a living agent. This one does, so --break is noticed whatever the seed.
+await holdfast.up({ seats: SEATS, restart: true });
+
 let struck = 0;
-let violations: Violation[] = [];
+let violations = await check();
 while (struck < total && violations.length === 0) {
   await playRound();
   violations = await check();
