@@ -6,6 +6,7 @@ import { packageFile } from "../activities/host/package-file.ts";
 import { notifyActivities } from "../activities/notify/notify-activities.ts";
 import { scanActivities } from "../activities/scan-activities.ts";
 import { sessionActivities } from "../activities/session-activities.ts";
+import { dropUnwritableLogs } from "./drop-unwritable-logs.ts";
 import { withLargeReportsApart } from "./large-reports.ts";
 import type { Watcher } from "./watcher/watcher.ts";
 
@@ -13,6 +14,7 @@ type Work = Pick<WorkerOptions, "connection" | "namespace" | "activities">;
 
 /** No graceful shutdown: nothing here owns a process, and whatever was in flight is taken up by the next worker. */
 export function installRuntime(): void {
+  dropUnwritableLogs();
   Runtime.install({ logger: new DefaultLogger("WARN"), shutdownSignals: [] });
 }
 

@@ -8,10 +8,12 @@ import { locateHome, makePrivateDir } from "../activities/host/home.ts";
 import { isProxyInUse } from "../activities/network/proxy-use.ts";
 import { sessionPaths } from "../activities/sandbox/session-paths.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
+import { dropUnwritableLogs } from "./drop-unwritable-logs.ts";
 import { SessionSockets } from "./egress/session-sockets.ts";
 
 const LOOK_EVERY_MS = 2000;
 
+dropUnwritableLogs();
 const { values } = parseArgs({ options: { home: { type: "string" }, version: { type: "string" } } });
 const home = locateHome(values.home);
 const sessions = new Map<string, SessionSockets>();

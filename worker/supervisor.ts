@@ -10,6 +10,7 @@ import { locateHome } from "../activities/host/home.ts";
 import { tryLock } from "../activities/host/lock.ts";
 import { encodeRecord } from "../activities/host/record.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
+import { dropUnwritableLogs } from "./drop-unwritable-logs.ts";
 import { proxyKeeper } from "./supervise/proxy-process.ts";
 import { rotateLogs } from "./supervise/rotate-logs.ts";
 import { log, Supervised } from "./supervise/supervised.ts";
@@ -19,6 +20,7 @@ import { keepWorker } from "./supervise/worker-process.ts";
 // An adopted process sends no exit event, so all are polled.
 const PAUSE_MS = { starting: 40, steady: 200 };
 
+dropUnwritableLogs();
 const { values } = parseArgs({ options: { home: { type: "string" } } });
 const home = locateHome(values.home);
 const lock = await tryLock(engineFile(home, "supervisor", "lock"));

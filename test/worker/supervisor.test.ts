@@ -1,4 +1,4 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
@@ -13,6 +13,15 @@ test("a killed worker or server is restarted, and the other is left alone", asyn
     const before = await killEngine(home, role);
     await expect.poll(() => engineStatus(home)).toEqual({ ...before, [`${role}Pid`]: expect.any(Number) });
   }
+});
+
+test("a supervisor whose log has no room goes on restarting the worker", async () => {
+  const home = engineHome();
+  mkdirSync(home.engine, { recursive: true, mode: 0o700 });
+  symlinkSync("/dev/full", join(home.engine, "supervisor.log"));
+  await startEngine(home);
+  const before = await killEngine(home, "worker");
+  await expect.poll(() => engineStatus(home)).toEqual({ ...before, running: true, workerPid: expect.any(Number) });
 });
 
 test("a new supervisor adopts living orphans, and then restarts them", async () => {
