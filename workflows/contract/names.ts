@@ -1,5 +1,8 @@
-/** Short enough that a dead worker's task is soon handed on, long enough for a loaded machine. */
-export const WORKFLOW_TASK_TIMEOUT = "4s";
+/**
+ * A task that a worker died with waits this long. A shorter limit would be quicker then, but a loaded machine that
+ * cannot replay a history within it tries for ever.
+ */
+export const WORKFLOW_TASK_TIMEOUT = "10s";
 
 export const seatWorkflowId = (fleet: string, seat: string): string => `seat/${fleet}/${seat}`;
 
