@@ -47,6 +47,10 @@ export function createContext(options: ConnectOptions): Context {
     server: async () => (await import("../activities/host/server.ts")).chooseServer(home, options, env),
     link() {
       opening ??= import("./engine/link.ts").then(({ openLink }) => openLink(options, env));
+      // A server that was away at the first call may be back at the next.
+      opening.catch(() => {
+        opening = undefined;
+      });
       return opening;
     },
     async fleet() {

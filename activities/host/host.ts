@@ -7,6 +7,8 @@ export interface Host {
   home: Home;
   store: Store;
   sealer: Sealer;
+  /** The key and a folder store, where the user keeps them outside the home. No sandbox may see them. */
+  keptApart?: readonly string[];
   /** The server is not the embedded one, so other homes may share it and the store. */
   inCluster?: boolean;
 }

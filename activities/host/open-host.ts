@@ -39,7 +39,8 @@ export async function openHost(options: HostOptions = {}, env: NodeJS.ProcessEnv
   const store = isUrl
     ? (await import("../store/s3-store.ts")).s3Store(locateBucket(env.HOLDFAST_STORE ?? "", env))
     : folderStore(places.store ?? home.store);
-  return { home, store, sealer: await bindExternal(home, server, places), inCluster: true };
+  const keptApart = [places.keyFile, isUrl ? undefined : places.store].filter((path) => path !== undefined);
+  return { home, store, sealer: await bindExternal(home, server, places), keptApart, inCluster: true };
 }
 
 async function openEmbedded(home: Home, server: Server, places: Places): Promise<Host> {
@@ -61,7 +62,8 @@ async function openEmbedded(home: Home, server: Server, places: Places): Promise
     const message = `${home.root} keeps its results in ${store}, not in ${places.store}. Run: unset HOLDFAST_STORE`;
     throw new HoldfastError("server-mismatch", message);
   }
-  return { home, sealer, store: folderStore(store) };
+  const keptApart = [keyFile, binding.store].filter((path) => path !== undefined);
+  return { home, sealer, store: folderStore(store), keptApart };
 }
 
 async function bindExternal(home: Home, server: ExternalServer, places: Places): Promise<Sealer> {

@@ -66,6 +66,7 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     programs: isAbsolute(agent.program) ? [agent.program] : [],
     protectedPaths: config.protectedPaths,
     hidden: host.home.root,
+    keptApart: host.keptApart,
     limits: config.kind === "scan" ? SANDBOX_LIMITS : undefined,
   };
   return { host, ref, config, agent, backend, spec, paths, inside: backend.foldersInside(spec) };

@@ -18,6 +18,8 @@ export interface SandboxSpec extends Pick<SandboxConfig, "image" | "network" | "
   covered?: readonly string[];
   /** Holdfast's home, which must not be seen, also where it lies in a mounted folder. */
   hidden: string;
+  /** Holdfast's key and store, where they lie outside its home. They are hidden likewise. */
+  keptApart?: readonly string[];
   /** For a backend that can have the kernel enforce them. */
   limits?: { threads: number; memoryBytes: number };
 }

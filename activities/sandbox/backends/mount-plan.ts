@@ -44,6 +44,10 @@ export function planMounts(spec: SandboxSpec, inside: SandboxFolders, tools: rea
   const outerFirst = (a: string, b: string): number => a.length - b.length;
   for (const path of spec.protectedPaths.filter(existsSync).sort(outerFirst)) restrict(path, "read");
   restrict(realpathSync(spec.hidden), "cover");
+  for (const path of (spec.keptApart ?? []).filter(existsSync).map((each) => realpathSync(each))) {
+    // One that is itself named as a mount is meant to be seen, and what was written to its cover would be lost.
+    if (!shown.some(({ from }) => from === path)) restrict(path, "cover");
+  }
   // A later mount covers an earlier one.
   return [...plan.values()].sort((a, b) => outerFirst(a.to, b.to));
 }
