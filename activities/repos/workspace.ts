@@ -6,6 +6,7 @@ import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { readIfPresent, replaceFile } from "../host/atomic-file.ts";
 import { type Home, makePrivateDir } from "../host/home.ts";
+import type { Host } from "../host/host.ts";
 import { decodeRecord, encodeRecord } from "../host/record.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { cloneInto } from "./clone.ts";
@@ -23,6 +24,8 @@ export interface Workspace {
   note?: string;
 }
 
+type Places = Pick<Host, "home" | "keptApart">;
+
 const receiptOf = (home: Home, sessionId: string): string => join(sessionPaths(home, sessionId).root, "checkout");
 
 /** What the session's workspace was filled with, if it has been. */
@@ -32,7 +35,13 @@ export async function filledWith(home: Home, sessionId: string): Promise<Workspa
 }
 
 /** Fills a session's workspace, once: it appears whole or not at all, and a repeat leaves it as it is. */
-export async function fillWorkspace(home: Home, sessionId: string, repo: Repo, config: ScanConfig): Promise<Workspace> {
+export async function fillWorkspace(
+  host: Places,
+  sessionId: string,
+  repo: Repo,
+  config: ScanConfig,
+): Promise<Workspace> {
+  const { home } = host;
   const paths = sessionPaths(home, sessionId);
   const refuseIfEnded = async (): Promise<void> => {
     if (!existsSync(paths.tombstone)) return;
@@ -48,7 +57,7 @@ export async function fillWorkspace(home: Home, sessionId: string, repo: Repo, c
   const draft = join(paths.root, `checkout-${randomUUID()}`);
   try {
     makePrivateDir(draft);
-    const commit = await fill(draft, home, repo, config);
+    const commit = await fill(draft, host, repo, config);
     const note = commit ? await describeLeftOut(draft, gitFor(repo.url, config)) : undefined;
     const workspace = { commit, note, empty: (await readdir(draft)).every((name) => name === ".git") };
     makePrivateDir(paths.sandbox);
@@ -62,7 +71,12 @@ export async function fillWorkspace(home: Home, sessionId: string, repo: Repo, c
   }
 }
 
-async function fill(folder: string, home: Home, repo: Repo, config: ScanConfig): Promise<string | null> {
+async function fill(
+  folder: string,
+  { home, keptApart = [] }: Places,
+  repo: Repo,
+  config: ScanConfig,
+): Promise<string | null> {
   if (isGitRepository(repo.url)) return (await cloneInto(folder, repo, gitFor(repo.url, config), home)) ?? null;
   if (!existsSync(repo.url)) {
     throw new HoldfastError(
@@ -74,6 +88,6 @@ async function fill(folder: string, home: Home, repo: Repo, config: ScanConfig):
     throw new HoldfastError("repository-failed", `${repo.url} is not a git repository. Remove its ref, "${repo.ref}".`);
   }
   const secretFiles = Object.values(config.secretSources).flatMap((source) => ("file" in source ? [source.file] : []));
-  await copyFolder(repo.url, folder, [home.root, ...secretFiles]);
+  await copyFolder(repo.url, folder, [home.root, ...keptApart, ...secretFiles]);
   return null;
 }

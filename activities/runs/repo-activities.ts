@@ -61,7 +61,7 @@ export function repoActivities(host: Host): ScanActivities {
       let workspace: Workspace;
       try {
         repo = await repoOfSession(store, repo, target, config);
-        workspace = await fillWorkspace(home, target.sessionId, repo, config);
+        workspace = await fillWorkspace(host, target.sessionId, repo, config);
       } catch (error) {
         return record(target, { outcome: "failed", error: messageOf(error) });
       }

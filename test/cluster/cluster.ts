@@ -55,7 +55,9 @@ export function testCluster(store: "folder" | "bucket") {
         worker.all.on("data", (data) => {
           output += data;
         });
-        await patiently(() => expect(output).toContain(`The host ${name} is up`));
+        const greeting = `The host ${name} is up`;
+        await patiently(() => expect(output.includes(greeting) || worker.exitCode !== null, output).toBe(true));
+        expect(output).toContain(greeting);
       },
       /** Its sandboxes live on. */
       async killWorker(): Promise<void> {

@@ -19,7 +19,7 @@ function setUp() {
     source: join(folder, "api"),
     paths: sessionPaths(home, "s1"),
     fill: (url: string, { ref, id = "s1" }: { ref?: string; id?: string } = {}) =>
-      fillWorkspace(home, id, { url, ref, name: "api", key: "k" }, scanConfig()),
+      fillWorkspace({ home }, id, { url, ref, name: "api", key: "k" }, scanConfig()),
   };
 }
 

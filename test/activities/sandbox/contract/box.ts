@@ -32,6 +32,8 @@ interface BoxOptions {
   home?: string;
   /** Folders to put first on the caller's PATH. */
   path?: string[];
+  /** Holdfast's own variables. */
+  env?: NodeJS.ProcessEnv;
   boot?: boolean;
 }
 
@@ -55,7 +57,7 @@ export async function openBox({ scratch, dir }: Bench, backend: string, sessions
     ...options.seat,
   };
   const file = put(join(dir, "holdfast.yaml"), JSON.stringify({ fleet: "contract", seats: { a: seat } }));
-  const env = { ...process.env, PATH: [...(options.path ?? []), process.env.PATH].join(":") };
+  const env = { ...process.env, ...options.env, PATH: [...(options.path ?? []), process.env.PATH].join(":") };
   const host = await openHost({ home: options.home ?? join(scratch, "state") }, env);
   const [declared] = (await loadFleet(file, { home: host.home, env })).seats;
   assert.ok(declared);

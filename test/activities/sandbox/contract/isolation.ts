@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
@@ -44,6 +44,13 @@ export const ISOLATION: Cases = {
     const { sandbox, output } = await open({ home: join(dir, ".local", "state") });
     assert.equal(await output(`ls -A .local/state; ${allowed("mv .local moved", "mv .local/state moved")}`), "");
     assert.ok(existsSync(sandbox.host.home.key));
+  },
+
+  async "a key and a store outside Holdfast's home are unseen where they lie inside dir"({ open, dir }) {
+    const key = put(join(dir, "holdfast.key"), "ab".repeat(32));
+    const { output } = await open({ env: { HOLDFAST_KEY_FILE: key, HOLDFAST_STORE: join(dir, "results") } });
+    assert.notDeepEqual(readdirSync(join(dir, "results")), []);
+    assert.equal(await output(`cat holdfast.key 2>/dev/null; ls -A results; ${allowed("mv holdfast.key x")}`), "");
   },
 
   async "the fleet file and a step's script cannot be changed, and the files beside them can"({ open, dir }) {
