@@ -102,11 +102,14 @@ function upgradeOffers(): Record<string, string> {
   }
 }
 
+/** The title says Ready before it has the id. Were /new typed then, its id would be the first, and seem a stray. */
+const UNTIL_NAMED = "case $id in ????????-????-*) ;; *) state= ;; esac";
+
 /**
  * No hook runs before the first prompt. But its window's title has its state and most of its conversation's id, which
  * finds the file that has the rest, and it hides the cursor while a menu is open.
  */
-const look = (place: Place): string => `
+const look = (launch: Launch): string => `
   title=$(pane '#{cursor_flag} #{pane_title}')
   case $title in
     *'Action Required'* | 0*Ready*) state=needs-input ;;
@@ -115,7 +118,8 @@ const look = (place: Place): string => `
   esac
   if [ "$said$conversation$state" = idle ]; then
     id=\${title##* }
-    set -- ${quote(join(folderOf(place), "sessions"))}/*/*/*/rollout-*-"\${id%...}"*.jsonl
+    ${launch.resume ? UNTIL_NAMED : ""}
+    set -- ${quote(join(folderOf(launch), "sessions"))}/*/*/*/rollout-*-"\${id%...}"*.jsonl
     id=\${1%.jsonl}
     [ $# != 1 ] || [ ! -s "$1" ] || report conversation "\${id##*T??-??-??-}"
   fi`;
