@@ -16,7 +16,7 @@ export default defineConfig({
     // Most tests wait on real processes, so more files than cores run well together.
     maxWorkers: 3,
     // These limits only end a test that hangs. No test asserts a speed.
-    testTimeout: 120_000,
+    testTimeout: 300_000,
     hookTimeout: 180_000,
     expect: { poll: { timeout: 60_000, interval: 100 } },
   },

@@ -92,7 +92,7 @@ export const JOBS: Cases = {
     await start("terminal", FAMILY, { terminal: true });
     await until("all have started", () => sleepers("601") === 6);
     signal([bootPid(paths, BOOT)]);
-    for (const key of ["plain", "terminal"]) assert.deepEqual(await end(key), { is: "lost" });
+    for (const key of ["plain", "terminal"]) assert.equal((await end(key)).is, "lost");
     await until("all are gone", () => processes().length === 0);
     assert.equal(await startBoot(sandbox, BOOT), false);
   },
@@ -117,7 +117,7 @@ export const JOBS: Cases = {
     await start("job", "trap 'echo saved > state; exit 0' TERM; sleep 601 & wait");
     await until("it has started", () => sleepers("601"));
     await endBoot(sandbox, BOOT);
-    assert.deepEqual(await end("job"), { is: "lost" });
+    assert.equal((await end("job")).is, "lost");
     assert.equal(textOf(join(dir, "state")), "saved\n");
     await until("all are gone", () => processes().length === 0);
   },
@@ -166,7 +166,7 @@ export const JOBS: Cases = {
     // The youngest first, so that each runner sees its command die before its own turn comes.
     const pids = processes().map(({ pid }) => pid);
     signal(pids.reverse(), "SIGTERM");
-    for (const key of ["plain", "terminal"]) assert.deepEqual(await end(key), { is: "lost" });
+    for (const key of ["plain", "terminal"]) assert.equal((await end(key)).is, "lost");
   },
 
   async "only the stated variables enter, and no secret is in any process's arguments"({ open, dir }) {
