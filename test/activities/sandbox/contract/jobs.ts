@@ -92,7 +92,7 @@ export const JOBS: Cases = {
     await start("terminal", FAMILY, { terminal: true });
     await until("all have started", () => sleepers("601") === 6);
     signal([bootPid(paths, BOOT)]);
-    for (const key of ["plain", "terminal"]) assert.equal((await end(key)).is, "lost");
+    for (const key of ["plain", "terminal"]) assert.deepEqual(await end(key), { is: "lost" });
     await until("all are gone", () => processes().length === 0);
     assert.equal(await startBoot(sandbox, BOOT), false);
   },
@@ -117,7 +117,7 @@ export const JOBS: Cases = {
     await start("job", "trap 'echo saved > state; exit 0' TERM; sleep 601 & wait");
     await until("it has started", () => sleepers("601"));
     await endBoot(sandbox, BOOT);
-    assert.equal((await end("job")).is, "lost");
+    assert.deepEqual(await end("job"), { is: "lost" });
     assert.equal(textOf(join(dir, "state")), "saved\n");
     await until("all are gone", () => processes().length === 0);
   },
