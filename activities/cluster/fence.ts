@@ -1,13 +1,15 @@
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Host } from "../host/host.ts";
 import type { Store } from "../store/store.ts";
-import { readWord } from "./superseded.ts";
+import { wordsFor } from "./superseded.ts";
 
 /** Throws where the session has left this host. Says whether it has left word that is yet to be carried out. */
 export async function refuseIfLeft(store: Store, hostQueue: string, sessionId: string): Promise<boolean> {
-  const word = await readWord(store, hostQueue, sessionId);
-  if (word && word.do !== "stop") throw new HoldfastError("not-running", "The session has left this host.");
-  return word !== undefined && word.doneAt === undefined;
+  const words = await wordsFor(store, hostQueue, sessionId);
+  if (words.some((word) => word.do !== "stop" && !word.hasReturned)) {
+    throw new HoldfastError("not-running", "The session has left this host.");
+  }
+  return words.some(({ isDone }) => !isDone);
 }
 
 /**

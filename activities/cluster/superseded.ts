@@ -3,45 +3,73 @@ import { stopSandbox } from "../gc/orphans.ts";
 import { DAY_MS } from "../gc/retention.ts";
 import { removeTree } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
+import { encodeRecord } from "../host/record.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { getRecord, putRecord, type Store } from "../store/store.ts";
 
-// A lost host cannot be told that a session has given it up, so word is left in the store for its return.
+// A lost host cannot be told that a session has given it up, so word is left in the store for its return. A session
+// may leave more word at any moment, and the store cannot compare and swap. So no record is ever changed: each word
+// has its own, `SESSION.FROM`, and beside that stand the marks `.done` and `.returned`.
 
 const folderOf = (hostQueue: string): string => `superseded/${hostQueue}`;
-const keyOf = (hostQueue: string, sessionId: string): string => `${folderOf(hostQueue)}/${sessionId}`;
 
-export const readWord = (store: Store, hostQueue: string, sessionId: string): Promise<Supersession | undefined> =>
-  getRecord(store, keyOf(hostQueue, sessionId));
+interface LeftWord extends Supersession {
+  key: string;
+  sessionId: string;
+  isDone: boolean;
+  /** The session has since been placed on the host again. */
+  hasReturned: boolean;
+}
 
 export async function leaveWord(store: Store, hostQueue: string, sessionId: string, word: Supersession): Promise<void> {
-  if ((await readWord(store, hostQueue, sessionId))?.from === word.from) return;
-  await putRecord(store, keyOf(hostQueue, sessionId), word);
+  await store.create(`${folderOf(hostQueue)}/${sessionId}.${word.from}`, encodeRecord(word));
+}
+
+/** What one session has left for the host, or what all have. */
+export async function wordsFor(store: Store, hostQueue: string, only?: string): Promise<LeftWord[]> {
+  const names = new Set(await store.list(folderOf(hostQueue)));
+  const words: LeftWord[] = [];
+  for (const name of names) {
+    const [sessionId = "", , mark] = name.split(".");
+    if (mark || sessionId !== (only ?? sessionId)) continue;
+    const key = `${folderOf(hostQueue)}/${name}`;
+    const word = await getRecord<Supersession>(store, key);
+    const [isDone, hasReturned] = [names.has(`${name}.done`), names.has(`${name}.returned`)];
+    if (word) words.push({ ...word, key, sessionId, isDone, hasReturned });
+  }
+  return words;
 }
 
 /** A session may be placed on a host that it once left, but only after that has stopped what it left there. */
 export async function mayReturn(store: Store, hostQueue: string, sessionId: string): Promise<boolean> {
-  const word = await readWord(store, hostQueue, sessionId);
-  if (word?.doneAt) await putRecord(store, keyOf(hostQueue, sessionId), { ...word, do: "stop" });
-  return !word || word.doneAt !== undefined;
+  const words = await wordsFor(store, hostQueue, sessionId);
+  if (!words.every(({ isDone }) => isDone)) return false;
+  for (const { key } of words) await putRecord(store, `${key}.returned`, {});
+  return true;
 }
 
 /** Gives a function that carries out all the word that was left for this host. Its calls take turns. */
 export function sweeper({ home, store }: Host, hostQueue: string): () => Promise<void> {
-  async function carryOut(sessionId: string): Promise<void> {
-    const word = await readWord(store, hostQueue, sessionId);
-    // No attempt of an activity is a day late.
-    if (word?.doneAt && word.doneAt < Date.now() - DAY_MS) await store.remove(keyOf(hostQueue, sessionId));
-    if (!word || word.doneAt) return;
-    const paths = sessionPaths(home, sessionId);
+  async function carryOut(word: LeftWord): Promise<void> {
+    const paths = sessionPaths(home, word.sessionId);
     await stopSandbox(paths);
     if (word.do === "discard") for (const path of [paths.grant, paths.root]) await removeTree(path);
-    await putRecord(store, keyOf(hostQueue, sessionId), { ...word, doneAt: Date.now() });
+    await putRecord(store, `${word.key}.done`, { doneAt: Date.now() });
   }
 
-  let last: Promise<unknown> = Promise.resolve();
-  return async () => {
-    last = last.catch(() => {}).then(async () => Promise.all((await store.list(folderOf(hostQueue))).map(carryOut)));
-    await last;
+  /** No attempt of an activity is a day late. The word goes first: without its mark it would be carried out again. */
+  async function forgetIfOld({ key }: LeftWord): Promise<void> {
+    const { doneAt = Date.now() } = (await getRecord<Pick<Supersession, "doneAt">>(store, `${key}.done`)) ?? {};
+    if (doneAt < Date.now() - DAY_MS) for (const mark of ["", ".returned", ".done"]) await store.remove(key + mark);
+  }
+
+  async function sweep(): Promise<void> {
+    await Promise.all((await wordsFor(store, hostQueue)).map((word) => (word.isDone ? forgetIfOld : carryOut)(word)));
+  }
+
+  let last = Promise.resolve();
+  return () => {
+    last = last.then(sweep, sweep);
+    return last;
   };
 }

@@ -1,8 +1,11 @@
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { fenced } from "../../../activities/cluster/fence.ts";
 import { leaveWord, mayReturn, sweeper } from "../../../activities/cluster/superseded.ts";
+import { DAY_MS } from "../../../activities/gc/retention.ts";
 import { openHost } from "../../../activities/host/open-host.ts";
+import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
 
 test("a host writes nothing for a session that has left it, until it has swept and the session is placed there again", async () => {
@@ -26,4 +29,33 @@ test("a host writes nothing for a session that has left it, until it has swept a
   expect(await mayReturn(host.store, "old", "moved")).toBe(true);
   await leaveWord(host.store, "old", "moved", { do: "discard", from: "first" });
   expect(await late.create("second-stay", "")).toBe(true);
+});
+
+test.for([
+  ["carries out", 0],
+  ["forgets", 2 * DAY_MS],
+] as const)("word that comes while the host %s an earlier one still stands", async ([, age]) => {
+  const host = await openHost({ home: join(scratchFolder(), "home") }, {});
+  const { root } = sessionPaths(host.home, "seat");
+  mkdirSync(root, { recursive: true });
+  await leaveWord(host.store, "old", "seat", { do: "stop", from: "first" });
+  if (age > 0) {
+    const now = vi.spyOn(Date, "now").mockReturnValue(Date.now() - age);
+    await sweeper(host, "old")().finally(() => now.mockRestore());
+  }
+
+  const overtaken = { ...host, store: { ...host.store } };
+  for (const write of ["put", "remove"] as const) {
+    overtaken.store[write] = async (key: string, data: string | Uint8Array = "") => {
+      await leaveWord(host.store, "old", "seat", { do: "discard", from: "second" });
+      await host.store[write](key, data);
+    };
+  }
+  await sweeper(overtaken, "old")();
+  // A late attempt at the first changes nothing either.
+  await leaveWord(host.store, "old", "seat", { do: "stop", from: "first" });
+
+  await expect(fenced(host, "old", () => "seat").store.put("result", "")).rejects.toThrow("has left this host");
+  await sweeper(host, "old")();
+  expect(existsSync(root)).toBe(false);
 });
