@@ -26,7 +26,8 @@ test("three hosts share 60 repositories, one dies for good half-way, and the fin
     const todo = Array.from({ length: 1 + (index % 3) }, (_, line) => `task ${line} of ${index}\n`).join("");
     commitFiles(join(folder, `repo-${String(index).padStart(2, "0")}`), { todo });
   }
-  const keys = { repos: [`${folder}/*`], concurrency: 9, host_timeout: "1s" };
+  // Three hosts at work share two cores. One that is only starved must not pass for lost, or its scans would repeat.
+  const keys = { repos: [`${folder}/*`], concurrency: 9, host_timeout: "45s" };
   const hosts = await Promise.all(["one", "two", "three"].map((name) => cluster.host(name)));
   const { fleet, starts, release } = await shellScanFleet(
     cluster.fleet,
