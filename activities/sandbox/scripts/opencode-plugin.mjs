@@ -5,7 +5,7 @@ function report(event, more) {
   appendFileSync(process.env.HOLDFAST_STATUS_FILE, `${JSON.stringify({ event, ...more })}\n`);
 }
 
-async function tui({ route, state, ui, event, client, lifecycle }, { opensConversation }) {
+async function tui({ route, state, ui, renderer, event, client, lifecycle }, { opensConversation }) {
   let conversation;
   let said;
   let isLeaving = false;
@@ -44,7 +44,10 @@ async function tui({ route, state, ui, event, client, lifecycle }, { opensConver
     isInTurn = isBusy;
     const hasPrompt = name === "home" || params?.sessionID === conversation;
     const isInDialog = !hasPrompt || ui.dialog.open || [...askers].some(isAsking);
-    const now = isInDialog ? "needs-input" : isBusy ? "turn-start" : "ready";
+    // A conversation's page has no input box until it has loaded, and what is pasted before then is dropped.
+    const isLoading = !isInDialog && !isBusy && !renderer.currentFocusedEditor;
+    if (isLoading && !said) return;
+    const now = isInDialog || isLoading ? "needs-input" : isBusy ? "turn-start" : "ready";
     if (now !== said) report(now);
     said = now;
   }
