@@ -2,7 +2,7 @@ import { type Decision, sessionOfDecision } from "../../workflows/contract/decis
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
 import type { RunEnding, RunHeader } from "../../workflows/contract/runs.ts";
-import { quote } from "../host/shell-word.ts";
+import { quoteIfNeeded } from "../host/shell-word.ts";
 import type { RepoResult } from "../runs/run-records.ts";
 
 const firstLine = (text: unknown): string => String(text).split("\n", 1)[0] ?? "";
@@ -10,9 +10,7 @@ const counted = (count: number, one: string, many: string): string[] =>
   count === 0 ? [] : [`${count} ${count === 1 ? one : many}`];
 
 function command(fleet: string, ...words: string[]): string {
-  return ["holdfast", "--fleet", fleet, ...words]
-    .map((word) => (/^[\w./-]+$/.test(word) ? word : quote(word)))
-    .join(" ");
+  return ["holdfast", "--fleet", fleet, ...words].map(quoteIfNeeded).join(" ");
 }
 
 export function notificationOfDecision(decision: Decision): Notification {

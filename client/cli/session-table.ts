@@ -1,6 +1,8 @@
 import { hostname } from "node:os";
 import { plainText } from "../../activities/host/plain-text.ts";
-import type { Decision, SessionStatus } from "../index.ts";
+import { quoteIfNeeded } from "../../activities/host/shell-word.ts";
+import type { SessionStatus } from "../index.ts";
+import { hasConversation } from "../sessions/has-conversation.ts";
 import { type Cell, colors, indent, table } from "./output.ts";
 import { wrap } from "./wrap.ts";
 
@@ -49,28 +51,30 @@ function resumeOf({ resumeDeclared, resumeTokenPresent }: SessionStatus): string
   return resumeTokenPresent ? "token held" : "no token";
 }
 
-function remarksOn({ name, note, decision, failedSteps, state }: SessionStatus, manyFleets: boolean): string[] {
+function remarksOn(session: SessionStatus, manyFleets: boolean): string[] {
+  const { name, note, failedSteps, state } = session;
   const steps = failedSteps.length > 0 && state !== "failed" ? `Setup failed in: ${failedSteps.join(", ")}.` : null;
   const remarks = [note, steps && `${steps} See: holdfast logs ${name}`].filter((remark) => remark !== null);
-  return [
-    ...remarks.map((remark) => hanging(`${name}: ${remark}`)),
-    ...(decision ? [describeDecision(decision, manyFleets)] : []),
-  ];
+  return [...remarks.map((remark) => hanging(`${name}: ${remark}`)), ...describeDecision(session, manyFleets)];
 }
 
 const hanging = (text: string): string => wrap(indent(plainText(text)).trimStart());
 
-export function describeDecision({ fleet, name, message, choices, snapshotAt }: Decision, withFleet: boolean): string {
-  const target = /^[\w./-]+$/.test(name) ? name : JSON.stringify(name);
+/** What the session awaits, if anything, and the commands that answer. */
+export function describeDecision(session: SessionStatus, withFleet: boolean): string[] {
+  if (!session.decision) return [];
+  const { fleet, name, message, choices, snapshotAt } = session.decision;
+  const target = quoteIfNeeded(name);
+  const fresh = hasConversation(session) ? "Start a new conversation:" : "Start it afresh:";
   const holdfast = withFleet ? `holdfast --fleet ${fleet}` : "holdfast";
   const answers = {
-    fresh: `Start a new conversation: ${holdfast} approve-fresh ${target}`,
+    fresh: `${fresh.padEnd(25)} ${holdfast} approve-fresh ${target}`,
     retry: `Try again:                ${holdfast} decide ${target} retry`,
     stop: `Leave it stopped:         ${holdfast} decide ${target} stop`,
     restore: `${`Use the ${snapshotAt && timeOf(snapshotAt)} snapshot:`.padEnd(25)} ${holdfast} decide ${target} restore`,
     token: `Give it a resume token:   ${holdfast} decide ${target} token < FILE`,
   };
-  return hanging([message, ...choices.map((choice) => answers[choice])].join("\n"));
+  return [hanging([message, ...choices.map((choice) => answers[choice])].join("\n"))];
 }
 
 /** Local time, with the date unless it is today. */

@@ -20,6 +20,7 @@ import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { findJournal } from "./events.ts";
 import { findSession, getSession, type LiveSession, listSessions } from "./list.ts";
+import { query } from "./query.ts";
 
 export interface DecideOptions {
   /** The decision's id. Without it, whichever decision `name` waits on. */
@@ -62,7 +63,7 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   }
 
   const answer: Answer = { decision: id, choice, token, note, request, by: options.by ?? loginName() };
-  const verdict = session && (await signalAndAsk(link, session.workflowId, answer));
+  const verdict = session && (await signalAndAsk(context, session, answer));
   if (!session || !verdict) return fromJournal(link, id);
 
   // So that the next `decisions` no longer shows it.
@@ -97,17 +98,19 @@ async function checkToken({ host }: Link, session: LiveSession, token: string | 
   }
 }
 
-function signalAndAsk(link: Link, workflowId: string, answer: Answer): Promise<Verdict | null> {
-  return link.use(async (client) => {
-    const handle = client.workflow.getHandle(workflowId);
-    try {
-      await handle.signal(SIGNALS.decide, answer);
-      return await handle.query<Verdict | null, [string]>(QUERIES.verdict, answer.decision);
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return null;
-      throw error;
-    }
-  });
+async function signalAndAsk(context: Context, session: LiveSession, answer: Answer): Promise<Verdict | null> {
+  const link = await context.link();
+  let isAccepted = false;
+  try {
+    await link.use((client) => client.workflow.getHandle(session.workflowId).signal(SIGNALS.decide, answer));
+    isAccepted = true;
+    return await query<Verdict | null>(context, session, QUERIES.verdict, answer.decision);
+  } catch (error) {
+    if (error instanceof WorkflowNotFoundError) return null;
+    if (!(isAccepted && error instanceof HoldfastError)) throw error;
+    const kept = "Your answer is kept, and stands unless another came first. Only its outcome could not be read.";
+    throw new HoldfastError(error.code, `${kept}\n${error.message}`, { cause: error });
+  }
 }
 
 /** A workflow remembers only its last verdicts, and none once it has ended. */

@@ -19,6 +19,7 @@ import { configOfFork } from "./fork-config.ts";
 import { getSeat, noSuchSession, readSession } from "./list.ts";
 import { awaitOrder, newOrderId } from "./orders.ts";
 import { savePlan } from "./plan.ts";
+import { query } from "./query.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
 
 const refusal = (cause: string, cure: string): HoldfastError =>
@@ -37,9 +38,7 @@ export async function fork(context: Context, seat: string, name: string): Promis
 
   const sandbox = await loadSandbox(link.host, parent.sandbox);
   checkAgent(sandbox);
-  const { token, hostQueue } = await link.use((client) =>
-    client.workflow.getHandle(parent.workflowId).query<ForkPoint>(QUERIES.forkPoint),
-  );
+  const { token, hostQueue } = await query<ForkPoint>(context, parent, QUERIES.forkPoint);
   if (!token) throw refusal(`${parent.name} has no resume token yet`, "Send it a message first.");
   const identity = { sessionId: randomUUID(), fleet: parent.fleet, name, hostQueue };
   const plan = await savePlan(link.host, configOfFork(sandbox.config, name));

@@ -43,7 +43,7 @@ test("a decision is approved by a click, and its seat runs and takes a message",
   await other.getByText("agent: ready in").waitFor();
   const place = await other.boundingBox();
   await card.getByRole("button", { name: "Start a new conversation" }).click();
-  await see(page, "Decided: a new conversation starts.");
+  await see(page, "Decided: it starts afresh.");
   expect(await other.boundingBox(), "no other card moves under the pointer").toEqual(place);
 
   await press(page, "Give a resume token");

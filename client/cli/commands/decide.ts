@@ -38,7 +38,7 @@ export const decide: AddCommand = (program) =>
 
 export const approveFresh: AddCommand = (program) =>
   withFlags(program.command("approve-fresh"))
-    .description("answer with a new conversation")
+    .description("answer with fresh: an agent gets a new conversation")
     .argument("<name...>")
     .action(
       action<Flags, [string[]]>(async ({ holdfast, args: [names], options, json }) => {
@@ -61,7 +61,7 @@ export const approveFresh: AddCommand = (program) =>
 const exitCodeFor = (decided: Decided, wanted: Choice): number => (decided.choice === wanted ? EXIT.done : EXIT.failed);
 
 const CONSEQUENCES: Record<Choice, string> = {
-  fresh: "starts a new conversation",
+  fresh: "starts afresh",
   retry: "tries again",
   stop: "stays stopped",
   restore: "resumes from its snapshot",

@@ -18,7 +18,7 @@ export interface Overview {
   degraded: boolean;
 }
 
-export type Waiting = Decision & Pick<SessionStatus, "sessionId" | "agent">;
+export type Waiting = Decision & Pick<SessionStatus, "sessionId" | "kind" | "agent">;
 export type SeatPage = Page<SessionStatus> & { states: Counts };
 
 const seatQuery = listQuery.extend({ state: z.string().optional() });
@@ -30,7 +30,7 @@ export function sessionRoutes(holdfast: Holdfast, fleet: string | undefined): Ho
   const seats = async (): Promise<SessionStatus[]> => (await sessions.get()).filter(({ kind }) => kind === "seat");
   const waiting = async (): Promise<Waiting[]> =>
     (await sessions.get())
-      .flatMap(({ decision, sessionId, agent }) => (decision ? [{ ...decision, sessionId, agent }] : []))
+      .flatMap(({ decision, sessionId, kind, agent }) => (decision ? [{ ...decision, sessionId, kind, agent }] : []))
       .sort((a, b) => a.since.localeCompare(b.since));
 
   async function sessionOf(id: string): Promise<SessionStatus> {

@@ -1,6 +1,8 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
+import { createContext } from "../../../client/context.ts";
+import { decide } from "../../../client/sessions/decide.ts";
 import { type TestFleet, testHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { allProcesses, sessionProcesses } from "../../support/processes.ts";
@@ -165,4 +167,29 @@ test("another file reaches a fleet with --fleet, and takes it over only with --a
   expect(await second.cli(["up"])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining(first.file) });
   expect((await second.cli(["up", "--adopt", "--json"])).json()).toMatchObject([{ sessionId, changed: true }]);
   expect((await first.cli(["up"])).exitCode).toBe(2);
+});
+
+test("a plain command is offered no conversation, and its decision outlasts a query that times out", async () => {
+  const fleet = await newFleet({ seats: { web: { run: "test -e mended && sleep 600" } } });
+  await fleet.holdfast.up({ wait: false });
+  await fleet.until("web", { decision: { reason: "crash-loop" } });
+  for (const command of ["decisions", "ps"]) {
+    const { stdout } = await fleet.cli([command]);
+    expect(stdout).toMatch(/Start it afresh: +holdfast approve-fresh web/);
+    expect(stdout).not.toContain("conversation");
+  }
+
+  fleet.touch("mended");
+  const progress: string[] = [];
+  const context = createContext({ file: fleet.file, env: fleet.env, onProgress: (line) => progress.push(line) });
+  const client = await (await context.link()).use(async (client) => client);
+  const { workflowService } = client;
+  const ask = workflowService.queryWorkflow.bind(workflowService);
+  vi.spyOn(workflowService, "queryWorkflow").mockImplementationOnce((request) =>
+    client.connection.withDeadline(Date.now(), () => ask(request)),
+  );
+  const decided = await decide(context, { name: "web", choice: "fresh" }).finally(context.close);
+  expect(decided).toMatchObject({ outcome: "applied" });
+  expect(progress).toEqual([expect.stringContaining("Waiting for a worker")]);
+  expect((await fleet.cli(["approve-fresh", "web"])).stdout).toContain("already decided");
 });

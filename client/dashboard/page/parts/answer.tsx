@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Choice, Decided, Decision } from "../../../index.ts";
+import type { Choice, Decided, Decision, SessionStatus } from "../../../index.ts";
+import { hasConversation } from "../../../sessions/has-conversation.ts";
 import { clock } from "../format.ts";
 import { useChange } from "../use-change.ts";
 import { Refusal } from "./loaded.tsx";
@@ -15,7 +16,7 @@ const BUTTONS: Record<Choice, string> = {
 
 const EFFECTS: Record<Choice, string> = {
   restore: "it resumes from the snapshot",
-  fresh: "a new conversation starts",
+  fresh: "it starts afresh",
   retry: "it tries again",
   token: "it resumes with the token",
   stop: "it stays stopped",
@@ -32,8 +33,15 @@ export function reasonOf({ name, message }: Decision): string {
   return reason.charAt(0).toUpperCase() + reason.slice(1);
 }
 
+interface AnswerProps {
+  decision: Decision;
+  session: Pick<SessionStatus, "kind" | "agent">;
+  onDecided?(decided: Decided): void;
+}
+
 /** A button for each choice. None is the default: that is why a person is asked. */
-export function Answer({ decision, onDecided }: { decision: Decision; onDecided?(decided: Decided): void }): VNode {
+export function Answer({ decision, session, onDecided }: AnswerProps): VNode {
+  const buttons = hasConversation(session) ? BUTTONS : { ...BUTTONS, fresh: "Start it afresh" };
   const { busy, fault, ask } = useChange<Decided>();
   const [token, setToken] = useState<string>();
   async function decide(choice: Choice): Promise<void> {
@@ -53,7 +61,7 @@ export function Answer({ decision, onDecided }: { decision: Decision; onDecided?
             aria-disabled={busy}
             onClick={() => (choice === "token" ? setToken(token === undefined ? "" : undefined) : decide(choice))}
           >
-            {BUTTONS[choice]}
+            {buttons[choice]}
             {choice === "restore" && decision.snapshotAt && ` of ${clock(decision.snapshotAt)}`}
           </button>
         ))}

@@ -66,7 +66,7 @@ function Card({ decision, isOpen, showFleet }: { decision: Waiting; isOpen: bool
       <p>{reasonOf(decision)}</p>
       <Terminal sessionId={sessionId} once />
       <footer>
-        <Answer decision={decision} onDecided={setDecided} />
+        <Answer decision={decision} session={decision} onDecided={setDecided} />
         <p class="outcome" role="status">
           {!isAsking && (
             <>

@@ -41,7 +41,7 @@ export function Seat({ id }: { id: string }): VNode {
             {seat.decision && (
               <section key={seat.decision.id} class="card decision">
                 <p>{reasonOf(seat.decision)}</p>
-                <Answer decision={seat.decision} />
+                <Answer decision={seat.decision} session={seat} />
               </section>
             )}
             <div class="split">
