@@ -1,10 +1,27 @@
-import { type Collected, collect, type GcOptions } from "../activities/gc/collect.ts";
+import { type Collected, type CollectOptions, collect } from "../activities/gc/collect.ts";
+import type { ScheduledScan } from "../activities/runs/schedule-index.ts";
 import { HoldfastError } from "../workflows/contract/errors.ts";
-import type { Link } from "./engine/link.ts";
+import { AD_HOC_FLEET } from "../workflows/contract/runs.ts";
+import type { Context } from "./context.ts";
+import { fleetOfFindings } from "./scans/fleet-of-findings.ts";
 
-export async function gc(link: Link, { olderThanMs, dryRun }: GcOptions = {}): Promise<Collected> {
+export interface GcOptions extends CollectOptions {
+  /** A scan that has left the fleet file. Its findings and all its runs go too, but not its suppressions. */
+  forget?: string;
+}
+
+export async function gc(context: Context, { olderThanMs, dryRun, forget }: GcOptions = {}): Promise<Collected> {
   if (olderThanMs !== undefined && !(olderThanMs >= 0)) {
     throw new HoldfastError("usage", `olderThanMs must be zero or more, and is ${olderThanMs}. Nothing was removed.`);
   }
-  return link.use((client) => collect(link.host, client, { olderThanMs, dryRun, now: Date.now(), seats: true }));
+  const options = { olderThanMs, dryRun, forget: forget === undefined ? undefined : await leftFile(context, forget) };
+  const link = await context.link();
+  return link.use((client) => collect(link.host, client, { ...options, now: Date.now(), seats: true }));
+}
+
+async function leftFile(context: Context, scan: string): Promise<ScheduledScan> {
+  const fleet = await fleetOfFindings(context);
+  const declared = fleet === AD_HOC_FLEET ? undefined : await context.loadFleet({ readOnly: true });
+  if (!declared?.scans.some(({ name }) => name === scan)) return { fleet, scan };
+  throw new HoldfastError("usage", `${declared.file} still has the scan ${scan}, so nothing was removed.`);
 }

@@ -1,4 +1,4 @@
-import type { Collected, GcOptions } from "../activities/gc/collect.ts";
+import type { Collected } from "../activities/gc/collect.ts";
 import type { FailingReceiver } from "../activities/notify/receivers.ts";
 import type { Decision } from "../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../workflows/contract/events.ts";
@@ -11,6 +11,7 @@ import type { Diagnosis } from "./doctor/diagnosis.ts";
 import type { EngineUnit } from "./engine/install.ts";
 import type { EngineStatus } from "./engine/lifecycle.ts";
 import type { AdHocScan } from "./fleet-file/ad-hoc.ts";
+import type { GcOptions } from "./gc.ts";
 import type { InitOptions } from "./init.ts";
 import type { Finding, FindingFilters } from "./scans/findings.ts";
 import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
@@ -123,7 +124,7 @@ export interface Holdfast {
   trend(): Promise<Trend[]>;
   /** Leaves a finding out of lists, counts and gates, or undoes that. An unambiguous start of its id is enough. */
   suppress(id: string, options: SuppressOptions): Promise<Finding>;
-  /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept. */
+  /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept, unless `forget` names their scan. */
   gc(options?: GcOptions): Promise<Collected>;
   /** Looks at the machine, the fleet file and the engine. It installs nothing, and starts no engine. */
   doctor(): Promise<Diagnosis[]>;
@@ -186,7 +187,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     async *events(how) {
       yield* (await import("./sessions/events.ts")).events(context, how);
     },
-    gc: async (how) => (await import("./gc.ts")).gc(await context.link(), how),
+    gc: async (how) => (await import("./gc.ts")).gc(context, how),
     doctor: async () => (await import("./doctor/doctor.ts")).doctor(context, options.file),
     failingReceivers: async () => (await import("./receivers.ts")).failingIn(context),
     dashboard: async (how) => (await import("./dashboard/serve.ts")).serveDashboard(holdfast, context, how),

@@ -1,7 +1,9 @@
 import type { Client } from "@temporalio/client";
 import { readMember } from "../cluster/member.ts";
 import type { Host } from "../host/host.ts";
+import type { ScheduledScan } from "../runs/schedule-index.ts";
 import { getRecord, putRecord } from "../store/store.ts";
+import { forgottenScan } from "./forgotten-scan.ts";
 import { oldRuns, unusedMirrors } from "./old-runs.ts";
 import { cloneOf, oldTombstones, orphans } from "./orphans.ts";
 import { judgeRuns, RETENTION_MS, type SurveyedRun } from "./retention.ts";
@@ -11,7 +13,7 @@ import { unusedConfigs } from "./unused-configs.ts";
 const LAST_SWEEP = "gc/last";
 const SWEEP_GAP_MS = 3_600_000;
 
-export interface GcOptions {
+export interface CollectOptions {
   /** Runs that ended longer ago than this are old. Defaults to 14 days. */
   olderThanMs?: number;
   /** Say what would go, and remove nothing. */
@@ -31,15 +33,17 @@ export interface Collected {
   tombstones: number;
 }
 
-/** Frees what no fleet of the home needs. Findings and suppressions are never touched. */
+/** Frees what no fleet of the home needs. Findings go only with a scan to `forget`, and suppressions never. */
 export async function collect(
   host: Host,
   client: Client,
-  options: GcOptions & { now: number; seats: boolean },
+  options: CollectOptions & { now: number; seats: boolean; forget?: ScheduledScan },
 ): Promise<Collected> {
   const { olderThanMs = RETENTION_MS, dryRun = false, now } = options;
   const seen = await survey(host, client);
   const standings = judgeRuns(seen.runs, now - olderThanMs);
+  const forgotten = options.forget && (await forgottenScan(host.store, seen, options.forget));
+  for (const run of forgotten?.runs ?? []) standings.set(run, "expired");
   const expired = seen.runs.filter((run) => standings.get(run) === "expired");
   const isScheduled = (run: SurveyedRun): boolean =>
     seen.schedules.some(({ fleet, scan }) => fleet === run.fleet && scan === run.scan);
@@ -54,6 +58,7 @@ export async function collect(
   const orphaned = await orphans(host, client, seen, options);
   const garbage = {
     sandboxes: orphaned.filter(({ name }) => !cloneOf(host.home, name)),
+    findings: forgotten?.findings ?? [],
     runs: await oldRuns(host.store, expired),
     mirrors: await unusedMirrors(host, current),
     configurations: await unusedConfigs(host, client, namedConfigs, { now, dryRun }),

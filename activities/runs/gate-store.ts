@@ -2,7 +2,7 @@ import type { RepoRef } from "../../workflows/contract/scans.ts";
 import type { Store } from "../store/store.ts";
 
 /** What a scan carries from one run to the next. Suppressions are not among them: a gate honours those. */
-const CARRIED_OVER = /^(findings|parked|over-budget|unlisted)(\/|$)/;
+export const CARRIED_OVER = ["findings", "parked", "over-budget", "unlisted"];
 
 /**
  * The store as a run sees it. A gate starts from no findings and keeps its own with the run, so the usual rule for
@@ -10,7 +10,8 @@ const CARRIED_OVER = /^(findings|parked|over-budget|unlisted)(\/|$)/;
  */
 export function storeOfRun(store: Store, { runId, gate }: Pick<RepoRef, "runId" | "gate">): Store {
   if (!gate) return store;
-  const moved = (key: string): string => (CARRIED_OVER.test(key) ? `runs/${runId}/${key}` : key);
+  const moved = (key: string): string =>
+    CARRIED_OVER.includes(key.split("/")[0] ?? "") ? `runs/${runId}/${key}` : key;
   return {
     get: (key) => store.get(moved(key)),
     put: (key, data) => store.put(moved(key), data),

@@ -35,7 +35,7 @@ export const GROUPS: Record<string, Record<string, readonly string[]>> = {
     dashboard: ["dashboard"],
     agents: ["agents"],
     doctor: ["doctor"],
-    gc: ["gc --dry-run", "gc --older-than 7d"],
+    gc: ["gc --dry-run", "gc --older-than 7d", "gc --forget old-lint"],
     engine: ["engine status", "engine install", "engine start --metrics 9464"],
     worker: ["worker --name box-2 --label gpu"],
     completion: [

@@ -4,18 +4,25 @@ import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
 
+interface Flags {
+  olderThan?: string;
+  forget?: string;
+  dryRun?: boolean;
+}
+
 export const gc: AddCommand = (program) =>
   program
     .command("gc")
     .description("free old runs, unused mirrors and orphaned sandboxes, in every fleet of the home")
     .option("--older-than <duration>", "the age at which a run is old (default: 14d)")
+    .option("--forget <scan>", "also remove the findings and runs of a scan that has left the fleet file")
     .option("--dry-run", "say what would go, and remove nothing")
     .action(
-      action<{ olderThan?: string; dryRun?: boolean }>(async ({ holdfast, options: { olderThan, dryRun }, json }) => {
+      action<Flags>(async ({ holdfast, options: { olderThan, dryRun, forget }, json }) => {
         const olderThanMs = olderThan === undefined ? undefined : await parseAge(olderThan);
-        const collected = await holdfast.gc({ olderThanMs, dryRun });
+        const collected = await holdfast.gc({ olderThanMs, dryRun, forget });
         if (json) printJson(collected);
-        else print(describe(collected, dryRun ? "Would remove" : "Removed"));
+        else print(describe(collected, dryRun ? "Would remove" : "Removed", forget));
         return EXIT.done;
       }),
     );
@@ -29,10 +36,12 @@ async function parseAge(text: string): Promise<number> {
 function describe(
   { runs, sandboxes, keptClones, mirrors, configurations, tombstones }: Collected,
   verb: string,
+  forgotten: string | undefined,
 ): string {
   const counted = (count: number, one: string, many = `${one}s`): string[] =>
     count === 0 ? [] : [`${verb} ${count} ${count === 1 ? one : many}.`];
   const lines = [
+    ...(forgotten === undefined ? [] : [`${verb} the findings of ${forgotten}.`]),
     ...counted(runs.length, "old run, with its logs and events", "old runs, with their logs and events"),
     ...counted(mirrors, "unused mirror"),
     ...counted(configurations, "unused configuration"),

@@ -68,6 +68,23 @@ test("gc frees what is old or orphaned, and nothing that a seat, a run or a sche
   // Those of the schedule, the live run and the stopped seat.
   expect(await host.store.list("configs")).toHaveLength(3);
   expect(await holdfast.findings()).toEqual(findings);
+  held.fleet.write({ seats: { other: { run: "sleep 600" } } });
+  await expect(held.fleet.holdfast.gc({ forget: "lint" })).rejects.toThrow("has not ended");
   held.release();
   expect((await endOfRun(held.fleet, live.runId)).outcomes).toEqual({ scanned: 1 });
+
+  const forgetLint = () => once.fleet.cli(["gc", "--forget", "lint"]);
+  expect(await forgetLint()).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("still has the scan") });
+  for (const { fleet } of [nightly, once]) fleet.write({ seats: { other: { run: "sleep 600" } } });
+  await expect(holdfast.gc({ forget: "lint" })).rejects.toThrow("still has a schedule");
+  await expect(holdfast.gc({ forget: "" })).rejects.toMatchObject({ code: "not-found" });
+  const [finding] = await once.fleet.holdfast.findings();
+  await once.fleet.holdfast.suppress(finding?.id ?? "", { reason: "meant" });
+  const suppressed = () => once.fleet.holdfast.findings({ statuses: ["suppressed"] });
+  await once.fleet.holdfast.gc({ forget: "lint", dryRun: true });
+  expect(await suppressed()).toHaveLength(1);
+  expect((await forgetLint()).stdout).toContain("Removed the findings of lint.");
+  expect([await suppressed(), await once.fleet.holdfast.runs()]).toEqual([[], []]);
+  expect(await host.store.list(`suppressions/${once.fleet.name}`)).toEqual(["lint"]);
+  expect(await holdfast.findings()).toEqual(findings);
 });
