@@ -3,7 +3,7 @@ import { getClient, log } from "@temporalio/activity";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { FreedSlot, RunActivities, SessionUnderWay } from "../../workflows/contract/runs.ts";
-import type { RepoOutcome, RepoRef } from "../../workflows/contract/scans.ts";
+import type { RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import { noteListed } from "../findings/unlisted.ts";
 import { collectIfDue } from "../gc/collect.ts";
@@ -19,18 +19,18 @@ import type { Repo } from "../repos/repo-names.ts";
 import { loadConfig } from "../store/configs.ts";
 import { appendEvents } from "../store/journal.ts";
 import { isBudgetSpent, joinLine, waitingFirst } from "./budget.ts";
+import { countOutcomes } from "./count-outcomes.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { isParked } from "./parked.ts";
 import { resultIfUnchanged, scopeOf } from "./rescan.ts";
 import {
   announceRun,
   fixRepoList,
-  indexesWithResults,
   isSettled,
   loadRepoList,
   loadResult,
+  loadResults,
   loadRun,
-  type RepoResult,
   saveResult,
   saveRun,
 } from "./run-records.ts";
@@ -49,15 +49,6 @@ export function runActivities(host: Host): RunActivities {
     const result = await resultIfUnchanged(store, config, repo, () => currentCommit(git, repo).catch(() => undefined));
     if (result) await saveResult(store, ref, result);
     return result !== undefined;
-  }
-
-  async function resultsOf(runId: string): Promise<RepoResult[]> {
-    const results: RepoResult[] = [];
-    for (const index of await indexesWithResults(store, runId)) {
-      const result = await loadResult(store, { runId, index });
-      if (result) results.push(result);
-    }
-    return results;
   }
 
   async function freedSlot(sessions: readonly SessionUnderWay[]): Promise<FreedSlot | false> {
@@ -131,11 +122,8 @@ export function runActivities(host: Host): RunActivities {
       const { runId, fleet, scan, state } = run;
       const endedAt = new Date().toISOString();
       const { startedAt } = (await loadRun(store, runId)) ?? run;
-      const results = await resultsOf(runId);
-      const outcomes: Partial<Record<RepoOutcome, number>> = {};
-      for (const { outcome } of results) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
-      const unstarted = (await loadRepoList(host, runId)).length - results.length;
-      if (unstarted > 0) outcomes.cancelled = (outcomes.cancelled ?? 0) + unstarted;
+      const results = await loadResults(store, runId);
+      const outcomes = countOutcomes(results, (await loadRepoList(host, runId)).length);
       await appendEvents(store, [
         { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
       ]);

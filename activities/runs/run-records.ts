@@ -1,11 +1,12 @@
 import type { RunHeader, RunState } from "../../workflows/contract/runs.ts";
-import type { RepoEnding, RepoOutcome, RepoRef } from "../../workflows/contract/scans.ts";
+import type { RepoEnding, RepoRef } from "../../workflows/contract/scans.ts";
 import type { FindingCounts } from "../findings/finding.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
 import type { Repo } from "../repos/repo-names.ts";
 import { openRecord, sealRecord } from "../store/sealed-records.ts";
 import { getRecord, putRecord, type Store } from "../store/store.ts";
+import { countOutcomes, type OutcomeCounts } from "./count-outcomes.ts";
 
 // All of a run lies under one prefix. Each repository has a record of its own, so sessions never write the same key.
 
@@ -14,7 +15,7 @@ export interface RunRecord extends RunHeader {
   error: string | null;
   endedAt: string | null;
   /** How many repositories had each outcome when it ended. */
-  outcomes?: Partial<Record<RepoOutcome, number>>;
+  outcomes?: OutcomeCounts;
 }
 
 /** A repository that has none is pending. */
@@ -65,6 +66,26 @@ export async function saveFirstResult(store: Store, slot: Slot, result: RepoResu
 
 export async function indexesWithResults(store: Store, runId: string): Promise<number[]> {
   return (await store.list(`runs/${runId}/results`)).map(Number);
+}
+
+export async function loadResults(store: Store, runId: string): Promise<RepoResult[]> {
+  const results: RepoResult[] = [];
+  for (const index of await indexesWithResults(store, runId)) {
+    const result = await loadResult(store, { runId, index });
+    if (result) results.push(result);
+  }
+  return results;
+}
+
+/** The counts that were stored at a run's end miss a decision that was made since, or a check that was under way. */
+export const mayHaveMoved = ({ outcomes = {} }: RunRecord): boolean =>
+  Boolean(outcomes["awaiting-decision"] ?? outcomes.running ?? outcomes.cancelled);
+
+/** The run with its counts as they are now. Only the store is read. */
+export async function recounted(store: Store, run: RunRecord): Promise<RunRecord> {
+  if (!mayHaveMoved(run)) return run;
+  const total = Object.values(run.outcomes ?? {}).reduce((sum, count) => sum + count, 0);
+  return { ...run, outcomes: countOutcomes(await loadResults(store, run.runId), total) };
 }
 
 /** Whether nothing more will happen to the repository in this run. */

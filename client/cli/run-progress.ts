@@ -1,6 +1,6 @@
 import { plainText } from "../../activities/host/plain-text.ts";
+import { countOutcomes } from "../../activities/runs/count-outcomes.ts";
 import type { Run, RunRepo } from "../index.ts";
-import { countOutcomes } from "../scans/count-outcomes.ts";
 import { warn } from "./output.ts";
 import { inWords } from "./run-outcomes.ts";
 
@@ -48,7 +48,7 @@ export function runProgress(): Progress {
   };
 }
 
-export function progressBlock({ scan, repos, startedAt }: Run, now: number): string[] {
+function progressBlock({ scan, repos, startedAt }: Run, now: number): string[] {
   const seconds = `${Math.max(0, Math.floor((now - Date.parse(startedAt)) / 1000))}s`;
   if (repos.length === 0) return [`${scan}: reading its list of repositories  ${seconds}`];
   const running = repos.filter(({ outcome }) => outcome === "running");

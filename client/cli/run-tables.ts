@@ -1,7 +1,7 @@
 import { plainText } from "../../activities/host/plain-text.ts";
+import { countOutcomes } from "../../activities/runs/count-outcomes.ts";
 import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Run, RunRepo, RunSummary } from "../index.ts";
-import { countOutcomes } from "../scans/count-outcomes.ts";
 import { colors, indent, table } from "./output.ts";
 import { inWords } from "./run-outcomes.ts";
 import { wrap } from "./wrap.ts";

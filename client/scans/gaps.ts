@@ -1,7 +1,7 @@
-import { listRunIds, loadRun, type RunRecord } from "../../activities/runs/run-records.ts";
+import { listRunIds, loadRun, type RunRecord, recounted } from "../../activities/runs/run-records.ts";
 import type { Store } from "../../activities/store/store.ts";
 
-const UNSCANNED = ["failed", "awaiting-decision", "over-budget"] as const;
+const UNSCANNED = ["failed", "awaiting-decision", "running", "over-budget"] as const;
 
 /** A line for each scan whose last run left something unscanned. After such a night, no news is not good news. */
 export async function gapsInLastRuns(store: Store, fleet: string, scan?: string): Promise<string[]> {
@@ -11,7 +11,8 @@ export async function gapsInLastRuns(store: Store, fleet: string, scan?: string)
     if (run?.fleet === fleet && run.scan === (scan ?? run.scan) && !run.gate) last.set(run.scan, run);
   }
   if (last.size === 0) return [scan ? `${scan} has not run yet.` : "No scan has run yet."];
-  return [...last.values()].flatMap((run) => {
+  const runs = await Promise.all([...last.values()].map((run) => recounted(store, run)));
+  return runs.flatMap((run) => {
     const gap = gapOf(run);
     return gap
       ? [`The last run of ${run.scan} ${gap}, so findings may be missing. See: holdfast runs ${run.runId}`]

@@ -2,6 +2,7 @@ import { NO_FINDINGS } from "../../activities/findings/finding.ts";
 import { openWorkflow } from "../../activities/host/open-workflow.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import type { Repo } from "../../activities/repos/repo-names.ts";
+import { countOutcomes } from "../../activities/runs/count-outcomes.ts";
 import {
   indexesWithResults,
   isSettled,
@@ -9,6 +10,7 @@ import {
   loadRepoList,
   loadResult,
   loadRun,
+  mayHaveMoved,
   type RepoResult,
   type RunRecord,
 } from "../../activities/runs/run-records.ts";
@@ -18,7 +20,6 @@ import { BROKE_OFF, repoWorkflowId } from "../../workflows/contract/runs.ts";
 import { sumUsage, type Usage } from "../../workflows/contract/usage.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
-import { countOutcomes } from "./count-outcomes.ts";
 
 export interface RunSummary extends Omit<RunRecord, "workflowId" | "config"> {
   /** Tokens and cost. A scanner has none. */
@@ -52,20 +53,19 @@ export async function listRuns(link: Link, fleet?: string): Promise<RunSummary[]
   const runs: RunSummary[] = [];
   for (const runId of await listRunIds(link.host.store)) {
     const record = await loadRun(link.host.store, runId);
-    if (!record || record.fleet !== (fleet ?? record.fleet)) continue;
-    const known = await confirmed(link, record);
-    if (mayHaveMoved(known)) {
-      const { repos, ...summary } = await getRun(link, runId);
-      runs.push(summary);
-    } else runs.push(summaryOf(known, await usageOfRun(link.host.store, runId)));
+    if (record && record.fleet === (fleet ?? record.fleet)) runs.push(await summarize(link, record));
   }
   return runs.reverse();
 }
 
-/** The counts that were stored at a run's end miss a decision that was made since, or a check that was under way. */
-function mayHaveMoved({ state, outcomes }: RunRecord): boolean {
-  if (state === "running") return false;
-  return !outcomes || Boolean(outcomes["awaiting-decision"] ?? outcomes.running ?? outcomes.cancelled);
+/** The run as it stands now. Its repositories are read only where its record cannot be believed. */
+export async function summarize(link: Link, stored: RunRecord): Promise<RunSummary> {
+  const record = await confirmed(link, stored);
+  if (record.state === "running" || (record.outcomes && !mayHaveMoved(record))) {
+    return summaryOf(record, await usageOfRun(link.host.store, record.runId));
+  }
+  const { repos, ...summary } = await getRun(link, record.runId);
+  return summary;
 }
 
 export function getRun(link: Link, runId: string): Promise<Run> {
@@ -137,6 +137,6 @@ function notStarted({ state }: RunRecord): RepoResult {
   return { outcome: state === "running" ? "pending" : "cancelled", error: null, commit: null, findings: NO_FINDINGS };
 }
 
-export function summaryOf({ workflowId, config, ...summary }: RunRecord, usage: Usage | null): RunSummary {
+function summaryOf({ workflowId, config, ...summary }: RunRecord, usage: Usage | null): RunSummary {
   return { ...summary, usage };
 }

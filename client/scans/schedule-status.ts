@@ -1,13 +1,12 @@
 import { ScheduleNotFoundError } from "@temporalio/client";
 import { listRunIds, loadRun } from "../../activities/runs/run-records.ts";
 import { listScheduled, loadSchedule, type ScheduledScan } from "../../activities/runs/schedule-index.ts";
-import { usageOfRun } from "../../activities/runs/usage.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { scheduleId } from "../../workflows/contract/names.ts";
 import { scheduledWorkflowId } from "../../workflows/contract/runs.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
-import { getRecordOfRun, type RunSummary, summaryOf } from "./runs.ts";
+import { type RunSummary, summarize } from "./runs.ts";
 
 export interface Schedule extends ScheduledScan {
   /** One of these two is null. */
@@ -72,8 +71,7 @@ async function statusOf(link: Link, { fleet, scan }: ScheduledScan): Promise<Sch
 async function lastRunOf(link: Link, { fleet, scan }: ScheduledScan): Promise<RunSummary | null> {
   for (const runId of (await listRunIds(link.host.store)).reverse()) {
     const run = await loadRun(link.host.store, runId);
-    if (run?.workflowId.startsWith(scheduledWorkflowId(fleet, scan)))
-      return summaryOf(await getRecordOfRun(link, runId), await usageOfRun(link.host.store, runId));
+    if (run?.workflowId.startsWith(scheduledWorkflowId(fleet, scan))) return summarize(link, run);
   }
   return null;
 }

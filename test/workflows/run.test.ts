@@ -17,9 +17,12 @@ import { loadRepoList, loadRun } from "../../activities/runs/run-records.ts";
 import { scanActivities } from "../../activities/scan-activities.ts";
 import { folderStore } from "../../activities/store/folder-store.ts";
 import { journalKey, readEvents } from "../../activities/store/journal.ts";
+import { createContext } from "../../client/context.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { cancel } from "../../client/scans/cancel.ts";
+import { gapsInLastRuns } from "../../client/scans/gaps.ts";
 import { getRun, listRuns, waitForRun } from "../../client/scans/runs.ts";
+import { schedules } from "../../client/scans/schedule-status.ts";
 import { pauseSchedules, reconcileSchedules } from "../../client/scans/schedules.ts";
 import { startRun } from "../../client/scans/start-run.ts";
 import { freePort } from "../../worker/supervise/free-port.ts";
@@ -114,6 +117,35 @@ test("a parked repository gives up its slot, outlives its run and gets no second
 
   await (await sessionOf(config, first.runId, 0)).signal("go");
   await expect.poll(() => outcomes(first.runId)).toEqual(["scanned", "scanned"]);
+});
+
+test("a repository that is decided after its run has ended is counted anew, by its schedule and by findings", async () => {
+  const schedule = {
+    when: { cron: "@yearly" },
+    timezone: "UTC",
+    overlap: "skip",
+    jitterMs: 0,
+    catchUpMs: 60_000,
+  } as const;
+  const config = scanOf(["parks", "a"], { schedule });
+  await reconcileSchedules(link, {
+    name: config.fleet,
+    file: "/holdfast.yaml",
+    seats: [],
+    scans: [config],
+    warnings: [],
+  });
+  await client.schedule.getHandle(scheduleId(config.fleet, config.name)).trigger();
+  const context = { ...createContext({ fleet: config.fleet }), link: async () => link };
+  const lastRun = async () => (await schedules(context))[0]?.lastRun;
+  await expect.poll(lastRun).toMatchObject({ outcomes: { "awaiting-decision": 1, scanned: 1 } });
+  expect(await gapsInLastRuns(host.store, config.fleet)).toEqual([expect.stringContaining("did not scan 1")]);
+
+  const runId = (await lastRun())?.runId ?? "";
+  await (await sessionOf(config, runId, 0)).signal("go");
+  await expect.poll(() => outcomes(runId)).toEqual(["scanned", "scanned"]);
+  expect.soft((await lastRun())?.outcomes).toEqual({ scanned: 2 });
+  expect.soft(await gapsInLastRuns(host.store, config.fleet)).toEqual([]);
 });
 
 test("a run waits for another run's session, also across its own roll-over", async () => {
