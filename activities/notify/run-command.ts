@@ -1,6 +1,7 @@
 import { execa } from "execa";
 import type { Argv } from "../../workflows/contract/config.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
+import { killGroup } from "../host/kill-group.ts";
 
 const LIMIT_S = 30;
 
@@ -20,7 +21,7 @@ export async function runCommand(
     detached: true,
     reject: false,
   });
-  const timer = setTimeout(() => command.pid && process.kill(-command.pid, "SIGKILL"), LIMIT_S * 1000);
+  const timer = setTimeout(() => killGroup(command.pid), LIMIT_S * 1000);
   const { exitCode, signal, code } = await command.finally(() => clearTimeout(timer));
   if (signal === "SIGKILL") return `its command did not end in ${LIMIT_S} s`;
   return exitCode === 0 ? undefined : `its command failed (${signal ?? code ?? `exit ${exitCode}`})`;

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { Plugins } from "../../workflows/contract/plugins.ts";
+import { killGroup } from "../host/kill-group.ts";
 import { packageFile } from "../host/package-file.ts";
 import type { Call, FromPlugin, Task, ToPlugin } from "./messages.ts";
 
@@ -56,11 +57,7 @@ export function runTask<T>(
   function end(first: TaskResult<T>): void {
     if (result) return;
     result = first;
-    try {
-      if (child.pid) process.kill(-child.pid, "SIGKILL");
-    } catch {
-      // It has exited, and left nothing behind.
-    }
+    killGroup(child.pid);
   }
   const fail = (error: string, timedOut = false): void => end({ ok: false, error, timedOut, loading });
   const timer = setTimeout(() => fail(`it did not finish in ${limitMs / 1000} s`, true), limitMs);

@@ -6,6 +6,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { readMember } from "../cluster/member.ts";
 import type { Home } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
+import { killGroup } from "../host/kill-group.ts";
 import { decodeRecord } from "../host/record.ts";
 import { enrol } from "./holders.ts";
 import { rememberSensitive } from "./scrubber.ts";
@@ -53,9 +54,13 @@ export async function resolveSecret(home: Home, owner: Owner, name: string, sour
     const [program = "", ...args] = source.command;
     const { cwd } = source;
     const options = { cwd, env: owner.callerEnv, stdin: "ignore", stderr: "ignore", reject: false } as const;
-    // In a group of its own, so that what it started ends with it and cannot keep its output open.
+    // In a group of its own, so that what it started ends with it.
     const command = execa(program, args, { ...options, detached: true, maxBuffer: 1024 * 1024 });
-    const timer = setTimeout(() => command.pid && process.kill(-command.pid, "SIGKILL"), COMMAND_LIMIT_MS);
+    const timer = setTimeout(() => {
+      killGroup(command.pid);
+      // A daemon has left the group, and may hold the output for good.
+      command.stdout.destroy();
+    }, COMMAND_LIMIT_MS);
     const result = await command.finally(() => clearTimeout(timer));
     if (result.signal === "SIGKILL") missing(`its command gave no answer in ${COMMAND_LIMIT_MS / 1000} s`);
     if (result.failed) missing(`its command failed (${result.code ?? `exit ${result.exitCode}`})`);

@@ -1,7 +1,7 @@
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { locateHome } from "../../../activities/host/home.ts";
 import { resolveSecret } from "../../../activities/secrets/resolve.ts";
 import type { SecretSource } from "../../../workflows/contract/config.ts";
@@ -29,4 +29,16 @@ test.each([
     code: "missing-secret",
     message: `The secret KEY cannot be read: ${cause}.`,
   });
+});
+
+test("a command whose daemon keeps its output open gives its value once the time is up", async () => {
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  const daemon = "while [ -e pid ]; do sleep 0.1; done";
+  const value = resolve(shell(`echo $$ >pid; echo value; setsid -f sh -c 'touch detached; ${daemon}'`));
+  const timeIsUp = timers.mock.calls.find(([, ms]) => ms === 30_000)?.[0];
+  timers.mockRestore();
+  const hasExited = () => !existsSync(`/proc/${readFileSync(join(cwd, "pid"), "utf8").trim()}`);
+  await expect.poll(() => existsSync(join(cwd, "detached")) && hasExited()).toBe(true);
+  timeIsUp?.();
+  expect(await value).toBe("value");
 });
