@@ -18,7 +18,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { QUERIES, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
-import { findJournal } from "./events.ts";
+import { findJournal } from "./journals.ts";
 import { findSession, getSession, type LiveSession, listSessions } from "./list.ts";
 import { query } from "./query.ts";
 

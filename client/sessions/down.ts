@@ -1,12 +1,9 @@
-import { waitUntil } from "../../activities/host/wait-until.ts";
-import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { pauseSchedules } from "../scans/schedules.ts";
 import { getSeat, type LiveSession, listSessions } from "./list.ts";
 import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
-import { refuseToLoseWork, worksInClone } from "./unpushed.ts";
 
 /** Stops the seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
 export async function down(context: Context, names: readonly string[] = []): Promise<SessionStatus[]> {
@@ -14,53 +11,20 @@ export async function down(context: Context, names: readonly string[] = []): Pro
   const link = await context.link();
   const seats = fleet
     ? (await listSessions(link, fleet)).filter(({ kind }) => kind === "seat")
-    : await named(context, names);
+    : await getSeats(context, names);
   if (fleet) await pauseSchedules(link, fleet);
   return (await stop(link, seats)).map((session) => statusOf(context.home, session));
 }
 
-async function stop(link: Link, seats: readonly LiveSession[]): Promise<LiveSession[]> {
+export async function stop(link: Link, seats: readonly LiveSession[]): Promise<LiveSession[]> {
   const id = newOrderId();
   const workflowIds = seats.map(({ workflowId }) => workflowId);
   await Promise.all(workflowIds.map((workflowId) => sendOrder(link, workflowId, { id, do: "down" })));
   return awaitOrder(link, workflowIds, id);
 }
 
-export type Removed = Pick<SessionStatus, "fleet" | "name" | "sessionId">;
-
-export interface RmOptions {
-  /** Asked once every name is known to be a seat. Unless it agrees, nothing is removed. */
-  confirm?(seats: readonly string[]): Promise<boolean>;
-  /** Remove a private clone even where it holds work that was not pushed. */
-  force?: boolean;
-}
-
-/** Ends the seats' sessions and deletes their sandboxes. A seat's `dir` is never touched. */
-export async function rm(context: Context, names: readonly string[], options: RmOptions = {}): Promise<Removed[]> {
-  const link = await context.link();
-  const seats = await named(context, names);
-  if (!options.force) await refuseToLoseWork(link, seats);
-  if (options.confirm) {
-    const agreed = await options.confirm(seats.map(({ name }) => name));
-    if (!agreed) throw new HoldfastError("usage", "Nothing was removed.");
-  }
-  if (!options.force) await stopAndLookAgain(link, seats);
-  await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
-
-  const ids = new Set(seats.map(({ sessionId }) => sessionId));
-  await waitUntil(async () => !(await listSessions(link)).some(({ sessionId }) => ids.has(sessionId)));
-  return seats.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId }));
-}
-
-/** A live agent works on after any look at its clone, so only a look at a stopped one is sure. */
-async function stopAndLookAgain(link: Link, seats: readonly LiveSession[]): Promise<void> {
-  const inClone = await Promise.all(seats.map((seat) => worksInClone(link, seat)));
-  const cloned = seats.filter((_, index) => inClone[index]);
-  if (cloned.length > 0) await refuseToLoseWork(link, await stop(link, cloned), { stopped: true });
-}
-
 /** Every name is looked up before any seat is touched. */
-async function named(context: Context, names: readonly string[]): Promise<LiveSession[]> {
+export async function getSeats(context: Context, names: readonly string[]): Promise<LiveSession[]> {
   const [link, fleet] = await Promise.all([context.link(), context.fleet()]);
   const seats = await Promise.all(names.map((name) => getSeat(link, fleet, name)));
   return [...new Map(seats.map((seat) => [seat.workflowId, seat])).values()];

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { journalKey, listJournals, readEvents } from "../../activities/store/journal.ts";
+import { readEvents } from "../../activities/store/journal.ts";
 import { withConfig } from "../../activities/store/redacted-configs.ts";
-import type { Store } from "../../activities/store/store.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Context } from "../context.ts";
-import { findSession, type LiveSession, noSuchSession } from "./list.ts";
+import { journalsOf, resolveJournal } from "./journals.ts";
 
 export const FOLLOW_EVERY_MS = 250;
 
@@ -45,31 +44,4 @@ function interleave(journals: readonly SessionEvent[][]): SessionEvent[] {
     });
   });
   return timed.sort((a, b) => a.latest - b.latest).map(({ event }) => event);
-}
-
-/** The open session of this name or id, or else the last that has ended. */
-export async function resolveJournal(
-  context: Context,
-  name: string,
-): Promise<{ journal: string; sessionId: string; session?: LiveSession }> {
-  const [link, fleet] = await Promise.all([context.link(), context.fleet()]);
-  const session = await findSession(link, fleet, name);
-  const journal = session ? journalKey(session) : await findJournal(link.host.store, fleet, name);
-  if (!journal) throw noSuchSession(fleet, name);
-  return { journal, sessionId: journal.slice(journal.lastIndexOf("/") + 1), session };
-}
-
-export async function findJournal(store: Store, fleet: string | undefined, name: string): Promise<string | undefined> {
-  if (!/^[^.]/.test(name)) return undefined;
-  let latest: { journal: string; at: string } | undefined;
-  for (const journal of await journalsOf(store, fleet, name)) {
-    const at = (await readEvents(store, journal))[0]?.at ?? "";
-    if (!latest || at > latest.at) latest = { journal, at };
-  }
-  return latest?.journal ?? (await journalsOf(store, undefined)).find((journal) => journal.endsWith(`/${name}`));
-}
-
-async function journalsOf(store: Store, fleet: string | undefined, name?: string): Promise<string[]> {
-  const fleets = fleet === undefined ? await store.list("events") : [fleet];
-  return (await Promise.all(fleets.map((each) => listJournals(store, each, name)))).flat();
 }

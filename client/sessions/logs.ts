@@ -7,7 +7,8 @@ import { logKey } from "../../activities/store/logs.ts";
 import { getRecord } from "../../activities/store/store.ts";
 import { remoteLog } from "../cluster/remote-log.ts";
 import type { Context } from "../context.ts";
-import { FOLLOW_EVERY_MS, type FollowOptions, resolveJournal } from "./events.ts";
+import { FOLLOW_EVERY_MS, type FollowOptions } from "./events.ts";
+import { resolveJournal } from "./journals.ts";
 
 /** What a session's setup steps and agent have printed, as plain text with secrets and tokens scrubbed. */
 export async function* logs(context: Context, name: string, options: FollowOptions = {}): AsyncGenerator<string> {
