@@ -3,6 +3,7 @@ import type { Server } from "../activities/host/server.ts";
 import type { Fleet } from "../workflows/contract/config.ts";
 import { HoldfastError } from "../workflows/contract/errors.ts";
 import type { Link, LinkOptions } from "./engine/link.ts";
+import { SAFE_NAME } from "./fleet-file/safe-name.ts";
 
 export interface ConnectOptions extends LinkOptions {
   /** The fleet to act on. Without it, the one in `file`; without either, names are looked for in every fleet. */
@@ -35,7 +36,7 @@ export function createContext(options: ConnectOptions): Context {
   const { env = process.env, onProgress } = options;
   const home = locateHome(options.home, env);
   let opening: Promise<Link> | undefined;
-  if (options.fleet !== undefined && !/^\w[\w.-]*$/.test(options.fleet)) {
+  if (options.fleet !== undefined && !SAFE_NAME.test(options.fleet)) {
     throw new HoldfastError("usage", `${JSON.stringify(options.fleet)} is not the name of a fleet.`);
   }
 

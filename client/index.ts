@@ -20,10 +20,10 @@ import type { Schedule } from "./scans/schedule-status.ts";
 import type { SuppressOptions } from "./scans/suppress.ts";
 import type { Trend } from "./scans/trend.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
-import type { Removed, RmOptions } from "./sessions/down.ts";
 import type { FollowOptions } from "./sessions/events.ts";
 import type { ExecOptions } from "./sessions/exec.ts";
 import type { PlannedChange } from "./sessions/preview.ts";
+import type { Removed, RmOptions } from "./sessions/rm.ts";
 import type { Screen } from "./sessions/screen.ts";
 import type { SendOptions, Sent } from "./sessions/send.ts";
 import type { SessionStatus } from "./sessions/status.ts";
@@ -159,9 +159,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     check: () => check(context),
     agents: async () => (await import("./agents.ts")).agents(context, options.file),
     up: async (how) => (await import("./sessions/up.ts")).up(context, how),
-    previewUp: async (how) => (await import("./sessions/preview.ts")).previewUp(context, options, how),
+    previewUp: async (how) => (await import("./sessions/preview.ts")).previewUp(context, how),
     down: async (seats) => (await import("./sessions/down.ts")).down(context, seats),
-    rm: async (seats, how) => (await import("./sessions/down.ts")).rm(context, seats, how),
+    rm: async (seats, how) => (await import("./sessions/rm.ts")).rm(context, seats, how),
     ps: async (how) => (await import("./sessions/ps.ts")).ps(context, how),
     attach: async (seat) => (await import("./sessions/attach.ts")).attach(context, seat),
     screen: async (name) => (await import("./sessions/screen.ts")).screen(context, name),

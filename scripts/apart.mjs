@@ -1,14 +1,14 @@
 // Runs a program of test/ beside a copy of the build, in namespaces of its own: it sees and signals no other process,
 // reaches no network, has a small disk to fill, and leaves nothing running.
-import { cp, mkdir, mkdtemp, realpath, rm, symlink } from "node:fs/promises";
+import { cp, mkdir, mkdtemp, realpath, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { execa } from "execa";
+import { BUNDLE, installPrograms } from "./test-programs.mjs";
 
 const DISK_BYTES = 768 * 1024 * 1024;
 const COPIED = ["package.json", "dist", "activities/sandbox/scripts", "activities/host/failure-converter.cjs"];
-const BUNDLE = { bundle: true, packages: "external", format: "esm", platform: "node", logLevel: "warning" };
 
 /**
  * The program starts in a scratch folder that holds `package`, `bin` (the test agents) and `disk`. `patch` may change
@@ -24,26 +24,16 @@ export async function runApart(program, args, patch = async () => {}) {
   await build({ entryPoints: [program], outfile: join(copy, "program.js"), ...BUNDLE });
   await patch(copy);
 
+  const { bwrap } = await installPrograms();
   const words = [
     // Bubblewrap would cover parts of a new /proc, and then no sandbox inside could mount its own.
     ...["--map-current-user", "--pid", "--kill-child", "--mount-proc"],
     // The shell stays, to reap the orphans.
-    ...["sh", "-c", '"$@"; exit', "init", await installPrograms(copy), "--dev-bind", "/", "/"],
+    ...["sh", "-c", '"$@"; exit', "init", bwrap, "--dev-bind", "/", "/"],
     ...["--size", String(DISK_BYTES), "--tmpfs", join(scratch, "disk"), "--chdir", scratch],
     ...["--unshare-user", "--unshare-net", "--unshare-uts", "--hostname", "example"],
     ...[process.execPath, join(copy, "program.js"), ...args],
   ];
   const { exitCode = 1 } = await execa("unshare", words, { stdio: "inherit", reject: false, killSignal: "SIGKILL" });
   return { exitCode, scratch };
-}
-
-/** Installs what the tests would, while there is still a network. Gives bubblewrap's path. */
-async function installPrograms(copy) {
-  const outfile = join(copy, "install.js");
-  const contents = `export { default as setUp } from "./test/support/global-setup.ts";
-    export { findProgram } from "./activities/host/programs/find-program.ts";`;
-  await build({ stdin: { contents, resolveDir: "." }, outfile, ...BUNDLE });
-  const { setUp, findProgram } = await import(outfile).finally(() => rm(outfile));
-  await setUp();
-  return findProgram("bwrap");
 }

@@ -1,9 +1,9 @@
 // Runs a vitest suite in a network namespace that has only loopback, and on it a few hosts that pass for remote ones.
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { build } from "esbuild";
+import { join } from "node:path";
 import { execa } from "execa";
+import { installPrograms } from "./test-programs.mjs";
 
 const HOSTS = "127.0.0.1 localhost\n11.0.0.2 public.test\n10.0.0.2 intranet.test\n";
 
@@ -14,27 +14,9 @@ const ADD_ADDRESSES = `
   ioctl($socket, 0x8916, my $request = pack("a16 a24", "lo:$_", pack_sockaddr_in(0, inet_aton("$_.0.0.1")))) or die $! for 10, 11;
   exec @ARGV or die $!;`;
 
-/** Installs the programs that the tests would, while there is still a network. Gives the PATH for the tests. */
-async function installPrograms(packages) {
-  const outfile = resolve("dist/test-programs.js");
-  const contents = `export { default as setUp } from "./test/support/global-setup.ts";
-    export { condaPackage } from "./test/support/conda-package.ts";
-    export { which } from "./activities/host/which.ts";
-    export { findProgram } from "./activities/host/programs/find-program.ts";`;
-  const options = { bundle: true, packages: "external", format: "esm", platform: "node" };
-  await build({ stdin: { contents, resolveDir: "." }, outfile, ...options });
-  const { setUp, condaPackage, which, findProgram } = await import(outfile).finally(() => rm(outfile));
-  await setUp();
-  const folders = [process.env.PATH, "/usr/sbin"];
-  for (const [program, name] of Object.entries({ perl: "perl", ...packages })) {
-    if (!which(program, folders.join(":"))) folders.push(await condaPackage(name));
-  }
-  return { bwrap: findProgram("bwrap"), PATH: folders.join(":") };
-}
-
 /** `packages` names, for each program that the suite needs, the conda-forge package to install where it is missing. */
 export async function runOffline(config, { env = {}, packages = {} } = {}) {
-  const { bwrap, PATH } = await installPrograms(packages);
+  const { bwrap, PATH } = await installPrograms({ perl: "perl", ...packages });
   const scratch = await mkdtemp(join(tmpdir(), "holdfast-"));
   await writeFile(join(scratch, "hosts"), HOSTS);
   const args = [

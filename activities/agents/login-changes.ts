@@ -1,3 +1,5 @@
+import { isRecord } from "../host/is-record.ts";
+
 // The user's own app obeys its login file outside any sandbox: pi runs a key that begins with `!`, and OpenCode loads
 // its settings from an address that it finds there. So of what a sandbox wrote, only credentials are taken.
 
@@ -8,18 +10,15 @@ const CREDENTIAL =
 const LOGIN_TYPES: unknown[] = ["oauth", "api", "api_key"];
 const DEEPEST = 4;
 
-export const isLoginData = (value: unknown): value is LoginData =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** The user's login, with the credentials that a sandbox has renewed or added. Nothing is ever taken out of it. */
 export function withCredentials(users: LoginData, offered: LoginData, depth = 1): LoginData {
   const login = new Map(Object.entries(users));
   for (const [name, value] of Object.entries(offered)) {
     const own = login.get(name) ?? undefined;
     if (name.includes("://")) continue;
-    if (!isLoginData(value)) {
-      if (!isLoginData(own) && isCredential(name, value)) login.set(name, value);
-    } else if (depth < DEEPEST && (own === undefined || isLoginData(own))) {
+    if (!isRecord(value)) {
+      if (!isRecord(own) && isCredential(name, value)) login.set(name, value);
+    } else if (depth < DEEPEST && (own === undefined || isRecord(own))) {
       const entry = withCredentials(own ?? {}, value, depth + 1);
       if (Object.keys(entry).length > 0) login.set(name, entry);
     }

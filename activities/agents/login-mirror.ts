@@ -2,8 +2,9 @@ import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { digest } from "../host/digest.ts";
+import { isRecord } from "../host/is-record.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
-import { isLoginData, type LoginData, withCredentials } from "./login-changes.ts";
+import { type LoginData, withCredentials } from "./login-changes.ts";
 
 // Apps refresh a login by renaming a new file over the old one, and the old token is then used up. A mount of the file
 // refuses that rename inside and misses it outside, Codex will not save to a file that has a hard link, and the folder
@@ -57,7 +58,7 @@ function textIn(path: string): string | undefined {
 function loginIn(text = ""): LoginData | undefined {
   try {
     const login: unknown = JSON.parse(text);
-    return isLoginData(login) ? login : undefined;
+    return isRecord(login) ? login : undefined;
   } catch {
     return undefined;
   }

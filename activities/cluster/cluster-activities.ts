@@ -1,10 +1,10 @@
 import { getClient } from "@temporalio/activity";
-import { WorkflowNotFoundError } from "@temporalio/client";
 import { type ClusterActivities, SILENCE_SIGNAL } from "../../workflows/contract/cluster.ts";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import type { RunActivities } from "../../workflows/contract/runs.ts";
 import { type SessionView, VIEW_MEMO } from "../../workflows/contract/session.ts";
 import type { Host } from "../host/host.ts";
+import { unlessEnded } from "../host/open-workflow.ts";
 import { loadConfig } from "../store/configs.ts";
 import { fits, liveHosts } from "./hosts.ts";
 import { placer } from "./placer.ts";
@@ -42,8 +42,4 @@ export function clusterActivities(
       return { ...opened, window: hosts.reduce((sum, { cores }) => sum + cores, 0) || opened.window };
     },
   };
-}
-
-function unlessEnded(error: unknown): void {
-  if (!(error instanceof WorkflowNotFoundError)) throw error;
 }

@@ -1,9 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import { replaceFile } from "../host/atomic-file.ts";
 import type { Home } from "../host/home.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
 
 /** What makes a home one of a cluster's hosts. */
 export interface Member {
@@ -17,10 +16,7 @@ export interface Member {
 
 const memberFile = (home: Home): string => join(home.root, "host.json");
 
-export function readMember(home: Home): Member | undefined {
-  const file = memberFile(home);
-  return existsSync(file) ? decodeRecord<Member>(readFileSync(file), file) : undefined;
-}
+export const readMember = (home: Home): Member | undefined => readRecord(memberFile(home));
 
 export const saveMember = (home: Home, member: Member): Promise<void> =>
   replaceFile(memberFile(home), encodeRecord(member));

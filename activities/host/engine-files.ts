@@ -1,9 +1,8 @@
-import { closeSync, openSync, readFileSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { hasCode } from "./atomic-file.ts";
 import type { Build } from "./build.ts";
 import type { Home } from "./home.ts";
-import { decodeRecord } from "./record.ts";
+import { readRecord } from "./record.ts";
 
 export type EngineRole = "supervisor" | "worker" | "server" | "proxy";
 
@@ -27,13 +26,7 @@ export function engineFile(home: Home, role: EngineRole, kind: "json" | "lock" |
 }
 
 export function recordedProcess(home: Home, role: EngineRole): EngineProcess | undefined {
-  const path = engineFile(home, role, "json");
-  try {
-    return decodeRecord<EngineProcess>(readFileSync(path), path);
-  } catch (error) {
-    if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
-    throw error;
-  }
+  return readRecord(engineFile(home, role, "json"));
 }
 
 /** Lends the role's log to `start`, for a new process to inherit. */

@@ -18,3 +18,8 @@ export async function openWorkflow(
     throw error;
   }
 }
+
+/** For a signal or a cancellation, which a workflow that has ended does not need. */
+export function unlessEnded(error: unknown): void {
+  if (!(error instanceof WorkflowNotFoundError)) throw error;
+}

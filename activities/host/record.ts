@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { hasCode } from "./atomic-file.ts";
 
 const FORMAT = 1;
 
@@ -16,4 +18,14 @@ export function decodeRecord<T>(data: Uint8Array | string, where: string): T {
     );
   }
   return value as T;
+}
+
+/** The record in a file that may not exist. */
+export function readRecord<T>(path: string): T | undefined {
+  try {
+    return decodeRecord<T>(readFileSync(path), path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
+    throw error;
+  }
 }

@@ -1,6 +1,6 @@
-import { appendFileSync, readFileSync, rmSync } from "node:fs";
-import { hasCode, replaceFile } from "../host/atomic-file.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { appendFileSync, rmSync } from "node:fs";
+import { replaceFile } from "../host/atomic-file.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
 import type { SessionPaths } from "../sandbox/session-paths.ts";
 import { forwardedPorts } from "./rules.ts";
 
@@ -26,11 +26,4 @@ export async function setGrant(paths: SessionPaths, grant: Grant | undefined): P
   await replaceFile(paths.grant, encodeRecord(grant));
 }
 
-export function readGrant(paths: SessionPaths): Grant | undefined {
-  try {
-    return decodeRecord<Grant>(readFileSync(paths.grant), paths.grant);
-  } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
-    throw error;
-  }
-}
+export const readGrant = (paths: SessionPaths): Grant | undefined => readRecord(paths.grant);

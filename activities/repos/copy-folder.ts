@@ -2,12 +2,13 @@ import { constants, existsSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, readdir, readlink, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { isWithin } from "../host/folder.ts";
 
 /** Copies a plain folder as it is, except for the `hidden` paths. Links stay links; pipes and sockets are left out. */
 export async function copyFolder(from: string, to: string, hidden: readonly string[]): Promise<void> {
   const source = realpathSync(from);
   const leftOut = hidden.filter((path) => existsSync(path)).map((path) => realpathSync(path));
-  const holder = leftOut.find((path) => `${source}/`.startsWith(`${path}/`));
+  const holder = leftOut.find((path) => isWithin(source, path));
   if (holder) {
     throw new HoldfastError("repository-failed", `${from} is in ${holder}, which no sandbox may read. Move it out.`);
   }

@@ -7,6 +7,7 @@ import type { RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import { noteListed } from "../findings/unlisted.ts";
 import { collectIfDue } from "../gc/collect.ts";
+import { eachAtOnce } from "../host/each-at-once.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { waitUntil } from "../host/wait-until.ts";
@@ -76,16 +77,12 @@ export function runActivities(host: Host): RunActivities {
       const config = await loadConfig<ScanConfig>(host, ref);
       const repos = await loadRepoList(host, runId);
       const due: RepoRef[] = [];
-      const queue = indexes.values();
-      const check = async (): Promise<void> => {
-        for (const index of queue) {
-          const repo = repos[index];
-          if (!repo) continue;
-          const repoRef = { runId, index, name: repo.name, key: repo.key, gate };
-          if (!(await skipIfUnchanged(config, repoRef, repo))) due.push(repoRef);
-        }
-      };
-      await Promise.all(Array.from({ length: CHECKS_AT_ONCE }, check));
+      await eachAtOnce(CHECKS_AT_ONCE, indexes, async (index) => {
+        const repo = repos[index];
+        if (!repo) return;
+        const repoRef = { runId, index, name: repo.name, key: repo.key, gate };
+        if (!(await skipIfUnchanged(config, repoRef, repo))) due.push(repoRef);
+      });
       return due.sort((a, b) => a.index - b.index);
     },
 

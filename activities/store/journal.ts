@@ -9,7 +9,7 @@ export interface JournalRef {
 }
 
 /** A session's name as one segment of a key. */
-export function nameKey(name: string): string {
+function nameKey(name: string): string {
   const encoded = encodeURIComponent(name);
   return encoded.length <= 200 ? encoded : `${encoded.slice(0, 160)}~${digest(name)}`;
 }

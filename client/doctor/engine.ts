@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import type { Client } from "@temporalio/client";
+import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { engineFile } from "../../activities/host/engine-files.ts";
 import { sharedQueue } from "../../activities/host/host.ts";
-import { chooseServer } from "../../activities/host/server.ts";
 import { failingReceivers } from "../../activities/notify/receivers.ts";
 import type { Context } from "../context.ts";
 import { engineStatus } from "../engine/lifecycle.ts";
@@ -18,8 +18,8 @@ const LOOKS_AT_ONCE = 8;
 
 /** It starts nothing, so that it can tell of an engine that does not start. */
 export async function checkEngine(context: Context): Promise<Diagnosis[]> {
-  const { home, env } = context;
-  const server = await chooseServer(home, {}, env);
+  const { home } = context;
+  const server = await context.server();
   const { running, address, supervisorPid, serverPid, workerPid } = engineStatus(home);
   if (server.kind === "embedded" && !running) {
     const start = "Run: holdfast engine start";
@@ -54,17 +54,13 @@ async function stuckWorkflows(client: Client, taskQueue: string): Promise<string
   for await (const { workflowId } of client.workflow.list({ query, pageSize: 1000 })) ids.push(workflowId);
 
   const stuck: string[] = [];
-  const queue = ids.values();
-  const look = async (): Promise<void> => {
-    for (const id of queue) {
-      const { pendingWorkflowTask: task, pendingActivities } = (await client.workflow.getHandle(id).describe()).raw;
-      const activity = pendingActivities?.find(({ attempt }) => (attempt ?? 0) >= MANY_TRIES);
-      const waitedMs = task?.scheduledTime ? Date.now() - Number(task.scheduledTime.seconds) * 1000 : 0;
-      if ((task?.attempt ?? 0) >= MANY_TRIES) stuck.push(`${id} cannot take its next step.`);
-      else if (waitedMs > LONG_WAIT_MS) stuck.push(`${id} waits for a worker.`);
-      else if (activity) stuck.push(`${id}: ${activity.activityType?.name} keeps failing.`);
-    }
-  };
-  await Promise.all(Array.from({ length: LOOKS_AT_ONCE }, look));
+  await eachAtOnce(LOOKS_AT_ONCE, ids, async (id) => {
+    const { pendingWorkflowTask: task, pendingActivities } = (await client.workflow.getHandle(id).describe()).raw;
+    const activity = pendingActivities?.find(({ attempt }) => (attempt ?? 0) >= MANY_TRIES);
+    const waitedMs = task?.scheduledTime ? Date.now() - Number(task.scheduledTime.seconds) * 1000 : 0;
+    if ((task?.attempt ?? 0) >= MANY_TRIES) stuck.push(`${id} cannot take its next step.`);
+    else if (waitedMs > LONG_WAIT_MS) stuck.push(`${id} waits for a worker.`);
+    else if (activity) stuck.push(`${id}: ${activity.activityType?.name} keeps failing.`);
+  });
   return stuck.sort();
 }

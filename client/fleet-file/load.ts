@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
+import { isRecord } from "../../activities/host/is-record.ts";
 import type { Fleet } from "../../workflows/contract/config.ts";
 import type { Caller, FleetContext } from "./compile/context.ts";
 import { type Declaration, declare } from "./compile/declaration.ts";
@@ -14,9 +15,6 @@ import { check, validKeys } from "./schema/check.ts";
 import { EXTENSION_KEY, fleetKeys } from "./schema/keys.ts";
 import { readYaml } from "./yaml/parse.ts";
 import type { Place } from "./yaml/place.ts";
-import { isRecord } from "./yaml/tree.ts";
-
-export { findFleetFile, readFleetName } from "./fleet-name.ts";
 
 const DEFAULT_LAUNCH_GAP_MS = 1000;
 

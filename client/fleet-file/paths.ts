@@ -58,7 +58,3 @@ export function isFile(path: string): boolean {
     return false;
   }
 }
-
-export function isWithin(path: string, folder: string): boolean {
-  return path === folder || path.startsWith(join(folder, "/"));
-}

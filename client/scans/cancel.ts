@@ -1,4 +1,4 @@
-import { WorkflowNotFoundError } from "@temporalio/client";
+import { unlessEnded } from "../../activities/host/open-workflow.ts";
 import type { Link } from "../engine/link.ts";
 import { getRecordOfRun, type Run, waitForRun } from "./runs.ts";
 
@@ -9,8 +9,4 @@ export async function cancel(link: Link, runId: string): Promise<Run> {
     await link.use((client) => client.workflow.getHandle(workflowId).cancel().catch(unlessEnded));
   }
   return waitForRun(link, runId);
-}
-
-function unlessEnded(error: unknown): void {
-  if (!(error instanceof WorkflowNotFoundError)) throw error;
 }

@@ -64,15 +64,6 @@ async function checkWereListed({ host }: Link, fleet: string, scan: string | und
   throw new HoldfastError("not-found", `No run has had a repository named ${names}. To list the runs: holdfast runs`);
 }
 
-/** The fleet's findings, by scan, repository and place. Only the store is read, so no engine is needed. */
-export async function listFindings(
-  link: Pick<Link, "host">,
-  fleet: string,
-  filters: FindingFilters = {},
-): Promise<Finding[]> {
-  return findingsOf(await matchingRepos(link, fleet, filters), filters.repos);
-}
-
 export function matchingRepos(
   { host }: Pick<Link, "host">,
   fleet: string,

@@ -2,6 +2,7 @@ import type { FindingStatus, KeptFinding } from "../../activities/findings/findi
 import { listScopes, loadFindings, type RepoScope } from "../../activities/findings/repo-findings.ts";
 import { loadSuppressions, type Suppression } from "../../activities/findings/suppressions.ts";
 import { unlistedKeys } from "../../activities/findings/unlisted.ts";
+import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import type { Store } from "../../activities/store/store.ts";
 
 const READS_AT_ONCE = 32;
@@ -35,15 +36,11 @@ export async function keptRepos(
   }
 
   const repos: KeptRepo[] = [];
-  const queue = scopes.values();
-  const read = async (): Promise<void> => {
-    for (const scope of queue) {
-      const repo = await loadRepoFindings(store, scope);
-      const listed = !unlisted.has(`${scope.scan}/${scope.key}`);
-      if (repo) repos.push({ scope, name: repo.name, listed, findings: repo.findings.filter(wanted) });
-    }
-  };
-  await Promise.all(Array.from({ length: READS_AT_ONCE }, read));
+  await eachAtOnce(READS_AT_ONCE, scopes, async (scope) => {
+    const repo = await loadRepoFindings(store, scope);
+    const listed = !unlisted.has(`${scope.scan}/${scope.key}`);
+    if (repo) repos.push({ scope, name: repo.name, listed, findings: repo.findings.filter(wanted) });
+  });
   const { compare } = new Intl.Collator("en");
   return repos.sort(
     (a, b) => compare(a.scope.scan, b.scope.scan) || compare(a.name, b.name) || compare(a.scope.key, b.scope.key),

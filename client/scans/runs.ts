@@ -1,4 +1,5 @@
 import { NO_FINDINGS } from "../../activities/findings/finding.ts";
+import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { openWorkflow } from "../../activities/host/open-workflow.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import type { Repo } from "../../activities/repos/repo-names.ts";
@@ -91,14 +92,11 @@ export async function getRecordOfRun(link: Link, runId: string): Promise<RunReco
 
 async function catchUp({ host }: Link, runId: string, known: Known): Promise<void> {
   if (known.list.length === 0) known.list = await loadRepoList(host, runId);
-  const unread = (await indexesWithResults(host.store, runId)).filter((n) => !isSettled(known.results.get(n))).values();
-  const read = async (): Promise<void> => {
-    for (const index of unread) {
-      const result = await loadResult(host.store, { runId, index });
-      if (result) known.results.set(index, { ...result, usage: await usageOfRepo(host.store, { runId, index }) });
-    }
-  };
-  await Promise.all(Array.from({ length: READS_AT_ONCE }, read));
+  const unread = (await indexesWithResults(host.store, runId)).filter((n) => !isSettled(known.results.get(n)));
+  await eachAtOnce(READS_AT_ONCE, unread, async (index) => {
+    const result = await loadResult(host.store, { runId, index });
+    if (result) known.results.set(index, { ...result, usage: await usageOfRepo(host.store, { runId, index }) });
+  });
 }
 
 async function readRun(link: Link, runId: string, known: Known): Promise<Run> {

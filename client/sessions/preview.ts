@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
-import { chooseServer, type ServerOptions } from "../../activities/host/server.ts";
 import { listScheduled, loadSchedule } from "../../activities/runs/schedule-index.ts";
 import type { Store } from "../../activities/store/store.ts";
 import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
@@ -21,23 +20,20 @@ export interface PlannedChange {
 type Move = Pick<PlannedChange, "action" | "reason">;
 
 /** What `up` would do. It refuses what `up` would refuse. */
-export async function previewUp(
-  context: Context,
-  server: ServerOptions,
-  options: UpOptions = {},
-): Promise<PlannedChange[]> {
+export async function previewUp(context: Context, options: UpOptions = {}): Promise<PlannedChange[]> {
   const { home, env } = context;
   const fleet = await context.loadFleet();
   const isWhole = !options.seats?.length;
   const seats = await seatsNamed(context, fleet, options.seats ?? []);
   const configs = [...seats, ...fleet.scans.filter(({ schedule }) => isWhole && schedule)];
-  if ((await context.server()).kind === "embedded") {
+  const isEmbedded = (await context.server()).kind === "embedded";
+  if (isEmbedded) {
     for (const config of configs) checkProgram(config);
     await checkSecrets(home, configs, env, fleet);
   }
 
   // A home that has never had an engine holds nothing, and gets none for this.
-  const isUnused = !existsSync(home.engine) && (await chooseServer(home, server, env)).kind === "embedded";
+  const isUnused = !existsSync(home.engine) && isEmbedded;
   const link = isUnused ? undefined : await context.link();
   if (link) await checkClaim(link, fleet, options.adopt ?? false);
   const live = link ? await listSessions(link, fleet.name) : [];

@@ -19,7 +19,7 @@ import type { Link } from "../engine/link.ts";
 import { getSeat, type LiveSession, noSuchSession, readSession } from "./list.ts";
 import { statusOf } from "./status.ts";
 
-export const MESSAGE_LIMIT_BYTES = 1024 * 1024;
+const MESSAGE_LIMIT_BYTES = 1024 * 1024;
 
 export interface SendOptions {
   /** Sending again under the same id delivers nothing twice. */

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { isRecord } from "../../host/is-record.ts";
 
 // An absent file is an answer here. Any other failure is thrown, so that broken is never taken for gone.
 
@@ -55,11 +56,8 @@ export function parseSettings(written: string | undefined, source: string): obje
   }
 }
 
-const isMap = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 export function merged(base: unknown, changes: unknown): unknown {
-  if (!isMap(base) || !isMap(changes)) return changes;
+  if (!isRecord(base) || !isRecord(changes)) return changes;
   const changed = Object.entries(changes).map(([key, value]) => [key, merged(base[key], value)]);
   return { ...base, ...Object.fromEntries(changed) };
 }

@@ -7,7 +7,7 @@ type HookEvent = "ready" | "conversation" | "turn-start" | "turn-end" | "needs-i
 export const inboxFile = (name: string): string => join(dirname(process.argv[1] ?? ""), name);
 
 /** A shell command that reports these events. It takes a conversation's id from the `session_id` on its input. */
-export function hookCommand(...events: HookEvent[]): string {
+function hookCommand(...events: HookEvent[]): string {
   return ["/bin/sh", ...[inboxFile("hook.sh"), process.env.HOLDFAST_STATUS_FILE ?? ""].map(quote), ...events].join(" ");
 }
 

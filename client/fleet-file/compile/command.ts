@@ -2,7 +2,7 @@ import type { Argv } from "../../../workflows/contract/config.ts";
 import type { Command } from "../schema/values.ts";
 import type { Place } from "../yaml/place.ts";
 
-export const SHELL = "/bin/sh";
+const SHELL = "/bin/sh";
 
 export function toArgv(command: Command): Argv {
   return typeof command === "string" ? [SHELL, "-c", command] : command;

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { userInfo } from "node:os";
+import { isWithin } from "../../../activities/host/folder.ts";
 import type { Mount, SandboxConfig } from "../../../workflows/contract/config.ts";
-import { absolutePath, existingPath, hostPath, isWithin, realPathSoFar, userHome } from "../paths.ts";
+import { absolutePath, existingPath, hostPath, realPathSoFar, userHome } from "../paths.ts";
 import type { Place } from "../yaml/place.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";

@@ -1,4 +1,5 @@
 import { scanGitEnvOf } from "../../../activities/repos/git-environment.ts";
+import { isUrl } from "../../../activities/repos/repo-url.ts";
 import type { RepoEntry, ScanConfig } from "../../../workflows/contract/config.ts";
 import { absolutePath, existingPath } from "../paths.ts";
 import { checkAgentScan } from "./agent-scan.ts";
@@ -55,11 +56,6 @@ function compileSources(
     reposFile,
     reposCommand,
   };
-}
-
-// Git's own rule, which also covers `git@host:path`: a colon before the first slash.
-function isUrl(location: string): boolean {
-  return /^[^/]+:/.test(location);
 }
 
 function warnOfIdleKeys({ place, keys }: Declaration): void {

@@ -1,10 +1,10 @@
 import { parse as parsePath } from "node:path";
+import { isRecord } from "../../../activities/host/is-record.ts";
 import type { Argv, Preset } from "../../../workflows/contract/config.ts";
 import type { Report } from "../report.ts";
 import { check, validKeys } from "../schema/check.ts";
 import { readYaml } from "../yaml/parse.ts";
 import type { Place } from "../yaml/place.ts";
-import { isRecord } from "../yaml/tree.ts";
 import type { PresetFile } from "./find.ts";
 import { IGNORED_KEYS, type PresetKeys, presetKeys } from "./keys.ts";
 import { checkPlaceholders } from "./placeholders.ts";

@@ -1,8 +1,8 @@
 import type { z } from "zod";
+import { isRecord } from "../../../activities/host/is-record.ts";
 import { nearest } from "../nearest.ts";
 import { redactUrls } from "../redact-urls.ts";
 import type { Place } from "../yaml/place.ts";
-import { isRecord } from "../yaml/tree.ts";
 
 type Issue = z.core.$ZodIssue;
 

@@ -10,6 +10,7 @@ import {
   visit,
   type YAMLMap,
 } from "yaml";
+import { isRecord } from "../../../activities/host/is-record.ts";
 
 /** A value with its aliases and merge keys resolved, and the offsets at which its parts were written. */
 export interface Tree {
@@ -75,10 +76,6 @@ export function buildTree(document: Document, fault: Fault): Tree {
   }
 
   return build(document.contents, 0, 0);
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** A scalar that would not print as it was written (`1.10`, `007`, `True`, the path `~`) stays text. */

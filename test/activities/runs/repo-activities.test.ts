@@ -12,7 +12,7 @@ import { scanActivities } from "../../../activities/scan-activities.ts";
 import { oxlint } from "../../../activities/scanners/oxlint.ts";
 import { saveConfig } from "../../../activities/store/configs.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
-import { type FindingFilters, listFindings } from "../../../client/scans/findings.ts";
+import { type FindingFilters, findingsOf, matchingRepos } from "../../../client/scans/findings.ts";
 import type { ScanConfig } from "../../../workflows/contract/config.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
 import { commitFiles, git, PATH_WITH_OXLINT, scanConfig, writeFiles } from "../../support/repositories.ts";
@@ -70,7 +70,9 @@ function setUp(files: Record<string, string>) {
     }
     return loadResult(host.store, { runId, index: 0 });
   }
-  return { source, scan, findings: (filters?: FindingFilters) => listFindings({ host }, "acme", filters) };
+  const findings = async (filters: FindingFilters = {}) =>
+    findingsOf(await matchingRepos({ host }, "acme", filters), filters.repos);
+  return { source, scan, findings };
 }
 
 test("findings are new, then open wherever their lines move, then fixed, then new again", async () => {

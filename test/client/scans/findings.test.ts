@@ -8,7 +8,7 @@ import { noteListed } from "../../../activities/findings/unlisted.ts";
 import { locateHome } from "../../../activities/host/home.ts";
 import { createSealer } from "../../../activities/host/sealer.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
-import { type FindingFilters, listFindings } from "../../../client/scans/findings.ts";
+import { type FindingFilters, findingsOf, matchingRepos } from "../../../client/scans/findings.ts";
 import { findingsOfRun } from "../../../client/scans/run-findings.ts";
 import type { Run } from "../../../client/scans/runs.ts";
 import { type SuppressOptions, setSuppression } from "../../../client/scans/suppress.ts";
@@ -45,8 +45,10 @@ function setUp() {
       await saveFindings(store, scope, kept);
       return unsuppressedCounts(store, scope, kept);
     },
-    shown: async (filters?: FindingFilters) =>
-      (await listFindings({ host }, "acme", filters)).map(({ id, status }) => `${id} ${status}`),
+    shown: async (filters: FindingFilters = {}) =>
+      findingsOf(await matchingRepos({ host }, "acme", filters), filters.repos).map(
+        ({ id, status }) => `${id} ${status}`,
+      ),
     suppress: (id: string, how: SuppressOptions = { reason: "meant" }) => setSuppression(store, "acme", id, how),
   };
 }
