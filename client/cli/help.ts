@@ -46,12 +46,18 @@ export const GROUPS: Record<string, Record<string, readonly string[]>> = {
   },
 };
 
+const EXIT_CODES = `
+Exit codes:
+  0 done   1 failed   2 bad usage or fleet file   3 a decision waits
+  4 findings at or above --fail-on`;
+
 const examples = (lines: readonly string[]): string =>
   `\nExamples:\n${lines.map((line) => `  holdfast ${line}`).join("\n")}`;
 
 export function addHelp(program: Command): void {
   program.commandsGroup("This machine:").helpCommand("help [command]", "show a command's flags and examples");
   program.addHelpText("after", examples(["init", "up", "scan --scanner oxlint .", "help up"]));
+  program.addHelpText("after", EXIT_CODES);
   for (const [group, members] of Object.entries(GROUPS)) {
     for (const command of program.commands) {
       const lines = members[command.name()];

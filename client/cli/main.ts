@@ -15,10 +15,11 @@ for (const stream of [process.stdout, process.stderr]) {
 
 const program = new Command("holdfast")
   .description("Runs coding agents and repository scans as sessions that survive any crash.")
-  .version(JSON.parse(readFileSync(packageFile("package.json"), "utf8")).version)
-  .option("-f, --file <path>", "the fleet file (default: holdfast.yaml, here or above)")
-  .option("--fleet <name>", "pick a fleet without its file")
+  .version(JSON.parse(readFileSync(packageFile("package.json"), "utf8")).version, "-V, --version", "print the version")
+  .option("-f, --file <path>", "the fleet file (default: the nearest holdfast.yaml)")
+  .option("--fleet <name>", "pick a fleet by name, without its file")
   .option("--json", "print data as JSON on standard output")
+  .helpOption("-h, --help", "show this help")
   .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
   .exitOverride();
 for (const addCommand of commands) addCommand(program);

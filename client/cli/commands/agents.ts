@@ -7,7 +7,7 @@ import { type Cell, colors, indent, print, printJson, table } from "../output.ts
 export const agents: AddCommand = (program) =>
   program
     .command("agents")
-    .description("list the built-in agents and presets, and what each declares")
+    .description("list the agents and presets, and what each can do")
     .action(
       action(async ({ holdfast, json }) => {
         const all = await holdfast.agents();

@@ -4,5 +4,5 @@ export const attach: AddCommand = (program) =>
   program
     .command("attach")
     .description("join a seat's terminal; Ctrl-b d detaches")
-    .argument("<name>")
+    .argument("<name>", "a seat, or its session id")
     .action(action<object, [string]>(({ holdfast, args: [name] }) => holdfast.attach(name)));

@@ -8,7 +8,7 @@ export const cancel: AddCommand = (program) =>
   program
     .command("cancel")
     .description("end a run and its scanners, and keep what has finished")
-    .argument("<run-id>")
+    .argument("<run-id>", "as `holdfast runs` lists it")
     .action(
       action<object, [string]>(async ({ holdfast, args: [runId], json }) => {
         const run = await holdfast.cancel(runId);

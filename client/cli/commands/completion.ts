@@ -27,7 +27,7 @@ export const completion: AddCommand = (program) => {
   program
     .command("completion")
     .description("print a shell's script for Tab completion")
-    .addArgument(new Argument("<shell>").choices(Object.keys(SCRIPTS)))
+    .addArgument(new Argument("<shell>", "your shell").choices(Object.keys(SCRIPTS)))
     .action((shell: keyof typeof SCRIPTS) => print(SCRIPTS[shell]));
 
   program

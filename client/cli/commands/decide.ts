@@ -17,14 +17,17 @@ const withFlags = (command: Command): Command =>
   command
     .option("--decision <id>", "answer only this decision, and no later one")
     .option("--by <who>", "who decided (default: your login name)")
-    .option("--note <text>", "kept in the journal");
+    .option("--note <text>", "a remark to keep in the journal");
 
 export const decide: AddCommand = (program) =>
   withFlags(program.command("decide"))
     .description("answer a decision")
-    .argument("<name>")
+    .argument("<name>", "a seat, SCAN/REPO or a session id")
     .addArgument(
-      new Argument("<choice>", "restore takes the last snapshot; token reads standard input").choices(CHOICES),
+      new Argument(
+        "<choice>",
+        "fresh starts a new conversation, restore takes the last snapshot, and token reads a resume token from standard input",
+      ).choices(CHOICES),
     )
     .action(
       action<Flags, [string, Choice]>(async ({ holdfast, args: [name, choice], options, json }) => {
@@ -39,7 +42,7 @@ export const decide: AddCommand = (program) =>
 export const approveFresh: AddCommand = (program) =>
   withFlags(program.command("approve-fresh"))
     .description("answer with fresh: an agent gets a new conversation")
-    .argument("<name...>")
+    .argument("<name...>", "seats, SCAN/REPO names or session ids")
     .action(
       action<Flags, [string[]]>(async ({ holdfast, args: [names], options, json }) => {
         if (names.length > 1) {

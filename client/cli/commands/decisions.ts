@@ -8,7 +8,7 @@ export const decisions: AddCommand = (program) =>
   program
     .command("decisions")
     .description("show what waits for a person, and how to answer")
-    .option("--all", "of every fleet")
+    .option("--all", "show those of every fleet")
     .action(
       action<{ all?: boolean; fleet?: string }>(async ({ holdfast, options: { all, fleet }, json }) => {
         if (json) printJson(await holdfast.decisions({ all }));

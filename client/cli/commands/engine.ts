@@ -4,7 +4,10 @@ import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
 
 export const engine: AddCommand = (program) => {
-  const parent = program.command("engine").description("start, stop or install the server and worker");
+  const parent = program
+    .command("engine")
+    .description("start, stop or install the server and worker")
+    .helpCommand("help [command]", "show a command's flags");
   const verb = <T>(
     name: string,
     description: string,

@@ -11,7 +11,7 @@ const JSON_ONLY = ["config", "timings"];
 export const events: AddCommand = (program) =>
   program
     .command("events")
-    .description("show the journal")
+    .description("show the journal of what happened to each session")
     .argument("[name]", "only this session's")
     .option("--follow", "go on with new events")
     .action(

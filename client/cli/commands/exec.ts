@@ -7,8 +7,8 @@ export const exec: AddCommand = (program) =>
     .command("exec")
     .description("run a command in a session's sandbox")
     .usage("[options] <name> -- <command...>")
-    .argument("<name>")
-    .argument("<command...>")
+    .argument("<name>", "a seat, SCAN/REPO or a session id")
+    .argument("<command...>", "a program and its arguments, run without a shell")
     .option("--raw", "leave secrets and resume tokens in the output, to copy a file out whole")
     .action(
       action<{ raw?: boolean }, [string, string[]]>(async ({ holdfast, args: [name, argv], options: { raw } }) => {

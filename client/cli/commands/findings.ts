@@ -23,7 +23,9 @@ export const findings: AddCommand = (program) =>
     .addOption(repoFlag())
     .addOption(new Option("--level <level>", "only this level and above").choices(LEVELS))
     .addOption(failOnFlag())
-    .addOption(new Option("--format <format>", "how to print them (default: table)").choices(Object.keys(FORMATS)))
+    .addOption(
+      new Option("--format <format>", "how to print them, by default as a table").choices(Object.keys(FORMATS)),
+    )
     .hook("preAction", (command) => {
       const { format = "json", json } = command.optsWithGlobals();
       if (json && format !== "json") command.error(`error: option '--json' cannot be used with '--format ${format}'`);

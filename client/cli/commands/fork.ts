@@ -7,7 +7,7 @@ export const fork: AddCommand = (program) =>
   program
     .command("fork")
     .description("start a new seat with a copy of a seat's conversation")
-    .argument("<seat>")
+    .argument("<seat>", "the seat whose conversation is copied")
     .argument("<new>", "the new seat's name")
     .action(
       action<object, [string, string]>(async ({ holdfast, args: [seat, name], json }) => {

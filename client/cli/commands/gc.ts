@@ -13,8 +13,8 @@ interface Flags {
 export const gc: AddCommand = (program) =>
   program
     .command("gc")
-    .description("free old runs, unused mirrors and orphaned sandboxes, in every fleet of the home")
-    .option("--older-than <duration>", "the age at which a run is old (default: 14d)")
+    .description("free every fleet's old runs, mirrors and orphaned sandboxes")
+    .option("--older-than <duration>", "free runs that ended this long ago (default: 14d)")
     .option("--forget <scan>", "also remove the findings and runs of a scan that has left the fleet file")
     .option("--dry-run", "say what would go, and remove nothing")
     .action(

@@ -6,7 +6,7 @@ export const logs: AddCommand = (program) =>
   program
     .command("logs")
     .description("show what a session's setup and agent printed")
-    .argument("<name>")
+    .argument("<name>", "a seat, SCAN/REPO or a session id")
     .option("--follow", "go on with new output")
     .action(
       action<{ follow?: boolean }, [string]>(async ({ holdfast, args: [name], options: { follow }, json }) => {

@@ -11,7 +11,7 @@ export const ps: AddCommand = (program) =>
   program
     .command("ps")
     .description("list seats and live scan sessions")
-    .option("--all", "of every fleet")
+    .option("--all", "list those of every fleet")
     .option("--watch", "print again at each change")
     .action(
       action<{ all?: boolean; watch?: boolean }>(async ({ holdfast, options: { all, watch }, json }) => {

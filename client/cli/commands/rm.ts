@@ -9,8 +9,8 @@ const NO_TERMINAL = "There is no terminal to ask on, so nothing was removed. To 
 export const rm: AddCommand = (program) =>
   program
     .command("rm")
-    .description("end seats and delete their sandboxes, never a dir")
-    .argument("<seat...>")
+    .description("delete seats and their sandboxes, but never a seat's dir")
+    .argument("<seat...>", "the seats to remove")
     .option("-y, --yes", "do not ask")
     .option("--force", "also remove a private clone with work that was not pushed")
     .action(

@@ -7,7 +7,7 @@ export const runs: AddCommand = (program) =>
   program
     .command("runs")
     .description("list past and live runs, or show one")
-    .argument("[run-id]")
+    .argument("[run-id]", "show this run, with its repositories")
     .action(
       action<object, [string?]>(async ({ holdfast, args: [runId], json }) => {
         if (runId === undefined) {

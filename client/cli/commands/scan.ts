@@ -28,14 +28,14 @@ export const scan: AddCommand = (program) =>
     .command("scan")
     .description("run a scan now, and show its findings")
     .usage("[options] <name>\n       holdfast scan [options] --scanner <scanner> <repo...>")
-    .argument("[name...]")
-    .option("--scanner <scanner>", "scan the given paths or URLs with a built-in scanner, and read no fleet file")
+    .argument("[name...]", "a scan of the fleet file; with --scanner, paths or URLs")
+    .option("--scanner <scanner>", "use oxlint, biome, ruff or zizmor, and no fleet file")
     .addOption(new Option("--detach", "print the run's id and return").conflicts(["failOn", "newOnly"]))
     .addOption(repoFlag())
     .addOption(failOnFlag())
     .option("--new-only", "limit the output and --fail-on to new findings")
-    .option("--ref <ref>", "scan this branch, tag or commit, and change no stored status")
-    .option("--base <ref>", "call a finding new only where it is absent at this one, and change no stored status")
+    .option("--ref <ref>", "scan this branch, tag or commit, as a gate: no stored status changes")
+    .option("--base <ref>", "as a gate, call a finding new only where this branch, tag or commit lacks it")
     .action(
       action<Flags, [string[]]>(async ({ holdfast, args: [words], options, json }) => {
         const { scanner, detach, repo: repos, ref, base, failOn, newOnly } = options;

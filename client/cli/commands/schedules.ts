@@ -11,9 +11,9 @@ type Verb = "pause" | "resume";
 export const schedules: AddCommand = (program) =>
   program
     .command("schedules")
-    .description("show when scans run next and how they last went, or pause or resume one")
-    .addArgument(new Argument("[action]").choices(["pause", "resume"]))
-    .argument("[scan]")
+    .description("show the scans' schedules, or pause or resume one")
+    .addArgument(new Argument("[action]", "what to do to one schedule").choices(["pause", "resume"]))
+    .argument("[scan]", "the scan whose schedule it is")
     .action(
       action<object, [Verb?, string?]>(async ({ holdfast, args: [verb, scan], json }) => {
         const shown = verb ? [await change(holdfast, verb, scan)] : await holdfast.schedules();

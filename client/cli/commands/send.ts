@@ -8,7 +8,7 @@ export const send: AddCommand = (program) =>
   program
     .command("send")
     .description("queue a message, delivered between turns")
-    .argument("<seat>")
+    .argument("<seat>", "the seat to tell")
     .argument("<text>", "the message, or - to read it from standard input")
     .option("--now", "steer the running turn")
     .option("--id <key>", "deliver once, however often it is sent with this key")

@@ -7,7 +7,7 @@ export const worker: AddCommand = (program) =>
     .command("worker")
     .description("make this machine a host of a cluster, in the foreground")
     .option("--name <name>", "the host's name (default: its last, or the machine's)")
-    .option("--label <label>", "a label that `host` may name; repeat it for more", (label, labels: string[] = []) => [
+    .option("--label <label>", "for a session's host key to name; can be repeated", (label, labels: string[] = []) => [
       ...labels,
       label,
     ])
