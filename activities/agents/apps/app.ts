@@ -5,7 +5,7 @@ import type { Unpacked } from "../bridge/briefing.ts";
 
 /**
  * An agent that Holdfast knows without a preset. The host reads its fields. Its methods run inside the sandbox, in the
- * bridge, so they may import only from Node and from `../bridge/`.
+ * bridge, so they must import nothing that needs a package or the host.
  */
 export interface App {
   /** Also the name of its program. */
