@@ -1,9 +1,10 @@
-// Builds dist/: the command, the library, the engine's two programs, the workflow bundle and the JSON Schema.
+// Builds dist/: the command, the library, the engine's programs, the workflow bundle and the JSON Schema.
 import { createHash } from "node:crypto";
-import { chmod, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { build } from "esbuild";
+import { buildCommand } from "./build-command.mjs";
 
 await rm("dist", { recursive: true, force: true });
 
@@ -23,21 +24,12 @@ await build({
   },
   outdir: "dist",
   splitting: true,
-  packages: "external",
-});
-
-// With its packages inside: finding and reading their hundreds of files is most of what a short command costs.
-await build({
-  ...forNode,
-  entryPoints: { holdfast: "client/cli/main.ts" },
-  outdir: "dist",
-  splitting: true,
-  minifyWhitespace: true,
-  minifySyntax: true,
-  chunkNames: "cli/[name]-[hash]",
+  // The other packages go inside: finding and reading their hundreds of files would slow each start of a worker.
+  external: ["@temporalio/*"],
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 });
-await chmod("dist/holdfast.js", 0o755);
+
+await buildCommand(forNode);
 
 // It runs alone inside sandboxes, so it shares no chunk and no package.
 await build({ ...forNode, entryPoints: ["activities/agents/bridge/main.ts"], outfile: "dist/bridge.mjs" });

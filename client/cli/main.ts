@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { packageFile } from "../../activities/host/package-file.ts";
@@ -25,13 +24,17 @@ const program = new Command("holdfast")
 for (const addCommand of commands) addCommand(program);
 addHelp(program);
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.exitCode = report(error);
+void run();
+
+async function run(): Promise<void> {
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    process.exitCode = report(error);
+  }
+  // Standard input, or a socket to a server that never answers, must not keep the process.
+  process.stdout.write("", () => process.stderr.write("", () => process.exit()));
 }
-// Standard input, or a socket to a server that never answers, must not keep the process.
-process.stdout.write("", () => process.stderr.write("", () => process.exit()));
 
 function report(error: unknown): number {
   if (error instanceof CommanderError && error.exitCode === 0) return EXIT.done;

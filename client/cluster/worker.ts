@@ -1,5 +1,5 @@
+import { createRequire } from "node:module";
 import { hostname } from "node:os";
-import { pathToFileURL } from "node:url";
 import { readMember } from "../../activities/cluster/member.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
@@ -43,6 +43,7 @@ export async function worker(context: Context, options: WorkerOptions = {}): Pro
   for (const program of ["bwrap", "tmux", "socat"] as const) {
     await ensureProgram(program, context).catch((error) => context.onProgress?.(messageOf(error)));
   }
-  const { serve }: { serve: Serve } = await import(pathToFileURL(packageFile("dist/cluster-worker.js")).href);
+  // The command runs as scripts, which cannot `import()` a module.
+  const { serve }: { serve: Serve } = createRequire(import.meta.url)(packageFile("dist/cluster-worker.js"));
   await serve(link, server, { name, labels, onReady: () => options.onReady?.(name) });
 }

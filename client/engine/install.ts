@@ -35,7 +35,7 @@ export function engineUnit({ home, env }: Caller): EngineUnit {
   return { unit, file, installed: existsSync(file), lingering };
 }
 
-const holdfastArgv = (): string[] => [process.execPath, packageFile("dist/holdfast.js")];
+const holdfastArgv = (): string[] => [process.execPath, packageFile("dist/holdfast.cjs")];
 
 /** False once Node or Holdfast has moved, as at an upgrade under nvm. */
 export const startsThisHoldfast = ({ file }: EngineUnit): boolean =>

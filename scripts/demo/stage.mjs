@@ -26,7 +26,7 @@ export function openStage(signal) {
   async function run(args, stderr) {
     signal.throwIfAborted();
     const options = { cwd: inPackage("examples/fleet"), env, extendEnv: false, stdin: "ignore", stderr };
-    const result = await execa(process.execPath, [inPackage("dist/holdfast.js"), ...args], {
+    const result = await execa(process.execPath, [inPackage("dist/holdfast.cjs"), ...args], {
       ...options,
       cancelSignal: signal,
       reject: false,

@@ -38,7 +38,7 @@ export async function onStage(work) {
     holdfast,
     run,
     write,
-    cli: (...args) => run(process.execPath, resolve("dist/holdfast.js"), ...args),
+    cli: (...args) => run(process.execPath, resolve("dist/holdfast.cjs"), ...args),
     writeSeats(count) {
       const seat = { agent: "./stand-in.yaml", setup: ["true"] };
       write({ seats: Object.fromEntries(Array.from({ length: count }, (_, n) => [`s${n}`, seat])) });

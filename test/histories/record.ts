@@ -66,7 +66,7 @@ async function useEngine(): Promise<NodeJS.ProcessEnv> {
 
 /** A seat on another host, which is asked for its log. */
 async function useCluster(env: NodeJS.ProcessEnv): Promise<void> {
-  spawn(process.execPath, ["package/dist/holdfast.js", "worker", "--name", "north"], {
+  spawn(process.execPath, ["package/dist/holdfast.cjs", "worker", "--name", "north"], {
     env: { ...env, HOLDFAST_HOME: resolve("disk/north") },
     stdio: ["ignore", "inherit", "inherit"],
   }).once("exit", () => process.exit(1));

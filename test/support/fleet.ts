@@ -15,7 +15,7 @@ import { isAtRest } from "../../client/sessions/status.ts";
 import { PRESETS, type PresetName, presetFile } from "./presets.ts";
 import { sessionProcesses, signal } from "./processes.ts";
 
-export const BIN = resolve("dist/holdfast.js");
+export const BIN = resolve("dist/holdfast.cjs");
 const PATH = [resolve("test/fixtures"), resolve("node_modules/.bin"), process.env.PATH].join(":");
 
 /** Tries until `check` passes. Unlike the global `expect.poll`, it works in concurrent tests. */

@@ -40,7 +40,9 @@ export function declare(kind: Declaration["kind"], place: Place, defaults: Place
     name: String(place.path.at(-1)),
     keys: merge(inherited, validKeys(schema, place)),
     place,
-    isWhole: schema.safeParse(place.value ?? {}).success && anyKeys.safeParse(defaults.value ?? {}).success,
+    isWhole:
+      schema.safeParse(place.value ?? {}, { jitless: true }).success &&
+      anyKeys.safeParse(defaults.value ?? {}, { jitless: true }).success,
     placeOf(...path) {
       const [own, fallback] = [place.at(...path), defaults.at(...path)];
       return own.isWritten || !fallback.isWritten ? own : fallback;

@@ -10,7 +10,7 @@ const KINDS: Readonly<Record<string, string>> = { string: "text", array: "a list
 
 /** Parses a value, and reports each of its faults where it was written. */
 export function check<T extends z.ZodType>(schema: T, place: Place, value = place.value): z.infer<T> | undefined {
-  const result = schema.safeParse(value, { error: expectation });
+  const result = schema.safeParse(value, { error: expectation, jitless: true });
   for (const issue of result.error?.issues ?? []) reportIssue(issue, place);
   return result.data;
 }

@@ -34,7 +34,7 @@ test("a newer Holdfast replaces the worker under a live seat, and an older one d
   writeFileSync(join(newer, "package.json"), JSON.stringify({ ...manifest, version: "999.0.0" }));
   symlinkSync(resolve("node_modules"), join(newer, "node_modules"));
   const ps = () =>
-    execa(process.execPath, [join(newer, "dist/holdfast.js"), "ps"], {
+    execa(process.execPath, [join(newer, "dist/holdfast.cjs"), "ps"], {
       cwd: fleet.dir,
       env: fleet.env,
       extendEnv: false,

@@ -1,6 +1,5 @@
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { execa } from "execa";
 import { HoldfastError } from "../../../../workflows/contract/errors.ts";
 import { plainText } from "../../../host/plain-text.ts";
 import { which } from "../../../host/which.ts";
@@ -49,6 +48,8 @@ export async function callEngine(
   args: readonly string[],
 ): Promise<{ code: number | undefined; output: string; complaint: string }> {
   const options = { cwd: "/", env, extendEnv: false, stdin: "ignore", timeout: 120_000, reject: false } as const;
+  // Loaded here, so that `check`, which needs only the names of the backends, does not pay for it.
+  const { execa } = await import("execa");
   const { exitCode, stdout = "", stderr = "", shortMessage = "" } = await execa(program, args, options);
   return { code: exitCode, output: stdout, complaint: plainText(stderr || shortMessage).trim() };
 }
