@@ -205,7 +205,9 @@ function engineOf(context: Context): Holdfast["engine"] {
         metrics === undefined
           ? undefined
           : await (await import("./engine/metrics.ts")).chooseMetrics(context.home, metrics);
-      const status = await (await import("./engine/lifecycle.ts")).startEngine(context.home, context);
+      const { startEngine, awaitWorker } = await import("./engine/lifecycle.ts");
+      await startEngine(context.home, context);
+      const status = await awaitWorker(context.home);
       await applyMetrics?.();
       return status;
     },

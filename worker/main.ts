@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { NativeConnection } from "@temporalio/worker";
 import { keepLoginsLive } from "../activities/agents/user-login.ts";
+import { noteWorkerReady } from "../activities/host/engine-process.ts";
 import { EMBEDDED_NAMESPACE } from "../activities/host/server.ts";
 import { waitUntil } from "../activities/host/wait-until.ts";
 import { openLink } from "../client/engine/link.ts";
@@ -24,4 +25,4 @@ const worker = await sharedWorker(host, {
   activities: durable(allActivities(host, watcher)),
 });
 
-await Promise.all([watcher.reconcile(), serveMetrics(link), worker.run()]);
+await Promise.all([watcher.reconcile(), serveMetrics(link), worker.run(), noteWorkerReady(host.home)]);

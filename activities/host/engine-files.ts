@@ -15,7 +15,7 @@ export interface EngineProcess {
   marks: string[];
   /** Where the server listens, or where the worker connects. */
   address?: string;
-  /** Set once the server has answered. */
+  /** Set once the server has answered, or the worker takes work. */
   ready?: boolean;
   /** Of the supervisor and the worker. */
   build?: Build;

@@ -1,6 +1,8 @@
-import { type EngineProcess, type EngineRole, recordedProcess } from "./engine-files.ts";
+import { replaceFile } from "./atomic-file.ts";
+import { type EngineProcess, type EngineRole, engineFile, recordedProcess } from "./engine-files.ts";
 import type { Home } from "./home.ts";
 import { isProcess, signalProcess } from "./process-identity.ts";
+import { encodeRecord } from "./record.ts";
 import { waitUntil } from "./wait-until.ts";
 
 // Each of the three survives kill -9, so there is little to gain by waiting longer.
@@ -13,6 +15,13 @@ export function isAlive({ pid, marks }: EngineProcess): boolean {
 export function livingProcess(home: Home, role: EngineRole): EngineProcess | undefined {
   const recorded = recordedProcess(home, role);
   return recorded && isAlive(recorded) ? recorded : undefined;
+}
+
+/** For the worker itself to call. Only `engine start` waits for this, so a full disk does not end the worker. */
+export async function noteWorkerReady(home: Home): Promise<void> {
+  const own = recordedProcess(home, "worker");
+  if (own?.pid !== process.pid) return;
+  await replaceFile(engineFile(home, "worker", "json"), encodeRecord({ ...own, ready: true })).catch(console.error);
 }
 
 export async function endProcess(target: EngineProcess | undefined): Promise<void> {

@@ -95,6 +95,21 @@ export async function stopEngine(home: Home): Promise<void> {
   });
 }
 
+/** Waits until the worker of an engine that was started takes work. */
+export async function awaitWorker(home: Home): Promise<EngineStatus> {
+  const working = await waitUntil(
+    () => {
+      const status = engineStatus(home);
+      if (status.supervisorPid === null) throw engineFailure(home, "The engine was stopped while it started.");
+      return status.running && livingProcess(home, "worker")?.ready && status;
+    },
+    LIMIT_S * 1000,
+    25,
+  );
+  if (!working) throw engineFailure(home, `The engine's worker did not start within ${LIMIT_S} s.`);
+  return working;
+}
+
 /** Makes starts and stops take turns. */
 const controlLock = (home: Home): string => join(home.engine, "control.lock");
 
