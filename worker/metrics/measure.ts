@@ -1,6 +1,6 @@
 import { installedBuild } from "../../activities/host/build.ts";
 import { failingReceivers } from "../../activities/notify/receivers.ts";
-import { listRunIds, loadRun, type RunRecord } from "../../activities/runs/run-records.ts";
+import { listRunIds, loadRun, type RunRecord, recounted } from "../../activities/runs/run-records.ts";
 import type { Store } from "../../activities/store/store.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { listSessions } from "../../client/sessions/list.ts";
@@ -70,5 +70,5 @@ async function lastRuns(store: Store): Promise<RunRecord[]> {
     const run = await loadRun(store, runId);
     if (run?.endedAt && !run.gate) last.set(`${run.fleet}/${run.scan}`, run);
   }
-  return [...last.values()];
+  return Promise.all([...last.values()].map((run) => recounted(store, run)));
 }
