@@ -20,16 +20,22 @@ export const agents: AddCommand = (program) =>
       }),
     );
 
-function rowOf({ name, file, usable, installed, resumeDeclared, forks, scans, reportsCost }: AgentInfo): Cell[] {
+function rowOf(agent: AgentInfo): Cell[] {
+  const { name, file, usable, resumeDeclared, forks, scans, reportsCost } = agent;
   const from = file ?? "built in";
   if (!usable) return [name, { text: "unusable", color: colors.red }, "-", "-", "-", "-", from];
   return [
     name,
-    installed ? "usable" : { text: "not on PATH", color: colors.yellow },
+    statusOf(agent),
     resumeDeclared ? "if a conversation was saved" : "no, launch-only",
     ...[forks, scans, reportsCost].map((can) => (can ? "yes" : "no")),
     from,
   ];
+}
+
+function statusOf({ installed, program }: AgentInfo): Cell {
+  // A relative path is in a session's workspace, so only a launch can tell.
+  return installed || /^[^/]+\//.test(program ?? "") ? "usable" : { text: "not on PATH", color: colors.yellow };
 }
 
 function remarksOn({ name, usable, reason, maintainer, limits, warnings }: AgentInfo): string[] {
