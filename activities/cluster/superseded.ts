@@ -59,7 +59,7 @@ export function sweeper({ home, store }: Host, hostQueue: string): () => Promise
 
   /** No attempt of an activity is a day late. The word goes first: without its mark it would be carried out again. */
   async function forgetIfOld({ key }: LeftWord): Promise<void> {
-    const { doneAt = Date.now() } = (await getRecord<Pick<Supersession, "doneAt">>(store, `${key}.done`)) ?? {};
+    const { doneAt = Date.now() } = (await getRecord<{ doneAt: number }>(store, `${key}.done`)) ?? {};
     if (doneAt < Date.now() - DAY_MS) for (const mark of ["", ".returned", ".done"]) await store.remove(key + mark);
   }
 

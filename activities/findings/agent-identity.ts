@@ -2,11 +2,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { digest } from "../host/digest.ts";
-import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import type { Identified, KeptFinding, Reported } from "./finding.ts";
 import { byPlace } from "./identity.ts";
-
-const SOURCE_LIMIT = 32 * 2 ** 20;
+import { readSourceText } from "./source-tree.ts";
 
 /** A file's lines by the digest of their text. It is null where there is nothing at that path. */
 type Source = { markOf: readonly string[]; linesWith: ReadonlyMap<string, readonly number[]> } | null;
@@ -94,12 +92,9 @@ function anchorAt(source: Source, line: number | null): Identified["anchor"] {
 }
 
 function readSource(folder: string, path: string): Source {
-  const file = readUntrusted(join(folder, path), { limit: SOURCE_LIMIT, under: folder });
-  if (!file) return existsSync(join(folder, path)) ? { markOf: [], linesWith: new Map() } : null;
-  const markOf = file.data
-    .toString()
-    .split(/\r\n?|\n/)
-    .map((text) => digest(text.trim()));
+  const text = readSourceText(folder, path);
+  if (text === undefined) return existsSync(join(folder, path)) ? { markOf: [], linesWith: new Map() } : null;
+  const markOf = text.split(/\r\n?|\n/).map((text) => digest(text.trim()));
   const numbers = markOf.map((_, index) => index + 1);
   return { markOf, linesWith: groupBy(numbers, (line) => markOf[line - 1] ?? "") };
 }

@@ -1,4 +1,5 @@
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { isRecord } from "../host/is-record.ts";
 import type { Level, Reported } from "./finding.ts";
 import { MOST_RESULTS, parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
@@ -15,7 +16,7 @@ const LEVEL_WORDS: Record<Level, readonly string[]> = {
 export function readFindingsJson(text: string, tree: SourceTree): Reported[] {
   const unfenced = text.trim().replace(/^```(?:json\w?)?(.*)```$/is, "$1");
   const report = parseReport(unfenced, (cause) => refuse(cause.replace(/^it /, "")));
-  const entries = isMap(report) ? report.findings : report;
+  const entries = isRecord(report) ? report.findings : report;
   if (!Array.isArray(entries)) return refuse("is not a list of findings");
   if (entries.length > MOST_RESULTS) refuse(`is over the limit of ${MOST_RESULTS.toLocaleString("en")} findings`);
   return entries.map((entry, index) =>
@@ -24,7 +25,7 @@ export function readFindingsJson(text: string, tree: SourceTree): Reported[] {
 }
 
 function toReported(entry: unknown, tree: SourceTree, fault: (cause: string) => never): Reported {
-  if (!isMap(entry)) return fault("is not an object");
+  if (!isRecord(entry)) return fault("is not an object");
   const field = (...names: string[]): string | undefined =>
     names
       .map((name) => entry[name])
@@ -45,9 +46,6 @@ function toReported(entry: unknown, tree: SourceTree, fault: (cause: string) => 
     column: null,
   };
 }
-
-const isMap = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 function refuse(cause: string): never {
   throw new HoldfastError("invalid-report", `${FINDINGS_JSON} ${cause}`);

@@ -1,10 +1,7 @@
-import { join } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { digest } from "../host/digest.ts";
-import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import type { Identified, Reported } from "./finding.ts";
-
-const SOURCE_LIMIT = 32 * 2 ** 20;
+import { readSourceText } from "./source-tree.ts";
 
 /**
  * Sorts findings by place, and gives each an id that outlasts edits elsewhere in its file. `scope` names the scan and
@@ -47,8 +44,8 @@ function compare(a: string, b: string): number {
 
 /** A digest of each line's text, whatever its indentation. It is kept, since one minified line can hold thousands. */
 function lineMarks(workspace: string, path: string | null): (line: number) => string | undefined {
-  const source = path ? readUntrusted(join(workspace, path), { limit: SOURCE_LIMIT, under: workspace }) : undefined;
-  const lines = source?.data.toString().split(/\r\n?|\n/) ?? [];
+  const source = path ? readSourceText(workspace, path) : undefined;
+  const lines = source?.split(/\r\n?|\n/) ?? [];
   const marks = new Map<number, string>();
   return (line) => {
     const text = lines[line - 1];

@@ -6,6 +6,9 @@ import type { SourceTree } from "./sarif-paths.ts";
 const SANDBOX_WORKSPACE = "/holdfast/workspace";
 const SOURCE_LIMIT = 32 * 2 ** 20;
 
+export const readSourceText = (folder: string, path: string): string | undefined =>
+  readUntrusted(join(folder, path), { limit: SOURCE_LIMIT, under: folder })?.data.toString();
+
 export function sourceTree(workspace: string): SourceTree {
   const lineStarts = new Map<string, Uint32Array | undefined>();
   return {
@@ -22,7 +25,7 @@ export function sourceTree(workspace: string): SourceTree {
 /** Where each line but the first begins. */
 function readLineStarts(workspace: string, path: string): Uint32Array | undefined {
   if (path.includes("\0")) return undefined;
-  const text = readUntrusted(join(workspace, path), { limit: SOURCE_LIMIT, under: workspace })?.data.toString();
+  const text = readSourceText(workspace, path);
   if (text === undefined) return undefined;
   const starts: number[] = [];
   for (const lineEnd = /\r\n?|\n/g; lineEnd.test(text); ) starts.push(lineEnd.lastIndex);

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Argv } from "../../workflows/contract/config.ts";
+import { killGroup } from "../host/kill-group.ts";
 import { which } from "../host/which.ts";
 
 export interface ProgramOptions {
@@ -72,13 +73,5 @@ export async function runUnattended(argv: Argv, options: ProgramOptions): Promis
   } finally {
     clearTimeout(timer);
     child.stderr.destroy();
-  }
-}
-
-function killGroup(pid: number | undefined): void {
-  try {
-    if (pid) process.kill(-pid, "SIGKILL");
-  } catch {
-    // It ended by itself meanwhile.
   }
 }

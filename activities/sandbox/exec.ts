@@ -10,6 +10,7 @@ import { execa } from "execa";
 import type { Argv } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { hasCode } from "../host/atomic-file.ts";
+import { killGroup } from "../host/kill-group.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { confine } from "./confine.ts";
@@ -110,12 +111,4 @@ async function execAlone(sandbox: Sandbox, argv: Argv, { stdin, stdout, stderr, 
   const { exitCode, signal: killedBy } = await child;
   signal?.removeEventListener("abort", kill);
   return exitCode ?? 128 + (os.signals[killedBy as keyof typeof os.signals] ?? 0);
-}
-
-function killGroup(leader: number | undefined): void {
-  try {
-    if (leader) process.kill(-leader, "SIGKILL");
-  } catch (error) {
-    if (!hasCode(error, "ESRCH")) throw error;
-  }
 }

@@ -44,7 +44,7 @@ async function fitToShow(host: Host, sessionId: string, job: string, raw: string
 }
 
 /** About a screenful, with no run of empty lines. */
-export function lastLines(text: string): string {
+function lastLines(text: string): string {
   return text
     .split("\n")
     .map((line) => line.trimEnd())

@@ -32,8 +32,6 @@ export interface Supersession {
   do: "stop" | "leave" | "discard";
   /** The history that left it, which leaves no other. So a late attempt cannot have it carried out twice. */
   from: string;
-  /** When the host did so. */
-  doneAt?: number;
 }
 
 /** Any worker does these. */

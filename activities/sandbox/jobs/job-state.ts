@@ -1,9 +1,9 @@
-import { closeSync, existsSync, readFileSync, readSync } from "node:fs";
+import { closeSync, existsSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { hasEnded, type JobState } from "../../../workflows/contract/jobs.ts";
 import { createFile, hasCode } from "../../host/atomic-file.ts";
 import { namesIn } from "../../host/folder.ts";
-import { decodeRecord, encodeRecord } from "../../host/record.ts";
+import { encodeRecord, readRecord } from "../../host/record.ts";
 import { isBootAlive } from "../boot-pipe.ts";
 import { runFile, type SessionPaths } from "../session-paths.ts";
 import { openUntrusted, readUntrusted } from "../untrusted-file.ts";
@@ -35,9 +35,11 @@ export const jobFile = (paths: SessionPaths, key: string, kind: "claim" | "end" 
 /** Stands in the inbox from just before the claim until the job is seen to run. */
 export const jobScript = (paths: SessionPaths, key: string): string => join(paths.inbox, `${key}.job`);
 
-export const readClaim = (paths: SessionPaths, key: string): Claim | undefined => read(jobFile(paths, key, "claim"));
+export const readClaim = (paths: SessionPaths, key: string): Claim | undefined =>
+  readRecord(jobFile(paths, key, "claim"));
 
-export const readEnding = (paths: SessionPaths, key: string): Ending | undefined => read(jobFile(paths, key, "end"));
+export const readEnding = (paths: SessionPaths, key: string): Ending | undefined =>
+  readRecord(jobFile(paths, key, "end"));
 
 export function jobKeys(paths: SessionPaths, kind: "claim" | "end" | "watch"): string[] {
   return namesIn(paths.jobs)
@@ -104,13 +106,4 @@ export function isPipeHeld(paths: SessionPaths, key: string): boolean {
 /** Stricter than `running`: false also while the job's runner is tidying up after it. */
 export function isCommandAlive(paths: SessionPaths, key: string): boolean {
   return isPipeHeld(paths, key) && !(["ending", "exit"] as const).some((kind) => existsSync(runFile(paths, key, kind)));
-}
-
-function read<T>(path: string): T | undefined {
-  try {
-    return decodeRecord<T>(readFileSync(path), path);
-  } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
-    throw error;
-  }
 }

@@ -8,7 +8,7 @@ export interface Folded {
   status: AgentStatus;
 }
 
-export const NOTHING_FOLDED: Folded = { offset: 0, status: NO_STATUS };
+const NOTHING_FOLDED: Folded = { offset: 0, status: NO_STATUS };
 
 const CHUNK_BYTES = 1024 * 1024;
 
