@@ -8,7 +8,7 @@ import { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";
 import type { RepoEnding, ScanActivities } from "../workflows/contract/scans.ts";
 
 /** A report of this size is read in less time than a process takes to start. */
-const SMALL_BYTES = 512 * 2 ** 10;
+const SMALL_BYTES = 2 * 2 ** 20;
 const HEAP_MIB = 2048;
 const ATTEMPTS = 2;
 

@@ -36,6 +36,7 @@ export function pathOf(given: ArtifactLocation, run: SarifRun, tree: SourceTree)
 function localPath(uri: string, tree: SourceTree): string {
   const raw = uri.replace(FILE_SCHEME, "");
   if (ABSOLUTE.test(raw) && !raw.startsWith("/")) return uri;
+  if (!raw.includes("%")) return relativeTo(tree, raw);
   const [literal, decoded] = [relativeTo(tree, raw), relativeTo(tree, decode(raw))];
   // The standard wants a URI, and many tools write a raw path, so "a%20b" can be either. The files tell which.
   return literal !== decoded && !FILE_SCHEME.test(uri) && tree.has(literal) ? literal : decoded;

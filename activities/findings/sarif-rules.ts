@@ -28,8 +28,13 @@ export function ruleFinder({ tool, invocations }: SarifRun): (reference: RuleRef
     if (rule) return { rule, component };
     // An id may go one step below its rule's, as "CA5350/md5" does.
     const names = [guid, id, id?.slice(0, Math.max(id.lastIndexOf("/"), 0))];
-    const found = [rulesOf.get(component), anyRules].flatMap((rules) => names.map((name) => rules?.get(name ?? "")));
-    return found.find(Boolean) ?? { component };
+    for (const rules of [rulesOf.get(component), anyRules]) {
+      for (const name of names) {
+        const found = rules?.get(name ?? "");
+        if (found) return found;
+      }
+    }
+    return { component };
   }
 
   const overrides = (invocations ?? []).flatMap((invocation) => invocation.ruleConfigurationOverrides ?? []);

@@ -1,6 +1,19 @@
-import { randomBytes } from "node:crypto";
-import { link, mkdir, open, readFile, rename, rm } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
+import {
+  closeSync,
+  fsync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
+
+const flush = promisify(fsync);
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && "code" in error && codes.includes(String(error.code));
@@ -8,13 +21,13 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 
 /** Replaces a file. A reader, also one after a power cut, sees the old content or the new. */
 export async function replaceFile(path: string, data: string | Uint8Array): Promise<void> {
-  await publish(path, data, rename);
+  await publish(path, data, renameSync);
 }
 
 /** Creates a file with its whole content, unless it exists. Of several racing callers, exactly one gets `true`. */
 export async function createFile(path: string, data: string | Uint8Array): Promise<boolean> {
   try {
-    await publish(path, data, link);
+    await publish(path, data, linkSync);
     return true;
   } catch (error) {
     if (hasCode(error, "EEXIST")) return false;
@@ -24,36 +37,37 @@ export async function createFile(path: string, data: string | Uint8Array): Promi
 
 export async function readIfPresent(path: string): Promise<Buffer | undefined> {
   try {
-    return await readFile(path);
+    return readFileSync(path);
   } catch (error) {
     if (hasCode(error, "ENOENT")) return undefined;
     throw error;
   }
 }
 
+// Only the flushes are left to the thread pool. Each other call takes less time than handing it over would.
 async function publish(
   path: string,
   data: string | Uint8Array,
-  place: (draft: string, path: string) => Promise<void>,
+  place: (draft: string, path: string) => void,
 ): Promise<void> {
   const folder = dirname(path);
-  const draft = join(folder, `.draft-${randomBytes(8).toString("hex")}`);
-  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const draft = join(folder, `.draft-${randomUUID()}`);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
   try {
     await flushed(draft, "wx", data);
-    await place(draft, path);
+    place(draft, path);
     await flushed(folder, "r");
   } finally {
-    await rm(draft, { force: true });
+    rmSync(draft, { force: true });
   }
 }
 
 async function flushed(path: string, flags: string, data?: string | Uint8Array): Promise<void> {
-  const file = await open(path, flags, 0o600);
+  const fd = openSync(path, flags, 0o600);
   try {
-    if (data !== undefined) await file.writeFile(data);
-    await file.sync();
+    if (data !== undefined) writeFileSync(fd, data);
+    await flush(fd);
   } finally {
-    await file.close();
+    closeSync(fd);
   }
 }

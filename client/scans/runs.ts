@@ -1,7 +1,7 @@
 import { NO_FINDINGS } from "../../activities/findings/finding.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { openWorkflow } from "../../activities/host/open-workflow.ts";
-import { waitUntil } from "../../activities/host/wait-until.ts";
+import { pollUntil } from "../../activities/host/wait-until.ts";
 import type { Repo } from "../../activities/repos/repo-names.ts";
 import { countOutcomes } from "../../activities/runs/count-outcomes.ts";
 import {
@@ -42,7 +42,7 @@ interface Known {
   results: Map<number, Omit<RunRepo, "name">>;
 }
 
-const LONGEST_POLL_MS = 200;
+const LEAST_PAUSE_MS = 200;
 const READS_AT_ONCE = 32;
 
 export async function runs(context: Context): Promise<RunSummary[]> {
@@ -81,7 +81,7 @@ export async function waitForRun(link: Link, runId: string, onProgress?: (run: R
     onProgress?.(run);
     return run.state === "running" ? undefined : run;
   };
-  return (await waitUntil(ended, Number.POSITIVE_INFINITY, LONGEST_POLL_MS)) as Run;
+  return pollUntil(ended, LEAST_PAUSE_MS);
 }
 
 export async function getRecordOfRun(link: Link, runId: string): Promise<RunRecord> {

@@ -1,10 +1,12 @@
 import { randomBytes } from "node:crypto";
 import { WorkflowNotFoundError } from "@temporalio/client";
-import { waitUntil } from "../../activities/host/wait-until.ts";
+import { pollUntil } from "../../activities/host/wait-until.ts";
 import { type Order, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Link } from "../engine/link.ts";
 import { type LiveSession, listSessions, readSession } from "./list.ts";
 import { isAtRest, type SessionStatus, statusOf } from "./status.ts";
+
+const LEAST_PAUSE_MS = 40;
 
 export const newOrderId = (): string => randomBytes(6).toString("base64url");
 
@@ -31,7 +33,7 @@ export async function awaitOrder(
   const rested = new Map<string, LiveSession>();
   const shown = new Map<string, string>();
 
-  await waitUntil(async () => {
+  await pollUntil(async () => {
     if (waiting.size === 0) return true;
     const listed = new Map((await listSessions(link)).map((session) => [session.workflowId, session]));
     for (const workflowId of waiting) {
@@ -45,6 +47,6 @@ export async function awaitOrder(
       if (isAtRest(status) && waiting.delete(workflowId)) rested.set(workflowId, session);
     }
     return waiting.size === 0;
-  });
+  }, LEAST_PAUSE_MS);
   return workflowIds.flatMap((workflowId) => rested.get(workflowId) ?? []);
 }

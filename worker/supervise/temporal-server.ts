@@ -15,6 +15,8 @@ const SETTINGS = [
   ["--sqlite-pragma", "synchronous=FULL"],
   // At the default rate, each activity waits about 100 ms longer.
   ["--dynamic-config-value", "history.transferProcessorMaxPollRPS=1000"],
+  // An activity then comes back with the answer to the task that asked for it, and costs the server one write less.
+  ["--dynamic-config-value", "system.enableActivityEagerExecution=true"],
   ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"],
 ].flat();
 

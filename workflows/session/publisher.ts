@@ -5,9 +5,9 @@ import type { SessionState } from "./state.ts";
 import { stateNameOf, viewOf } from "./view.ts";
 
 /** The events of a launch are gathered for this long, so that a quick one costs a single write. */
-const GATHER_MS = 1500;
+const GATHER_MS = 5000;
 /** Those of a scanner's whole session, where nothing goes wrong: a run has thousands, and most are short. */
-const SCANNER_GATHER_MS = 3000;
+const SCANNER_GATHER_MS = 10_000;
 const BATCH = 40;
 
 /**

@@ -43,8 +43,8 @@ export function planMounts(spec: SandboxSpec, inside: SandboxFolders, tools: rea
   };
   const outerFirst = (a: string, b: string): number => a.length - b.length;
   for (const path of spec.protectedPaths.filter(existsSync).sort(outerFirst)) restrict(path, "read");
-  restrict(realpathSync(spec.hidden), "cover");
-  for (const path of (spec.keptApart ?? []).filter(existsSync).map((each) => realpathSync(each))) {
+  restrict(realpathSync.native(spec.hidden), "cover");
+  for (const path of (spec.keptApart ?? []).filter(existsSync).map((each) => realpathSync.native(each))) {
     // One that is itself named as a mount is meant to be seen, and what was written to its cover would be lost.
     if (!shown.some(({ from }) => from === path)) restrict(path, "cover");
   }
@@ -54,7 +54,7 @@ export function planMounts(spec: SandboxSpec, inside: SandboxFolders, tools: rea
 
 function placesShowing(path: string, binds: readonly Bind[]): string[] {
   return binds.flatMap((through) => {
-    const from = existsSync(through.from) ? realpathSync(through.from) : through.from;
+    const from = existsSync(through.from) ? realpathSync.native(through.from) : through.from;
     return isWithin(path, from) ? [join(through.to, relative(from, path))] : [];
   });
 }

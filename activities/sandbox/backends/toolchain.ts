@@ -18,17 +18,19 @@ export function toolchainPaths({
     .filter((folder) => isAbsolute(folder) && existsSync(folder))
     .map((folder) => resolve(folder));
   const files = programs.filter(existsSync);
-  const targets = [...folders.flatMap(linkTargets), ...files.map((file) => realpathSync(file))];
+  const targets = [...folders.flatMap(linkTargets), ...files.map((file) => realpathSync.native(file))];
   const wanted = new Set([...folders.flatMap(installOf), ...files, ...targets.flatMap(installOfFile)]);
 
-  const safe = [...wanted].filter((candidate) => existsSync(candidate) && isSafe(realpathSync(candidate), hidden));
+  const personal = personalFolders();
+  const isSafe = (real: string): boolean =>
+    !isWithin(real, hidden) && !personal.some((folder) => isWithin(folder, real));
+  const safe = [...wanted].filter((candidate) => existsSync(candidate) && isSafe(realpathSync.native(candidate)));
   return safe.filter((candidate) => !safe.some((other) => other !== candidate && isWithin(candidate, other)));
 }
 
-function isSafe(path: string, hidden: string): boolean {
-  const home = existsSync(homedir()) ? realpathSync(homedir()) : homedir();
-  const personal = [home, join(home, ".local", "share"), join(home, ".config"), "/tmp", "/etc", "/run", "/var"];
-  return !isWithin(path, hidden) && !personal.some((folder) => isWithin(folder, path));
+function personalFolders(): string[] {
+  const home = existsSync(homedir()) ? realpathSync.native(homedir()) : homedir();
+  return [home, join(home, ".local", "share"), join(home, ".config"), "/tmp", "/etc", "/run", "/var"];
 }
 
 function installOf(folder: string): string[] {

@@ -21,7 +21,7 @@ export async function installGitSettings(sandbox: Sandbox, covered: readonly str
   const source = config.repo?.url ?? config.dir ?? "/";
   const repository = isUrl(source) ? undefined : repositoryAround(source);
   const env = hostEnvironment(config);
-  const user = await userSettings(env, repository?.gitDir, isUrl(source) ? source : undefined);
+  const user = await sharedUserSettings(env, repository?.gitDir, isUrl(source) ? source : undefined);
 
   const home = env.HOME || homedir();
   const configHome = env.XDG_CONFIG_HOME || join(home, ".config");
@@ -46,6 +46,16 @@ export async function installGitSettings(sandbox: Sandbox, covered: readonly str
   ];
   placeInInbox(paths, "gitconfig", `${lines.join("\n")}\n`);
 }
+
+const beingRead = new Map<string, Promise<Map<string, string>>>();
+
+/** Seats that boot together ask the same, and one git answers them all. */
+const sharedUserSettings: typeof userSettings = (...question) => {
+  const key = JSON.stringify(question);
+  const answer = beingRead.get(key) ?? userSettings(...question).finally(() => beingRead.delete(key));
+  beingRead.set(key, answer);
+  return answer;
+};
 
 /** The repository and the remote are named only so that the user's `includeIf` sections apply. */
 async function userSettings(
