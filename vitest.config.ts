@@ -14,7 +14,9 @@ export default defineConfig({
     ],
     globalSetup: ["test/support/global-setup.ts"],
     // Most tests wait on real processes, so more files than cores run well together.
-    maxWorkers: 3,
+    maxWorkers: 4,
+    // Or each file would load Temporal's client anew, which is a tenth of the whole run.
+    isolate: false,
     // These limits only end a test that hangs. No test asserts a speed.
     testTimeout: 300_000,
     hookTimeout: 180_000,

@@ -52,7 +52,10 @@ const { code } = await bundleWorkflowCode({
   failureConverterPath: resolve("activities/host/failure-converter.cjs"),
   logger: new DefaultLogger("WARN"),
 });
-await writeFile("dist/workflows.js", code);
+// Each start of a worker decodes the source map, most of which is the text of the sources. Stack traces need none.
+const [, program, sourceMap] = /^(.*base64,)(.*)$/s.exec(code);
+const { sourcesContent, ...positions } = JSON.parse(Buffer.from(sourceMap, "base64").toString());
+await writeFile("dist/workflows.js", program + Buffer.from(JSON.stringify(positions)).toString("base64"));
 
 const { fleetJsonSchema } = await import("../dist/fleet-schema.js");
 await writeFile("dist/holdfast.schema.json", `${JSON.stringify(fleetJsonSchema(), null, 2)}\n`);

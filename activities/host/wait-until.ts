@@ -21,7 +21,7 @@ export async function waitUntil<T>(
  * Waits for good, for an answer that is dear to ask for, such as a list of a thousand sessions. The asking takes about
  * a tenth of a core, so that it does not hold up the work that it waits for.
  */
-export async function pollUntil<T>(ask: () => Promise<T | false | undefined>, leastPauseMs: number): Promise<T> {
+export async function pollUntil<T>(ask: () => Promise<T | false | null | undefined>, leastPauseMs = 50): Promise<T> {
   for (;;) {
     const before = process.cpuUsage();
     const answer = await ask();

@@ -3,7 +3,7 @@ import { userInfo } from "node:os";
 import { WorkflowNotFoundError } from "@temporalio/client";
 import { agentFor } from "../../activities/agents/agents.ts";
 import { isValidToken } from "../../activities/agents/token.ts";
-import { waitUntil } from "../../activities/host/wait-until.ts";
+import { pollUntil } from "../../activities/host/wait-until.ts";
 import { loadConfig } from "../../activities/store/configs.ts";
 import { readEvents } from "../../activities/store/journal.ts";
 import {
@@ -67,7 +67,7 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   if (!session || !verdict) return fromJournal(link, id);
 
   // So that the next `decisions` no longer shows it.
-  await waitUntil(async () => !(await listSessions(link)).some(({ decision }) => decision?.id === id));
+  await pollUntil(async () => !(await listSessions(link)).some(({ decision }) => decision?.id === id));
   const stands = verdict.request === request ? "applied" : "already-decided";
   return { outcome: verdict.choice ? stands : "withdrawn", decision: id, name: session.name, choice: verdict.choice };
 }

@@ -6,8 +6,6 @@ import type { Link } from "../engine/link.ts";
 import { type LiveSession, listSessions, readSession } from "./list.ts";
 import { isAtRest, type SessionStatus, statusOf } from "./status.ts";
 
-const LEAST_PAUSE_MS = 40;
-
 export const newOrderId = (): string => randomBytes(6).toString("base64url");
 
 /** A seat that has ended meanwhile needs no order to stop. */
@@ -47,6 +45,6 @@ export async function awaitOrder(
       if (isAtRest(status) && waiting.delete(workflowId)) rested.set(workflowId, session);
     }
     return waiting.size === 0;
-  }, LEAST_PAUSE_MS);
+  });
   return workflowIds.flatMap((workflowId) => rested.get(workflowId) ?? []);
 }

@@ -1,4 +1,4 @@
-import { waitUntil } from "../../activities/host/wait-until.ts";
+import { pollUntil } from "../../activities/host/wait-until.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
@@ -30,7 +30,7 @@ export async function rm(context: Context, names: readonly string[], options: Rm
   await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
 
   const ids = new Set(seats.map(({ sessionId }) => sessionId));
-  await waitUntil(async () => !(await listSessions(link)).some(({ sessionId }) => ids.has(sessionId)));
+  await pollUntil(async () => !(await listSessions(link)).some(({ sessionId }) => ids.has(sessionId)));
   return seats.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId }));
 }
 

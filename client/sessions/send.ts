@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { WorkflowNotFoundError } from "@temporalio/client";
 import { digest } from "../../activities/host/digest.ts";
 import { plainText } from "../../activities/host/plain-text.ts";
-import { waitUntil } from "../../activities/host/wait-until.ts";
+import { pollUntil } from "../../activities/host/wait-until.ts";
 import { reportJob } from "../../activities/sandbox/jobs/report-job.ts";
 import { readReceipt, saveMessage } from "../../activities/store/messages.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
@@ -59,9 +59,9 @@ export async function send(context: Context, name: string, text: string, options
   const isDelivered = (await readReceipt(link.host, seat.sessionId, message.id)) !== undefined;
   if (!isDelivered) await enqueue(link, seat, message, text);
   const progress = options.wait
-    ? await waitUntil(() => progressOf(link, seat, message.id))
+    ? await pollUntil(() => progressOf(link, seat, message.id))
     : { status: isDelivered ? ("delivered" as const) : ("queued" as const), state: statusOf(context.home, seat).state };
-  return { id, name: seat.name, status: progress?.status ?? "queued", state: progress?.state ?? "unknown" };
+  return { id, name: seat.name, ...progress };
 }
 
 async function enqueue(link: Link, seat: LiveSession, message: MessageRef, text: string): Promise<void> {

@@ -1,12 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DefaultLogger, Runtime, Worker } from "@temporalio/worker";
-import { expect, test } from "vitest";
+import { afterAll, expect, test } from "vitest";
 import { dataConverter } from "../../activities/host/codec.ts";
 import { sharedQueue } from "../../activities/host/host.ts";
 import { editTexts, type History, readHistory, sealer } from "./history-file.ts";
 
 Runtime.install({ logger: new DefaultLogger("ERROR"), telemetryOptions: { logging: { filter: "off" } } });
+afterAll(() => Runtime.instance().shutdown());
 
 const FILES = readdirSync(import.meta.dirname, { recursive: true, encoding: "utf8" }).filter((name) =>
   name.endsWith(".binpb.gz"),

@@ -19,7 +19,7 @@ export const BIN = resolve("dist/holdfast.cjs");
 const PATH = [resolve("test/fixtures"), resolve("node_modules/.bin"), process.env.PATH].join(":");
 
 /** Tries until `check` passes. Unlike the global `expect.poll`, it works in concurrent tests. */
-export const eventually = <T>(check: () => T | Promise<T>, interval = 150): Promise<T> =>
+export const eventually = <T>(check: () => T | Promise<T>, interval = 250): Promise<T> =>
   vi.waitFor(check, { timeout: Number(process.env.TEST_WAIT_MS ?? 60_000), interval });
 
 export type TestFleet = Awaited<ReturnType<typeof createFleet>>;

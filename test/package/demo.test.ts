@@ -1,13 +1,15 @@
-import { readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { scratchFolder } from "../support/engine-home.ts";
 import { allProcesses } from "../support/processes.ts";
 
-function startDemo() {
+function startDemo([program = "", ...args]: string[], { cwd = ".", env = {} } = {}) {
   const tmp = scratchFolder();
-  const demo = execa(process.execPath, ["scripts/demo.mjs"], {
-    env: { TMPDIR: tmp, NO_COLOR: "1" },
+  const demo = execa(program, args, {
+    cwd,
+    env: { ...env, TMPDIR: tmp, NO_COLOR: "1" },
     all: true,
     reject: false,
     forceKillAfterDelay: false,
@@ -23,8 +25,11 @@ function startDemo() {
   return { demo, leftBehind };
 }
 
-test("the demo scans, survives a kill, asks before starting fresh, and leaves nothing behind", async () => {
-  const { demo, leftBehind } = startDemo();
+test("on a fresh clone with an empty cache, `npm start` scans, survives a kill, asks, and leaves nothing", async () => {
+  const [clone, cache] = [scratchFolder(), scratchFolder()];
+  const { stdout } = await execa("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+  for (const file of stdout.split("\0").filter(existsSync)) cpSync(file, join(clone, file));
+  const { demo, leftBehind } = startDemo(["npm", "start"], { cwd: clone, env: { XDG_CACHE_HOME: cache } });
   const { exitCode, all } = await demo;
   expect(exitCode, all).toBe(0);
   expect(all).toMatch(/js:\d+ .*kill -9.*I remember \["The door code.*approve-fresh notes.*I remember \[\]/s);
@@ -32,7 +37,7 @@ test("the demo scans, survives a kill, asks before starting fresh, and leaves no
 });
 
 test("the demo leaves nothing behind when it is interrupted with a seat running", async () => {
-  const { demo, leftBehind } = startDemo();
+  const { demo, leftBehind } = startDemo([process.execPath, "scripts/demo.mjs"]);
   demo.stdout.on("data", (text) => String(text).includes("$ holdfast send") && demo.kill("SIGINT"));
   expect((await demo).exitCode).toBe(130);
   expect(leftBehind()).toEqual([]);
