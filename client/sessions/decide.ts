@@ -67,7 +67,7 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   if (!session || !verdict) return fromJournal(link, id);
 
   // So that the next `decisions` no longer shows it.
-  await pollUntil(async () => !(await listSessions(link)).some(({ decision }) => decision?.id === id));
+  await pollUntil(async () => !(await listSessions(link, session.fleet)).some(({ decision }) => decision?.id === id));
   const stands = verdict.request === request ? "applied" : "already-decided";
   return { outcome: verdict.choice ? stands : "withdrawn", decision: id, name: session.name, choice: verdict.choice };
 }

@@ -16,11 +16,13 @@ const ROLL_OVER_LAG_MS = 10_000;
 export function listSessions(link: Link, fleet?: string): Promise<LiveSession[]> {
   return link.use(async (client) => {
     const since = new Date(Date.now() - ROLL_OVER_LAG_MS).toISOString();
+    const ofFleet = `(WorkflowId STARTS_WITH 'seat/${fleet}/' OR WorkflowId STARTS_WITH 'scan/${fleet}/') AND `;
     const query =
-      "WorkflowType IN ('seat', 'scan') AND " +
+      `WorkflowType IN ('seat', 'scan') AND ${fleet === undefined ? "" : ofFleet}` +
       `(ExecutionStatus = 'Running' OR (ExecutionStatus = 'ContinuedAsNew' AND CloseTime > '${since}'))`;
     const sessions = new Map<string, Listed | undefined>();
     for await (const { workflowId, status, memo } of client.workflow.list({ query, pageSize: 1000 })) {
+      // Some databases ignore case in a prefix.
       if (fleet !== undefined && workflowId.split("/")[1] !== fleet) continue;
       const isPlain = status.name === "RUNNING" && !sessions.has(workflowId);
       sessions.set(workflowId, isPlain ? fromMemo(workflowId, memo) : await describe(client, workflowId));
@@ -96,4 +98,10 @@ async function describe(client: Client, workflowId: string): Promise<Listed | un
 function fromMemo(workflowId: string, memo: Record<string, unknown> | undefined): Listed | undefined {
   const view = memo?.[VIEW_MEMO] as SessionView | undefined;
   return typeof view?.sessionId === "string" ? { ...view, workflowId } : undefined;
+}
+
+/** The fleet of these sessions, unless they are of several. A listing of one fleet costs less. */
+export function fleetOf(workflowIds: readonly string[]): string | undefined {
+  const [fleet, ...others] = new Set(workflowIds.map((workflowId) => workflowId.split("/")[1]));
+  return others.length === 0 ? fleet : undefined;
 }

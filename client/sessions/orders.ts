@@ -3,7 +3,7 @@ import { WorkflowNotFoundError } from "@temporalio/client";
 import { pollUntil } from "../../activities/host/wait-until.ts";
 import { type Order, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Link } from "../engine/link.ts";
-import { type LiveSession, listSessions, readSession } from "./list.ts";
+import { fleetOf, type LiveSession, listSessions, readSession } from "./list.ts";
 import { isAtRest, type SessionStatus, statusOf } from "./status.ts";
 
 export const newOrderId = (): string => randomBytes(6).toString("base64url");
@@ -33,7 +33,9 @@ export async function awaitOrder(
 
   await pollUntil(async () => {
     if (waiting.size === 0) return true;
-    const listed = new Map((await listSessions(link)).map((session) => [session.workflowId, session]));
+    const listed = new Map(
+      (await listSessions(link, fleetOf(workflowIds))).map((session) => [session.workflowId, session]),
+    );
     for (const workflowId of waiting) {
       const session = listed.get(workflowId);
       if (!session && !(await readSession(link, workflowId))) waiting.delete(workflowId);

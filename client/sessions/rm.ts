@@ -3,7 +3,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { getSeats, stop } from "./down.ts";
-import { type LiveSession, listSessions } from "./list.ts";
+import { fleetOf, type LiveSession, listSessions } from "./list.ts";
 import { newOrderId, sendOrder } from "./orders.ts";
 import type { SessionStatus } from "./status.ts";
 import { refuseToLoseWork, worksInClone } from "./unpushed.ts";
@@ -30,7 +30,8 @@ export async function rm(context: Context, names: readonly string[], options: Rm
   await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
 
   const ids = new Set(seats.map(({ sessionId }) => sessionId));
-  await pollUntil(async () => !(await listSessions(link)).some(({ sessionId }) => ids.has(sessionId)));
+  const fleet = fleetOf(seats.map(({ workflowId }) => workflowId));
+  await pollUntil(async () => !(await listSessions(link, fleet)).some(({ sessionId }) => ids.has(sessionId)));
   return seats.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId }));
 }
 
