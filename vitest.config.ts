@@ -12,7 +12,7 @@ export default defineConfig({
       "test/cluster/**",
       "test/package/**",
     ],
-    globalSetup: ["test/support/global-setup.ts"],
+    globalSetup: ["test/support/global-setup.ts", "test/support/shared-home-setup.ts"],
     // Most tests wait on real processes, so more files than cores run well together.
     maxWorkers: 4,
     // Or each file would load Temporal's client anew, which is a tenth of the whole run.

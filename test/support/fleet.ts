@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -5,13 +6,13 @@ import type { Client } from "@temporalio/client";
 import { execa } from "execa";
 import { afterAll, expect, vi } from "vitest";
 import { stringify } from "yaml";
-import { namesIn, removeTree } from "../../activities/host/folder.ts";
+import { removeTree } from "../../activities/host/folder.ts";
 import { type Home, locateHome } from "../../activities/host/home.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
-import { stopEngine } from "../../client/engine/lifecycle.ts";
 import { openLink } from "../../client/engine/link.ts";
 import { connect, type Holdfast, type SessionEvent, type SessionStatus } from "../../client/index.ts";
 import { isAtRest } from "../../client/sessions/status.ts";
+import { clearHome } from "./clear-home.ts";
 import { PRESETS, type PresetName, presetFile } from "./presets.ts";
 import { sessionProcesses, signal } from "./processes.ts";
 
@@ -31,17 +32,37 @@ export type TestFleet = Awaited<ReturnType<typeof createFleet>>;
 export function testHome(name = "home") {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
   const home = locateHome(join(scratch, name));
+  return homeAt(home, scratch, "fleet", async () => {
+    await clearHome(home);
+    await removeTree(scratch);
+  });
+}
+
+/**
+ * The same for a file that leaves the engine alone and looks only at its own fleets. All such files use one engine,
+ * since each start costs seconds.
+ */
+export function sharedHome() {
+  const scratch = process.env.SHARED_SCRATCH ?? expect.unreachable("shared-home-setup.ts has not run.");
+  const home = locateHome(join(scratch, "home"));
+  return homeAt(home, scratch, `fleet_${randomBytes(3).toString("hex")}`, async (fleets) => {
+    // Or their heartbeats and restarts would go on beside the other files.
+    await Promise.all(fleets.map(({ name }) => bringDown(home, name)));
+  });
+}
+
+async function bringDown(home: Home, fleet: string): Promise<void> {
+  const holdfast = await connect({ home: home.root, fleet, startEngine: true });
+  await holdfast.down().finally(() => holdfast.close());
+}
+
+function homeAt(home: Home, scratch: string, prefix: string, clear: (fleets: TestFleet[]) => Promise<void>) {
   const fleets: TestFleet[] = [];
   let count = 0;
 
   afterAll(async () => {
     await Promise.all(fleets.map(({ holdfast }) => holdfast.close()));
-    await stopEngine(home);
-    const left = () => namesIn(home.sessions).flatMap((id) => sessionProcesses(id).map(({ pid }) => pid));
-    while (left().length > 0) signal(left());
-    // The proxy outlives an engine whose sandboxes still run.
-    await stopEngine(home);
-    await removeTree(scratch);
+    await clear(fleets);
   });
 
   return {
@@ -54,7 +75,8 @@ export function testHome(name = "home") {
     },
     /** A fleet in a folder of its own, with these keys. Nothing is started. */
     async fleet(keys: object, env: NodeJS.ProcessEnv = {}): Promise<TestFleet> {
-      const fleet = await createFleet(home, join(scratch, `fleet-${++count}`), `fleet-${count}`, env);
+      const name = `${prefix}-${++count}`;
+      const fleet = await createFleet(home, join(scratch, name), name, env);
       fleets.push(fleet);
       fleet.write(keys);
       return fleet;

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import type { Finding } from "../../client/index.ts";
-import { testHome } from "../support/fleet.ts";
+import { sharedHome } from "../support/fleet.ts";
 import { sarifOfSize } from "../support/reports.mjs";
 import { commitFiles } from "../support/repositories.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 
 describe.concurrent("findings", () => {
   test("a suppressed finding is in no list, count or gate, whatever becomes of the scan's list", async () => {

@@ -1,10 +1,10 @@
 import { join, resolve } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { condaPackage } from "../../support/conda-package.ts";
-import { testHome } from "../../support/fleet.ts";
+import { sharedHome } from "../../support/fleet.ts";
 import { commitFiles } from "../../support/repositories.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 
 let PATH: string;
 beforeAll(async () => {

@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { createContext } from "../../../client/context.ts";
 import { decide } from "../../../client/sessions/decide.ts";
-import { type TestFleet, testHome } from "../../support/fleet.ts";
+import { sharedHome, type TestFleet } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { allProcesses, sessionProcesses } from "../../support/processes.ts";
 import { inBackground, inTerminal } from "./drive.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 const idle = { run: "sleep 600" };
 
 async function running(seats: object): Promise<TestFleet> {

@@ -2,11 +2,11 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import type { Run } from "../../../client/index.ts";
-import { eventually, testHome } from "../../support/fleet.ts";
+import { eventually, sharedHome } from "../../support/fleet.ts";
 import { signal } from "../../support/processes.ts";
 import { commitFiles, writeFiles } from "../../support/repositories.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 
 const [ID, PROMPT] = ["{session_id}", "{prompt}"];
 const SESSION = { id_pattern: "^[a-f0-9-]{36}$", resume: ["agent.mjs", "resume", ID] };

@@ -1,11 +1,11 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { agentPids, eventually, type TestFleet, testHome } from "../../support/fleet.ts";
+import { agentPids, eventually, sharedHome, type TestFleet } from "../../support/fleet.ts";
 import { agentSeat, type PresetName, presetFile } from "../../support/presets.ts";
 import { sessionProcesses } from "../../support/processes.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 
 async function seatToldANonce(preset: PresetName, keys = {}) {
   const fleet = await newFleet({ seats: { a: agentSeat(preset, keys) } });

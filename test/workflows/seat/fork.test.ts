@@ -1,11 +1,11 @@
 import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { testHome } from "../../support/fleet.ts";
+import { sharedHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { commitFiles } from "../../support/repositories.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 
 const states = (sessions: { name: string; state: string }[]) => sessions.map(({ name, state }) => `${name} ${state}`);
 

@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { inTerminal } from "../../client/cli/drive.ts";
-import { eventually, type TestFleet, testHome } from "../../support/fleet.ts";
+import { eventually, sharedHome, type TestFleet } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { sessionProcesses } from "../../support/processes.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 
 /** A seat that shows time passing: it has a heartbeat every second. */
 const clock = agentSeat("assigned", { heartbeat: { every: "1s", prompt: "tick" } });

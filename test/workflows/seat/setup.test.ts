@@ -1,11 +1,11 @@
 import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { describe, expect, test } from "vitest";
-import { eventually, testHome } from "../../support/fleet.ts";
+import { eventually, sharedHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { sessionProcesses, signal } from "../../support/processes.ts";
 
-const { fleet: newFleet } = testHome();
+const { fleet: newFleet } = sharedHome();
 
 const withSteps = (...setup: unknown[]) => ({ seats: { a: agentSeat("assigned", { setup }) } });
 const logs = (word: string) => `echo ${word} >> setup.log`;

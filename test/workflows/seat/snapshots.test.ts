@@ -12,10 +12,10 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { namesIn } from "../../../activities/host/folder.ts";
 import { SIZE_LIMIT } from "../../../activities/snapshots/choose-files.ts";
-import { eventually, type TestFleet, testHome } from "../../support/fleet.ts";
+import { eventually, sharedHome, type TestFleet } from "../../support/fleet.ts";
 import { agentSeat, type PresetName } from "../../support/presets.ts";
 
-const { fleet: newFleet, home } = testHome();
+const { fleet: newFleet, home } = sharedHome();
 
 async function runningSeat(preset: PresetName, keys = {}) {
   const fleet = await newFleet({ seats: { a: agentSeat(preset, keys) } });

@@ -1,0 +1,16 @@
+import { mkdtempSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { removeTree } from "../../activities/host/folder.ts";
+import { locateHome } from "../../activities/host/home.ts";
+import { clearHome } from "./clear-home.ts";
+
+/** Makes the folder of `sharedHome()`, and clears it after the last file. */
+export default function setup(): () => Promise<void> {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
+  process.env.SHARED_SCRATCH = scratch;
+  return async () => {
+    await clearHome(locateHome(join(scratch, "home")));
+    await removeTree(scratch);
+  };
+}
