@@ -1,13 +1,16 @@
 // Started by scripts/record-histories.mjs, as: record CHECKOUT. It takes every workflow through its main paths.
-import { spawn } from "node:child_process";
-import { rmSync } from "node:fs";
+import { type ChildProcess, spawn } from "node:child_process";
+import { rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { locateHome } from "../../activities/host/home.ts";
+import { type Home, locateHome } from "../../activities/host/home.ts";
 import { EMBEDDED_NAMESPACE } from "../../activities/host/server.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { openLink } from "../../client/engine/link.ts";
 import { connect, type Holdfast, type SessionStatus } from "../../client/index.ts";
+import { seatWorkflowId } from "../../workflows/contract/names.ts";
+import { SIGNALS } from "../../workflows/contract/session.ts";
+import { HISTORY_LIMIT } from "../../workflows/seat/roll-over.ts";
 import { agentSeat, presetFile } from "../support/presets.ts";
 import { signal } from "../support/processes.ts";
 import { commitFiles, writeFiles } from "../support/repositories.ts";
@@ -34,6 +37,66 @@ async function until(holdfast: Holdfast, isSo: (seat: SessionStatus) => unknown)
   return seat;
 }
 
+/** A seat that is suspended, revived, forked, restored and rolled over. */
+async function useLongLivedSeat(home: Home): Promise<void> {
+  const setup = [{ name: "warm", run: "true", background: true }];
+  const heartbeat = { every: "1h", prompt: "Anything new?" };
+  const keys = {
+    seats: { a: agentSeat("copied", { sandbox, setup, heartbeat, suspend_after: "3s", emit_config: true }) },
+  };
+  const holdfast = await open("long", keys, { ...machine, HOLDFAST_HOME: home.root });
+  await holdfast.up();
+  await holdfast.send("a", "Remember this.", { wait: true });
+  await until(holdfast, ({ state }) => state === "suspended");
+  await holdfast.send("a", "Wake up.", { wait: true });
+  await holdfast.fork("a", "b");
+  await holdfast.rm(["b"]);
+
+  const { sessionId } = await until(holdfast, ({ lastSnapshot }) => lastSnapshot);
+  await holdfast.down();
+  rmSync(join(sessionPaths(home, sessionId).home, "conversations"), { recursive: true });
+  await holdfast.up();
+  await holdfast.decide({ name: "a", choice: "restore", by: "someone" });
+  await until(holdfast, ({ state }) => state === "running");
+
+  const link = await openLink({ home: home.root }, machine);
+  await link.use(async ({ workflow }) => {
+    const seat = workflow.getHandle(seatWorkflowId("long", "a"));
+    const { runId } = await seat.describe();
+    for (let count = 0; count < HISTORY_LIMIT && (await seat.describe()).runId === runId; count += 50) {
+      await Promise.all(Array.from({ length: 50 }, () => seat.signal(SIGNALS.job)));
+    }
+  });
+  await holdfast.send("a", "And now?", { wait: true });
+  await holdfast.rm(["a"]);
+}
+
+/** An agent's scan that is killed and resumes, and one that cannot resume and is decided after its run. */
+async function useAgentScan(home: Home): Promise<void> {
+  const notes = writeFiles(resolve("audit/notes"), {});
+  const model = (atFirst: string) => ({
+    "model.sh": `say usage '"inputTokens":9,"outputTokens":1'; [ "$LAUNCH" != 1 ] || { ${atFirst}; exit 137; }; echo [] >"$REPORT"`,
+  });
+  commitFiles(resolve("audit/resumed"), model(":"));
+  commitFiles(resolve("audit/asked"), model("rm -r ~/conversations/*"));
+  const headless = (verb: string) => ["headless-agent.mjs", verb, "{session_id}", "{prompt}"];
+  const preset = {
+    ...JSON.parse(presetFile("reported")),
+    name: "auditor",
+    headless: { start: headless("start"), resume: headless("resume") },
+    status: ["conversation", "usage"],
+  };
+  writeFileSync(resolve("audit/auditor.yaml"), JSON.stringify(preset));
+  const scan = { agent: "./auditor.yaml", prompt: "Find faults.", repos: ["./resumed", "./asked"] };
+  const keys = {
+    scans: { audit: { ...scan, env: { AGENT_NOTES: notes }, sandbox: { ...sandbox, mounts: [`${notes}:rw`] } } },
+  };
+  const holdfast = await open("audit", keys, { ...machine, HOLDFAST_HOME: home.root });
+  await holdfast.scan("audit");
+  await holdfast.decide({ name: "audit/asked", choice: "fresh", by: "someone" });
+  await waitUntil(async () => (await holdfast.ps()).length === 0);
+}
+
 /** A seat from `up` to `rm`, by way of a resume and a decision, and a run with one good and one missing repository. */
 async function useEngine(): Promise<NodeJS.ProcessEnv> {
   const home = locateHome(resolve("disk/engine"));
@@ -56,6 +119,8 @@ async function useEngine(): Promise<NodeJS.ProcessEnv> {
   await until(holdfast, ({ state }) => state === "running");
   await holdfast.down();
   await holdfast.rm(["writer"]);
+  await useLongLivedSeat(home);
+  await useAgentScan(home);
 
   // What is left of the engine is a plain Temporal server.
   const { address, supervisorPid, workerPid } = await holdfast.engine.status();
@@ -64,17 +129,26 @@ async function useEngine(): Promise<NodeJS.ProcessEnv> {
   return { ...machine, ...server, HOLDFAST_STORE: resolve("disk/store") };
 }
 
-/** A seat on another host, which is asked for its log. */
-async function useCluster(env: NodeJS.ProcessEnv): Promise<void> {
-  spawn(process.execPath, ["package/dist/holdfast.cjs", "worker", "--name", "north"], {
-    env: { ...env, HOLDFAST_HOME: resolve("disk/north") },
+function startHost(name: string, env: NodeJS.ProcessEnv): ChildProcess {
+  return spawn(process.execPath, ["package/dist/holdfast.cjs", "worker", "--name", name], {
+    env: { ...env, HOLDFAST_HOME: resolve("disk", name) },
     stdio: ["ignore", "inherit", "inherit"],
-  }).once("exit", () => process.exit(1));
-  const keys = { seats: { web: { run: "echo up; sleep infinity", sandbox } } };
+  }).once("exit", (code) => code === null || process.exit(1));
+}
+
+/** A seat on another host, which is asked for its log, and moves once that host is lost. */
+async function useCluster(env: NodeJS.ProcessEnv): Promise<void> {
+  const worker = startHost("north", env);
+  const keys = { seats: { web: { run: "echo up; sleep infinity", sandbox, host_timeout: "5s" } } };
   const holdfast = await open("remote", keys, { ...env, HOLDFAST_HOME: resolve("disk/client") });
   // It is refused until the host has joined.
   await waitUntil(() => holdfast.up().catch(() => undefined), 180_000, 1000);
   for await (const _ of holdfast.logs("web"));
+  startHost("south", env);
+  worker.kill("SIGKILL");
+  await until(holdfast, ({ decision }) => decision);
+  await holdfast.decide({ name: "web", choice: "fresh", by: "someone" });
+  await until(holdfast, ({ state, host }) => state === "running" && host === "south");
   await holdfast.rm(["web"]);
 }
 
