@@ -4,8 +4,8 @@ import { timed } from "../stage.mjs";
 
 const COUNT = 100;
 
-/** Real code, on which Biome spends most of a second. */
-const SOURCE = resolve("node_modules/zod/src/v4/classic");
+/** Real code, on which Biome spends about a second. */
+const SOURCE = resolve("node_modules/zod/src/v4");
 const BY_HAND = `git clone -q repos/{} clones/{} && cd clones/{} &&
   { biome lint --reporter=sarif --max-diagnostics=none . > ../{}.sarif; cd ..; rm -rf {}; }`;
 
