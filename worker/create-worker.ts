@@ -12,10 +12,17 @@ import type { Watcher } from "./watcher/watcher.ts";
 
 type Work = Pick<WorkerOptions, "connection" | "namespace" | "activities">;
 
+class WorkerLogger extends DefaultLogger {
+  override log(...[level, message, details]: Parameters<DefaultLogger["log"]>): void {
+    // A host's own queue is meant to have only activities.
+    if (!message.startsWith("No workflows registered")) super.log(level, message, details);
+  }
+}
+
 /** No graceful shutdown: nothing here owns a process, and whatever was in flight is taken up by the next worker. */
 export function installRuntime(): void {
   dropUnwritableLogs();
-  Runtime.install({ logger: new DefaultLogger("WARN"), shutdownSignals: [] });
+  Runtime.install({ logger: new WorkerLogger("WARN"), shutdownSignals: [] });
 }
 
 export function allActivities(host: Host, watcher: Watcher) {

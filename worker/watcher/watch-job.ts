@@ -15,7 +15,7 @@ import { enforceLimits } from "./enforce-limits.ts";
 import { stopFlood } from "./stop-flood.ts";
 
 /** The kernel tells of an end and of a new status line. This look catches what a sandbox could hide from it. */
-const LOOK_EVERY_MS = 10_000;
+const LOOK_EVERY_MS = 15_000;
 /** Between two signals of one job, so that a chatty app cannot flood its workflow. */
 const SIGNAL_GAP_MS = 50;
 const RETRY_MS = 1000;
