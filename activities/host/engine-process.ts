@@ -17,11 +17,18 @@ export function livingProcess(home: Home, role: EngineRole): EngineProcess | und
   return recorded && isAlive(recorded) ? recorded : undefined;
 }
 
-/** For the worker itself to call. Only `engine start` waits for this, so a full disk does not end the worker. */
+/** For the worker itself to call. On a full disk it tries until there is room, since `engine start` waits for it. */
 export async function noteWorkerReady(home: Home): Promise<void> {
   const own = recordedProcess(home, "worker");
   if (own?.pid !== process.pid) return;
-  await replaceFile(engineFile(home, "worker", "json"), encodeRecord({ ...own, ready: true })).catch(console.error);
+  const write = (): Promise<void> =>
+    replaceFile(engineFile(home, "worker", "json"), encodeRecord({ ...own, ready: true }));
+  await waitUntil(() =>
+    write().then(
+      () => true,
+      () => false,
+    ),
+  );
 }
 
 export async function endProcess(target: EngineProcess | undefined): Promise<void> {
