@@ -19,16 +19,15 @@ export function livingProcess(home: Home, role: EngineRole): EngineProcess | und
 
 /** For the worker itself to call. On a full disk it tries until there is room, since `engine start` waits for it. */
 export async function noteWorkerReady(home: Home): Promise<void> {
-  const own = recordedProcess(home, "worker");
-  if (own?.pid !== process.pid) return;
-  const write = (): Promise<void> =>
-    replaceFile(engineFile(home, "worker", "json"), encodeRecord({ ...own, ready: true }));
-  await waitUntil(() =>
-    write().then(
+  await waitUntil(() => {
+    // Read anew for each try: a write would bring back a home that was deleted to make room.
+    const own = recordedProcess(home, "worker");
+    if (own?.pid !== process.pid) return true;
+    return replaceFile(engineFile(home, "worker", "json"), encodeRecord({ ...own, ready: true })).then(
       () => true,
       () => false,
-    ),
-  );
+    );
+  });
 }
 
 export async function endProcess(target: EngineProcess | undefined): Promise<void> {
