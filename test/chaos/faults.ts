@@ -12,7 +12,7 @@ import type { Operator } from "./operator.ts";
 import { agents, everything, sandboxes, variable } from "./victims.ts";
 
 /** Longer than an activity's heartbeat and a workflow task may take. */
-const PAUSE_MS = 7000;
+const PAUSE_MS = 12_000;
 
 /** Strikes, and says what it hit. One that finds no victim gives nothing, and is tried again. */
 type Fault = (dice: Dice, operator: Operator) => string | undefined;

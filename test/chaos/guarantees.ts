@@ -19,6 +19,9 @@ function* acceptedWorkFinishes({ ledger, notes, journals, runs }: Evidence): Ite
     if (state !== "finished" || open.length > 0)
       yield `Run ${runId} is ${state}, with ${open.length} repositories open.`;
   }
+  // A killed scanner fails its repository, but faults alone never fail them all.
+  const outcomes = runs.flatMap(({ repos }) => repos.map(({ outcome }) => outcome));
+  if (outcomes.length >= 8 && !outcomes.includes("scanned")) yield "No repository was ever scanned.";
   const made = [...journals.values()].flat().filter(({ type }) => type === "decision:made");
   for (const { id, choice } of ledger.decisions) {
     if (!made.some((event) => event.decision === id && event.choice === choice)) yield `Decision ${id} took no effect.`;
@@ -106,9 +109,15 @@ const sandboxIsUntrusted: Check = ({ sightings }) =>
   sightings.filter(({ is }) => is === "exposed").map(({ name, what }) => `${name} could reach ${what}.`);
 
 /** The repositories never change, so nothing is ever really fixed. */
-function* noFindingClosed({ runs }: Evidence): Iterable<string> {
-  for (const { runId, repos } of runs) {
-    for (const { name, findings } of repos) if (findings.fixed > 0) yield `Run ${runId} closed findings of ${name}.`;
+function* noFindingClosed({ runs, findings: open }: Evidence): Iterable<string> {
+  for (const { runId, scan, repos } of runs) {
+    for (const { name, findings } of repos) {
+      if (findings.fixed > 0) yield `Run ${runId} closed findings of ${name}.`;
+      const left = open.filter(
+        (finding) => finding.scan === scan && finding.repo === name && finding.status !== "fixed",
+      );
+      if (left.length < findings.total) yield `Findings that ${scan} had of ${name} are no longer open.`;
+    }
   }
 }
 
