@@ -1,4 +1,5 @@
-import { cpSync } from "node:fs";
+import assert from "node:assert/strict";
+import { cpSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { timed } from "../stage.mjs";
 
@@ -18,7 +19,18 @@ export async function* scans({ dir, run, cli, write }) {
   await cli("engine", "start");
 
   const baseline = await timed(() => run("sh", "-c", 'ls repos | xargs -P2 -I{} sh -c "$0"', BY_HAND));
-  const scan = () => timed(() => cli("scan", "lint", "--json"));
+  const byHand = (name) =>
+    JSON.parse(readFileSync(join(dir, "clones", `${name}.sarif`), "utf8")).runs[0].results.length;
+  async function scan() {
+    let output;
+    const ms = await timed(async () => {
+      output = await cli("scan", "lint", "--json");
+    });
+    const { repos } = JSON.parse(output.stdout);
+    assert.equal(repos.length, COUNT);
+    for (const { name, findings } of repos) assert.equal(findings.total, byHand(name), name);
+    return ms;
+  }
   yield { work: `scan of ${COUNT} repositories`, value: await scan(), baseline, target: 1.3 };
   yield { work: "the same, nothing changed", value: await scan(), baseline, target: 0.15 };
 }
