@@ -1,13 +1,14 @@
 // npm run bench [-- GROUP…]: measures each row beside its baseline, and prints the ratios. See docs/performance.md.
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { commands } from "./rows/commands.mjs";
+import { findings } from "./rows/findings.mjs";
 import { idle } from "./rows/idle.mjs";
 import { scale } from "./rows/scale.mjs";
 import { scans } from "./rows/scans.mjs";
 import { seats } from "./rows/seats.mjs";
 import { onStage } from "./stage.mjs";
 
-const GROUPS = { commands, seats, idle, scans, scale };
+const GROUPS = { commands, seats, idle, scans, scale, findings };
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 const unknown = chosen.find((name) => !(name in GROUPS));
@@ -24,6 +25,6 @@ process.exit();
 function format({ work, value, baseline, target, unit = "ms" }) {
   const figure = (number) => `${number.toFixed(number < 100 ? 1 : 0)} ${unit}`.padStart(12);
   const ratio = value / baseline;
-  const verdict = `${ratio.toFixed(2)}× of ${target}×: ${ratio <= target ? "met" : "MISSED"}`;
+  const verdict = `${ratio.toFixed(2)}× of ${target}×: ${ratio > 0 && ratio <= target ? "met" : "MISSED"}`;
   return `${work.padEnd(40)}${figure(value)}${figure(baseline)}   ${verdict}`;
 }

@@ -2,41 +2,23 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { memoryOf, onStage, timed } from "../stage.mjs";
 
-const report = (count) => ({
-  version: "2.1.0",
-  runs: [
-    {
-      tool: { driver: { name: "bench" } },
-      results: Array.from({ length: count }, (_, n) => ({ ruleId: `rule-${n % 50}`, message: { text: `Fault ${n}` } })),
-    },
-  ],
-});
+const RESULT = { ruleId: "rule", message: { text: "A fault" } };
+const REPORT = { version: "2.1.0", runs: [{ tool: { driver: { name: "bench" } }, results: [RESULT] }] };
 
-function writeScan({ dir, write }, repositories, findings) {
-  for (let n = 0; n < repositories; n++) {
+function writeScan({ dir, write }, count) {
+  for (let n = 0; n < count; n++) {
     mkdirSync(join(dir, `repos/r${n}`), { recursive: true });
-    writeFileSync(join(dir, `repos/r${n}/report.json`), JSON.stringify(report(findings)));
+    writeFileSync(join(dir, `repos/r${n}/report.json`), JSON.stringify(REPORT));
   }
   write({ scans: { lint: { run: "cat report.json", repos: ["./repos/*"] } } });
 }
 
 const KINDS = [
   { items: "seats", count: 1000, prepare: (stage, count) => stage.writeSeats(count), command: ["up"] },
-  {
-    items: "repositories",
-    count: 3000,
-    prepare: (stage, count) => writeScan(stage, count, 1),
-    command: ["scan", "lint"],
-  },
-  {
-    items: "findings",
-    count: 100_000,
-    prepare: (stage, count) => writeScan(stage, 1, count),
-    command: ["scan", "lint"],
-  },
+  { items: "repositories", count: 3000, prepare: writeScan, command: ["scan", "lint"] },
 ];
 
-/** What each item adds at the full count, beside what it adds at a tenth. */
+/** The time and the memory held afterwards, divided by the count, beside the same at a tenth. */
 export async function* scale() {
   for (const kind of KINDS) {
     const [tenth, whole] = [await addedByEach(kind, kind.count / 10), await addedByEach(kind, kind.count)];

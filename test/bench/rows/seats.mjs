@@ -8,6 +8,11 @@ export async function* seats(stage) {
   const baseline = (name, ...args) => run(process.execPath, resolve(`test/bench/baselines/${name}.mjs`), ...args);
   const names = Array.from({ length: COUNT }, (_, n) => `s${n}`);
   stage.writeSeats(COUNT + 4);
+  async function areBack(killed) {
+    await until(() => killed.every((name) => launches(name) === 2));
+    const isBack = ({ name, state, restarts }) => killed.includes(name) && state === "running" && restarts > 0;
+    await until(async () => (await holdfast.ps()).filter(isBack).length === killed.length, 50);
+  }
 
   const coldStart = await timed(() => cli("engine", "start"));
   const { address } = await holdfast.engine.status();
@@ -33,7 +38,7 @@ export async function* seats(stage) {
     const before = new Set(stage.processes().map(({ pid }) => pid));
     upOne.push(await timed(() => cli("up", name)));
     kill(stage.processes().find(({ pid, line }) => line === "cat" && !before.has(pid)).pid);
-    relaunch.push(await timed(() => until(() => launches(name) === 2)));
+    relaunch.push(await timed(() => areBack([name])));
     await holdfast.rm([name]);
   }
   yield { work: "agent killed, until it runs again", value: median(relaunch), baseline: median(upOne), target: 1 };
@@ -45,7 +50,7 @@ export async function* seats(stage) {
   await stage.killAll();
   const back = await timed(async () => {
     await cli("engine", "start");
-    await until(() => names.every((name) => launches(name) === 2), 50);
+    await areBack(names);
   });
   yield { work: `${COUNT} seats back after all is killed`, value: back, baseline: up + coldStart, target: 1.5 };
 }

@@ -1,0 +1,54 @@
+import assert from "node:assert/strict";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { sarifOfSize } from "../../support/reports.mjs";
+import { onStage, timed } from "../stage.mjs";
+
+/** About 100,000 findings, each on a line of a source file. */
+const BYTES = 24e6;
+
+/** What each finding adds at the full count, beside what it adds at a tenth, both over a report of a few. */
+export async function* findings() {
+  const [few, tenth, whole] = [await scanOf(1000), await scanOf(BYTES / 10), await scanOf(BYTES)];
+  const each = (scan, measure) => (scan[measure] - few[measure]) / (scan.count - few.count);
+  for (const [measure, unit] of Object.entries({ time: "µs", memory: "kB" })) {
+    const work = `${whole.count} findings, ${measure} each`;
+    yield { work, value: each(whole, measure), baseline: each(tenth, measure), target: 1.3, unit };
+  }
+}
+
+async function scanOf(bytes) {
+  const { report, files, count } = sarifOfSize(bytes);
+  let measured;
+  await onStage(async ({ dir, write, cli, processes }) => {
+    for (const [path, text] of Object.entries({ ...files, "report.json": report })) {
+      mkdirSync(dirname(join(dir, "repo", path)), { recursive: true });
+      writeFileSync(join(dir, "repo", path), text);
+    }
+    write({ scans: { lint: { run: "cat report.json", repos: ["./repo"] } } });
+    await cli("engine", "start");
+
+    // A large report is read in a process that has ended by the end of the scan.
+    const peaks = new Map();
+    const look = () => {
+      for (const { pid, line } of processes())
+        if (/worker|reader/.test(line)) peaks.set(pid, peakOf(pid) ?? peaks.get(pid));
+    };
+    const timer = setInterval(look, 50);
+    const ms = await timed(async () => {
+      assert.equal(JSON.parse((await cli("scan", "lint", "--json")).stdout).repos[0].findings.total, count);
+    }).finally(() => clearInterval(timer));
+    look();
+    measured = { count, time: ms * 1000, memory: [...peaks.values()].reduce((sum, peak = 0) => sum + peak, 0) };
+  });
+  return measured;
+}
+
+/** The most kilobytes that the process has had resident. */
+function peakOf(pid) {
+  try {
+    return Number(readFileSync(`/proc/${pid}/status`, "utf8").match(/^VmHWM:\s+(\d+)/m)[1]);
+  } catch {
+    return undefined;
+  }
+}
