@@ -47,6 +47,7 @@ export async function compileFleet(
     file,
     secrets,
     plugins,
+    presets: new Map(),
     launchGapMs,
     protectedFiles,
     report,

@@ -15,7 +15,7 @@ const MAX_FAULTS = 100;
 
 /** Collects what is wrong with a fleet file and its presets, so that one attempt shows all of it. */
 export class Report {
-  // Keyed by their text, since a fault in `defaults` or in a preset is met once for each session.
+  // Keyed by their text, since a fault in `defaults` is met once for each session.
   readonly #faults = new Map<string, Position>();
   readonly #warnings = new Set<string>();
 

@@ -1,5 +1,5 @@
 import type { Home } from "../../../activities/host/home.ts";
-import type { SecretSource } from "../../../workflows/contract/config.ts";
+import type { Preset, SecretSource } from "../../../workflows/contract/config.ts";
 import type { Origin } from "../paths.ts";
 import type { Report } from "../report.ts";
 import type { FleetPlugins } from "./plugins.ts";
@@ -23,6 +23,8 @@ export interface FleetContext extends Caller, Origin {
   /** A secret whose declaration has a fault is here without a source. */
   secrets: ReadonlyMap<string, SecretSource | undefined>;
   plugins: FleetPlugins;
+  /** Those that have been read, by path. One that has a fault is here without a value. */
+  presets: Map<string, Preset | undefined>;
   launchGapMs: number;
   protectedFiles: ProtectedFiles;
   report: Report;

@@ -41,7 +41,11 @@ function agentProgram(agent: string, session: Declaration, context: FleetContext
   if (findApp(agent)) return { kind: "builtin", name: agent };
   const file = findPreset(agent, session.placeOf("agent"), context);
   if (!file) return undefined;
-  context.protectedFiles.add(file.path);
-  const preset = loadPreset(file, context);
+  const { presets, protectedFiles } = context;
+  if (!presets.has(file.path)) {
+    protectedFiles.add(file.path);
+    presets.set(file.path, loadPreset(file, context));
+  }
+  const preset = presets.get(file.path);
   return preset && { kind: "preset", preset };
 }
