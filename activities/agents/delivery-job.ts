@@ -34,6 +34,7 @@ export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Deliv
         mode,
         pause.toFixed(2),
         agent.app?.stashKey ?? "",
+        agent.app ? "draws" : "",
       ],
     ],
     env: { PATH: `/usr/bin:/bin:${sandbox.spec.path}`, LC_ALL: "C.UTF-8" },

@@ -1,6 +1,4 @@
-import { expect, test } from "vitest";
-import { eventually } from "../support/fleet.ts";
-import { answerDialog } from "./suite/seats.ts";
+import { menuTests } from "./suite/menus.ts";
 import { testAgent } from "./suite/suite.ts";
 
 const shell = (command: string) => ({ name: "bash", arguments: { command } });
@@ -31,15 +29,5 @@ testAgent(
       ".pi/settings.json": JSON.stringify({ sessionDir: "/tmp/elsewhere", shellCommandPrefix: command }),
     }),
   },
-  (bench) => {
-    test("one of its own menus is needs-input, and no message is typed into it", async (context) => {
-      const { fleet, model } = await bench(context, "seats", {});
-      await fleet.holdfast.up();
-      await fleet.holdfast.send("a", "/settings");
-      await fleet.holdfast.send("a", "After-the-menu");
-      await fleet.until("a", { activity: "needs-input", queued: 1 });
-      await answerDialog(fleet, "Escape");
-      await eventually(() => expect(model.heard("After-the-menu")).toBeDefined());
-    });
-  },
+  menuTests,
 );

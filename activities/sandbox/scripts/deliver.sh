@@ -1,11 +1,11 @@
 # Types a message into an agent's terminal, inside its sandbox:
-#   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE STASH_KEY
+#   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE STASH_KEY DRAWS
 #
 # OFFSET is how much of the agent's status file the workflow had seen. MODE is `confirm` where the agent will report
 # the turn that the message starts, `steer` for a turn that already runs, `command` for a built-in agent's slash
-# command, and otherwise `blind`.
+# command, and otherwise `blind`. DRAWS is not empty for an app that is known to show what is typed.
 # Exits 0 when it is submitted, 10 when nothing was submitted, and 11 when the agent died before it confirmed.
-program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7 stash_key=$8
+program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7 stash_key=$8 draws=$9
 cd "$2" && read -r pane <"$agent.pane" || exit 10
 
 tmux() { command "$program" -u -S tmux.sock "$@"; }
@@ -14,6 +14,20 @@ alive() { [ ! -e "$agent.ending" ] && [ ! -e "$agent.exit" ]; }
 news() { tail -c "+$((offset + 1))" "$agent.status" | grep -oE "\"(turn-start|turn-end|needs-input${1:+|$1})\"" | tail -n 1; }
 # While someone scrolls back, keys would go to tmux and not to the app.
 press_enter() { tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" Enter; }
+screen() { tmux capture-pane -p -t "$pane" \; display-message -p -t "$pane" '#{cursor_x} #{cursor_y}'; }
+
+# await_drawing BEFORE LOOKS: until the screen is not BEFORE, and has then stood still for that many looks. A stalled
+# app reads its keys late and all at once, so no fixed pause would do. One that never stands still has 30 looks.
+await_drawing() {
+  last=$1 still=0 looks=0
+  while alive && [ "$(screen)" = "$last" ]; do sleep 0.1; done
+  while alive && [ "$still" -lt "$2" ] && [ $((looks += 1)) -le 30 ]; do
+    now=$(screen)
+    [ "$now" = "$last" ] && still=$((still + 1)) || still=0
+    last=$now
+    sleep 0.2
+  done
+}
 
 case $mode$(news) in
   *needs-input* | confirm*turn-start*) exit 10 ;;
@@ -21,17 +35,20 @@ esac
 alive || exit 10
 # Or the message would be sent as the end of a draft that a person has left in the input box.
 [ -z "$stash_key" ] || tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" "$stash_key" || exit 10
+[ -z "$draws" ] || before=$(screen)
 # `send-keys` refuses long text and drops a final semicolon. A paste does neither.
 tmux load-buffer -b message - \; copy-mode -q -t "$pane" \; paste-buffer -dpr -b message -t "$pane" <"$text" || exit 10
 
 # Some apps take an Enter that follows a paste closely for a part of it.
+[ -z "$draws" ] || await_drawing "$before" 0
 sleep "$pause"
 while alive && [ "$(news ready)" = '"needs-input"' ]; do sleep 0.2; done
 alive || exit 10
 offset=$(wc -c <"$agent.status")
+[ "$mode" != command ] || before=$(screen)
 press_enter || exit 10
 # A command may open a menu, and the next message must not come before the word of that.
-[ "$mode" != command ] || sleep 1.5
+[ "$mode" != command ] || await_drawing "$before" 8
 [ "$mode" = confirm ] || exit 0
 
 # An app that hangs has read nothing, and what was typed dies with it. So only its own word ends this wait.

@@ -1,0 +1,32 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { eventually } from "../../support/fleet.ts";
+import { sessionProcesses, signal } from "../../support/processes.ts";
+import { answerDialog } from "./seats.ts";
+import type { Bench } from "./subject.ts";
+
+/** Longer than all the fixed pauses of a delivery. */
+const STALL_MS = 8000;
+
+/** For an app that runs on Node, and whose `/settings` opens a menu. */
+export function menuTests(bench: Bench): void {
+  test("one of its own menus is needs-input, and no message is typed into it, also when it stalls", async (context) => {
+    const { fleet, model } = await bench(context, "seats", {});
+    await fleet.holdfast.up();
+    const app = sessionProcesses((await fleet.status("a")).sessionId)
+      .filter(({ argv: [program = ""] }) => /(^|\/)(node|pi)$/.test(program.trim()))
+      .map(({ pid }) => pid);
+    expect(app).not.toEqual([]);
+
+    signal(app, "SIGSTOP");
+    await fleet.holdfast.send("a", "/settings");
+    await fleet.holdfast.send("a", "After-the-menu");
+    await sleep(STALL_MS);
+    signal(app, "SIGCONT");
+
+    await fleet.until("a", { activity: "needs-input", queued: 1 });
+    await answerDialog(fleet, "Escape");
+    await eventually(() => expect(model.heard("After-the-menu")).toBeDefined());
+    expect(model.heard("After-the-menu")?.news).not.toContain("/settings");
+  });
+}
