@@ -14,6 +14,12 @@ const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GRO
 const unknown = chosen.find((name) => !(name in GROUPS));
 if (unknown) throw new Error(`There is no group ${unknown}. The groups: ${Object.keys(GROUPS).join(", ")}`);
 
+// Or, with an empty cache, a baseline would time the installation of Temporal and flatter its row.
+await onStage(async ({ writeSeats, cli }) => {
+  writeSeats(1);
+  await cli("up");
+});
+
 console.log(`${availableParallelism()} × ${cpus()[0].model}, Node ${process.version}, load ${loadavg()[0].toFixed(1)}`);
 for (const name of chosen) {
   await onStage(async (stage) => {

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { memoryOf } from "../stage.mjs";
 
 const COUNT = 200;
-const SETTLE_MS = 20_000;
-const WINDOW_MS = 30_000;
+/** For most of a minute after a launch, its timers expire and its garbage is collected. */
+const SETTLE_MS = 60_000;
+const WINDOW_MS = 60_000;
 
 export async function* idle(stage) {
   stage.writeSeats(COUNT);

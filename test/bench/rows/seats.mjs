@@ -1,7 +1,9 @@
 import { resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { kill, median, medians, timed, until } from "../stage.mjs";
 
 const COUNT = 50;
+const REST_MS = 3000;
 
 export async function* seats(stage) {
   const { holdfast, run, cli, launches } = stage;
@@ -47,6 +49,8 @@ export async function* seats(stage) {
   const goesOn = await timed(() => holdfast.send("s1", "hello", { wait: true }));
   yield { work: "worker killed, until work goes on", value: goesOn, baseline: coldStart, target: 2 };
 
+  // Or the kill would meet the end of that delivery, and this row would measure the time-out of one workflow task.
+  await sleep(REST_MS);
   await stage.killAll();
   const back = await timed(async () => {
     await cli("engine", "start");
