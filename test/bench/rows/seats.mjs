@@ -1,9 +1,11 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { kill, median, medians, timed, until } from "../stage.mjs";
 
 const COUNT = 50;
 const REST_MS = 3000;
+const HAND_OVER_MS = 200;
 
 export async function* seats(stage) {
   const { holdfast, run, cli, launches } = stage;
@@ -45,9 +47,23 @@ export async function* seats(stage) {
   }
   yield { work: "agent killed, until it runs again", value: median(relaunch), baseline: median(upOne), target: 1 };
 
-  kill((await holdfast.engine.status()).workerPid);
-  const goesOn = await timed(() => holdfast.send("s1", "hello", { wait: true }));
-  yield { work: "worker killed, until work goes on", value: goesOn, baseline: coldStart, target: 2 };
+  const deliver = () => holdfast.send("s1", "hello", { wait: true });
+  const { workerPid: resting } = await holdfast.engine.status();
+  const betweenTasks = await timed(async () => {
+    kill(resting);
+    // Until it is gone, its open poll can still take a task. That case is the next row.
+    await until(() => !existsSync(`/proc/${resting}`));
+    await deliver();
+  });
+  yield { work: "worker killed between tasks", value: betweenTasks, baseline: coldStart, target: 2 };
+
+  await sleep(REST_MS);
+  const { workerPid: holding } = await holdfast.engine.status();
+  kill(holding, "SIGSTOP");
+  const delivered = deliver();
+  await sleep(HAND_OVER_MS);
+  kill(holding);
+  yield { work: "worker killed with a task", value: await timed(() => delivered), baseline: coldStart, target: 2 };
 
   // Or the kill would meet the end of that delivery, and this row would measure the time-out of one workflow task.
   await sleep(REST_MS);
