@@ -37,7 +37,7 @@ testAgent(
     }),
   },
   (bench) => {
-    test("a message is not appended to the prompt that Esc gave back, which is kept", async (context) => {
+    test("a message is not appended to the prompt that Esc gave back, which is kept, and can be sent again", async (context) => {
       const reply = ({ news }: Request) => (news.includes("Next-") ? "Done." : new Promise<Reply>(() => {}));
       const { fleet, model } = await bench(context, "seats", { prompt: "Taken-back", reply });
       await fleet.holdfast.up();
@@ -49,6 +49,9 @@ testAgent(
         expect(model.heard(words)?.history).not.toContain("Taken-back");
       }
       await eventually(async () => expect(await tmux(fleet, "capture-pane", "-p")).toContain("Taken-back"));
+
+      await fleet.holdfast.send("a", "Taken-back");
+      await fleet.until("a", { activity: "working", queued: 0 });
     });
   },
 );

@@ -14,14 +14,26 @@ alive() { [ ! -e "$agent.ending" ] && [ ! -e "$agent.exit" ]; }
 news() { tail -c "+$((offset + 1))" "$agent.status" | grep -oE "\"(turn-start|turn-end|needs-input${1:+|$1})\"" | tail -n 1; }
 # While someone scrolls back, keys would go to tmux and not to the app.
 press_enter() { tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" Enter; }
-screen() { tmux capture-pane -p -t "$pane" \; display-message -p -t "$pane" '#{cursor_x} #{cursor_y}'; }
+screen() { tmux capture-pane -p -t "$pane" \; display-message -p -t "$pane" '#{cursor_x} #{cursor_y} size=#{pane_width}x#{pane_height}'; }
 
-# await_drawing BEFORE LOOKS: until the screen is not BEFORE, and has then stood still for that many looks. A stalled
-# app reads its keys late and all at once, so no fixed pause would do. One that never stands still has 30 looks.
+# await_drawing BEFORE [LOOKS]: until the screen is not BEFORE. It fails where the agent dies or the looks run out first.
+# A stalled app reads its keys late and all at once, so no fixed pause would do.
 await_drawing() {
-  last=$1 still=0 looks=0
-  while alive && [ "$(screen)" = "$last" ]; do sleep 0.1; done
-  while alive && [ "$still" -lt "$2" ] && [ $((looks += 1)) -le 30 ]; do
+  last=$1 looks=0
+  while alive && [ $((looks += 1)) != "$2" ]; do
+    now=$(screen)
+    # A resize, as when someone attaches, changes the screen without the app.
+    [ "${now##*size=}" = "${last##*size=}" ] || last=$now
+    [ "$now" = "$last" ] || return 0
+    sleep 0.1
+  done
+  return 1
+}
+
+# Until the screen has stood still for 8 looks. One that never stands still has 30.
+await_rest() {
+  last= still=0 looks=0
+  while alive && [ "$still" -lt 8 ] && [ $((looks += 1)) -le 30 ]; do
     now=$(screen)
     [ "$now" = "$last" ] && still=$((still + 1)) || still=0
     last=$now
@@ -34,21 +46,30 @@ case $mode$(news) in
 esac
 alive || exit 10
 # Or the message would be sent as the end of a draft that a person has left in the input box.
-[ -z "$stash_key" ] || tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" "$stash_key" || exit 10
+if [ -n "$stash_key" ]; then
+  before=$(screen)
+  tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" "$stash_key" || exit 10
+  # The draft's going must not pass for the message's coming, nor hide it. With no draft, nothing is drawn.
+  await_drawing "$before" 6
+fi
 [ -z "$draws" ] || before=$(screen)
 # `send-keys` refuses long text and drops a final semicolon. A paste does neither.
 tmux load-buffer -b message - \; copy-mode -q -t "$pane" \; paste-buffer -dpr -b message -t "$pane" <"$text" || exit 10
 
 # Some apps take an Enter that follows a paste closely for a part of it.
-[ -z "$draws" ] || await_drawing "$before" 0
+[ -z "$draws" ] || await_drawing "$before"
 sleep "$pause"
 while alive && [ "$(news ready)" = '"needs-input"' ]; do sleep 0.2; done
 alive || exit 10
 offset=$(wc -c <"$agent.status")
 [ "$mode" != command ] || before=$(screen)
 press_enter || exit 10
-# A command may open a menu, and the next message must not come before the word of that.
-[ "$mode" != command ] || await_drawing "$before" 8
+if [ "$mode" = command ]; then
+  # An app that ended without an answer may not have read the command, unless it ended well, as on `/quit`.
+  await_drawing "$before" || { sleep 0.2; grep -qsx 0 "$agent.ending" "$agent.exit" || exit 11; }
+  # A command may open a menu, and the next message must not come before the word of that.
+  await_rest
+fi
 [ "$mode" = confirm ] || exit 0
 
 # An app that hangs has read nothing, and what was typed dies with it. So only its own word ends this wait.
