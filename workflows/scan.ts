@@ -1,11 +1,16 @@
 import {
   CancellationScope,
   continueAsNew,
+  defineQuery,
   getExternalWorkflowHandle,
   isCancellation,
+  setHandler,
   workflowInfo,
 } from "@temporalio/workflow";
+import { noteHostOutage } from "./cluster/outage.ts";
 import { place } from "./cluster/place.ts";
+import { SILENCE_SIGNAL } from "./contract/cluster.ts";
+import type { Answer, Verdict } from "./contract/decisions.ts";
 import { PARKED_SIGNAL } from "./contract/runs.ts";
 import {
   type Checkout,
@@ -15,14 +20,17 @@ import {
   type ScanInput,
   type ScanTarget,
 } from "./contract/scans.ts";
+import { QUERIES, SIGNALS } from "./contract/session.ts";
+import { migrateState } from "./format-1.ts";
 import { endingAfterMove, leaveLostHost, type Move } from "./scan/lost-host.ts";
 import { type Meter, usageMeter } from "./scan/meter.ts";
-import { awaitDecision } from "./session/await-decision.ts";
 import { bringUp } from "./session/bring-up.ts";
-import { endSession } from "./session/end.ts";
-import { awaitReady, clearAgent, closeLaunch } from "./session/launch.ts";
+import { awaitDecision, takeAnswer, verdictOn } from "./session/decision.ts";
+import { awaitReady, clearAgent, closeLaunch, type Launch } from "./session/launch.ts";
+import { explainState } from "./session/notices.ts";
+import { enterLaunching } from "./session/phase.ts";
 import { activitiesOf, codeOf, reasonOf } from "./session/proxy.ts";
-import { openSession, refuseUnsealed, type Session } from "./session/session.ts";
+import { endSession, onSignal, openSession, refuseUnsealed, type Session } from "./session/session.ts";
 import { newSession } from "./session/state.ts";
 
 interface Scan {
@@ -50,12 +58,22 @@ async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Prom
   const { fleet, repo, plan, hostQueue } = input;
   const sessionId = `${input.sessionId}${atBase ? "-base" : ""}`;
   const name = `${input.scan}/${repo.name}${atBase ? "@base" : ""}`;
-  const session = openSession(move?.state ?? newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
+  const carried = move && ("format" in move.state ? move.state : migrateState(move.state));
+  const session = openSession(carried ?? newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
   const target = { sessionId, config: plan.config, repo, atBase };
   const activities = activitiesOf<ScanActivities>(session.state);
   const meter = usageMeter(session.state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
   const self: Scan = { session, activities, target, meter, ending: move?.ending };
+  setHandlers(self);
   return plan.placement ? Promise.race([scanToEnd(self), moveWhenLost(self, input)]) : scanToEnd(self);
+}
+
+function setHandlers({ session }: Scan): void {
+  const { state } = session;
+  onSignal(SIGNALS.job, session.absorbNews);
+  onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => takeAnswer(state, answer));
+  onSignal(SILENCE_SIGNAL, (hostQueue) => noteHostOutage(state, hostQueue));
+  setHandler(defineQuery<Verdict | null, [string]>(QUERIES.verdict), (id) => verdictOn(state, id));
 }
 
 /** The session's work waits on a lost host for good, so it begins again in a new history. */
@@ -88,24 +106,24 @@ async function scanRepository(self: Scan): Promise<RepoEnding> {
   await place(state);
   const checkout = await activities.checkOut(target);
   if ("outcome" in checkout) return checkout;
-  state.env = checkout.env;
+  state.sandbox.env = checkout.env;
 
   for (;;) {
-    if (state.phase === "launching") await bringUp(session);
-    else if (state.phase === "running") await awaitEnd(self);
-    else if (state.phase === "deciding") await park(self);
+    if (state.phase.is === "launching") await bringUp(session);
+    else if (state.phase.is === "running") await awaitEnd(self, state.phase.launch);
+    else if (state.phase.is === "deciding") await park(self);
     else return judge(self, checkout);
   }
 }
 
-async function awaitEnd({ session, meter }: Scan): Promise<void> {
+async function awaitEnd({ session, meter }: Scan, launch: Launch): Promise<void> {
   const { state } = session;
-  await awaitReady(state);
+  await awaitReady(state, launch);
   await meter.follow();
-  await clearAgent(session);
+  await clearAgent(session, launch);
   await meter.save();
   closeLaunch(state, { onPurpose: false });
-  state.phase = "launching";
+  enterLaunching(state);
 }
 
 /** Gives up the repository's slot in its run, and waits for a person. */
@@ -127,21 +145,24 @@ async function park(self: Scan): Promise<void> {
 }
 
 async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
-  const { phase, ending, launch, note, steps, leftOut } = self.session.state;
-  if (phase === "failed" || launch?.strayed || ending?.by !== "itself" || !launch) {
-    return record(self, { outcome: "failed", error: note ?? "It was stopped before it had finished." });
+  const { state } = self.session;
+  const { is: phase, launch } = state.phase;
+  const { ending } = state.crashes;
+  if (phase === "failed" || launch?.resumedWrongConversation || ending?.by !== "itself" || !launch) {
+    return record(self, { outcome: "failed", error: explainState(state) ?? "It was stopped before it had finished." });
   }
   const end = launch.report.state;
   if (end.is === "exited" && end.excess) return record(self, { outcome: "failed", error: `It ${end.excess}.` });
   if (ending.timedOut) return record(self, { outcome: "failed", error: "It timed out. Raise the scan's timeout." });
   const { error } = launch.report.status;
-  if (error !== null && self.session.state.conversation) {
+  if (error !== null && state.conversations.current) {
     return record(self, {
       outcome: "failed",
       error: `The agent reported an error. No finding was changed.\n  ${error}`,
     });
   }
-  const setupComplete = steps.every((step) => step.record.outcome === "done") && leftOut.length === 0;
+  const setupComplete =
+    state.setup.steps.every((step) => step.record.outcome === "done") && state.notices.leftOut.length === 0;
   const report = { commit, job: launch.report.key, exitCode: ending.code, setupComplete };
   // Not abandoned half-way: the findings and the outcome are kept together or not at all.
   return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));

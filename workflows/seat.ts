@@ -1,101 +1,142 @@
-import { CancellationScope, condition, isCancellation } from "@temporalio/workflow";
+import { CancellationScope, condition, defineQuery, isCancellation, setHandler } from "@temporalio/workflow";
+import { noteHostOutage } from "./cluster/outage.ts";
 import { needsHost, place } from "./cluster/place.ts";
+import { SILENCE_SIGNAL } from "./contract/cluster.ts";
+import type { Answer, Verdict } from "./contract/decisions.ts";
+import { type ForkPoint, type MessageRef, type Order, QUERIES, SIGNALS } from "./contract/session.ts";
 import { beat } from "./seat/heartbeat.ts";
-import { firstInput, type SeatInput } from "./seat/input.ts";
+import { type SeatInput, seatStart, stateOf } from "./seat/input.ts";
 import { surviveHost } from "./seat/lost-host.ts";
-import { acceptMessages, deliver, nextMessage } from "./seat/messages.ts";
-import { acceptOrders, halt, type Orders, obey } from "./seat/orders.ts";
-import { isRollOverDue, rollOver } from "./seat/roll-over.ts";
-import { acceptVisits, awaitRevival, idleUntil } from "./seat/suspend.ts";
-import { awaitDecision } from "./session/await-decision.ts";
+import { acceptMessage, deliver, nextMessage } from "./seat/messages.ts";
+import { acceptOrder, applyOrder, halt } from "./seat/orders.ts";
+import { isHistoryLong, rollOver } from "./seat/roll-over.ts";
+import { acceptVisit, awaitRevival, idleUntil } from "./seat/suspend.ts";
 import { bringUp } from "./session/bring-up.ts";
-import { endSession } from "./session/end.ts";
-import { awaitReady, clearAgent, closeLaunch } from "./session/launch.ts";
-import { captureFromListing } from "./session/listing.ts";
-import { openSession, refuseUnsealed, type Session } from "./session/session.ts";
+import { captureFromListing } from "./session/conversation.ts";
+import { awaitDecision, takeAnswer, verdictOn } from "./session/decision.ts";
+import { awaitReady, clearAgent, closeLaunch, type Launch } from "./session/launch.ts";
+import { enterLaunching, isAgentUp } from "./session/phase.ts";
+import { endSession, onSignal, openSession, refuseUnsealed, type Session } from "./session/session.ts";
 import { takeSnapshots } from "./session/snapshots.ts";
-import { isAgentUp } from "./session/state.ts";
+
+interface Seat extends Session {
+  /** The scope of the step in hand. An order cancels it, wherever it stands. */
+  step?: CancellationScope;
+  /** A worker has asked for a new history, since this one began in an older format. */
+  isOutdated?: boolean;
+}
 
 /** One seat, from its first `up` to its `rm`. It stays open while stopped, so that retention never takes it. */
 export async function seat(input: SeatInput): Promise<void> {
   refuseUnsealed(input);
-  const session = openSession(input.state);
-  const orders = acceptOrders(input.state, input.orders);
-  acceptMessages(input.state);
-  acceptVisits(input.state);
+  const self: Seat = openSession(stateOf(input));
+  setHandlers(self);
   for (const chore of [captureFromListing, takeSnapshots, beat]) {
-    void CancellationScope.nonCancellable(() => chore(session));
+    void CancellationScope.nonCancellable(() => chore(self));
   }
 
-  if (!input.state.plan.placement) return liveToEnd(session, orders);
-  await Promise.race([
-    liveToEnd(session, orders),
-    CancellationScope.nonCancellable(() => surviveHost(session, orders)),
-  ]);
+  if (!self.state.plan.placement) return liveToEnd(self);
+  await Promise.race([liveToEnd(self), CancellationScope.nonCancellable(() => surviveHost(self))]);
 }
 
-async function liveToEnd(session: Session, orders: Orders): Promise<void> {
+function setHandlers(self: Seat): void {
+  const { state } = self;
+  onSignal(SIGNALS.job, self.absorbNews);
+  onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => takeAnswer(state, answer));
+  onSignal(SILENCE_SIGNAL, (hostQueue) => noteHostOutage(state, hostQueue));
+  onSignal<Order>(SIGNALS.order, (order) => {
+    if (acceptOrder(state, order)) self.step?.cancel();
+  });
+  onSignal<Partial<MessageRef>>(SIGNALS.message, (message) => acceptMessage(state, message));
+  onSignal<{ sessionId?: string }>(SIGNALS.visit, (visit) => acceptVisit(state, visit));
+  onSignal<{ sessionId?: string }>(SIGNALS.rollOver, (request) => {
+    if (request?.sessionId === state.sessionId) self.isOutdated = true;
+  });
+  setHandler(defineQuery<Verdict | null, [string]>(QUERIES.verdict), (id) => verdictOn(state, id));
+  setHandler(defineQuery<ForkPoint>(QUERIES.forkPoint), () => ({
+    token: state.conversations.current?.token ?? null,
+    hostQueue: state.host.queue,
+  }));
+}
+
+const isRollOverDue = ({ state, isOutdated = false }: Seat): boolean => isOutdated || isHistoryLong(state);
+
+async function liveToEnd(self: Seat): Promise<void> {
   try {
-    await live(session, orders);
+    await live(self);
   } catch (error) {
     // Someone cancelled the workflow itself. No agent may run on with nobody to look after it.
-    if (isCancellation(error)) await CancellationScope.nonCancellable(() => halt(session));
+    if (isCancellation(error)) await CancellationScope.nonCancellable(() => halt(self));
     throw error;
   }
 
-  await endSession(session);
+  await endSession(self);
   // An `up` that came in behind the `rm` was accepted too, and begins the next session of this name.
-  const next = orders.waiting.find((order) => order.do === "up");
-  if (next) await rollOver(firstInput(next, orders.waiting.slice(orders.waiting.indexOf(next) + 1)));
+  const { waiting } = self.state.orders;
+  const next = waiting.find((order) => order.do === "up");
+  if (next) await rollOver({ ...seatStart(next), later: waiting.slice(waiting.indexOf(next) + 1) });
 }
 
-async function live(session: Session, orders: Orders): Promise<void> {
+async function live(self: Seat): Promise<void> {
+  const { state } = self;
   for (;;) {
-    const [order] = orders.waiting;
+    const [order] = state.orders.waiting;
     if (order?.do === "rm") return;
     if (order) {
-      await obey(session, order);
-      orders.waiting.shift();
-    } else if (isRollOverDue()) {
-      await session.published();
-      await rollOver({ state: session.state, orders: orders.waiting });
+      await applyOrder(self, order);
+      state.orders.waiting.shift();
+    } else if (isRollOverDue(self)) {
+      await self.published();
+      await rollOver({ state });
     } else {
-      await orders.unlessOrdered(() => advance(session));
+      await advanceUntilPreempted(self);
     }
   }
 }
 
+async function advanceUntilPreempted(self: Seat): Promise<void> {
+  self.step = new CancellationScope();
+  try {
+    await self.step.run(() => advance(self));
+  } catch (error) {
+    if (!isCancellation(error) || self.state.orders.waiting.length === 0) throw error;
+  }
+  self.step = undefined;
+}
+
 /** Takes the seat one step on from its phase. */
-function advance(session: Session): Promise<void> {
-  switch (session.state.phase) {
+function advance(self: Seat): Promise<void> {
+  const { state } = self;
+  const mustRollOver = (): boolean => isRollOverDue(self);
+  switch (state.phase.is) {
     case "launching":
-      return needsHost(session.state) ? place(session.state, isRollOverDue) : bringUp(session);
+      return needsHost(state) ? place(state, mustRollOver) : bringUp(self);
     case "running":
-      return serve(session);
+      return serve(self, state.phase.launch);
     case "deciding":
-      return awaitDecision(session.state, isRollOverDue);
+      return awaitDecision(state, mustRollOver);
     case "suspended":
-      return awaitRevival(session.state, isRollOverDue);
+      return awaitRevival(state, mustRollOver);
     case "stopped":
     case "failed":
-      return condition(isRollOverDue);
+      return condition(mustRollOver);
   }
 }
 
-async function serve(session: Session): Promise<void> {
-  const { state } = session;
-  // One that was handed to a silent host would be in doubt, should the seat move.
-  const due = (): ReturnType<typeof nextMessage> => (state.silence ? undefined : nextMessage(state));
-  await awaitReady(state);
-  await idleUntil(session, () => !isAgentUp(state) || due() !== undefined || isRollOverDue());
-  if (state.phase === "suspended") return;
+async function serve(self: Seat, launch: Launch): Promise<void> {
+  const { state } = self;
+  // Pause delivery while the host is unreachable: after a failover we could not tell whether the message arrived.
+  const due = (): ReturnType<typeof nextMessage> => (state.host.outage ? undefined : nextMessage(state));
+  await awaitReady(state, launch);
+  await idleUntil(self, launch, () => !isAgentUp(state) || due() !== undefined || isRollOverDue(self));
+  if (state.phase.is === "suspended") return;
 
   const message = due();
   if (message) {
-    await deliver(session, message);
+    await deliver(self, launch, message);
   } else if (!isAgentUp(state)) {
-    await clearAgent(session);
+    await clearAgent(self, launch);
     closeLaunch(state, { onPurpose: false });
-    state.phase = "launching";
+    enterLaunching(state);
   }
 }

@@ -9,8 +9,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import { type ForkPoint, QUERIES, VIEW_MEMO } from "../../workflows/contract/session.ts";
 import { INHERITED } from "../../workflows/contract/snapshots.ts";
-import { forkInput, type SeatInput } from "../../workflows/seat/input.ts";
-import { viewOf } from "../../workflows/session/view.ts";
+import { firstView, type SeatStart, seatStart } from "../../workflows/seat/input.ts";
 import { requireHere } from "../cluster/reach.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
@@ -46,8 +45,15 @@ export async function fork(context: Context, seat: string, name: string): Promis
   if (copied) await saveSnapshot(link.host, identity.sessionId, INHERITED, await copyOf(sandbox, token));
 
   const id = newOrderId();
-  const input = forkInput({ id, identity, plan }, { ...parent, inPlace: sandbox.spec.inPlace }, { token, copied });
-  await start(link, workflowId, input);
+  const { sessionId, host, lineage } = parent;
+  await start(link, workflowId, {
+    ...seatStart({ id, identity, plan }),
+    fork: {
+      parent: { name: parent.name, sessionId, host, lineage },
+      origin: { token, copied },
+      inPlace: sandbox.spec.inPlace,
+    },
+  });
   const [child] = await awaitOrder(link, [workflowId], id);
   if (!child) throw noSuchSession(parent.fleet, name);
   return statusOf(context.home, child);
@@ -85,8 +91,8 @@ async function copyOf(sandbox: Sandbox, token: string): Promise<Buffer> {
   );
 }
 
-async function start(link: Link, workflowId: string, input: SeatInput): Promise<void> {
-  const { sessionId, name } = input.state;
+async function start(link: Link, workflowId: string, input: SeatStart): Promise<void> {
+  const { sessionId, name } = input.identity;
   try {
     await link.use((client) =>
       client.workflow.start("seat", {
@@ -94,7 +100,7 @@ async function start(link: Link, workflowId: string, input: SeatInput): Promise<
         taskQueue: sharedQueue(link.host.sealer),
         workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
         args: [input],
-        memo: { [VIEW_MEMO]: viewOf(input.state) },
+        memo: { [VIEW_MEMO]: firstView(input) },
       }),
     );
   } catch (error) {

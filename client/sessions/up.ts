@@ -4,8 +4,7 @@ import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import { SIGNALS, type Timing, type UpOrder, VIEW_MEMO } from "../../workflows/contract/session.ts";
-import { firstInput } from "../../workflows/seat/input.ts";
-import { viewOf } from "../../workflows/session/view.ts";
+import { firstView, seatStart } from "../../workflows/seat/input.ts";
 import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
@@ -113,14 +112,14 @@ async function orderUp(
   const taskQueue = sharedQueue(link.host.sealer);
   const identity = { sessionId: randomUUID(), fleet, name, hostQueue: taskQueue };
   const order: UpOrder = { ...how, do: "up", identity, plan: await savePlan(link.host, config) };
-  const input = firstInput(order);
+  const input = seatStart(order);
   await link.use((client) =>
     client.workflow.signalWithStart("seat", {
       workflowId: seatWorkflowId(fleet, name),
       taskQueue,
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
       args: [input],
-      memo: { [VIEW_MEMO]: viewOf(input.state) },
+      memo: { [VIEW_MEMO]: firstView(input) },
       signal: SIGNALS.order,
       signalArgs: [order],
     }),

@@ -9,8 +9,8 @@ import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { openLink } from "../../client/engine/link.ts";
 import { connect, type Holdfast, type SessionStatus } from "../../client/index.ts";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
+import { LIMITS } from "../../workflows/contract/plan.ts";
 import { SIGNALS } from "../../workflows/contract/session.ts";
-import { HISTORY_LIMIT } from "../../workflows/seat/roll-over.ts";
 import { agentSeat, presetFile } from "../support/presets.ts";
 import { signal } from "../support/processes.ts";
 import { commitFiles, writeFiles } from "../support/repositories.ts";
@@ -63,7 +63,7 @@ async function useLongLivedSeat(home: Home): Promise<void> {
   await link.use(async ({ workflow }) => {
     const seat = workflow.getHandle(seatWorkflowId("long", "a"));
     const { runId } = await seat.describe();
-    for (let count = 0; count < HISTORY_LIMIT && (await seat.describe()).runId === runId; count += 50) {
+    for (let count = 0; count < LIMITS.historyEvents && (await seat.describe()).runId === runId; count += 50) {
       await Promise.all(Array.from({ length: 50 }, () => seat.signal(SIGNALS.job)));
     }
   });

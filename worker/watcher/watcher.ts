@@ -7,7 +7,6 @@ import { jobFile, jobKeys, readClaim } from "../../activities/sandbox/jobs/job-s
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { listSessions } from "../../client/sessions/list.ts";
-import type { JobReport } from "../../workflows/contract/jobs.ts";
 import { type JobNews, SIGNALS } from "../../workflows/contract/session.ts";
 import { watchJob } from "./watch-job.ts";
 
@@ -26,15 +25,17 @@ export function createWatcher(link: Link): Watcher {
     const note = jobFile(sessionPaths(host.home, sessionId), key, "watch");
     if (watched.has(note)) return;
     watched.add(note);
-    void watchJob(host, sessionId, key, (report) => tell(workflowId, sessionId, report))
+    void watchJob(host, sessionId, key, (report) =>
+      signal(workflowId, SIGNALS.job, { sessionId, report } satisfies JobNews),
+    )
       .then(() => rm(note, { force: true }))
       .finally(() => watched.delete(note));
   }
 
-  async function tell(workflowId: string, sessionId: string, report: JobReport): Promise<boolean> {
+  /** Says whether the workflow is still there. */
+  async function signal(workflowId: string, name: string, payload: object): Promise<boolean> {
     try {
-      const news: JobNews = { sessionId, report };
-      await link.use((client) => client.workflow.getHandle(workflowId).signal(SIGNALS.job, news));
+      await link.use((client) => client.workflow.getHandle(workflowId).signal(name, payload));
       return true;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return false;
@@ -56,8 +57,10 @@ export function createWatcher(link: Link): Watcher {
           follow(sessionId, key, decodeRecord<{ workflowId: string }>(await readFile(note), note).workflowId);
         }
       }
-      // A session whose files someone has deleted has no note either, and would wait for good.
-      for (const { sessionId, job, state, workflowId, reach } of await listSessions(link)) {
+      for (const { sessionId, job, state, workflowId, reach, kind, format } of await listSessions(link)) {
+        // A seat of an older release begins a new history, so that the code which replays its old one can go one day.
+        if (kind === "seat" && format === undefined) await signal(workflowId, SIGNALS.rollOver, { sessionId });
+        // A session whose files someone has deleted has no note either, and would wait for good.
         const isOrphan =
           reach === "here" && state === "running" && job && !readClaim(sessionPaths(host.home, sessionId), job);
         if (isOrphan) follow(sessionId, job, workflowId);

@@ -2,16 +2,25 @@ import { sleep, workflowInfo } from "@temporalio/workflow";
 import type { ClusterActivities } from "../contract/cluster.ts";
 import { hostActivities } from "../session/proxy.ts";
 import type { SessionState } from "../session/state.ts";
+import type { HostOutage } from "./outage.ts";
 
 const FIRST_PAUSE_MS = 500;
 /** Each try lengthens the history, and a host may be away for days. */
 const LONGEST_PAUSE_MS = 300_000;
 
+/** The machine that holds a session's files. */
+export interface SessionHost {
+  /** Its task queue. In a cluster, the shared one until the session is placed. */
+  queue: string;
+  name: string | null;
+  outage: HostOutage | null;
+}
+
 export const clusterActivities = (): ClusterActivities => hostActivities(workflowInfo().taskQueue);
 
 /** Until it has a host, a session has no files, and any worker can do what little there is to do for it. */
-export const needsHost = ({ plan, hostQueue }: SessionState): boolean =>
-  plan.placement !== undefined && hostQueue === workflowInfo().taskQueue;
+export const needsHost = ({ plan, host }: SessionState): boolean =>
+  plan.placement !== undefined && host.queue === workflowInfo().taskQueue;
 
 /** Gives the session a host, and waits for as long as there is none, or until `orElse` holds. */
 export async function place(state: SessionState, orElse: () => boolean = () => false): Promise<void> {
@@ -20,9 +29,11 @@ export async function place(state: SessionState, orElse: () => boolean = () => f
     const pin = state.plan.placement?.pin;
     const chosen = await clusterActivities().place({ sessionId, kind, pin });
     if (chosen) {
-      Object.assign(state, { hostQueue: chosen.queue, host: chosen.name, note: null });
+      state.host.queue = chosen.queue;
+      state.host.name = chosen.name;
+      state.note = null;
     } else {
-      state.note = `It waits for a host${pin === undefined ? "" : ` with the name or label ${pin}`}, since none is up.`;
+      state.note = { is: "awaiting-host", pin };
       await sleep(pause);
     }
   }

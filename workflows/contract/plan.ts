@@ -26,6 +26,20 @@ export interface StepPlan
   digest: string;
 }
 
+/** The workflows' own limits. No fleet file sets them, but a test's plan may shorten them. */
+export const LIMITS = {
+  /** A new worker replays each seat's history before it can act, so a seat rolls over after this many events. */
+  historyEvents: 1000,
+  /** After this long, a note says that the agent has not reported that it is ready. */
+  readyOverdueMs: 60_000,
+  /** After this long, a note says that the agent has not taken its message. */
+  deliveryOverdueMs: 15_000,
+};
+
+export type Limits = typeof LIMITS;
+
+export const limitsOf = (plan: Plan): Limits => ({ ...LIMITS, ...plan.limits });
+
 /** The small part of a configuration that decisions rest on. The rest stays in the store. */
 export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumable" | "decisionTimeoutMs"> {
   config: ConfigRef;
@@ -38,4 +52,5 @@ export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumabl
   suspendAfterMs?: number;
   heartbeat?: { when: Heartbeat["when"]; command: boolean };
   restart: "on-failure" | "always" | "never";
+  limits?: Partial<Limits>;
 }

@@ -4,7 +4,14 @@ import type { Activity, JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 import type { Lineage } from "./snapshots.ts";
 
-export const SIGNALS = { order: "order", message: "message", decide: "decide", job: "job", visit: "visit" } as const;
+export const SIGNALS = {
+  order: "order",
+  message: "message",
+  decide: "decide",
+  job: "job",
+  visit: "visit",
+  rollOver: "rollOver",
+} as const;
 export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint" } as const;
 
 /** The answer to the `forkPoint` query. */
@@ -70,6 +77,8 @@ export interface Timing {
 
 /** What a session says of itself. The client checks it against the host before it shows it. */
 export interface SessionView {
+  /** Of the state behind it. A view that Holdfast 0.1.0 published has none. */
+  format?: number;
   sessionId: string;
   fleet: string;
   name: string;

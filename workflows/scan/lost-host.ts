@@ -1,16 +1,18 @@
 import { type CancellationScope, condition } from "@temporalio/workflow";
-import { letGo } from "../cluster/let-go.ts";
-import { awaitLoss } from "../cluster/silence.ts";
+import { abandonHost } from "../cluster/abandon-host.ts";
+import { awaitLoss } from "../cluster/outage.ts";
 import type { RepoEnding } from "../contract/scans.ts";
 import type { Usage } from "../contract/usage.ts";
+import type { Format1State } from "../format-1.ts";
 import { goFresh } from "../session/conversation.ts";
-import { withdrawDecision } from "../session/decision.ts";
+import { openDecision, withdrawDecision } from "../session/decision.ts";
+import { enterLaunching } from "../session/phase.ts";
 import type { Session } from "../session/session.ts";
 import type { SessionState } from "../session/state.ts";
 
 /** What a scan carries from its lost host into its next history. */
 export interface Move {
-  state: SessionState;
+  state: SessionState | Format1State;
   atBase?: boolean;
   usage: Usage | null;
   /** It had come to this, and has only to record it. */
@@ -27,15 +29,15 @@ export function endingAfterMove(ending: RepoEnding | undefined, isCancelled: boo
 export async function leaveLostHost(session: Session, scope: CancellationScope): Promise<SessionState> {
   const { state } = session;
   for (;;) {
-    const silence = await awaitLoss(state);
+    const outage = await awaitLoss(state);
     // One that awaits a decision has nothing running, and its conversation may yet come back.
-    await condition(() => state.silence !== silence || state.decision === null || scope.consideredCancelled);
-    if (state.silence !== silence) continue;
-    silence.verdict = { do: "fresh", by: null };
-    return letGo(session, "discard", (moved) => {
+    await condition(() => state.host.outage !== outage || !openDecision(state) || scope.consideredCancelled);
+    if (state.host.outage !== outage) continue;
+    outage.verdict = { do: "fresh", by: null };
+    return abandonHost(session, "discard", (moved) => {
       withdrawDecision(moved);
-      if (moved.conversation) goFresh(moved, { reason: "host-lost", by: null });
-      moved.phase = "launching";
+      if (moved.conversations.current) goFresh(moved, { reason: "host-lost", by: null });
+      enterLaunching(moved);
     });
   }
 }

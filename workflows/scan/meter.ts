@@ -1,6 +1,7 @@
 import { condition } from "@temporalio/workflow";
 import { sumUsage, type Usage } from "../contract/usage.ts";
-import { isAgentUp, type SessionState } from "../session/state.ts";
+import { isAgentUp } from "../session/phase.ts";
+import type { SessionState } from "../session/state.ts";
 
 /** Between two writes of a running agent's usage, so that a chatty one does not swell the history. */
 const SAVE_GAP_MS = 5000;
@@ -18,13 +19,13 @@ export function usageMeter(state: SessionState, earlier: Usage | null, write: (u
   const byLaunch = new Map<string, Usage | null>([["earlier", earlier]]);
   const isGone = (): boolean => !isAgentUp(state);
   const hasNews = (): boolean => {
-    const { key = "", status } = state.launch?.report ?? {};
+    const { key = "", status } = state.phase.launch?.report ?? {};
     return JSON.stringify(status?.usage ?? null) !== JSON.stringify(byLaunch.get(key) ?? null);
   };
 
   async function save(): Promise<void> {
-    if (!state.launch || !hasNews()) return;
-    const { key, status } = state.launch.report;
+    if (!state.phase.launch || !hasNews()) return;
+    const { key, status } = state.phase.launch.report;
     const total = sumUsage([...new Map(byLaunch).set(key, status.usage).values()]);
     if (total) await write(total);
     byLaunch.set(key, status.usage);

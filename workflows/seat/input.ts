@@ -1,31 +1,58 @@
 import type { Order, SessionView, UpOrder } from "../contract/session.ts";
-import { tellOfConversation } from "../session/conversation.ts";
-import { emit, newSession, type SessionState } from "../session/state.ts";
+import { type Format1State, migrateState } from "../format-1.ts";
+import type { Conversations } from "../session/conversation.ts";
+import { emit } from "../session/journal.ts";
+import { addNotice } from "../session/notices.ts";
+import { FORMAT, newSession, type SessionState } from "../session/state.ts";
+import { viewOf } from "../session/view.ts";
 
-/** The argument of the `seat` workflow, at its start and at each roll-over. */
-export interface SeatInput {
-  state: SessionState;
-  orders: Order[];
+/** What a fork is made from. */
+export interface ForkSource {
+  parent: Pick<SessionView, "name" | "sessionId" | "host" | "lineage">;
+  origin: NonNullable<Conversations["origin"]>;
+  /** The fork works in its parent's files, and not in a clone of its own. */
+  inPlace: boolean;
 }
 
-export function firstInput(order: UpOrder, later: Order[] = []): SeatInput {
-  return { state: { ...newSession("seat", order.identity, order.plan), obeyed: [order.id] }, orders: later };
+/** What a client gives in order to begin a session. `id` is that of the order which this carries out. */
+export interface SeatStart extends Pick<UpOrder, "id" | "identity" | "plan"> {
+  format: typeof FORMAT;
+  fork?: ForkSource;
+  /** Orders that were accepted behind it. */
+  later?: Order[];
 }
 
-export function forkInput(
-  { id, identity, plan }: Pick<UpOrder, "id" | "identity" | "plan">,
-  parent: SessionView & { inPlace: boolean },
-  origin: SessionState["origin"],
-): SeatInput {
+/** The argument of the `seat` workflow: a start, or the state that a roll-over carries. */
+export type SeatInput = SeatStart | { state: SessionState } | { state: Format1State; orders: Order[] };
+
+export function seatStart({ id, identity, plan }: Pick<UpOrder, "id" | "identity" | "plan">): SeatStart {
+  return { format: FORMAT, id, identity, plan };
+}
+
+export function stateOf(input: SeatInput): SessionState {
+  if ("orders" in input) return migrateState(input.state, input.orders);
+  if ("state" in input) return input.state;
+  const state = newSession("seat", input.identity, input.plan);
+  state.orders.done = [input.id];
+  state.orders.waiting = input.later ?? [];
+  if (input.fork) beginAsFork(state, input.fork);
+  return state;
+}
+
+/** The memo to start the workflow with, so that the seat is listed before any worker has run it. */
+export const firstView = (input: SeatInput): SessionView => viewOf(stateOf(input));
+
+function beginAsFork(state: SessionState, { parent, origin, inPlace }: ForkSource): void {
   const depth = (parent.lineage?.depth ?? 0) + 1;
-  const lineage = { parent: parent.name, root: parent.lineage?.root ?? parent.name, depth };
-  const state = { ...newSession("seat", identity, plan), host: parent.host, lineage, origin, obeyed: [id] };
+  state.conversations.lineage = { parent: parent.name, root: parent.lineage?.root ?? parent.name, depth };
+  state.conversations.origin = origin;
+  state.host.name = parent.host;
   emit(state, "session:fork", { parent: parent.name, parentSessionId: parent.sessionId, depth });
-  const files = parent.inPlace ? "You work in the same files." : "Your workspace is a new clone, without its changes.";
-  tellOfConversation(
-    state,
-    `is a fork of ${parent.name}'s, and you are now ${identity.name}. ${parent.name} goes on by itself, and does not ` +
-      `see what is said here. ${files}`,
-  );
-  return { state, orders: [] };
+  const files = inPlace ? "You work in the same files." : "Your workspace is a new clone, without its changes.";
+  addNotice(state, {
+    about: "conversation",
+    text:
+      `This conversation is a fork of ${parent.name}'s, and you are now ${state.name}. ${parent.name} goes on by ` +
+      `itself, and does not see what is said here. ${files}`,
+  });
 }

@@ -1,72 +1,69 @@
-import { CancellationScope, defineSignal, isCancellation, setHandler } from "@temporalio/workflow";
-import { type Order, SIGNALS, type UpOrder } from "../contract/session.ts";
+import type { Order, UpOrder } from "../contract/session.ts";
 import { endBoot } from "../session/boot.ts";
+import { pinLatestAgent } from "../session/conversation.ts";
 import { withdrawDecision } from "../session/decision.ts";
+import { emit } from "../session/journal.ts";
 import { closeLaunch } from "../session/launch.ts";
+import { enterLaunching, enterStopped } from "../session/phase.ts";
+import { resetCrashCounters } from "../session/recovery.ts";
 import type { Session } from "../session/session.ts";
 import { forgetRequiredFailures } from "../session/setup.ts";
 import { snapshotAtStop } from "../session/snapshots.ts";
-import { emit, forgive, type SessionState } from "../session/state.ts";
+import type { SessionState } from "../session/state.ts";
+import { forgetSteps } from "../session/step.ts";
 import { withdrawHeartbeat } from "./heartbeat.ts";
 import { settleDelivery } from "./messages.ts";
 
-const OBEYED_KEPT = 64;
+const DONE_KEPT = 64;
 
-/** The orders that wait. The first stays here until it is carried out. */
+/** What people have asked of a seat. */
 export interface Orders {
+  /** The first stays here until it is carried out. */
   waiting: Order[];
-  /** Does the work, or drops it wherever it stands as soon as an order comes. */
-  unlessOrdered(work: () => Promise<void>): Promise<void>;
+  /** The ids of the last ones that were carried out. */
+  done: string[];
+  /** Someone has come to attach since the agent became idle. */
+  visited: boolean;
 }
 
-export function acceptOrders(state: SessionState, waiting: Order[]): Orders {
-  let current: CancellationScope | undefined;
-  setHandler(defineSignal<[Order?]>(SIGNALS.order), (order) => {
-    if (!order || !["up", "down", "rm"].includes(order.do)) return;
-    if (state.obeyed.includes(order.id) || waiting.some(({ id }) => id === order.id)) return;
-    if (waiting.length === 0 && isAlreadySo(state, order)) return acknowledge(state, order);
-    waiting.push(order);
-    current?.cancel();
-  });
-  return {
-    waiting,
-    async unlessOrdered(work) {
-      current = new CancellationScope();
-      try {
-        await current.run(work);
-      } catch (error) {
-        if (!isCancellation(error) || waiting.length === 0) throw error;
-      }
-      current = undefined;
-    },
-  };
+/** Queues the order, and says whether it did. A repeat, or an order that would change nothing, is not queued. */
+export function acceptOrder(state: SessionState, order: Order | undefined): boolean {
+  const { waiting, done } = state.orders;
+  if (!order || !["up", "down", "rm"].includes(order.do)) return false;
+  if (done.includes(order.id) || waiting.some(({ id }) => id === order.id)) return false;
+  if (waiting.length === 0 && isAlreadySo(state, order)) {
+    acknowledge(state, order.id);
+    return false;
+  }
+  waiting.push(order);
+  return true;
 }
 
-export async function obey(session: Session, order: Order): Promise<void> {
+export async function applyOrder(session: Session, order: Order): Promise<void> {
   const { state } = session;
   if (!isAlreadySo(state, order)) {
     if (order.do === "up") await up(session, order);
     else await down(session);
   }
-  acknowledge(state, order);
+  acknowledge(state, order.id);
 }
 
 const disturbs = ({ restart, rerunSetup }: UpOrder): boolean => restart || rerunSetup;
 
-function isAlreadySo({ phase, launch, plan }: SessionState, order: Order): boolean {
+function isAlreadySo({ phase: { is: phase, launch }, plan }: SessionState, order: Order): boolean {
   if (order.do !== "up") return order.do === "down" && phase === "stopped";
   // While there is no agent to disturb, an edited file takes effect: it may be the cure for what holds the seat up.
   const takesEdit = (!launch || launch.closed) && order.plan.definition !== plan.definition;
   return (phase === "running" || (phase === "launching" && !takesEdit)) && !disturbs(order);
 }
 
-function acknowledge(state: SessionState, { id }: Order): void {
-  state.obeyed = [...state.obeyed, id].slice(-OBEYED_KEPT);
+function acknowledge({ orders }: SessionState, id: string): void {
+  orders.done = [...orders.done, id].slice(-DONE_KEPT);
 }
 
 async function up(session: Session, order: UpOrder): Promise<void> {
   const { state } = session;
-  if (state.phase === "deciding" && !disturbs(order)) {
+  if (state.phase.is === "deciding" && !disturbs(order)) {
     // The question stands. Whatever the answer starts, it starts from the newest file.
     state.plan = order.plan;
     return;
@@ -74,21 +71,22 @@ async function up(session: Session, order: UpOrder): Promise<void> {
   await halt(session);
   state.plan = order.plan;
   // Asking for a restart is how a person moves a conversation to an edited preset or another backend.
-  if (order.restart && state.pinned.agent.name === order.plan.agent.name) {
-    state.pinned = { config: order.plan.config, agent: order.plan.agent };
-  }
-  if (order.rerunSetup) state.steps = [];
+  if (order.restart && state.conversations.pinned.agent.name === order.plan.agent.name) pinLatestAgent(state);
+  if (order.rerunSetup) forgetSteps(state);
   forgetRequiredFailures(state);
-  forgive(state);
-  state.phase = "launching";
+  resetCrashCounters(state.crashes);
+  state.note = null;
+  enterLaunching(state);
 }
 
 async function down(session: Session): Promise<void> {
-  const wasRunning = session.state.phase === "running";
+  const { state } = session;
+  const wasRunning = state.phase.is === "running";
   await halt(session);
-  Object.assign(session.state, { phase: "stopped", note: null });
-  emit(session.state, "session:stop", { reason: "down" });
-  if (wasRunning) await snapshotAtStop(session.state);
+  state.note = null;
+  enterStopped(state);
+  emit(state, "session:stop", { reason: "down" });
+  if (wasRunning) await snapshotAtStop(state);
 }
 
 /** Brings the seat to rest from wherever an order found it. */

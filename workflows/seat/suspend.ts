@@ -1,32 +1,30 @@
-import { CancellationScope, condition, defineSignal, setHandler } from "@temporalio/workflow";
-import { SIGNALS } from "../contract/session.ts";
+import { CancellationScope, condition } from "@temporalio/workflow";
 import { hasBackgroundWork } from "../session/background.ts";
 import { endBoot } from "../session/boot.ts";
-import { absorbAgentReport } from "../session/conversation.ts";
-import { closeLaunch } from "../session/launch.ts";
+import { emit } from "../session/journal.ts";
+import { absorbAgentReport, closeLaunch, type Launch } from "../session/launch.ts";
+import { enterLaunching, enterSuspended } from "../session/phase.ts";
 import { codeOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { snapshotAtStop } from "../session/snapshots.ts";
-import { emit, type SessionState, sandboxOf } from "../session/state.ts";
+import { type SessionState, sandboxOf } from "../session/state.ts";
 import { activityOf } from "../session/view.ts";
 
 /** `attach` signals before it joins, which revives a suspended seat and keeps a running one up. */
-export function acceptVisits(state: SessionState): void {
-  setHandler(defineSignal<[{ sessionId?: string }?]>(SIGNALS.visit), (visit) => {
-    if (visit?.sessionId === state.sessionId) state.visited = true;
-  });
+export function acceptVisit(state: SessionState, visit: { sessionId?: string } | undefined): void {
+  if (visit?.sessionId === state.sessionId) state.orders.visited = true;
 }
 
 /** Waits until `isNeeded` holds, or suspends the agent once it has been idle for `suspend_after`. */
-export async function idleUntil(session: Session, isNeeded: () => boolean): Promise<void> {
+export async function idleUntil(session: Session, launch: Launch, isNeeded: () => boolean): Promise<void> {
   const { state, host } = session;
   const { suspendAfterMs } = state.plan;
   await condition(() => isNeeded() || (suspendAfterMs !== undefined && canSuspend(state)));
-  if (isNeeded() || suspendAfterMs === undefined || !state.launch) return;
+  if (isNeeded() || suspendAfterMs === undefined) return;
 
-  state.visited = false;
-  const { key, offset } = state.launch.report;
-  const hasStirred = (): boolean => isNeeded() || state.visited || state.launch?.report.offset !== offset;
+  state.orders.visited = false;
+  const { key, offset } = launch.report;
+  const hasStirred = (): boolean => isNeeded() || state.orders.visited || launch.report.offset !== offset;
   if (await condition(hasStirred, suspendAfterMs)) return;
   const hasVisitors = await host.hasVisitors(sandboxOf(state)).catch((error) => {
     if (!codeOf(error)) throw error;
@@ -40,8 +38,8 @@ export async function idleUntil(session: Session, isNeeded: () => boolean): Prom
 
 /** Only an agent that is known to be idle, and that can come back without a decision and with no step begun anew. */
 function canSuspend(state: SessionState): boolean {
-  const { conversation, pinned } = state;
-  const canReturn = Boolean(conversation?.token) || conversation?.content === "none";
+  const { current, pinned } = state.conversations;
+  const canReturn = Boolean(current?.token) || current?.content === "none";
   return (
     activityOf(state) === "idle" && pinned.agent.conversation === "resumable" && canReturn && !hasBackgroundWork(state)
   );
@@ -51,13 +49,14 @@ async function suspend(session: Session): Promise<void> {
   const { state } = session;
   await endBoot(session);
   closeLaunch(state, { onPurpose: true });
-  state.phase = "suspended";
+  enterSuspended(state);
   emit(state, "session:suspend");
   await snapshotAtStop(state);
 }
 
 export async function awaitRevival(state: SessionState, orElse: () => boolean): Promise<void> {
-  const isWanted = (): boolean => state.queue.length > 0 || state.opening !== null || state.visited;
+  const { messages, orders } = state;
+  const isWanted = (): boolean => messages.queue.length > 0 || messages.opening !== null || orders.visited;
   await condition(() => isWanted() || orElse());
-  if (isWanted()) state.phase = "launching";
+  if (isWanted()) enterLaunching(state);
 }

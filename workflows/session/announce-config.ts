@@ -1,16 +1,17 @@
 import { condition, sleep } from "@temporalio/workflow";
 import { needsHost } from "../cluster/place.ts";
+import { emit } from "./journal.ts";
 import { codeOf } from "./proxy.ts";
 import type { Session } from "./session.ts";
-import { emit, type SessionState } from "./state.ts";
+import type { SessionState } from "./state.ts";
 
 const REMEMBERED = 50;
 const RETRY_MS = 30_000;
 /** How long a session's end waits for a write that may be blocked for good. */
 const PATIENCE_MS = 5000;
 
-const isDue = ({ plan, announced, over }: SessionState): boolean =>
-  plan.emitConfig && !over && !announced.includes(plan.definition);
+const isDue = ({ plan, journal, sandbox }: SessionState): boolean =>
+  plan.emitConfig && !sandbox.isEnding && !journal.announced.includes(plan.definition);
 
 /**
  * Emits `session:config` once for each distinct configuration, beside the session. The event is numbered only when
@@ -28,8 +29,8 @@ export async function announceConfigs({ state, host }: Session): Promise<never> 
       await sleep(RETRY_MS);
       continue;
     }
-    state.announced = [...state.announced, definition].slice(-REMEMBERED);
-    if (!state.over) emit(state, "session:config", { definition });
+    state.journal.announced = [...state.journal.announced, definition].slice(-REMEMBERED);
+    if (!state.sandbox.isEnding) emit(state, "session:config", { definition });
   }
 }
 

@@ -3,8 +3,8 @@ import type { StepPlan } from "../contract/plan.ts";
 import { BootEnded } from "./boot.ts";
 import { codeOf, reasonOf } from "./proxy.ts";
 import type { Session } from "./session.ts";
-import type { SessionState, StepRecord } from "./state.ts";
-import { failStep, findRecord, RequiredStepFailed, runStep } from "./step.ts";
+import type { SessionState } from "./state.ts";
+import { failStep, findRecord, RequiredStepFailed, runStep, type StepRecord } from "./step.ts";
 import { lap } from "./timings.ts";
 
 const SECRET_RETRY_MS = 3000;
@@ -44,7 +44,7 @@ export async function joinBackground(state: SessionState, names: readonly string
   for (const name of names) {
     const record = findRecord(state, name);
     if (record && !record.outcome) {
-      await condition(() => record.outcome !== null || state.steps.some((step) => wasCutOff(state, step.record)));
+      await condition(() => record.outcome !== null || state.setup.steps.some((step) => wasCutOff(state, step.record)));
       if (!record.outcome) throw new BootEnded();
       lap(state, `setup: ${name}`);
     }
@@ -53,10 +53,10 @@ export async function joinBackground(state: SessionState, names: readonly string
 }
 
 export const hasBackgroundWork = (state: SessionState): boolean =>
-  state.steps.some(({ record }) => isUnderWay(state, record));
+  state.setup.steps.some(({ record }) => isUnderWay(state, record));
 
-function isUnderWay({ boot, over }: SessionState, record: StepRecord | undefined): boolean {
-  return !over && boot !== null && record?.outcome === null && record.beside?.boot === boot.key;
+function isUnderWay({ sandbox: { boot, isEnding } }: SessionState, record: StepRecord | undefined): boolean {
+  return !isEnding && boot !== null && record?.outcome === null && record.beside?.boot === boot.key;
 }
 
 const wasCutOff = (state: SessionState, record: StepRecord): boolean =>
@@ -69,7 +69,7 @@ async function tend(session: Session, step: StepPlan): Promise<void> {
   const beside = record?.beside;
   if (!record || !beside) return;
   const isOutdated = (): boolean =>
-    state.over || state.boot?.key !== beside.boot || findRecord(state, step.name) !== record;
+    state.sandbox.isEnding || state.sandbox.boot?.key !== beside.boot || findRecord(state, step.name) !== record;
 
   const scope = new CancellationScope();
   try {

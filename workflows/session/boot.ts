@@ -1,8 +1,20 @@
 import type { OpenSandbox } from "../contract/activities.ts";
 import { hasEnded } from "../contract/jobs.ts";
-import { absorbAgentReport } from "./conversation.ts";
+import { emit } from "./journal.ts";
+import { absorbAgentReport } from "./launch.ts";
 import type { Session } from "./session.ts";
-import { emit, newKey, sandboxOf } from "./state.ts";
+import { newKey, sandboxOf } from "./state.ts";
+import { forgetSteps } from "./step.ts";
+
+export interface SandboxState {
+  /** Changes when its files are made anew. */
+  identity: string | null;
+  boot: { key: string; announced: boolean } | null;
+  /** Variables for every job. */
+  env: Record<string, string>;
+  /** The session's end has begun, so the work that runs beside it stops. */
+  isEnding: boolean;
+}
 
 /** The boot ended under the work in hand. That work is taken up again in the next. */
 export class BootEnded extends Error {
@@ -11,15 +23,16 @@ export class BootEnded extends Error {
 
 /** Sees to it that the sandbox exists and a boot of it lives. */
 export async function openSandbox({ state, host }: Session): Promise<OpenSandbox> {
-  state.boot ??= { key: newKey(state, "boot"), announced: false };
-  const { boot } = state;
+  const { sandbox } = state;
+  sandbox.boot ??= { key: newKey(state, "boot"), announced: false };
+  const { boot } = sandbox;
   const opened = await host.openSandbox(sandboxOf(state));
   if (!opened) throw new BootEnded();
 
-  const isNew = state.sandbox !== opened.identity;
-  if (isNew) state.steps = [];
-  state.sandbox = opened.identity;
-  state.host = opened.host;
+  const isNew = sandbox.identity !== opened.identity;
+  if (isNew) forgetSteps(state);
+  sandbox.identity = opened.identity;
+  state.host.name = opened.host;
   if (!boot.announced) emit(state, "sandbox:ready", { host: opened.host, new: isNew });
   boot.announced = true;
   return opened;
@@ -27,9 +40,10 @@ export async function openSandbox({ state, host }: Session): Promise<OpenSandbox
 
 /** Ends every process of the sandbox. No new boot is named before this, so two never live at once. */
 export async function endBoot({ state, host }: Session): Promise<void> {
-  if (!state.boot) return;
-  const job = state.launch && !hasEnded(state.launch.report.state) ? state.launch.report.key : null;
+  if (!state.sandbox.boot) return;
+  const { launch } = state.phase;
+  const job = launch && !hasEnded(launch.report.state) ? launch.report.key : null;
   const report = await host.endBoot(sandboxOf(state), job);
-  state.boot = null;
+  state.sandbox.boot = null;
   if (report) absorbAgentReport(state, report);
 }

@@ -2,17 +2,17 @@ import { sleep } from "@temporalio/workflow";
 import type { OpenSandbox, Probe } from "../contract/activities.ts";
 import type { Reason } from "../contract/decisions.ts";
 import { BootEnded, endBoot, openSandbox } from "./boot.ts";
-import { goFresh, holdToken } from "./conversation.ts";
+import { goFresh, holdToken, pinLatestAgent } from "./conversation.ts";
 import { EXPLANATIONS, requestDecision } from "./decision.ts";
-import { inherit } from "./fork.ts";
+import { emit } from "./journal.ts";
 import { planFork, planResume, planStart, startAgent } from "./launch.ts";
+import { enterFailed, enterStopped } from "./phase.ts";
 import { codeOf, reasonOf } from "./proxy.ts";
 import { type Facts, nextMove } from "./recovery.ts";
-import { RestoreFailed, restoreChosen } from "./restore.ts";
 import type { Session } from "./session.ts";
 import { RequiredStepFailed, setUp } from "./setup.ts";
-import { snapshotAtStop } from "./snapshots.ts";
-import { emit, type SessionState, sandboxOf } from "./state.ts";
+import { inheritConversation, RestoreFailed, restoreChosen, snapshotAtStop } from "./snapshots.ts";
+import { type SessionState, sandboxOf } from "./state.ts";
 import { lap, startStopwatch } from "./timings.ts";
 
 const SECRET_RETRY_MS = 3000;
@@ -31,18 +31,18 @@ export async function bringUp(session: Session): Promise<void> {
     const code = codeOf(error);
     if (error instanceof BootEnded) {
       await endBoot(session);
-      state.notBefore = Date.now() + BOOT_RETRY_MS;
+      state.crashes.notBefore = Date.now() + BOOT_RETRY_MS;
     } else if (error instanceof RestoreFailed) {
       await ask(session, "resume-failed", error.message);
     } else if (code === "missing-secret") {
-      state.note = `${reasonOf(error)} Holdfast keeps trying.`;
-      state.notBefore = Date.now() + SECRET_RETRY_MS;
-    } else if (code === "missing-program" && state.conversation) {
+      state.note = { is: "awaiting-secret", cause: reasonOf(error) };
+      state.crashes.notBefore = Date.now() + SECRET_RETRY_MS;
+    } else if (code === "missing-program" && state.conversations.current) {
       await ask(session, "pinned-unavailable", reasonOf(error));
     } else if (code || error instanceof RequiredStepFailed) {
       await endBoot(session);
-      Object.assign(state, { phase: "failed", note: reasonOf(error) });
-      emit(state, "session:failed", { error: state.note });
+      enterFailed(state, reasonOf(error));
+      emit(state, "session:failed", { error: reasonOf(error) });
     } else {
       throw error;
     }
@@ -51,7 +51,7 @@ export async function bringUp(session: Session): Promise<void> {
 
 async function makeMove(session: Session): Promise<void> {
   const { state } = session;
-  if (state.launch && !state.launch.closed) {
+  if (state.phase.launch && !state.phase.launch.closed) {
     await backOff(state);
     return launch(session);
   }
@@ -69,33 +69,35 @@ async function makeMove(session: Session): Promise<void> {
 
   switch (move.do) {
     case "resume":
-      await awaitTurn(session);
+      await awaitLaunchGap(session);
       planResume(state);
       return launch(session);
     case "start":
-      if (state.origin) return fork(session, state.origin.token);
+      if (state.conversations.origin) return fork(session, state.conversations.origin.token);
       if (move.wasEmpty) emit(state, "session:fresh", { reason: "nothing-to-lose", by: null });
-      state.conversation = null;
+      state.conversations.current = null;
       if (await pinLatest(session)) opened = undefined;
       opened ??= await prepare(session);
-      await awaitTurn(session);
+      await awaitLaunchGap(session);
       planStart(state, opened.freshToken);
       await launch(session);
-      if (move.wasEmpty) state.note = "It was started anew, since nothing had been said to it.";
+      if (move.wasEmpty) state.note = { is: "remark", text: "It was started anew, since nothing had been said to it." };
       return;
     case "fresh":
       return goFresh(state, { reason: move.reason, by: "when_unresumable" });
     case "ask":
-      return ask(session, move.reason, probe?.missing ?? (await lastWords(session, move.reason)));
+      return ask(session, move.reason, probe?.missing ?? (await outputTail(session, move.reason)));
     case "stop":
       return stop(session, move.reason);
     default:
-      state.phase = "stopped";
+      enterStopped(state);
   }
 }
 
 function factsOf(state: SessionState, probe: Probe | null): Facts {
-  const { kind, plan, pinned, conversation, ending, failedResumes } = state;
+  const { kind, plan } = state;
+  const { pinned, current: conversation } = state.conversations;
+  const { ending, failedResumes, recent } = state.crashes;
   const owner = pinned.agent.name === plan.agent.name ? "own" : "foreign";
   return {
     kind,
@@ -103,7 +105,7 @@ function factsOf(state: SessionState, probe: Probe | null): Facts {
     whenUnresumable: plan.whenUnresumable,
     ending,
     failedResumes,
-    crashes: state.recentEndings.filter(({ crash }) => crash).length,
+    crashes: recent.filter(({ crash }) => crash).length,
     conversation: conversation && {
       resumable: pinned.agent.conversation === "resumable",
       reportsTurns: pinned.agent.reportsTurns,
@@ -123,38 +125,38 @@ async function prepare(session: Session): Promise<OpenSandbox> {
 
 async function fork(session: Session, parentToken: string): Promise<void> {
   await prepare(session);
-  await inherit(session);
-  await awaitTurn(session);
+  await inheritConversation(session);
+  await awaitLaunchGap(session);
   planFork(session.state, parentToken);
   await launch(session);
 }
 
 async function askApp({ state, host }: Session): Promise<Probe> {
-  const { token = null, startedBy = "" } = state.conversation ?? {};
+  const { token = null, startedBy = "" } = state.conversations.current ?? {};
   const probe = await host.probe(sandboxOf(state), { token, startedBy });
   if (!probe) throw new BootEnded();
   lap(state, "probe");
-  if (probe.listed && !state.conversation?.token) holdToken(state, probe.listed, "listed");
+  if (probe.listed && !state.conversations.current?.token) holdToken(state, probe.listed, "listed");
   return probe;
 }
 
 /** A new conversation takes the newest agent and backend. Says whether that cost the boot. */
 async function pinLatest(session: Session): Promise<boolean> {
   const { state } = session;
-  if (state.pinned.config === state.plan.config) return false;
+  if (state.conversations.pinned.config === state.plan.config) return false;
   await endBoot(session);
-  state.pinned = { config: state.plan.config, agent: state.plan.agent };
+  pinLatestAgent(state);
   return true;
 }
 
 async function launch(session: Session): Promise<void> {
-  if (session.state.launch) await startAgent(session, session.state.launch);
+  if (session.state.phase.launch) await startAgent(session, session.state.phase.launch);
   lap(session.state, "launch");
   session.state.note = null;
 }
 
 async function backOff(state: SessionState): Promise<void> {
-  await pause(state, state.notBefore - Date.now());
+  await pause(state, state.crashes.notBefore - Date.now());
 }
 
 async function pause(state: SessionState, ms: number): Promise<void> {
@@ -164,14 +166,16 @@ async function pause(state: SessionState, ms: number): Promise<void> {
 }
 
 /** After a reboot every seat comes back at once, and agents that start together race on a shared login. */
-async function awaitTurn({ state, host }: Session): Promise<void> {
-  if (state.kind !== "seat" || state.ending?.by !== "loss" || state.pinned.agent.conversation === "none") return;
+async function awaitLaunchGap({ state, host }: Session): Promise<void> {
+  const isAgent = state.conversations.pinned.agent.conversation !== "none";
+  if (state.kind !== "seat" || state.crashes.ending?.by !== "loss" || !isAgent) return;
   await pause(state, await host.reserveLaunch(sandboxOf(state)));
 }
 
-async function lastWords({ state, host }: Session, reason: Reason): Promise<string> {
-  if (!state.launch || state.launch.strayed || (reason !== "crash-loop" && reason !== "resume-failed")) return "";
-  const output = await host.lastOutput(state.sessionId, state.launch.report.key);
+async function outputTail({ state, host }: Session, reason: Reason): Promise<string> {
+  const { launch } = state.phase;
+  if (!launch || launch.resumedWrongConversation || (reason !== "crash-loop" && reason !== "resume-failed")) return "";
+  const output = await host.lastOutput(state.sessionId, launch.report.key);
   return output && `Its last output:\n${output}`;
 }
 
@@ -183,9 +187,11 @@ async function ask(session: Session, reason: Reason, detail: string): Promise<vo
 async function stop(session: Session, reason: Reason | "exited"): Promise<void> {
   const { state } = session;
   await endBoot(session);
-  const exit = state.ending?.by === "itself" ? `It exited with code ${state.ending.code}.` : "Its sandbox was lost.";
-  state.note = reason === "exited" ? exit : `Stopped by when_unresumable: ${EXPLANATIONS[reason]}.`;
-  state.phase = "stopped";
+  const { ending } = state.crashes;
+  const exit = ending?.by === "itself" ? `It exited with code ${ending.code}.` : "Its sandbox was lost.";
+  const text = reason === "exited" ? exit : `Stopped by when_unresumable: ${EXPLANATIONS[reason]}.`;
+  state.note = { is: "remark", text };
+  enterStopped(state);
   emit(state, "session:stop", { reason });
-  if (reason === "exited" && state.ending?.by === "itself" && state.ending.code === 0) await snapshotAtStop(state);
+  if (reason === "exited" && ending?.by === "itself" && ending.code === 0) await snapshotAtStop(state);
 }

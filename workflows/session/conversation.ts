@@ -1,37 +1,93 @@
-import { isNewer, type JobReport } from "../contract/jobs.ts";
-import { absorbDenials } from "./denials.ts";
-import { emit, type SessionState } from "./state.ts";
+import { condition, sleep } from "@temporalio/workflow";
+import type { ConfigRef } from "../contract/config.ts";
+import type { AgentTraits } from "../contract/plan.ts";
+import type { LaunchKind } from "../contract/session.ts";
+import type { Lineage } from "../contract/snapshots.ts";
+import { setOpening } from "../seat/messages.ts";
+import { emit } from "./journal.ts";
+import type { Launch } from "./launch.ts";
+import { dropNotice } from "./notices.ts";
+import { isAgentUp } from "./phase.ts";
+import { codeOf } from "./proxy.ts";
+import type { Session } from "./session.ts";
+import type { KeptSnapshot } from "./snapshots.ts";
+import { type SessionState, sandboxOf } from "./state.ts";
 
 /** How often the app's listing is tried after a launch, a message or a turn. */
-export const LISTINGS = 4;
+const LISTINGS = 4;
 
-/** Takes in a report of the agent's job, and follows the conversation that it names. */
-export function absorbAgentReport(state: SessionState, report: JobReport): void {
-  absorbDenials(state, report);
-  const { launch, conversation } = state;
-  if (launch?.report.key !== report.key || launch.closed || !isNewer(report, launch.report)) return;
-  const before = launch.report.status;
-  const { status } = report;
-  launch.report = { ...report, denials: undefined };
+export interface Conversation {
+  /** The key of the job that began it. */
+  startedBy: string;
+  token: string | null;
+  /** `switched`: the app moved here, as with /clear, and has had no turn since. It may have been here before. */
+  content: "none" | "switched" | "some";
+  /** The snapshot that a person chose, until it is back in place. */
+  restore?: KeptSnapshot;
+  /** The number of the snapshot that was put back, until the agent has resumed it. */
+  restored?: number;
+}
 
-  if (launch.resume && status.firstConversation !== null && status.firstConversation !== launch.token) {
-    launch.strayed = true;
-  }
-  if (!conversation || launch.strayed) return;
+export interface Conversations {
+  /** The configuration whose agent and backend the current conversation began with. */
+  pinned: { config: ConfigRef; agent: AgentTraits };
+  current: Conversation | null;
+  /** The conversation that a fork's own begins from, and whether it comes as a copy or lies in a shared home. */
+  origin: { token: string; copied: boolean } | null;
+  lineage: Lineage | null;
+  lastLaunch: LaunchKind | null;
+  /** What the launch of the next new conversation will be called. */
+  nextLaunch: "started" | "fresh";
+  /** How many more times to look for a token in the app's listing. */
+  listingsLeft: number;
+}
 
+export function pinLatestAgent({ conversations, plan }: SessionState): void {
+  conversations.pinned = { config: plan.config, agent: plan.agent };
+}
+
+/** The job `startedBy` begins a new conversation. A plain command or a scanner has none. */
+export function beginConversation(state: SessionState, startedBy: string, { fork }: { fork: boolean }): void {
+  const { conversations } = state;
+  // A scan's prompt is said with the launch.
+  const content = state.kind === "scan" ? "some" : "none";
+  const isAgent = conversations.pinned.agent.conversation !== "none";
+  conversations.current = isAgent ? { startedBy, token: null, content } : null;
+  conversations.lastLaunch = fork ? "forked" : conversations.nextLaunch;
+  if (!fork) conversations.nextLaunch = "started";
+}
+
+/** The job that was to begin the conversation never ran. */
+export function undoBeginning({ conversations }: SessionState): void {
+  conversations.current = null;
+  if (conversations.lastLaunch === "fresh") conversations.nextLaunch = "fresh";
+}
+
+export function noteResumed(state: SessionState): void {
+  state.conversations.lastLaunch = "resumed";
+  delete state.conversations.current?.restored;
+  emit(state, "session:resume");
+}
+
+/** Something may have been said in the conversation, so it is no longer replaced unasked. */
+export function noteContent({ conversations: { current } }: SessionState): void {
+  if (current) current.content = "some";
+}
+
+/** Follows the agent into the conversation that its last report names. */
+export function followConversation(state: SessionState, launch: Launch): void {
+  const { current } = state.conversations;
+  const { status } = launch.report;
+  if (!current) return;
   const isParents = launch.fork && status.conversation === launch.token;
-  if (status.conversation !== null && status.conversation !== conversation.token && !isParents) {
-    if (status.conversation !== status.firstConversation && !(launch.fork && conversation.token === null)) {
-      conversation.content = "switched";
-      state.origin = null;
+  if (status.conversation !== null && status.conversation !== current.token && !isParents) {
+    if (status.conversation !== status.firstConversation && !(launch.fork && current.token === null)) {
+      current.content = "switched";
+      state.conversations.origin = null;
     }
     holdToken(state, status.conversation, "reported");
   }
-  if (status.conversationHasTurns) conversation.content = "some";
-  if (status.turnsEnded > before.turnsEnded) {
-    state.listings = LISTINGS;
-    state.snapshots.asked++;
-  }
+  if (status.conversationHasTurns) noteContent(state);
 }
 
 export function holdToken(
@@ -39,23 +95,50 @@ export function holdToken(
   token: string,
   source: "assigned" | "reported" | "listed" | "given",
 ): void {
-  if (!state.conversation) return;
-  state.conversation.token = token;
+  if (!state.conversations.current) return;
+  state.conversations.current.token = token;
   emit(state, "token:captured", { source });
 }
 
 /** Leaves the conversation behind, with its files untouched. The next launch begins another. */
 export function goFresh(state: SessionState, details: { reason: string; by: string | null }): void {
-  Object.assign(state, { conversation: null, origin: null, nextLaunch: "fresh", failedResumes: 0, opening: null });
-  state.notices = state.notices.filter((notice) => !notice.startsWith(SUBJECT));
-  // Or the new conversation would be judged, before it has begun, by how the old one ended.
-  if (state.kind === "scan") state.ending = null;
+  const { conversations, crashes } = state;
+  conversations.current = null;
+  conversations.origin = null;
+  conversations.nextLaunch = "fresh";
+  crashes.failedResumes = 0;
+  // Clear a scan's last exit, or its report would be judged before the new conversation has begun.
+  if (state.kind === "scan") crashes.ending = null;
+  setOpening(state, null);
+  dropNotice(state, { about: "conversation" });
   emit(state, "session:fresh", details);
 }
 
-const SUBJECT = "This conversation";
+/** The app may have saved its conversation by now, so its listing is worth trying again. */
+export function renewListings({ conversations }: SessionState): void {
+  conversations.listingsLeft = LISTINGS;
+}
 
-/** A notice that takes the place of any earlier one about the conversation, and is dropped with it. */
-export function tellOfConversation(state: SessionState, news: string): void {
-  state.notices = [...state.notices.filter((notice) => !notice.startsWith(SUBJECT)), `${SUBJECT} ${news}`];
+/** For as long as the session lives: looks for a missing token in the app's listing, off the path of any message. */
+export async function captureFromListing({ state, host }: Session): Promise<never> {
+  const { conversations } = state;
+  const isWanted = (): boolean =>
+    conversations.pinned.agent.lists &&
+    conversations.current?.token === null &&
+    state.phase.is === "running" &&
+    isAgentUp(state);
+  for (;;) {
+    await condition(() => isWanted() && conversations.listingsLeft > 0);
+    const left = conversations.listingsLeft;
+    await condition(() => conversations.listingsLeft > left, 500 * 3 ** (LISTINGS - left));
+    if (conversations.listingsLeft > left) await sleep(500);
+    conversations.listingsLeft = Math.max(0, conversations.listingsLeft - 1);
+
+    const { current } = conversations;
+    if (!current || !isWanted()) continue;
+    const probe = await host.probe(sandboxOf(state), { token: null, startedBy: current.startedBy }).catch((error) => {
+      if (!codeOf(error)) throw error;
+    });
+    if (probe?.listed && conversations.current === current && !current.token) holdToken(state, probe.listed, "listed");
+  }
 }

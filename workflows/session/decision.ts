@@ -1,9 +1,26 @@
-import { type Answer, type Choice, decisionId, type Reason } from "../contract/decisions.ts";
-import { goFresh, holdToken } from "./conversation.ts";
-import { CRASH_LIMIT, CRASH_WINDOW_MS } from "./recovery.ts";
-import { emit, forgive, type KeptSnapshot, type SessionState, snapshotsOfConversation } from "./state.ts";
+import { condition } from "@temporalio/workflow";
+import {
+  type Answer,
+  type Choice,
+  type Decision,
+  decisionId,
+  type Reason,
+  type Verdict,
+} from "../contract/decisions.ts";
+import { goFresh, holdToken, noteContent, pinLatestAgent } from "./conversation.ts";
+import { emit } from "./journal.ts";
+import { enterDeciding, enterLaunching, enterStopped } from "./phase.ts";
+import { CRASH_LIMIT, CRASH_WINDOW_MS, resetCrashCounters } from "./recovery.ts";
+import { type KeptSnapshot, snapshotsOfConversation } from "./snapshots.ts";
+import type { SessionState } from "./state.ts";
 
 const VERDICTS_KEPT = 20;
+
+export interface Decisions {
+  /** A question that is open while the agent may live. One for which nothing runs is in the phase `deciding`. */
+  live: Decision | null;
+  verdicts: Verdict[];
+}
 
 export const EXPLANATIONS: Record<Reason, string> = {
   "host-lost": "its host no longer answers",
@@ -16,102 +33,133 @@ export const EXPLANATIONS: Record<Reason, string> = {
   "conversation-gone": "its conversation no longer exists",
 };
 
+export const openDecision = ({ phase, decisions }: SessionState): Decision | null =>
+  phase.is === "deciding" ? phase.decision : decisions.live;
+
+export const verdictOn = ({ decisions }: SessionState, id: string): Verdict | null =>
+  decisions.verdicts.find(({ decision }) => decision === id) ?? null;
+
+/** Asks what to do about an agent that cannot be resumed. Nothing runs until the answer. */
 export function requestDecision(state: SessionState, reason: Reason, detail: string): void {
   const lacksToken = reason === "no-token" || reason === "token-mismatch";
   const choices: Choice[] = ["fresh", "retry", "stop", ...(lacksToken && takesToken(state) ? ["token" as const] : [])];
   const snapshot = reason === "conversation-gone" || reason === "resume-failed" ? snapshotToOffer(state) : undefined;
   if (snapshot) choices.push("restore");
-  const id = decisionId(state.sessionId, ++state.counter);
-  const message = `${state.name}: ${EXPLANATIONS[reason]}, so nothing was started.${detail && `\n${detail}`}`;
-  const { fleet, name } = state;
-  state.decision = {
-    id,
-    fleet,
-    name,
-    reason,
-    message,
-    choices,
-    since: new Date().toISOString(),
-    snapshotAt: snapshot?.at,
-  };
-  state.phase = "deciding";
+  const message = `${EXPLANATIONS[reason]}, so nothing was started.${detail && `\n${detail}`}`;
+  enterDeciding(state, newDecision(state, { reason, message, choices, snapshotAt: snapshot?.at }));
+  state.decisions.live = null;
   state.note = null;
-  emit(state, "decision:requested", { decision: id, reason });
 }
 
 /** The seat keeps its phase: its agent may well be at work, and is adopted if the host returns first. */
 export function requestHostLost(state: SessionState): void {
-  const { phase, host } = state;
-  requestDecision(
-    state,
-    "host-lost",
+  const { name: host } = state.host;
+  const message =
+    `${EXPLANATIONS["host-lost"]}, so nothing was started.\n` +
     `Its agent may still be running on ${host}. If ${host} returns first, the seat goes on and this is withdrawn.\n` +
-      `fresh starts over on another host, and leaves the workspace and the conversation behind on ${host}.`,
-  );
-  state.phase = phase;
+    `fresh starts over on another host, and leaves the workspace and the conversation behind on ${host}.`;
+  state.decisions.live = newDecision(state, { reason: "host-lost", message, choices: ["fresh", "retry", "stop"] });
+  state.note = null;
 }
 
-export function withdrawHostLost(state: SessionState): void {
-  const { phase } = state;
-  if (state.decision?.reason === "host-lost") withdrawDecision(state);
-  state.phase = phase;
+function newDecision(state: SessionState, question: Omit<Decision, "id" | "fleet" | "name" | "since">): Decision {
+  const { fleet, name } = state;
+  const id = decisionId(state.sessionId, ++state.counter);
+  emit(state, "decision:requested", { decision: id, reason: question.reason });
+  return { id, fleet, name, ...question, message: `${name}: ${question.message}`, since: new Date().toISOString() };
 }
 
 /** The newest. After one that did not help, the one before it, and after the oldest the newest again. */
 function snapshotToOffer(state: SessionState): KeptSnapshot | undefined {
   const snapshots = snapshotsOfConversation(state);
-  return snapshots.findLast(({ number }) => number < (state.conversation?.restored ?? 0)) ?? snapshots.at(-1);
+  const restored = state.conversations.current?.restored ?? 0;
+  return snapshots.findLast(({ number }) => number < restored) ?? snapshots.at(-1);
+}
+
+/** Waits until a person has answered, the time for that is up, or `orElse` holds. */
+export async function awaitDecision(state: SessionState, orElse: () => boolean = () => false): Promise<void> {
+  const decision = openDecision(state);
+  const { decisionTimeoutMs } = state.plan;
+  if (!decision) return;
+  const isOver = (): boolean => openDecision(state) !== decision || orElse();
+  if (decisionTimeoutMs === undefined) return condition(isOver);
+
+  const left = Date.parse(decision.since) + decisionTimeoutMs - Date.now();
+  if (await condition(isOver, Math.max(1, left))) return;
+  takeAnswer(state, { decision: decision.id, choice: "stop", by: "decision_timeout" });
 }
 
 /** Applies the first valid answer to the open decision. Any other changes nothing. */
-export function takeAnswer(state: SessionState, answer: Partial<Answer>): void {
-  const { decision } = state;
+export function takeAnswer(state: SessionState, answer: Partial<Answer> | undefined): void {
+  const decision = openDecision(state);
+  if (!decision || answer?.decision !== decision.id || !answer.choice) return;
   const { choice, token } = answer;
-  if (!decision || answer.decision !== decision.id || !choice) return;
-  if (
-    choice === "token" && decision.reason !== "host-lost"
-      ? typeof token !== "string" || !takesToken(state)
-      : !decision.choices.includes(choice)
-  )
-    return;
+  const isValid =
+    choice === "token" && state.phase.is === "deciding"
+      ? typeof token === "string" && takesToken(state)
+      : decision.choices.includes(choice);
+  if (!isValid) return;
 
   const by = shortText(answer.by);
-  close(state, choice, shortText(answer.request));
+  close(state, { decision: decision.id, choice, request: shortText(answer.request) });
   emit(state, "decision:made", { decision: decision.id, choice, by, note: shortText(answer.note) });
   if (decision.reason === "host-lost") {
-    state.silence =
+    state.host.outage =
       choice === "fresh" || choice === "stop" ? { since: 0, verdict: { do: choice, by } } : { since: Date.now() };
-    return;
+  } else {
+    recoverAsChosen(state, decision, { choice, token, by });
   }
-  forgive(state);
-  state.phase = choice === "stop" ? "stopped" : "launching";
-  if (choice === "stop") emit(state, "session:stop", { reason: "decision" });
-  if (choice === "fresh") goFresh(state, { reason: decision.reason, by });
-  if (state.conversation) {
-    const offered = state.snapshots.kept.find(({ at }) => at === decision.snapshotAt);
-    state.conversation.restore = choice === "restore" ? offered : undefined;
+}
+
+function recoverAsChosen(
+  state: SessionState,
+  { reason, snapshotAt }: Decision,
+  { choice, token, by }: { choice: Choice; token?: string; by: string | null },
+): void {
+  resetCrashCounters(state.crashes);
+  state.note = null;
+  if (choice === "stop") {
+    enterStopped(state);
+    emit(state, "session:stop", { reason: "decision" });
+  } else {
+    enterLaunching(state);
   }
-  if (choice === "token" && token && state.conversation) {
-    state.pinned = { config: state.plan.config, agent: state.plan.agent };
-    state.conversation.content = "some";
+  if (choice === "fresh") goFresh(state, { reason, by });
+  const { current } = state.conversations;
+  if (!current) return;
+  current.restore = choice === "restore" ? state.snapshots.kept.find(({ at }) => at === snapshotAt) : undefined;
+  if (choice === "token" && token) {
+    pinLatestAgent(state);
+    noteContent(state);
     holdToken(state, token, "given");
   }
 }
 
+/** Withdraws whatever is asked, and leaves the session stopped. */
 export function withdrawDecision(state: SessionState): void {
-  if (!state.decision) return;
-  emit(state, "decision:withdrawn", { decision: state.decision.id });
-  close(state, null, null);
-  state.phase = "stopped";
+  const decision = openDecision(state);
+  if (!decision) return;
+  withdraw(state, decision);
+  enterStopped(state);
 }
 
-function close(state: SessionState, choice: Choice | null, request: string | null): void {
-  if (state.decision) state.verdicts.push({ decision: state.decision.id, choice, request });
-  state.verdicts = state.verdicts.slice(-VERDICTS_KEPT);
-  state.decision = null;
+/** Withdraws a live decision that has one of these reasons. The session keeps its phase. */
+export function withdrawLiveDecision(state: SessionState, ...reasons: Reason[]): void {
+  const { live } = state.decisions;
+  if (live && reasons.includes(live.reason)) withdraw(state, live);
 }
 
-const takesToken = ({ plan, conversation }: SessionState): boolean =>
-  conversation !== null && plan.agent.conversation === "resumable";
+function withdraw(state: SessionState, { id }: Decision): void {
+  emit(state, "decision:withdrawn", { decision: id });
+  close(state, { decision: id, choice: null, request: null });
+}
+
+function close({ decisions }: SessionState, verdict: Verdict): void {
+  decisions.verdicts = [...decisions.verdicts, verdict].slice(-VERDICTS_KEPT);
+  decisions.live = null;
+}
+
+const takesToken = ({ plan, conversations }: SessionState): boolean =>
+  conversations.current !== null && plan.agent.conversation === "resumable";
 
 const shortText = (value: unknown): string | null => (typeof value === "string" ? value.slice(0, 500) : null);

@@ -1,88 +1,129 @@
 import { condition } from "@temporalio/workflow";
-import { NO_STATUS } from "../contract/jobs.ts";
+import { isNewer, type JobReport, NO_STATUS } from "../contract/jobs.ts";
+import { limitsOf } from "../contract/plan.ts";
+import { setOpening } from "../seat/messages.ts";
 import { endBoot } from "./boot.ts";
-import { absorbAgentReport, holdToken, LISTINGS } from "./conversation.ts";
-import { absorbLeftOut } from "./left-out.ts";
-import { CRASH_WINDOW_MS, FAILED_RESUME_LIMIT, restartDelayMs } from "./recovery.ts";
+import {
+  beginConversation,
+  followConversation,
+  holdToken,
+  noteResumed,
+  renewListings,
+  undoBeginning,
+} from "./conversation.ts";
+import { absorbDenials, emit } from "./journal.ts";
+import { absorbLeftOut } from "./notices.ts";
+import { enterLaunching, enterRunning, isAgentUp } from "./phase.ts";
+import { countEnding, countReady, countRestart, type Ending } from "./recovery.ts";
 import type { Session } from "./session.ts";
-import { type Ending, emit, isAgentUp, type Launch, newKey, type SessionState, sandboxOf } from "./state.ts";
+import { askForSnapshot } from "./snapshots.ts";
+import { newKey, type SessionState, sandboxOf } from "./state.ts";
 import { stopStopwatch } from "./timings.ts";
 
 const ALIVE_IS_READY_MS = 1000;
-const READY_OVERDUE_MS = 60_000;
 /** Some apps name their conversation only at the first prompt, so a resume cannot wait for that for good. */
 const ID_PATIENCE_MS = 3000;
 
+/** One job of the agent. */
+export interface Launch {
+  resume: boolean;
+  /** Its token is the parent's. */
+  fork?: boolean;
+  token: string | null;
+  report: JobReport;
+  ready: boolean;
+  /** It declares `ready`, and is long overdue with it. */
+  readyOverdue: boolean;
+  resumedWrongConversation: boolean;
+  /** Its end has been counted and announced. */
+  closed: boolean;
+}
+
 /** Records a launch in a new conversation. The token is held before the job can exist, so no crash loses it. */
 export function planStart(state: SessionState, freshToken: string | null): void {
-  const key = planLaunch(state, false, freshToken);
-  const isAgent = state.pinned.agent.conversation !== "none";
-  // A scan's prompt is said with the launch.
-  const content = state.kind === "scan" ? "some" : "none";
-  state.conversation = isAgent ? { startedBy: key, token: null, content } : null;
+  beginConversation(state, planLaunch(state, { resume: false, token: freshToken }), { fork: false });
   if (freshToken) holdToken(state, freshToken, "assigned");
-  state.opening = state.plan.hasPrompt ? { kind: "prompt" } : null;
-  state.lastLaunch = state.nextLaunch;
-  state.nextLaunch = "started";
+  setOpening(state, state.plan.hasPrompt ? "prompt" : null);
 }
 
 /** A fork's own token comes from the app. Until the fork has had a turn, it can be made again with nothing lost. */
 export function planFork(state: SessionState, parentToken: string): void {
-  state.conversation = { startedBy: planLaunch(state, false, parentToken), token: null, content: "none" };
-  if (state.launch) state.launch.fork = true;
-  state.lastLaunch = "forked";
+  beginConversation(state, planLaunch(state, { resume: false, token: parentToken, fork: true }), { fork: true });
 }
 
 export function planResume(state: SessionState): void {
-  planLaunch(state, true, state.conversation?.token ?? null);
+  planLaunch(state, { resume: true, token: state.conversations.current?.token ?? null });
 }
 
-function planLaunch(state: SessionState, resume: boolean, token: string | null): string {
+function planLaunch(state: SessionState, how: Pick<Launch, "resume" | "token" | "fork">): string {
   const key = newKey(state, "agent");
-  const report = { key, state: { is: "absent" as const }, offset: 0, status: NO_STATUS };
-  state.launch = { resume, token, report, ready: false, silent: false, strayed: false, closed: false };
-  state.listings = LISTINGS;
-  if (state.ending) state.restarts++;
+  enterLaunching(state, {
+    ...how,
+    report: { key, state: { is: "absent" }, offset: 0, status: NO_STATUS },
+    ready: false,
+    readyOverdue: false,
+    resumedWrongConversation: false,
+    closed: false,
+  });
+  renewListings(state);
+  countRestart(state.crashes);
   return key;
 }
 
 /** Starts or adopts the job of the planned launch. */
-export async function startAgent({ state, host }: Session, { report, resume, token, fork }: Launch): Promise<void> {
-  const wentWithout = state.leftOut.map(({ server }) => server);
+export async function startAgent({ state, host }: Session, launch: Launch): Promise<void> {
+  const { report, resume, token, fork } = launch;
+  const wentWithout = state.notices.leftOut.map(({ server }) => server);
   const { leftOut, ...started } = await host.launch(sandboxOf(state), report.key, { resume, token, fork, wentWithout });
   absorbAgentReport(state, started);
   absorbLeftOut(state, leftOut, { resume });
-  state.phase = "running";
+  enterRunning(state, launch);
+}
+
+/** Takes in a report of the agent's job. That of another job can only bring refused connections. */
+export function absorbAgentReport(state: SessionState, report: JobReport): void {
+  absorbDenials(state, report);
+  const { launch } = state.phase;
+  if (launch?.report.key !== report.key || launch.closed || !isNewer(report, launch.report)) return;
+  const before = launch.report;
+  const { status } = report;
+  launch.report = { ...report, denials: undefined };
+
+  if (launch.resume && status.firstConversation !== null && status.firstConversation !== launch.token) {
+    launch.resumedWrongConversation = true;
+  }
+  if (!state.conversations.current || launch.resumedWrongConversation) return;
+  followConversation(state, launch);
+  if (status.turnsEnded > before.status.turnsEnded) {
+    renewListings(state);
+    askForSnapshot(state);
+  }
 }
 
 /** Waits until the agent is ready, and has resumed the right conversation, or is gone. */
-export async function awaitReady(state: SessionState): Promise<void> {
-  const { launch } = state;
-  const { reportsReady, reportsConversation } = state.pinned.agent;
-  if (!launch || launch.ready) return;
+export async function awaitReady(state: SessionState, launch: Launch): Promise<void> {
+  const { reportsReady, reportsConversation } = state.conversations.pinned.agent;
+  const { readyOverdueMs } = limitsOf(state.plan);
+  if (launch.ready) return;
   const isGone = (): boolean => !isAgentUp(state);
   const hasSaidReady = (): boolean => launch.report.status.ready || (state.kind === "scan" && hasSetToWork(launch));
 
   if (state.kind === "scan" && launch.resume) await condition(() => isGone() || hasSaidReady(), ALIVE_IS_READY_MS);
   if (state.kind === "seat" && !reportsReady) await condition(isGone, ALIVE_IS_READY_MS);
-  if (state.kind === "seat" && reportsReady && !(await condition(() => isGone() || hasSaidReady(), READY_OVERDUE_MS))) {
-    launch.silent = true;
-    state.note = "It has not reported that it is ready, so its messages wait. Attach to see why.";
+  if (state.kind === "seat" && reportsReady && !(await condition(() => isGone() || hasSaidReady(), readyOverdueMs))) {
+    launch.readyOverdue = true;
+    state.note = { is: "awaiting-ready" };
     await condition(() => isGone() || hasSaidReady());
     state.note = null;
   }
   const isNamed = (): boolean => isGone() || launch.report.status.firstConversation !== null;
   if (launch.resume && reportsConversation && !isNamed()) await condition(isNamed, ID_PATIENCE_MS);
-  if (launch.strayed || (isGone() && !hasSaidReady())) return;
+  if (launch.resumedWrongConversation || (isGone() && !hasSaidReady())) return;
 
   launch.ready = true;
-  state.ending = null;
-  state.failedResumes = 0;
+  countReady(state.crashes);
   stopStopwatch(state);
-  if (!launch.resume) return;
-  state.lastLaunch = "resumed";
-  delete state.conversation?.restored;
-  emit(state, "session:resume");
+  if (launch.resume) noteResumed(state);
 }
 
 /** A headless agent takes no message, so it need not say that it is ready. */
@@ -91,40 +132,32 @@ function hasSetToWork({ report: { state: end, status } }: Launch): boolean {
 }
 
 /** Ends what is left of an agent that is no longer up. */
-export async function clearAgent(session: Session): Promise<void> {
-  const { launch } = session.state;
+export async function clearAgent(session: Session, launch: Launch): Promise<void> {
   // Only a runner that recorded an exit has also ended the agent's other processes.
-  if (launch && (launch.strayed || launch.report.state.is !== "exited")) await endBoot(session);
+  if (launch.resumedWrongConversation || launch.report.state.is !== "exited") await endBoot(session);
 }
 
 /** Counts and announces the end of the agent's job, once. */
 export function closeLaunch(state: SessionState, { onPurpose }: { onPurpose: boolean }): void {
-  const { launch } = state;
+  const { launch } = state.phase;
   if (!launch || launch.closed) return;
   launch.closed = true;
   const { state: end, status } = launch.report;
+  const { resumedWrongConversation } = launch;
   const ending: Ending =
     end.is === "exited" ? { by: "itself", code: end.code, timedOut: end.timedOut } : { by: "loss" };
 
   if (end.is === "refused") {
-    if (!launch.resume) state.conversation = null;
-    if (!launch.resume && state.lastLaunch === "fresh") state.nextLaunch = "fresh";
+    if (!launch.resume) undoBeginning(state);
     return;
   }
-  const how = ending.by === "itself" ? "exited" : onPurpose || launch.strayed ? "stopped" : "lost";
+  const how = ending.by === "itself" ? "exited" : onPurpose || resumedWrongConversation ? "stopped" : "lost";
   emit(state, "agent:exit", { how, code: ending.by === "itself" ? ending.code : null });
   const wasMidTurn =
     status.activity === "working" || (status.activity !== "idle" && status.turnsStarted > status.turnsEnded);
-  if (wasMidTurn && !launch.strayed) state.opening ??= { kind: "continue" };
+  if (wasMidTurn && !resumedWrongConversation && !state.messages.opening) setOpening(state, "continue");
   if (onPurpose) return;
 
-  if (launch.strayed) Object.assign(state, { failedResumes: FAILED_RESUME_LIMIT, lastLaunch: null });
-  else if (launch.resume && !launch.ready && ending.by === "itself") state.failedResumes++;
-  const now = Date.now();
-  state.recentEndings = [
-    ...state.recentEndings.filter(({ at }) => at > now - CRASH_WINDOW_MS).slice(-50),
-    { at: now, crash: end.is === "exited" ? end.code !== 0 : end.is === "lost" && end.alone === true },
-  ];
-  state.ending = ending;
-  state.notBefore = now + restartDelayMs(state.recentEndings.length, ending);
+  if (resumedWrongConversation) state.conversations.lastLaunch = null;
+  countEnding(state.crashes, launch, ending);
 }

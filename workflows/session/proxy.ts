@@ -24,12 +24,10 @@ const ON_ANY_HOST: readonly PropertyKey[] = ["record", "nextTime"];
  * The activities of whichever host the session has when each is called. Once it has given that host up, they wait for
  * good: its next history would not know of what they started.
  */
-export function activitiesOf<T extends object>(session: Pick<SessionState, "hostQueue" | "silence">): T {
+export function activitiesOf<T extends object>({ host }: Pick<SessionState, "host">): T {
   function activity(name: PropertyKey): unknown {
     if (ON_ANY_HOST.includes(name)) return Reflect.get(hostActivities(workflowInfo().taskQueue), name);
-    return session.silence?.verdict
-      ? () => new Promise(() => {})
-      : Reflect.get(hostActivities(session.hostQueue), name);
+    return host.outage?.verdict ? () => new Promise(() => {}) : Reflect.get(hostActivities(host.queue), name);
   }
   return new Proxy({} as T, { get: (_, name) => activity(name) });
 }

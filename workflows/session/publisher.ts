@@ -1,6 +1,7 @@
 import { CancellationScope, condition, upsertMemo } from "@temporalio/workflow";
 import type { SessionActivities } from "../contract/activities.ts";
 import { type SessionView, VIEW_MEMO } from "../contract/session.ts";
+import { openDecision } from "./decision.ts";
 import type { SessionState } from "./state.ts";
 import { stateNameOf, viewOf } from "./view.ts";
 
@@ -15,10 +16,14 @@ const BATCH = 40;
  * rest also finds the events that led there. Gives a function that waits until both have caught up.
  */
 export function startPublisher(state: SessionState, host: SessionActivities): () => Promise<void> {
+  const { journal, conversations, crashes } = state;
   let shown = "";
   let hurry = false;
   const isPlainScan = (): boolean =>
-    state.kind === "scan" && state.pinned.agent.conversation === "none" && state.restarts === 0 && !state.decision;
+    state.kind === "scan" &&
+    conversations.pinned.agent.conversation === "none" &&
+    crashes.restarts === 0 &&
+    !openDecision(state);
   const isInTransit = (): boolean => isPlainScan() || ["starting", "restarting"].includes(stateNameOf(state));
   // Each view costs the server a write to its index, so a scanner's waits with its events until it runs.
   const isUrgent = (): boolean => (isPlainScan() ? shown === "" || stateNameOf(state) === "running" : isInTransit());
@@ -31,26 +36,26 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
 
   async function showViews(): Promise<never> {
     for (;;) {
-      await condition(() => isStale() && (isUrgent() || state.unrecorded.length === 0));
+      await condition(() => isStale() && (isUrgent() || journal.unrecorded.length === 0));
       show(viewOf(state));
     }
   }
 
   async function recordEvents(): Promise<never> {
     for (;;) {
-      await condition(() => state.unrecorded.length > 0);
+      await condition(() => journal.unrecorded.length > 0);
       const gatherMs = isPlainScan() ? SCANNER_GATHER_MS : GATHER_MS;
       if (isInTransit() && !hurry) await condition(() => !isInTransit() || hurry, gatherMs);
-      const batch = state.unrecorded.slice(0, BATCH);
-      await host.record(batch, state.decision);
-      state.unrecorded.splice(0, batch.length);
+      const batch = journal.unrecorded.slice(0, BATCH);
+      await host.record(batch, openDecision(state));
+      journal.unrecorded.splice(0, batch.length);
     }
   }
 
   void CancellationScope.nonCancellable(() => Promise.all([showViews(), recordEvents()]));
   return async () => {
     hurry = true;
-    await condition(() => state.unrecorded.length === 0 && !isStale());
+    await condition(() => journal.unrecorded.length === 0 && !isStale());
     hurry = false;
   };
 }

@@ -1,7 +1,8 @@
 import type { Existence } from "../contract/activities.ts";
 import type { Reason } from "../contract/decisions.ts";
 import type { Plan } from "../contract/plan.ts";
-import type { Conversation, Ending } from "./state.ts";
+import type { Conversation } from "./conversation.ts";
+import type { Launch } from "./launch.ts";
 
 export const CRASH_LIMIT = 5;
 export const CRASH_WINDOW_MS = 10 * 60_000;
@@ -9,6 +10,19 @@ export const FAILED_RESUME_LIMIT = 2;
 
 /** How a shell reports SIGHUP, SIGKILL and SIGTERM. */
 const KILLED = [129, 137, 143];
+
+export type Ending = { by: "itself"; code: number; timedOut: boolean } | { by: "loss" };
+
+/** How the agent's launches have ended. */
+export interface Crashes {
+  /** How the agent last ended, until it runs again or a person has answered for it. */
+  ending: Ending | null;
+  recent: { at: number; crash: boolean }[];
+  failedResumes: number;
+  restarts: number;
+  /** The time before which the next launch does not begin. */
+  notBefore: number;
+}
 
 export interface Facts extends Pick<Plan, "restart" | "whenUnresumable"> {
   kind: "seat" | "scan";
@@ -78,4 +92,34 @@ function isEmpty({ content, reportsTurns }: NonNullable<Facts["conversation"]>, 
 export function restartDelayMs(recentEndings: number, ending: Ending): number {
   if (recentEndings <= 1) return 0;
   return Math.min(250 * 2 ** (recentEndings - 2), ending.by === "loss" ? 2000 : 30_000);
+}
+
+/** Counts a launch that ended without being told to. */
+export function countEnding(crashes: Crashes, launch: Launch, ending: Ending): void {
+  if (launch.resumedWrongConversation) crashes.failedResumes = FAILED_RESUME_LIMIT;
+  else if (launch.resume && !launch.ready && ending.by === "itself") crashes.failedResumes++;
+  const now = Date.now();
+  const end = launch.report.state;
+  crashes.recent = [
+    ...crashes.recent.filter(({ at }) => at > now - CRASH_WINDOW_MS).slice(-50),
+    { at: now, crash: end.is === "exited" ? end.code !== 0 : end.is === "lost" && end.alone === true },
+  ];
+  crashes.ending = ending;
+  crashes.notBefore = now + restartDelayMs(crashes.recent.length, ending);
+}
+
+export function countRestart(crashes: Crashes): void {
+  if (crashes.ending) crashes.restarts++;
+}
+
+export function countReady(crashes: Crashes): void {
+  crashes.ending = null;
+  crashes.failedResumes = 0;
+}
+
+/** A person has looked at the trouble so far, so none of it counts against the next launch. */
+export function resetCrashCounters(crashes: Crashes): void {
+  countReady(crashes);
+  crashes.recent = [];
+  crashes.notBefore = 0;
 }

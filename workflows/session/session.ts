@@ -1,24 +1,19 @@
-import {
-  ApplicationFailure,
-  CancellationScope,
-  condition,
-  defineQuery,
-  defineSignal,
-  setHandler,
-} from "@temporalio/workflow";
-import { heedHost } from "../cluster/silence.ts";
+import { ApplicationFailure, CancellationScope, condition, defineSignal, setHandler } from "@temporalio/workflow";
+import { watchHostOutage } from "../cluster/outage.ts";
 import type { SessionActivities } from "../contract/activities.ts";
-import type { Answer, Verdict } from "../contract/decisions.ts";
+import type { EventDetails } from "../contract/events.ts";
 import { hasEnded, type JobReport, type JobState } from "../contract/jobs.ts";
-import { type ForkPoint, type JobNews, QUERIES, SIGNALS } from "../contract/session.ts";
-import { announceConfigs } from "./announce-config.ts";
+import type { JobNews } from "../contract/session.ts";
+import { announceConfigs, awaitAnnouncement } from "./announce-config.ts";
 import { runBackgroundSteps } from "./background.ts";
-import { absorbAgentReport } from "./conversation.ts";
-import { takeAnswer } from "./decision.ts";
-import { absorbDenials } from "./denials.ts";
+import { endBoot } from "./boot.ts";
+import { withdrawDecision } from "./decision.ts";
+import { absorbDenials, emit } from "./journal.ts";
+import { absorbAgentReport, closeLaunch } from "./launch.ts";
+import { enterStopped } from "./phase.ts";
 import { activitiesOf } from "./proxy.ts";
 import { startPublisher } from "./publisher.ts";
-import type { SessionState } from "./state.ts";
+import { type SessionState, sandboxOf } from "./state.ts";
 
 /** A session in a running workflow: what seats and scans share. */
 export interface Session {
@@ -26,6 +21,8 @@ export interface Session {
   host: SessionActivities;
   /** Starts or adopts a job with `start`, and waits for its end with no activity running. */
   runJob(key: string, start: () => Promise<JobReport | null>): Promise<JobState | null>;
+  /** Takes in what the watcher signals. */
+  absorbNews(news: Partial<JobNews> | undefined): void;
   /** Resolves once the journal and the view have caught up. */
   published(): Promise<void>;
 }
@@ -34,27 +31,16 @@ export function openSession(state: SessionState): Session {
   const host = activitiesOf<SessionActivities>(state);
   const awaited = new Map<string, JobState | undefined>();
 
-  // An unsealed payload decodes to a marker that has none of the fields that these handlers look for.
-  setHandler(defineSignal<[Partial<JobNews>?]>(SIGNALS.job), (news) => {
-    if (news?.sessionId !== state.sessionId || !news.report) return;
-    const { report } = news;
-    absorbAgentReport(state, report);
-    if (awaited.has(report.key) && hasEnded(report.state)) awaited.set(report.key, report.state);
-  });
-  setHandler(defineSignal<[Partial<Answer>?]>(SIGNALS.decide), (answer) => takeAnswer(state, answer ?? {}));
-  setHandler(
-    defineQuery<Verdict | null, [string]>(QUERIES.verdict),
-    (id) => state.verdicts.find(({ decision }) => decision === id) ?? null,
-  );
-  setHandler(defineQuery<ForkPoint>(QUERIES.forkPoint), () => ({
-    token: state.conversation?.token ?? null,
-    hostQueue: state.hostQueue,
-  }));
-
   const session: Session = {
     state,
     host,
     published: startPublisher(state, host),
+    absorbNews(news) {
+      if (news?.sessionId !== state.sessionId || !news.report) return;
+      const { report } = news;
+      absorbAgentReport(state, report);
+      if (awaited.has(report.key) && hasEnded(report.state)) awaited.set(report.key, report.state);
+    },
     async runJob(key, start) {
       // Before the job starts: its last signal may overtake the activity's result.
       awaited.set(key, undefined);
@@ -70,9 +56,32 @@ export function openSession(state: SessionState): Session {
     },
   };
   void CancellationScope.nonCancellable(() =>
-    Promise.all([runBackgroundSteps(session), announceConfigs(session), heedHost(state)]),
+    Promise.all([runBackgroundSteps(session), announceConfigs(session), watchHostOutage(state)]),
   );
   return session;
+}
+
+/** Ends the session for good: its processes, its sandbox and its journal. */
+export async function endSession(session: Session, details: EventDetails = {}): Promise<void> {
+  const { state, host } = session;
+  withdrawDecision(state);
+  await awaitAnnouncement(state);
+  state.sandbox.isEnding = true;
+  if (state.phase.launch && !state.phase.launch.closed) await endBoot(session);
+  closeLaunch(state, { onPurpose: true });
+  await host.destroySandbox(sandboxOf(state), state.fleet);
+  state.sandbox.boot = null;
+  enterStopped(state);
+  emit(state, "session:end", details);
+  await session.published();
+}
+
+/**
+ * A payload that this home's key did not seal decodes to a marker with none of the expected fields. So a handler
+ * checks for a field before it acts.
+ */
+export function onSignal<Payload>(name: string, handler: (payload: Payload | undefined) => void): void {
+  setHandler(defineSignal<[Payload?]>(name), handler);
 }
 
 /** The embedded server takes a start from any local user. Only a holder of the key can seal an argument. */

@@ -9,12 +9,13 @@ export { RequiredStepFailed } from "./step.ts";
 /** Runs, in order, each step that has no outcome in this sandbox yet. A background step is only set going. */
 export async function setUp(session: Session): Promise<void> {
   const { state } = session;
-  state.steps = state.steps.filter(({ name }) => state.plan.steps.some((step) => step.name === name));
+  state.setup.steps = state.setup.steps.filter(({ name }) => state.plan.steps.some((step) => step.name === name));
   for (const step of state.plan.steps) {
     const record = recordOf(state, step);
     if (record.outcome) continue;
     if (step.background) {
-      if (state.boot && record.beside?.boot !== state.boot.key) record.beside = { boot: state.boot.key, cutOff: false };
+      const { boot } = state.sandbox;
+      if (boot && record.beside?.boot !== boot.key) record.beside = { boot: boot.key, cutOff: false };
     } else {
       await joinBackground(state, step.needs);
       await runStep(session, step, record);
@@ -29,5 +30,7 @@ export async function setUp(session: Session): Promise<void> {
 /** The next `up` tries a required step again. An optional one keeps its failure. */
 export function forgetRequiredFailures(state: SessionState): void {
   const isRequired = (name: string): boolean => state.plan.steps.some((step) => step.name === name && step.required);
-  state.steps = state.steps.filter(({ name, record }) => !(record.outcome === "failed" && isRequired(name)));
+  state.setup.steps = state.setup.steps.filter(
+    ({ name, record }) => !(record.outcome === "failed" && isRequired(name)),
+  );
 }

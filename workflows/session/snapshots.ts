@@ -1,13 +1,43 @@
 import { CancellationScope, condition } from "@temporalio/workflow";
-import type { SnapshotResult } from "../contract/snapshots.ts";
+import { INHERITED, type Snapshot, type SnapshotResult } from "../contract/snapshots.ts";
+import { setOpening } from "../seat/messages.ts";
+import { BootEnded } from "./boot.ts";
+import { addNotice } from "./notices.ts";
 import { codeOf, reasonOf } from "./proxy.ts";
 import type { Session } from "./session.ts";
 import { type SessionState, sandboxOf } from "./state.ts";
 
 const KEPT = 3;
 
-const canSnapshot = ({ kind, pinned, conversation }: SessionState): boolean =>
-  kind === "seat" && Boolean(pinned.agent.snapshots && conversation?.token);
+export interface KeptSnapshot extends Snapshot {
+  token: string;
+}
+
+export interface Snapshots {
+  /** The oldest first. */
+  kept: KeptSnapshot[];
+  /** A snapshot is due while fewer are `served` than were `asked` for. */
+  asked: number;
+  served: number;
+  fault: string | null;
+}
+
+export class RestoreFailed extends Error {
+  override readonly name = "RestoreFailed";
+}
+
+const canSnapshot = ({ kind, conversations: { pinned, current } }: SessionState): boolean =>
+  kind === "seat" && Boolean(pinned.agent.snapshots && current?.token);
+
+export const snapshotsOfConversation = ({ snapshots, conversations }: SessionState): KeptSnapshot[] =>
+  snapshots.kept.filter(({ token }) => token === conversations.current?.token);
+
+/** Gives the number of the snapshot that will be taken. */
+export const askForSnapshot = ({ snapshots }: SessionState): number => ++snapshots.asked;
+
+export function dropDueSnapshots({ snapshots }: SessionState): void {
+  snapshots.served = snapshots.asked;
+}
 
 /** For as long as the seat lives: takes the snapshots that are asked for, one at a time, off the path of any message. */
 export async function takeSnapshots({ state, host }: Session): Promise<never> {
@@ -15,7 +45,7 @@ export async function takeSnapshots({ state, host }: Session): Promise<never> {
   for (;;) {
     await condition(() => snapshots.served < snapshots.asked && canSnapshot(state));
     const number = snapshots.asked;
-    const token = state.conversation?.token ?? "";
+    const token = state.conversations.current?.token ?? "";
     const keep = snapshots.kept.slice(1 - KEPT);
     const result = await host.takeSnapshot(sandboxOf(state), { number, token, keep }).catch((error): SnapshotResult => {
       if (!codeOf(error)) throw error;
@@ -32,7 +62,43 @@ export async function takeSnapshots({ state, host }: Session): Promise<never> {
  * from the conversation's files.
  */
 export async function snapshotAtStop(state: SessionState): Promise<void> {
-  if (!state.launch?.ready || state.launch.strayed || !canSnapshot(state)) return;
-  const number = ++state.snapshots.asked;
+  const { launch } = state.phase;
+  if (!launch?.ready || launch.resumedWrongConversation || !canSnapshot(state)) return;
+  const number = askForSnapshot(state);
   await CancellationScope.nonCancellable(() => condition(() => state.snapshots.served >= number));
+}
+
+/** Puts back the snapshot that a person chose, if they chose one. */
+export async function restoreChosen({ state, host }: Session): Promise<void> {
+  const { snapshots } = state;
+  const conversation = state.conversations.current;
+  const chosen = conversation?.restore;
+  if (!chosen) return;
+  const { number, token, at } = chosen;
+  const isDone = await host.restoreSnapshot(sandboxOf(state), { number, token, replace: true }).catch((error) => {
+    if (!codeOf(error) || codeOf(error) === "missing-secret") throw error;
+    conversation.restore = undefined;
+    if (codeOf(error) === "not-found") snapshots.kept = snapshots.kept.filter((kept) => kept.number !== number);
+    throw new RestoreFailed(`The snapshot could not be restored. ${reasonOf(error)}`);
+  });
+  if (!isDone) throw new BootEnded();
+
+  conversation.restore = undefined;
+  conversation.restored = number;
+  // The turn that was cut off is not in the snapshot, so there is nothing to continue.
+  if (state.messages.opening?.kind === "continue") setOpening(state, null);
+  addNotice(state, {
+    about: "conversation",
+    text:
+      `This conversation was restored from a snapshot taken at ${at}. What was said after that is missing, but the ` +
+      "files in your workspace were not rolled back.",
+  });
+}
+
+/** Gives a fork's sandbox the parent's conversation, for the app to fork from. A shared home has it already. */
+export async function inheritConversation({ state, host }: Session): Promise<void> {
+  const { origin } = state.conversations;
+  if (!origin?.copied) return;
+  const request = { number: INHERITED, token: origin.token, replace: false };
+  if (!(await host.restoreSnapshot(sandboxOf(state), request))) throw new BootEnded();
 }

@@ -1,11 +1,20 @@
-import { emit, type SessionState } from "./state.ts";
+import type { Timing } from "../contract/session.ts";
+import { emit } from "./journal.ts";
+import type { SessionState } from "./state.ts";
+
+export interface Timings {
+  /** Times the launch that is under way. */
+  stopwatch: { lapAt: number; laps: Timing[] } | null;
+  /** Of the last launch that became ready. */
+  last: Timing[];
+}
 
 export function startStopwatch(state: SessionState): void {
-  state.stopwatch = { lapAt: Date.now(), laps: [] };
+  state.timings.stopwatch = { lapAt: Date.now(), laps: [] };
 }
 
 /** Books the time since the last lap to this phase. */
-export function lap({ stopwatch }: SessionState, phase: string): void {
+export function lap({ timings: { stopwatch } }: SessionState, phase: string): void {
   if (!stopwatch) return;
   const ms = Math.max(0, Date.now() - stopwatch.lapAt);
   stopwatch.lapAt = Date.now();
@@ -17,7 +26,8 @@ export function lap({ stopwatch }: SessionState, phase: string): void {
 /** The agent is ready: tells how long each phase of its launch took. */
 export function stopStopwatch(state: SessionState): void {
   lap(state, "ready");
-  state.timings = state.stopwatch?.laps ?? [];
-  state.stopwatch = null;
-  emit(state, "agent:ready", { ms: state.timings.reduce((sum, { ms }) => sum + ms, 0), timings: state.timings });
+  const laps = state.timings.stopwatch?.laps ?? [];
+  state.timings.last = laps;
+  state.timings.stopwatch = null;
+  emit(state, "agent:ready", { ms: laps.reduce((sum, { ms }) => sum + ms, 0), timings: laps });
 }

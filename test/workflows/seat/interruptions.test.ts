@@ -2,8 +2,8 @@ import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { seatWorkflowId } from "../../../workflows/contract/names.ts";
+import { LIMITS } from "../../../workflows/contract/plan.ts";
 import { SIGNALS } from "../../../workflows/contract/session.ts";
-import { HISTORY_LIMIT } from "../../../workflows/seat/roll-over.ts";
 import { eventually, type TestFleet, testHome } from "../../support/fleet.ts";
 import { agentSeat, presetFile } from "../../support/presets.ts";
 import { signal } from "../../support/processes.ts";
@@ -18,7 +18,7 @@ async function rollOver(fleet: TestFleet): Promise<void> {
   const workflowId = seatWorkflowId(fleet.name, "a");
   const runId = () => temporal(async (client) => (await client.workflow.getHandle(workflowId).describe()).runId);
   const first = await runId();
-  for (let sent = 0; sent < HISTORY_LIMIT; sent += 100) {
+  for (let sent = 0; sent < LIMITS.historyEvents; sent += 100) {
     await temporal((client) =>
       Promise.all(Array.from({ length: 100 }, () => client.workflow.getHandle(workflowId).signal(SIGNALS.job))),
     );

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { Client } from "@temporalio/client";
 import { describe, expect, test } from "vitest";
 import { seatWorkflowId } from "../../../workflows/contract/names.ts";
+import { LIMITS } from "../../../workflows/contract/plan.ts";
 import { SIGNALS } from "../../../workflows/contract/session.ts";
-import { HISTORY_LIMIT } from "../../../workflows/seat/roll-over.ts";
 import { agentPids, eventually, testHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { signal } from "../../support/processes.ts";
@@ -29,7 +29,7 @@ describe.concurrent("a seat", () => {
     await fleet.holdfast.send("a", "old", { id: "old", wait: true });
 
     // The filling has to end: the server refuses a roll-over while signals keep arriving behind it.
-    for (let filled = 0; filled < HISTORY_LIMIT; filled += 100) {
+    for (let filled = 0; filled < LIMITS.historyEvents; filled += 100) {
       const text = `message ${sent.length}`;
       sent.push(text);
       const filler = temporal((client) =>

@@ -1,0 +1,116 @@
+// All that the workflows know of Holdfast 0.1.0, whose state was one flat value. Its histories replay on today's
+// code, which begins them with the state that `migrateState` gives. A worker asks each such seat to roll over, so this
+// file can go once no upgrade from 0.1.0 is supported.
+
+import type { HostOutage } from "./cluster/outage.ts";
+import { leftOutNotice } from "./contract/briefing.ts";
+import type { Decision } from "./contract/decisions.ts";
+import type { Plan } from "./contract/plan.ts";
+import type { Order, SessionIdentity } from "./contract/session.ts";
+import type { Messages } from "./seat/messages.ts";
+import type { SandboxState } from "./session/boot.ts";
+import type { Conversations } from "./session/conversation.ts";
+import type { Decisions } from "./session/decision.ts";
+import type { Journal } from "./session/journal.ts";
+import type { Launch } from "./session/launch.ts";
+import type { Notice, Notices } from "./session/notices.ts";
+import type { Phase } from "./session/phase.ts";
+import type { Crashes } from "./session/recovery.ts";
+import type { Snapshots } from "./session/snapshots.ts";
+import { newSession, type SessionState } from "./session/state.ts";
+import type { Setup } from "./session/step.ts";
+import type { Timings } from "./session/timings.ts";
+
+export interface Format1State
+  extends SessionIdentity,
+    Pick<SandboxState, "boot" | "env">,
+    Pick<Setup, "steps">,
+    Pick<Conversations, "pinned" | "origin" | "lineage" | "lastLaunch" | "nextLaunch">,
+    Pick<Crashes, "ending" | "failedResumes" | "restarts" | "notBefore">,
+    Pick<Decisions, "verdicts">,
+    Pick<Messages, "opening" | "queue" | "delivery" | "nextBeat">,
+    Pick<Notices, "leftOut">,
+    Pick<Timings, "stopwatch">,
+    Pick<Journal, "seq" | "unrecorded" | "announced"> {
+  kind: "seat" | "scan";
+  phase: Phase["is"];
+  note: string | null;
+  plan: Plan;
+  counter: number;
+  host: string | null;
+  silence?: HostOutage;
+  sandbox: string | null;
+  launch: (Omit<Launch, "readyOverdue" | "resumedWrongConversation"> & { silent: boolean; strayed: boolean }) | null;
+  conversation: Conversations["current"];
+  listings: number;
+  snapshots: Snapshots;
+  recentEndings: Crashes["recent"];
+  decision: Decision | null;
+  notices: string[];
+  visited: boolean;
+  timings: Timings["last"];
+  over: boolean;
+  lastDenial?: number;
+  obeyed: string[];
+}
+
+export function migrateState(old: Format1State, waiting: Order[] = []): SessionState {
+  const { pinned, origin, lineage, lastLaunch, nextLaunch, ending, failedResumes, restarts, notBefore } = old;
+  const { opening, queue, delivery, nextBeat, seq, unrecorded, announced, lastDenial = 0 } = old;
+  const blank = newSession(old.kind, old, old.plan);
+  return {
+    ...blank,
+    counter: old.counter,
+    phase: phaseOf(old),
+    note: old.note === null ? null : { is: "remark", text: old.note },
+    host: { queue: old.hostQueue, name: old.host, outage: old.silence ?? null },
+    sandbox: { identity: old.sandbox, boot: old.boot, env: old.env, isEnding: old.over },
+    setup: { steps: old.steps },
+    conversations: {
+      pinned,
+      current: old.conversation,
+      origin,
+      lineage,
+      lastLaunch,
+      nextLaunch,
+      listingsLeft: old.listings,
+    },
+    crashes: { ending, recent: old.recentEndings, failedResumes, restarts, notBefore },
+    snapshots: old.snapshots,
+    decisions: { live: old.phase === "deciding" ? null : old.decision, verdicts: old.verdicts },
+    messages: { opening, queue, delivery, nextBeat },
+    notices: { untold: old.notices.map((text) => noticeOf(old, text)), leftOut: old.leftOut },
+    orders: { waiting, done: old.obeyed, visited: old.visited },
+    timings: { stopwatch: old.stopwatch, last: old.timings },
+    journal: { seq, unrecorded, announced, lastDenial },
+  };
+}
+
+function phaseOf(old: Format1State): Phase {
+  const launch = old.launch && launchOf(old.launch);
+  switch (old.phase) {
+    case "running":
+      return launch ? { is: "running", launch } : { is: "launching", launch };
+    case "deciding":
+      return old.decision ? { is: "deciding", launch, decision: old.decision } : { is: "stopped", launch };
+    case "failed":
+      return { is: "failed", launch, error: old.note ?? "It had failed before its host was lost." };
+    default:
+      return { is: old.phase, launch };
+  }
+}
+
+function launchOf({ silent, strayed, ...launch }: NonNullable<Format1State["launch"]>): Launch {
+  return { ...launch, readyOverdue: silent, resumedWrongConversation: strayed };
+}
+
+function noticeOf({ leftOut, steps }: Format1State, text: string): Notice {
+  if (text.startsWith("This conversation")) return { about: "conversation", text };
+  const server = leftOut.find((each) => text === leftOutNotice(each))?.server;
+  if (server !== undefined) return { about: "mcp", name: server, text };
+  return {
+    about: "step",
+    name: steps.find(({ name }) => text.startsWith(`The setup step "${name}"`))?.name ?? "",
+    text,
+  };
+}

@@ -1,0 +1,31 @@
+import type { EventDetails, EventType, SessionEvent } from "../contract/events.ts";
+import type { JobReport } from "../contract/jobs.ts";
+import { explainDenial } from "../contract/network.ts";
+import type { SessionState } from "./state.ts";
+
+export interface Journal {
+  /** Of the last event. */
+  seq: number;
+  /** The events that the publisher has yet to write to the store. */
+  unrecorded: SessionEvent[];
+  /** The definitions that have had their `session:config`. */
+  announced: string[];
+  /** The time of the last refused connection that has its event. */
+  lastDenial: number;
+}
+
+/** Numbers an event here and now. The publisher writes it to the store. */
+export function emit(state: SessionState, type: EventType, details: EventDetails = {}): void {
+  const { sessionId, fleet, name, journal } = state;
+  const at = new Date().toISOString();
+  journal.unrecorded.push({ seq: ++journal.seq, at, sessionId, fleet, name, type, ...details });
+}
+
+/** Makes an event of each refusal of the proxy's that is news. Any job's report may bring them, and may repeat them. */
+export function absorbDenials(state: SessionState, { denials = [] }: JobReport): void {
+  for (const { at, ...denial } of denials) {
+    if (at <= state.journal.lastDenial) continue;
+    state.journal.lastDenial = at;
+    emit(state, "network:denied", { ...denial, message: explainDenial(denial) });
+  }
+}
