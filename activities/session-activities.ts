@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import type { SessionActivities } from "../workflows/contract/activities.ts";
 import { hasEnded, type JobReport } from "../workflows/contract/jobs.ts";
+import { answerPermission, keysJob } from "./agents/agent-input.ts";
+import { checkJob, saveCheckFailure } from "./agents/check-job.ts";
 import { deliveryJob } from "./agents/delivery-job.ts";
 import { lastLeftOut } from "./agents/hand-briefing.ts";
 import { launchJob } from "./agents/launch-job.ts";
@@ -14,13 +16,16 @@ import { nextTime } from "./host/next-time.ts";
 import { announceEvents } from "./notify/announce.ts";
 import { startCallback } from "./plugins/callback-job.ts";
 import { endBoot, startBoot } from "./sandbox/boot.ts";
+import { tellBoot } from "./sandbox/boot-pipe.ts";
 import { ensurePrivateClone } from "./sandbox/git/private-clone.ts";
 import { readClaim } from "./sandbox/jobs/job-state.ts";
 import { lastOutput } from "./sandbox/jobs/output.ts";
 import { reportJob } from "./sandbox/jobs/report-job.ts";
 import { awaitJob, type JobSpec, startJob } from "./sandbox/jobs/start-job.ts";
 import { tidyJobs } from "./sandbox/jobs/tidy.ts";
+import { readTurns } from "./sandbox/jobs/turns.ts";
 import { createSandbox, destroySandbox, loadSandbox, type Sandbox } from "./sandbox/sandbox.ts";
+import { captureScreen } from "./sandbox/screen.ts";
 import { logReader } from "./sandbox/session-log.ts";
 import { sessionPaths } from "./sandbox/session-paths.ts";
 import { hasVisitors } from "./sandbox/visitors.ts";
@@ -31,7 +36,7 @@ import { restoreSnapshot } from "./snapshots/restore-snapshot.ts";
 import { takeSnapshot } from "./snapshots/take-snapshot.ts";
 import { appendEvents, journalKey } from "./store/journal.ts";
 import { logKey } from "./store/logs.ts";
-import { readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
+import { noteWithdrawals, readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
 import { removeSnapshots } from "./store/snapshots.ts";
 import { putRecord } from "./store/store.ts";
 
@@ -40,6 +45,8 @@ export type WatchJob = (sessionId: string, key: string) => Promise<void>;
 
 /** A job that ends within this time costs no signal. */
 const SHORT_JOB_MS = 500;
+/** In characters. A decision carries the screen, and every listing of the seat carries its decision. */
+const LONGEST_SCREEN = 8000;
 
 export function sessionActivities(host: Host, watch: WatchJob): SessionActivities {
   const reserveLaunch = launchPacer();
@@ -109,6 +116,28 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       return run(sandbox, key, () => deliveryJob(sandbox, key, delivery), SHORT_JOB_MS);
     },
 
+    async pressKeys(ref, key, press) {
+      const sandbox = await loadSandbox(host, ref);
+      return run(sandbox, key, () => keysJob(sandbox, press), SHORT_JOB_MS);
+    },
+
+    async runCheck(ref, key, check) {
+      const sandbox = await loadSandbox(host, ref);
+      return run(sandbox, key, () => checkJob(sandbox, check), SHORT_JOB_MS);
+    },
+
+    async killJob({ sessionId, boot }, key) {
+      if (boot !== null) tellBoot(sessionPaths(host.home, sessionId), boot, `kill ${key}`);
+    },
+
+    async showScreen(ref, job) {
+      const screen = await captureScreen(await loadSandbox(host, ref), job);
+      return screen?.slice(-LONGEST_SCREEN) ?? "Its screen could not be read.";
+    },
+
+    readTurns: (sessionId, job, from, upTo) => readTurns(host, sessionId, job, from, upTo),
+    saveCheckFailure: (sessionId, check) => saveCheckFailure(host, sessionId, check),
+    answerPermission: async (sessionId, answer) => answerPermission(sessionPaths(host.home, sessionId), answer),
     reportJob: (sessionId, key) => reportJob(host, sessionId, key),
     lastOutput: (sessionId, key) => lastOutput(host, sessionId, key),
     markDelivered: (sessionId, message, receipt) => saveReceipt(host, sessionId, message, receipt),
@@ -121,6 +150,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     nextTime: async (calendar, after) => nextTime(calendar, after),
 
     async record(events, awaited) {
+      await noteWithdrawals(host, events);
       await appendEvents(host.store, events);
       await announceEvents(host, events, awaited);
     },

@@ -22,6 +22,8 @@ import type { Trend } from "./scans/trend.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
 import type { FollowOptions } from "./sessions/events.ts";
 import type { ExecOptions } from "./sessions/exec.ts";
+import type { Interrupted } from "./sessions/interrupt.ts";
+import type { Message, MessagesOptions } from "./sessions/messages.ts";
 import type { PlannedChange } from "./sessions/preview.ts";
 import type { Removed, RmOptions } from "./sessions/rm.ts";
 import type { Screen } from "./sessions/screen.ts";
@@ -33,6 +35,8 @@ export type { FindingStatus, Level } from "../activities/findings/finding.ts";
 export type * from "../activities/plugins/registry.ts";
 export type { Choice, Reason } from "../workflows/contract/decisions.ts";
 export { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";
+export type { FailureKind } from "../workflows/contract/turns.ts";
+export type { Usage } from "../workflows/contract/usage.ts";
 export type {
   AdHocScan,
   AgentInfo,
@@ -54,6 +58,9 @@ export type {
   FollowOptions,
   GcOptions,
   InitOptions,
+  Interrupted,
+  Message,
+  MessagesOptions,
   PlannedChange,
   Removed,
   RmOptions,
@@ -100,12 +107,18 @@ export interface Holdfast {
   exec(name: string, argv: readonly string[], options?: ExecOptions): Promise<number>;
   /** Queues a message. Once this has returned, it is delivered whichever process dies next. */
   send(seat: string, text: string, options?: SendOptions): Promise<Sent>;
+  /** The seat's past messages with their outcomes and replies, oldest first, and then its queue. */
+  messages(seat: string, options?: MessagesOptions): Promise<Message[]>;
+  /** Takes a message out of the queue. It is an error, `too-late`, where the agent has it already. */
+  withdraw(seat: string, id: string): Promise<Message>;
+  /** Ends the seat's turn, which is never continued, and waits until it has ended. */
+  interrupt(seat: string): Promise<Interrupted>;
   /** Starts a new seat with a copy of the seat's conversation, and waits until it runs or has failed. */
   fork(seat: string, name: string): Promise<SessionStatus>;
   decisions(options?: { all?: boolean }): Promise<Decision[]>;
   decide(options: DecideOptions): Promise<Decided>;
   events(options?: FollowOptions & { name?: string }): AsyncIterable<SessionEvent>;
-  /** Starts a run of the scan. It goes on whichever process dies next. */
+  /** Starts a run of the scan, and waits until it has ended or is `paused`. It goes on whichever process dies next. */
   scan(name: string | AdHocScan, options?: ScanOptions): Promise<Run>;
   /** The fleet's runs, newest first. */
   runs(): Promise<RunSummary[]>;
@@ -167,6 +180,9 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     screen: async (name) => (await import("./sessions/screen.ts")).screen(context, name),
     exec: async (name, argv, how) => (await import("./sessions/exec.ts")).exec(context, name, argv, how),
     send: async (seat, text, how) => (await import("./sessions/send.ts")).send(context, seat, text, how),
+    messages: async (seat, how) => (await import("./sessions/messages.ts")).messages(context, seat, how),
+    withdraw: async (seat, id) => (await import("./sessions/messages.ts")).withdraw(context, seat, id),
+    interrupt: async (seat) => (await import("./sessions/interrupt.ts")).interrupt(context, seat),
     fork: async (seat, name) => (await import("./sessions/fork.ts")).fork(context, seat, name),
     decisions: async (how) => (await import("./sessions/decide.ts")).decisions(context, how),
     decide: async (how) => (await import("./sessions/decide.ts")).decide(context, how),

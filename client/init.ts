@@ -2,13 +2,16 @@ import { existsSync } from "node:fs";
 import { rm, writeFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { stringify } from "yaml";
-import { apps } from "../activities/agents/apps/apps.ts";
+import type { App } from "../activities/agents/apps/app.ts";
+import { apps, findApp } from "../activities/agents/apps/apps.ts";
 import { which } from "../activities/host/which.ts";
 import { findScanner } from "../activities/scanners/scanners.ts";
 import { HoldfastError, messageOf } from "../workflows/contract/errors.ts";
 import { agents } from "./agents.ts";
 import { type Checked, check } from "./check.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
+import { userHome } from "./fleet-file/paths.ts";
+import { keyInShell } from "./sessions/missing-login.ts";
 
 export interface InitOptions {
   /** Defaults to `holdfast.yaml` in the current folder. */
@@ -28,6 +31,7 @@ export async function init(context: Context, connected: ConnectOptions, options:
   const folder = dirname(file);
   const installed = agents(context, undefined).filter(({ usable, installed }) => usable && installed);
   const scanners = Object.keys(SIGNS).filter((name) => which(findScanner(name)?.program ?? name, context.env.PATH));
+  const app = findApp(installed[0]?.name ?? "");
   const text = starter({
     fleet:
       connected.fleet ??
@@ -37,6 +41,7 @@ export async function init(context: Context, connected: ConnectOptions, options:
         .slice(0, 100) ||
         "main"),
     agent: installed[0]?.name,
+    key: app && keyToPassOn(app, context.env),
     scanners: scanners.filter((name) => SIGNS[name]?.some((sign) => existsSync(join(folder, sign)))),
   });
   await writeFile(file, text, { flag: "wx" }).catch(({ code }: NodeJS.ErrnoException) => {
@@ -54,9 +59,25 @@ export async function init(context: Context, connected: ConnectOptions, options:
   });
 }
 
-function starter({ fleet, agent, scanners }: { fleet: string; agent?: string; scanners: readonly string[] }): string {
+/** A login comes first: a key beside it would move the seat from a subscription to paying by the token. */
+function keyToPassOn(app: App, env: NodeJS.ProcessEnv): string | undefined {
+  const { folder, files, movedTo } = app.login;
+  const hasLogin = files.some((file) => existsSync(join(movedTo?.(env) || join(userHome(env), folder), file)));
+  return hasLogin ? undefined : keyInShell(app, env);
+}
+
+interface Found {
+  fleet: string;
+  agent?: string;
+  /** The variable that has the agent's API key. */
+  key?: string;
+  scanners: readonly string[];
+}
+
+function starter({ fleet, agent, key, scanners }: Found): string {
+  const secrets = key ? `secrets:\n  ${key}: { env: ${key} }\n\n` : "";
   const seat = agent
-    ? `  coder:\n    agent: ${stringify(agent)}    # prompt: Review the open changes.\n`
+    ? `  coder:\n    agent: ${stringify(agent)}${key ? `    secrets: [${key}]\n` : ""}    # prompt: Review the open changes.\n`
     : `  # No agent was on your PATH. Once one is, replace "run" with "agent: ${apps[0]?.name}".\n  shell:\n    run: sh\n`;
   const scan = (scanner: string): string => `  ${scanner}:\n    scanner: ${scanner}\n    repos: [.]\n`;
   const scans =
@@ -64,7 +85,7 @@ function starter({ fleet, agent, scanners }: { fleet: string; agent?: string; sc
       ? `scans:\n${scanners.map((scanner) => `${scan(scanner)}    # schedule: "0 2 * * *"\n`).join("")}`
       : `scans:\n${scan("oxlint")}`.replace(/^(?=.)/gm, "# ");
   return `fleet: ${stringify(fleet)}
-# A seat is a long-lived agent or command, in a sandbox that sees this folder.
+${secrets}# A seat is a long-lived agent or command, in a sandbox that sees this folder.
 seats:
 ${seat}    # setup: [npm ci]
 

@@ -5,6 +5,7 @@
 import type { HostOutage } from "./cluster/outage.ts";
 import { leftOutNotice } from "./contract/briefing.ts";
 import type { Decision } from "./contract/decisions.ts";
+import type { JobReport } from "./contract/jobs.ts";
 import type { Plan } from "./contract/plan.ts";
 import type { Order, SessionIdentity } from "./contract/session.ts";
 import type { Messages } from "./seat/messages.ts";
@@ -54,6 +55,12 @@ export interface Format1State
   obeyed: string[];
 }
 
+/**
+ * A worker of 0.1.0 made this report. The turns that it tells of are left without outcomes, as they were then: to take
+ * them in now would add commands to a history that is being replayed.
+ */
+export const predatesOutcomes = ({ status }: JobReport): boolean => status.permissions === undefined;
+
 export function migrateState(old: Format1State, waiting: Order[] = []): SessionState {
   const { pinned, origin, lineage, lastLaunch, nextLaunch, ending, failedResumes, restarts, notBefore } = old;
   const { opening, queue, delivery, nextBeat, seq, unrecorded, announced, lastDenial = 0 } = old;
@@ -77,7 +84,7 @@ export function migrateState(old: Format1State, waiting: Order[] = []): SessionS
     },
     crashes: { ending, recent: old.recentEndings, failedResumes, restarts, notBefore },
     snapshots: old.snapshots,
-    decisions: { live: old.phase === "deciding" ? null : old.decision, verdicts: old.verdicts },
+    decisions: { live: old.phase === "deciding" ? null : old.decision, answered: null, verdicts: old.verdicts },
     messages: { opening, queue, delivery, nextBeat },
     notices: { untold: old.notices.map((text) => noticeOf(old, text)), leftOut: old.leftOut },
     orders: { waiting, done: old.obeyed, visited: old.visited },

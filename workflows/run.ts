@@ -7,10 +7,22 @@ import {
   uuid4,
   workflowInfo,
 } from "@temporalio/workflow";
-import { makeRunId, type RunActivities, type RunEnding, type RunInput, type RunProgress } from "./contract/runs.ts";
+import { limitsOf } from "./contract/plan.ts";
+import {
+  BLOCKED_SIGNAL,
+  type Blocked,
+  makeRunId,
+  PARKED_SIGNAL,
+  type RunActivities,
+  type RunEnding,
+  type RunInput,
+  type RunProgress,
+} from "./contract/runs.ts";
+import { acceptBlocked, directBlocked, idleRepos, isLaunchHeld } from "./run/blocked.ts";
 import { followInherited } from "./run/inherited.ts";
 import { historyIsLong, repoVisitor } from "./run/visit.ts";
 import { hostActivities, reasonOf } from "./session/proxy.ts";
+import { onSignal } from "./session/session.ts";
 
 /** Repositories whose commits are checked in one activity. Its result stays far below the payload limit. */
 const BATCH = 50;
@@ -53,10 +65,18 @@ async function slideWindow(
   progress: RunProgress,
   activities: RunActivities,
 ): Promise<void> {
-  const { visit, children } = repoVisitor(input, activities);
+  const parked = new Set<number>();
+  onSignal(PARKED_SIGNAL, (index) => {
+    if (typeof index === "number") parked.add(index);
+  });
+  onSignal<Partial<Blocked>>(BLOCKED_SIGNAL, (blocked) => acceptBlocked(progress, blocked, limitsOf(input.plan)));
+
+  const { visit, children } = repoVisitor(input, activities, parked);
   const faults: unknown[] = [];
   let visits = 0;
+  let isDrained = false;
   const busy = (): number => visits + progress.inherited.length;
+  const isSlotFree = (): boolean => busy() - idleRepos(progress).length < progress.window;
   const canHandOver = (): boolean =>
     hasMore(progress) && faults.length === 0 && visits === children.size && busy() <= MOST_INHERITED;
 
@@ -64,11 +84,16 @@ async function slideWindow(
     faults.push(error);
     progress.inherited = [];
   });
+  void directBlocked(progress, {
+    sessions: () => [...children, ...progress.inherited],
+    isFree: isSlotFree,
+    isDrained: () => isDrained,
+  });
   try {
     while (hasMore(progress) && !historyIsLong()) {
       const batch = { runId: input.runId, config: input.plan.config, gate: input.gate, indexes: takeBatch(progress) };
       for (const repo of await activities.skipUnchanged(batch)) {
-        await condition(() => busy() < progress.window);
+        await condition(() => isSlotFree() && !isLaunchHeld(progress, Date.now()));
         visits++;
         void visit(repo)
           .then((result) => result === "deferred" && progress.deferred.push(repo.index))
@@ -76,6 +101,7 @@ async function slideWindow(
           .finally(() => visits--);
       }
     }
+    isDrained = !hasMore(progress);
     await condition(() => busy() === 0 || canHandOver());
   } catch (error) {
     await CancellationScope.nonCancellable(() => condition(() => busy() === 0));

@@ -11,33 +11,40 @@ import { noteHostOutage } from "./cluster/outage.ts";
 import { place } from "./cluster/place.ts";
 import { SILENCE_SIGNAL } from "./contract/cluster.ts";
 import type { Answer, Verdict } from "./contract/decisions.ts";
-import { PARKED_SIGNAL } from "./contract/runs.ts";
+import { PARKED_SIGNAL, PROCEED_SIGNAL, type Proceed } from "./contract/runs.ts";
 import {
   type Checkout,
   isSuccess,
   type RepoEnding,
+  type RepoWait,
   type ScanActivities,
   type ScanInput,
   type ScanTarget,
 } from "./contract/scans.ts";
 import { QUERIES, SIGNALS } from "./contract/session.ts";
+import type { TurnFailure } from "./contract/turns.ts";
 import { migrateState } from "./format-1.ts";
 import { endingAfterMove, leaveLostHost, type Move } from "./scan/lost-host.ts";
 import { type Meter, usageMeter } from "./scan/meter.ts";
+import { awaitRunsWord, endHeadlessTurn, type RunLine, signalRun } from "./scan/provider.ts";
 import { bringUp } from "./session/bring-up.ts";
-import { awaitDecision, takeAnswer, verdictOn } from "./session/decision.ts";
+import { awaitDecision, openDecision, takeAnswer, verdictOn } from "./session/decision.ts";
+import { emit } from "./session/journal.ts";
 import { awaitReady, clearAgent, closeLaunch, type Launch } from "./session/launch.ts";
 import { explainState } from "./session/notices.ts";
 import { enterLaunching } from "./session/phase.ts";
 import { activitiesOf, codeOf, reasonOf } from "./session/proxy.ts";
 import { endSession, onSignal, openSession, refuseUnsealed, type Session } from "./session/session.ts";
 import { newSession } from "./session/state.ts";
+import { advanceSetback, isHeld, liftSetback, requestTurnFailed } from "./session/turns.ts";
+import { noteOnWait } from "./session/view.ts";
 
 interface Scan {
   session: Session;
   activities: ScanActivities;
   target: ScanTarget;
   meter: Meter;
+  run: RunLine;
   /** An ending other than by its report, from the moment that it is known. */
   ending?: RepoEnding;
 }
@@ -63,16 +70,19 @@ async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Prom
   const target = { sessionId, config: plan.config, repo, atBase };
   const activities = activitiesOf<ScanActivities>(session.state);
   const meter = usageMeter(session.state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
-  const self: Scan = { session, activities, target, meter, ending: move?.ending };
+  const self: Scan = { session, activities, target, meter, run: { repo }, ending: move?.ending };
   setHandlers(self);
   return plan.placement ? Promise.race([scanToEnd(self), moveWhenLost(self, input)]) : scanToEnd(self);
 }
 
-function setHandlers({ session }: Scan): void {
+function setHandlers({ session, run }: Scan): void {
   const { state } = session;
   onSignal(SIGNALS.job, session.absorbNews);
   onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => takeAnswer(state, answer));
   onSignal(SILENCE_SIGNAL, (hostQueue) => noteHostOutage(state, hostQueue));
+  onSignal<Proceed>(PROCEED_SIGNAL, (word) => {
+    if (word?.claim) run.heard = word;
+  });
   setHandler(defineQuery<Verdict | null, [string]>(QUERIES.verdict), (id) => verdictOn(state, id));
 }
 
@@ -109,20 +119,23 @@ async function scanRepository(self: Scan): Promise<RepoEnding> {
   state.sandbox.env = checkout.env;
 
   for (;;) {
-    if (state.phase.is === "launching") await bringUp(session);
+    if (self.ending) return self.ending;
+    if (state.turns.setback && isHeld(state)) await awaitProvider(self, state.turns.setback.failure);
+    else if (state.phase.is === "launching") await bringUp(session);
     else if (state.phase.is === "running") await awaitEnd(self, state.phase.launch);
     else if (state.phase.is === "deciding") await park(self);
     else return judge(self, checkout);
   }
 }
 
-async function awaitEnd({ session, meter }: Scan, launch: Launch): Promise<void> {
+async function awaitEnd({ session, meter, target }: Scan, launch: Launch): Promise<void> {
   const { state } = session;
   await awaitReady(state, launch);
   await meter.follow();
   await clearAgent(session, launch);
   await meter.save();
   closeLaunch(state, { onPurpose: false });
+  endHeadlessTurn(state, launch, target.repo);
   enterLaunching(state);
 }
 
@@ -131,17 +144,45 @@ async function park(self: Scan): Promise<void> {
   const { session, target } = self;
   await record(self, { outcome: "awaiting-decision", error: null });
   await session.published();
-  const { parent } = workflowInfo();
-  if (parent) {
-    await getExternalWorkflowHandle(parent.workflowId)
-      .signal(PARKED_SIGNAL, target.repo.index)
-      .catch((error) => {
-        // The run has ended where this is not the repository's first decision.
-        if (isCancellation(error)) throw error;
-      });
-  }
+  // The run has ended where this is not the repository's first decision.
+  await signalRun(PARKED_SIGNAL, target.repo.index);
   await awaitDecision(session.state);
   await record(self, { outcome: "running", error: null });
+}
+
+/** Waits until the provider takes requests again, or a person has said what to do. */
+async function awaitProvider(self: Scan, failure: TurnFailure): Promise<void> {
+  const { state } = self.session;
+  await record(self, { outcome: "running", error: null }, { waiting: noteOnWait(state) ?? undefined });
+  const word = await awaitRunsWord(state, self.run);
+  if (word !== "resume") {
+    requestTurnFailed(state, failure, word === "ask" ? "its run is paused" : "it waits");
+    const isAlone = (): boolean => self.run.heard?.do === "alone";
+    if (!isAlone()) {
+      await record(self, { outcome: "awaiting-decision", error: null }, { pausesRun: true });
+      await awaitDecision(state, isAlone);
+    }
+    if (openDecision(state)) await park(self);
+    const choice = state.decisions.answered?.choice;
+    state.decisions.answered = null;
+    if (choice !== "retry")
+      return CancellationScope.nonCancellable(() => giveUp(self, failure, choice === "stop" && !isAlone()));
+    liftSetback(state);
+    await record(self, { outcome: "running", error: null });
+    await awaitRunsWord(state, self.run);
+  }
+  advanceSetback(state, "retrying");
+  await record(self, { outcome: "running", error: null });
+}
+
+/** A person has chosen `skip`, which fails this repository, or `stop`, which cancels the run that it has paused. */
+async function giveUp(self: Scan, failure: TurnFailure, cancelsRun: boolean): Promise<void> {
+  const { parent } = workflowInfo();
+  emit(self.session.state, "turn:skipped");
+  // The request fails for a run that has just ended.
+  if (cancelsRun && parent) await Promise.allSettled([getExternalWorkflowHandle(parent.workflowId).cancel()]);
+  const error = `The provider refused its agent, and it was given up. No finding was changed.\n  ${failure.message}`;
+  await record(self, cancelsRun ? { outcome: "cancelled", error: null } : { outcome: "failed", error });
 }
 
 async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
@@ -168,10 +209,10 @@ async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
   return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));
 }
 
-async function record(self: Scan, ending: RepoEnding): Promise<RepoEnding> {
+async function record(self: Scan, ending: RepoEnding, wait: RepoWait = {}): Promise<RepoEnding> {
   const { activities, target, meter } = self;
   if (ending.outcome === "failed" || ending.outcome === "cancelled") self.ending = ending;
   await meter.save();
-  await activities.recordOutcome({ ...target, ...ending });
+  await activities.recordOutcome({ ...target, ...ending, ...wait });
   return ending;
 }

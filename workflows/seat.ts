@@ -3,12 +3,17 @@ import { noteHostOutage } from "./cluster/outage.ts";
 import { needsHost, place } from "./cluster/place.ts";
 import { SILENCE_SIGNAL } from "./contract/cluster.ts";
 import type { Answer, Verdict } from "./contract/decisions.ts";
-import { type ForkPoint, type MessageRef, type Order, QUERIES, SIGNALS } from "./contract/session.ts";
+import { type ForkPoint, type Mailbox, type MessageRef, type Order, QUERIES, SIGNALS } from "./contract/session.ts";
+import { runCheck } from "./seat/check.ts";
+import { deliver, nextDelivery } from "./seat/delivery.ts";
 import { beat } from "./seat/heartbeat.ts";
 import { type SeatInput, seatStart, stateOf } from "./seat/input.ts";
+import { acceptInterrupt, interruptTurns } from "./seat/interrupt.ts";
 import { surviveHost } from "./seat/lost-host.ts";
-import { acceptMessage, deliver, nextMessage } from "./seat/messages.ts";
-import { acceptOrder, applyOrder, halt } from "./seat/orders.ts";
+import { acceptMessage, mailboxOf, withdrawMessage } from "./seat/messages.ts";
+import { acceptOrder, applyOrder, halt, type Seat as OrderedSeat } from "./seat/orders.ts";
+import { endProviderWaits, hasNoTurnCome, interruptWaitingTurn, readTurns } from "./seat/outcomes.ts";
+import { askQuestions } from "./seat/questions.ts";
 import { isHistoryLong, rollOver } from "./seat/roll-over.ts";
 import { acceptVisit, awaitRevival, idleUntil } from "./seat/suspend.ts";
 import { bringUp } from "./session/bring-up.ts";
@@ -16,12 +21,11 @@ import { captureFromListing } from "./session/conversation.ts";
 import { awaitDecision, takeAnswer, verdictOn } from "./session/decision.ts";
 import { awaitReady, clearAgent, closeLaunch, type Launch } from "./session/launch.ts";
 import { enterLaunching, isAgentUp } from "./session/phase.ts";
-import { endSession, onSignal, openSession, refuseUnsealed, type Session } from "./session/session.ts";
+import { endSession, onSignal, openSession, refuseUnsealed } from "./session/session.ts";
 import { takeSnapshots } from "./session/snapshots.ts";
+import { hasUnreadTurns } from "./session/turns.ts";
 
-interface Seat extends Session {
-  /** The scope of the step in hand. An order cancels it, wherever it stands. */
-  step?: CancellationScope;
+interface Seat extends OrderedSeat {
   /** A worker has asked for a new history, since this one began in an older format. */
   isOutdated?: boolean;
 }
@@ -31,7 +35,7 @@ export async function seat(input: SeatInput): Promise<void> {
   refuseUnsealed(input);
   const self: Seat = openSession(stateOf(input));
   setHandlers(self);
-  for (const chore of [captureFromListing, takeSnapshots, beat]) {
+  for (const chore of [captureFromListing, takeSnapshots, beat, endProviderWaits, askQuestions, interruptTurns]) {
     void CancellationScope.nonCancellable(() => chore(self));
   }
 
@@ -44,15 +48,16 @@ function setHandlers(self: Seat): void {
   onSignal(SIGNALS.job, self.absorbNews);
   onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => takeAnswer(state, answer));
   onSignal(SILENCE_SIGNAL, (hostQueue) => noteHostOutage(state, hostQueue));
-  onSignal<Order>(SIGNALS.order, (order) => {
-    if (acceptOrder(state, order)) self.step?.cancel();
-  });
+  onSignal<Order>(SIGNALS.order, (order) => acceptOrder(self, order));
   onSignal<Partial<MessageRef>>(SIGNALS.message, (message) => acceptMessage(state, message));
+  onSignal<{ id?: string }>(SIGNALS.withdraw, (request) => withdrawMessage(state, request?.id));
+  onSignal<{ id?: string; sessionId?: string }>(SIGNALS.interrupt, (request) => acceptInterrupt(state, request));
   onSignal<{ sessionId?: string }>(SIGNALS.visit, (visit) => acceptVisit(state, visit));
   onSignal<{ sessionId?: string }>(SIGNALS.rollOver, (request) => {
     if (request?.sessionId === state.sessionId) self.isOutdated = true;
   });
   setHandler(defineQuery<Verdict | null, [string]>(QUERIES.verdict), (id) => verdictOn(state, id));
+  setHandler(defineQuery<Mailbox>(QUERIES.mailbox), () => mailboxOf(state));
   setHandler(defineQuery<ForkPoint>(QUERIES.forkPoint), () => ({
     token: state.conversations.current?.token ?? null,
     hostQueue: state.host.queue,
@@ -108,8 +113,11 @@ async function advanceUntilPreempted(self: Seat): Promise<void> {
 function advance(self: Seat): Promise<void> {
   const { state } = self;
   const mustRollOver = (): boolean => isRollOverDue(self);
+  const isAsking = (): boolean => state.turns.setback?.is === "asking";
   switch (state.phase.is) {
     case "launching":
+      // An agent that has died with the question about its turn open is brought back by the answer.
+      if (isAsking()) return condition(() => !isAsking() || mustRollOver());
       return needsHost(state) ? place(state, mustRollOver) : bringUp(self);
     case "running":
       return serve(self, state.phase.launch);
@@ -125,18 +133,30 @@ function advance(self: Seat): Promise<void> {
 
 async function serve(self: Seat, launch: Launch): Promise<void> {
   const { state } = self;
-  // Pause delivery while the host is unreachable: after a failover we could not tell whether the message arrived.
-  const due = (): ReturnType<typeof nextMessage> => (state.host.outage ? undefined : nextMessage(state));
   await awaitReady(state, launch);
-  await idleUntil(self, launch, () => !isAgentUp(state) || due() !== undefined || isRollOverDue(self));
+  await idleUntil(self, launch, () => !isAgentUp(state) || nextTask(self, launch) !== undefined || isRollOverDue(self));
   if (state.phase.is === "suspended") return;
 
-  const message = due();
-  if (message) {
-    await deliver(self, launch, message);
-  } else if (!isAgentUp(state)) {
+  if (isAgentUp(state)) {
+    const task = nextTask(self, launch);
+    if (task) await task();
+  } else {
     await clearAgent(self, launch);
+    if (hasUnreadTurns(launch)) await readTurns(self, launch);
     closeLaunch(state, { onPurpose: false });
     enterLaunching(state);
   }
+}
+
+/** What there is to do for a live agent. Outcomes come first, since a turn that has failed holds up all the rest. */
+function nextTask(self: Seat, launch: Launch): (() => Promise<unknown>) | undefined {
+  const { state } = self;
+  // Pause delivery while the host is unreachable: after a failover we could not tell whether the message arrived.
+  if (state.host.outage) return undefined;
+  if (hasUnreadTurns(launch)) return () => readTurns(self, launch);
+  if (hasNoTurnCome(state, launch)) return async () => interruptWaitingTurn(state);
+  const [check] = state.turns.checks;
+  if (check) return () => runCheck(self, check);
+  const delivery = nextDelivery(state);
+  return delivery && (() => deliver(self, launch, delivery));
 }

@@ -6,7 +6,7 @@ import { placeInInbox } from "../sandbox/inbox.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
 import { tmuxFor } from "../sandbox/runner.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { loadMessage } from "../store/messages.ts";
+import { loadMessage, messageKey, saveMessage } from "../store/messages.ts";
 
 const REPEAT_NOTICE = "This message may be a repeat: you were cut off while it was being delivered.";
 
@@ -14,6 +14,8 @@ const REPEAT_NOTICE = "This message may be a repeat: you were cut off while it w
 export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Delivery): Promise<JobSpec> {
   const { paths, inside, agent } = sandbox;
   const body = await bodyOf(sandbox, delivery.text);
+  if (delivery.keepAs)
+    await saveMessage(sandbox.host, sandbox.ref.sessionId, messageKey(delivery.keepAs), { text: body });
   const notices = [...delivery.notices, ...(delivery.repeat && !isAppCommand(body) ? [REPEAT_NOTICE] : [])];
   // An app that reads lines would take a notice on a line of its own for the message.
   const parts = [...notices.map((notice) => `[Holdfast] ${notice}`), body];
@@ -42,7 +44,9 @@ export async function deliveryJob(sandbox: Sandbox, key: string, delivery: Deliv
 }
 
 async function bodyOf({ host, ref, config }: Sandbox, text: Delivery["text"]): Promise<string> {
-  if ("message" in text) return loadMessage(host, ref.sessionId, text.message);
+  const stored = async (key: string): Promise<string> => (await loadMessage(host, ref.sessionId, key)).text;
+  if ("message" in text) return stored(text.message);
+  if ("again" in text) return (await Promise.all(text.again.map(messageKey).map(stored))).join("\n\n");
   if ("heartbeat" in text) return (config.kind === "seat" && config.heartbeat?.prompt) || "";
   return "prompt" in text ? (config.prompt ?? "") : text.literal;
 }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { LaunchOrder } from "../../workflows/contract/activities.ts";
 import { leftOutNotice } from "../../workflows/contract/briefing.ts";
 import { withoutStaleReports } from "../findings/stale-reports.ts";
@@ -25,7 +26,11 @@ export async function launchJob(sandbox: Sandbox, key: string, how: LaunchOrder)
   return {
     title: `${agent.traits.name ?? "command"} ${how.resume ? "resumed" : "started"}`,
     argv: config.kind === "scan" && !how.resume ? await withoutStaleReports(sandbox.paths, key, argv) : argv,
-    env: { ...env, ...briefing.env },
+    env: {
+      ...env,
+      ...briefing.env,
+      ...(config.kind === "seat" && { HOLDFAST_ANSWERS: join(inside.inbox, `${key}.answers`) }),
+    },
     idPattern: agent.idPattern,
     ...(config.kind === "seat"
       ? { terminal: true }

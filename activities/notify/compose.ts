@@ -1,4 +1,4 @@
-import { type Decision, sessionOfDecision } from "../../workflows/contract/decisions.ts";
+import { type Decision, isDialog, sessionOfDecision } from "../../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
 import type { RunEnding, RunHeader } from "../../workflows/contract/runs.ts";
@@ -14,9 +14,24 @@ function command(fleet: string, ...words: string[]): string {
 }
 
 export function notificationOfDecision(decision: Decision): Notification {
-  const { id, fleet, name, message, since } = decision;
-  const text = `[${fleet}] ${firstLine(message)}\nTo answer: ${command(fleet, "decisions")}`;
-  return { id, type: "decision:requested", text, at: since, fleet, name, sessionId: sessionOfDecision(id), decision };
+  const { id, fleet, name, reason, message, choices, since } = decision;
+  // With its id, so that a late answer cannot apply to a later question.
+  const answers = choices.map((choice) => `  ${command(fleet, "decide", name, choice, "--decision", id)}`);
+  const how =
+    reason === "turn-failed" || isDialog(decision)
+      ? [`To see it: ${command(fleet, "decisions")}`, "To answer:", ...answers]
+      : [`To answer: ${command(fleet, "decisions")}`];
+  return {
+    id,
+    type: "decision:requested",
+    text: [`[${fleet}] ${firstLine(message)}`, ...how].join("\n"),
+    at: since,
+    fleet,
+    name,
+    sessionId: sessionOfDecision(id),
+    // A tool's input and a screen may hold anything that the agent has read, so they do not leave the machine.
+    decision: isDialog(decision) ? { ...decision, message: firstLine(message) } : decision,
+  };
 }
 
 /** What an event is worth telling. `open` is the decision that its session awaits now. */

@@ -108,8 +108,13 @@ export function repoActivities(host: Host): ScanActivities {
 
     recordUsage: ({ repo, sessionId, usage }) => saveUsage(host.store, repo, sessionId, usage),
 
-    async recordOutcome({ outcome, error, ...target }) {
-      await record(target, { outcome, error: error && (await scrubber(host, target.sessionId))(error) });
+    async recordOutcome({ outcome, error, waiting, pausesRun, ...target }) {
+      await record(target, {
+        outcome,
+        waiting,
+        pausesRun,
+        error: error && (await scrubber(host, target.sessionId))(error),
+      });
     },
   };
 }

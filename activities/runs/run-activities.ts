@@ -55,7 +55,8 @@ export function runActivities(host: Host): RunActivities {
   async function freedSlot(sessions: readonly SessionUnderWay[]): Promise<FreedSlot | false> {
     for (const { repo, workflowId, execution } of sessions) {
       if (!(await openWorkflow(getClient(), workflowId, execution))) return { repo, parked: false };
-      if ((await loadResult(store, repo))?.outcome === "awaiting-decision") return { repo, parked: true };
+      const result = await loadResult(store, repo);
+      if (result?.outcome === "awaiting-decision" && !result.pausesRun) return { repo, parked: true };
     }
     return false;
   }

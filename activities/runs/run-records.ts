@@ -1,5 +1,5 @@
 import type { RunHeader, RunState } from "../../workflows/contract/runs.ts";
-import type { RepoEnding, RepoRef } from "../../workflows/contract/scans.ts";
+import type { RepoEnding, RepoRef, RepoWait } from "../../workflows/contract/scans.ts";
 import type { FindingCounts } from "../findings/finding.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
@@ -19,7 +19,7 @@ export interface RunRecord extends RunHeader {
 }
 
 /** A repository that has none is pending. */
-export interface RepoResult extends RepoEnding {
+export interface RepoResult extends RepoEnding, RepoWait {
   commit: string | null;
   findings: FindingCounts;
   /** What part of the repository was not there to be scanned. */

@@ -5,6 +5,7 @@ export interface Slice {
   data: Buffer;
   /** The size of the whole file. */
   size: number;
+  modifiedAt: number;
 }
 
 /**
@@ -37,10 +38,10 @@ export function readUntrusted(
   const fd = openUntrusted(path, { under });
   if (fd === undefined) return undefined;
   try {
-    const { size } = fstatSync(fd);
+    const { size, mtimeMs } = fstatSync(fd);
     const start = from < 0 ? Math.max(0, size + from) : from;
     const data = Buffer.allocUnsafe(Math.max(0, Math.min(limit, size - start)));
-    return { data: data.subarray(0, readSync(fd, data, 0, data.length, start)), size };
+    return { data: data.subarray(0, readSync(fd, data, 0, data.length, start)), size, modifiedAt: mtimeMs };
   } finally {
     closeSync(fd);
   }

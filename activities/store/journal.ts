@@ -42,3 +42,8 @@ export async function listJournals(store: Store, fleet: string, name?: string): 
   }
   return journals;
 }
+
+/** An `afterSeq` with which `readEvents` gives every event that is still to come, and few of the earlier ones. */
+export async function nearEndOf(store: Store, journal: string): Promise<number> {
+  return Number((await store.list(journal)).at(-1) ?? 1) - 1;
+}

@@ -1,32 +1,75 @@
 import type { Receipt } from "../../workflows/contract/activities.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { SessionEvent } from "../../workflows/contract/events.ts";
+import { KEY_ID } from "../../workflows/contract/session.ts";
+import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
 import { openRecord, sealRecord } from "./sealed-records.ts";
 import { getRecord, putRecord } from "./store.ts";
 
-// A message's text waits here, since it may be larger than a payload. Its receipt then stays for as long as the
-// session, so that no id is forgotten however often the workflow rolls over.
+// Messages and replies lie here, sealed, since they may be larger than a payload. They stay for as long as the session.
+// So does a message's receipt, so that no id is forgotten however often the workflow rolls over. What became of a
+// message is in the journal.
+
+export interface StoredMessage {
+  text: string;
+  /** The command of `send --until`. */
+  until?: string;
+}
+
+export interface Reply {
+  text: string;
+  truncated: boolean;
+}
 
 const folderOf = (sessionId: string): string => `messages/${sessionId}`;
 
-/** The first text under an id stands. */
-export async function saveMessage(host: Host, sessionId: string, id: string, text: string): Promise<void> {
-  await host.store.create(`${folderOf(sessionId)}/${id}.text`, sealRecord(host.sealer, { text }));
+/** A sender's id may be any text, so the store knows a message by this. */
+export function messageKey(id: string): string {
+  const key = id.slice(KEY_ID.length);
+  return id.startsWith(KEY_ID) && /^[\w-]{20}$/.test(key) ? key : digest(id).slice(0, 20);
 }
 
-export async function loadMessage(host: Host, sessionId: string, id: string): Promise<string> {
-  const sealed = await host.store.get(`${folderOf(sessionId)}/${id}.text`);
-  if (!sealed) throw new HoldfastError("not-found", `The store has lost the text of message ${id}.`);
-  return openRecord<{ text: string }>(host.sealer, sealed, `Message ${id}`).text;
+/** The first text under a key stands. */
+export async function saveMessage(host: Host, sessionId: string, key: string, message: StoredMessage): Promise<void> {
+  await host.store.create(`${folderOf(sessionId)}/${key}.text`, sealRecord(host.sealer, message));
 }
 
-export function readReceipt({ store }: Host, sessionId: string, id: string): Promise<Receipt | undefined> {
-  return getRecord(store, `${folderOf(sessionId)}/${id}.receipt`);
+export async function findMessage(host: Host, sessionId: string, key: string): Promise<StoredMessage | undefined> {
+  const sealed = await host.store.get(`${folderOf(sessionId)}/${key}.text`);
+  return sealed && openRecord<StoredMessage>(host.sealer, sealed, `Message ${key}`);
 }
 
-export async function saveReceipt({ store }: Host, sessionId: string, id: string, receipt: Receipt): Promise<void> {
-  await putRecord(store, `${folderOf(sessionId)}/${id}.receipt`, receipt);
-  await store.remove(`${folderOf(sessionId)}/${id}.text`);
+export async function loadMessage(host: Host, sessionId: string, key: string): Promise<StoredMessage> {
+  const message = await findMessage(host, sessionId, key);
+  if (!message) throw new HoldfastError("not-found", `The store has lost the text of message ${key}.`);
+  return message;
+}
+
+/** A message that has one is never delivered, again or at all. */
+export function readReceipt({ store }: Host, sessionId: string, key: string): Promise<Receipt | undefined> {
+  return getRecord(store, `${folderOf(sessionId)}/${key}.receipt`);
+}
+
+export function saveReceipt({ store }: Host, sessionId: string, key: string, receipt: Receipt): Promise<void> {
+  return putRecord(store, `${folderOf(sessionId)}/${key}.receipt`, receipt);
+}
+
+/** So that a repeat of the `send` does not bring back a message that was withdrawn. */
+export async function noteWithdrawals(host: Host, events: readonly SessionEvent[]): Promise<void> {
+  for (const { sessionId, message } of events.filter(({ type }) => type === "message:withdrawn")) {
+    const id = String(message);
+    await saveReceipt(host, sessionId, messageKey(id), { id, job: null, turn: null });
+  }
+}
+
+export function saveReply(host: Host, sessionId: string, turn: string, reply: Reply): Promise<void> {
+  return host.store.put(`${folderOf(sessionId)}/${turn}.reply`, sealRecord(host.sealer, reply));
+}
+
+export async function findReply(host: Host, sessionId: string, turn: string): Promise<Reply | undefined> {
+  const sealed = await host.store.get(`${folderOf(sessionId)}/${turn}.reply`);
+  return sealed && openRecord<Reply>(host.sealer, sealed, `The reply of turn ${turn}`);
 }
 
 export function removeMessages({ store }: Host, sessionId: string): Promise<void> {

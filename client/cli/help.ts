@@ -14,13 +14,19 @@ export const GROUPS: Record<string, Record<string, readonly string[]>> = {
     attach: ["attach reviewer"],
     logs: ["logs reviewer --follow", "logs lint/api"],
     exec: ["exec reviewer -- git status", "exec reviewer -- sh"],
-    send: ['send reviewer "Run the tests" --wait', "send reviewer - < task.md"],
+    send: [
+      'send reviewer "Run the tests" --wait',
+      "send reviewer - < task.md",
+      'send reviewer "Fix the build" --until "npm test"',
+    ],
+    messages: ["messages reviewer --last 3", "messages reviewer --withdraw ID"],
+    interrupt: ["interrupt reviewer"],
     fork: ["fork reviewer second-opinion"],
   },
   "Decisions and events:": {
     decisions: ["decisions", "decisions --all --json"],
     "approve-fresh": ['approve-fresh reviewer --note "nothing of value was lost"'],
-    decide: ["decide reviewer retry", "decide reviewer token < token.txt"],
+    decide: ["decide reviewer retry", "decide reviewer allow --decision ID", "decide reviewer token < token.txt"],
     events: ["events reviewer", "events --follow --json"],
   },
   "Scans:": {

@@ -20,7 +20,8 @@ export function runProgress(): Progress {
   // A terminal shows the rest in its block, which is drawn over and over.
   const deservesLine = ({ outcome }: RunRepo): boolean =>
     isLive ? outcome === "failed" || outcome === "awaiting-decision" : outcome !== "unchanged";
-  let told: RunRepo["outcome"][] | undefined;
+  const standingOf = ({ outcome, waiting }: RunRepo): string => waiting ?? outcome;
+  let told: string[] | undefined;
   let drawn: string[] = [];
 
   function draw(lines: string[]): void {
@@ -34,10 +35,12 @@ export function runProgress(): Progress {
   return {
     show(run) {
       const news = run.repos
-        .filter((repo, index) => repo.outcome !== (told?.[index] ?? "pending") && deservesLine(repo))
-        .map(({ name, outcome }) => `${run.scan}/${name}: ${outcome}`);
+        .filter(
+          (repo, index) => standingOf(repo) !== (told?.[index] ?? "pending") && (repo.waiting || deservesLine(repo)),
+        )
+        .map((repo) => `${run.scan}/${repo.name}: ${standingOf(repo)}`);
       if (!told) news.unshift(`Run ${run.runId} has started. Ctrl-C leaves it running.`);
-      told = run.repos.map(({ outcome }) => outcome);
+      told = run.repos.map(standingOf);
       if (news.length > 0) {
         draw([]);
         warn(news.join("\n"));

@@ -4,6 +4,7 @@ import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Run, RunRepo, RunSummary } from "../index.ts";
 import { colors, indent, table } from "./output.ts";
 import { inWords } from "./run-outcomes.ts";
+import { describeUsage, dollars, tokens } from "./words.ts";
 import { wrap } from "./wrap.ts";
 
 /** In a longer list, the repositories that nothing happened to are only counted. */
@@ -15,10 +16,10 @@ export function runsTable(runs: readonly RunSummary[]): string {
   const hasUsage = runs.some(({ usage }) => usage);
   return table(
     ["RUN", "SCAN", "STATE", "STARTED", "TOOK", ...(hasUsage ? USAGE_COLUMNS : []), "REPOSITORIES"],
-    runs.map(({ runId, fleet, scan, gate, state, startedAt, endedAt, outcomes, usage }) => [
+    runs.map(({ runId, fleet, scan, gate, state, paused, startedAt, endedAt, outcomes, usage }) => [
       runId,
       `${manyFleets ? `${fleet}/` : ""}${scan}${gate ? " (gate)" : ""}`,
-      state,
+      paused ? "paused" : state,
       startedAt.replace(/\.\d+Z$/, "Z"),
       endedAt ? `${Math.round((Date.parse(endedAt) - Date.parse(startedAt)) / 1000)}s` : "-",
       ...(hasUsage ? usageCells(usage) : []),
@@ -28,24 +29,24 @@ export function runsTable(runs: readonly RunSummary[]): string {
 }
 
 /** The run's repositories in a table, and below it whatever went wrong. */
-export function describeRun({ runId, scan, gate, state, error, repos, usage }: Run): string {
+export function describeRun({ runId, scan, gate, state, paused, error, repos, usage }: Run): string {
   const isLong = repos.length > SHORT_LIST;
   const rows = repos
     .filter(({ outcome }) => !isLong || !["pending", "unchanged"].includes(outcome))
     .map((repo) => [...rowOf(repo), ...(usage ? usageCells(repo.usage) : [])]);
   const header = ["REPO", "OUTCOME", "COMMIT", "FINDINGS", "NEW", "FIXED", ...(usage ? USAGE_COLUMNS : [])];
-  const remarks = repos.flatMap(({ name, outcome, error, note }) => {
+  const remarks = repos.flatMap(({ name, outcome, error, note, waiting }) => {
     if (outcome === "awaiting-decision") return [`${scan}/${name} awaits a decision. See: holdfast decisions`];
     // In a long list, the run that scanned it has told of its note.
-    const texts = [error, isLong && outcome === "unchanged" ? undefined : note];
+    const texts = [error, waiting, isLong && outcome === "unchanged" ? undefined : note];
     return texts.filter(Boolean).map((remark) => `${scan}/${name}: ${remark}`);
   });
   const subject = [scan, gate?.ref && `at ${gate.ref}`, gate?.base && `against ${gate.base}`].filter(Boolean).join(" ");
   return [
-    plainText(`Run ${runId} of ${subject}: ${state}${error ? `\n${indent(error)}` : ""}`),
+    plainText(`Run ${runId} of ${subject}: ${paused ? "paused" : state}${error ? `\n${indent(error)}` : ""}`),
     ...(rows.length > 0 ? [table(header, rows)] : []),
     ...remarks.map((remark) => wrap(plainText(remark))),
-    ...(usage ? [wrap(describeUsage(usage, repos))] : []),
+    ...(usage ? [wrap(describeSpending(usage, repos))] : []),
     ...(isLong ? [`${repos.length} repositories: ${inWords(countOutcomes(repos))}.`] : []),
   ].join("\n\n");
 }
@@ -60,15 +61,12 @@ function rowOf({ name, outcome, commit, findings }: RunRepo) {
   ];
 }
 
-const tokens = ({ inputTokens, outputTokens }: Usage): string => (inputTokens + outputTokens).toLocaleString("en");
-const dollars = (cost: number): string => `$${cost.toFixed(cost > 0 && cost < 0.01 ? 4 : 2)}`;
-
 function usageCells(usage: Usage | null): string[] {
   return [usage ? tokens(usage) : "-", typeof usage?.costUsd === "number" ? dollars(usage.costUsd) : "-"];
 }
 
-function describeUsage(usage: Usage, repos: readonly RunRepo[]): string {
-  const used = `The run used ${tokens(usage)} tokens${usage.costUsd === null ? "" : `, for ${dollars(usage.costUsd)}`}.`;
+function describeSpending(usage: Usage, repos: readonly RunRepo[]): string {
+  const used = `The run used ${describeUsage(usage)}.`;
   const isOver = repos.some(({ outcome }) => outcome === "over-budget");
   return isOver ? `${used} Its budget_usd is spent: the next run begins with what is over-budget.` : used;
 }

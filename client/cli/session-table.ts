@@ -1,9 +1,11 @@
 import { hostname } from "node:os";
 import { plainText } from "../../activities/host/plain-text.ts";
 import { quoteIfNeeded } from "../../activities/host/shell-word.ts";
-import type { SessionStatus } from "../index.ts";
+import { isDialog } from "../../workflows/contract/decisions.ts";
+import type { Choice, SessionStatus } from "../index.ts";
 import { hasConversation } from "../sessions/has-conversation.ts";
 import { type Cell, colors, indent, table } from "./output.ts";
+import { localTime, shortDuration } from "./words.ts";
 import { wrap } from "./wrap.ts";
 
 const STATE_COLORS: Partial<Record<SessionStatus["state"], (text: string) => string>> = {
@@ -23,7 +25,7 @@ export function sessionTable(sessions: readonly SessionStatus[]): string {
     ...(manyFleets ? [session.fleet] : []),
     session.name,
     { text: session.state, color: STATE_COLORS[session.state] ?? String },
-    session.activity === "unknown" ? "-" : session.activity,
+    activityOf(session),
     session.agent ?? "-",
     ...(manyHosts ? [session.host ?? "-"] : []),
     resumeOf(session),
@@ -46,13 +48,23 @@ export function sessionTable(sessions: readonly SessionStatus[]): string {
   return [table(header, rows), ...sessions.flatMap((session) => remarksOn(session, manyFleets))].join("\n\n");
 }
 
+/** How long a turn has worked shows from here on. */
+const LONG_TURN_MS = 5000;
+
+function activityOf({ activity, since }: SessionStatus): Cell {
+  if (activity === "limited" || activity === "needs-input") return { text: activity, color: colors.yellow };
+  const ms = since === null ? 0 : Date.now() - Date.parse(since);
+  return activity === "unknown" ? "-" : `${activity}${ms < LONG_TURN_MS ? "" : ` ${shortDuration(ms)}`}`;
+}
+
 function resumeOf({ resumeDeclared, resumeTokenPresent }: SessionStatus): string {
   if (!resumeDeclared) return "-";
-  return resumeTokenPresent ? "token held" : "no token";
+  return resumeTokenPresent ? "resumable" : "no token";
 }
 
 function remarksOn(session: SessionStatus, manyFleets: boolean): string[] {
-  const { name, note, failedSteps, state } = session;
+  const { name, failedSteps, state, until } = session;
+  const note = until === null ? session.note : `${session.note}\nIt continues by itself at ${localTime(until)}.`;
   const steps = failedSteps.length > 0 && state !== "failed" ? `Setup failed in: ${failedSteps.join(", ")}.` : null;
   const remarks = [note, steps && `${steps} See: holdfast logs ${name}`].filter((remark) => remark !== null);
   return [...remarks.map((remark) => hanging(`${name}: ${remark}`)), ...describeDecision(session, manyFleets)];
@@ -63,23 +75,29 @@ const hanging = (text: string): string => wrap(indent(plainText(text)).trimStart
 /** What the session awaits, if anything, and the commands that answer. */
 export function describeDecision(session: SessionStatus, withFleet: boolean): string[] {
   if (!session.decision) return [];
-  const { fleet, name, message, choices, snapshotAt } = session.decision;
+  const { id, fleet, name, reason, message, choices, snapshotAt } = session.decision;
   const target = quoteIfNeeded(name);
-  const fresh = hasConversation(session) ? "Start a new conversation:" : "Start it afresh:";
   const holdfast = withFleet ? `holdfast --fleet ${fleet}` : "holdfast";
-  const answers = {
-    fresh: `${fresh.padEnd(25)} ${holdfast} approve-fresh ${target}`,
-    retry: `Try again:                ${holdfast} decide ${target} retry`,
-    stop: `Leave it stopped:         ${holdfast} decide ${target} stop`,
-    restore: `${`Use the ${snapshotAt && timeOf(snapshotAt)} snapshot:`.padEnd(25)} ${holdfast} decide ${target} restore`,
-    token: `Give it a resume token:   ${holdfast} decide ${target} token < FILE`,
+  // A dialog can give way to another at any moment, and the answer must not pass on to that.
+  const pin = isDialog(session.decision) ? ` --decision ${id}` : "";
+  const decide = (choice: string): string => `decide ${target} ${choice}${pin}`;
+  const endsRun = reason === "turn-failed" && session.kind === "scan";
+  const answers: Record<Choice, [label: string, command: string]> = {
+    fresh: [hasConversation(session) ? "Start a new conversation" : "Start it afresh", `approve-fresh ${target}`],
+    retry: ["Try again", decide("retry")],
+    stop: [endsRun ? "Cancel the run" : "Leave it stopped", decide("stop")],
+    restore: [`Use the ${snapshotAt && localTime(snapshotAt)} snapshot`, decide("restore")],
+    token: ["Give it a resume token", decide("token < FILE")],
+    skip: [endsRun ? "Give up this repository" : "Give up this turn", decide("skip")],
+    allow: ["Allow it, this once", decide("allow")],
+    deny: ["Deny it", decide("deny")],
+    dismiss: ["Press Escape", decide("dismiss")],
   };
-  return [hanging([message, ...choices.map((choice) => answers[choice])].join("\n"))];
-}
-
-/** Local time, with the date unless it is today. */
-function timeOf(moment: string): string {
-  const date = new Date(moment);
-  const day = date.toDateString() === new Date().toDateString() ? "" : `${date.toLocaleDateString("sv")} `;
-  return day + date.toTimeString().slice(0, 5);
+  const offered = choices.map((choice) => answers[choice]);
+  if (reason === "needs-input") offered.unshift(["Answer it yourself", `attach ${target}`]);
+  const [question = "", ...details] = message.split("\n");
+  // The bar keeps what an agent wrote from passing for one of the lines below it.
+  const quoted = isDialog(session.decision) ? details.map((line) => `│ ${line}`) : details;
+  const lines = offered.map(([label, command]) => `${`${label}:`.padEnd(25)} ${holdfast} ${command}`);
+  return [hanging([question, ...quoted, ...lines].join("\n"))];
 }

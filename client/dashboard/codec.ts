@@ -29,7 +29,7 @@ export function codecRoutes(codec: PayloadCodec): Hono {
     .post("/encode", async (c) => {
       const given = (await bodyOf(c, payloads)).payloads;
       if (!given.every((payload) => answer.or(decision).safeParse(jsonOf(payload)).success)) {
-        const shape = '{"decision": ID, "choice": "fresh", "retry", "stop" or "restore"}';
+        const shape = '{"decision": ID, "choice": CHOICE}';
         throw new HoldfastError("usage", `Nothing was sent. This seals only a decision's id, or an answer: ${shape}`);
       }
       return c.json({ payloads: (await codec.encode(given)).map(onWire) });

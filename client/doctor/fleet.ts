@@ -2,6 +2,7 @@ import { type ErrorCode, HoldfastError } from "../../workflows/contract/errors.t
 import { agents } from "../agents.ts";
 import type { Context } from "../context.ts";
 import { checkImages } from "../sessions/check-images.ts";
+import { missingLogin } from "../sessions/missing-login.ts";
 import { checkProgram } from "../sessions/preflight.ts";
 import { fault, ok, type Verdict, warning } from "./diagnosis.ts";
 
@@ -24,7 +25,10 @@ export async function checkFleetFile(context: Context, file: string | undefined)
     const { name, seats, scans } = await context.loadFleet();
     if ((await context.server()).kind === "embedded") for (const config of [...seats, ...scans]) checkProgram(config);
     await checkImages([...seats, ...scans], context.env);
-    return ok(`${name} is valid.`);
+    const missing = [...seats, ...scans].flatMap((config) => missingLogin(config, context.env) ?? []);
+    const worst = missing.find(({ isCertain }) => isCertain) ?? missing[0];
+    if (!worst) return ok(`${name} is valid.`);
+    return (worst.isCertain ? fault : warning)(missing.map(({ message }) => message).join("\n"), worst.cure);
   } catch (error) {
     const cure = error instanceof HoldfastError && cures[error.code];
     if (!cure) throw error;

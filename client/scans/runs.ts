@@ -10,6 +10,7 @@ import {
   listRunIds,
   loadRepoList,
   loadResult,
+  loadResults,
   loadRun,
   mayHaveMoved,
   type RepoResult,
@@ -25,6 +26,8 @@ import type { Link } from "../engine/link.ts";
 export interface RunSummary extends Omit<RunRecord, "workflowId" | "config"> {
   /** Tokens and cost. A scanner has none. */
   usage: Usage | null;
+  /** It is `running`, and waits for a decision about its provider. */
+  paused?: boolean;
 }
 
 export interface RunRepo extends RepoResult {
@@ -63,7 +66,8 @@ export async function listRuns(link: Link, fleet?: string): Promise<RunSummary[]
 export async function summarize(link: Link, stored: RunRecord): Promise<RunSummary> {
   const record = await confirmed(link, stored);
   if (record.state === "running" || (record.outcomes && !mayHaveMoved(record))) {
-    return summaryOf(record, await usageOfRun(link.host.store, record.runId));
+    const paused = record.state === "running" && isPaused(await loadResults(link.host.store, record.runId));
+    return { ...summaryOf(record, await usageOfRun(link.host.store, record.runId)), ...(paused && { paused }) };
   }
   const { repos, ...summary } = await getRun(link, record.runId);
   return summary;
@@ -73,13 +77,17 @@ export function getRun(link: Link, runId: string): Promise<Run> {
   return readRun(link, runId, { list: [], results: new Map() });
 }
 
-/** Waits for a run's end. The run does not depend on the one who waits. */
-export async function waitForRun(link: Link, runId: string, onProgress?: (run: Run) => void): Promise<Run> {
+/** Waits for a run's end, or with `orPause` for its pause too. The run does not depend on the one who waits. */
+export async function waitForRun(
+  link: Link,
+  runId: string,
+  { onProgress, orPause = false }: { onProgress?(run: Run): void; orPause?: boolean } = {},
+): Promise<Run> {
   const known: Known = { list: [], results: new Map() };
   const ended = async (): Promise<Run | undefined> => {
     const run = await readRun(link, runId, known);
     onProgress?.(run);
-    return run.state === "running" ? undefined : run;
+    return run.state !== "running" || (orPause && run.paused) ? run : undefined;
   };
   return pollUntil(ended, LEAST_PAUSE_MS);
 }
@@ -117,8 +125,11 @@ async function readRun(link: Link, runId: string, known: Known): Promise<Run> {
     repos.push({ name, ...result, usage });
   }
   const counted = record.state === "running" ? record : { ...record, outcomes: countOutcomes(repos) };
-  return { ...summaryOf(counted, sumUsage(repos.map(({ usage }) => usage))), repos };
+  const paused = record.state === "running" && isPaused(repos);
+  return { ...summaryOf(counted, sumUsage(repos.map(({ usage }) => usage))), ...(paused && { paused }), repos };
 }
+
+const isPaused = (results: readonly RepoResult[]): boolean => results.some(({ pausesRun }) => pausesRun);
 
 /** The store says `running` for ever of a workflow that was terminated, so Temporal is asked. */
 async function confirmed(link: Link, record: RunRecord): Promise<RunRecord> {

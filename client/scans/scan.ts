@@ -11,7 +11,7 @@ import { scanNamed } from "./scan-named.ts";
 import { type StartRunOptions, startRun } from "./start-run.ts";
 
 export interface ScanOptions extends StartRunOptions {
-  /** Wait for the run's end. Defaults to true. */
+  /** Wait until the run has ended or is paused. Defaults to true. */
   wait?: boolean;
   /** Told of the run as it stands, each time that it is looked at while waiting. */
   onProgress?(run: Run): void;
@@ -32,7 +32,7 @@ export async function scan(context: Context, what: string | AdHocScan, options: 
   await keepSecrets();
   if (notifies) await applyReceivers(link, fleet);
   const runId = await startRun(link, config, { repos, ref, base });
-  return wait ? waitForRun(link, runId, options.onProgress) : getRun(link, runId);
+  return wait ? waitForRun(link, runId, { onProgress: options.onProgress, orPause: true }) : getRun(link, runId);
 }
 
 /** An unset variable in a CI script gives an empty one, and the gate would then compare the wrong commits. */

@@ -3,7 +3,12 @@ import { userInfo } from "node:os";
 import { WorkflowNotFoundError } from "@temporalio/client";
 import { agentFor } from "../../activities/agents/agents.ts";
 import { isValidToken } from "../../activities/agents/token.ts";
+import { replaceFile } from "../../activities/host/atomic-file.ts";
+import { encodeRecord } from "../../activities/host/record.ts";
+import { quoteIfNeeded } from "../../activities/host/shell-word.ts";
 import { pollUntil } from "../../activities/host/wait-until.ts";
+import { keptSecretFile } from "../../activities/secrets/resolve.ts";
+import { holdsSensitive } from "../../activities/secrets/scrubber.ts";
 import { loadConfig } from "../../activities/store/configs.ts";
 import { readEvents } from "../../activities/store/journal.ts";
 import {
@@ -20,7 +25,11 @@ import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { findJournal } from "./journals.ts";
 import { findSession, getSession, type LiveSession, listSessions } from "./list.ts";
+import { awaitOrder } from "./orders.ts";
 import { query } from "./query.ts";
+
+/** For this long after a permission request has replaced another, `allow` must name it. */
+const JUST_REPLACED_MS = 30_000;
 
 export interface DecideOptions {
   /** The decision's id. Without it, whichever decision `name` waits on. */
@@ -55,11 +64,11 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   const link = await context.link();
   const { id, session } = await locate(link, await context.fleet(), options);
   const request = randomUUID();
-  if (session?.decision?.id === id && choice === "token") await checkToken(link, session, token);
-  if (session?.decision?.id === id && choice === "restore" && !session.decision.choices.includes(choice)) {
-    const choices = session.decision.choices.join(", ");
-    const message = `${session.name} has no snapshot that would help, so nothing was changed. Its choices: ${choices}.`;
-    throw new HoldfastError("usage", message);
+  const open = session?.decision?.id === id ? session.decision : undefined;
+  if (session && open) {
+    checkChoice(open, options);
+    if (choice === "token") await checkToken(link, session, token);
+    if (open.reason === "turn-failed" && choice !== "stop") await keepMendedSecrets(context, session);
   }
 
   const answer: Answer = { decision: id, choice, token, note, request, by: options.by ?? loginName() };
@@ -68,6 +77,9 @@ export async function decide(context: Context, options: DecideOptions): Promise<
 
   // So that the next `decisions` no longer shows it.
   await pollUntil(async () => !(await listSessions(link, session.fleet)).some(({ decision }) => decision?.id === id));
+  // A live agent takes a moment to stop. Its order has the decision's id.
+  const stopsAgent = session.kind === "seat" && (open?.reason === "turn-failed" || open?.reason === "needs-input");
+  if (stopsAgent && verdict.choice === "stop") await awaitOrder(link, [session.workflowId], id);
   const stands = verdict.request === request ? "applied" : "already-decided";
   return { outcome: verdict.choice ? stands : "withdrawn", decision: id, name: session.name, choice: verdict.choice };
 }
@@ -88,6 +100,46 @@ async function locate(
     throw new HoldfastError("usage", `That decision is ${session.name}'s, not ${name}'s, so nothing was changed.`);
   }
   return { id: decision, session };
+}
+
+function checkChoice(
+  { id, name, choices, replaces, since, message }: Decision,
+  { choice, decision }: DecideOptions,
+): void {
+  // Any agent that can resume takes a token where a new conversation is on offer.
+  if (!choices.includes(choice) && !(choice === "token" && choices.includes("fresh"))) {
+    const cause =
+      choice === "restore" && choices.includes("fresh")
+        ? "has no snapshot that would help"
+        : `was not asked about "${choice}"`;
+    throw new HoldfastError("usage", `${name} ${cause}, so nothing was changed. Its choices: ${choices.join(", ")}.`);
+  }
+  if (choice === "allow" && decision === undefined && replaces && Date.now() - Date.parse(since) < JUST_REPLACED_MS) {
+    throw new HoldfastError(
+      "usage",
+      `This request has just taken the place of another, so nothing was allowed.\n${message}\n` +
+        `To allow this one: holdfast decide ${quoteIfNeeded(name)} allow --decision ${id}`,
+    );
+  }
+}
+
+/**
+ * Keeps the `env` secrets of this shell that are new to the session, as `up` would. One that the session has held is
+ * not the mended key, but this shell's stale copy of the one that failed.
+ */
+async function keepMendedSecrets(
+  { home, env, link, onProgress }: Context,
+  { config, sessionId, reach }: LiveSession,
+): Promise<void> {
+  const { host } = await link();
+  if (host.inCluster || reach !== "here") return;
+  const { fleet, secrets, secretSources } = await loadConfig(host, config);
+  for (const [name, source] of Object.entries(secretSources)) {
+    const value = "env" in source && secrets.includes(name) ? env[source.env] : undefined;
+    if (!value || holdsSensitive(host, sessionId, value)) continue;
+    await replaceFile(keptSecretFile(home, fleet, name), encodeRecord({ value }));
+    onProgress?.(`The secret ${name} now has this shell's value.`);
+  }
 }
 
 async function checkToken({ host }: Link, session: LiveSession, token: string | undefined): Promise<void> {

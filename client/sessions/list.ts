@@ -42,6 +42,24 @@ export function readSession(link: Link, workflowId: string): Promise<LiveSession
   });
 }
 
+/** The same session as it is now. It is an error if that has ended. */
+export async function rereadSession(
+  link: Link,
+  { workflowId, sessionId, fleet, name }: LiveSession,
+): Promise<LiveSession> {
+  const session = await readSession(link, workflowId);
+  if (session?.sessionId !== sessionId) throw noSuchSession(fleet, name);
+  return session;
+}
+
+export async function signalSession(link: Link, session: LiveSession, signal: string, payload: object): Promise<void> {
+  try {
+    await link.use((client) => client.workflow.getHandle(session.workflowId).signal(signal, payload));
+  } catch (error) {
+    throw error instanceof WorkflowNotFoundError ? noSuchSession(session.fleet, session.name) : error;
+  }
+}
+
 /** The open session with this name or session id. */
 export async function findSession(
   link: Link,

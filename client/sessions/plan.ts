@@ -10,7 +10,7 @@ const HOST_TIMEOUT_MS = 5 * 60_000;
 
 /** Puts the configuration in the store, and gives the part of it that a workflow carries. */
 export async function savePlan(host: Host, config: SessionConfig): Promise<Plan> {
-  const { suspendAfterMs, heartbeat } = config.kind === "seat" ? config : {};
+  const { suspendAfterMs, turnTimeoutMs, heartbeat } = config.kind === "seat" ? config : {};
   return {
     config: await saveConfig(host, config),
     definition: definitionOf(config),
@@ -29,6 +29,8 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
     placement: host.inCluster ? { pin: config.host, timeoutMs: config.hostTimeoutMs ?? HOST_TIMEOUT_MS } : undefined,
     hasPrompt: Boolean(config.prompt),
     suspendAfterMs,
+    turnTimeoutMs,
+    turnDecisionTimeoutMs: config.kind === "scan" ? config.turnDecisionTimeoutMs : undefined,
     heartbeat: heartbeat && { when: heartbeat.when, command: isAppCommand(heartbeat.prompt) },
     restart: config.kind === "seat" ? config.restart : "on-failure",
     emitConfig: config.emitConfig,

@@ -12,6 +12,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { checkCluster } from "../cluster/preflight.ts";
 import type { Context } from "../context.ts";
 import { checkImages } from "./check-images.ts";
+import { missingLogin } from "./missing-login.ts";
 
 /**
  * Checks, before anything starts, that the sessions' programs and secrets are to be had. Gives a function that keeps
@@ -29,6 +30,9 @@ export async function preflight(
   const { home, env } = context;
   for (const config of configs) checkProgram(config);
   const toKeep = await checkSecrets(home, configs, env, notifying);
+  for (const missing of configs.map((config) => missingLogin(config, env))) {
+    if (missing) context.onWarning?.(`${missing.message}\n  ${missing.cure}`);
+  }
 
   await checkImages(configs, env);
   const onHost = configs.filter(({ sandbox }) => !sandbox.image);

@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { WorkflowNotFoundError } from "@temporalio/client";
-import { digest } from "../../activities/host/digest.ts";
+import { agentFor } from "../../activities/agents/agents.ts";
 import { plainText } from "../../activities/host/plain-text.ts";
-import { pollUntil } from "../../activities/host/wait-until.ts";
-import { reportJob } from "../../activities/sandbox/jobs/report-job.ts";
-import { readReceipt, saveMessage } from "../../activities/store/messages.ts";
+import { loadConfig } from "../../activities/store/configs.ts";
+import { journalKey, nearEndOf } from "../../activities/store/journal.ts";
+import { messageKey, readReceipt, saveMessage } from "../../activities/store/messages.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import {
   isAppCommand,
@@ -12,98 +11,109 @@ import {
   QUEUE_LIMIT,
   type SessionStateName,
   SIGNALS,
+  shownId,
 } from "../../workflows/contract/session.ts";
-import { inquire } from "../cluster/inquire.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
-import { getSeat, type LiveSession, noSuchSession, readSession } from "./list.ts";
+import { type Answered, awaitAnswer } from "./await-answer.ts";
+import { getSeat, type LiveSession, signalSession } from "./list.ts";
+import type { MessageRecord } from "./message-log.ts";
 import { statusOf } from "./status.ts";
 
 const MESSAGE_LIMIT_BYTES = 1024 * 1024;
+/** The queue carries each message's id, and must fit one payload. */
+const LONGEST_ID = 200;
+const DEFAULT_MAX_TURNS = 10;
 
 export interface SendOptions {
   /** Sending again under the same id delivers nothing twice. */
   id?: string;
   /** Steer the running turn, ahead of the queue. */
   now?: boolean;
-  /** Wait for the end of the turn, or until the seat stops, fails or awaits a decision. */
+  /** Wait for the turn's outcome, or until the seat stops, fails or is `awaiting-decision`. */
   wait?: boolean;
+  /** Wait for this long at most. The message is not withdrawn, and its turn is not interrupted. */
+  timeoutMs?: number;
+  /** A shell command that runs in the sandbox after each turn. Its failure is handed back. This waits, too. */
+  until?: string;
+  /** With `until`: how many turns it may take. Defaults to 10. */
+  maxTurns?: number;
 }
 
-export interface Sent {
+/** One that was waited for has the fields of its answer too. */
+export interface Sent extends Partial<Answered> {
   id: string;
   name: string;
-  /** `answered`: the turn that it began has ended. */
-  status: "queued" | "delivered" | "answered";
+  /** `answered`: the turn that it began was completed. */
+  status: MessageRecord["status"];
   /** The seat's state. A queued message waits until it is `running`. */
   state: SessionStateName;
 }
 
+const refusal = (cause: string, cure = ""): HoldfastError =>
+  new HoldfastError("usage", `${cause}, so nothing was sent. ${cure}`.trimEnd());
+
 export async function send(context: Context, name: string, text: string, options: SendOptions = {}): Promise<Sent> {
-  if (plainText(text).trim() === "") throw new HoldfastError("usage", "The message is empty, so nothing was sent.");
-  if (Buffer.byteLength(text) > MESSAGE_LIMIT_BYTES) {
-    throw new HoldfastError(
-      "usage",
-      "The message is over 1 MiB, so nothing was sent. Put it in a file, and name that.",
-    );
-  }
+  checkRequest(text, options);
+  const { id: given = randomUUID(), now, until, timeoutMs } = options;
   const link = await context.link();
   const seat = await getSeat(link, await context.fleet(), name);
-  const { id = randomUUID() } = options;
+  if (until !== undefined) await requireTurns(link, seat);
   const message: MessageRef = {
-    id: digest(id).slice(0, 20),
-    now: options.now,
+    id: messageKey(given),
+    label: given.length <= LONGEST_ID ? given : undefined,
+    now,
     command: isAppCommand(text) || undefined,
+    maxTurns: until === undefined ? undefined : (options.maxTurns ?? DEFAULT_MAX_TURNS),
   };
+  const sent = { id: shownId(message), name: seat.name };
 
-  const isDelivered = (await readReceipt(link.host, seat.sessionId, message.id)) !== undefined;
-  if (!isDelivered) await enqueue(link, seat, message, text);
-  const progress = options.wait
-    ? await pollUntil(() => progressOf(link, seat, message.id))
-    : { status: isDelivered ? ("delivered" as const) : ("queued" as const), state: statusOf(context.home, seat).state };
-  return { id, name: seat.name, ...progress };
+  const waits = options.wait || until !== undefined || timeoutMs !== undefined;
+  // Before the receipt is looked for, so that the message's events all come after this.
+  const afterSeq = waits ? await nearEndOf(link.host.store, journalKey(seat)) : 0;
+  const receipt = await readReceipt(link.host, seat.sessionId, message.id);
+  if (!receipt) await enqueue(link, seat, message, { text, until });
+  if (waits)
+    return {
+      ...sent,
+      ...(await awaitAnswer(context, seat, message.id, { afterSeq: receipt ? 0 : afterSeq, timeoutMs })),
+    };
+  const status = receipt ? (receipt.job === null ? "withdrawn" : "delivered") : "queued";
+  return { ...sent, status, state: statusOf(context.home, seat).state };
 }
 
-async function enqueue(link: Link, seat: LiveSession, message: MessageRef, text: string): Promise<void> {
+function checkRequest(text: string, { now, until, maxTurns, timeoutMs }: SendOptions): void {
+  if (plainText(text).trim() === "") throw refusal("The message is empty");
+  if (Buffer.byteLength(text) > MESSAGE_LIMIT_BYTES)
+    throw refusal("The message is over 1 MiB", "Put it in a file, and name that.");
+  if (timeoutMs !== undefined && !(timeoutMs > 0)) throw refusal("The timeout is not above zero");
+  if (maxTurns !== undefined && until === undefined) throw refusal("--max-turns goes with --until");
+  if (maxTurns !== undefined && !(Number.isInteger(maxTurns) && maxTurns > 0))
+    throw refusal("--max-turns takes a whole number from 1 up");
+  if (until === undefined) return;
+  // An unset variable in a script gives an empty command, which would always pass.
+  if (until.trim() === "" || until.includes("\0")) throw refusal("The command of --until is empty or has a NUL byte");
+  if (now) throw refusal("--until needs turns of its own, and --now joins the running one");
+  if (isAppCommand(text)) throw refusal("A message that begins with / or ! starts no turn for --until to check");
+}
+
+async function requireTurns({ host }: Link, { name, sandbox }: LiveSession): Promise<void> {
+  if (agentFor(await loadConfig(host, sandbox.pinned)).traits.reportsTurns) return;
+  throw refusal(`${name} does not report its turns, which --until needs`);
+}
+
+async function enqueue(
+  link: Link,
+  seat: LiveSession,
+  message: MessageRef,
+  stored: { text: string; until?: string },
+): Promise<void> {
   if (seat.queued >= QUEUE_LIMIT) {
     throw new HoldfastError(
       "queue-full",
       `${seat.name} has ${QUEUE_LIMIT} messages waiting, so this one was not sent.`,
     );
   }
-  await saveMessage(link.host, seat.sessionId, message.id, text);
-  try {
-    await link.use((client) => client.workflow.getHandle(seat.workflowId).signal(SIGNALS.message, message));
-  } catch (error) {
-    throw error instanceof WorkflowNotFoundError ? noSuchSession(seat.fleet, seat.name) : error;
-  }
-}
-
-/** Gives nothing for as long as waiting can still bring the turn's end. */
-async function progressOf(
-  link: Link,
-  seat: LiveSession,
-  id: string,
-): Promise<Pick<Sent, "status" | "state"> | undefined> {
-  const receipt = await readReceipt(link.host, seat.sessionId, id);
-  const session = await readSession(link, seat.workflowId);
-  if (session?.sessionId !== seat.sessionId) throw noSuchSession(seat.fleet, seat.name);
-  const { state } = statusOf(link.host.home, session);
-
-  if (receipt && receipt.turn === null) return { status: "delivered", state };
-  if (receipt?.turn) {
-    const turnsEnded = await turnsEndedIn(link, session, receipt.job);
-    // An agent that was cut off in this turn is told to continue, in the first turn of its next job.
-    const wasContinued = session.job !== receipt.job && session.lastLaunch === "resumed" && session.turnsEnded > 0;
-    if (turnsEnded >= receipt.turn || wasContinued) return { status: "answered", state };
-    if (session.job !== receipt.job && session.lastLaunch === "fresh") return { status: "delivered", state };
-  }
-  const isStuck = state === "stopped" || state === "failed" || state === "awaiting-decision";
-  return isStuck ? { status: receipt ? "delivered" : "queued", state } : undefined;
-}
-
-async function turnsEndedIn(link: Link, session: LiveSession, job: string): Promise<number> {
-  if (session.reach === "here") return (await reportJob(link.host, session.sessionId, job)).status.turnsEnded;
-  if (session.job === job) return session.turnsEnded;
-  return (await inquire(link, session, "reportJob", session.sessionId, job))?.status.turnsEnded ?? 0;
+  await saveMessage(link.host, seat.sessionId, message.id, stored);
+  await signalSession(link, seat, SIGNALS.message, message);
 }

@@ -3,6 +3,7 @@ import { bootPid } from "../../activities/sandbox/boot-pipe.ts";
 import { isCommandAlive, jobState } from "../../activities/sandbox/jobs/job-state.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { SessionStateName, SessionView } from "../../workflows/contract/session.ts";
+import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Reach } from "../cluster/reach.ts";
 
 type Shown =
@@ -17,6 +18,12 @@ export interface SessionStatus extends Pick<SessionView, Shown> {
   parent: string | null;
   /** How many forks lie between it and a seat of the fleet file. */
   depth: number;
+  /** When the turn that is `working`, the dialog or the wait began. */
+  since: string | null;
+  /** When a `limited` agent is told to continue. */
+  until: string | null;
+  /** All that its agent has used in this session. Null where it has reported nothing. */
+  usage: Usage | null;
 }
 
 /**
@@ -32,13 +39,18 @@ export function statusOf(home: Home, view: SessionView & { reach: Reach }): Sess
     // Whether one that ended by itself comes back is for its workflow to say.
     state = job.is === "lost" ? "restarting" : "unknown";
   }
+  // A wait for the provider goes on while the agent is suspended or restarts.
+  const isCurrent = state === "running" || (view.activity === "limited" && state !== "unknown");
   return {
     fleet: view.fleet,
     name: view.name,
     kind: view.kind,
     sessionId: view.sessionId,
     state,
-    activity: state === "running" ? view.activity : "unknown",
+    activity: isCurrent ? view.activity : "unknown",
+    since: (isCurrent && view.since) || null,
+    until: (isCurrent && view.until) || null,
+    usage: view.usage ?? null,
     agent: view.agent,
     host: view.host,
     pid: view.sandbox.boot === null || view.reach !== "here" ? null : bootPid(paths, view.sandbox.boot),

@@ -1,6 +1,6 @@
 import { workflowInfo } from "@temporalio/workflow";
 import type { Supersession } from "../contract/cluster.ts";
-import { doubtDelivery } from "../seat/messages.ts";
+import { doubtDelivery } from "../seat/delivery.ts";
 import { closeLaunch } from "../session/launch.ts";
 import { markNoticesTold } from "../session/notices.ts";
 import { forgetLaunch } from "../session/phase.ts";

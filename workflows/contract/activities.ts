@@ -6,6 +6,7 @@ import type { JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 import type { SandboxRef } from "./session.ts";
 import type { RestoreRequest, SnapshotRequest, SnapshotResult } from "./snapshots.ts";
+import type { TurnCursor, TurnEnd } from "./turns.ts";
 
 export interface OpenSandbox {
   /** Changes when the sandbox's files are made anew. */
@@ -38,10 +39,17 @@ export interface Delivery {
   to: string;
   /** How much of the agent's status file was known when it was judged free to take a message. */
   offset: number;
-  text: { message: string } | { prompt: true } | { heartbeat: true } | { literal: string };
+  /** `again` has the ids of messages that the agent has had, and that a failed turn took from it. */
+  text: { message: string } | { prompt: true } | { heartbeat: true } | { literal: string } | { again: string[] };
+  /** The id under which a prompt's or a heartbeat's text is kept. */
+  keepAs?: string;
   notices: string[];
   now: boolean;
   repeat: boolean;
+}
+
+export interface KeyPress extends Pick<Delivery, "to" | "offset"> {
+  purpose: "interrupt" | "dismiss";
 }
 
 /** How a delivery's job exits. */
@@ -61,7 +69,23 @@ export interface SessionActivities {
   launch(sandbox: SandboxRef, key: string, how: LaunchOrder): Promise<JobReport & { leftOut: LeftOut[] }>;
   /** Null where the message was delivered before. */
   deliver(sandbox: SandboxRef, key: string, delivery: Delivery): Promise<JobReport | null>;
+  pressKeys(sandbox: SandboxRef, key: string, press: KeyPress): Promise<JobReport>;
+  /** Runs the command that was sent with this message. */
+  runCheck(sandbox: SandboxRef, key: string, check: { message: string; limitMs: number }): Promise<JobReport>;
 
+  killJob(sandbox: SandboxRef, key: string): Promise<void>;
+  /** Gives the outcomes of a job's turns from one cursor to the other, and puts their replies in the store. */
+  readTurns(
+    sessionId: string,
+    job: string,
+    from: TurnCursor,
+    upTo: TurnCursor,
+  ): Promise<{ ends: TurnEnd[]; read: TurnCursor }>;
+  /** Stores what the agent is told of a check that failed, as the message with the id `as`. Gives that one's key. */
+  saveCheckFailure(sessionId: string, check: { job: string; message: string; as: string }): Promise<string>;
+  answerPermission(sessionId: string, answer: { job: string; request: string; isAllowed: boolean }): Promise<void>;
+  /** What the job's terminal shows, scrubbed. */
+  showScreen(sandbox: SandboxRef, job: string): Promise<string>;
   reportJob(sessionId: string, key: string): Promise<JobReport>;
   /** A job's last lines, scrubbed. */
   lastOutput(sessionId: string, key: string): Promise<string>;
@@ -85,7 +109,10 @@ export interface SessionActivities {
 }
 
 export interface Receipt {
-  job: string;
+  /** The id by which the journal tells of the message's outcome. A receipt of Holdfast 0.1.0 has none. */
+  id?: string;
+  /** The agent's job. Null for a message that was withdrawn. */
+  job: string | null;
   /** The count of ended turns at which this message's turn is over. Null where it began none. */
   turn: number | null;
 }

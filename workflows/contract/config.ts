@@ -141,6 +141,7 @@ export interface SeatConfig extends SharedConfig {
   restart: "on-failure" | "always" | "never";
   launchGapMs: number;
   suspendAfterMs?: number;
+  turnTimeoutMs?: number;
   heartbeat?: Heartbeat;
 }
 
@@ -172,6 +173,8 @@ export interface ScanConfig extends SharedConfig {
   timeoutMs: number;
   okExitCodes: readonly number[];
   rescan: "changed" | "always";
+  /** `decision_timeout` where the file gives it. The default one never answers for a failed turn. */
+  turnDecisionTimeoutMs?: number;
   /** What one run may spend. */
   budgetUsd?: number;
 }

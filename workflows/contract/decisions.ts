@@ -1,4 +1,7 @@
-export type Reason =
+import type { FailureKind } from "./turns.ts";
+
+/** Why an agent cannot be resumed. */
+export type RecoveryReason =
   | "host-lost"
   | "resume-failed"
   | "crash-loop"
@@ -8,7 +11,9 @@ export type Reason =
   | "token-mismatch"
   | "conversation-gone";
 
-export const CHOICES = ["fresh", "retry", "stop", "restore", "token"] as const;
+export type Reason = RecoveryReason | "turn-failed" | "permission" | "needs-input";
+
+export const CHOICES = ["fresh", "retry", "stop", "restore", "token", "skip", "allow", "deny", "dismiss"] as const;
 export type Choice = (typeof CHOICES)[number];
 
 export interface Decision {
@@ -16,11 +21,18 @@ export interface Decision {
   fleet: string;
   name: string;
   reason: Reason;
+  /** One line that says what is asked. Any further lines are details, such as a tool's input or the screen. */
   message: string;
   choices: Choice[];
   since: string;
   /** With the choice `restore`: when the snapshot was taken. */
   snapshotAt?: string;
+  /** For `turn-failed`: how it failed. */
+  failure?: FailureKind;
+  /** For `permission`: the tool that the agent wants to use. */
+  tool?: string;
+  /** For `permission`: the id of a request that this one has just taken the place of. */
+  replaces?: string;
 }
 
 /** The argument of the `decide` signal. */
@@ -45,3 +57,6 @@ export interface Verdict {
 export const decisionId = (sessionId: string, count: number): string => `${sessionId}.${count}`;
 
 export const sessionOfDecision = (id: string): string => id.slice(0, Math.max(0, id.lastIndexOf(".")));
+
+/** The agent lives and waits for the answer, so its seat is still `running`. */
+export const isDialog = ({ reason }: Decision): boolean => reason === "permission" || reason === "needs-input";

@@ -18,6 +18,7 @@ export type ErrorCode =
   | "sandbox-failed"
   | "not-running"
   | "queue-full"
+  | "too-late"
   | "unsupported-format"
   | "repository-failed"
   | "invalid-report";

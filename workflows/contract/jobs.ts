@@ -1,4 +1,5 @@
 import type { Denial } from "./network.ts";
+import type { PermissionRequest, TurnFailure } from "./turns.ts";
 import type { Usage } from "./usage.ts";
 
 export type JobState =
@@ -11,7 +12,8 @@ export type JobState =
   /** It never ran and never will, because its boot ended first. */
   | { is: "refused" };
 
-export type Activity = "idle" | "working" | "needs-input" | "unknown";
+/** `limited`: its turn has failed, and it waits for its provider. That is the workflow's word, and never an app's. */
+export type Activity = "idle" | "working" | "needs-input" | "limited" | "unknown";
 
 /** All that an app has written to its status file, folded into one value. */
 export interface AgentStatus {
@@ -26,6 +28,17 @@ export interface AgentStatus {
   usage: Usage | null;
   /** What the app said went wrong, unless another turn has begun since. */
   error: string | null;
+  errorCause?: Omit<TurnFailure, "message">;
+
+  // A report that Holdfast 0.1.0 made has none of the rest.
+  /** A turn has started, and not ended. */
+  inTurn?: boolean;
+  /** What has been used since the last turn's end. */
+  turnUsage?: Usage | null;
+  /** How many dialogs have opened. */
+  dialogs?: number;
+  /** The open requests, oldest first. */
+  permissions?: PermissionRequest[];
 }
 
 export const NO_STATUS: AgentStatus = {
@@ -38,6 +51,10 @@ export const NO_STATUS: AgentStatus = {
   turnsEnded: 0,
   usage: null,
   error: null,
+  inTurn: false,
+  turnUsage: null,
+  dialogs: 0,
+  permissions: [],
 };
 
 /** A job's whole state. Reports may repeat and overtake each other, and `isNewer` sorts that out. */

@@ -34,6 +34,19 @@ export const LIMITS = {
   readyOverdueMs: 60_000,
   /** After this long, a note says that the agent has not taken its message. */
   deliveryOverdueMs: 15_000,
+  /** The pauses after a limit whose reset is unknown double from the first to the longest. */
+  firstPauseMs: 30_000,
+  longestPauseMs: 15 * 60_000,
+  /** A longer wait for the provider is a decision. */
+  longestWaitMs: 24 * 3_600_000,
+  /** How long after a reset the agent is told to continue. */
+  afterResetMs: 5000,
+  /** A dialog that stays open for this long is a decision. */
+  dialogMs: 60_000,
+  /** An agent that has not ended its turn this long after an interrupt is restarted. */
+  interruptMs: 10_000,
+  /** How long one repository's word that the provider refuses it holds its run back. */
+  believeRepoMs: 2 * 60_000,
 };
 
 export type Limits = typeof LIMITS;
@@ -50,6 +63,9 @@ export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumabl
   hasPrompt: boolean;
   placement?: Placement;
   suspendAfterMs?: number;
+  turnTimeoutMs?: number;
+  /** A scan's limit for the decision `turn-failed`. */
+  turnDecisionTimeoutMs?: number;
   heartbeat?: { when: Heartbeat["when"]; command: boolean };
   restart: "on-failure" | "always" | "never";
   limits?: Partial<Limits>;

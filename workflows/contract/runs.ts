@@ -8,6 +8,35 @@ export type RunState = "running" | "finished" | "failed" | "cancelled";
 /** The signal by which a repository's session, about to wait for a person, gives up its slot. It carries the index. */
 export const PARKED_SIGNAL = "parked";
 
+/** The signal by which a repository's session tells its run that the provider refuses it. It carries a `Blocked`. */
+export const BLOCKED_SIGNAL = "blocked";
+
+/** The run's answer. It carries a `Proceed`. */
+export const PROCEED_SIGNAL = "proceed";
+
+export interface Blocked {
+  index: number;
+  workflowId: string;
+  /** Names this one wait. */
+  claim: string;
+  /** When it wants to resume, in epoch milliseconds. Null where it needs a person. */
+  until: number | null;
+  /** The provider has named no time. */
+  isGuess: boolean;
+}
+
+export interface Proceed {
+  claim: string;
+  /** With `alone` the run no longer waits for it, so it keeps its own time or asks for itself. */
+  do: "resume" | "ask" | "alone";
+}
+
+export interface BlockedRepo extends Blocked {
+  is: "waiting" | "asking" | "resumed";
+  /** Until when its word alone holds the run back. */
+  believedUntil?: number;
+}
+
 export const BROKE_OFF = "Its workflow ended without recording a result. Run the scan again.";
 
 /** A repository's session that holds a slot. */
@@ -35,6 +64,8 @@ export interface RunProgress {
   deferred: number[];
   /** The sessions that were under way when the workflow continued as new, until they end. */
   inherited: SessionUnderWay[];
+  /** Those that their provider has refused, until their sessions end. */
+  blocked?: BlockedRepo[];
 }
 
 /** The argument of the `run` workflow. */

@@ -68,6 +68,14 @@ export interface RepoEnding {
   error: string | null;
 }
 
+/** Why a repository's session is not at work. */
+export interface RepoWait {
+  /** What it waits for, in words. */
+  waiting?: string;
+  /** Its decision is the run's: the other repositories wait for the answer too. */
+  pausesRun?: boolean;
+}
+
 /** What the `scan` workflow asks of its host, beside the activities of any session. */
 export interface ScanActivities {
   /**
@@ -82,5 +90,5 @@ export interface ScanActivities {
   /** Records what the session's agent has used so far. */
   recordUsage(target: ScanTarget & { usage: Usage }): Promise<void>;
   /** Records an outcome that closes no finding. */
-  recordOutcome(target: ScanTarget & RepoEnding): Promise<void>;
+  recordOutcome(target: ScanTarget & RepoEnding & RepoWait): Promise<void>;
 }

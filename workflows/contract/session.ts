@@ -1,8 +1,11 @@
 import type { ConfigRef } from "./config.ts";
 import type { Decision } from "./decisions.ts";
+import type { SessionEvent } from "./events.ts";
 import type { Activity, JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 import type { Lineage } from "./snapshots.ts";
+import { type InterruptResult, OWN_ID } from "./turns.ts";
+import type { Usage } from "./usage.ts";
 
 export const SIGNALS = {
   order: "order",
@@ -10,9 +13,11 @@ export const SIGNALS = {
   decide: "decide",
   job: "job",
   visit: "visit",
+  withdraw: "withdraw",
+  interrupt: "interrupt",
   rollOver: "rollOver",
 } as const;
-export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint" } as const;
+export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint", mailbox: "mailbox" } as const;
 
 /** The answer to the `forkPoint` query. */
 export interface ForkPoint {
@@ -46,10 +51,29 @@ export type Order = UpOrder | { id: string; do: "down" } | { id: string; do: "rm
 
 /** A message for a seat. Its text is in the store. */
 export interface MessageRef {
+  /** Its key in the store: a digest of `label`. */
   id: string;
+  /** The id that its sender knows, and that events show. */
+  label?: string;
+  /** A command checks each of its turns, of which it may have this many. */
+  maxTurns?: number;
   now?: boolean;
   /** It is a command for the app, which a notice in front would turn into plain text. */
   command?: boolean;
+}
+
+/** How a message is named where its sender's id is unknown, or too long to carry. */
+export const KEY_ID = `${OWN_ID}key-`;
+
+export const shownId = ({ id, label }: MessageRef): string => label ?? `${KEY_ID}${id}`;
+
+export type MessageKind = "message" | "prompt" | "heartbeat" | "check";
+
+/** The answer to the `mailbox` query: what the journal does not have yet. */
+export interface Mailbox {
+  /** In the order of their delivery. */
+  queue: { id: string; kind: MessageKind }[];
+  unrecorded: SessionEvent[];
 }
 
 /** Agents take `/` for their own commands and `!` for the shell's. Neither starts a turn. */
@@ -85,6 +109,13 @@ export interface SessionView {
   kind: "seat" | "scan";
   state: SessionStateName;
   activity: Activity;
+  /** When the turn that is `working`, the dialog or the wait began. */
+  since?: string;
+  /** When a `limited` agent is told to continue. */
+  until?: string;
+  usage?: Usage;
+  /** What became of the last requests to interrupt it. */
+  interrupts?: { id: string; result: InterruptResult }[];
   agent: string | null;
   host: string | null;
   hostQueue: string;

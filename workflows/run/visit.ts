@@ -1,22 +1,7 @@
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/common";
-import {
-  CancellationScope,
-  condition,
-  defineSignal,
-  isCancellation,
-  setHandler,
-  sleep,
-  startChild,
-  workflowInfo,
-} from "@temporalio/workflow";
+import { CancellationScope, condition, isCancellation, sleep, startChild, workflowInfo } from "@temporalio/workflow";
 import { WORKFLOW_TASK_TIMEOUT } from "../contract/names.ts";
-import {
-  PARKED_SIGNAL,
-  type RunActivities,
-  type RunInput,
-  repoWorkflowId,
-  type SessionUnderWay,
-} from "../contract/runs.ts";
+import { type RunActivities, type RunInput, repoWorkflowId, type SessionUnderWay } from "../contract/runs.ts";
 import type { RepoEnding, RepoRef, ScanInput } from "../contract/scans.ts";
 import { reasonOf } from "../session/proxy.ts";
 
@@ -38,12 +23,9 @@ interface Visitor {
 export function repoVisitor(
   { fleet, scan, plan, runId }: RunInput & { runId: string },
   activities: RunActivities,
+  parked: ReadonlySet<number>,
 ): Visitor {
   const children = new Set<SessionUnderWay>();
-  const parked = new Set<number>();
-  setHandler(defineSignal<[number]>(PARKED_SIGNAL), (index) => {
-    if (typeof index === "number") parked.add(index);
-  });
 
   const visit: Visitor["visit"] = async (repo) => {
     const input = { sessionId: `${runId}-${repo.index}`, fleet, scan, repo, plan, hostQueue: workflowInfo().taskQueue };

@@ -1,4 +1,5 @@
 import { condition } from "@temporalio/workflow";
+import { OWN_ID } from "../contract/turns.ts";
 import type { Session } from "../session/session.ts";
 import { newKey, type SessionState } from "../session/state.ts";
 
@@ -22,7 +23,8 @@ export async function beat({ state, host }: Session): Promise<never> {
     const isWithdrawn = (): boolean => !isBeating(state) || messages.nextBeat !== due;
     if (await condition(isWithdrawn, Math.max(1, due - Date.now()))) continue;
     if (!isWithdrawn() && !messages.queue.some(({ heartbeat }) => heartbeat)) {
-      messages.queue.push({ id: newKey(state, "heartbeat"), heartbeat: true, command });
+      const id = newKey(state, "heartbeat");
+      messages.queue.push({ id, label: `${OWN_ID}${id}`, heartbeat: true, command });
     }
     messages.nextBeat = null;
   }

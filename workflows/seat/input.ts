@@ -5,6 +5,7 @@ import { emit } from "../session/journal.ts";
 import { addNotice } from "../session/notices.ts";
 import { FORMAT, newSession, type SessionState } from "../session/state.ts";
 import { viewOf } from "../session/view.ts";
+import type { SeatOrder } from "./orders.ts";
 
 /** What a fork is made from. */
 export interface ForkSource {
@@ -19,7 +20,7 @@ export interface SeatStart extends Pick<UpOrder, "id" | "identity" | "plan"> {
   format: typeof FORMAT;
   fork?: ForkSource;
   /** Orders that were accepted behind it. */
-  later?: Order[];
+  later?: SeatOrder[];
 }
 
 /** The argument of the `seat` workflow: a start, or the state that a roll-over carries. */

@@ -1,3 +1,4 @@
+import type { CancellationScope } from "@temporalio/workflow";
 import type { Order, UpOrder } from "../contract/session.ts";
 import { endBoot } from "../session/boot.ts";
 import { pinLatestAgent } from "../session/conversation.ts";
@@ -11,47 +12,63 @@ import { forgetRequiredFailures } from "../session/setup.ts";
 import { snapshotAtStop } from "../session/snapshots.ts";
 import type { SessionState } from "../session/state.ts";
 import { forgetSteps } from "../session/step.ts";
+import { hasUnreadTurns, liftSetback } from "../session/turns.ts";
+import { settleDelivery } from "./delivery.ts";
 import { withdrawHeartbeat } from "./heartbeat.ts";
-import { settleDelivery } from "./messages.ts";
+import { readTurns } from "./outcomes.ts";
 
 const DONE_KEPT = 64;
+
+export interface Seat extends Session {
+  /** The scope of the step in hand. An order cancels it, wherever it stands. */
+  step?: CancellationScope;
+}
+
+/** An order of a person's, or one that the seat gives itself after a decision or an interrupt. */
+export type SeatOrder = Order | { id: string; do: "restart" } | { id: string; do: "down"; reason: "decision" };
 
 /** What people have asked of a seat. */
 export interface Orders {
   /** The first stays here until it is carried out. */
-  waiting: Order[];
+  waiting: SeatOrder[];
   /** The ids of the last ones that were carried out. */
   done: string[];
   /** Someone has come to attach since the agent became idle. */
   visited: boolean;
 }
 
-/** Queues the order, and says whether it did. A repeat, or an order that would change nothing, is not queued. */
-export function acceptOrder(state: SessionState, order: Order | undefined): boolean {
-  const { waiting, done } = state.orders;
-  if (!order || !["up", "down", "rm"].includes(order.do)) return false;
-  if (done.includes(order.id) || waiting.some(({ id }) => id === order.id)) return false;
-  if (waiting.length === 0 && isAlreadySo(state, order)) {
-    acknowledge(state, order.id);
-    return false;
-  }
-  waiting.push(order);
-  return true;
+export function acceptOrder(seat: Seat, order: Order | undefined): void {
+  if (order && ["up", "down", "rm"].includes(order.do)) queueOrder(seat, order);
 }
 
-export async function applyOrder(session: Session, order: Order): Promise<void> {
+/** A repeat, or an order that would change nothing, disturbs nothing. */
+export function queueOrder({ state, step }: Seat, order: SeatOrder): void {
+  const { waiting, done } = state.orders;
+  if (done.includes(order.id) || waiting.some(({ id }) => id === order.id)) return;
+  if (waiting.length === 0 && isAlreadySo(state, order)) {
+    acknowledge(state, order.id);
+  } else {
+    waiting.push(order);
+    step?.cancel();
+  }
+}
+
+export async function applyOrder(session: Session, order: SeatOrder): Promise<void> {
   const { state } = session;
   if (!isAlreadySo(state, order)) {
     if (order.do === "up") await up(session, order);
-    else await down(session);
+    else if (order.do === "restart") await restart(session);
+    else await down(session, "reason" in order ? order.reason : "down");
   }
   acknowledge(state, order.id);
 }
 
 const disturbs = ({ restart, rerunSetup }: UpOrder): boolean => restart || rerunSetup;
 
-function isAlreadySo({ phase: { is: phase, launch }, plan }: SessionState, order: Order): boolean {
+function isAlreadySo({ phase: { is: phase, launch }, plan, turns }: SessionState, order: SeatOrder): boolean {
+  if (order.do === "restart") return phase !== "running";
   if (order.do !== "up") return order.do === "down" && phase === "stopped";
+  if (turns.setback?.is === "asking") return false;
   // While there is no agent to disturb, an edited file takes effect: it may be the cure for what holds the seat up.
   const takesEdit = (!launch || launch.closed) && order.plan.definition !== plan.definition;
   return (phase === "running" || (phase === "launching" && !takesEdit)) && !disturbs(order);
@@ -63,7 +80,7 @@ function acknowledge({ orders }: SessionState, id: string): void {
 
 async function up(session: Session, order: UpOrder): Promise<void> {
   const { state } = session;
-  if (state.phase.is === "deciding" && !disturbs(order)) {
+  if ((state.phase.is === "deciding" || state.decisions.live?.reason === "turn-failed") && !disturbs(order)) {
     // The question stands. Whatever the answer starts, it starts from the newest file.
     state.plan = order.plan;
     return;
@@ -73,19 +90,26 @@ async function up(session: Session, order: UpOrder): Promise<void> {
   // Asking for a restart is how a person moves a conversation to an edited preset or another backend.
   if (order.restart && state.conversations.pinned.agent.name === order.plan.agent.name) pinLatestAgent(state);
   if (order.rerunSetup) forgetSteps(state);
+  if (disturbs(order)) liftSetback(state);
   forgetRequiredFailures(state);
   resetCrashCounters(state.crashes);
   state.note = null;
   enterLaunching(state);
 }
 
-async function down(session: Session): Promise<void> {
+async function restart(session: Session): Promise<void> {
+  await halt(session);
+  enterLaunching(session.state);
+}
+
+async function down(session: Session, reason: "down" | "decision"): Promise<void> {
   const { state } = session;
   const wasRunning = state.phase.is === "running";
   await halt(session);
   state.note = null;
+  liftSetback(state);
   enterStopped(state);
-  emit(state, "session:stop", { reason: "down" });
+  emit(state, "session:stop", { reason });
   if (wasRunning) await snapshotAtStop(state);
 }
 
@@ -94,6 +118,8 @@ export async function halt(session: Session): Promise<void> {
   withdrawDecision(session.state);
   await endBoot(session);
   await settleDelivery(session);
+  const { launch } = session.state.phase;
+  if (launch && hasUnreadTurns(launch)) await readTurns(session, launch);
   withdrawHeartbeat(session.state);
   closeLaunch(session.state, { onPurpose: true });
 }

@@ -1,6 +1,7 @@
 import { CancellationScope, condition } from "@temporalio/workflow";
 import { hasBackgroundWork } from "../session/background.ts";
 import { endBoot } from "../session/boot.ts";
+import { canResume } from "../session/conversation.ts";
 import { emit } from "../session/journal.ts";
 import { absorbAgentReport, closeLaunch, type Launch } from "../session/launch.ts";
 import { enterLaunching, enterSuspended } from "../session/phase.ts";
@@ -8,7 +9,9 @@ import { codeOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { snapshotAtStop } from "../session/snapshots.ts";
 import { type SessionState, sandboxOf } from "../session/state.ts";
+import { hasUnreadTurns, isHeld } from "../session/turns.ts";
 import { activityOf } from "../session/view.ts";
+import { readTurns } from "./outcomes.ts";
 
 /** `attach` signals before it joins, which revives a suspended seat and keeps a running one up. */
 export function acceptVisit(state: SessionState, visit: { sessionId?: string } | undefined): void {
@@ -33,21 +36,23 @@ export async function idleUntil(session: Session, launch: Launch, isNeeded: () =
   if (hasVisitors) return;
   // The news of a turn that has just begun may still be on its way.
   absorbAgentReport(state, await host.reportJob(state.sessionId, key));
-  if (!hasStirred()) await CancellationScope.nonCancellable(() => suspend(session));
+  if (!hasStirred()) await CancellationScope.nonCancellable(() => suspend(session, launch));
 }
 
 /** Only an agent that is known to be idle, and that can come back without a decision and with no step begun anew. */
 function canSuspend(state: SessionState): boolean {
-  const { current, pinned } = state.conversations;
-  const canReturn = Boolean(current?.token) || current?.content === "none";
   return (
-    activityOf(state) === "idle" && pinned.agent.conversation === "resumable" && canReturn && !hasBackgroundWork(state)
+    activityOf(state) === "idle" &&
+    canResume(state) &&
+    !hasBackgroundWork(state) &&
+    state.turns.setback?.is !== "asking"
   );
 }
 
-async function suspend(session: Session): Promise<void> {
+async function suspend(session: Session, launch: Launch): Promise<void> {
   const { state } = session;
   await endBoot(session);
+  if (hasUnreadTurns(launch)) await readTurns(session, launch);
   closeLaunch(state, { onPurpose: true });
   enterSuspended(state);
   emit(state, "session:suspend");
@@ -55,8 +60,10 @@ async function suspend(session: Session): Promise<void> {
 }
 
 export async function awaitRevival(state: SessionState, orElse: () => boolean): Promise<void> {
-  const { messages, orders } = state;
-  const isWanted = (): boolean => messages.queue.length > 0 || messages.opening !== null || orders.visited;
+  const { messages, turns, orders } = state;
+  const hasWork = (): boolean =>
+    messages.queue.length + turns.checks.length > 0 || messages.opening !== null || turns.setback !== null;
+  const isWanted = (): boolean => orders.visited || (hasWork() && !isHeld(state));
   await condition(() => isWanted() || orElse());
   if (isWanted()) enterLaunching(state);
 }

@@ -1,6 +1,6 @@
 import { sleep } from "@temporalio/workflow";
 import type { OpenSandbox, Probe } from "../contract/activities.ts";
-import type { Reason } from "../contract/decisions.ts";
+import type { RecoveryReason } from "../contract/decisions.ts";
 import { BootEnded, endBoot, openSandbox } from "./boot.ts";
 import { goFresh, holdToken, pinLatestAgent } from "./conversation.ts";
 import { EXPLANATIONS, requestDecision } from "./decision.ts";
@@ -172,19 +172,19 @@ async function awaitLaunchGap({ state, host }: Session): Promise<void> {
   await pause(state, await host.reserveLaunch(sandboxOf(state)));
 }
 
-async function outputTail({ state, host }: Session, reason: Reason): Promise<string> {
+async function outputTail({ state, host }: Session, reason: RecoveryReason): Promise<string> {
   const { launch } = state.phase;
   if (!launch || launch.resumedWrongConversation || (reason !== "crash-loop" && reason !== "resume-failed")) return "";
   const output = await host.lastOutput(state.sessionId, launch.report.key);
   return output && `Its last output:\n${output}`;
 }
 
-async function ask(session: Session, reason: Reason, detail: string): Promise<void> {
+async function ask(session: Session, reason: RecoveryReason, detail: string): Promise<void> {
   await endBoot(session);
   requestDecision(session.state, reason, detail);
 }
 
-async function stop(session: Session, reason: Reason | "exited"): Promise<void> {
+async function stop(session: Session, reason: RecoveryReason | "exited"): Promise<void> {
   const { state } = session;
   await endBoot(session);
   const { ending } = state.crashes;

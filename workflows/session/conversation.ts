@@ -1,5 +1,6 @@
 import { condition, sleep } from "@temporalio/workflow";
 import type { ConfigRef } from "../contract/config.ts";
+import type { AgentStatus } from "../contract/jobs.ts";
 import type { AgentTraits } from "../contract/plan.ts";
 import type { LaunchKind } from "../contract/session.ts";
 import type { Lineage } from "../contract/snapshots.ts";
@@ -74,8 +75,18 @@ export function noteContent({ conversations: { current } }: SessionState): void 
   if (current) current.content = "some";
 }
 
+/** The only thing that was said in the conversation has been taken back, so the app may have none to resume. */
+export function doubtContent({ conversations: { current } }: SessionState): void {
+  if (current) current.content = "switched";
+}
+
+/** The agent can be ended and brought back with no decision: it resumes, or nothing has been said to it. */
+export function canResume({ conversations: { current, pinned } }: SessionState): boolean {
+  return pinned.agent.conversation === "resumable" && (Boolean(current?.token) || current?.content === "none");
+}
+
 /** Follows the agent into the conversation that its last report names. */
-export function followConversation(state: SessionState, launch: Launch): void {
+export function followConversation(state: SessionState, launch: Launch, before: AgentStatus): void {
   const { current } = state.conversations;
   const { status } = launch.report;
   if (!current) return;
@@ -87,7 +98,8 @@ export function followConversation(state: SessionState, launch: Launch): void {
     }
     holdToken(state, status.conversation, "reported");
   }
-  if (status.conversationHasTurns) noteContent(state);
+  const isNews = (["conversation", "turnsStarted", "turnsEnded"] as const).some((key) => status[key] !== before[key]);
+  if (status.conversationHasTurns && isNews) noteContent(state);
 }
 
 export function holdToken(

@@ -5,6 +5,7 @@ import {
   type Decision,
   decisionId,
   type Reason,
+  type RecoveryReason,
   type Verdict,
 } from "../contract/decisions.ts";
 import { goFresh, holdToken, noteContent, pinLatestAgent } from "./conversation.ts";
@@ -19,10 +20,16 @@ const VERDICTS_KEPT = 20;
 export interface Decisions {
   /** A question that is open while the agent may live. One for which nothing runs is in the phase `deciding`. */
   live: Decision | null;
+  /** The answer to one of the `TURN_REASONS`, until whoever asked has acted on it. */
+  answered: { decision: string; choice: Choice } | null;
   verdicts: Verdict[];
 }
 
-export const EXPLANATIONS: Record<Reason, string> = {
+export const TURN_REASONS: readonly Reason[] = ["turn-failed", "permission", "needs-input"];
+
+type Question = Omit<Decision, "id" | "fleet" | "name" | "since">;
+
+export const EXPLANATIONS: Record<RecoveryReason, string> = {
   "host-lost": "its host no longer answers",
   "resume-failed": "its agent did not come back in the same conversation",
   "crash-loop": `it crashed ${CRASH_LIMIT} times in ${CRASH_WINDOW_MS / 60_000} minutes`,
@@ -40,7 +47,7 @@ export const verdictOn = ({ decisions }: SessionState, id: string): Verdict | nu
   decisions.verdicts.find(({ decision }) => decision === id) ?? null;
 
 /** Asks what to do about an agent that cannot be resumed. Nothing runs until the answer. */
-export function requestDecision(state: SessionState, reason: Reason, detail: string): void {
+export function requestDecision(state: SessionState, reason: RecoveryReason, detail: string): void {
   const lacksToken = reason === "no-token" || reason === "token-mismatch";
   const choices: Choice[] = ["fresh", "retry", "stop", ...(lacksToken && takesToken(state) ? ["token" as const] : [])];
   const snapshot = reason === "conversation-gone" || reason === "resume-failed" ? snapshotToOffer(state) : undefined;
@@ -58,11 +65,16 @@ export function requestHostLost(state: SessionState): void {
     `${EXPLANATIONS["host-lost"]}, so nothing was started.\n` +
     `Its agent may still be running on ${host}. If ${host} returns first, the seat goes on and this is withdrawn.\n` +
     `fresh starts over on another host, and leaves the workspace and the conversation behind on ${host}.`;
-  state.decisions.live = newDecision(state, { reason: "host-lost", message, choices: ["fresh", "retry", "stop"] });
+  requestLiveDecision(state, { reason: "host-lost", message, choices: ["fresh", "retry", "stop"] });
   state.note = null;
 }
 
-function newDecision(state: SessionState, question: Omit<Decision, "id" | "fleet" | "name" | "since">): Decision {
+export function requestLiveDecision(state: SessionState, question: Question): Decision {
+  state.decisions.live = newDecision(state, question);
+  return state.decisions.live;
+}
+
+function newDecision(state: SessionState, question: Question): Decision {
   const { fleet, name } = state;
   const id = decisionId(state.sessionId, ++state.counter);
   emit(state, "decision:requested", { decision: id, reason: question.reason });
@@ -79,14 +91,17 @@ function snapshotToOffer(state: SessionState): KeptSnapshot | undefined {
 /** Waits until a person has answered, the time for that is up, or `orElse` holds. */
 export async function awaitDecision(state: SessionState, orElse: () => boolean = () => false): Promise<void> {
   const decision = openDecision(state);
-  const { decisionTimeoutMs } = state.plan;
   if (!decision) return;
+  const { plan, kind } = state;
+  const decisionTimeoutMs =
+    kind === "scan" && decision.reason === "turn-failed" ? plan.turnDecisionTimeoutMs : plan.decisionTimeoutMs;
   const isOver = (): boolean => openDecision(state) !== decision || orElse();
   if (decisionTimeoutMs === undefined) return condition(isOver);
 
   const left = Date.parse(decision.since) + decisionTimeoutMs - Date.now();
   if (await condition(isOver, Math.max(1, left))) return;
-  takeAnswer(state, { decision: decision.id, choice: "stop", by: "decision_timeout" });
+  const choice = decision.reason === "permission" ? "deny" : "stop";
+  takeAnswer(state, { decision: decision.id, choice, by: "decision_timeout" });
 }
 
 /** Applies the first valid answer to the open decision. Any other changes nothing. */
@@ -106,6 +121,8 @@ export function takeAnswer(state: SessionState, answer: Partial<Answer> | undefi
   if (decision.reason === "host-lost") {
     state.host.outage =
       choice === "fresh" || choice === "stop" ? { since: 0, verdict: { do: choice, by } } : { since: Date.now() };
+  } else if (TURN_REASONS.includes(decision.reason)) {
+    state.decisions.answered = { decision: decision.id, choice };
   } else {
     recoverAsChosen(state, decision, { choice, token, by });
   }
@@ -135,8 +152,9 @@ function recoverAsChosen(
   }
 }
 
-/** Withdraws whatever is asked, and leaves the session stopped. */
+/** Withdraws whatever is asked. A session that could not go on without the answer is left stopped. */
 export function withdrawDecision(state: SessionState): void {
+  withdrawLiveDecision(state, ...TURN_REASONS);
   const decision = openDecision(state);
   if (!decision) return;
   withdraw(state, decision);

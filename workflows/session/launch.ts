@@ -2,6 +2,7 @@ import { condition } from "@temporalio/workflow";
 import { isNewer, type JobReport, NO_STATUS } from "../contract/jobs.ts";
 import { limitsOf } from "../contract/plan.ts";
 import { setOpening } from "../seat/messages.ts";
+import { cutOffTurn, leaveConversation } from "../seat/outcomes.ts";
 import { endBoot } from "./boot.ts";
 import {
   beginConversation,
@@ -19,6 +20,7 @@ import type { Session } from "./session.ts";
 import { askForSnapshot } from "./snapshots.ts";
 import { newKey, type SessionState, sandboxOf } from "./state.ts";
 import { stopStopwatch } from "./timings.ts";
+import { isMidTurn, type TurnWatch, usageOf, watchTurns } from "./turns.ts";
 
 const ALIVE_IS_READY_MS = 1000;
 /** Some apps name their conversation only at the first prompt, so a resume cannot wait for that for good. */
@@ -35,15 +37,21 @@ export interface Launch {
   /** It declares `ready`, and is long overdue with it. */
   readyOverdue: boolean;
   resumedWrongConversation: boolean;
+  /** From its first report on. */
+  watch?: TurnWatch;
+  /** The turn that is being interrupted. */
+  interrupt?: { by: "person" | "timeout"; turn: number };
   /** Its end has been counted and announced. */
   closed: boolean;
 }
 
 /** Records a launch in a new conversation. The token is held before the job can exist, so no crash loses it. */
 export function planStart(state: SessionState, freshToken: string | null): void {
+  if (state.kind === "seat") leaveConversation(state);
+  const wantsPrompt = state.conversations.nextLaunch === "fresh" || !state.turns.isPromptGivenUp;
   beginConversation(state, planLaunch(state, { resume: false, token: freshToken }), { fork: false });
   if (freshToken) holdToken(state, freshToken, "assigned");
-  setOpening(state, state.plan.hasPrompt ? "prompt" : null);
+  setOpening(state, state.plan.hasPrompt && wantsPrompt ? "prompt" : null);
 }
 
 /** A fork's own token comes from the app. Until the fork has had a turn, it can be made again with nothing lost. */
@@ -88,12 +96,13 @@ export function absorbAgentReport(state: SessionState, report: JobReport): void 
   const before = launch.report;
   const { status } = report;
   launch.report = { ...report, denials: undefined };
+  watchTurns(launch, before);
 
   if (launch.resume && status.firstConversation !== null && status.firstConversation !== launch.token) {
     launch.resumedWrongConversation = true;
   }
   if (!state.conversations.current || launch.resumedWrongConversation) return;
-  followConversation(state, launch);
+  followConversation(state, launch, before.status);
   if (status.turnsEnded > before.status.turnsEnded) {
     renewListings(state);
     askForSnapshot(state);
@@ -141,6 +150,7 @@ export async function clearAgent(session: Session, launch: Launch): Promise<void
 export function closeLaunch(state: SessionState, { onPurpose }: { onPurpose: boolean }): void {
   const { launch } = state.phase;
   if (!launch || launch.closed) return;
+  state.turns.spent = usageOf(state);
   launch.closed = true;
   const { state: end, status } = launch.report;
   const { resumedWrongConversation } = launch;
@@ -153,9 +163,9 @@ export function closeLaunch(state: SessionState, { onPurpose }: { onPurpose: boo
   }
   const how = ending.by === "itself" ? "exited" : onPurpose || resumedWrongConversation ? "stopped" : "lost";
   emit(state, "agent:exit", { how, code: ending.by === "itself" ? ending.code : null });
-  const wasMidTurn =
-    status.activity === "working" || (status.activity !== "idle" && status.turnsStarted > status.turnsEnded);
-  if (wasMidTurn && !resumedWrongConversation && !state.messages.opening) setOpening(state, "continue");
+  const mustContinue =
+    state.kind === "seat" && !resumedWrongConversation && cutOffTurn(state, launch, isMidTurn(status));
+  if (mustContinue && !state.messages.opening) setOpening(state, "continue");
   if (onPurpose) return;
 
   if (resumedWrongConversation) state.conversations.lastLaunch = null;

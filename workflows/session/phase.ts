@@ -53,3 +53,6 @@ export function forgetLaunch(state: SessionState): void {
 export function isAgentUp({ phase: { launch } }: SessionState): boolean {
   return launch !== null && !launch.resumedWrongConversation && !hasEnded(launch.report.state);
 }
+
+export const liveLaunch = (state: SessionState): Launch | undefined =>
+  state.phase.is === "running" && isAgentUp(state) ? state.phase.launch : undefined;

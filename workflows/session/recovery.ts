@@ -1,5 +1,5 @@
 import type { Existence } from "../contract/activities.ts";
-import type { Reason } from "../contract/decisions.ts";
+import type { RecoveryReason } from "../contract/decisions.ts";
 import type { Plan } from "../contract/plan.ts";
 import type { Conversation } from "./conversation.ts";
 import type { Launch } from "./launch.ts";
@@ -47,14 +47,14 @@ export type Move =
   | { do: "judge" }
   | { do: "start"; wasEmpty: boolean }
   | { do: "resume" }
-  | { do: "stop"; reason: Reason | "exited" }
-  | { do: "fresh"; reason: Reason }
-  | { do: "ask"; reason: Reason };
+  | { do: "stop"; reason: RecoveryReason | "exited" }
+  | { do: "fresh"; reason: RecoveryReason }
+  | { do: "ask"; reason: RecoveryReason };
 
 /** What to do when no agent runs. The first rule that fits wins. */
 export function nextMove(facts: Facts): Move {
   const { ending, conversation, probe } = facts;
-  const unresumable = (reason: Reason): Move => ({ do: facts.whenUnresumable, reason });
+  const unresumable = (reason: RecoveryReason): Move => ({ do: facts.whenUnresumable, reason });
 
   if (facts.failedResumes >= FAILED_RESUME_LIMIT) return unresumable("resume-failed");
   if (facts.kind === "scan" && hasFinished(facts)) return { do: "judge" };

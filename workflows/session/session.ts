@@ -19,8 +19,8 @@ import { type SessionState, sandboxOf } from "./state.ts";
 export interface Session {
   state: SessionState;
   host: SessionActivities;
-  /** Starts or adopts a job with `start`, and waits for its end with no activity running. */
-  runJob(key: string, start: () => Promise<JobReport | null>): Promise<JobState | null>;
+  /** Starts or adopts a job with `start`, and waits for its end or for `orElse`, with no activity running. */
+  runJob(key: string, start: () => Promise<JobReport | null>, orElse?: () => boolean): Promise<JobState | null>;
   /** Takes in what the watcher signals. */
   absorbNews(news: Partial<JobNews> | undefined): void;
   /** Resolves once the journal and the view have caught up. */
@@ -41,14 +41,14 @@ export function openSession(state: SessionState): Session {
       absorbAgentReport(state, report);
       if (awaited.has(report.key) && hasEnded(report.state)) awaited.set(report.key, report.state);
     },
-    async runJob(key, start) {
+    async runJob(key, start, orElse = () => false) {
       // Before the job starts: its last signal may overtake the activity's result.
       awaited.set(key, undefined);
       try {
         const report = await start();
         if (report) absorbDenials(state, report);
         if (!report || hasEnded(report.state)) return report?.state ?? null;
-        await condition(() => awaited.get(key) !== undefined);
+        await condition(() => awaited.get(key) !== undefined || orElse());
         return awaited.get(key) ?? null;
       } finally {
         awaited.delete(key);

@@ -1,6 +1,7 @@
 import { CancellationScope, condition } from "@temporalio/workflow";
 import { INHERITED, type Snapshot, type SnapshotResult } from "../contract/snapshots.ts";
-import { setOpening } from "../seat/messages.ts";
+import { dropContinue } from "../seat/messages.ts";
+import { interruptWaitingTurn } from "../seat/outcomes.ts";
 import { BootEnded } from "./boot.ts";
 import { addNotice } from "./notices.ts";
 import { codeOf, reasonOf } from "./proxy.ts";
@@ -86,7 +87,8 @@ export async function restoreChosen({ state, host }: Session): Promise<void> {
   conversation.restore = undefined;
   conversation.restored = number;
   // The turn that was cut off is not in the snapshot, so there is nothing to continue.
-  if (state.messages.opening?.kind === "continue") setOpening(state, null);
+  dropContinue(state);
+  if (!state.turns.setback) interruptWaitingTurn(state);
   addNotice(state, {
     about: "conversation",
     text:

@@ -1,8 +1,10 @@
 import type { SessionHost } from "../cluster/place.ts";
 import type { Plan } from "../contract/plan.ts";
 import type { SandboxRef, SessionIdentity } from "../contract/session.ts";
+import type { Interrupts } from "../seat/interrupt.ts";
 import type { Messages } from "../seat/messages.ts";
 import type { Orders } from "../seat/orders.ts";
+import type { Questions } from "../seat/questions.ts";
 import type { SandboxState } from "./boot.ts";
 import type { Conversations } from "./conversation.ts";
 import type { Decisions } from "./decision.ts";
@@ -13,6 +15,7 @@ import type { Crashes } from "./recovery.ts";
 import type { Snapshots } from "./snapshots.ts";
 import type { Setup } from "./step.ts";
 import type { Timings } from "./timings.ts";
+import type { Turns } from "./turns.ts";
 
 /** Of a carried state, and of a seat's input. Those of Holdfast 0.1.0 have none: see format-1.ts. */
 export const FORMAT = 2;
@@ -42,6 +45,9 @@ export interface SessionState {
   readonly snapshots: Snapshots;
   readonly decisions: Decisions;
   readonly messages: Messages;
+  readonly turns: Turns;
+  readonly questions: Questions;
+  readonly interrupts: Interrupts;
   readonly notices: Notices;
   readonly orders: Orders;
   readonly timings: Timings;
@@ -74,8 +80,11 @@ export function newSession(kind: "seat" | "scan", identity: SessionIdentity, pla
     },
     crashes: { ending: null, recent: [], failedResumes: 0, restarts: 0, notBefore: 0 },
     snapshots: { kept: [], asked: 0, served: 0, fault: null },
-    decisions: { live: null, verdicts: [] },
+    decisions: { live: null, answered: null, verdicts: [] },
     messages: { opening: null, queue: [], delivery: null, nextBeat: null },
+    turns: { setback: null, pending: [], checks: [], spent: null, carried: null, isPromptGivenUp: false },
+    questions: { subject: null, answered: [], answeredAt: 0, lastPermission: null },
+    interrupts: { waiting: [], results: [] },
     notices: { untold: [], leftOut: [] },
     orders: { waiting: [], done: [], visited: false },
     timings: { stopwatch: null, last: [] },

@@ -1,10 +1,13 @@
+import { isDialog } from "../contract/decisions.ts";
 import type { Activity } from "../contract/jobs.ts";
 import type { SessionStateName, SessionView } from "../contract/session.ts";
+import { causeOfFailure } from "../contract/turns.ts";
 import { openDecision } from "./decision.ts";
 import { explainState, noteOnLeftOut } from "./notices.ts";
 import { isAgentUp } from "./phase.ts";
 import { snapshotsOfConversation } from "./snapshots.ts";
 import { type SessionState, sandboxOf } from "./state.ts";
+import { isHeld, usageOf } from "./turns.ts";
 
 export function viewOf(state: SessionState): SessionView {
   const { sessionId, fleet, name, kind, host } = state;
@@ -19,7 +22,9 @@ export function viewOf(state: SessionState): SessionView {
     name,
     kind,
     state: stateName,
-    activity: stateName === "running" ? activityOf(state) : "unknown",
+    ...doingOf(state, stateName),
+    usage: usageOf(state) ?? undefined,
+    interrupts: state.interrupts.results,
     agent: pinned.agent.name,
     host: host.name,
     hostQueue: host.queue,
@@ -34,7 +39,7 @@ export function viewOf(state: SessionState): SessionView {
     queued: state.messages.queue.length,
     decision,
     lastDecision: decision?.id ?? state.decisions.verdicts.at(-1)?.decision ?? null,
-    note: explainState(state) ?? state.snapshots.fault ?? noteOnLeftOut(state),
+    note: explainState(state) ?? noteOnWait(state) ?? state.snapshots.fault ?? noteOnLeftOut(state),
     failedSteps: state.setup.steps.filter(({ record }) => record.outcome === "failed").map((step) => step.name),
     timings: state.timings.last,
     definition: state.plan.definition,
@@ -48,9 +53,13 @@ export function viewOf(state: SessionState): SessionView {
 
 export function stateNameOf(state: SessionState): SessionStateName {
   const { is: phase, launch } = state.phase;
-  if (openDecision(state)) return "awaiting-decision";
+  const decision = openDecision(state);
+  if (decision && !isDialog(decision)) return "awaiting-decision";
   if (phase === "suspended" || phase === "stopped" || phase === "failed") return phase;
   if (state.host.outage) return "unknown";
+  // A scan's agent has exited, and is launched again when its wait is over.
+  if (state.kind === "scan" && isHeld(state)) return "suspended";
+  if (decision) return "running";
   if (phase === "running" && isAgentUp(state) && (launch?.ready || launch?.readyOverdue)) return "running";
   return state.crashes.ending || (phase === "running" && !isAgentUp(state)) ? "restarting" : "starting";
 }
@@ -59,4 +68,23 @@ export function activityOf({ phase: { launch }, conversations: { pinned } }: Ses
   const activity = launch?.report.status.activity ?? "unknown";
   if (activity === "working" || activity === "needs-input") return activity;
   return pinned.agent.reportsTurns && launch?.ready ? "idle" : "unknown";
+}
+
+function doingOf(state: SessionState, stateName: SessionStateName): Pick<SessionView, "activity" | "since" | "until"> {
+  const iso = (time: number): string => new Date(time).toISOString();
+  const activity = stateName === "running" ? activityOf(state) : "unknown";
+  const { setback } = state.turns;
+  const watch = state.phase.launch?.watch;
+  if (watch && activity === "working") return { activity, since: iso(watch.since - watch.workedMs) };
+  if (watch && activity === "needs-input") return { activity, since: iso(watch.since) };
+  if (setback?.is !== "waiting" || ["stopped", "failed", "awaiting-decision"].includes(stateName)) return { activity };
+  return { activity: "limited", since: iso(setback.since), until: iso(setback.until) };
+}
+
+/** Why the session waits for its provider, or for the answer to another repository's question about it. */
+export function noteOnWait(state: SessionState): string | null {
+  const { setback } = state.turns;
+  if (!setback || !isHeld(state) || openDecision(state)) return null;
+  const wait = setback.is === "waiting" ? "It waits" : "It waits for its run's decision";
+  return `${wait}, since ${causeOfFailure(setback.failure)}: ${setback.failure.message}`;
 }

@@ -28,6 +28,7 @@ export interface App {
   reserved: { conversation: readonly string[]; status?: readonly string[] };
   /** A key, as tmux names it, that puts aside what stands in its input box. */
   stashKey?: string;
+  interruptKeys?: readonly string[];
   /** What is pasted after each message. */
   pasteEnding?: string;
   /** Prepares the home, and gives what to run. In a terminal, the app must write its own status lines. */

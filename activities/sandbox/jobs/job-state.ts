@@ -29,7 +29,7 @@ interface Ending {
   at: number;
 }
 
-export const jobFile = (paths: SessionPaths, key: string, kind: "claim" | "end" | "watch"): string =>
+export const jobFile = (paths: SessionPaths, key: string, kind: "claim" | "end" | "watch" | "fold"): string =>
   join(paths.jobs, `${key}.${kind}`);
 
 /** Stands in the inbox from just before the claim until the job is seen to run. */

@@ -31,14 +31,19 @@ export function tailOf(
   return { data: size > bytes ? data.subarray(data.indexOf("\n") + 1 || data.length) : data, size };
 }
 
-export async function lastOutput(host: Host, sessionId: string, key: string): Promise<string> {
+export async function lastOutput(
+  host: Host,
+  sessionId: string,
+  key: string,
+  most = { lines: 10, characters: 1000 },
+): Promise<string> {
   const { data } = tailOf(sessionPaths(host.home, sessionId), key, 64 * 1024);
   const lines = readable(data.toString(), await scrubber(host, sessionId)).split("\n");
   return lines
     .filter((line) => line.trim())
-    .slice(-10)
+    .slice(-most.lines)
     .join("\n")
-    .slice(-1000);
+    .slice(-most.characters);
 }
 
 /** The jobs whose output is the session's log, oldest first. */

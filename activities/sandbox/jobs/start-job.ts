@@ -72,7 +72,8 @@ export async function awaitJob(paths: SessionPaths, key: string, patienceMs: num
 /** Deletes what an ended job left in the sandbox. Its claim stays, so it still cannot run again. */
 export function discardJobFiles(paths: SessionPaths, key: string): void {
   const kinds = ["log", "stdout", "status", "alive", "ending", "exit", "late", "pane", "group"] as const;
-  for (const path of [...kinds.map((kind) => runFile(paths, key, kind)), join(paths.inbox, `${key}.text`)]) {
+  const handed = ["text", "answers"].map((kind) => join(paths.inbox, `${key}.${kind}`));
+  for (const path of [...kinds.map((kind) => runFile(paths, key, kind)), ...handed]) {
     rmSync(path, { force: true, recursive: true });
   }
 }

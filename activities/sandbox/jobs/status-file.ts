@@ -1,53 +1,51 @@
 import { type AgentStatus, NO_STATUS } from "../../../workflows/contract/jobs.ts";
+import { FAILURE_KINDS, type PermissionRequest } from "../../../workflows/contract/turns.ts";
 import { sumUsage } from "../../../workflows/contract/usage.ts";
 import { isValidToken } from "../../agents/token.ts";
-import { readUntrusted } from "../untrusted-file.ts";
+import { readStatusLines, type StatusLine } from "./status-lines.ts";
 
 export interface Folded {
   offset: number;
   status: AgentStatus;
 }
 
-const NOTHING_FOLDED: Folded = { offset: 0, status: NO_STATUS };
+export const NOTHING_FOLDED: Folded = { offset: 0, status: NO_STATUS };
 
-const CHUNK_BYTES = 1024 * 1024;
+/** What lies beyond is not read. A seat's file holds all the replies of one launch, and a scan's next to nothing. */
+const LIMIT_BYTES = { seat: 1024 ** 3, scan: 64 * 1024 ** 2 };
+const MOST_OPEN_REQUESTS = 50;
+/** It names the file of the answer. */
+const REQUEST_ID = /^[\w-]{1,64}$/;
 
-/** Years of turns fit. What lies beyond is not read, so that a flood cannot hold up the worker. */
-const LIMIT_BYTES = 64 * CHUNK_BYTES;
-
-/** Folds the whole lines that were added since `known`. It also gives every conversation id among them. */
-export function foldStatusFile(
+/** Folds the lines that were added since `known`. It also gives every conversation id among them. */
+export async function foldStatusFile(
   path: string,
-  idPattern: string | undefined,
+  { idPattern, limited }: { idPattern?: string; limited?: boolean },
   known = NOTHING_FOLDED,
-): Folded & { ids: string[] } {
-  let { offset, status } = known;
+): Promise<Folded & { ids: string[] }> {
+  let { status } = known;
   const ids = new Set<string>();
-  while (offset < LIMIT_BYTES) {
-    const data = readUntrusted(path, { from: offset, limit: CHUNK_BYTES })?.data ?? Buffer.alloc(0);
-    const whole = data.lastIndexOf("\n") + 1 || (data.length === CHUNK_BYTES ? CHUNK_BYTES : 0);
-    if (whole === 0) break;
-    for (const line of data.toString("utf8", 0, whole).split("\n")) {
-      status = foldLine(status, parseLine(line), idPattern);
+  const offset = await readStatusLines(
+    path,
+    { from: known.offset, to: LIMIT_BYTES[limited ? "scan" : "seat"] },
+    (line) => {
+      status = foldLine(status, line, idPattern);
       if (status.conversation && status.conversation !== known.status.conversation) ids.add(status.conversation);
-    }
-    offset += whole;
-  }
+      return true;
+    },
+  );
   return { offset, status, ids: [...ids] };
 }
 
-function parseLine(line: string): Record<string, unknown> {
-  try {
-    return line.includes('"event"') ? Object(JSON.parse(line)) : {};
-  } catch {
-    return {};
-  }
-}
-
-function foldLine(status: AgentStatus, line: Record<string, unknown>, idPattern: string | undefined): AgentStatus {
+export function foldLine(status: AgentStatus, line: StatusLine, idPattern?: string): AgentStatus {
+  const { permissions = [], dialogs = 0 } = status;
   switch (line.event) {
     case "ready":
-      return { ...status, ready: true, activity: status.activity === "working" ? "working" : "idle" };
+      return {
+        ...status,
+        ready: true,
+        activity: status.activity === "working" || permissions.length > 0 ? status.activity : "idle",
+      };
     case "conversation": {
       const { id } = line;
       if (idPattern === undefined || !isValidToken(id, idPattern) || id === status.conversation) return status;
@@ -61,27 +59,63 @@ function foldLine(status: AgentStatus, line: Record<string, unknown>, idPattern:
     case "turn-start":
       return {
         ...status,
-        activity: "working",
+        activity: permissions.length > 0 ? "needs-input" : "working",
+        inTurn: true,
         conversationHasTurns: true,
         turnsStarted: status.turnsStarted + 1,
         error: null,
+        errorCause: undefined,
       };
     case "turn-end":
-      return { ...status, activity: "idle", conversationHasTurns: true, turnsEnded: status.turnsEnded + 1 };
-    case "needs-input":
-      return { ...status, activity: "needs-input" };
-    case "usage": {
-      const [inputTokens, outputTokens] = [amount(line.inputTokens) ?? 0, amount(line.outputTokens) ?? 0];
       return {
         ...status,
-        usage: sumUsage([status.usage, { inputTokens, outputTokens, costUsd: amount(line.costUsd) }]),
+        activity: "idle",
+        inTurn: false,
+        conversationHasTurns: true,
+        turnsEnded: status.turnsEnded + 1,
+        turnUsage: null,
+        permissions: [],
       };
+    case "needs-input":
+      return status.activity === "needs-input" ? status : { ...status, activity: "needs-input", dialogs: dialogs + 1 };
+    case "permission": {
+      const request = requestOf(line);
+      const isNew =
+        request && permissions.length < MOST_OPEN_REQUESTS && !permissions.some(({ id }) => id === request.id);
+      const open = isNew ? [...permissions, request] : permissions;
+      return { ...status, activity: "needs-input", dialogs: dialogs + 1, permissions: open };
+    }
+    case "permission-end":
+      return { ...status, permissions: permissions.filter(({ id }) => id !== line.id) };
+    case "usage": {
+      const [inputTokens, outputTokens] = [amount(line.inputTokens) ?? 0, amount(line.outputTokens) ?? 0];
+      const used = { inputTokens, outputTokens, costUsd: amount(line.costUsd) };
+      return { ...status, usage: sumUsage([status.usage, used]), turnUsage: sumUsage([status.turnUsage, used]) };
     }
     case "error":
-      return { ...status, error: (typeof line.message === "string" && line.message.trim()) || "no cause given" };
+      return {
+        ...status,
+        error: (typeof line.message === "string" && line.message.trim()) || "no cause given",
+        errorCause: {
+          kind: FAILURE_KINDS.find((kind) => kind === line.kind) ?? "other",
+          until: timeOf(line.until),
+          promptDropped: line.promptDropped === true || undefined,
+        },
+      };
     default:
       return status;
   }
+}
+
+/** A request that cannot be named or shown is left to be a dialog like any other. */
+function requestOf({ id, tool, input = "" }: StatusLine): PermissionRequest | undefined {
+  if (typeof id !== "string" || !REQUEST_ID.test(id) || typeof tool !== "string") return undefined;
+  return { id, tool, input: typeof input === "string" ? input : JSON.stringify(input, null, 2) };
+}
+
+function timeOf(value: unknown): string | null {
+  const time = typeof value === "string" ? Date.parse(value) : Number.NaN;
+  return Number.isNaN(time) ? null : new Date(time).toISOString();
 }
 
 /** A negative cost would give a budget back. */

@@ -11,7 +11,11 @@ cd "$2" && read -r pane <"$agent.pane" || exit 10
 tmux() { command "$program" -u -S tmux.sock "$@"; }
 alive() { [ ! -e "$agent.ending" ] && [ ! -e "$agent.exit" ]; }
 # The last thing that the agent has reported since OFFSET. An argument names one more event to count.
-news() { tail -c "+$((offset + 1))" "$agent.status" | grep -oE "\"(turn-start|turn-end|needs-input${1:+|$1})\"" | tail -n 1; }
+news() {
+  tail -c "+$((offset + 1))" "$agent.status" |
+    grep -aoE "\"event\" *: *\"(turn-start|turn-end|needs-input|permission${1:+|$1})\"" |
+    sed -n '$ { s/"$//; s/.*"//; s/permission/needs-input/; p; }'
+}
 # While someone scrolls back, keys would go to tmux and not to the app.
 press_enter() { tmux copy-mode -q -t "$pane" \; send-keys -t "$pane" Enter; }
 screen() { tmux capture-pane -p -t "$pane" \; display-message -p -t "$pane" '#{cursor_x} #{cursor_y} size=#{pane_width}x#{pane_height}'; }
@@ -41,9 +45,12 @@ await_rest() {
   done
 }
 
+# A turn that has come and gone may have failed, and the workflow must hear of it first.
 case $mode$(news) in
-  *needs-input* | confirm*turn-start*) exit 10 ;;
+  *needs-input | confirmturn-* | steerturn-end) exit 10 ;;
 esac
+# Renews the room that runner.sh has reserved.
+fallocate -n -o "$offset" -l 256K "$agent.status" 2>/dev/null
 alive || exit 10
 # Or the message would be sent as the end of a draft that a person has left in the input box.
 if [ -n "$stash_key" ]; then
@@ -59,7 +66,7 @@ tmux load-buffer -b message - \; copy-mode -q -t "$pane" \; paste-buffer -dpr -b
 # Some apps take an Enter that follows a paste closely for a part of it.
 [ -z "$draws" ] || await_drawing "$before"
 sleep "$pause"
-while alive && [ "$(news ready)" = '"needs-input"' ]; do sleep 0.2; done
+while alive && [ "$(news ready)" = needs-input ]; do sleep 0.2; done
 alive || exit 10
 offset=$(wc -c <"$agent.status")
 [ "$mode" != command ] || before=$(screen)

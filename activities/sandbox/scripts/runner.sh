@@ -111,6 +111,8 @@ case $1 in
     # As on a full disk. No message could reach an agent whose pane is not on record, so the job is lost at once.
     echo "$TMUX_PANE" >"$key.pane" || { hold_pipe; exit; }
     . "$inbox/$key.job"
+    # Room on the disk for what the agent reports, so that the end of a turn is told also when the disk is full.
+    fallocate -n -l 256K "$key.status" 2>/dev/null
     run_job
     ;;
   limit)

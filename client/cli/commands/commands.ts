@@ -16,7 +16,9 @@ import { findings } from "./findings.ts";
 import { fork } from "./fork.ts";
 import { gc } from "./gc.ts";
 import { init } from "./init.ts";
+import { interrupt } from "./interrupt.ts";
 import { logs } from "./logs.ts";
+import { messages } from "./messages.ts";
 import { ps } from "./ps.ts";
 import { rm } from "./rm.ts";
 import { runs } from "./runs.ts";
@@ -39,6 +41,8 @@ export const commands: readonly AddCommand[] = [
   logs,
   exec,
   send,
+  messages,
+  interrupt,
   fork,
   decisions,
   approveFresh,

@@ -26,7 +26,7 @@ export const decide: AddCommand = (program) =>
     .addArgument(
       new Argument(
         "<choice>",
-        "fresh starts a new conversation, restore takes the last snapshot, and token reads a resume token from standard input",
+        "one of those that `holdfast decisions` offers. token reads a resume token from standard input",
       ).choices(CHOICES),
     )
     .action(
@@ -69,6 +69,10 @@ const CONSEQUENCES: Record<Choice, string> = {
   stop: "stays stopped",
   restore: "resumes from its snapshot",
   token: "resumes with that token",
+  skip: "gives that turn up, and goes on",
+  allow: "may use the tool, this once",
+  deny: "may not use the tool",
+  dismiss: "is sent Escape, to close its dialog",
 };
 
 function describe({ name, outcome, choice }: Decided): string {

@@ -48,6 +48,8 @@ export const scan: AddCommand = (program) =>
         }
         const run = await follow(holdfast, what, { repos, ref, base });
         if (json && run) printJson(run);
+        if (run?.paused && !json) print(describeRun(run));
+        if (run?.paused) return paused(run);
         if (!run || run.state === "running") return detached(run);
 
         const all = json && !failOn ? [] : await holdfast.findingsOfRun(run);
@@ -86,6 +88,13 @@ async function follow(holdfast: Holdfast, what: string | AdHocScan, options: Sca
     left.abort();
     progress.clear();
   }
+}
+
+function paused({ runId }: Run): number {
+  warn(
+    `The run is paused, and goes on once its decision is made.\n  Decide: holdfast decisions\n  See it: holdfast runs ${runId}`,
+  );
+  return EXIT.decision;
 }
 
 function detached(run: Run | undefined): number {

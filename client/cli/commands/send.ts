@@ -1,8 +1,12 @@
+import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { SendOptions, Sent } from "../../index.ts";
+import { isStuck } from "../../sessions/is-stuck.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
-import { print, printJson } from "../output.ts";
+import { indent, print, printJson, warn } from "../output.ts";
 import { readStandardInput } from "../standard-input.ts";
+
+type Flags = Omit<SendOptions, "timeoutMs"> & { timeout?: string };
 
 export const send: AddCommand = (program) =>
   program
@@ -12,25 +16,57 @@ export const send: AddCommand = (program) =>
     .argument("<text>", "the message, or - to read it from standard input")
     .option("--now", "steer the running turn")
     .option("--id <key>", "deliver once, however often it is sent with this key")
-    .option("--wait", "wait for the end of the turn")
+    .option("--wait", "wait for the turn, and print its reply")
+    .option("--timeout <duration>", "wait for this long at most, such as 90s or 2h")
+    .option("--until <command>", "wait, run this after each turn, and hand its failure back")
+    .option("--max-turns <count>", "with --until, give up after this many turns (default: 10)", Number)
     .action(
-      action<SendOptions, [string, string]>(async ({ holdfast, args: [seat, text], options, json }) => {
-        const sent = await holdfast.send(seat, text === "-" ? await readStandardInput() : text, options);
+      action<Flags, [string, string]>(async ({ holdfast, args: [seat, text], options, json }) => {
+        const timeoutMs = options.timeout === undefined ? undefined : await millisecondsOf(options.timeout);
+        const sent = await holdfast.send(seat, text === "-" ? await readStandardInput() : text, {
+          ...options,
+          timeoutMs,
+        });
+        const hasWaited = sent.timedOut !== undefined;
+        const { exitCode, remark } = judge(sent);
         if (json) printJson(sent);
-        else print(describe(sent));
-        if (!options.wait || sent.status === "answered" || !isStuck(sent)) return EXIT.done;
-        return sent.state === "awaiting-decision" ? EXIT.decision : EXIT.failed;
+        else if (!hasWaited) print(remark ?? "");
+        else if (sent.status === "answered" && sent.reply) print(sent.reply.replace(/\n$/, ""));
+        if (hasWaited && remark) warn(remark);
+        return hasWaited || sent.status === "withdrawn" ? exitCode : EXIT.done;
       }),
     );
 
-const isStuck = ({ state }: Sent): boolean => ["stopped", "failed", "awaiting-decision"].includes(state);
+async function millisecondsOf(written: string): Promise<number> {
+  const { data, error } = (await import("../../fleet-file/schema/duration.ts")).timeLimit.safeParse(written);
+  if (data === undefined)
+    throw new HoldfastError("usage", `--timeout takes ${error.issues[0]?.message}, so nothing was sent.`);
+  return data;
+}
 
-function describe(sent: Sent): string {
-  const { name, status, state } = sent;
-  if (status === "answered") return `${name} has ended its turn. To read it: holdfast logs ${name}`;
+function judge(sent: Sent): { exitCode: number; remark?: string } {
+  const { id, name, status, state, outcome, failure, check } = sent;
+  const failed = (remark: string): { exitCode: number; remark: string } => ({ exitCode: EXIT.failed, remark });
+  if (status === "withdrawn")
+    return failed(failure?.message ?? `The message ${id} was withdrawn. To send it anew, give it another id.`);
+  if (outcome === "interrupted" || outcome === "skipped") return failed(`${name}'s turn was ${outcome}.`);
+  if (check?.result === "cancelled") return failed("The check was called off.");
+  if (check?.result === "failed")
+    return failed(`The check still fails after turn ${check.turns}.\n${indent(check.output)}`.trimEnd());
+  if (status === "answered" && check?.result !== "retrying") {
+    const remark = sent.truncated
+      ? "The reply is cut short."
+      : sent.reply
+        ? undefined
+        : `${name} has ended its turn with no reply.`;
+    return { exitCode: EXIT.done, remark };
+  }
+
   const done = status === "queued" ? `Queued for ${name}` : `Delivered to ${name}`;
-  if (!isStuck(sent)) return `${done}.`;
+  if (sent.timedOut) return failed(`${done}, and not answered in time. It goes on: holdfast messages ${name}`);
+  if (!isStuck(sent)) return { exitCode: EXIT.done, remark: `${done}.` };
+  const cause = failure ? `Its turn failed (${failure.kind}): ${failure.message}\n` : "";
   return state === "awaiting-decision"
-    ? `${done}, which awaits a decision. See: holdfast decisions`
-    : `${done}, which is not running. To start it: holdfast up ${name}`;
+    ? { exitCode: EXIT.decision, remark: `${cause}${done}, which awaits a decision. See: holdfast decisions` }
+    : failed(`${cause}${done}, which is not running. To start it: holdfast up ${name}`);
 }

@@ -28,6 +28,7 @@ export function compileScan(scan: Declaration, context: FleetContext): Unprotect
       baseDir: context.baseDir,
       gitEnv: scanGitEnvOf(context.env),
       decisionTimeoutMs: shared.decisionTimeoutMs ?? DEFAULT_DECISION_TIMEOUT_MS,
+      turnDecisionTimeoutMs: keys.agent === undefined ? undefined : shared.decisionTimeoutMs,
       schedule,
       concurrency: keys.concurrency ?? (keys.agent === undefined ? undefined : AGENTS_AT_ONCE),
       budgetUsd: keys.agent === undefined ? undefined : keys.budget_usd,

@@ -6,8 +6,8 @@ import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
 import { compileHeartbeat } from "./heartbeat.ts";
 import { refuseExposure } from "./sandbox.ts";
+import { compileSuspendAfter, compileTurnTimeout } from "./seat-timers.ts";
 import { compileSession, type Unprotected } from "./session.ts";
-import { compileSuspendAfter } from "./suspend.ts";
 
 export function compileSeat(seat: Declaration, context: FleetContext): Unprotected<SeatConfig> | undefined {
   const repo = compileRepo(seat, context);
@@ -22,6 +22,7 @@ export function compileSeat(seat: Declaration, context: FleetContext): Unprotect
     restart: seat.keys.restart ?? "on-failure",
     launchGapMs: context.launchGapMs,
     suspendAfterMs: compileSuspendAfter(seat, { ...shared, kind: "seat" }),
+    turnTimeoutMs: compileTurnTimeout(seat, { ...shared, kind: "seat" }),
     heartbeat: compileHeartbeat(seat),
   };
 }

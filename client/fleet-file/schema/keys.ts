@@ -86,6 +86,7 @@ const seatShape = {
   ref: text.describe("The branch, tag or commit that the clone begins at"),
   restart: z.enum(["on-failure", "always", "never"]),
   suspend_after: text.describe("The idle time after which the agent is stopped until it is needed, or never"),
+  turn_timeout: text.describe("How long a turn may work before it is interrupted and a person is asked, or never"),
   heartbeat: mapOf({ every: interval, cron: text, timezone: text, prompt: text })
     .partial()
     .describe("A scheduled message"),

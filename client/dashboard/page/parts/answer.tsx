@@ -11,6 +11,10 @@ const BUTTONS: Record<Choice, string> = {
   fresh: "Start a new conversation",
   retry: "Try again",
   token: "Give a resume token…",
+  allow: "Allow",
+  deny: "Deny",
+  skip: "Skip this turn",
+  dismiss: "Press Escape",
   stop: "Leave it stopped",
 };
 
@@ -19,6 +23,10 @@ const EFFECTS: Record<Choice, string> = {
   fresh: "it starts afresh",
   retry: "it tries again",
   token: "it resumes with the token",
+  allow: "it may use the tool",
+  deny: "it may not use the tool",
+  skip: "it gives that turn up",
+  dismiss: "its dialog is closed",
   stop: "it stays stopped",
 };
 

@@ -17,3 +17,15 @@ export function compileSuspendAfter(seat: Declaration, config: Parameters<typeof
       : `${name ?? "a plain command"} cannot resume`;
   return place.fault(`${cause}. Give ${seat.name} suspend_after: never`);
 }
+
+export function compileTurnTimeout(seat: Declaration, config: Parameters<typeof agentFor>[0]): number | undefined {
+  const { turn_timeout: written = "never" } = seat.keys;
+  const place = seat.placeOf("turn_timeout");
+  const timeoutMs = written === "never" ? undefined : check(interval, place, written);
+  if (timeoutMs === undefined) return undefined;
+  const { name, reportsTurns } = agentFor(config).traits;
+  if (reportsTurns) return timeoutMs;
+  // One that a plain command inherits is meant for the fleet's agents.
+  if (name === null && !seat.place.at("turn_timeout").isWritten) return undefined;
+  return place.fault(`${name ?? "a plain command"} does not report its turns. Give ${seat.name} turn_timeout: never`);
+}

@@ -1,0 +1,88 @@
+import type { Host } from "../../activities/host/host.ts";
+import { quoteIfNeeded } from "../../activities/host/shell-word.ts";
+import { pollUntil } from "../../activities/host/wait-until.ts";
+import { journalKey, readEvents } from "../../activities/store/journal.ts";
+import { findMessage, messageKey, readReceipt } from "../../activities/store/messages.ts";
+import { isDialog } from "../../workflows/contract/decisions.ts";
+import type { SessionStateName } from "../../workflows/contract/session.ts";
+import { sumUsage } from "../../workflows/contract/usage.ts";
+import type { Context } from "../context.ts";
+import { isStuck } from "./is-stuck.ts";
+import { type LiveSession, rereadSession } from "./list.ts";
+import { type Logged, logEvent, type MessageLog, newRecord } from "./message-log.ts";
+import { type Message, replyOf } from "./messages.ts";
+import { type SessionStatus, statusOf } from "./status.ts";
+
+/** With `until`, the outcome and the reply are the last turn's, and the usage is that of them all. */
+export interface Answered
+  extends Pick<Message, "status" | "outcome" | "failure" | "reply" | "truncated" | "usage" | "check"> {
+  state: SessionStateName;
+  /** The wait ended at its `timeoutMs`. */
+  timedOut: boolean;
+}
+
+/** Follows the seat's journal until the message has its outcome, or waiting can bring none. */
+export async function awaitAnswer(
+  context: Context,
+  seat: LiveSession,
+  key: string,
+  { afterSeq, timeoutMs = Number.POSITIVE_INFINITY }: { afterSeq: number; timeoutMs?: number },
+): Promise<Answered> {
+  const link = await context.link();
+  const { host } = link;
+  const deadline = performance.now() + timeoutMs;
+  const isChecked = (await findMessage(host, seat.sessionId, key))?.until !== undefined;
+  const log: MessageLog = new Map();
+  let [seen, told] = [afterSeq, ""];
+
+  return pollUntil(async () => {
+    // The view first: a seat that is seen at rest has its events in the journal.
+    const session = await rereadSession(link, seat);
+    const status = statusOf(host.home, session);
+    for (const event of await readEvents(host.store, journalKey(seat), seen)) {
+      logEvent(log, event);
+      seen = event.seq;
+    }
+    const own = [...log.values()].find(({ id }) => messageKey(id) === key) ?? (await unlogged(host, session, key));
+    const rounds = [own, ...[...log.values()].filter(({ follows }) => follows === own.id)];
+    const last = rounds.at(-1) ?? own;
+
+    const isOver = isChecked
+      ? (own.check?.result ?? "retrying") !== "retrying"
+      : own.status !== "queued" && !own.pending;
+    const timedOut = !isOver && !isStuck(status) && performance.now() >= deadline;
+    if (isOver || isStuck(status) || timedOut) {
+      const { outcome, failure, turn } = last;
+      const usage = sumUsage(rounds.map((round) => round.usage));
+      const reply = await replyOf(host, seat.sessionId, turn);
+      const check = isChecked ? (own.check ?? { result: "retrying", turns: 0, output: "" }) : undefined;
+      return { status: last.status, state: status.state, outcome, failure, ...reply, usage, check, timedOut };
+    }
+    const delay = explainDelay(status, own) ?? told;
+    if (delay !== told) context.onProgress?.(delay);
+    told = delay;
+    return undefined;
+  });
+}
+
+/** A message that the journal does not name is queued, unless Holdfast 0.1.0 delivered it, which kept no outcomes. */
+async function unlogged(host: Host, { sessionId, job, turnsEnded }: LiveSession, key: string): Promise<Logged> {
+  const receipt = await readReceipt(host, sessionId, key);
+  if (!receipt || receipt.id !== undefined) return newRecord(key, "message", "queued");
+  const pending = receipt.job === job && turnsEnded < (receipt.turn ?? 0);
+  return { ...newRecord(key, "message", receipt.turn === null || pending ? "delivered" : "answered"), pending };
+}
+
+function explainDelay(
+  { name, fleet, decision, activity, until, note }: SessionStatus,
+  { check }: Logged,
+): string | undefined {
+  if (decision && isDialog(decision)) {
+    const answer = `holdfast --fleet ${fleet} decide ${quoteIfNeeded(name)} ${decision.choices.join("|")} --decision ${decision.id}`;
+    return `${decision.message}\nWaiting for the ${decision.reason} decision: ${answer}`;
+  }
+  if (activity === "limited")
+    return `${name} is limited until ${new Date(until ?? 0).toLocaleString("sv")}. ${note ?? ""}`;
+  if (note) return `${name}: ${note}`;
+  return check && `${name}: the check failed after turn ${check.turns}, and its output was handed back.`;
+}

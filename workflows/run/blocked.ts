@@ -1,0 +1,115 @@
+// What a run does about the repositories that their provider refuses. It launches no other into the same refusal, gives
+// each its slot back when its wait is over, and has only one of them ask a person.
+//
+// A sandbox can lie. So the word of a single repository holds the run back only for a short while, once. Then the run
+// goes on, and where the refusal is real, the next repository confirms it.
+
+import { condition, getExternalWorkflowHandle, isCancellation } from "@temporalio/workflow";
+import type { Limits } from "../contract/plan.ts";
+import {
+  type Blocked,
+  type BlockedRepo,
+  PROCEED_SIGNAL,
+  type Proceed,
+  type RunProgress,
+  type SessionUnderWay,
+} from "../contract/runs.ts";
+
+/** What the run's window looks like now. */
+export interface Slots {
+  /** The sessions that the run waits for, the blocked ones among them. */
+  sessions(): SessionUnderWay[];
+  isFree(): boolean;
+  /** No repository is left to launch. */
+  isDrained(): boolean;
+}
+
+export function acceptBlocked(progress: RunProgress, blocked: Partial<Blocked> | undefined, limits: Limits): void {
+  const { index, workflowId, claim, until = null, isGuess = false } = blocked ?? {};
+  if (typeof index !== "number" || workflowId === undefined || claim === undefined) return;
+  const earlier = progress.blocked?.find((repo) => repo.index === index);
+  const isAnswered = earlier?.is === "asking" && earlier.claim !== claim;
+  // After a person's answer, its next refusal is believed anew.
+  const believedUntil = isAnswered ? undefined : (earlier?.believedUntil ?? Date.now() + limits.believeRepoMs);
+  const others = (progress.blocked ?? []).filter((repo) => repo !== earlier);
+  progress.blocked = [...others, { index, workflowId, claim, until, isGuess, believedUntil, is: "waiting" }];
+  if (isAnswered) releaseFollowers(progress);
+}
+
+/** Those that waited for the answer to another's question try again. */
+function releaseFollowers({ blocked = [] }: RunProgress): void {
+  for (const repo of blocked.filter(({ is, until }) => is === "waiting" && until === null)) {
+    repo.until = Date.now();
+    repo.believedUntil = undefined;
+  }
+}
+
+/** The blocked repositories that have nothing running, and so take up no slot. */
+export const idleRepos = ({ blocked = [] }: RunProgress): BlockedRepo[] => blocked.filter(({ is }) => is !== "resumed");
+
+/** Whether another repository may be launched. One that was resumed on a guess may yet be refused again. */
+export function isLaunchHeld({ blocked = [] }: RunProgress, now: number): boolean {
+  const refused = blocked.filter(({ is, isGuess }) => is !== "resumed" || isGuess);
+  const isDue = ({ is, until }: BlockedRepo): boolean => is === "waiting" && until !== null && until <= now;
+  return refused.length > 1 || refused.some((repo) => isDue(repo) || (repo.believedUntil ?? 0) > now);
+}
+
+/** The next word for a blocked repository. With `forget`, its session has ended or has left the run. */
+function nextWord({ blocked = [] }: RunProgress, slots: Slots): [BlockedRepo, Proceed["do"] | "forget"] | undefined {
+  const now = Date.now();
+  for (const repo of blocked) {
+    const sessions = slots.sessions();
+    if (!sessions.some((session) => session.repo.index === repo.index)) return [repo, "forget"];
+    if (repo.is === "waiting" && repo.until !== null && repo.until <= now && slots.isFree()) return [repo, "resume"];
+    if (repo.is === "waiting" && repo.until === null && !blocked.some(({ is }) => is === "asking"))
+      return [repo, "ask"];
+    // The run ends without it, as it does without any repository that awaits a decision.
+    const isLast = sessions.length === 1 && slots.isDrained();
+    if (repo.is === "asking" && isLast && (repo.believedUntil ?? 0) <= now) return [repo, "alone"];
+  }
+  return undefined;
+}
+
+/** Runs for as long as the run does. */
+export async function directBlocked(progress: RunProgress, slots: Slots): Promise<void> {
+  const nextTime = (): number =>
+    Math.min(
+      ...(progress.blocked ?? [])
+        .flatMap(({ until, believedUntil }) => [until ?? 0, believedUntil ?? 0])
+        .filter((time) => time > Date.now()),
+    );
+  try {
+    for (;;) {
+      const [repo, word] = nextWord(progress, slots) ?? [];
+      if (repo && word) {
+        await tell(progress, repo, word);
+        continue;
+      }
+      // A timer also where no word is due: the launches that wait for `isLaunchHeld` need a workflow task to see it.
+      const time = nextTime();
+      const hasNews = (): boolean => nextWord(progress, slots) !== undefined || nextTime() !== time;
+      if (Number.isFinite(time)) await condition(hasNews, time - Date.now());
+      else await condition(hasNews);
+    }
+  } catch (error) {
+    if (!isCancellation(error)) throw error;
+  }
+}
+
+async function tell(progress: RunProgress, repo: BlockedRepo, word: Proceed["do"] | "forget"): Promise<void> {
+  const wasIdle = repo.is !== "resumed";
+  if (word === "forget" || word === "alone") {
+    progress.blocked = progress.blocked?.filter((each) => each !== repo);
+    if (repo.is === "asking") releaseFollowers(progress);
+  } else {
+    repo.is = word === "ask" ? "asking" : "resumed";
+  }
+  if (!wasIdle) return;
+  const proceed: Proceed = { claim: repo.claim, do: word === "forget" ? "alone" : word };
+  await getExternalWorkflowHandle(repo.workflowId)
+    .signal(PROCEED_SIGNAL, proceed)
+    .catch((error) => {
+      // The session has just ended.
+      if (isCancellation(error)) throw error;
+    });
+}

@@ -1,0 +1,83 @@
+// A repository whose agent its provider refuses keeps its sandbox and its conversation, and waits. Its run says when
+// it may go on, or whether it is the one to ask a person: see run/blocked.ts.
+
+import { condition, getExternalWorkflowHandle, isCancellation, sleep, workflowInfo } from "@temporalio/workflow";
+import { BLOCKED_SIGNAL, type Blocked, type Proceed } from "../contract/runs.ts";
+import type { RepoRef } from "../contract/scans.ts";
+import { turnId } from "../contract/turns.ts";
+import { goFresh } from "../session/conversation.ts";
+import { emit } from "../session/journal.ts";
+import type { Launch } from "../session/launch.ts";
+import { resetCrashCounters } from "../session/recovery.ts";
+import type { SessionState } from "../session/state.ts";
+import { failureOf, setBack, wakeTime } from "../session/turns.ts";
+
+/** A run that was terminated says nothing, so it is asked again. The pauses grow, since a person may take weeks. */
+const FIRST_REMINDER_MS = 5 * 60_000;
+const LONGEST_REMINDER_MS = 24 * 3_600_000;
+
+/** Gives the one turn of a headless launch its outcome. A gate never waits, and `context` and `other` fail the scan. */
+export function endHeadlessTurn(state: SessionState, launch: Launch, { gate }: RepoRef): void {
+  const { key, state: end, status } = launch.report;
+  if (!launch.watch || !state.conversations.current || launch.resumedWrongConversation) return;
+  const failure = failureOf(status);
+  const details = { turn: turnId(key, 1), usage: status.usage };
+  const isTimedOut = end.is === "exited" && end.timedOut;
+  if (!failure) {
+    if (end.is === "exited" && end.code === 0 && !isTimedOut)
+      emit(state, "turn:done", { outcome: "completed", ...details });
+    return;
+  }
+  emit(state, "turn:failed", { kind: failure.kind, error: failure.message, until: failure.until, ...details });
+  if (gate || isTimedOut || failure.kind === "context" || failure.kind === "other") return;
+  setBack(state, failure);
+  resetCrashCounters(state.crashes);
+  if (failure.promptDropped && !launch.resume) goFresh(state, { reason: "nothing-to-lose", by: null });
+}
+
+/** Holds the run's last word, which comes as a signal. */
+export interface RunLine {
+  repo: RepoRef;
+  heard?: Proceed;
+}
+
+/** Waits until the session may resume, or is to ask a person. With `alone`, its run does not wait for it. */
+export async function awaitRunsWord(state: SessionState, line: RunLine): Promise<Proceed["do"]> {
+  const { setback } = state.turns;
+  const isWaiting = setback?.is === "waiting";
+  const until = setback?.is === "asking" ? null : isWaiting ? wakeTime(setback, state) : Date.now();
+  const claim = `${state.sessionId}.${++state.counter}`;
+  const blocked: Blocked = {
+    index: line.repo.index,
+    workflowId: workflowInfo().workflowId,
+    claim,
+    until,
+    isGuess: isWaiting && !setback.isReset,
+  };
+  const hasHeard = (): boolean => line.heard?.claim === claim;
+  const leftMs = (): number => Math.max(1, (until ?? 0) - Date.now());
+
+  for (let pause = FIRST_REMINDER_MS; !hasHeard(); pause = Math.min(pause * 2, LONGEST_REMINDER_MS)) {
+    if (await signalRun(BLOCKED_SIGNAL, blocked)) await condition(hasHeard, leftMs() + pause);
+    else line.heard = { claim, do: "alone" };
+  }
+  const word = line.heard?.do ?? "alone";
+  if (word !== "alone" || until === null) return word;
+  await sleep(leftMs());
+  return "resume";
+}
+
+/** Says whether the run was still there. */
+export function signalRun(name: string, payload: unknown): Promise<boolean> {
+  const { parent } = workflowInfo();
+  if (!parent) return Promise.resolve(false);
+  return getExternalWorkflowHandle(parent.workflowId)
+    .signal(name, payload)
+    .then(
+      () => true,
+      (error) => {
+        if (isCancellation(error)) throw error;
+        return false;
+      },
+    );
+}

@@ -1,0 +1,76 @@
+// `send --until`: the agent works, a command checks the work, and its failure is handed back, up to a limit of turns.
+
+import { type CheckResult, OWN_ID } from "../contract/turns.ts";
+import { endBoot } from "../session/boot.ts";
+import { emit } from "../session/journal.ts";
+import { codeOf, reasonOf } from "../session/proxy.ts";
+import type { Session } from "../session/session.ts";
+import { newKey, type SessionState, sandboxOf } from "../session/state.ts";
+
+/** Where the seat has no `turn_timeout`. */
+const DEFAULT_LIMIT_MS = 30 * 60_000;
+/** A command that takes its sandbox down this often is probably the cause of it. */
+const INTERRUPTION_LIMIT = 3;
+
+export interface Check {
+  /** The id of the message that asked for it. The command is stored with its text. */
+  message: string;
+  /** The turn that it follows, counted from 1. */
+  turn: number;
+  maxTurns: number;
+  /** Chosen before the job starts, so that it is adopted after an order or a roll-over. */
+  job?: string;
+  interruptions?: number;
+}
+
+export function cancelCheck(state: SessionState, check: Check): void {
+  state.turns.checks = state.turns.checks.filter((each) => each !== check);
+  emit(state, "check:done", { message: check.message, turns: check.turn, result: "cancelled" });
+}
+
+export async function runCheck(session: Session, check: Check): Promise<void> {
+  const { state } = session;
+  state.note = { is: "awaiting-check" };
+  try {
+    await runToResult(session, check);
+  } catch (error) {
+    if (!codeOf(error)) throw error;
+    finish(state, check, "failed", `It could not be run: ${reasonOf(error)}`);
+  } finally {
+    if (state.note?.is === "awaiting-check") state.note = null;
+  }
+}
+
+async function runToResult(session: Session, check: Check): Promise<void> {
+  const { state, host } = session;
+  check.job ??= newKey(state, "check");
+  const { job, message, turn, maxTurns } = check;
+  const isCancelled = (): boolean => !state.turns.checks.includes(check);
+  const limitMs = state.plan.turnTimeoutMs ?? DEFAULT_LIMIT_MS;
+  const end = await session.runJob(job, () => host.runCheck(sandboxOf(state), job, { message, limitMs }), isCancelled);
+  if (isCancelled()) return host.killJob(sandboxOf(state), job);
+
+  if (end?.is !== "exited") {
+    // What is left of its processes goes with the boot, and it runs again in the next.
+    await endBoot(session);
+    check.job = undefined;
+    check.interruptions = (check.interruptions ?? 0) + (end?.is === "lost" && end.alone ? 1 : 0);
+    if (check.interruptions >= INTERRUPTION_LIMIT) finish(state, check, "failed", "It was cut off again and again.");
+    return;
+  }
+  if (end.code === 0 && !end.timedOut) return finish(state, check, "passed", "");
+
+  const output = await host.lastOutput(state.sessionId, job);
+  if (turn >= maxTurns) return finish(state, check, "failed", output);
+  const label = `${OWN_ID}${job}`;
+  const id = await host.saveCheckFailure(state.sessionId, { job, message, as: label });
+  if (isCancelled()) return;
+  finish(state, check, "retrying", output);
+  state.messages.queue.unshift({ id, label, check: { message, turn: turn + 1, maxTurns } });
+}
+
+function finish(state: SessionState, check: Check, result: CheckResult, output: string): void {
+  if (!state.turns.checks.includes(check)) return;
+  state.turns.checks = state.turns.checks.filter((each) => each !== check);
+  emit(state, "check:done", { message: check.message, turns: check.turn, result, output });
+}

@@ -1,0 +1,212 @@
+// Types one message at a time into the agent's terminal, and finds out whether it arrived.
+
+import { CancellationScope, isCancellation, sleep } from "@temporalio/workflow";
+import { DELIVERY, type Delivery } from "../contract/activities.ts";
+import type { AgentStatus, JobState } from "../contract/jobs.ts";
+import { limitsOf } from "../contract/plan.ts";
+import { shownId } from "../contract/session.ts";
+import { causeOfFailure, OWN_ID } from "../contract/turns.ts";
+import { endBoot } from "../session/boot.ts";
+import { noteContent, renewListings } from "../session/conversation.ts";
+import { emit } from "../session/journal.ts";
+import { absorbAgentReport, type Launch } from "../session/launch.ts";
+import { markNoticesTold } from "../session/notices.ts";
+import { isAgentUp } from "../session/phase.ts";
+import { codeOf, reasonOf } from "../session/proxy.ts";
+import { CRASH_LIMIT } from "../session/recovery.ts";
+import type { Session } from "../session/session.ts";
+import { newKey, type SessionState, sandboxOf } from "../session/state.ts";
+import { isHeld } from "../session/turns.ts";
+import {
+  type DeliveryAttempts,
+  type DeliveryInFlight,
+  dropMessage,
+  kindOf,
+  type Messages,
+  type QueuedMessage,
+  setOpening,
+} from "./messages.ts";
+import { awaitOutcome, interruptWaitingTurn } from "./outcomes.ts";
+
+const RETRY_MS = 300;
+
+/** What may be typed right now: never into a dialog, and into a running turn only where it is meant to steer it. */
+export function nextDelivery(state: SessionState): QueuedMessage | "opening" | undefined {
+  const { launch } = state.phase;
+  const { opening, queue } = state.messages;
+  if (!launch?.ready || !isAgentUp(state)) return undefined;
+  const { activity } = launch.report.status;
+  if (activity === "needs-input") return undefined;
+  // An app's own command, such as /compact or /model, may be the cure for the failure.
+  if (isHeld(state)) return queue.find(({ now, command }) => now && command);
+  const urgent = queue.find(({ now }) => now);
+  if (activity === "working") return urgent;
+  return opening || state.turns.setback?.is === "due" ? "opening" : (urgent ?? queue[0]);
+}
+
+function openingText({ messages, turns: { setback, pending } }: SessionState): Delivery["text"] {
+  if (messages.opening?.kind === "prompt") return { prompt: true };
+  const again = pending.filter(({ isSaved }) => !isSaved).map(({ id }) => id);
+  if (again.length > 0) return { again };
+  const cause =
+    setback?.is === "due"
+      ? `Your last turn was cut off: ${causeOfFailure(setback.failure)}.`
+      : "You were restarted in the middle of your last turn.";
+  return { literal: `[Holdfast] ${cause} Check what is already done, and continue.` };
+}
+
+export async function deliver(session: Session, launch: Launch, next: QueuedMessage | "opening"): Promise<void> {
+  const { state, host } = session;
+  const { messages, conversations } = state;
+  const { key: to, offset, status } = launch.report;
+  const message = next === "opening" ? undefined : next;
+  if (!message && !messages.opening) setOpening(state, "continue");
+  const job = newKey(state, "message");
+  const promptId = !message && messages.opening?.kind === "prompt" ? `${OWN_ID}prompt-${state.counter}` : undefined;
+  const delivery: Delivery = {
+    to,
+    offset,
+    text: message?.heartbeat ? { heartbeat: true } : message ? { message: message.id } : openingText(state),
+    keepAs: message?.heartbeat ? shownId(message) : promptId,
+    notices: conversations.current && !message?.command ? state.notices.untold.map(({ text }) => text) : [],
+    now: status.activity === "working",
+    repeat: Boolean((message ?? messages.opening)?.repeat),
+  };
+  messages.delivery = {
+    job,
+    message: message?.id ?? null,
+    turnsBefore: status.turnsStarted,
+    // A message that steers a turn belongs to whichever runs when it arrives.
+    endedBefore: delivery.now ? undefined : status.turnsEnded,
+    promptId,
+    isFirst: conversations.current?.content !== "some",
+    notices: delivery.notices.length,
+  };
+  if (!message?.command) noteContent(state);
+
+  let lost: string | undefined;
+  const end = await session
+    .runJob(job, () => host.deliver(sandboxOf(state), job, delivery))
+    .finally(noteWhenOverdue(state))
+    .catch((error) => {
+      if (!codeOf(error)) throw error;
+      state.note = { is: "remark", text: `A message could not be delivered: ${reasonOf(error)}` };
+      if (codeOf(error) === "not-found") lost = reasonOf(error);
+      return lost ? null : ({ is: "exited", code: DELIVERY.notTyped, timedOut: false } as const);
+    });
+  if (lost && launch.watch) {
+    if (message) dropMessage(state, message, lost);
+    else interruptWaitingTurn(state);
+  }
+  if (end === null) return dequeue(messages);
+  // Half a message may stand in the input box, and only a new boot is sure to be rid of it.
+  if (end.is !== "exited") await endBoot(session);
+  if (!(await settleDelivery(session, end)) && nextDelivery(state)) await sleep(RETRY_MS);
+}
+
+/** Gives the function that calls it off. */
+function noteWhenOverdue(state: SessionState): () => void {
+  const scope = new CancellationScope();
+  void scope
+    .run(() => sleep(limitsOf(state.plan).deliveryOverdueMs))
+    .then(() => {
+      state.note = { is: "awaiting-delivery" };
+    })
+    .catch((error) => {
+      if (!isCancellation(error)) throw error;
+    });
+  return () => {
+    scope.cancel();
+    if (state.note?.is === "awaiting-delivery") state.note = null;
+  };
+}
+
+/** Draws the consequence of how the delivery in flight ended, and says whether its message arrived. */
+export async function settleDelivery({ state, host }: Session, known?: JobState): Promise<boolean> {
+  const { messages, sessionId } = state;
+  const { delivery } = messages;
+  const { launch } = state.phase;
+  if (!delivery || !launch) return false;
+  const end = known ?? (await host.reportJob(sessionId, delivery.job)).state;
+  // The agent's own report of the new turn may still be on its way, and the next message must wait for that turn.
+  absorbAgentReport(state, await host.reportJob(sessionId, launch.report.key));
+  const { status } = launch.report;
+  const attempts = inFlight(messages);
+
+  const turnStarted = status.turnsStarted > delivery.turnsBefore;
+  const verdict = judgeDelivery(end, { turnStarted, deaths: attempts?.deaths ?? 0 });
+  if (verdict !== "delivered") {
+    if (verdict === "in-doubt" && attempts) {
+      attempts.repeat = true;
+      if (end.is === "exited") attempts.deaths = (attempts.deaths ?? 0) + 1;
+    }
+    messages.delivery = null;
+    return false;
+  }
+
+  const message = messages.queue.find(({ id }) => id === delivery.message);
+  const id = message ? shownId(message) : delivery.promptId;
+  const turn = launch.watch ? turnOf(delivery, status, message) : null;
+  if (delivery.message !== null && !message?.heartbeat) {
+    await host.markDelivered(sessionId, delivery.message, { id, job: launch.report.key, turn });
+  }
+  emit(state, "message:delivered", {
+    kind: message ? kindOf(message) : (messages.opening?.kind ?? "continue"),
+    message: id ?? null,
+    possibleRepeat: Boolean(attempts?.repeat),
+    confirmed: turnStarted,
+    awaitsTurn: turn !== null,
+    follows: message && kindOf(message) === "check" ? message.check?.message : undefined,
+  });
+  awaitOutcome(state, id, {
+    turn,
+    check: message?.check,
+    isFirst: delivery.isFirst,
+    isPrompt: id === delivery.promptId,
+  });
+  markNoticesTold(state, delivery.notices);
+  renewListings(state);
+  dequeue(messages);
+  return true;
+}
+
+/** The number of the turn whose end is the outcome of what was delivered. Null where it began none. */
+function turnOf(
+  { turnsBefore, endedBefore }: DeliveryInFlight,
+  status: AgentStatus,
+  message?: QueuedMessage,
+): number | null {
+  const { turnsStarted, turnsEnded, activity } = status;
+  const isBusy = activity === "working" || activity === "needs-input";
+  if (endedBefore === undefined) return message?.command ? null : turnsEnded + (isBusy ? 1 : 0) || null;
+  const hasBegun = turnsStarted > turnsBefore || turnsEnded > endedBefore || (isBusy && !message?.command);
+  return hasBegun ? endedBefore + 1 : null;
+}
+
+export function judgeDelivery(
+  end: JobState,
+  { turnStarted, deaths }: { turnStarted: boolean; deaths: number },
+): "delivered" | "not-delivered" | "in-doubt" {
+  if (end.is === "refused" || (end.is === "exited" && end.code === DELIVERY.notTyped)) return "not-delivered";
+  if (turnStarted || (end.is === "exited" && end.code === DELIVERY.done)) return "delivered";
+  // An agent can die twice by chance. One that dies on a message all through a crash loop is killed by that message.
+  return end.is === "exited" && deaths + 1 >= CRASH_LIMIT ? "delivered" : "in-doubt";
+}
+
+/** The host is lost, so nobody can tell whether the message in flight arrived. */
+export function doubtDelivery({ messages }: SessionState): void {
+  const message = inFlight(messages);
+  if (message) message.repeat = true;
+  messages.delivery = null;
+}
+
+function inFlight({ delivery, opening, queue }: Messages): DeliveryAttempts | null | undefined {
+  return delivery?.message === null ? opening : queue.find(({ id }) => id === delivery?.message);
+}
+
+function dequeue(messages: Messages): void {
+  const id = messages.delivery?.message;
+  if (id === null) messages.opening = null;
+  messages.queue = messages.queue.filter((queued) => queued.id !== id);
+  messages.delivery = null;
+}

@@ -1,0 +1,117 @@
+// Ends a turn early: for `holdfast interrupt`, and when `turn_timeout` has passed.
+
+import { condition } from "@temporalio/workflow";
+import { limitsOf } from "../contract/plan.ts";
+import type { InterruptResult } from "../contract/turns.ts";
+import { canResume } from "../session/conversation.ts";
+import { absorbAgentReport, type Launch } from "../session/launch.ts";
+import { liveLaunch } from "../session/phase.ts";
+import { codeOf } from "../session/proxy.ts";
+import type { Session } from "../session/session.ts";
+import { newKey, type SessionState, sandboxOf } from "../session/state.ts";
+import { hasUnreadTurns, isMidTurn } from "../session/turns.ts";
+import { cancelCheck } from "./check.ts";
+import { queueOrder, type Seat } from "./orders.ts";
+import { interruptWaitingTurn, timeOutTurn } from "./outcomes.ts";
+
+const RESULTS_KEPT = 8;
+
+export interface Interrupts {
+  /** The ids of the requests that wait. */
+  waiting: string[];
+  results: { id: string; result: InterruptResult }[];
+}
+
+export function acceptInterrupt(
+  { interrupts, sessionId }: SessionState,
+  request?: { id?: string; sessionId?: string },
+): void {
+  if (request?.sessionId !== sessionId || typeof request.id !== "string") return;
+  const { id } = request;
+  if (![...interrupts.waiting, ...interrupts.results.map((each) => each.id)].includes(id)) interrupts.waiting.push(id);
+}
+
+/** When the running turn's time is up. The clock stands still while a dialog waits for a person. */
+function deadlineOf(state: SessionState): number | undefined {
+  const launch = liveLaunch(state);
+  const { turnTimeoutMs } = state.plan;
+  if (turnTimeoutMs === undefined || !launch?.watch || launch.report.status.activity !== "working") return undefined;
+  return launch.watch.since + turnTimeoutMs - launch.watch.workedMs;
+}
+
+/** Runs for as long as the seat lives. */
+export async function interruptTurns(seat: Seat): Promise<never> {
+  const { state } = seat;
+  const { interrupts } = state;
+  const isAsked = (): boolean => interrupts.waiting.length > 0;
+  for (;;) {
+    await condition(() => isAsked() || deadlineOf(state) !== undefined);
+    const deadline = deadlineOf(state);
+    if (isAsked()) {
+      const ids = [...interrupts.waiting];
+      const result = await interruptForPerson(seat);
+      interrupts.waiting = interrupts.waiting.slice(ids.length);
+      interrupts.results = [...interrupts.results, ...ids.map((id) => ({ id, result }))].slice(-RESULTS_KEPT);
+    } else if (deadline !== undefined) {
+      const hasMoved = (): boolean => isAsked() || deadlineOf(state) !== deadline;
+      if (await condition(hasMoved, Math.max(1, deadline - Date.now()))) continue;
+      // The worker may have been down, and the turn over long ago.
+      const launch = await refreshedLaunch(seat);
+      if (launch?.watch && !hasMoved() && !(await stopTurn(seat, launch, "timeout"))) {
+        launch.watch = { ...launch.watch, since: Date.now(), workedMs: 0 };
+        timeOutTurn(state);
+      }
+    }
+  }
+}
+
+async function interruptForPerson(seat: Seat): Promise<InterruptResult> {
+  const { state } = seat;
+  const patienceMs = limitsOf(state.plan).interruptMs;
+  // A message that is being typed is about to begin the turn that the person means.
+  if (state.messages.delivery) await condition(() => !state.messages.delivery, patienceMs);
+  const launch = await refreshedLaunch(seat);
+  if (launch && isMidTurn(launch.report.status))
+    return (await stopTurn(seat, launch, "person")) ? "interrupted" : "ignored";
+
+  // A turn that has just ended may turn out to have failed, and one that was cut off is about to be continued.
+  const isSettled = (): boolean =>
+    state.phase.is !== "running" || (liveLaunch(state) !== undefined && !hasUnreadTurns(state.phase.launch));
+  if (!isSettled()) await condition(isSettled, patienceMs);
+  const { checks } = state.turns;
+  for (const check of checks) cancelCheck(state, check);
+  return interruptWaitingTurn(state) || checks.length > 0 ? "interrupted" : "no-turn";
+}
+
+async function refreshedLaunch({ state, host }: Session): Promise<Launch | undefined> {
+  const launch = liveLaunch(state);
+  if (launch) absorbAgentReport(state, await host.reportJob(state.sessionId, launch.report.key));
+  return liveLaunch(state) === launch ? launch : undefined;
+}
+
+/** Presses the app's own key, and restarts an agent that does not react to it. Says whether the turn has ended. */
+async function stopTurn(seat: Seat, launch: Launch, by: "person" | "timeout"): Promise<boolean> {
+  const { state } = seat;
+  launch.interrupt = { by, turn: launch.report.status.turnsEnded + 1 };
+  const isOver = (): boolean => launch.interrupt === undefined || launch.closed;
+  await pressKeys(seat, launch, "interrupt");
+  if (await condition(isOver, limitsOf(state.plan).interruptMs)) return true;
+  if (!canResume(state)) {
+    launch.interrupt = undefined;
+    return false;
+  }
+  queueOrder(seat, { id: newKey(state, "restart"), do: "restart" });
+  await condition(isOver);
+  return true;
+}
+
+/** Nothing is pressed where the turn or the dialog has ended since the launch's last report. */
+export async function pressKeys(session: Session, { report }: Launch, purpose: "interrupt" | "dismiss"): Promise<void> {
+  const { state, host } = session;
+  const job = newKey(state, "keys");
+  await session
+    .runJob(job, () => host.pressKeys(sandboxOf(state), job, { to: report.key, offset: report.offset, purpose }))
+    .catch((error) => {
+      if (!codeOf(error)) throw error;
+    });
+}

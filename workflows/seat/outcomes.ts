@@ -1,0 +1,232 @@
+// Gives each turn of a seat its outcome, and each message the outcome of its turn. Only a completed turn answers a
+// message. After any other, the message stays pending until the turn is continued, interrupted or skipped.
+
+import { condition } from "@temporalio/workflow";
+import { type TurnEnd, type TurnFailure, turnId } from "../contract/turns.ts";
+import { sumUsage, type Usage } from "../contract/usage.ts";
+import { doubtContent } from "../session/conversation.ts";
+import { emit } from "../session/journal.ts";
+import type { Launch } from "../session/launch.ts";
+import { codeOf } from "../session/proxy.ts";
+import type { Session } from "../session/session.ts";
+import { type SessionState, sandboxOf } from "../session/state.ts";
+import { advanceSetback, failureOf, hasUnreadTurns, isHeld, setBack, wakeTime } from "../session/turns.ts";
+import { type Check, cancelCheck } from "./check.ts";
+import { dropContinue } from "./messages.ts";
+
+const TIMED_OUT: TurnFailure = {
+  kind: "other",
+  message: "It worked for longer than its turn_timeout, and was interrupted.",
+  until: null,
+};
+
+export interface PendingMessage {
+  id: string;
+  isPrompt?: boolean;
+  /** The number of the turn, in the present launch, whose end is its outcome. Null until that turn is continued. */
+  turn: number | null;
+  /** It is in the conversation for sure. Otherwise its turn's failure may take it out, and it is then typed again. */
+  isSaved?: boolean;
+  /** Nothing had been said in the conversation before it. */
+  isFirst?: boolean;
+  check?: Check;
+}
+
+type Ending = TurnEnd & { job: string };
+
+/** Something has reached the agent: the message with this id or, with none, the word to continue. */
+export function awaitOutcome(state: SessionState, id: string | undefined, message: Omit<PendingMessage, "id">): void {
+  const { turns } = state;
+  const { turn, check, isPrompt, isFirst } = message;
+  if (turn === null) {
+    // No turn will come of it, so whatever waited for one waits in vain.
+    if (check) cancelCheck(state, check);
+    if (id === undefined && (turns.setback || turns.pending.length > 0)) interruptWaitingTurn(state);
+  } else if (id === undefined) {
+    for (const each of turns.pending) each.isFirst = isFirst;
+    awaitContinuation(state, turn);
+  } else {
+    // A new conversation's first prompt is the next try of a turn that failed in the old one.
+    if (isPrompt && turns.pending.length === 0) advanceSetback(state, "retrying");
+    turns.pending.push({ id, ...message });
+  }
+}
+
+function awaitContinuation(state: SessionState, turn: number): void {
+  for (const message of state.turns.pending) message.turn = turn;
+  dropContinue(state);
+  advanceSetback(state, "retrying");
+}
+
+/** Takes in the outcomes of the turns that have ended, whose replies go to the store. */
+export async function readTurns({ state, host }: Session, launch: Launch): Promise<void> {
+  const { watch, report } = launch;
+  if (!watch || !hasUnreadTurns(launch)) return;
+  const upTo = { turns: report.status.turnsEnded, offset: report.offset };
+  const { ends, read } = await host.readTurns(state.sessionId, report.key, watch.read, upTo);
+  watch.read = read;
+  for (const end of ends) endTurn(state, launch, { ...end, job: report.key });
+}
+
+function endTurn(state: SessionState, launch: Launch, end: Ending): void {
+  const { turns } = state;
+  const cause = launch.interrupt?.turn === end.number ? launch.interrupt.by : undefined;
+  if (cause) launch.interrupt = undefined;
+  if (isOwnContinuation(state, end)) awaitContinuation(state, end.number);
+  const own = turns.pending.filter(({ turn }) => turn !== null && turn <= end.number);
+  // Such as one that a person typed while the failed turn waits. It does not settle that one.
+  const isAside = turns.setback !== null && turns.setback.is !== "retrying" && own.length === 0;
+  const details = { turn: turnId(end.job, end.number), usage: takeCarried(state, end.usage) };
+
+  if (cause === "person") {
+    emit(state, "turn:done", { outcome: "interrupted", ...details, messages: giveUp(state) });
+  } else if (cause === "timeout") {
+    failTurn(state, own, TIMED_OUT, details, isAside);
+  } else if (end.outcome === "failed") {
+    failTurn(state, own, end.failure, details, isAside);
+  } else {
+    emit(state, "turn:done", { outcome: end.outcome, ...details, messages: own.map(({ id }) => id) });
+    close(state, own, end.outcome === "completed");
+    if (turns.setback?.is === "retrying") turns.setback = null;
+    // The provider evidently takes requests again.
+    if (turns.setback?.is === "waiting" && end.outcome === "completed") advanceSetback(state, "due");
+  }
+}
+
+/** Some apps go on by themselves when a limit is over, and are then not told to. */
+function isOwnContinuation({ turns: { setback, pending } }: SessionState, end: TurnEnd): boolean {
+  const isOver =
+    setback?.is === "due" || (setback?.is === "waiting" && (!setback.isReset || Date.now() >= setback.until));
+  return isOver && pending.every(({ turn, isSaved }) => turn === null && isSaved) && end.outcome !== "interrupted";
+}
+
+function failTurn(
+  state: SessionState,
+  own: PendingMessage[],
+  failure: TurnFailure,
+  details: { turn?: string; usage: Usage | null },
+  isAside = false,
+): void {
+  const { kind, message: error, until } = failure;
+  emit(state, "turn:failed", { kind, error, until, ...details, messages: own.map(({ id }) => id) });
+  if (isAside) return;
+  for (const message of own) {
+    message.turn = null;
+    message.isSaved ||= !failure.promptDropped;
+    if (message.isFirst && !message.isSaved) doubtContent(state);
+  }
+  dropContinue(state);
+  setBack(state, failure);
+}
+
+function close(state: SessionState, messages: PendingMessage[], isAnswered: boolean): void {
+  const { turns } = state;
+  turns.pending = turns.pending.filter((message) => !messages.includes(message));
+  for (const { check, isPrompt } of messages) {
+    if (check && isAnswered) turns.checks.push(check);
+    else if (check) cancelCheck(state, check);
+    if (isPrompt) turns.isPromptGivenUp = !isAnswered;
+  }
+}
+
+/** Nothing that is pending is ever continued, unless a decision about it is open. Gives the ids of its messages. */
+function giveUp(state: SessionState): string[] {
+  const { turns } = state;
+  if (turns.setback?.is === "asking") return [];
+  const messages = turns.pending;
+  close(state, messages, false);
+  turns.setback = null;
+  dropContinue(state);
+  return messages.map(({ id }) => id);
+}
+
+/** Ends a turn that is not running, but waits to be continued. Says whether there was one. */
+export function interruptWaitingTurn(state: SessionState): boolean {
+  const { setback, pending } = state.turns;
+  const isWaiting = setback
+    ? setback.is !== "asking"
+    : pending.length > 0 || state.messages.opening?.kind === "continue";
+  if (isWaiting)
+    emit(state, "turn:done", { outcome: "interrupted", usage: takeCarried(state), messages: giveUp(state) });
+  return isWaiting;
+}
+
+export function skipTurn(state: SessionState): void {
+  state.turns.setback = null;
+  emit(state, "turn:skipped", { messages: giveUp(state) });
+}
+
+/** The agent has not reacted to the interrupt that its `turn_timeout` brought, and cannot be restarted. */
+export function timeOutTurn(state: SessionState): void {
+  failTurn(state, state.turns.pending, TIMED_OUT, { usage: null }, state.turns.setback?.is === "asking");
+}
+
+/** A message opened a dialog and no turn, and the dialog has been closed. So nothing will answer it. */
+export function hasNoTurnCome({ turns }: SessionState, { report: { status } }: Launch): boolean {
+  const isIdle = status.activity === "idle" && !status.inTurn && turns.setback?.is !== "asking";
+  return isIdle && turns.pending.some(({ turn }) => turn !== null && turn > status.turnsEnded);
+}
+
+/** The agent's job has ended. Says whether a turn was cut off, which the resumed agent must be told to continue. */
+export function cutOffTurn(state: SessionState, launch: Launch, wasMidTurn: boolean): boolean {
+  const { turns } = state;
+  const { status } = launch.report;
+  const own = turns.pending.filter(({ turn }) => turn !== null);
+  if (!launch.watch || (!wasMidTurn && own.length === 0)) return wasMidTurn;
+
+  const failure = launch.interrupt?.by === "timeout" ? TIMED_OUT : failureOf(status);
+  const usage = takeCarried(state, status.turnUsage);
+  if (launch.interrupt?.by === "person") {
+    emit(state, "turn:done", { outcome: "interrupted", usage, messages: giveUp(state) });
+  } else if (failure && !isHeld(state)) {
+    failTurn(state, own, failure, { usage });
+  } else {
+    turns.carried = usage;
+    for (const message of own) {
+      message.turn = null;
+      message.isSaved = true;
+    }
+    return turns.setback === null || turns.setback.is === "retrying";
+  }
+  return false;
+}
+
+/**
+ * The conversation that held the pending messages is left behind. Those that the provider cut off are typed again, but
+ * for a first prompt, which the new conversation gets anyway. The others end here.
+ */
+export function leaveConversation(state: SessionState): void {
+  const { turns } = state;
+  if (!turns.setback) {
+    if (turns.pending.length > 0) interruptWaitingTurn(state);
+    return;
+  }
+  turns.pending = turns.pending.filter(({ isPrompt }) => !isPrompt).map((message) => ({ ...message, isSaved: false }));
+  if (turns.setback.is === "retrying") advanceSetback(state, "due");
+  // The failed turn was typed in the terminal, so there is nothing to type again.
+  if (turns.pending.length === 0 && !state.plan.hasPrompt) turns.setback = null;
+}
+
+function takeCarried({ turns }: SessionState, usage: Usage | null = null): Usage | null {
+  const total = sumUsage([turns.carried, usage]);
+  turns.carried = null;
+  return total;
+}
+
+/** For as long as the seat lives: ends each wait for the provider when its time has come. */
+export async function endProviderWaits({ state, host }: Session): Promise<never> {
+  const { turns } = state;
+  for (;;) {
+    await condition(() => turns.setback?.is === "waiting");
+    const { setback } = turns;
+    if (setback?.is !== "waiting") continue;
+    const hasChanged = (): boolean => turns.setback !== setback;
+    if (await condition(hasChanged, Math.max(1, wakeTime(setback, state) - Date.now()))) continue;
+    // Seats that share an account meet the same reset, and would use it up together.
+    const gapMs = await host.reserveLaunch(sandboxOf(state)).catch((error) => {
+      if (!codeOf(error)) throw error;
+      return 0;
+    });
+    if (!(await condition(hasChanged, Math.max(1, gapMs)))) advanceSetback(state, "due");
+  }
+}

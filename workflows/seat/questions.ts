@@ -1,0 +1,142 @@
+// The decisions that a seat raises while its agent lives: a failed turn, a permission request, any other dialog. What
+// to ask follows from the state alone, so a question is withdrawn whenever its cause is gone, however that came about.
+
+import { condition } from "@temporalio/workflow";
+import type { Choice } from "../contract/decisions.ts";
+import { limitsOf } from "../contract/plan.ts";
+import type { PermissionRequest, TurnFailure } from "../contract/turns.ts";
+import { canResume } from "../session/conversation.ts";
+import {
+  awaitDecision,
+  openDecision,
+  requestLiveDecision,
+  TURN_REASONS,
+  verdictOn,
+  withdrawLiveDecision,
+} from "../session/decision.ts";
+import type { Launch } from "../session/launch.ts";
+import { liveLaunch } from "../session/phase.ts";
+import { codeOf, reasonOf } from "../session/proxy.ts";
+import { type SessionState, sandboxOf } from "../session/state.ts";
+import { liftSetback, requestTurnFailed } from "../session/turns.ts";
+import { pressKeys } from "./interrupt.ts";
+import { queueOrder, type Seat } from "./orders.ts";
+import { skipTurn } from "./outcomes.ts";
+
+/** A permission request that comes within this time of another's end may be mistaken for it. */
+const REPLACES_WITHIN_MS = 10 * 60_000;
+
+export interface Questions {
+  /** What the last decision was about. */
+  subject: string | null;
+  /** The subjects of the permission requests that have their answer, until the agent has closed them. */
+  answered: string[];
+  /** When the last answer went to the agent, which then has time to close its dialog. */
+  answeredAt: number;
+  lastPermission: { decision: string; job: string; request: string; turn: number; closedAt?: number } | null;
+}
+
+type Question = { subject: string } & (
+  | { reason: "turn-failed"; failure: TurnFailure }
+  | { reason: "permission"; launch: Launch; request: PermissionRequest }
+  | { reason: "needs-input"; launch: Launch; dueAt: number }
+);
+
+const subjectOf = (job: string, request: string): string => `${job} asks ${request}`;
+
+function nextQuestion(state: SessionState): Question | undefined {
+  const { phase, turns, questions } = state;
+  if (phase.is === "stopped" || phase.is === "failed" || state.sandbox.isEnding) return undefined;
+  if (turns.setback?.is === "asking") return { reason: "turn-failed", subject: "turn", failure: turns.setback.failure };
+
+  const launch = liveLaunch(state);
+  if (!launch?.watch || state.host.outage) return undefined;
+  const { key, status } = launch.report;
+  const request = status.permissions?.find(({ id }) => !questions.answered.includes(subjectOf(key, id)));
+  if (request) return { reason: "permission", subject: subjectOf(key, request.id), launch, request };
+  if (status.activity !== "needs-input") return undefined;
+  const dueAt = Math.max(launch.watch.since, questions.answeredAt) + limitsOf(state.plan).dialogMs;
+  return { reason: "needs-input", subject: `${key} shows ${status.dialogs}`, launch, dueAt };
+}
+
+/** Runs for as long as the seat lives. */
+export async function askQuestions(seat: Seat): Promise<never> {
+  const { state } = seat;
+  const { decisions, questions, orders } = state;
+  const askable = (): Question | undefined =>
+    openDecision(state) || orders.waiting.length > 0 ? undefined : nextQuestion(state);
+  for (;;) {
+    if (decisions.answered) {
+      await applyAnswer(seat, decisions.answered);
+      decisions.answered = null;
+    } else if (decisions.live && TURN_REASONS.includes(decisions.live.reason)) {
+      const isMoot = (): boolean => nextQuestion(state)?.subject !== questions.subject;
+      await awaitDecision(state, isMoot);
+      if (isMoot()) withdrawLiveDecision(state, ...TURN_REASONS);
+      if (questions.lastPermission) questions.lastPermission.closedAt ??= Date.now();
+    } else {
+      await condition(() => askable() !== undefined);
+      const question = askable();
+      if (question) await ask(seat, question, () => askable()?.subject !== question.subject);
+    }
+  }
+}
+
+async function ask(seat: Seat, question: Question, isMoot: () => boolean): Promise<void> {
+  const { state, host } = seat;
+  state.questions.subject = question.subject;
+  if (question.reason === "turn-failed") return requestTurnFailed(state, question.failure, "its messages wait");
+  if (question.reason === "permission") return requestPermission(state, question.launch, question.request);
+
+  if (await condition(isMoot, Math.max(1, question.dueAt - Date.now()))) return;
+  const screen = await host.showScreen(sandboxOf(state), question.launch.report.key).catch((error) => {
+    if (!codeOf(error)) throw error;
+    return reasonOf(error);
+  });
+  if (isMoot()) return;
+  const message = `it shows a dialog, so its messages wait.\n${screen}`;
+  requestLiveDecision(state, { reason: "needs-input", message, choices: ["dismiss", "stop"] });
+}
+
+function requestPermission(state: SessionState, { report }: Launch, { id, tool, input }: PermissionRequest): void {
+  const { questions } = state;
+  const last = questions.lastPermission;
+  const place = { job: report.key, turn: report.status.turnsEnded };
+  // Whoever answered the last one and saw its turn end knows that this is another. Anyone else may not.
+  const isMistakable =
+    last !== null &&
+    Date.now() - (last.closedAt ?? 0) < REPLACES_WITHIN_MS &&
+    (!verdictOn(state, last.decision)?.choice || (last.job === place.job && last.turn === place.turn));
+  const decision = requestLiveDecision(state, {
+    reason: "permission",
+    message: `it asks for permission to use ${tool}.\n${input}`,
+    choices: ["allow", "deny"],
+    tool,
+    replaces: isMistakable ? last.decision : undefined,
+  });
+  questions.lastPermission = { decision: decision.id, request: id, ...place };
+}
+
+async function applyAnswer(seat: Seat, { decision, choice }: { decision: string; choice: Choice }): Promise<void> {
+  const { state, host } = seat;
+  const { questions } = state;
+  const launch = liveLaunch(state);
+  if (choice === "stop") {
+    liftSetback(state);
+    queueOrder(seat, { id: decision, do: "down", reason: "decision" });
+  } else if (choice === "retry" || choice === "skip") {
+    if (choice === "retry") liftSetback(state);
+    else skipTurn(state);
+    // A process reads its key once, as it starts.
+    if (canResume(state)) queueOrder(seat, { id: decision, do: "restart" });
+  } else if (choice === "dismiss") {
+    if (launch && nextQuestion(state)?.subject === questions.subject) await pressKeys(seat, launch, "dismiss");
+    questions.answeredAt = Date.now();
+  } else if (questions.lastPermission?.decision === decision) {
+    const { job, request } = questions.lastPermission;
+    const open = (launch?.report.status.permissions ?? []).map(({ id }) => subjectOf(job, id));
+    questions.answered = [...questions.answered.filter((subject) => open.includes(subject)), subjectOf(job, request)];
+    await host.answerPermission(state.sessionId, { job, request, isAllowed: choice === "allow" });
+    questions.answeredAt = Date.now();
+  }
+}
