@@ -38,7 +38,7 @@ async function surviveKill() {
   await killSeat();
   await seatIs({ state: "running", lastLaunch: "resumed" });
   await show("ps");
-  confirm((await askWhatItRemembers(1)).includes(NOTE), "It came back by itself, with the same conversation.");
+  confirm((await askWhatItRemembers()).includes(NOTE), "It came back by itself, with the same conversation.");
   const setupLog = await show("exec", "notes", "--", "sh", "-c", "cat ~/setup.log");
   confirm(setupLog.trim() === "setup ran", "Its setup step ran only once.");
 }
@@ -52,7 +52,7 @@ async function askBeforeStartingFresh() {
   confirm(decision.reason === "conversation-gone" && pid === null, "Nothing runs until a person decides.");
   await show("approve-fresh", "notes");
   await seatIs({ state: "running", lastLaunch: "fresh" });
-  confirm(!(await askWhatItRemembers(2)).includes(NOTE), "It runs again, with a new conversation.");
+  confirm(!(await askWhatItRemembers()).includes(NOTE), "It runs again, with a new conversation.");
 }
 
 async function leaveNothing() {
@@ -70,13 +70,8 @@ async function killSeat() {
   process.kill(pid, "SIGKILL");
 }
 
-/** Gives the agent's answer, which is its `nth` to this question. */
-async function askWhatItRemembers(nth) {
-  await show("send", "notes", "What do you remember?", "--wait");
-  const answers = async () => (await read("logs", "notes")).match(/notes: I remember.*/g) ?? [];
-  const answer = await until("the seat has answered", async () => (await answers())[nth - 1]);
-  console.log(`${colors.cyan("$ holdfast logs notes | grep 'I remember' | tail -1")}\n${answer}`);
-  return answer;
+function askWhatItRemembers() {
+  return show("send", "notes", "What do you remember?", "--wait");
 }
 
 function seatIs(fields) {

@@ -121,6 +121,21 @@ function* noFindingClosed({ runs, findings: open }: Evidence): Iterable<string> 
   }
 }
 
+/** At rest, each message has had the end of its turn, once. */
+function* onlyTurnsAnswer({ journals }: Evidence): Iterable<string> {
+  for (const events of journals.values()) {
+    for (const { name, message, seq } of events.filter(
+      ({ type, awaitsTurn }) => type === "message:delivered" && awaitsTurn,
+    )) {
+      const ends = events.filter(
+        ({ type, messages }) => type === "turn:done" && (messages as unknown[])?.includes(message),
+      );
+      if (message !== null && (ends.length !== 1 || ends[0].seq < seq))
+        yield `${name}'s ${message} has ${ends.length} outcomes.`;
+    }
+  }
+}
+
 /** By their numbers in the documentation. The third and the sixth are watched live, in lookout.ts. */
 const CHECKS: Record<number, Check> = {
   1: acceptedWorkFinishes,
@@ -131,6 +146,7 @@ const CHECKS: Record<number, Check> = {
   8: nothingSensitiveWritten,
   9: sandboxIsUntrusted,
   10: noFindingClosed,
+  11: onlyTurnsAnswer,
 };
 
 export function violationsIn(evidence: Evidence): Violation[] {

@@ -39,6 +39,27 @@ test.each([
   expect(readFileSync(file, "utf8")).toBe("mine");
 });
 
+test("init passes on a key that it finds, and doctor says where an agent has neither a key nor a login", async () => {
+  const [HOME, file] = [join(scratch, "keyed-user"), join(scratch, "keyed", "holdfast.yaml")];
+  mkdirSync(dirname(file));
+  const env = { HOME, PATH: programs("keyed-bin", { claude: "" }), ANTHROPIC_API_KEY: "sk-made-up" };
+  const holdfast = await connect({ home: home.root, file, env });
+  const verdict = async () => (await holdfast.doctor()).find(({ check }) => check === "fleet file");
+  await holdfast.init({ file });
+  expect(readFileSync(file, "utf8")).toContain("secrets: [ANTHROPIC_API_KEY]");
+  expect(readFileSync(file, "utf8")).not.toContain("sk-made-up");
+  expect(await verdict()).toMatchObject({ level: "ok" });
+
+  writeFileSync(file, "fleet: keyed\nseats: { coder: { agent: claude } }");
+  expect(await verdict()).toMatchObject({
+    level: "fault",
+    message: expect.stringContaining("ANTHROPIC_API_KEY is set in this shell"),
+  });
+  mkdirSync(join(HOME, ".claude"), { recursive: true });
+  writeFileSync(join(HOME, ".claude/.credentials.json"), "{}");
+  expect(await verdict()).toMatchObject({ level: "ok" });
+});
+
 test("init leaves no file where its own would be refused", async () => {
   const HOME = join(scratch, "someone");
   mkdirSync(HOME);

@@ -9,6 +9,9 @@ test.each([
   [["agent: ./launch-only.yaml", "suspend_after: 1h"], "launch-only cannot resume"],
   [["agent: ./listed.yaml", "suspend_after: 1h"], "listed does not report its turns"],
   [["agent: claude", "suspend_after: 30"], "expected a duration"],
+  [["run: x", "turn_timeout: 1h"], "seats.a.turn_timeout: a plain command does not report its turns"],
+  [["agent: ./listed.yaml", "turn_timeout: 1h"], "listed does not report its turns"],
+  [["agent: claude", "turn_timeout: 30"], "expected a duration"],
   [["run: x", "heartbeat: { every: 1h }"], "seats.a.heartbeat: expected a prompt"],
   [["run: x", "heartbeat: { prompt: y }"], "expected cron or every, got neither"],
   [["run: x", "heartbeat: { prompt: y, every: 1h, cron: '@daily' }"], "expected cron or every, got both"],
@@ -18,9 +21,9 @@ test.each([
 });
 
 test("a seat can opt out of a default suspend_after, and replace a default heartbeat's time", async () => {
-  const defaults = "defaults: { suspend_after: 1h, heartbeat: { every: 1h, prompt: y } }";
+  const defaults = "defaults: { suspend_after: 1h, turn_timeout: 1h, heartbeat: { every: 1h, prompt: y } }";
   const own = seat("run: x", "suspend_after: never", "heartbeat: { cron: '0 9 1 1 *', timezone: Asia/Tokyo }");
   const [a] = (await project(own + defaults).load()).seats;
-  expect(a?.suspendAfterMs).toBeUndefined();
+  expect([a?.suspendAfterMs, a?.turnTimeoutMs]).toEqual([undefined, undefined]);
   expect(a?.heartbeat).toMatchObject({ prompt: "y", when: { timezone: "Asia/Tokyo" } });
 });
