@@ -121,17 +121,18 @@ function* noFindingClosed({ runs, findings: open }: Evidence): Iterable<string> 
   }
 }
 
-/** At rest, each message has had the end of its turn, once. */
+/** Each message has one outcome, and the next is typed only after that. */
 function* onlyTurnsAnswer({ journals }: Evidence): Iterable<string> {
   for (const events of journals.values()) {
-    for (const { name, message, seq } of events.filter(
-      ({ type, awaitsTurn }) => type === "message:delivered" && awaitsTurn,
-    )) {
-      const ends = events.filter(
-        ({ type, messages }) => type === "turn:done" && (messages as unknown[])?.includes(message),
-      );
-      if (message !== null && (ends.length !== 1 || ends[0].seq < seq))
-        yield `${name}'s ${message} has ${ends.length} outcomes.`;
+    const pending = new Set<unknown>();
+    for (const { type, name, message, messages = [], awaitsTurn } of events) {
+      if (type === "message:delivered" && message && awaitsTurn) {
+        for (const earlier of pending) yield `${name} got ${message} while ${earlier} had no outcome.`;
+        pending.add(message);
+      }
+      for (const id of type === "turn:done" ? (messages as unknown[]) : []) {
+        if (!pending.delete(id)) yield `A turn of ${name} answered ${id}, which did not wait for one.`;
+      }
     }
   }
 }
