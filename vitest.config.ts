@@ -11,6 +11,7 @@ export default defineConfig({
       "test/network/**",
       "test/cluster/**",
       "test/package/**",
+      "test/upgrade/**",
     ],
     globalSetup: ["test/support/global-setup.ts", "test/support/shared-home-setup.ts"],
     // Most tests wait on real processes, so more files than cores run well together.

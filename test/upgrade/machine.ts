@@ -1,0 +1,116 @@
+import { cpSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { execa } from "execa";
+import { expect } from "vitest";
+import type { SessionEvent, SessionStatus } from "../../client/index.ts";
+import { processesOf } from "../support/engine-home.ts";
+import { eventually, testHome } from "../support/fleet.ts";
+import { sessionProcesses, signal } from "../support/processes.ts";
+import { writeFiles } from "../support/repositories.ts";
+import { type Release, releaseFolder } from "./releases.ts";
+
+/** Only ends a command that hangs, as `send --wait` does when a workflow no longer replays. */
+const COMMAND_LIMIT_MS = 90_000;
+
+/** Like `eventually`, for a check that runs a command. Run back to back, those would take a core from the engine. */
+export const pollCommand = <T>(check: () => Promise<T>): Promise<T> => eventually(check, 1000);
+
+export type Machine = ReturnType<typeof testMachine>;
+
+/**
+ * A user's machine: one installed Holdfast, one home and one fleet's folder. Call it outside any test. It is driven
+ * only by commands, since the library of this checkout is the new version.
+ */
+export function testMachine(release: Release) {
+  const { home, scratch } = testHome();
+  const installed = join(scratch, "holdfast");
+  const dir = writeFiles(join(scratch, "fleet"), {});
+  const env = {
+    // The test agent is the release's own: upgrading Holdfast does not upgrade a user's agent.
+    PATH: `${join(releaseFolder(release), "test/fixtures")}:${process.env.PATH}`,
+    HOME: writeFiles(join(scratch, "user"), {}),
+    XDG_CACHE_HOME: process.env.XDG_CACHE_HOME,
+    HOLDFAST_HOME: home.root,
+  };
+
+  /** Runs the installed command, and gives its standard output. Exit code 3 says only that a decision is open. */
+  async function run(...args: string[]): Promise<string> {
+    const result = await execa(process.execPath, [join(installed, "dist/holdfast.cjs"), ...args], {
+      cwd: dir,
+      env,
+      extendEnv: false,
+      input: "",
+      timeout: COMMAND_LIMIT_MS,
+      reject: false,
+    });
+    if (result.failed && result.exitCode !== 3) throw result;
+    return result.stdout;
+  }
+
+  const json = async <T>(...args: string[]): Promise<T> => JSON.parse(await run(...args, "--json"));
+  const linesOf = (path: string): string[] =>
+    existsSync(path) ? readFileSync(path, "utf8").split("\n").slice(0, -1) : [];
+  const lines = (path: string): string[] => linesOf(join(dir, path));
+  const notes = (seat: string, kind: string) =>
+    lines(`${seat}.jsonl`)
+      .map((line) => JSON.parse(line))
+      .filter(({ is }) => is === kind);
+
+  /** The seats in `ps`, by name. */
+  async function seats(): Promise<Record<string, SessionStatus>> {
+    const sessions = await json<SessionStatus[]>("ps");
+    return Object.fromEntries(sessions.filter(({ kind }) => kind === "seat").map((seat) => [seat.name, seat]));
+  }
+
+  return {
+    dir,
+    run,
+    json,
+    seats,
+    /** The lines of a file in the fleet's folder, which is also its seats' workspace. */
+    lines,
+
+    /** Replaces the installed package with the one built in `source`, at the same path, as `npm install` does. */
+    install(source: string): void {
+      rmSync(installed, { recursive: true, force: true });
+      const { files } = JSON.parse(readFileSync(join(source, "package.json"), "utf8"));
+      for (const path of ["package.json", ...files])
+        cpSync(join(source, path), join(installed, path), { recursive: true });
+      symlinkSync(resolve(source, "node_modules"), join(installed, "node_modules"));
+    },
+
+    /** Kills the engine, the proxy and every sandbox. All are frozen first, so that none notes another's death. */
+    async powerOff(): Promise<void> {
+      const sessions = await json<SessionStatus[]>("ps");
+      const pids = () => [
+        ...processesOf(home),
+        ...sessions.flatMap(({ sessionId }) => sessionProcesses(sessionId).map(({ pid }) => pid)),
+      ];
+      signal(pids(), "SIGSTOP");
+      await eventually(() => {
+        signal(pids());
+        expect(pids()).toEqual([]);
+      }, 20);
+    },
+
+    /** Waits until each of these seats has its fields, and gives all seats. */
+    until: (fields: Record<string, object>): Promise<Record<string, SessionStatus>> =>
+      pollCommand(async () => {
+        const seen = await seats();
+        expect(seen).toMatchObject(fields);
+        return seen;
+      }),
+
+    async events(): Promise<SessionEvent[]> {
+      return (await run("events", "--json")).split("\n").map((line) => JSON.parse(line));
+    },
+
+    /** The end of the worker's log, which names a workflow that does not replay. */
+    workerLog: (): string => linesOf(join(home.engine, "worker.log")).slice(-40).join("\n"),
+
+    // What the test agent itself wrote down.
+    launches: (seat: string) => notes(seat, "launch"),
+    messages: (seat: string) => notes(seat, "message"),
+    texts: (seat: string): string[] => notes(seat, "message").map(({ text }) => text),
+  };
+}
