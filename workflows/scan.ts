@@ -153,12 +153,18 @@ async function park(self: Scan): Promise<void> {
 /** Waits until the provider takes requests again, or a person has said what to do. */
 async function awaitProvider(self: Scan, failure: TurnFailure): Promise<void> {
   const { state } = self.session;
-  await record(self, { outcome: "running", error: null }, { waiting: noteOnWait(state) ?? undefined });
+  await record(
+    self,
+    { outcome: "running", error: null },
+    { waiting: noteOnWait(state) ?? undefined, pausesRun: state.turns.setback?.is === "asking" || undefined },
+  );
   const word = await awaitRunsWord(state, self.run);
   if (word !== "resume") {
     requestTurnFailed(state, failure, word === "ask" ? "its run is paused" : "it waits");
     const isAlone = (): boolean => self.run.heard?.do === "alone";
     if (!isAlone()) {
+      // Whoever sees the run paused must find its decision.
+      await self.session.published();
       await record(self, { outcome: "awaiting-decision", error: null }, { pausesRun: true });
       await awaitDecision(state, isAlone);
     }

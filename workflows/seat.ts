@@ -3,7 +3,15 @@ import { noteHostOutage } from "./cluster/outage.ts";
 import { needsHost, place } from "./cluster/place.ts";
 import { SILENCE_SIGNAL } from "./contract/cluster.ts";
 import type { Answer, Verdict } from "./contract/decisions.ts";
-import { type ForkPoint, type Mailbox, type MessageRef, type Order, QUERIES, SIGNALS } from "./contract/session.ts";
+import {
+  type ForkPoint,
+  type Mailbox,
+  type MessageRef,
+  type Order,
+  QUERIES,
+  type RollOverRequest,
+  SIGNALS,
+} from "./contract/session.ts";
 import { runCheck } from "./seat/check.ts";
 import { deliver, nextDelivery } from "./seat/delivery.ts";
 import { beat } from "./seat/heartbeat.ts";
@@ -11,18 +19,19 @@ import { type SeatInput, seatStart, stateOf } from "./seat/input.ts";
 import { acceptInterrupt, interruptTurns } from "./seat/interrupt.ts";
 import { surviveHost } from "./seat/lost-host.ts";
 import { acceptMessage, mailboxOf, withdrawMessage } from "./seat/messages.ts";
-import { acceptOrder, applyOrder, halt, type Seat as OrderedSeat } from "./seat/orders.ts";
+import { acceptOrder, applyOrder, halt, type Seat as OrderedSeat, queueOrder } from "./seat/orders.ts";
 import { endProviderWaits, hasNoTurnCome, interruptWaitingTurn, readTurns } from "./seat/outcomes.ts";
 import { askQuestions } from "./seat/questions.ts";
 import { isHistoryLong, rollOver } from "./seat/roll-over.ts";
 import { acceptVisit, awaitRevival, idleUntil } from "./seat/suspend.ts";
 import { bringUp } from "./session/bring-up.ts";
-import { captureFromListing } from "./session/conversation.ts";
+import { canResume, captureFromListing } from "./session/conversation.ts";
 import { awaitDecision, takeAnswer, verdictOn } from "./session/decision.ts";
 import { awaitReady, clearAgent, closeLaunch, type Launch } from "./session/launch.ts";
 import { enterLaunching, isAgentUp } from "./session/phase.ts";
 import { endSession, onSignal, openSession, refuseUnsealed } from "./session/session.ts";
 import { takeSnapshots } from "./session/snapshots.ts";
+import { newKey } from "./session/state.ts";
 import { hasUnreadTurns } from "./session/turns.ts";
 
 interface Seat extends OrderedSeat {
@@ -53,8 +62,11 @@ function setHandlers(self: Seat): void {
   onSignal<{ id?: string }>(SIGNALS.withdraw, (request) => withdrawMessage(state, request?.id));
   onSignal<{ id?: string; sessionId?: string }>(SIGNALS.interrupt, (request) => acceptInterrupt(state, request));
   onSignal<{ sessionId?: string }>(SIGNALS.visit, (visit) => acceptVisit(state, visit));
-  onSignal<{ sessionId?: string }>(SIGNALS.rollOver, (request) => {
-    if (request?.sessionId === state.sessionId) self.isOutdated = true;
+  onSignal<Partial<RollOverRequest>>(SIGNALS.rollOver, (request) => {
+    if (request?.sessionId !== state.sessionId) return;
+    self.isOutdated = true;
+    if (state.sandbox.boot && state.sandbox.boot.key === request.bootWithOldHooks)
+      state.sandbox.boot.hasOldHooks = true;
   });
   setHandler(defineQuery<Verdict | null, [string]>(QUERIES.verdict), (id) => verdictOn(state, id));
   setHandler(defineQuery<Mailbox>(QUERIES.mailbox), () => mailboxOf(state));
@@ -158,5 +170,8 @@ function nextTask(self: Seat, launch: Launch): (() => Promise<unknown>) | undefi
   const [check] = state.turns.checks;
   if (check) return () => runCheck(self, check);
   const delivery = nextDelivery(state);
+  if (delivery && state.sandbox.boot?.hasOldHooks && launch.report.status.activity === "idle" && canResume(state)) {
+    return async () => queueOrder(self, { id: newKey(state, "restart"), do: "restart" });
+  }
   return delivery && (() => deliver(self, launch, delivery));
 }

@@ -38,7 +38,8 @@ export function repoActivities(host: Host): ScanActivities {
     const earlier = await loadResult(store, target.repo);
     if (earlier && isSettled(earlier)) return { outcome: earlier.outcome, error: earlier.error };
     const config = await loadConfig<ScanConfig>(host, target.config);
-    await setParked(store, scopeOf(config, target.repo), result.outcome === "awaiting-decision");
+    const awaitsPerson = result.outcome === "awaiting-decision" || result.pausesRun === true;
+    await setParked(store, scopeOf(config, target.repo), awaitsPerson);
     await saveResult(store, target.repo, { commit: earlier?.commit ?? null, findings: NO_FINDINGS, ...result, error });
     return { outcome: result.outcome, error };
   }

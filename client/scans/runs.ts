@@ -129,7 +129,8 @@ async function readRun(link: Link, runId: string, known: Known): Promise<Run> {
   return { ...summaryOf(counted, sumUsage(repos.map(({ usage }) => usage))), ...(paused && { paused }), repos };
 }
 
-const isPaused = (results: readonly RepoResult[]): boolean => results.some(({ pausesRun }) => pausesRun);
+const isPaused = (results: readonly RepoResult[]): boolean =>
+  results.some(({ outcome, pausesRun }) => pausesRun && outcome === "awaiting-decision");
 
 /** The store says `running` for ever of a workflow that was terminated, so Temporal is asked. */
 async function confirmed(link: Link, record: RunRecord): Promise<RunRecord> {

@@ -1,5 +1,6 @@
 import { readFile, rm } from "node:fs/promises";
 import { WorkflowNotFoundError } from "@temporalio/client";
+import { findApp } from "../../activities/agents/apps/apps.ts";
 import { createFile } from "../../activities/host/atomic-file.ts";
 import { namesIn } from "../../activities/host/folder.ts";
 import { decodeRecord, encodeRecord } from "../../activities/host/record.ts";
@@ -7,7 +8,7 @@ import { jobFile, jobKeys, readClaim } from "../../activities/sandbox/jobs/job-s
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { listSessions } from "../../client/sessions/list.ts";
-import { type JobNews, SIGNALS } from "../../workflows/contract/session.ts";
+import { type JobNews, type RollOverRequest, SIGNALS } from "../../workflows/contract/session.ts";
 import { watchJob } from "./watch-job.ts";
 
 /** Signals workflows about their long jobs, so that no activity has to run while they do. */
@@ -57,9 +58,14 @@ export function createWatcher(link: Link): Watcher {
           follow(sessionId, key, decodeRecord<{ workflowId: string }>(await readFile(note), note).workflowId);
         }
       }
-      for (const { sessionId, job, state, workflowId, reach, kind, format } of await listSessions(link)) {
+      for (const { sessionId, job, state, workflowId, reach, kind, format, agent, sandbox } of await listSessions(
+        link,
+      )) {
         // A seat of an older release begins a new history, so that the code which replays its old one can go one day.
-        if (kind === "seat" && format === undefined) await signal(workflowId, SIGNALS.rollOver, { sessionId });
+        if (kind === "seat" && format === undefined) {
+          const request: RollOverRequest = { sessionId, bootWithOldHooks: findApp(agent ?? "") && sandbox.boot };
+          await signal(workflowId, SIGNALS.rollOver, request);
+        }
         // A session whose files someone has deleted has no note either, and would wait for good.
         const isOrphan =
           reach === "here" && state === "running" && job && !readClaim(sessionPaths(host.home, sessionId), job);

@@ -72,7 +72,7 @@ export interface RepoEnding {
 export interface RepoWait {
   /** What it waits for, in words. */
   waiting?: string;
-  /** Its decision is the run's: the other repositories wait for the answer too. */
+  /** It waits for the one decision of a paused run. Only the repository that asks is `awaiting-decision`. */
   pausesRun?: boolean;
 }
 

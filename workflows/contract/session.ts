@@ -85,6 +85,13 @@ export interface JobNews {
   report: JobReport;
 }
 
+/** The argument of the `rollOver` signal, which a worker sends to each seat of an older release. */
+export interface RollOverRequest {
+  sessionId: string;
+  /** The key of a boot in which that release launched a built-in agent. */
+  bootWithOldHooks?: string | null;
+}
+
 /** The queue is carried whole through a roll-over, and this keeps it inside one payload. */
 export const QUEUE_LIMIT = 1000;
 

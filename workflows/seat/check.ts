@@ -18,8 +18,8 @@ export interface Check {
   /** The turn that it follows, counted from 1. */
   turn: number;
   maxTurns: number;
-  /** Chosen before the job starts, so that it is adopted after an order or a roll-over. */
-  job?: string;
+  /** Chosen before the job starts, so that it is adopted after an order or a roll-over. Another boot runs it anew. */
+  job?: { key: string; boot: string | undefined };
   interruptions?: number;
 }
 
@@ -43,8 +43,10 @@ export async function runCheck(session: Session, check: Check): Promise<void> {
 
 async function runToResult(session: Session, check: Check): Promise<void> {
   const { state, host } = session;
-  check.job ??= newKey(state, "check");
-  const { job, message, turn, maxTurns } = check;
+  const boot = state.sandbox.boot?.key;
+  if (!check.job || check.job.boot !== boot) check.job = { key: newKey(state, "check"), boot };
+  const { key: job } = check.job;
+  const { message, turn, maxTurns } = check;
   const isCancelled = (): boolean => !state.turns.checks.includes(check);
   const limitMs = state.plan.turnTimeoutMs ?? DEFAULT_LIMIT_MS;
   const end = await session.runJob(job, () => host.runCheck(sandboxOf(state), job, { message, limitMs }), isCancelled);
@@ -53,7 +55,6 @@ async function runToResult(session: Session, check: Check): Promise<void> {
   if (end?.is !== "exited") {
     // What is left of its processes goes with the boot, and it runs again in the next.
     await endBoot(session);
-    check.job = undefined;
     check.interruptions = (check.interruptions ?? 0) + (end?.is === "lost" && end.alone ? 1 : 0);
     if (check.interruptions >= INTERRUPTION_LIMIT) finish(state, check, "failed", "It was cut off again and again.");
     return;

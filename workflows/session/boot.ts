@@ -9,7 +9,8 @@ import { forgetSteps } from "./step.ts";
 export interface SandboxState {
   /** Changes when its files are made anew. */
   identity: string | null;
-  boot: { key: string; announced: boolean } | null;
+  /** `hasOldHooks`: its built-in agent cannot report how a turn ends, so it is restarted before it gets a message. */
+  boot: { key: string; announced: boolean; hasOldHooks?: boolean } | null;
   /** Variables for every job. */
   env: Record<string, string>;
   /** The session's end has begun, so the work that runs beside it stops. */

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sharedHome } from "../../support/fleet.ts";
+import { eventually, sharedHome } from "../../support/fleet.ts";
 import { presetFile } from "../../support/presets.ts";
 import { commitFiles, writeFiles } from "../../support/repositories.ts";
 import { endOfRun } from "../../support/scans.ts";
@@ -66,6 +66,13 @@ describe.concurrent("an agent scan", () => {
     expect((await fleet.cli(["runs"])).stdout).toMatch(/audit +paused/);
     const gate = await fleet.cli(["scan", "audit", "--ref", "HEAD", "--repo", "docs"]);
     expect(gate).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("No such key") });
+
+    // A later run does not wait behind either of the two that wait for the answer.
+    await eventually(async () =>
+      expect((await fleet.holdfast.ps()).filter(({ state }) => state === "suspended")).toHaveLength(1),
+    );
+    const again = await fleet.holdfast.scan("audit", { repos: ["api", "web"] });
+    expect(again.repos).toMatchObject(Array(2).fill({ outcome: "awaiting-decision" }));
 
     const decisions = await fleet.holdfast.decisions();
     expect(decisions).toMatchObject([{ reason: "turn-failed", failure: "auth" }]);
