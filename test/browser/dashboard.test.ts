@@ -1,31 +1,22 @@
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
-import type { Page } from "playwright-core";
 import { expect, onTestFinished, test } from "vitest";
-import { type TestFleet, testHome } from "../support/fleet.ts";
+import { testHome } from "../support/fleet.ts";
 import { agentSeat } from "../support/presets.ts";
+import { signal } from "../support/processes.ts";
 import { commitFiles } from "../support/repositories.ts";
 import { endOfRun, HOLD, shellScanFleet } from "../support/scans.ts";
 import { testBrowser } from "./chromium.ts";
+import { go, overflows, press, see, serve } from "./page.ts";
 
 const home = testHome();
 const open = testBrowser();
 
-async function serve({ holdfast }: TestFleet) {
-  const dashboard = await holdfast.dashboard();
-  onTestFinished(dashboard.close);
-  return dashboard;
-}
-
-const see = (page: Page, text: string | RegExp) => page.getByText(text).first().waitFor();
-const press = (page: Page, name: string | RegExp) => page.getByRole("button", { name }).click();
-const go = (page: Page, name: string) => page.getByRole("navigation").getByRole("link", { name }).click();
-const overflows = (page: Page) => page.evaluate("document.documentElement.scrollWidth > innerWidth");
-
-test("a decision is approved by a click, and its seat runs and takes a message", async () => {
+test("a decision is approved by a click, a wrong resume token allows a second try, and the seat takes a message", async () => {
   const fleet = await home.fleet({ seats: { reviewer: agentSeat(), tokenless: agentSeat("tokenless") } });
   await fleet.holdfast.up();
   const page = await open((await serve(fleet)).url);
@@ -50,16 +41,24 @@ test("a decision is approved by a click, and its seat runs and takes a message",
   await page.getByLabel("Resume token").fill("not a token");
   await page.keyboard.press("Enter");
   await see(page, "That is not a token of tokenless's agent");
-  await page.getByLabel("Resume token").fill(fleet.launches("tokenless")[0].id);
+  await page.getByLabel("Resume token").fill(randomUUID());
+  await page.keyboard.press("Enter");
+  const again = other.filter({ hasText: "Conversation gone" });
+  await again.getByRole("button", { name: "Give a resume token" }).click();
+  await again.getByLabel("Resume token").fill(fleet.launches("tokenless")[0].id);
   await page.keyboard.press("Enter");
   await fleet.until("tokenless", { state: "running", lastLaunch: "resumed" });
 
   await page.getByRole("link", { name: "See reviewer" }).click();
   await page.locator(".heading").getByText("Running").waitFor();
   await see(page, "Decision made");
+  await see(page, "Process was killed");
+  expect(await page.locator(".timeline").innerText()).not.toMatch(/exited|fresh ·|conversation-gone/);
   expect(await fleet.status("reviewer")).toMatchObject({ state: "running", lastLaunch: "fresh" });
   await page.getByLabel("Message").fill("1 j k / are text");
   await page.keyboard.press("Control+Enter");
+  await see(page, "Re: 1 j k / are text");
+  await press(page, "Screen");
   await see(page, "agent: took 16 characters");
   expect(fleet.texts("reviewer")).toEqual(["hello", "1 j k / are text"]);
   for (const { id } of fleet.launches("reviewer")) expect(await page.content()).not.toContain(id);
@@ -113,7 +112,7 @@ test("a run shows its progress, and a finding whose text is HTML stays text unti
   expect(await fleet.holdfast.schedules()).toMatchObject([{ paused: true }]);
 });
 
-test("the token leaves the address bar, and neither a page without it nor another origin gets in", async () => {
+test("the token leaves the address bar, an old link locks no tab out, and no stranger gets in", async () => {
   const fleet = await home.fleet({ seats: { web: { run: "sleep 600" } } });
   await fleet.holdfast.up();
   const { url, token } = await serve(fleet);
@@ -121,11 +120,14 @@ test("the token leaves the address bar, and neither a page without it nor anothe
   const page = await open(`${url}#/seats`);
   await page.getByRole("link", { name: "web" }).waitFor();
   expect(page.url()).toBe(`${origin}/#/seats`);
+  const old = await page.context().newPage();
+  await old.goto(`${origin}/?token=of-an-earlier-dashboard#/seats`);
+  await old.getByRole("link", { name: "web" }).waitFor();
   await page.reload();
   await page.getByRole("link", { name: "web" }).waitFor();
   expect(await page.context().cookies()).toEqual([]);
 
-  await see(await open(`${origin}/#/seats`), "This page needs its link");
+  await see(await open(`${origin}/?token=of-an-earlier-dashboard#/seats`), "This page needs its link");
 
   const site = createServer((_, response) => response.end("Another site")).listen(0, "127.0.0.1");
   onTestFinished(() => void site.close());
@@ -137,7 +139,7 @@ test("the token leaves the address bar, and neither a page without it nor anothe
   expect(await page.evaluate(`${call}.then(({ status }) => status)`)).toBe(200);
 });
 
-test("it works by keyboard, and tells when the engine or the dashboard has stopped", async () => {
+test("it works by keyboard, keeps a draft, and tells of an outage for only as long as that lasts", async () => {
   const fleet = await home.fleet({ seats: { api: { run: "sleep 600" }, web: { run: "echo listening; sleep 600" } } });
   await fleet.holdfast.up();
   const dashboard = await serve(fleet);
@@ -149,13 +151,36 @@ test("it works by keyboard, and tells when the engine or the dashboard has stopp
   await see(page, "listening");
   await page.keyboard.press("/");
   await page.keyboard.type("a draft");
+  await go(page, "Runs");
+  await see(page, "No runs yet");
+  await page.goBack();
+  expect(await page.getByLabel("Message").inputValue()).toBe("a draft");
+  await page.reload();
+  expect(await page.getByLabel("Message").inputValue()).toBe("a draft");
 
   await fleet.holdfast.engine.stop();
   await see(page, "The engine is not running");
   await see(page, "This is how it stood at");
+  await press(page, "Send");
+  await page.locator(".composer").getByText("The engine is not running").waitFor();
   await press(page, "Start the engine");
+  await page.getByRole("alert").first().waitFor({ state: "detached" });
   await page.getByText("This is how it stood at").first().waitFor({ state: "detached" });
   expect(await page.getByLabel("Message").inputValue()).toBe("a draft");
+
+  const { workerPid } = await fleet.holdfast.engine.status();
+  signal([workerPid], "SIGSTOP");
+  try {
+    await press(page, "Conversation");
+    await see(page, "Only a worker can list a seat's messages");
+    await press(page, "Send");
+    await see(page, "Accepted.");
+  } finally {
+    signal([workerPid], "SIGCONT");
+  }
+  await page.getByRole("region", { name: "Conversation" }).getByText("a draft").waitFor();
+  await page.reload();
+  expect(await page.getByLabel("Message").inputValue()).toBe("");
 
   await dashboard.close();
   await see(page, "The dashboard has stopped");

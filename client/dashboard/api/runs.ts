@@ -5,12 +5,21 @@ import { type Counts, countBy, listQuery, type Page, pageOf, search } from "./pa
 import { recent } from "./recent.ts";
 import { bodyOf, queryOf } from "./request.ts";
 
-export type RunRow = Omit<RunSummary, "outcomes"> & { outcomes: Counts };
-export type RunPage = Page<RunRepo> & { run: RunRow };
+/** The library calls a paused run and a repository that waits for its provider `running`. Here they are told apart. */
+export type RunRow = Omit<RunSummary, "outcomes" | "state"> & {
+  outcomes: Counts;
+  state: RunSummary["state"] | "paused";
+};
+export type RepoRow = Omit<RunRepo, "outcome"> & { outcome: RunRepo["outcome"] | "waiting" };
+export type RunPage = Page<RepoRow> & { run: RunRow };
 
 /** What a person should look at comes first. */
-const FIRST: readonly RunRepo["outcome"][] = ["awaiting-decision", "failed", "running", "scanned"];
-const rank = ({ outcome }: RunRepo): number => (FIRST.includes(outcome) ? FIRST.indexOf(outcome) : FIRST.length);
+const FIRST = ["awaiting-decision", "failed", "waiting", "running", "scanned"];
+const rank = ({ outcome }: RepoRow): number => (FIRST.includes(outcome) ? FIRST.indexOf(outcome) : FIRST.length);
+
+const stateOf = ({ state, paused }: RunSummary): RunRow["state"] => (paused ? "paused" : state);
+const withWait = (repo: RunRepo): RepoRow =>
+  repo.waiting && repo.outcome === "running" ? { ...repo, outcome: "waiting" } : repo;
 
 const repoQuery = listQuery.extend({ outcome: z.string().optional() });
 
@@ -19,8 +28,9 @@ export function runRoutes(holdfast: Holdfast): Hono {
   const schedules = recent(() => holdfast.schedules());
   const details = recent(async (runId) => {
     const { repos, ...summary } = await holdfast.run(runId);
-    const run: RunRow = { ...summary, outcomes: countBy(repos, ({ outcome }) => outcome) };
-    return { run, repos: repos.toSorted((a, b) => rank(a) - rank(b)) };
+    const rows = repos.map(withWait).sort((a, b) => rank(a) - rank(b));
+    const run: RunRow = { ...summary, state: stateOf(summary), outcomes: countBy(rows, ({ outcome }) => outcome) };
+    return { run, repos: rows };
   });
   const rowOf = async (run: RunSummary): Promise<RunRow> =>
     run.state === "running" ? (await details.get(run.runId)).run : { ...run, outcomes: run.outcomes ?? {} };
@@ -28,8 +38,9 @@ export function runRoutes(holdfast: Holdfast): Hono {
   return new Hono()
     .get("/runs", async (c) => {
       const { page, q } = queryOf(c, listQuery);
-      const found = search(await runs.get(), q, ({ scan, runId, state }) => [scan, runId, state]);
-      const shown = pageOf(found, page);
+      const found = search(await runs.get(), q, (run) => [run.scan, run.runId, stateOf(run)]);
+      const pausedFirst = found.toSorted((a, b) => Number(b.paused ?? false) - Number(a.paused ?? false));
+      const shown = pageOf(pausedFirst, page);
       return c.json<Page<RunRow>>({ ...shown, rows: await Promise.all(shown.rows.map(rowOf)) });
     })
     .get("/runs/:id", async (c) => {

@@ -1,85 +1,97 @@
 import { Hono } from "hono";
 import * as z from "zod";
-import { CHOICES } from "../../../workflows/contract/decisions.ts";
+import { quoteIfNeeded } from "../../../activities/host/shell-word.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
-import type { Decision, Holdfast, SessionEvent, SessionStatus } from "../../index.ts";
+import type { Holdfast, SessionEvent, SessionStatus } from "../../index.ts";
+import { needsPerson } from "../needs-person.ts";
 import { type Counts, countBy, listQuery, type Page, pageOf, search } from "./paging.ts";
 import { recent } from "./recent.ts";
-import { bodyOf, queryOf } from "./request.ts";
+import { queryOf } from "./request.ts";
+import type { SessionList } from "./session-list.ts";
 
-const DECISIONS_A_PAGE = 10;
 const EVENTS_SHOWN = 100;
 
 export interface Overview {
   fleet: string | null;
   decisions: number;
   seats: number;
+  /** How many sessions need a person, with or without a decision, and how many of those are seats. */
+  needing: { sessions: number; seats: number };
   /** The embedded engine lacks one of its processes, so what is asked for may have to wait. */
   degraded: boolean;
 }
 
-export type Waiting = Decision & Pick<SessionStatus, "sessionId" | "kind" | "agent">;
-export type SeatPage = Page<SessionStatus> & { states: Counts };
+export type SeatPage = Page<SessionStatus> & { groups: Counts; all: number };
 
 const seatQuery = listQuery.extend({ state: z.string().optional() });
-const answer = z.object({ choice: z.enum(CHOICES), note: z.string().optional(), token: z.string().optional() });
-const message = z.object({ text: z.string(), id: z.string().min(1), now: z.boolean().optional() });
+const isSeat = ({ kind }: SessionStatus): boolean => kind === "seat";
 
-export function sessionRoutes(holdfast: Holdfast, fleet: string | undefined): Hono {
-  const sessions = recent(() => holdfast.ps());
-  const seats = async (): Promise<SessionStatus[]> => (await sessions.get()).filter(({ kind }) => kind === "seat");
-  const waiting = async (): Promise<Waiting[]> =>
-    (await sessions.get())
-      .flatMap(({ decision, sessionId, kind, agent }) => (decision ? [{ ...decision, sessionId, kind, agent }] : []))
-      .sort((a, b) => a.since.localeCompare(b.since));
+/** The tabs that list a seat: that of its state, and at most one more. */
+function groupsOf(seat: SessionStatus): string[] {
+  if (needsPerson(seat)) return ["needs-you", seat.state];
+  return seat.activity === "limited" ? ["limited", seat.state] : [seat.state];
+}
 
-  async function sessionOf(id: string): Promise<SessionStatus> {
-    const session = (await sessions.get()).find(({ sessionId }) => sessionId === id);
-    if (!session) throw new HoldfastError("not-found", "This session has ended, or never was.");
-    return session;
-  }
-
-  /** The library finds a fleet's seat by its name in one call, but anything by its id only in a list of all. */
-  async function nameOf(id: string): Promise<string> {
-    const { kind, name } = await sessionOf(id);
-    return kind === "seat" && fleet !== undefined ? name : id;
-  }
-
-  const screens = recent(async (id) => holdfast.screen(await nameOf(id)));
+export function sessionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
+  const { fleet } = sessions;
+  const screens = recent(async (id) => holdfast.screen(await sessions.nameOf(id)));
   const timelines = recent(async (id) => {
     const events: SessionEvent[] = [];
-    for await (const event of holdfast.events({ name: await nameOf(id) })) events.push({ ...event, config: undefined });
+    for await (const event of holdfast.events({ name: await sessions.nameOf(id) })) {
+      events.push({ ...event, config: undefined });
+    }
     return events.slice(-EVENTS_SHOWN).reverse();
   });
 
+  async function start(id: string): Promise<void> {
+    const { name, fleet: own } = await sessions.get(id);
+    if (fleet === undefined) {
+      const cure = `Run: holdfast --fleet ${own} up ${quoteIfNeeded(name)}`;
+      throw new HoldfastError("usage", `This dashboard has no fleet file, so ${name} was not started. ${cure}`);
+    }
+    // A setup may take an hour. The page follows it in the seat's state.
+    await holdfast.up({ seats: [name], wait: false });
+  }
+
   return new Hono()
     .get("/overview", async (c) => {
-      const [decisions, all, engine] = await Promise.all([waiting(), seats(), holdfast.engine.status()]);
-      const degraded = (engine.supervisorPid ?? engine.serverPid) !== null && !engine.running;
-      return c.json<Overview>({ fleet: fleet ?? null, decisions: decisions.length, seats: all.length, degraded });
+      const [all, engine] = await Promise.all([sessions.all(), holdfast.engine.status()]);
+      const needing = all.filter(needsPerson);
+      return c.json<Overview>({
+        fleet: fleet ?? null,
+        decisions: all.filter(({ decision }) => decision).length,
+        seats: all.filter(isSeat).length,
+        needing: { sessions: needing.length, seats: needing.filter(isSeat).length },
+        degraded: (engine.supervisorPid ?? engine.serverPid) !== null && !engine.running,
+      });
     })
     .post("/engine/start", async (c) => c.json(await holdfast.engine.start()))
-    .get("/decisions", async (c) => c.json(pageOf(await waiting(), queryOf(c, listQuery).page, DECISIONS_A_PAGE)))
-    .post("/decisions/:id", async (c) => {
-      const options = { decision: c.req.param("id"), ...(await bodyOf(c, answer)) };
-      return c.json(await holdfast.decide(options).finally(sessions.forget));
-    })
     .get("/seats", async (c) => {
       const { page, q, state } = queryOf(c, seatQuery);
-      const found = search(await seats(), q, (seat) => [
+      const found = search((await sessions.all()).filter(isSeat), q, (seat) => [
         seat.name,
         seat.agent,
         seat.activity,
         fleet ? null : seat.fleet,
       ]);
-      const shown = found.filter((seat) => seat.state === (state ?? seat.state));
-      return c.json<SeatPage>({ ...pageOf(shown, page), states: countBy(found, (seat) => seat.state) });
+      const shown = found
+        .filter((seat) => state === undefined || groupsOf(seat).includes(state))
+        .sort((a, b) => Number(needsPerson(b)) - Number(needsPerson(a)));
+      const groups = countBy(found.flatMap(groupsOf), (group) => group);
+      return c.json<SeatPage>({ ...pageOf(shown, page), groups, all: found.length });
     })
-    .get("/sessions/:id", async (c) => c.json(await sessionOf(c.req.param("id"))))
+    .get("/sessions/:id", async (c) => c.json(await sessions.get(c.req.param("id"))))
     .get("/sessions/:id/screen", async (c) => c.json(await screens.get(c.req.param("id"))))
     .get("/sessions/:id/events", async (c) => c.json<object>(await timelines.get(c.req.param("id"))))
-    .post("/sessions/:id/messages", async (c) => {
-      const { text, ...options } = await bodyOf(c, message);
-      return c.json(await holdfast.send(await nameOf(c.req.param("id")), text, options));
-    });
+    .post("/sessions/:id/start", async (c) => {
+      await start(c.req.param("id")).finally(sessions.forget);
+      return c.json({});
+    })
+    .post("/sessions/:id/stop", async (c) => {
+      await holdfast.down([await sessions.nameOf(c.req.param("id"))]).finally(sessions.forget);
+      return c.json({});
+    })
+    .post("/sessions/:id/interrupt", async (c) =>
+      c.json(await holdfast.interrupt(await sessions.nameOf(c.req.param("id"))).finally(sessions.forget)),
+    );
 }

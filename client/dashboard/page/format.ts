@@ -1,3 +1,5 @@
+import type { Usage } from "../../index.ts";
+
 const UNITS = [
   ["d", 86_400_000],
   ["h", 3_600_000],
@@ -20,6 +22,10 @@ export function duration(ms: number, most = 2): string {
     .join(" ");
 }
 
+/** The time between two moments, or from one until now, in whole seconds and at least one. */
+export const elapsed = (from: string, to?: string): string =>
+  duration(Math.max(1000, (to ? Date.parse(to) : Date.now()) - Date.parse(from)));
+
 export function relative(moment: string): string {
   const ms = Date.parse(moment) - Date.now();
   if (ms > 1000) return `in ${duration(ms, ms > 3_600_000 ? 2 : 1)}`;
@@ -27,14 +33,27 @@ export function relative(moment: string): string {
 }
 
 /** Local time, with the date unless it is today. */
-export function clock(moment: string | number): string {
+export function clock(moment: string | number, { seconds = true } = {}): string {
   const date = new Date(moment);
   const time = date.toTimeString();
-  if (date.toDateString() === new Date().toDateString()) return time.slice(0, 8);
+  if (date.toDateString() === new Date().toDateString()) return time.slice(0, seconds ? 8 : 5);
   return `${date.toLocaleDateString("en", { month: "short", day: "numeric" })}, ${time.slice(0, 5)}`;
 }
 
-/** `awaiting-decision` as "Awaiting decision". */
-export const label = (name: string): string => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("-", " ");
+export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
-export const dollars = (amount: number): string => `$${amount.toFixed(2)}`;
+/** `awaiting-decision` as "Awaiting decision". */
+export const label = (name: string): string => capitalized(name).replaceAll("-", " ");
+
+/** A turn can cost less than a cent, which is not nothing. */
+export const dollars = (amount: number): string => (amount > 0 && amount < 0.005 ? "<$0.01" : `$${amount.toFixed(2)}`);
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 }).format;
+
+export const tokens = ({ inputTokens, outputTokens }: Usage): string =>
+  `${compact(inputTokens)} in, ${compact(outputTokens)} out`;
+
+export function usageText(usage: Usage): string {
+  const counts = `${compact(usage.inputTokens)} tokens in, ${compact(usage.outputTokens)} out`;
+  return usage.costUsd === null ? counts : `${dollars(usage.costUsd)} · ${counts}`;
+}

@@ -1,3 +1,5 @@
+import { withToken } from "./token.ts";
+
 const PATIENCE_MS = 30_000;
 
 export class Fault extends Error {
@@ -9,32 +11,36 @@ export class Fault extends Error {
   }
 }
 
-/** Moves the token from the address bar to this origin's storage, where a reload and another tab find it. */
-function takeToken(): string {
-  const given = new URLSearchParams(location.search).get("token");
-  history.replaceState(null, "", `/${location.hash}`);
-  try {
-    if (given) localStorage.setItem("token", given);
-    return localStorage.getItem("token") ?? "";
-  } catch {
-    return given ?? "";
-  }
+export interface Answered<Data> {
+  data: Data;
+  etag: string | null;
 }
 
-const token = takeToken();
-
-/** Reads, or with a `body` asks for a change. It throws only `Fault`s. */
-export async function request<Answer>(path: string, body?: object): Promise<Answer> {
+/**
+ * Reads, or with a `body` asks for a change. `last` is given back where the answer is still the same. It throws only
+ * `Fault`s.
+ */
+export async function request<Data>(
+  path: string,
+  { body, last }: { body?: object; last?: Answered<Data> },
+): Promise<Answered<Data>> {
   try {
-    const response = await fetch(`/api${path}`, {
-      method: body ? "POST" : "GET",
-      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
-      body: body && JSON.stringify(body),
-      signal: AbortSignal.timeout(PATIENCE_MS),
-    });
-    const answer = await response.json();
-    if (!response.ok) throw new Fault(answer.error.code, answer.error.message);
-    return answer;
+    const response = await withToken((token) =>
+      fetch(`/api${path}`, {
+        method: body ? "POST" : "GET",
+        headers: {
+          Authorization: `Bearer ${token}`,
+          "Content-Type": "application/json",
+          ...(last?.etag && { "If-None-Match": last.etag }),
+        },
+        body: body && JSON.stringify(body),
+        signal: AbortSignal.timeout(PATIENCE_MS),
+      }),
+    );
+    if (last && response.status === 304) return last;
+    const data = await response.json();
+    if (!response.ok) throw new Fault(data.error.code, data.error.message);
+    return { data, etag: response.headers.get("ETag") };
   } catch (error) {
     if (error instanceof Fault) throw error;
     const doubt = body ? " What you asked for may still take effect, and is safe to ask again." : "";

@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Overview } from "../api/sessions.ts";
-import { label, number } from "./format.ts";
+import { counted, label, number } from "./format.ts";
 import { Icon } from "./parts/icon.tsx";
 import { Empty } from "./parts/loaded.tsx";
 import { Outage } from "./parts/outage.tsx";
 import { Status } from "./parts/status.tsx";
 import { link, type Route, useRoute } from "./route.ts";
+import { IsHealthy } from "./use-change.ts";
 import { useLive } from "./use-live.ts";
 import { Decisions } from "./views/decisions.tsx";
 import { Findings } from "./views/findings.tsx";
@@ -22,7 +23,8 @@ export function Shell(): VNode {
   const route = useRoute();
   const view = VIEWS.find((name) => name === route.view) ?? "decisions";
   const { data, fault } = useLive<Overview>("/overview", { whenHidden: true });
-  const waiting = fault ? 0 : (data?.decisions ?? 0);
+  const now = fault ? undefined : data;
+  const waiting = now?.needing.sessions ?? 0;
   const main = useRef<HTMLElement>(null);
 
   useEffect(() => {
@@ -56,8 +58,8 @@ export function Shell(): VNode {
             <a key={name} href={link(name)} aria-current={name === view ? "page" : undefined}>
               <Icon name={name} />
               {label(name)}
-              {name === "decisions" && waiting > 0 && <span class="badge">{number(waiting)}</span>}
-              {name === "seats" && !fault && !!data?.seats && <span class="tally">{number(data.seats)}</span>}
+              {name === "decisions" && <Badge count={now?.decisions} />}
+              {name === "seats" && <Badge count={now?.needing.seats} otherwise={now?.seats} />}
             </a>
           ))}
         </nav>
@@ -69,17 +71,32 @@ export function Shell(): VNode {
         </footer>
       </header>
       <main ref={main} tabIndex={-1}>
-        <Outage fault={fault} degraded={data?.degraded} />
-        <View key={`${view}/${route.id}`} route={{ ...route, view }} showFleet={data?.fleet === null} />
+        <IsHealthy.Provider value={!fault && !data?.degraded}>
+          <Outage fault={fault} degraded={data?.degraded} />
+          <View key={`${view}/${route.id}`} route={{ ...route, view }} overview={data} />
+        </IsHealthy.Provider>
       </main>
     </div>
   );
 }
 
-function View({ route, showFleet }: { route: Route; showFleet: boolean }): VNode {
+/** How many need a person. Where none does, it may give a plain total. */
+function Badge({ count, otherwise }: { count?: number; otherwise?: number }): VNode | null {
+  if (!count) return otherwise ? <span class="tally">{number(otherwise)}</span> : null;
+  return (
+    <span class="badge" title={counted(count, "needs you", "need you")}>
+      {number(count)}
+    </span>
+  );
+}
+
+function View({ route, overview }: { route: Route; overview: Overview | undefined }): VNode {
   const { view, id } = route;
-  if (view === "seats") return id ? <Seat id={id} /> : <Seats route={route} showFleet={showFleet} />;
+  const showFleet = overview?.fleet === null;
+  if (view === "seats") return id ? <Seat route={route} /> : <Seats route={route} showFleet={showFleet} />;
   if (view === "runs") return id ? <Run route={route} /> : <Runs route={route} showFleet={showFleet} />;
   if (view === "schedules") return <Schedules showFleet={showFleet} />;
-  return view === "findings" ? <Findings route={route} /> : <Decisions route={route} showFleet={showFleet} />;
+  if (view === "findings") return <Findings route={route} />;
+  const others = overview ? overview.needing.sessions - overview.decisions : 0;
+  return <Decisions route={route} showFleet={showFleet} others={others} />;
 }

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { type Fault, request } from "./request.ts";
+import { type Answered, type Fault, request } from "./request.ts";
 
 export interface Live<Data> {
   /** The last answer, which stays while another is awaited and after a fault. */
@@ -20,11 +20,15 @@ export function useLive<Data>(path: string, { everyMs = 2000, whenHidden = false
   const [live, setLive] = useState<Live<Data>>({});
   useEffect(() => {
     let [round, timer] = [0, 0];
+    let answered: Answered<Data> | undefined;
     async function ask(): Promise<void> {
       const mine = ++round;
       clearTimeout(timer);
-      const next: Live<Data> = await request<Data>(path).then(
-        (data) => ({ data, fault: undefined, at: Date.now() }),
+      const next: Live<Data> = await request<Data>(path, { last: answered }).then(
+        (answer) => {
+          answered = answer;
+          return { data: answer.data, fault: undefined, at: Date.now() };
+        },
         (fault: Fault) => ({ fault }),
       );
       if (mine !== round) return;

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import { visibleText } from "../../../../activities/host/visible-text.ts";
 import type { Finding } from "../../../index.ts";
 import { label } from "../format.ts";
 import { useChange } from "../use-change.ts";
+import { useDraft } from "../use-draft.ts";
 import { Facts } from "./heading.tsx";
 import { Refusal } from "./loaded.tsx";
 import { Status } from "./status.tsx";
@@ -11,12 +11,17 @@ import { When } from "./when.tsx";
 
 export function FindingRow({ finding, onChanged }: { finding: Finding; onChanged(now: Finding): void }): VNode {
   const { id, level, message, rule, scan, repo, path, line, status, since } = finding;
-  const [reason, setReason] = useState("");
+  const { draft, write, clear } = useDraft(`reason/${id}`);
   const { busy, fault, ask } = useChange<Finding>();
   async function change(event: Event): Promise<void> {
     event.preventDefault();
-    const now = await ask(`/findings/${id}/suppression`, status === "suppressed" ? { undo: true } : { reason });
-    if (now) onChanged(now);
+    const now = await ask(
+      `/findings/${id}/suppression`,
+      status === "suppressed" ? { undo: true } : { reason: draft.text },
+    );
+    if (!now) return;
+    clear();
+    onChanged(now);
   }
 
   const sinceWhen = status === "new" || status === "open" ? "First seen" : label(status);
@@ -42,8 +47,8 @@ export function FindingRow({ finding, onChanged }: { finding: Finding; onChanged
                   aria-label="Reason"
                   placeholder="Why this can stay"
                   required
-                  value={reason}
-                  onInput={({ currentTarget }) => setReason(currentTarget.value)}
+                  value={draft.text}
+                  onInput={({ currentTarget }) => write(currentTarget.value)}
                 />
               )}
               <button type="submit" aria-disabled={busy}>

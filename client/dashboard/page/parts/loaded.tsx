@@ -53,7 +53,7 @@ export function NoMatch({ what }: { what: string }): VNode {
 export function Refusal({ fault }: { fault: Fault | undefined }): VNode | null {
   if (!fault) return null;
   return (
-    <p class="refusal" role="alert">
+    <p class={fault.code === "slow" ? "refusal slow" : "refusal"} role="alert">
       {fault.message}
     </p>
   );

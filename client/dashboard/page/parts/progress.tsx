@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import type { Counts } from "../../api/paging.ts";
 import { number } from "../format.ts";
-import { toneOfWork } from "./status.tsx";
+import { toneOfWork } from "../tone.ts";
 
-const place = (outcome: string): number => ["running", "pending"].indexOf(outcome);
+const place = (outcome: string): number => ["running", "waiting", "pending"].indexOf(outcome);
 
 /** A run's repositories by outcome, as a bar. What is still to come is on its right. */
 export function Progress({ outcomes, inWords = true }: { outcomes: Counts; inWords?: boolean }): VNode {

@@ -1,22 +1,20 @@
 import type { VNode } from "preact";
-import { label } from "../format.ts";
-
-export type Tone = "good" | "busy" | "wait" | "bad" | "quiet";
-
-const TONES: Record<Exclude<Tone, "quiet">, string[]> = {
-  good: ["running", "live", "finished", "scanned", "active"],
-  busy: ["starting", "restarting", "working"],
-  wait: ["awaiting-decision", "needs-input", "over-budget", "warning", "paused"],
-  bad: ["failed", "offline", "error"],
-};
-
-export const toneOf = (name: string): Tone =>
-  (Object.entries(TONES).find(([, names]) => names.includes(name))?.[0] as Tone | undefined) ?? "quiet";
-
-/** For a seat, `running` is the state to be in. A run that is running has yet to get there. */
-export const toneOfWork = (name: string): Tone => (name === "running" ? "busy" : toneOf(name));
+import type { SessionStatus } from "../../../index.ts";
+import { clock, elapsed, label } from "../format.ts";
+import { type Tone, toneOf } from "../tone.ts";
 
 /** Always a word beside the colour. */
 export function Status({ of, tone = toneOf(of) }: { of: string; tone?: Tone }): VNode {
   return <span class={`status ${tone}`}>{label(of)}</span>;
+}
+
+/** What an agent does, and for how long or until when. */
+export function Activity({ of: { activity, since, until } }: { of: SessionStatus }): VNode {
+  const time = until ? ` until ${clock(until, { seconds: false })}` : since && ` for ${elapsed(since)}`;
+  return (
+    <span class={`chip ${toneOf(activity)}`}>
+      {label(activity)}
+      {time}
+    </span>
+  );
 }

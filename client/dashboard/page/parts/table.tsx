@@ -7,8 +7,15 @@ export interface Column<Row> {
   class?: string;
 }
 
-export function Table<Row>(props: { rows: Row[]; columns: Column<Row>[]; keyOf(row: Row): string }): VNode {
-  const { rows, columns, keyOf } = props;
+interface TableProps<Row> {
+  rows: Row[];
+  columns: Column<Row>[];
+  keyOf(row: Row): string;
+  /** Marks the rows that need a person. */
+  isUrgent?(row: Row): boolean;
+}
+
+export function Table<Row>({ rows, columns, keyOf, isUrgent }: TableProps<Row>): VNode {
   return (
     <div class="card">
       <table>
@@ -23,7 +30,7 @@ export function Table<Row>(props: { rows: Row[]; columns: Column<Row>[]; keyOf(r
         </thead>
         <tbody>
           {rows.map((row) => (
-            <tr key={keyOf(row)}>
+            <tr key={keyOf(row)} class={isUrgent?.(row) ? "urgent" : undefined}>
               {columns.map((column) => (
                 <td key={column.title} class={column.class}>
                   {column.cell(row) || <span class="nothing">–</span>}

@@ -15,7 +15,12 @@ export function Terminal({ sessionId, once }: { sessionId: string; once?: boolea
   const absent = data ? "Nothing has been printed." : (fault?.message ?? "Loading…");
   return (
     <figure class="terminal">
-      <figcaption>{data?.live && !fault ? "Screen" : "Last output"}</figcaption>
+      <figcaption>
+        {data?.live && !fault ? "Screen" : "Last output"}
+        <span>
+          Only the end. For all of it: <code>holdfast logs</code>
+        </span>
+      </figcaption>
       <pre
         ref={pane}
         onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {

@@ -1,82 +1,81 @@
 import type { VNode } from "preact";
-import { useRef, useState } from "preact/hooks";
-import type { Decided } from "../../../index.ts";
+import { useState } from "preact/hooks";
+import type { Waiting } from "../../api/decisions.ts";
 import type { Page } from "../../api/paging.ts";
-import type { Waiting } from "../../api/sessions.ts";
 import { counted } from "../format.ts";
-import { Answer, explainOutcome, reasonOf } from "../parts/answer.tsx";
+import { DecisionCard } from "../parts/decision-card.tsx";
 import { Pager } from "../parts/filters.tsx";
 import { Heading } from "../parts/heading.tsx";
-import { Icon } from "../parts/icon.tsx";
 import { Empty, Loaded } from "../parts/loaded.tsx";
-import { Terminal } from "../parts/terminal.tsx";
-import { When } from "../parts/when.tsx";
 import { link, type Route } from "../route.ts";
 import { useLive } from "../use-live.ts";
 
-export function Decisions({ route, showFleet }: { route: Route; showFleet: boolean }): VNode {
-  const live = useLive<Page<Waiting>>(`/decisions${route.query}`);
-  return (
-    <>
-      <Heading title="Decisions">
-        {!!live.data?.total && <p>{counted(live.data.total, "session waits", "sessions wait")} for you</p>}
-      </Heading>
-      <Loaded live={live}>{(page) => <Inbox key={page.page} page={page} showFleet={showFleet} />}</Loaded>
-    </>
-  );
+interface DecisionsProps {
+  route: Route;
+  showFleet: boolean;
+  /** How many seats need a person, and have no decision to show for it. */
+  others: number;
 }
 
 /** A card stays once it is answered, here or elsewhere. If it went, another's buttons would slide under the pointer. */
-function Inbox({ page, showFleet }: { page: Page<Waiting>; showFleet: boolean }): VNode {
-  const seen = useRef(new Map<string, Waiting>()).current;
-  for (const decision of page.rows) seen.set(decision.id, decision);
-  if (seen.size === 0) {
-    return (
-      <Empty icon="check" title="Nothing awaits a decision">
-        When a conversation cannot be resumed, its session waits here and nothing starts until you choose.
-      </Empty>
-    );
-  }
+export function Decisions({ route, showFleet, others }: DecisionsProps): VNode {
+  const live = useLive<Page<Waiting>>(`/decisions${route.query}`);
+  const { rows = [], total = 0, page = 1 } = live.data ?? {};
+  const [seen, setSeen] = useState(() => ({ page, cards: new Map<string, Waiting>() }));
+  if (seen.page !== page) seen.cards.clear();
+  seen.page = page;
+  for (const decision of rows) seen.cards.set(decision.id, decision);
+
   return (
     <>
-      {[...seen.values()].map((decision) => (
-        <Card key={decision.id} decision={decision} isOpen={page.rows.includes(decision)} showFleet={showFleet} />
-      ))}
-      <Pager of={page} />
+      <Heading title="Decisions">
+        {total > 0 && <p>{counted(total, "session waits", "sessions wait")} for you</p>}
+        {others > 0 && (
+          <a href={link("seats", { state: "needs-you" })}>
+            {counted(others, "seat has failed or needs input", "seats have failed or need input")}
+          </a>
+        )}
+        <button
+          type="button"
+          class={seen.cards.size > rows.length ? "plain clear" : "plain clear unused"}
+          onClick={() => setSeen({ page, cards: new Map() })}
+        >
+          Clear the answered
+        </button>
+      </Heading>
+      <Loaded live={live}>
+        {(data) =>
+          seen.cards.size === 0 ? (
+            <Empty icon="check" title="Nothing awaits a decision">
+              Permission requests, failed turns and conversations that cannot be resumed wait here until you choose.
+            </Empty>
+          ) : (
+            <>
+              {[...seen.cards.values()].map((decision) => (
+                <Card key={decision.id} decision={decision} isOpen={rows.includes(decision)} showFleet={showFleet} />
+              ))}
+              <Pager of={data} />
+            </>
+          )
+        }
+      </Loaded>
     </>
   );
 }
 
 function Card({ decision, isOpen, showFleet }: { decision: Waiting; isOpen: boolean; showFleet: boolean }): VNode {
-  const { fleet, name, sessionId, reason, since } = decision;
-  const [decided, setDecided] = useState<Decided>();
-  const isAsking = isOpen && !decided;
+  const { fleet, name, sessionId } = decision;
   const href = link(`seats/${sessionId}`);
   return (
-    <article class={isAsking ? "card decision" : "card decision answered"} aria-label={name}>
-      <header>
-        <h2>
-          <a href={href} data-row>
-            {showFleet ? `${fleet}/${name}` : name}
-          </a>
-        </h2>
-        <span class="chip wait">{reason}</span>
-        <When at={since} />
-      </header>
-      <p>{reasonOf(decision)}</p>
-      <Terminal sessionId={sessionId} once />
-      <footer>
-        <Answer decision={decision} session={decision} onDecided={setDecided} />
-        <p class="outcome" role="status">
-          {!isAsking && (
-            <>
-              <Icon name="check" />
-              {decided ? explainOutcome(decided) : "This no longer waits here."}
-              <a href={href}>See {name}</a>
-            </>
-          )}
-        </p>
-      </footer>
-    </article>
+    <DecisionCard
+      decision={decision}
+      isOpen={isOpen}
+      title={
+        <a href={href} data-row>
+          {showFleet ? `${fleet}/${name}` : name}
+        </a>
+      }
+      next={<a href={href}>See {name}</a>}
+    />
   );
 }

@@ -1,21 +1,21 @@
 import type { VNode } from "preact";
-import type { RunRepo } from "../../../index.ts";
-import type { RunPage, RunRow } from "../../api/runs.ts";
+import type { RepoRow, RunPage, RunRow } from "../../api/runs.ts";
 import { clock, dollars, number } from "../format.ts";
 import { Pager, Search, Tabs } from "../parts/filters.tsx";
 import { Facts, Heading } from "../parts/heading.tsx";
 import { Loaded, NoMatch } from "../parts/loaded.tsx";
 import { Progress } from "../parts/progress.tsx";
-import { Status, toneOfWork } from "../parts/status.tsx";
+import { Status } from "../parts/status.tsx";
 import { type Column, RowName, Table } from "../parts/table.tsx";
 import { link, type Route } from "../route.ts";
+import { toneOfWork } from "../tone.ts";
 import { useLive } from "../use-live.ts";
 import { timeTaken } from "./runs.tsx";
 
-const remarkOn = ({ error, note }: RunRepo): string => [error, note].filter(Boolean).join("\n");
+const remarkOn = ({ error, waiting, note }: RepoRow): string => [error, waiting, note].filter(Boolean).join("\n");
 
-function columnsOf({ scan, gate }: RunRow): Column<RunRepo>[] {
-  function hrefOf({ name, outcome, findings }: RunRepo): string | undefined {
+function columnsOf({ scan, gate }: RunRow): Column<RepoRow>[] {
+  function hrefOf({ name, outcome, findings }: RepoRow): string | undefined {
     if (outcome === "awaiting-decision") return link("decisions");
     // A gate's findings are its own, and not among those of the scan.
     return findings.total > 0 && !gate ? link("findings", { scan, repo: name }) : undefined;
@@ -54,6 +54,11 @@ export function Run({ route }: { route: Route }): VNode {
               }}
             />
             {run.error && <p class="banner bad">{run.error}</p>}
+            {run.paused && (
+              <p class="banner wait">
+                Its provider refuses its agent, so the run is paused. <a href={link("decisions")}>See the decision</a>
+              </p>
+            )}
             <Progress outcomes={run.outcomes} inWords={false} />
             <div class="toolbar">
               <Tabs route={route} filter="outcome" counts={run.outcomes} />

@@ -6,16 +6,17 @@ import { Pager, Search } from "../parts/filters.tsx";
 import { Heading } from "../parts/heading.tsx";
 import { Empty, Loaded, NoMatch } from "../parts/loaded.tsx";
 import { Progress } from "../parts/progress.tsx";
-import { Status, toneOfWork } from "../parts/status.tsx";
+import { Status } from "../parts/status.tsx";
 import { type Column, RowName, Table } from "../parts/table.tsx";
 import { When } from "../parts/when.tsx";
 import { link, type Route } from "../route.ts";
+import { toneOfWork } from "../tone.ts";
 import { useLive } from "../use-live.ts";
 import { FLEET } from "./seats.tsx";
 
 /** A run that broke off has no end on record. */
 export function timeTaken({ state, startedAt, endedAt }: RunRow): string | undefined {
-  const end = endedAt ? Date.parse(endedAt) : state === "running" && Date.now();
+  const end = endedAt ? Date.parse(endedAt) : (state === "running" || state === "paused") && Date.now();
   return end ? duration(end - Date.parse(startedAt)) : undefined;
 }
 
@@ -51,7 +52,12 @@ export function Runs({ route, showFleet }: { route: Route; showFleet: boolean })
               {page.total === 0 ? (
                 <NoMatch what="runs" />
               ) : (
-                <Table rows={page.rows} columns={columns} keyOf={({ runId }) => runId} />
+                <Table
+                  rows={page.rows}
+                  columns={columns}
+                  keyOf={({ runId }) => runId}
+                  isUrgent={({ state }) => state === "paused"}
+                />
               )}
               <Pager of={page} />
             </>

@@ -1,62 +1,96 @@
 import type { VNode } from "preact";
+import { visibleText } from "../../../../activities/host/visible-text.ts";
 import type { SessionStatus } from "../../../index.ts";
-import { label, number } from "../format.ts";
-import { Answer, reasonOf } from "../parts/answer.tsx";
+import { hasConversation } from "../../../sessions/has-conversation.ts";
+import { clock, dollars, label, number, relative, tokens } from "../format.ts";
 import { Composer } from "../parts/composer.tsx";
+import { Controls } from "../parts/controls.tsx";
+import { Conversation } from "../parts/conversation.tsx";
 import { Facts, Heading } from "../parts/heading.tsx";
 import { Loaded } from "../parts/loaded.tsx";
-import { Status } from "../parts/status.tsx";
+import { SeatDecision } from "../parts/seat-decision.tsx";
+import { Activity, Status } from "../parts/status.tsx";
 import { Terminal } from "../parts/terminal.tsx";
 import { Timeline } from "../parts/timeline.tsx";
 import { When } from "../parts/when.tsx";
+import { type Route, setFilters } from "../route.ts";
 import { useLive } from "../use-live.ts";
-import { Activity, remarkOn } from "./seats.tsx";
+import { remarkOn } from "../words/decisions.ts";
+
+const PANES = ["conversation", "screen"] as const;
 
 /** One session. A scan's is shown too, since it can await a decision. */
-export function Seat({ id }: { id: string }): VNode {
-  const live = useLive<SessionStatus>(`/sessions/${id}`);
+export function Seat({ route }: { route: Route }): VNode {
+  const live = useLive<SessionStatus>(`/sessions/${route.id}`);
   const now = live.fault ? undefined : live.data;
   return (
     <>
       <Heading title={live.data?.name ?? "Seat"} under={live.data?.kind === "scan" ? "runs" : "seats"}>
         {now && <Status of={now.state} />}
-        {now && now.activity !== "unknown" && <Activity of={now.activity} />}
+        {now && now.activity !== "unknown" && <Activity of={now} />}
+        {now?.kind === "seat" && <Controls seat={now} />}
       </Heading>
       <Loaded live={live}>
         {(seat) => (
           <>
+            <SeatDecision seat={seat} />
+            <Remark seat={seat} />
             <Facts
               of={{
                 Agent: seat.agent,
+                Cost: typeof seat.usage?.costUsd === "number" && dollars(seat.usage.costUsd),
+                Tokens: seat.usage && tokens(seat.usage),
+                Queued: number(seat.queued),
+                Restarts: number(seat.restarts),
                 "Last launch": seat.lastLaunch && label(seat.lastLaunch),
-                "Resume token": seat.resumeDeclared && (seat.resumeTokenPresent ? "Held" : "Not captured"),
+                Resumable: seat.resumeDeclared && (seat.resumeTokenPresent ? "Yes" : "No token yet"),
                 Snapshot: seat.lastSnapshot && <When at={seat.lastSnapshot} />,
                 "Forked from": seat.parent,
-                Restarts: number(seat.restarts),
-                Queued: number(seat.queued),
                 Host: seat.host,
               }}
             />
-            {remarkOn(seat) && <p class={`banner ${seat.state === "failed" ? "bad" : "quiet"}`}>{remarkOn(seat)}</p>}
-            {seat.decision && (
-              <section key={seat.decision.id} class="card decision">
-                <p>{reasonOf(seat.decision)}</p>
-                <Answer decision={seat.decision} session={seat} />
-              </section>
-            )}
             <div class="split">
               <div class="stack">
-                <Terminal sessionId={id} />
-                {seat.kind === "seat" && <Composer seat={seat} />}
+                {seat.kind === "seat" ? <Panes seat={seat} route={route} /> : <Terminal sessionId={seat.sessionId} />}
               </div>
               <section class="stack">
                 <h2>Timeline</h2>
-                <Timeline sessionId={id} />
+                <Timeline sessionId={seat.sessionId} />
               </section>
             </div>
           </>
         )}
       </Loaded>
+    </>
+  );
+}
+
+function Remark({ seat }: { seat: SessionStatus }): VNode | null {
+  const { state, until, activity, decision, name } = seat;
+  const remark = visibleText(remarkOn(seat) ?? "");
+  if (until) {
+    const wait = `It continues by itself at ${clock(until, { seconds: false })} (${relative(until)}).`;
+    return <p class="banner held">{`${remark}\n${wait}`.trim()}</p>;
+  }
+  if (activity === "needs-input" && !decision) {
+    return <p class="banner wait">{`It shows a dialog: see its screen. To answer it, run: holdfast attach ${name}`}</p>;
+  }
+  return remark ? <p class={`banner ${state === "failed" ? "bad" : "quiet"}`}>{remark}</p> : null;
+}
+
+function Panes({ seat, route }: { seat: SessionStatus; route: Route }): VNode {
+  const pane = PANES.find((name) => name === route.filters.pane) ?? (hasConversation(seat) ? "conversation" : "screen");
+  return (
+    <>
+      <fieldset class="tabs" aria-label="Pane">
+        {PANES.map((name) => (
+          <button key={name} type="button" aria-pressed={name === pane} onClick={() => setFilters({ pane: name })}>
+            {label(name)}
+          </button>
+        ))}
+      </fieldset>
+      {pane === "screen" ? <Terminal sessionId={seat.sessionId} /> : <Conversation seat={seat} />}
+      <Composer seat={seat} />
     </>
   );
 }

@@ -1,39 +1,45 @@
 import type { VNode } from "preact";
+import { visibleText } from "../../../../activities/host/visible-text.ts";
 import type { SessionStatus } from "../../../index.ts";
+import type { Counts } from "../../api/paging.ts";
 import type { SeatPage } from "../../api/sessions.ts";
-import { label } from "../format.ts";
+import { needsPerson } from "../../needs-person.ts";
+import { dollars } from "../format.ts";
 import { Pager, Search, Tabs } from "../parts/filters.tsx";
 import { Heading } from "../parts/heading.tsx";
 import { Empty, Loaded, NoMatch } from "../parts/loaded.tsx";
-import { Status, toneOf } from "../parts/status.tsx";
+import { Activity, Status } from "../parts/status.tsx";
 import { type Column, RowName, Table } from "../parts/table.tsx";
 import { link, type Route } from "../route.ts";
 import { useLive } from "../use-live.ts";
+import { remarkOn, splitMessage } from "../words/decisions.ts";
 
-export const remarkOn = ({ note, failedSteps }: SessionStatus): string | null =>
-  note ?? (failedSteps.length > 0 ? `Setup failed in: ${failedSteps.join(", ")}.` : null);
-
-export function Activity({ of }: { of: SessionStatus["activity"] }): VNode {
-  return <span class={`chip ${toneOf(of)}`}>{label(of)}</span>;
+function summaryOf(seat: SessionStatus): string | undefined {
+  const remark = seat.decision ? splitMessage(seat.decision)[0] : remarkOn(seat)?.split(/ Its last output:|\n/)[0];
+  return remark && visibleText(remark);
 }
 
 const COLUMNS: Column<SessionStatus>[] = [
   {
     title: "Seat",
-    cell: (seat) => (
-      <RowName
-        name={seat.name}
-        href={link(`seats/${seat.sessionId}`)}
-        remark={remarkOn(seat)?.split(/ Its last output:|\n/)[0]}
-      />
-    ),
+    cell: (seat) => <RowName name={seat.name} href={link(`seats/${seat.sessionId}`)} remark={summaryOf(seat)} />,
   },
   { title: "State", cell: ({ state }) => <Status of={state} /> },
-  { title: "Activity", cell: ({ activity }) => activity !== "unknown" && <Activity of={activity} /> },
+  { title: "Activity", cell: (seat) => seat.activity !== "unknown" && <Activity of={seat} /> },
   { title: "Agent", class: "extra", cell: ({ agent }) => agent },
   { title: "Restarts", class: "extra figure", cell: ({ restarts }) => restarts },
   { title: "Queued", class: "extra figure", cell: ({ queued }) => queued },
+  {
+    title: "Cost",
+    class: "extra figure",
+    cell: ({ usage }) => typeof usage?.costUsd === "number" && dollars(usage.costUsd),
+  },
 ];
+
+/** The tab of those that need a person comes first, and the others follow by name. */
+function tabsOf({ "needs-you": needing, ...others }: Counts): Counts {
+  return { ...(needing && { "needs-you": needing }), ...Object.fromEntries(Object.entries(others).sort()) };
+}
 
 export const FLEET: Column<{ fleet: string }> = { title: "Fleet", class: "extra", cell: ({ fleet }) => fleet };
 
@@ -51,13 +57,13 @@ export function Seats({ route, showFleet }: { route: Route; showFleet: boolean }
           ) : (
             <>
               <div class="toolbar">
-                <Tabs route={route} filter="state" counts={Object.fromEntries(Object.entries(page.states).sort())} />
+                <Tabs route={route} filter="state" counts={tabsOf(page.groups)} first={["All", page.all]} />
                 <Search route={route} hint="Find a seat" />
               </div>
               {page.total === 0 ? (
                 <NoMatch what="seats" />
               ) : (
-                <Table rows={page.rows} columns={columns} keyOf={({ sessionId }) => sessionId} />
+                <Table rows={page.rows} columns={columns} keyOf={({ sessionId }) => sessionId} isUrgent={needsPerson} />
               )}
               <Pager of={page} />
             </>

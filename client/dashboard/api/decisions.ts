@@ -1,0 +1,44 @@
+import { Hono } from "hono";
+import * as z from "zod";
+import { CHOICES, sessionOfDecision } from "../../../workflows/contract/decisions.ts";
+import { HoldfastError } from "../../../workflows/contract/errors.ts";
+import type { Choice, Decision, Holdfast, SessionStatus } from "../../index.ts";
+import { listQuery, type Page, pageOf } from "./paging.ts";
+import { bodyOf, queryOf } from "./request.ts";
+import type { SessionList } from "./session-list.ts";
+
+const DECISIONS_A_PAGE = 10;
+
+export type Waiting = Decision & Pick<SessionStatus, "sessionId" | "kind" | "agent" | "resumeDeclared">;
+
+/** What became of a decision. Without a choice, it was withdrawn. */
+export interface Closed {
+  choice: Choice | null;
+  by: string | null;
+}
+
+const answer = z.object({ choice: z.enum(CHOICES), note: z.string().optional(), token: z.string().optional() });
+
+export function decisionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
+  return new Hono()
+    .get("/decisions", async (c) => {
+      const waiting = (await sessions.all())
+        .flatMap(({ decision, sessionId, kind, agent, resumeDeclared }) =>
+          decision ? [{ ...decision, sessionId, kind, agent, resumeDeclared }] : [],
+        )
+        .sort((a, b) => a.since.localeCompare(b.since));
+      return c.json<Page<Waiting>>(pageOf(waiting, queryOf(c, listQuery).page, DECISIONS_A_PAGE));
+    })
+    .post("/decisions/:id", async (c) => {
+      const options = { decision: c.req.param("id"), ...(await bodyOf(c, answer)) };
+      return c.json(await holdfast.decide(options).finally(sessions.forget));
+    })
+    .get("/decisions/:id/outcome", async (c) => {
+      const id = c.req.param("id");
+      const name = await sessions.nameOf(sessionOfDecision(id));
+      for await (const { type, decision, choice = null, by = null } of holdfast.events({ name })) {
+        if (decision === id && type !== "decision:requested") return c.json({ choice, by } as Closed);
+      }
+      throw new HoldfastError("not-found", "This decision has no outcome on record yet.");
+    });
+}

@@ -1,0 +1,95 @@
+import type { EventType } from "../../../../workflows/contract/events.ts";
+import { type CheckResult, causeOfFailure } from "../../../../workflows/contract/turns.ts";
+import type { Choice, FailureKind, Reason, SessionEvent, Usage } from "../../../index.ts";
+import { capitalized, clock, counted, duration, label, usageText } from "../format.ts";
+import type { Tone } from "../tone.ts";
+import { byWhom, CHOICE_WORDS, REASONS } from "./decisions.ts";
+import { CHECKS, isPassing, KINDS } from "./turns.ts";
+
+/** A detail that is not a string is left out. */
+type Telling = [title: string, tone: Tone, ...details: unknown[]];
+
+/** How a shell reports SIGKILL. */
+const KILLED = 137;
+
+const WHY: Record<string, string> = {
+  ...REASONS,
+  down: "On request",
+  decision: "By a decision",
+  exited: "Its process ended",
+  "nothing-to-lose": "Its conversation was still empty",
+};
+
+const TOKEN_SOURCES: Record<string, string> = {
+  assigned: "Chosen by Holdfast",
+  reported: "Reported by the agent",
+  listed: "Found in the agent's list",
+  given: "Given by a person",
+};
+
+const MESSAGES: Record<string, string> = { ...KINDS, continue: "Request to continue" };
+
+/** A value that a newer worker has written is shown as it is. */
+const lookUp = (words: Record<string, string>, value: unknown): string | undefined =>
+  typeof value === "string" ? (words[value] ?? label(value)) : undefined;
+const took = (ms: unknown): string | false => typeof ms === "number" && duration(ms);
+const who = (by: unknown): string | false => typeof by === "string" && byWhom(by);
+const used = (usage: unknown): string | false => Boolean(usage) && usageText(usage as Usage);
+
+const TELLINGS: Record<EventType, (event: SessionEvent) => Telling> = {
+  "session:start": () => ["Session started", "quiet"],
+  "session:config": () => ["Configuration recorded", "quiet"],
+  "session:resume": () => ["Conversation resumed", "good"],
+  "session:fresh": ({ reason, by }) => ["Started afresh", "busy", lookUp(WHY, reason), who(by)],
+  "session:fork": ({ parent }) => [`Forked from ${parent}`, "quiet"],
+  "session:suspend": () => ["Suspended while idle", "quiet"],
+  "session:stop": ({ reason }) => ["Stopped", "quiet", lookUp(WHY, reason)],
+  "session:failed": ({ error }) => ["Could not start", "bad", error],
+  "session:end": ({ outcome }) => ["Session ended", "quiet", lookUp({}, outcome)],
+  "sandbox:ready": () => ["Sandbox ready", "quiet"],
+  "setup:done": ({ step, ms }) => ["Setup step done", "quiet", step, took(ms)],
+  "setup:failed": ({ step, cause }) => ["Setup step failed", "bad", step, `It ${cause}`],
+  "mcp:skipped": ({ server, cause }) => ["MCP server left out", "bad", server, cause],
+  "token:captured": ({ source }) => ["Resume token saved", "quiet", lookUp(TOKEN_SOURCES, source)],
+  "agent:ready": ({ ms }) => ["Ready", "good", took(ms)],
+  "agent:exit": ({ how, code }) => {
+    if (how === "stopped") return ["Process stopped by Holdfast", "quiet"];
+    if (how === "lost") return ["Process ended unexpectedly", "wait", "It was killed, or its sandbox was"];
+    if (code === KILLED) return ["Process was killed", "wait", `Exit code ${code}`];
+    return ["Process exited", code === 0 ? "quiet" : "wait", `Exit code ${code}`];
+  },
+  "message:delivered": ({ kind, possibleRepeat }) => [
+    `${lookUp(MESSAGES, kind) ?? "Message"} delivered`,
+    "quiet",
+    possibleRepeat && "The agent may have had it before",
+  ],
+  "message:withdrawn": ({ error }) =>
+    error ? ["Message could not be delivered", "bad", error] : ["Message withdrawn", "quiet"],
+  "turn:done": ({ outcome, usage }) =>
+    outcome === "completed" ? ["Turn completed", "good", used(usage)] : ["Turn interrupted", "quiet", used(usage)],
+  "turn:failed": ({ kind, error, until }) => [
+    "Turn failed",
+    isPassing(kind as FailureKind) ? "held" : "bad",
+    kind !== "other" && capitalized(causeOfFailure({ kind: kind as FailureKind }) ?? ""),
+    error,
+    typeof until === "string" && `Resets at ${clock(until, { seconds: false })}`,
+  ],
+  "turn:skipped": () => ["Turn skipped", "quiet"],
+  "check:done": ({ result, turns }) => [...CHECKS[result as CheckResult], `After ${counted(Number(turns), "turn")}`],
+  "decision:requested": ({ reason }) => ["Decision requested", "wait", REASONS[reason as Reason]],
+  "decision:made": ({ choice, by, note }) => [
+    "Decision made",
+    "busy",
+    capitalized(CHOICE_WORDS[choice as Choice]?.[1] ?? ""),
+    who(by),
+    note,
+  ],
+  "decision:withdrawn": () => ["Decision withdrawn", "quiet"],
+  "network:denied": ({ message }) => ["Connection denied", "bad", message],
+  "run:finished": () => ["Run finished", "quiet"],
+};
+
+export function tellEvent(event: SessionEvent): { title: string; tone: Tone; details: string } {
+  const [title, tone, ...details] = TELLINGS[event.type]?.(event) ?? [label(event.type.replace(":", " ")), "quiet"];
+  return { title, tone, details: details.filter((detail) => detail && typeof detail === "string").join(" · ") };
+}
