@@ -53,7 +53,7 @@ test("a decision is approved by a click, a wrong resume token allows a second tr
   await page.locator(".heading").getByText("Running").waitFor();
   await see(page, "Decision made");
   await see(page, "Process was killed");
-  expect(await page.locator(".timeline").innerText()).not.toMatch(/exited|fresh ·|conversation-gone/);
+  expect(await page.locator(".timeline").innerText()).not.toMatch(/exited|\bfresh\b|conversation-gone/);
   expect(await fleet.status("reviewer")).toMatchObject({ state: "running", lastLaunch: "fresh" });
   await page.getByLabel("Message").fill("1 j k / are text");
   await page.keyboard.press("Control+Enter");

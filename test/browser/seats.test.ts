@@ -120,7 +120,13 @@ test("a click aimed at one permission request never allows the next, and a tab t
   await see(slow, "Another answer came first: it may not use the tool.");
   expect(await fleet.events("coder", "decision:made")).toMatchObject([{ choice: "deny" }]);
 
-  await press(page, "Show the next question");
+  // A double click, inside the page so that no load on the machine can stretch it.
+  const takesSecondClick = await page.evaluate(`(async () => {
+    document.querySelector(".outcome button").click();
+    await new Promise((resolve) => setTimeout(resolve));
+    return document.querySelector(".answer button").ariaDisabled !== "true";
+  })()`);
+  expect(takesSecondClick).toBe(false);
   await see(page, "Input of shell");
   expect(await page.getByRole("article").locator("pre").innerText()).toBe(long);
   expect(await overflows(page)).toBe(false);
@@ -169,6 +175,23 @@ test("among 30 seats, those that need input or have failed are first and counted
   await press(page, /^Start$/);
   await see(page.locator(".heading"), "Running");
   await expect.poll(() => page.title()).toMatch(/^\(1\) /);
+});
+
+test("a stopped fork is started, and a seat that has left the fleet file is told why it is not", async () => {
+  const fleet = await home.fleet({ seats: { parent: agentSeat("copied") } });
+  await fleet.holdfast.up();
+  await fleet.holdfast.send("parent", "hello", { wait: true });
+  await fleet.holdfast.fork("parent", "child");
+  await fleet.holdfast.down();
+  fleet.write({ seats: { other: { run: "sleep 600" } } });
+
+  const page = await open(await linkTo(fleet, "parent"));
+  await press(page, /^Start$/);
+  await see(page.getByRole("alert"), "has no seat named parent");
+  await go(page, "Seats");
+  await page.getByRole("link", { name: "child" }).click();
+  await press(page, /^Start$/);
+  expect(await fleet.until("child", { state: "running" })).toMatchObject({ lastLaunch: "resumed" });
 });
 
 test("a run shows what its repository waits for, that it is paused, and a decision that cancels it", async () => {

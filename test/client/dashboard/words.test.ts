@@ -18,7 +18,7 @@ test.for<[string, object, string]>([
     { choice: "deny", by: "decision_timeout", note: null },
     "Decision made: It may not use the tool · by the setting decision_timeout",
   ],
-  ["turn:failed", { kind: "billing", error: "402", until: null }, "Turn failed: Its account has no credit · 402"],
+  ["turn:failed", { kind: "billing", error: "402", until: null }, "Turn failed: Its account has no credit\n402"],
   [
     "turn:done",
     { outcome: "completed", usage: { inputTokens: 12_345, outputTokens: 6, costUsd: 0.001 } },

@@ -87,7 +87,7 @@ function OwnOutcome({ decision, decided: { outcome, choice } }: { decision: Wait
 function RecordedOutcome({ decision }: { decision: Waiting }): VNode {
   const { data } = useLive<Closed>(`/decisions/${decision.id}/outcome`, { once: true });
   const lead = data?.by ? `Answered ${byWhom(data.by)}` : "Answered";
-  return <span>{data ? explain(decision, lead, data.choice) : "This no longer waits."}</span>;
+  return <span>{data ? explain(decision, lead, data.choice) : "This no longer waits here."}</span>;
 }
 
 function explain(decision: Waiting, lead: string, choice: Choice | null): string {

@@ -10,7 +10,7 @@ export function Status({ of, tone = toneOf(of) }: { of: string; tone?: Tone }): 
 
 /** What an agent does, and for how long or until when. */
 export function Activity({ of: { activity, since, until } }: { of: SessionStatus }): VNode {
-  const time = until ? ` until ${clock(until, { seconds: false })}` : since && ` for ${elapsed(since)}`;
+  const time = until ? ` until ${clock(until, { seconds: false })}` : since && ` · ${elapsed(since)}`;
   return (
     <span class={`chip ${toneOf(activity)}`}>
       {label(activity)}

@@ -91,5 +91,6 @@ const TELLINGS: Record<EventType, (event: SessionEvent) => Telling> = {
 
 export function tellEvent(event: SessionEvent): { title: string; tone: Tone; details: string } {
   const [title, tone, ...details] = TELLINGS[event.type]?.(event) ?? [label(event.type.replace(":", " ")), "quiet"];
-  return { title, tone, details: details.filter((detail) => detail && typeof detail === "string").join(" · ") };
+  const words = details.filter((detail) => detail && typeof detail === "string");
+  return { title, tone, details: words.join(event.type === "turn:failed" ? "\n" : " · ") };
 }
