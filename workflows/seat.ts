@@ -59,7 +59,7 @@ function setHandlers(self: Seat): void {
   onSignal(SILENCE_SIGNAL, (hostQueue) => noteHostOutage(state, hostQueue));
   onSignal<Order>(SIGNALS.order, (order) => acceptOrder(self, order));
   onSignal<Partial<MessageRef>>(SIGNALS.message, (message) => acceptMessage(state, message));
-  onSignal<{ id?: string }>(SIGNALS.withdraw, (request) => withdrawMessage(state, request?.id));
+  onSignal<{ id?: string; key?: string }>(SIGNALS.withdraw, (request) => withdrawMessage(state, request));
   onSignal<{ id?: string; sessionId?: string }>(SIGNALS.interrupt, (request) => acceptInterrupt(state, request));
   onSignal<{ sessionId?: string }>(SIGNALS.visit, (visit) => acceptVisit(state, visit));
   onSignal<Partial<RollOverRequest>>(SIGNALS.rollOver, (request) => {

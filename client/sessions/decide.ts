@@ -41,6 +41,8 @@ export interface DecideOptions {
   note?: string;
   /** With the choice `token`. */
   token?: string;
+  /** For `turn-failed`: keep this process's `env` secrets that are new to the session. Defaults to true. */
+  renewSecrets?: boolean;
 }
 
 export interface Decided {
@@ -57,7 +59,7 @@ export async function decisions(context: Context, { all = false } = {}): Promise
 }
 
 export async function decide(context: Context, options: DecideOptions): Promise<Decided> {
-  const { choice, token, note } = options;
+  const { choice, token, note, renewSecrets = true } = options;
   if (!CHOICES.includes(choice)) {
     throw new HoldfastError("usage", `That is not a choice. The choices: ${CHOICES.join(", ")}.`);
   }
@@ -68,7 +70,8 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   if (session && open) {
     checkChoice(open, options);
     if (choice === "token") await checkToken(link, session, token);
-    if (open.reason === "turn-failed" && choice !== "stop") await keepMendedSecrets(context, session);
+    const isAboutKey = open.failure === "auth" || open.failure === "billing" || open.failure === "limit";
+    if (renewSecrets && isAboutKey && choice !== "stop") await keepMendedSecrets(context, session);
   }
 
   const answer: Answer = { decision: id, choice, token, note, request, by: options.by ?? loginName() };

@@ -43,17 +43,15 @@ export async function messages(context: Context, name: string, { last }: Message
 export async function withdraw(context: Context, name: string, id: string): Promise<Message> {
   const link = await context.link();
   const seat = await getSeat(link, await context.fleet(), name);
-  const find = async (): Promise<Logged | undefined> =>
-    (await recordsOf(context, seat)).find((record) => messageKey(record.id) === messageKey(id));
-  const known = await find();
-  if (!known) {
+  const key = messageKey(id);
+  await signalSession(link, seat, SIGNALS.withdraw, { id, key });
+  const record = (await recordsOf(context, seat)).find((each) => messageKey(each.id) === key);
+  if (!record) {
     throw new HoldfastError(
       "not-found",
       `${seat.name} has no message ${id}. To list them: holdfast messages ${seat.name}`,
     );
   }
-  await signalSession(link, seat, SIGNALS.withdraw, { id: known.id });
-  const record = (await find()) ?? known;
   if (record.status !== "withdrawn") {
     const how = record.status === "queued" ? "is being typed" : "has been delivered";
     const message = `That message ${how}, so it was not withdrawn. To end its turn: holdfast interrupt ${seat.name}`;

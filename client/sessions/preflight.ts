@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { agentFor } from "../../activities/agents/agents.ts";
-import { replaceFile } from "../../activities/host/atomic-file.ts";
+import { createFile, replaceFile } from "../../activities/host/atomic-file.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { encodeRecord } from "../../activities/host/record.ts";
@@ -22,7 +22,7 @@ export async function preflight(
   context: Context,
   configs: readonly SessionConfig[],
   notifying?: Pick<Fleet, "name" | "notify">,
-): Promise<() => Promise<void>> {
+): Promise<(how?: { renewSecrets?: boolean }) => Promise<void>> {
   if ((await context.server()).kind === "external") {
     await checkCluster(context, configs);
     return async () => {};
@@ -39,8 +39,8 @@ export async function preflight(
   if (onHost.some(({ sandbox }) => sandbox.backend === "bubblewrap")) await ensureProgram("bwrap", context);
   if (onHost.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", context);
   if (onHost.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", context);
-  return async () => {
-    for (const [file, value] of toKeep) await replaceFile(file, encodeRecord({ value }));
+  return async ({ renewSecrets = true } = {}) => {
+    for (const [file, value] of toKeep) await (renewSecrets ? replaceFile : createFile)(file, encodeRecord({ value }));
   };
 }
 

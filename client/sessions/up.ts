@@ -30,6 +30,8 @@ export interface UpOptions {
   prune?: boolean;
   /** Take over a fleet that was started from another file. */
   adopt?: boolean;
+  /** Replace the kept `env` secrets with this process's. Defaults to true. One that has run for long may have old ones. */
+  renewSecrets?: boolean;
   onChange?(status: SessionStatus): void;
 }
 
@@ -49,7 +51,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
 
   const link = await context.link();
   await claimFleet(link, fleet, options.adopt ?? false);
-  await keepSecrets();
+  await keepSecrets(options);
   await applyReceivers(link, fleet);
 
   const id = newOrderId();

@@ -48,9 +48,9 @@ export function acceptMessage({ messages: { queue } }: SessionState, message: Pa
 }
 
 /** It is too late for a message that is being typed. */
-export function withdrawMessage(state: SessionState, id: string | undefined): void {
+export function withdrawMessage(state: SessionState, { id, key }: { id?: string; key?: string } = {}): void {
   const { messages } = state;
-  const message = messages.queue.find((queued) => shownId(queued) === id);
+  const message = messages.queue.find((queued) => shownId(queued) === id || queued.id === key);
   if (!message || messages.delivery?.message === message.id) return;
   dropMessage(state, message);
 }

@@ -30,7 +30,7 @@ export function decisionRoutes(holdfast: Holdfast, sessions: SessionList): Hono 
       return c.json<Page<Waiting>>(pageOf(waiting, queryOf(c, listQuery).page, DECISIONS_A_PAGE));
     })
     .post("/decisions/:id", async (c) => {
-      const options = { decision: c.req.param("id"), ...(await bodyOf(c, answer)) };
+      const options = { decision: c.req.param("id"), ...(await bodyOf(c, answer)), renewSecrets: false };
       return c.json(await holdfast.decide(options).finally(sessions.forget));
     })
     .get("/decisions/:id/outcome", async (c) => {

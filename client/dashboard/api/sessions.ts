@@ -50,7 +50,7 @@ export function sessionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
       throw new HoldfastError("usage", `This dashboard has no fleet file, so ${name} was not started. ${cure}`);
     }
     // A setup may take an hour. The page follows it in the seat's state.
-    await holdfast.up({ seats: [name], wait: false });
+    await holdfast.up({ seats: [name], wait: false, renewSecrets: false });
   }
 
   return new Hono()

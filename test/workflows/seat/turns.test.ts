@@ -103,6 +103,7 @@ describe.concurrent("a seat", () => {
     const fleet = await running(KEYED, { AGENT_KEY: "bad-9876543210" });
     await fleet.holdfast.send("a", "one", { id: "one", wait: true });
     expect((await fleet.cli(["up"], { env: { AGENT_KEY: "good-9876543210" } })).exitCode).toBe(3);
+    await fleet.holdfast.up({ renewSecrets: false });
     await fleet.holdfast.decide({ name: "a", choice: "retry" });
     expect(await fleet.holdfast.send("a", "one", { id: "one", wait: true })).toMatchObject({ status: "answered" });
   });
