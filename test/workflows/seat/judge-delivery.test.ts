@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { DELIVERY } from "../../../workflows/contract/activities.ts";
 import type { JobState } from "../../../workflows/contract/jobs.ts";
-import { judgeDelivery } from "../../../workflows/seat/messages.ts";
+import { judgeDelivery } from "../../../workflows/seat/delivery.ts";
 
 const exited = (code: number): JobState => ({ is: "exited", code, timedOut: false });
 const UNCONFIRMED = exited(11);
