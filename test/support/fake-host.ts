@@ -6,6 +6,9 @@ import type { StatusLine } from "../../activities/sandbox/jobs/status-lines.ts";
 import { DELIVERY, type Delivery, type SessionActivities } from "../../workflows/contract/activities.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import { hasEnded, type JobReport, type JobState, NO_STATUS } from "../../workflows/contract/jobs.ts";
+import type { RunActivities } from "../../workflows/contract/runs.ts";
+import type { ScanActivities } from "../../workflows/contract/scans.ts";
+import type { SandboxRef } from "../../workflows/contract/session.ts";
 import type { TurnEnd } from "../../workflows/contract/turns.ts";
 import { failureOf } from "../../workflows/session/turns.ts";
 
@@ -14,6 +17,8 @@ const exited = (code: number): JobState => ({ is: "exited", code, timedOut: fals
 export class FakeJob {
   state: JobState = { is: "running" };
   lines: StatusLine[] = [];
+  /** It reads nothing, so what is typed into it is never confirmed. */
+  isFrozen = false;
   readonly key: string;
   private readonly tell: (report: JobReport) => void;
 
@@ -47,6 +52,20 @@ export class FakeJob {
   }
 }
 
+export type ActivityName = keyof (SessionActivities & ScanActivities & RunActivities);
+
+/** Each runs ahead of every attempt of its activity, and may throw in its place or hold it up. */
+export type Hooks = Partial<Record<ActivityName, () => unknown>>;
+
+/** A hook that holds its activity up until it is opened. */
+export function gate() {
+  let open = (): void => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return Object.assign(() => opened, { open });
+}
+
 /** What a test decides of one session. By default each job succeeds at once, and each turn is completed. */
 export interface Script {
   onLaunch?(agent: FakeJob, session: FakeSession): void;
@@ -55,45 +74,67 @@ export interface Script {
   onKeys?(agent: FakeJob, purpose: string): void;
   onStep?(job: FakeJob, step: string): void;
   onCheck?(job: FakeJob): void;
+  before?: Hooks;
+  /** These take the place of the fake's own, from the workflow's start. */
+  activities?: Partial<SessionActivities & ScanActivities>;
 }
 
 export type FakeSession = ReturnType<typeof fakeSession>;
 
 export function fakeSession(name: string, script: Script, tell: (report: JobReport) => void) {
   const jobs = new Map<string, FakeJob>();
+  const jobsOfBoot = new Map<string | null, FakeJob[]>();
+  const endedBoots = new Set<string | null>([null]);
   const session = {
     name,
     script,
     events: [] as SessionEvent[],
     /** Each launch of the agent, oldest first. */
     launches: [] as { job: FakeJob; resume: boolean; token: string | null; at: number }[],
+    /** Each run of a setup step, oldest first. */
+    steps: [] as { name: string; job: FakeJob }[],
     /** What was typed: a message's key, `prompt`, `heartbeat`, `continue` or `again`. */
-    typed: [] as { text: string; notices: string[]; at: number }[],
+    typed: [] as { text: string; notices: string[]; repeat: boolean; at: number }[],
     answers: [] as { job: string; request: string; isAllowed: boolean }[],
     hasConversation: true,
+    hasVisitors: false,
     get agent(): FakeJob {
       const job = session.launches.at(-1)?.job;
       if (!job) throw new Error(`${name} has not been launched.`);
       return job;
     },
     texts: (): string[] => session.typed.map(({ text }) => text),
+    stepNames: (): string[] => session.steps.map((step) => step.name),
+    /** The keys of the jobs that have not ended. */
+    liveJobs: (): string[] => [...jobs.values()].filter(({ state }) => !hasEnded(state)).map(({ key }) => key),
+    /** Puts in a boot a job that was running before the workflow's history began. */
+    addJob(boot: string, key: string, lines: StatusLine[]): void {
+      start({ boot }, key, (job) => job.lines.push(...lines));
+    },
     /** As kill -9 of the sandbox does. */
     loseBoot(): void {
-      for (const job of jobs.values()) job.end({ is: "lost" });
+      for (const boot of jobsOfBoot.keys()) endBoot(boot);
     },
   };
 
-  function start(key: string, run: (job: FakeJob) => void): JobReport {
+  function endBoot(boot: string | null): void {
+    endedBoots.add(boot);
+    for (const job of jobsOfBoot.get(boot) ?? []) job.end({ is: "lost" });
+  }
+
+  function start({ boot }: Pick<SandboxRef, "boot">, key: string, run: (job: FakeJob) => void): JobReport {
     let job = jobs.get(key);
     if (!job) {
       job = new FakeJob(key, tell);
       jobs.set(key, job);
-      run(job);
+      jobsOfBoot.set(boot, [...(jobsOfBoot.get(boot) ?? []), job]);
+      if (endedBoots.has(boot)) job.state = { is: "refused" };
+      else run(job);
     }
     return job.report;
   }
 
-  function type(job: FakeJob, { to, offset, text, notices, now }: Delivery): void {
+  function type(job: FakeJob, { to, offset, text, notices, now, repeat }: Delivery): void {
     const agent = jobs.get(to);
     const hasMovedOn = agent?.lines
       .slice(offset)
@@ -102,11 +143,12 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
       job.end(DELIVERY.notTyped);
       return;
     }
+    if (agent.isFrozen) return;
     const words = "message" in text ? text.message : "literal" in text ? "continue" : String(Object.keys(text)[0]);
-    session.typed.push({ text: words, notices, at: Date.now() });
+    session.typed.push({ text: words, notices, repeat, at: Date.now() });
     if (!now && !words.startsWith("/")) {
       agent.say("turn-start");
-      if (script.onTurn) script.onTurn(agent, words, session);
+      if (script.onTurn) script.onTurn(agent, words, host);
       else agent.say("turn-end");
     }
     job.end(DELIVERY.done);
@@ -116,30 +158,39 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
     jobs.get(key)?.report ?? { key, state: { is: "refused" }, offset: 0, status: NO_STATUS };
 
   const activities: SessionActivities = {
-    openSandbox: async () => ({ identity: "sandbox", host: "host", freshToken: randomUUID() }),
-    async endBoot(_, job) {
-      session.loseBoot();
+    async openSandbox({ boot }) {
+      if (endedBoots.has(boot)) return null;
+      jobsOfBoot.set(boot, jobsOfBoot.get(boot) ?? []);
+      return { identity: "sandbox", host: "host", freshToken: randomUUID() };
+    },
+    async endBoot({ boot }, job) {
+      endBoot(boot);
       return job === null ? null : reportOf(job);
     },
     destroySandbox: async () => session.loseBoot(),
-    runStep: async (_, key, step) => start(key, (job) => (script.onStep ? script.onStep(job, step) : job.end(0))),
-    async launch(_, key, { resume, token }) {
-      const report = start(key, (job) => {
+    runStep: async (sandbox, key, step) =>
+      start(sandbox, key, (job) => {
+        session.steps.push({ name: step, job });
+        if (script.onStep) script.onStep(job, step);
+        else job.end(0);
+      }),
+    async launch(sandbox, key, { resume, token }) {
+      const report = start(sandbox, key, (job) => {
         session.launches.push({ job, resume, token, at: Date.now() });
         job.say({ event: "conversation", id: token });
-        if (script.onLaunch) script.onLaunch(job, session);
+        if (script.onLaunch) script.onLaunch(job, host);
         else job.say("ready");
       });
       return { ...report, leftOut: [] };
     },
-    deliver: async (_, key, delivery) => start(key, (job) => type(job, delivery)),
-    pressKeys: async (_, key, { purpose }) =>
-      start(key, (job) => {
+    deliver: async (sandbox, key, delivery) => start(sandbox, key, (job) => type(job, delivery)),
+    pressKeys: async (sandbox, key, { purpose }) =>
+      start(sandbox, key, (job) => {
         if (script.onKeys) script.onKeys(session.agent, purpose);
         else session.agent.say({ event: "turn-end", interrupted: true });
         job.end(0);
       }),
-    runCheck: async (_, key) => start(key, (job) => (script.onCheck ? script.onCheck(job) : job.end(0))),
+    runCheck: async (sandbox, key) => start(sandbox, key, (job) => (script.onCheck ? script.onCheck(job) : job.end(0))),
     killJob: async (_, key) => jobs.get(key)?.end(137),
     async readTurns(_, job, from, upTo) {
       const ends: TurnEnd[] = [];
@@ -174,11 +225,14 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
       snapshot: { number, at: new Date().toISOString(), digest: "" },
     }),
     restoreSnapshot: async () => true,
-    hasVisitors: async () => false,
-    nextTime: async (_, after) => after + 1000,
+    hasVisitors: async () => session.hasVisitors,
+    nextTime: async (_, after) => after + 3_600_000,
     async record(events) {
-      session.events.push(...events.filter(({ seq }) => seq > session.events.length));
+      const last = session.events.at(-1)?.seq ?? 0;
+      session.events.push(...events.filter(({ seq }) => seq > last));
     },
+    ...script.activities,
   };
-  return Object.assign(session, { activities });
+  const host = Object.assign(session, { activities });
+  return host;
 }

@@ -2,27 +2,53 @@
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { activityInfo } from "@temporalio/activity";
+import { setImmediate } from "node:timers/promises";
+import { Context } from "@temporalio/activity";
 import { Client, Connection } from "@temporalio/client";
-import { DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import type { google, temporal } from "@temporalio/proto";
+import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
 import { afterAll, beforeAll, expect } from "vitest";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import { durable } from "../../worker/durable-activities.ts";
 import { freePort } from "../../worker/supervise/free-port.ts";
 import type { Choice } from "../../workflows/contract/decisions.ts";
+import type { JobReport } from "../../workflows/contract/jobs.ts";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
-import type { Plan } from "../../workflows/contract/plan.ts";
-import { type RunActivities, type RunInput, repoWorkflowId, runWorkflowId } from "../../workflows/contract/runs.ts";
+import type { Plan, StepPlan } from "../../workflows/contract/plan.ts";
+import {
+  type RunActivities,
+  type RunEnding,
+  type RunInput,
+  repoWorkflowId,
+  runWorkflowId,
+} from "../../workflows/contract/runs.ts";
 import type { Gate, RepoEnding, RepoWait, ScanActivities } from "../../workflows/contract/scans.ts";
 import { type MessageRef, type SessionView, SIGNALS, VIEW_MEMO } from "../../workflows/contract/session.ts";
-import { firstView, seatStart } from "../../workflows/seat/input.ts";
-import { fakeSession, type Script } from "./fake-host.ts";
+import { firstView, type SeatInput, type SeatStart, seatStart } from "../../workflows/seat/input.ts";
+import { type ActivityName, type FakeSession, fakeSession, type Hooks, type Script } from "./fake-host.ts";
 import { eventually } from "./fleet.ts";
 
-const TASK_QUEUE = "faked";
-const SETTINGS = ["history.transferProcessorMaxPollRPS=1000", "frontend.enableServerVersionCheck=false"];
+export const HOUR = 3_600_000;
+export const inMs = (ms: number): string => new Date(Date.now() + ms).toISOString();
 
+const TASK_QUEUE = "faked";
+/** A timer of this length or more is a long wait: a test looks at when it is due, and does not sit it out. */
+const LONG_WAIT_MS = 5000;
+
+const SETTINGS = [
+  "frontend.enableServerVersionCheck=false",
+  "system.enableActivityEagerExecution=true",
+  "history.transferProcessorMaxPollRPS=1000",
+  // By default a timer fires no sooner than a second after it was set, and a history lasts at least as long.
+  "history.timerProcessorMaxPollRPS=1000",
+  'history.timerProcessorMaxTimeShift="20ms"',
+  'history.workflowIdReuseMinimalInterval="0s"',
+];
+/** Each new view costs the server a write to its list of workflows. These let that list lag, where no test reads it. */
+const WITHOUT_LISTS = ["history.visibilityProcessorMaxPollRPS=1", "history.visibilityTaskBatchSize=1"];
+
+/** Only the limits are short that cannot cut in ahead of a slow machine. A test shortens any other for itself. */
 const PLAN: Plan = {
   config: "config",
   definition: "definition",
@@ -40,7 +66,7 @@ const PLAN: Plan = {
   restart: "on-failure",
   emitConfig: false,
   whenUnresumable: "ask",
-  limits: { firstPauseMs: 200, longestPauseMs: 800, afterResetMs: 100, dialogMs: 300, interruptMs: 500 },
+  limits: { firstPauseMs: 200, longestPauseMs: 800, afterResetMs: 100, dialogMs: 300, interruptMs: HOUR },
 };
 
 export const planWith = ({ agent, limits, ...keys }: PlanKeys = {}): Plan => ({
@@ -50,63 +76,154 @@ export const planWith = ({ agent, limits, ...keys }: PlanKeys = {}): Plan => ({
   limits: { ...PLAN.limits, ...limits },
 });
 
-type PlanKeys = Partial<Omit<Plan, "agent">> & { agent?: Partial<Plan["agent"]> };
+export type PlanKeys = Partial<Omit<Plan, "agent">> & { agent?: Partial<Plan["agent"]> };
 
-/** A server and a worker for the tests of one file: call it outside any test. `settings` are the server's. */
-export function workflowLayer(...settings: string[]) {
-  /** The activities of each workflow, by its id. A test may replace any of them. */
-  const hosts = new Map<string, object>();
+export const PLAIN_COMMAND: PlanKeys["agent"] = {
+  name: null,
+  conversation: "none",
+  reportsReady: false,
+  reportsConversation: false,
+  reportsTurns: false,
+};
+
+/** For a heartbeat whose times the fake `nextTime` gives. */
+export const CALENDAR = { fields: [], timezone: "UTC" };
+
+export const step = (name: string, keys: Partial<StepPlan> = {}): StepPlan => ({
+  name,
+  digest: name,
+  required: false,
+  once: "sandbox",
+  retryInterrupted: true,
+  timeoutMs: HOUR,
+  background: false,
+  needs: [],
+  isCallback: false,
+  ...keys,
+});
+
+/** Tries often, so it is for a check that asks no server, such as one of what a fake host has seen. */
+export const soon = <T>(check: () => T): Promise<T> => eventually(check, 25);
+
+/** A server and a worker for the tests of one file: call it outside any test. Gives the means to get their client. */
+export function temporalWith(settings: string[], workerOptions: () => Promise<WorkerOptions>): () => Client {
   let client: Client;
-  let stop: () => Promise<void>;
+  const cleanups: (() => Promise<unknown>)[] = [];
 
   beforeAll(async () => {
     const port = await freePort();
     const address = `127.0.0.1:${port}`;
     const flags = [...SETTINGS, ...settings].flatMap((setting) => ["--dynamic-config-value", setting]);
     const args = ["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", String(port), ...flags];
-    const server = spawn(await ensureProgram("temporal"), args, { stdio: "ignore" });
-    client = new Client({ connection: Connection.lazy({ address }) });
-    await waitUntil(() => client.workflow.count().catch(() => undefined));
+    // On one thread, and with fewer garbage collections, the server does the same work in less processor time.
+    const env = { ...process.env, GOMAXPROCS: "1", GOGC: "400" };
+    const server = spawn(await ensureProgram("temporal"), args, { stdio: "ignore", env });
+    const exited = once(server, "exit");
+    cleanups.push(async () => server.kill("SIGKILL") && exited);
 
-    const names = Object.keys({
-      ...fakeSession("", {}, () => {}).activities,
-      ...scanActivities({}),
-      ...runActivities([], 0),
-    });
-    const call =
-      (name: string) =>
-      async (...args: unknown[]) =>
-        Reflect.get(hosts.get(activityInfo().workflowExecution?.workflowId ?? "") ?? {}, name)(...args);
     Runtime.install({ logger: new DefaultLogger("ERROR") });
-    const connection = await NativeConnection.connect({ address });
-    const worker = await Worker.create({
-      connection,
-      taskQueue: TASK_QUEUE,
-      workflowBundle: { codePath: "dist/workflows.js" },
-      activities: durable(Object.fromEntries(names.map((name) => [name, call(name)]))),
-      shutdownForceTime: 1000,
+    const options = await workerOptions();
+    // gRPC would wait a second or more after each refusal, while the server starts.
+    const channelArgs = { "grpc.initial_reconnect_backoff_ms": 100, "grpc.max_reconnect_backoff_ms": 100 };
+    client = new Client({ connection: Connection.lazy({ address, channelArgs }) });
+    cleanups.push(() => client.connection.close());
+    await waitUntil(() => {
+      if (server.exitCode !== null) throw new Error(`The Temporal server exited with code ${server.exitCode}.`);
+      return client.workflow.count().catch(() => undefined);
     });
+
+    const connection = await NativeConnection.connect({ address });
+    cleanups.push(() => connection.close());
+    const worker = await Worker.create({ connection, maxHeartbeatThrottleInterval: "800ms", ...options });
     const running = worker.run();
-    stop = async () => {
+    cleanups.push(() => {
       worker.shutdown();
-      await running.catch(() => {});
-      await Promise.all([connection.close(), client.connection.close()]);
-      server.kill("SIGKILL");
-      await once(server, "exit");
-    };
+      return running;
+    });
   });
-  afterAll(() => stop());
+  afterAll(async () => {
+    for (const cleanup of cleanups.reverse()) await cleanup();
+  });
+  return () => client;
+}
+
+/** The timers of this history that have neither fired nor been cancelled. */
+function openTimers({ events }: temporal.api.history.v1.IHistory): { startedAt: number; ms: number }[] {
+  const timers = new Map<unknown, { startedAt: number; ms: number }>();
+  for (const { eventTime, timerStartedEventAttributes: started, ...event } of events ?? []) {
+    if (started) timers.set(started.timerId, { startedAt: msOf(eventTime), ms: msOf(started.startToFireTimeout) });
+    timers.delete((event.timerFiredEventAttributes ?? event.timerCanceledEventAttributes)?.timerId);
+  }
+  return [...timers.values()];
+}
+
+const msOf = (time?: google.protobuf.ITimestamp | null): number =>
+  Number(time?.seconds ?? 0) * 1000 + (time?.nanos ?? 0) / 1e6;
+
+/** What the worker has for one workflow. A test may replace any of its activities. */
+interface FakeHost {
+  activities: object;
+  script: { before?: Hooks };
+  /** The name of the activity, for each attempt. */
+  calls: ActivityName[];
+}
+
+export type Layer = ReturnType<typeof workflowLayer>;
+export type Seat = Awaited<ReturnType<Layer["startSeat"]>>;
+
+/** The built workflows, with fake hosts, for the tests of one file: call it outside any test. */
+export function workflowLayer(...settings: string[]) {
+  const hosts = new Map<string | undefined, FakeHost>();
+
+  const dispatch =
+    (name: ActivityName) =>
+    (...args: unknown[]) => {
+      const { info, cancelled } = Context.current();
+      const host = hosts.get(info.workflowExecution?.workflowId) ?? expect.unreachable("The workflow has no host.");
+      host.calls.push(name);
+      const attempt = async () => {
+        await host.script.before?.[name]?.();
+        return Reflect.get(host.activities, name)(...args);
+      };
+      // Or one that a test still holds up would keep the worker from stopping.
+      return Promise.race([attempt(), cancelled]);
+    };
+  const client = temporalWith([...WITHOUT_LISTS, ...settings], async () => ({
+    taskQueue: TASK_QUEUE,
+    workflowBundle: { codePath: "dist/workflows.js" },
+    activities: durable(
+      Object.fromEntries(
+        Object.values(ACTIVITIES)
+          .flat()
+          .map((name) => [name, dispatch(name)]),
+      ),
+    ),
+  }));
 
   /** A fake session, and the means to watch and steer its workflow. */
   function sessionAt(workflowId: string, sessionId: string, name: string, script: Script) {
-    const handle = client.workflow.getHandle(workflowId);
-    // As the watcher's, a signal may come too late for its workflow.
-    const session = fakeSession(
-      name,
-      script,
-      (report) => void handle.signal(SIGNALS.job, { sessionId, report }).catch(() => {}),
-    );
-    hosts.set(workflowId, session.activities);
+    const handle = client().workflow.getHandle(workflowId);
+    const untold = new Map<string, JobReport>();
+    let telling: Promise<void> | undefined;
+    let reports = 0;
+
+    // As the watcher does, it tells only a job's newest state, and may come too late for the workflow.
+    async function tellAll(): Promise<void> {
+      await setImmediate();
+      for (const [key, report] of untold) {
+        untold.delete(key);
+        await handle.signal(SIGNALS.job, { sessionId, report }).catch(() => {});
+      }
+      telling = undefined;
+    }
+    const session = fakeSession(name, script, (report) => {
+      reports++;
+      untold.set(report.key, report);
+      telling ??= tellAll();
+    });
+    const calls: ActivityName[] = [];
+    hosts.set(workflowId, Object.assign(session, { calls }));
+
     const view = async () => (await handle.describe()).memo?.[VIEW_MEMO] as SessionView;
     const until = (fields: object): Promise<SessionView> =>
       eventually(async () => {
@@ -115,57 +232,96 @@ export function workflowLayer(...settings: string[]) {
         return seen;
       });
     const eventsOf = (...types: string[]) => session.events.filter(({ type }) => types.includes(type));
+    const countOf = (activity: ActivityName) => calls.filter((each) => each === activity).length;
 
     return Object.assign(session, {
       handle,
       sessionId,
+      calls,
+      countOf,
       view,
       until,
       eventsOf,
+      /** Waits until the activity has been called at least this often. */
+      called: (activity: ActivityName, count = 1) =>
+        soon(() => expect(countOf(activity), activity).toBeGreaterThanOrEqual(count)),
       /** Waits until there are this many events of the type, and gives them. */
       emitted: (type: string, count = 1) =>
-        eventually(() => {
+        soon(() => {
           expect(eventsOf(type)).toHaveLength(count);
           return eventsOf(type);
         }),
+      /**
+       * Waits until the workflow does nothing more by itself, short of a long wait. So a test shows that something does
+       * not happen. Gives the view, and when each long wait ends.
+       */
+      settled: () =>
+        eventually(async () => {
+          const reportsBefore = reports;
+          await telling;
+          const { raw, historyLength, memo } = await handle.describe();
+          if (raw.pendingWorkflowTask || raw.pendingActivities?.length) throw new Error(`${name} has work in hand.`);
+          const history = await handle.fetchHistory();
+          if (reports > reportsBefore || history.events?.length !== historyLength) throw new Error(`${name} has news.`);
+          const timers = openTimers(history);
+          if (timers.some(({ ms }) => ms < LONG_WAIT_MS)) throw new Error(`${name} is in a short wait.`);
+          return { ...(memo?.[VIEW_MEMO] as SessionView), waits: timers.map(({ startedAt, ms }) => startedAt + ms) };
+        }),
+      /** A wait that was carried into a new history has less than its whole length left. */
+      shortestTimerMs: async () => Math.min(...openTimers(await handle.fetchHistory()).map(({ ms }) => ms)),
       /** Waits for a decision with this reason, and answers it. */
       async decide(reason: string, choice: Choice) {
         const { decision } = await until({ decision: { reason } });
         await handle.signal(SIGNALS.decide, { decision: decision?.id, choice });
-        await eventually(async () => expect((await view()).decision?.id).not.toBe(decision?.id)).catch(
-          async (error) => {
-            if ((await handle.describe()).status.name === "RUNNING") throw error;
-          },
-        );
+        await eventually(async () => {
+          const { status, memo } = await handle.describe();
+          if (status.name === "RUNNING") expect(memo?.[VIEW_MEMO]).not.toHaveProperty("decision.id", decision?.id);
+        });
         return decision;
       },
     });
   }
 
-  /** Starts a seat. It is not waited for. */
-  async function startSeat(keys: PlanKeys = {}, script: Script = {}) {
+  /** Starts a seat. It is not waited for. `inputOf` may give it another argument than that of a first `up`. */
+  async function startSeat(
+    keys: PlanKeys = {},
+    script: Script = {},
+    inputOf: (start: SeatStart, host: FakeSession) => SeatInput = (start) => start,
+  ) {
     const identity = { sessionId: randomUUID(), fleet: randomUUID(), name: "a", hostQueue: TASK_QUEUE };
     const workflowId = seatWorkflowId(identity.fleet, identity.name);
     const seat = sessionAt(workflowId, identity.sessionId, identity.name, script);
-    const input = seatStart({ id: "first", identity, plan: planWith(keys) });
+    const plan = planWith(keys);
+    const input = inputOf(seatStart({ id: "first", identity, plan }), seat);
     const memo = { [VIEW_MEMO]: firstView(input) };
-    await client.workflow.start("seat", { workflowId, taskQueue: TASK_QUEUE, args: [input], memo });
+    await client().workflow.start("seat", { workflowId, taskQueue: TASK_QUEUE, args: [input], memo });
 
     async function order(fields: object): Promise<SessionView> {
       const id = randomUUID();
       await seat.handle.signal(SIGNALS.order, { id, ...fields });
       return seat.until({ obeyed: expect.arrayContaining([id]) });
     }
+    const upOrder = { do: "up", identity, plan, restart: false, rerunSetup: false };
     return Object.assign(seat, {
+      upOrder,
       /** Each message's id is its text too. */
       async send(texts: string | string[], how: Partial<MessageRef> = {}) {
         for (const id of [texts].flat()) {
           await seat.handle.signal(SIGNALS.message, { id, label: id, command: id.startsWith("/"), ...how });
         }
       },
-      up: (how: { restart?: boolean; rerunSetup?: boolean; plan?: Plan } = {}) =>
-        order({ do: "up", identity, plan: input.plan, restart: false, rerunSetup: false, ...how }),
+      up: (how: { restart?: boolean; rerunSetup?: boolean; plan?: Plan } = {}) => order({ ...upOrder, ...how }),
       down: () => order({ do: "down" }),
+      async rm() {
+        await seat.handle.signal(SIGNALS.order, { id: randomUUID(), do: "rm" });
+        await seat.handle.result();
+      },
+      /** Asks for a new history, and waits until it has begun. */
+      async rollOver() {
+        const { runId } = await seat.handle.describe();
+        await seat.handle.signal(SIGNALS.rollOver, { sessionId: identity.sessionId });
+        await eventually(async () => expect((await seat.handle.describe()).runId).not.toBe(runId));
+      },
       async interrupt() {
         const id = randomUUID();
         await seat.handle.signal(SIGNALS.interrupt, { id, sessionId: identity.sessionId });
@@ -180,7 +336,7 @@ export function workflowLayer(...settings: string[]) {
   /** Starts a run over one repository for each script. An agent that has no `onLaunch` succeeds at once. */
   async function startRun(
     scripts: Record<string, Script>,
-    { window = 1, gate, ...keys }: PlanKeys & { window?: number; gate?: Gate } = {},
+    { window = 1, gate, progress, before, ...keys }: PlanKeys & RunKeys = {},
   ) {
     const [fleet, runId, names] = [randomUUID(), "run", Object.keys(scripts)];
     const results: Results = {};
@@ -191,18 +347,25 @@ export function workflowLayer(...settings: string[]) {
           onLaunch: (agent) => agent.end(0),
           ...scripts[name],
         });
-        Object.assign(repo.activities, scanActivities(results));
+        Object.assign(repo.activities, scanActivities(results), repo.script.activities);
         return [name, repo];
       }),
     );
-    const workflowId = runWorkflowId(fleet, "audit", runId);
-    hosts.set(
-      workflowId,
-      runActivities(names, window, results, (name) => repos[name]?.handle.describe()),
-    );
-    const input: RunInput = { fleet, scan: "audit", runId, gate, plan: planWith(keys) };
+
+    async function start(runId: string, { progress, before }: Pick<RunKeys, "progress" | "before">) {
+      const workflowId = runWorkflowId(fleet, "audit", runId);
+      /** What the run has recorded of its own end. */
+      const endings: RunEnding[] = [];
+      const activities = runActivities(names, window, results, endings, (name) => repos[name]?.handle.describe());
+      hosts.set(workflowId, { activities, script: { before }, calls: [] });
+      const input: RunInput = { fleet, scan: "audit", runId, gate, progress, plan: planWith(keys) };
+      const handle = await client().workflow.start("run", { workflowId, taskQueue: TASK_QUEUE, args: [input] });
+      return { handle, endings };
+    }
     return {
-      handle: await client.workflow.start("run", { workflowId, taskQueue: TASK_QUEUE, args: [input] }),
+      ...(await start(runId, { progress, before })),
+      /** Starts a second run over the same repositories. Only the first one's sessions hear from their jobs. */
+      again: (how: Pick<RunKeys, "progress" | "before">) => start("again", how),
       repo: (name: string) => repos[name] ?? expect.unreachable(`There is no repository ${name}.`),
       results,
       outcomes: () => names.map((name) => results[name]?.outcome ?? "pending"),
@@ -212,7 +375,15 @@ export function workflowLayer(...settings: string[]) {
   return { startSeat, startRun };
 }
 
-type Results = Record<string, RepoEnding & RepoWait>;
+interface RunKeys extends Pick<RunInput, "progress"> {
+  window?: number;
+  gate?: Gate;
+  /** For the run's own activities. */
+  before?: Hooks;
+}
+
+/** By the repository's name. `reportOf` is the job whose findings were kept. */
+type Results = Record<string, RepoEnding & RepoWait & { reportOf?: string }>;
 
 function scanActivities(results: Results): ScanActivities {
   function record(name: string, result: Results[string]): RepoEnding {
@@ -224,8 +395,8 @@ function scanActivities(results: Results): ScanActivities {
       record(repo.name, { outcome: "running", error: null });
       return { commit: "commit", env: {} };
     },
-    keepFindings: async ({ repo, exitCode }) =>
-      record(repo.name, { outcome: exitCode === 0 ? "scanned" : "failed", error: null }),
+    keepFindings: async ({ repo, exitCode, job }) =>
+      record(repo.name, { outcome: exitCode === 0 ? "scanned" : "failed", error: null, reportOf: job }),
     recordUsage: async () => {},
     recordOutcome: async ({ repo, outcome, error, waiting, pausesRun }) =>
       void record(repo.name, { outcome, error, waiting, pausesRun }),
@@ -236,13 +407,14 @@ function runActivities(
   names: string[],
   window: number,
   results: Results = {},
+  endings: RunEnding[] = [],
   describe?: (name: string) => Promise<{ status: { name: string } }> | undefined,
 ): RunActivities {
   return {
     openRun: async () => ({ total: names.length, window }),
     skipUnchanged: async ({ runId, indexes, gate }) =>
       indexes.map((index) => ({ runId, index, name: names[index] ?? "", key: names[index] ?? "", gate })),
-    noteIfParked: async () => false,
+    noteIfParked: async ({ repo }) => results[repo.name]?.outcome === "awaiting-decision",
     noteIfOverBudget: async () => false,
     async recordBreak({ repo, ...ending }) {
       if (results[repo.name]?.outcome === "running") results[repo.name] = ending;
@@ -255,8 +427,17 @@ function runActivities(
           if (outcome === "awaiting-decision" && !pausesRun) return { repo, parked: true };
         }
         throw new Error("No slot is free.");
-      }, 100),
-    closeRun: async () => {},
+      }),
+    closeRun: async ({ state, error }) => void endings.push({ state, error }),
     applyRetention: async () => {},
   };
 }
+
+const namesOf = (activities: object) => Object.keys(activities) as ActivityName[];
+
+/** The types see to it that the fakes lack none. */
+export const ACTIVITIES = {
+  session: namesOf(fakeSession("", {}, () => {}).activities),
+  scan: namesOf(scanActivities({})),
+  run: namesOf(runActivities([], 0)),
+};

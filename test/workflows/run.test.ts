@@ -1,18 +1,13 @@
-import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes, randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { Client, Connection, type WorkflowHandle } from "@temporalio/client";
-import { ApplicationFailure } from "@temporalio/common";
-import { bundleWorkflowCode, DefaultLogger, NativeConnection, Runtime, Worker } from "@temporalio/worker";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import type { WorkflowHandle } from "@temporalio/client";
+import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
+import { afterAll, expect, test } from "vitest";
 import { locateHome } from "../../activities/host/home.ts";
 import { type Host, sharedQueue } from "../../activities/host/host.ts";
-import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { createSealer } from "../../activities/host/sealer.ts";
-import { waitUntil } from "../../activities/host/wait-until.ts";
 import { loadRepoList, loadRun } from "../../activities/runs/run-records.ts";
 import { scanActivities } from "../../activities/scan-activities.ts";
 import { folderStore } from "../../activities/store/folder-store.ts";
@@ -25,61 +20,27 @@ import { getRun, listRuns, waitForRun } from "../../client/scans/runs.ts";
 import { schedules } from "../../client/scans/schedule-status.ts";
 import { pauseSchedules, reconcileSchedules } from "../../client/scans/schedules.ts";
 import { startRun } from "../../client/scans/start-run.ts";
-import { freePort } from "../../worker/supervise/free-port.ts";
+import { durable } from "../../worker/durable-activities.ts";
 import type { Fleet, ScanConfig } from "../../workflows/contract/config.ts";
-import { messageOf } from "../../workflows/contract/errors.ts";
 import { scanWorkflowId, scheduleId } from "../../workflows/contract/names.ts";
 import { scanConfig } from "../support/repositories.ts";
+import { temporalWith } from "../support/workflow-layer.ts";
 
 // The real server, run workflow and activities, with sessions that a test can hold, park and break.
 
 const home = locateHome(mkdtempSync(join(tmpdir(), "holdfast-")));
 const host: Host = { home, store: folderStore(home.store), sealer: createSealer(randomBytes(32)) };
-const link: Link = { host, use: (work) => work(client), close: async () => {} };
-let client: Client;
-let server: ChildProcess;
-let stopWorker: (() => Promise<void>) | undefined;
+afterAll(() => rmSync(home.root, { recursive: true }));
 
-beforeAll(async () => {
-  const port = await freePort();
-  const address = `127.0.0.1:${port}`;
-  const settings = ["limit.historyCount.suggestContinueAsNew=100", "history.transferProcessorMaxPollRPS=1000"];
-  const flags = [...settings, "frontend.enableServerVersionCheck=false"].flatMap((s) => ["--dynamic-config-value", s]);
-  const args = ["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", String(port), ...flags];
-  server = spawn(await ensureProgram("temporal"), args, { stdio: "ignore" });
-  const logger = new DefaultLogger("ERROR");
-  Runtime.install({ logger });
-  const workflowBundle = await bundleWorkflowCode({ workflowsPath: resolve("test/fixtures/run-workflows.ts"), logger });
-  client = new Client({ connection: Connection.lazy({ address }) });
-  await waitUntil(() => client.workflow.count().catch(() => undefined));
-
-  const activities = scanActivities(host);
-  const connection = await NativeConnection.connect({ address });
-  const worker = await Worker.create({
-    connection,
-    workflowBundle,
-    taskQueue: sharedQueue(host.sealer),
-    activities: {
-      ...activities,
-      openRun: (run: Parameters<typeof activities.openRun>[0]) =>
-        activities.openRun(run).catch((error) => Promise.reject(ApplicationFailure.nonRetryable(messageOf(error)))),
-    },
-  });
-  const running = worker.run();
-  stopWorker = async () => {
-    worker.shutdown();
-    await running;
-    await connection.close();
-  };
-});
-
-afterAll(async () => {
-  await stopWorker?.();
-  await client.connection.close();
-  server.kill("SIGKILL");
-  await once(server, "exit");
-  rmSync(home.root, { recursive: true });
-});
+const client = temporalWith(["limit.historyCount.suggestContinueAsNew=100"], async () => ({
+  taskQueue: sharedQueue(host.sealer),
+  workflowBundle: await bundleWorkflowCode({
+    workflowsPath: resolve("test/fixtures/run-workflows.ts"),
+    logger: new DefaultLogger("ERROR"),
+  }),
+  activities: durable(scanActivities(host)),
+}));
+const link: Link = { host, use: (work) => work(client()), close: async () => {} };
 
 const scanOf = (names: string[], overrides: Partial<ScanConfig> = {}): ScanConfig =>
   scanConfig({ fleet: randomUUID(), repos: names.map((name) => ({ url: `/src/${name}` })), ...overrides });
@@ -88,10 +49,10 @@ const outcomes = async (runId: string): Promise<string[]> =>
   (await getRun(link, runId)).repos.map(({ outcome }) => outcome);
 
 const workflowOf = async (runId: string): Promise<WorkflowHandle> =>
-  client.workflow.getHandle((await loadRun(host.store, runId))?.workflowId ?? "");
+  client().workflow.getHandle((await loadRun(host.store, runId))?.workflowId ?? "");
 
 async function sessionOf({ fleet, name }: ScanConfig, runId: string, index: number): Promise<WorkflowHandle> {
-  return client.workflow.getHandle(scanWorkflowId(fleet, name, (await loadRepoList(host, runId))[index]?.key ?? ""));
+  return client().workflow.getHandle(scanWorkflowId(fleet, name, (await loadRepoList(host, runId))[index]?.key ?? ""));
 }
 
 test("a free slot takes the next repository, and one that breaks stops no other", async () => {
@@ -135,7 +96,7 @@ test("a repository that is decided after its run has ended is counted anew, by i
     scans: [config],
     warnings: [],
   });
-  await client.schedule.getHandle(scheduleId(config.fleet, config.name)).trigger();
+  await client().schedule.getHandle(scheduleId(config.fleet, config.name)).trigger();
   const context = { ...createContext({ fleet: config.fleet }), link: async () => link };
   const lastRun = async () => (await schedules(context))[0]?.lastRun;
   await expect.poll(lastRun).toMatchObject({ outcomes: { "awaiting-decision": 1, scanned: 1 } });
@@ -219,7 +180,7 @@ test("a schedule is created once, fires, pauses, goes on and is deleted", async 
   } as const;
   const config = scanOf(["a"], { schedule });
   const fleet: Fleet = { name: config.fleet, file: "/holdfast.yaml", seats: [], scans: [config], warnings: [] };
-  const handle = client.schedule.getHandle(scheduleId(fleet.name, config.name));
+  const handle = client().schedule.getHandle(scheduleId(fleet.name, config.name));
   await Promise.all([reconcileSchedules(link, fleet), reconcileSchedules(link, fleet)]);
   const finished = async () => (await listRuns(link, fleet.name)).filter(({ state }) => state === "finished").length;
   await expect.poll(finished).toBeGreaterThan(1);

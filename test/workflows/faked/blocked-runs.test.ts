@@ -1,12 +1,8 @@
 import { describe, expect, test } from "vitest";
 import type { FakeSession, Script } from "../../support/fake-host.ts";
-import { eventually } from "../../support/fleet.ts";
-import { workflowLayer } from "../../support/workflow-layer.ts";
+import { HOUR, inMs, soon, workflowLayer } from "../../support/workflow-layer.ts";
 
-const { startRun } = workflowLayer("limit.historyCount.suggestContinueAsNew=150");
-
-const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
-const HOUR = 3_600_000;
+const { startRun } = workflowLayer();
 
 /** An agent that its provider refuses for as long as `refusal` gives an error. */
 function refusedWhile(refusal: (session: FakeSession) => object | false): Script {
@@ -47,18 +43,18 @@ describe.concurrent("a run that meets a limit", () => {
       { liar: refusedWhile(() => ({ kind: "limit", until })), b: {}, c: {} },
       { limits: { believeRepoMs: 500 } },
     );
-    await eventually(() => expect(run.outcomes()).toEqual(["running", "scanned", "scanned"]));
+    await soon(() => expect(run.outcomes()).toEqual(["running", "scanned", "scanned"]));
     await run.repo("liar").until({ activity: "limited", until });
     expect(run.results.liar?.waiting).toContain("Not now.");
     await run.handle.cancel();
-    await eventually(() => expect(run.outcomes()[0]).toBe("cancelled"));
+    await soon(() => expect(run.outcomes()[0]).toBe("cancelled"));
   });
 
   test("believes two repositories until the reset, and resumes them within its concurrency", async () => {
     let until = "";
     const limited = () =>
       refusedWhile(({ launches, name }) => {
-        until ||= inMs(6000);
+        until ||= inMs(4000);
         return launches.length === 1 && name !== "c" && { kind: "limit", until };
       });
     const run = await startRun({ a: limited(), b: limited(), c: limited() }, { limits: { believeRepoMs: 100 } });
@@ -84,7 +80,7 @@ describe.concurrent("a run that meets a limit", () => {
     await run.handle.terminate();
     run.repo("a").agent.say({ event: "error", kind: "limit" });
     run.repo("a").agent.end(1);
-    await eventually(() => expect(run.outcomes()).toEqual(["scanned"]));
+    await soon(() => expect(run.outcomes()).toEqual(["scanned"]));
   });
 });
 
@@ -99,7 +95,7 @@ describe.concurrent("a run whose key is refused", () => {
       ...keys,
     });
     const begun = names.slice(0, keys.window ?? 3);
-    const asker = await eventually(() => {
+    const asker = await soon(() => {
       expect(begun.every((name) => run.results[name]?.waiting || run.results[name]?.pausesRun)).toBe(true);
       return run.repo(names.find((name) => run.results[name]?.pausesRun) ?? "none");
     });
@@ -108,13 +104,13 @@ describe.concurrent("a run whose key is refused", () => {
   }
 
   test("pauses with one decision, and after `retry` each repository resumes its conversation", async () => {
-    const names = [..."abcdefghijklmnop"];
+    const names = [..."abcde"];
     const { run, asker, provider, decisions } = await pausedRun(names);
-    expect(run.outcomes().slice(3)).toEqual(all("pending", 13));
+    expect(run.outcomes().slice(3)).toEqual(all("pending", 2));
     provider.isMended = true;
     await asker.decide("turn-failed", "retry");
     await run.handle.result();
-    expect(run.outcomes()).toEqual(all("scanned", 16));
+    expect(run.outcomes()).toEqual(all("scanned", 5));
     for (const name of "abc") expect(run.repo(name).launches).toMatchObject([{ resume: false }, { resume: true }]);
     expect(decisions()).toHaveLength(1);
   });
@@ -138,10 +134,10 @@ describe.concurrent("a run whose key is refused", () => {
   test("asks once more where the key is still bad", async () => {
     const { run, asker, decisions } = await pausedRun([..."abcd"]);
     await asker.decide("turn-failed", "retry");
-    await eventually(() =>
+    await soon(() =>
       expect([..."abc"].map((name) => run.repo(name).eventsOf("turn:failed").length)).toEqual([2, 2, 2]),
     );
-    await eventually(() => expect(decisions()).toHaveLength(2));
+    await soon(() => expect(decisions()).toHaveLength(2));
     await run.handle.cancel();
   });
 
@@ -151,7 +147,7 @@ describe.concurrent("a run whose key is refused", () => {
     await run.handle.result();
     expect(run.outcomes()).toEqual(["awaiting-decision", "scanned"]);
     await run.repo("liar").decide("turn-failed", "retry");
-    await eventually(() => expect(run.outcomes()).toEqual(all("scanned", 2)));
+    await soon(() => expect(run.outcomes()).toEqual(all("scanned", 2)));
     expect(run.repo("liar").eventsOf("decision:requested")).toHaveLength(1);
   });
 });

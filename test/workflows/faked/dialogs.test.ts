@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { SIGNALS } from "../../../workflows/contract/session.ts";
-import { eventually } from "../../support/fleet.ts";
-import { workflowLayer } from "../../support/workflow-layer.ts";
+import { HOUR, soon, workflowLayer } from "../../support/workflow-layer.ts";
 
 const { startSeat } = workflowLayer();
 
@@ -10,7 +9,7 @@ const settles = (id: string) => ({ event: "permission-end", id });
 const about = (id: string) => ({ decision: { reason: "permission", message: expect.stringContaining(`run ${id}`) } });
 
 async function seatThatAsks(ids: string[], keys: Parameters<typeof startSeat>[0] = {}) {
-  const limits = { dialogMs: 3_600_000, ...keys.limits };
+  const limits = { dialogMs: HOUR, ...keys.limits };
   const seat = await startSeat(
     { ...keys, limits },
     { onTurn: (agent, text) => agent.say(...(text === "go" ? ids.map(asks) : ["turn-end"])) },
@@ -28,7 +27,7 @@ describe.concurrent("a permission request", () => {
     await seat.decide("permission", "allow");
     expect((await seat.until(about("two"))).decision?.replaces).toBe(first.decision?.id);
     await seat.decide("permission", "deny");
-    await eventually(() =>
+    await soon(() =>
       expect(seat.answers).toMatchObject([
         { request: "one", isAllowed: true },
         { request: "two", isAllowed: false },
@@ -55,7 +54,7 @@ describe.concurrent("a permission request", () => {
     seat.loseBoot();
     await seat.until({ lastLaunch: "resumed", decision: { replaces: decision?.id } });
     await seat.decide("permission", "allow");
-    await eventually(() => expect(seat.answers).toEqual([{ job: seat.agent.key, request: "one", isAllowed: true }]));
+    await soon(() => expect(seat.answers).toEqual([{ job: seat.agent.key, request: "one", isAllowed: true }]));
     expect(seat.eventsOf("decision:withdrawn")).toMatchObject([{ decision: decision?.id }]);
   });
 
@@ -67,10 +66,9 @@ describe.concurrent("a permission request", () => {
   });
 
   test("keeps its decision through a roll-over and an `up`, and loses it to `down`", async () => {
-    const seat = await seatThatAsks(["one"], { limits: { historyEvents: 100 } });
+    const seat = await seatThatAsks(["one"]);
     const { decision } = await seat.until(about("one"));
-    const { runId } = await seat.handle.describe();
-    while ((await seat.handle.describe()).runId === runId) await seat.up();
+    await seat.rollOver();
     expect(await seat.up()).toMatchObject({ decision });
     expect(await seat.down()).toMatchObject({ state: "stopped", decision: null });
     expect(seat.eventsOf("decision:requested", "decision:withdrawn")).toHaveLength(2);
@@ -78,7 +76,7 @@ describe.concurrent("a permission request", () => {
 
   test("is denied by a `decision_timeout`, and never allowed", async () => {
     const seat = await seatThatAsks(["one"], { decisionTimeoutMs: 200 });
-    await eventually(() => expect(seat.answers).toMatchObject([{ isAllowed: false }]));
+    await soon(() => expect(seat.answers).toMatchObject([{ isAllowed: false }]));
   });
 
   test("that the app leaves open after its answer becomes a dialog like any other", async () => {

@@ -1,14 +1,13 @@
 import { describe, expect, test } from "vitest";
 import { SIGNALS } from "../../../workflows/contract/session.ts";
-import type { FakeJob, Script } from "../../support/fake-host.ts";
-import { eventually } from "../../support/fleet.ts";
-import { planWith, workflowLayer } from "../../support/workflow-layer.ts";
+import { type FakeJob, gate, type Script } from "../../support/fake-host.ts";
+import { HOUR, inMs, planWith, type Seat, soon, workflowLayer } from "../../support/workflow-layer.ts";
 
 const { startSeat } = workflowLayer();
 
-const inMs = (ms: number) => new Date(Date.now() + ms).toISOString();
-const HOUR = 3_600_000;
 const USAGE = { event: "usage", inputTokens: 100, outputTokens: 10, costUsd: 0.5 };
+/** For an agent that ignores its key. One that obeys may take any time on a loaded machine. */
+const IMPATIENT = { interruptMs: 100 };
 const works: Script = { onTurn: () => {} };
 
 /** Its first turns go as these say, and the later ones are completed. */
@@ -16,13 +15,12 @@ function atFirst(...turns: ((agent: FakeJob) => void)[]): Script {
   return { onTurn: (agent) => (turns.shift() ?? (() => agent.say("turn-end")))(agent) };
 }
 
-type Seat = Awaited<ReturnType<typeof startSeat>>;
 const completed = (seat: Seat) =>
   seat
     .eventsOf("turn:done")
     .filter(({ outcome }) => outcome === "completed")
     .flatMap(({ messages }) => messages);
-const answers = (seat: Seat, ids: string[]) => eventually(() => expect(completed(seat)).toEqual(ids));
+const answers = (seat: Seat, ids: string[]) => soon(() => expect(completed(seat)).toEqual(ids));
 
 describe.concurrent("a limit", () => {
   test("holds the queue until its reset, and the turn is then continued once", async () => {
@@ -30,7 +28,7 @@ describe.concurrent("a limit", () => {
     const seat = await startSeat(
       {},
       atFirst((agent) => {
-        until = inMs(3000);
+        until = inMs(1500);
         agent.say(USAGE);
         agent.fail("limit", { until });
       }),
@@ -49,32 +47,39 @@ describe.concurrent("a limit", () => {
   test("shows as `limited` through a crash and a roll-over, and `down` ends the wait", async () => {
     const until = inMs(HOUR);
     const seat = await startSeat(
-      { limits: { historyEvents: 60 } },
+      {},
       atFirst((agent) => agent.fail("limit", { until })),
     );
     await seat.send(["one", "two"]);
-    await seat.send("urgent", { now: true });
     await seat.until({ state: "running", activity: "limited", until, note: expect.stringContaining("says limit") });
+    await seat.send("urgent", { now: true });
     seat.loseBoot();
-    await seat.until({ state: "running", lastLaunch: "resumed", activity: "limited", until, queued: 2 });
-    expect((await seat.handle.describe()).raw.workflowExecutionInfo?.firstRunId).not.toBe(
-      (await seat.handle.describe()).runId,
-    );
+    await seat.until({ state: "running", lastLaunch: "resumed" });
+    await seat.rollOver();
+    const { waits, ...view } = await seat.settled();
+    expect(view).toMatchObject({ state: "running", activity: "limited", until, queued: 2 });
+    expect(waits).toEqual([expect.closeTo(Date.parse(until), -5)]);
 
     expect(await seat.down()).toMatchObject({ state: "stopped", activity: "unknown" });
     expect(seat.texts()).toHaveLength(1);
     await seat.up();
-    await eventually(() => expect(completed(seat).sort()).toEqual(["one", "two", "urgent"]));
+    await soon(() => expect(completed(seat).sort()).toEqual(["one", "two", "urgent"]));
     expect(seat.texts()).toHaveLength(4);
     expect(seat.texts()[1]).toBe("continue");
   });
 
   test("lets its seat be suspended, which no message ends, and wakes it at the reset", async () => {
+    // The wait ends only once the launch gap is known, so it lasts for as long as this test needs.
+    const reserveLaunch = gate();
     const seat = await startSeat(
       { suspendAfterMs: 100 },
-      atFirst((agent) => agent.fail("limit", { until: inMs(10_000) })),
+      { ...atFirst((agent) => agent.fail("limit", { until: inMs(500) })), before: { reserveLaunch } },
     );
-    await seat.send(["one", "two"]);
+    await seat.send("one");
+    await seat.until({ state: "suspended", activity: "limited" });
+    await seat.send("two");
+    await seat.until({ state: "suspended", queued: 1 });
+    reserveLaunch.open();
     await answers(seat, ["one", "two"]);
     expect(seat.texts()).toEqual(["one", "continue", "two"]);
     const types = seat
@@ -89,7 +94,7 @@ describe.concurrent("a limit", () => {
   });
 
   test("with no reset is tried again after pauses that grow, until it has lasted too long", async () => {
-    const seat = await startSeat({ limits: { longestWaitMs: 6000 } }, { onTurn: (agent) => agent.fail("unavailable") });
+    const seat = await startSeat({ limits: { longestWaitMs: 1500 } }, { onTurn: (agent) => agent.fail("unavailable") });
     await seat.send(["one", "two"]);
     const { decision } = await seat.until({ state: "awaiting-decision", queued: 1 });
     expect(decision).toMatchObject({
@@ -141,8 +146,8 @@ describe.concurrent("a limit", () => {
     );
     let freeAt = 0;
     seat.activities.reserveLaunch = async () => {
-      freeAt = Date.now() + 1500;
-      return 1500;
+      freeAt = Date.now() + 1000;
+      return 1000;
     };
     await seat.send("one");
     await answers(seat, ["one"]);
@@ -251,7 +256,7 @@ describe.concurrent("a turn that fails for another cause", () => {
     await seat.emitted("turn:failed", 2);
     seat.loseBoot();
     await seat.emitted("agent:exit");
-    expect(await seat.view()).toMatchObject({ decision, definition: "mended" });
+    expect(await seat.settled()).toMatchObject({ decision, definition: "mended" });
     expect(seat.launches).toHaveLength(1);
     expect(completed(seat)).toEqual([]);
     await seat.decide("turn-failed", "retry");
@@ -313,9 +318,9 @@ describe.concurrent("a running turn", () => {
     ["though it then reports a limit", (agent) => agent.fail("limit"), 1],
     ["by a restart, where it ignores its key", () => {}, 2],
   ])("is interrupted %s, and never continued", async ([, onKeys, launches]) => {
-    const seat = await startSeat({}, { ...atFirst(() => {}), onKeys });
+    const seat = await startSeat({ limits: launches > 1 ? IMPATIENT : {} }, { ...atFirst(() => {}), onKeys });
     await seat.send(["one", "two"]);
-    await seat.until({ activity: "working" });
+    await seat.until({ activity: "working", queued: 1 });
     expect(await seat.interrupt()).toBe("interrupted");
     await answers(seat, ["two"]);
     expect(seat.eventsOf("turn:done")[0]).toMatchObject({ outcome: "interrupted", messages: ["one"] });
@@ -325,7 +330,10 @@ describe.concurrent("a running turn", () => {
   });
 
   test("of an agent that cannot resume is not ended by force", async () => {
-    const seat = await startSeat({ agent: { conversation: "launch-only" } }, { ...works, onKeys: () => {} });
+    const seat = await startSeat(
+      { agent: { conversation: "launch-only" }, limits: IMPATIENT },
+      { ...works, onKeys: () => {} },
+    );
     await seat.send("one");
     await seat.until({ activity: "working" });
     expect(await seat.interrupt()).toBe("ignored");
@@ -357,8 +365,14 @@ describe.concurrent("a running turn", () => {
     ["is deaf", () => {}, "resumable"],
     ["is deaf and cannot resume", () => {}, "launch-only"],
   ])("past its `turn_timeout` is a decision, where the agent %s", async ([, onKeys, conversation]) => {
-    const seat = await startSeat({ turnTimeoutMs: 500, agent: { conversation } }, { ...works, onKeys });
+    const pressKeys = gate();
+    const seat = await startSeat(
+      { turnTimeoutMs: 200, agent: { conversation }, limits: onKeys ? IMPATIENT : {} },
+      { ...works, onKeys, before: { pressKeys } },
+    );
     await seat.send(["one", "two"]);
+    await seat.emitted("message:delivered");
+    pressKeys.open();
     await seat.until({
       decision: { reason: "turn-failed", message: expect.stringContaining("turn_timeout") },
       queued: 1,
@@ -368,12 +382,9 @@ describe.concurrent("a running turn", () => {
   });
 
   test("is not timed while a dialog waits for a person", async () => {
-    const seat = await startSeat(
-      { turnTimeoutMs: 1000, limits: { dialogMs: 2000 } },
-      { onTurn: (agent) => agent.say("needs-input") },
-    );
+    const seat = await startSeat({ turnTimeoutMs: 100 }, { onTurn: (agent) => agent.say("needs-input") });
     await seat.send("one");
-    await seat.until({ decision: { reason: "needs-input" } });
+    expect(await seat.settled()).toMatchObject({ decision: { reason: "needs-input" }, waits: [] });
     seat.agent.say("turn-start", "turn-end");
     await answers(seat, ["one"]);
   });
@@ -413,9 +424,9 @@ describe.concurrent("a queued message", () => {
     await seat.send("fix", { maxTurns: 3 });
     await seat.send("next");
     await seat.until({ note: expect.stringContaining("--until") });
-    await eventually(() => expect(checks).toHaveLength(1));
+    await soon(() => expect(checks).toHaveLength(1));
     seat.loseBoot();
-    await eventually(() => expect(checks).toHaveLength(2));
+    await soon(() => expect(checks).toHaveLength(2));
     expect(await seat.interrupt()).toBe("interrupted");
     await answers(seat, ["fix", "next"]);
     expect(seat.eventsOf("check:done")).toMatchObject([{ result: "cancelled" }]);
