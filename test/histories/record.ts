@@ -9,7 +9,6 @@ import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { openLink } from "../../client/engine/link.ts";
 import { connect, type Holdfast, type SessionStatus } from "../../client/index.ts";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
-import { LIMITS } from "../../workflows/contract/plan.ts";
 import { SIGNALS } from "../../workflows/contract/session.ts";
 import { agentSeat, presetFile } from "../support/presets.ts";
 import { signal } from "../support/processes.ts";
@@ -63,9 +62,9 @@ async function useLongLivedSeat(home: Home): Promise<void> {
   await link.use(async ({ workflow }) => {
     const seat = workflow.getHandle(seatWorkflowId("long", "a"));
     const { runId } = await seat.describe();
-    for (let count = 0; count < LIMITS.historyEvents && (await seat.describe()).runId === runId; count += 50) {
-      await Promise.all(Array.from({ length: 50 }, () => seat.signal(SIGNALS.job)));
-    }
+    await seat.signal(SIGNALS.rollOver, { sessionId });
+    const hasRolledOver = await waitUntil(async () => (await seat.describe()).runId !== runId, 180_000);
+    if (!hasRolledOver) throw new Error("The seat did not roll over.");
   });
   await holdfast.send("a", "And now?", { wait: true });
   await holdfast.rm(["a"]);

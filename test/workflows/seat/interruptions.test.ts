@@ -1,30 +1,16 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { seatWorkflowId } from "../../../workflows/contract/names.ts";
-import { LIMITS } from "../../../workflows/contract/plan.ts";
-import { SIGNALS } from "../../../workflows/contract/session.ts";
 import { eventually, type TestFleet, testHome } from "../../support/fleet.ts";
 import { agentSeat, presetFile } from "../../support/presets.ts";
 import { signal } from "../../support/processes.ts";
+import { rollOver } from "./roll-over.ts";
 
 const { fleet: newFleet, temporal } = testHome();
 
 /** Says that it has begun, and waits for a file NAME.go. */
 const hold = (name: string) => `echo begun >> ${name}.log; until [ -e ${name}.go ]; do sleep 0.05; done`;
 const begun = (fleet: TestFleet, name: string) => eventually(() => expect(fleet.lines(`${name}.log`)).not.toEqual([]));
-
-async function rollOver(fleet: TestFleet): Promise<void> {
-  const workflowId = seatWorkflowId(fleet.name, "a");
-  const runId = () => temporal(async (client) => (await client.workflow.getHandle(workflowId).describe()).runId);
-  const first = await runId();
-  for (let sent = 0; sent < LIMITS.historyEvents; sent += 100) {
-    await temporal((client) =>
-      Promise.all(Array.from({ length: 100 }, () => client.workflow.getHandle(workflowId).signal(SIGNALS.job))),
-    );
-  }
-  await eventually(async () => expect(await runId()).not.toBe(first), 500);
-}
 
 test("a background step, a snapshot and a restore are seen through a roll-over and the worker's death", async () => {
   const setup = [{ run: hold("warm"), background: true }];
@@ -39,7 +25,7 @@ test("a background step, a snapshot and a restore are seen through a roll-over a
   await fleet.holdfast.up();
   await fleet.holdfast.send("a", "one", { wait: true });
   await begun(fleet, "export");
-  await rollOver(fleet);
+  await rollOver(temporal, fleet, "a");
   await killWorker();
   for (const name of ["warm", "export"]) fleet.touch(`${name}.go`);
   await fleet.until("a", { lastSnapshot: expect.any(String), note: null, restarts: 0 });

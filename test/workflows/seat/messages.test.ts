@@ -1,13 +1,13 @@
-import { existsSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@temporalio/client";
 import { describe, expect, test } from "vitest";
 import { seatWorkflowId } from "../../../workflows/contract/names.ts";
-import { LIMITS } from "../../../workflows/contract/plan.ts";
 import { SIGNALS } from "../../../workflows/contract/session.ts";
 import { agentPids, eventually, testHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { signal } from "../../support/processes.ts";
+import { rollOver } from "./roll-over.ts";
 
 // The harness sets no LANG. With this home, no socket's absolute path would fit.
 const { fleet: newFleet, temporal } = testHome("h".repeat(200));
@@ -19,29 +19,31 @@ async function runningSeat(keys = {}) {
   return { fleet, sessionId, workflowId: seatWorkflowId(fleet.name, "a") };
 }
 
+/** Reads a stopped process's terminal in its place, until Enter has been pressed there. */
+async function untilSubmitted(pid: number | undefined): Promise<void> {
+  const terminal = openSync(`/proc/${pid}/fd/0`, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+  const buffer = Buffer.alloc(4096);
+  try {
+    await eventually(() => expect(buffer.toString("utf8", 0, readSync(terminal, buffer))).toContain("\r"));
+  } finally {
+    closeSync(terminal);
+  }
+}
+
 describe.concurrent("a seat", () => {
   test("rolls over with its agent's process, every message, and the ids that it has seen", async () => {
-    const { fleet, sessionId, workflowId } = await runningSeat();
+    const { fleet, sessionId } = await runningSeat();
     const agent = agentPids(sessionId);
-    const runId = () => temporal(async (client) => (await client.workflow.getHandle(workflowId).describe()).runId);
-    const firstRun = await runId();
-    const sent = ["old"];
     await fleet.holdfast.send("a", "old", { id: "old", wait: true });
-
-    // The filling has to end: the server refuses a roll-over while signals keep arriving behind it.
-    for (let filled = 0; filled < LIMITS.historyEvents; filled += 100) {
-      const text = `message ${sent.length}`;
-      sent.push(text);
-      const filler = temporal((client) =>
-        Promise.all(Array.from({ length: 100 }, () => client.workflow.getHandle(workflowId).signal(SIGNALS.job))),
-      );
-      await Promise.all([filler, fleet.holdfast.send("a", text)]);
-    }
-    await eventually(async () => expect(await runId()).not.toBe(firstRun), 500);
+    await fleet.holdfast.send("a", "work");
+    await fleet.holdfast.send("a", "queued");
+    await fleet.until("a", { activity: "working", queued: 1 });
+    await Promise.all([rollOver(temporal, fleet, "a"), fleet.holdfast.send("a", "meanwhile")]);
+    fleet.release("a");
     expect(await fleet.holdfast.send("a", "old", { id: "old" })).toMatchObject({ status: "delivered" });
     await fleet.holdfast.send("a", "last", { wait: true });
 
-    expect(fleet.texts("a")).toEqual([...sent, "last"]);
+    expect(fleet.texts("a")).toEqual(["old", "work", "queued", "meanwhile", "last"]);
     expect(agentPids(sessionId)).toEqual(agent);
     const numbers = (await fleet.events("a")).map(({ seq }) => seq);
     expect(numbers).toEqual(numbers.map((_, index) => index + 1));
@@ -57,11 +59,12 @@ describe.concurrent("a seat", () => {
     expect(existsSync(join(fleet.dir, "ran"))).toBe(false);
   });
 
-  test("keeps a message that a frozen agent never read, and says that it is held up", async () => {
+  test("keeps a message that a frozen agent never read, and says that it may be a repeat", async () => {
     const { fleet, sessionId } = await runningSeat();
     signal(agentPids(sessionId), "SIGSTOP");
     await fleet.holdfast.send("a", "unread");
-    await fleet.until("a", { queued: 1, note: expect.stringContaining("has not taken its last message") });
+    await untilSubmitted(agentPids(sessionId)[0]);
+    await fleet.until("a", { queued: 1 });
     await fleet.crash("a");
     await fleet.until("a", { queued: 0, note: null });
     expect(fleet.texts("a")).toEqual([expect.stringMatching(/^\[Holdfast\] This message may be a repeat.* unread$/)]);
