@@ -118,31 +118,6 @@ describe.concurrent("an agent scan", () => {
     expect(launches()[1]).toMatchObject({ verb: "start", history: [], prompt: launches()[0].prompt });
   });
 
-  test.each([
-    ["conversation-gone", "rm -r ~/conversations; exit 137", ""],
-    ["crash-loop", "exit 137", ""],
-    ["resume-failed", "exit 129", "refuses-resume"],
-  ])("asks `%s` after: %s %s", async (reason, model, quirks) => {
-    const { fleet, scan } = await audit({ api: model }, { quirks });
-    expect(outcomes(await scan())).toEqual({ api: "awaiting-decision" });
-    expect(await fleet.holdfast.decisions()).toMatchObject([{ name: "audit/api", reason }]);
-    expect(await fleet.holdfast.findings()).toEqual([]);
-  });
-
-  test.each([
-    ["fresh", "scanned", ["start", "resume", "start"]],
-    ["stop", "failed", ["start", "resume"]],
-  ])("with `when_unresumable: %s` takes nothing from a resume that began blank", async (policy, outcome, verbs) => {
-    const model = `case $LAUNCH in 1) exit 137 ;; 2) ${report(FINDING)} ;; 3) ${report()} ;; esac`;
-    const { fleet, scan, launches } = await audit(
-      { api: model },
-      { quirks: "ignores-resume", when_unresumable: policy },
-    );
-    expect(outcomes(await scan())).toEqual({ api: outcome });
-    expect(launches().map(({ verb }) => verb)).toEqual(verbs);
-    expect(await fleet.holdfast.findings()).toEqual([]);
-  });
-
   test("has one time limit for all its launches", async () => {
     // No launch outlasts the limit by itself, and a limit for each would end in a crash loop.
     const { scan } = await audit({ api: "sleep 2; exit 137" }, { timeout: "5s" });

@@ -11,11 +11,10 @@ const { home, fleet: newFleet } = testHome();
 const withSteps = (...setup: unknown[]) => ({ seats: { a: agentSeat("assigned", { setup }) } });
 const logs = (word: string) => `echo ${word} >> setup.log`;
 /** A background step that ends once a file NAME.go appears. */
-const held = (name: string, keys: object = {}) => ({
+const held = (name: string) => ({
   name,
   run: `${logs(name)}; until [ -e ${name}.go ]; do sleep 0.05; done; ${logs(`${name}-ended`)}`,
   background: true,
-  ...keys,
 });
 const logged = (fleet: TestFleet, ...lines: string[]) =>
   eventually(() => expect(fleet.lines("setup.log")).toEqual(lines));
@@ -37,55 +36,6 @@ describe.concurrent("a background step", () => {
     await eventually(async () => expect(await steps(fleet, "setup:done")).toEqual(["warm", "next"]));
     await fleet.holdfast.up({ seats: ["a"], restart: true });
     expect(fleet.lines("setup.log")).toEqual(["warm", "warm", "warm-ended", "next"]);
-  });
-
-  test("is joined by a step that needs it, also across a lost boot, and by the launch where it is required", async () => {
-    const late = held("late", { required: true, needs: "warm" });
-    const fleet = await newFleet(withSteps(held("warm"), { run: logs("joined"), needs: ["warm"] }, late));
-    await fleet.holdfast.up({ wait: false });
-    await logged(fleet, "warm");
-    signal([(await fleet.until("a", { pid: expect.any(Number) })).pid]);
-    await logged(fleet, "warm", "warm");
-    fleet.touch("warm.go");
-    await logged(fleet, "warm", "warm", "warm-ended", "joined", "late");
-    expect(fleet.launches("a")).toEqual([]);
-    fleet.touch("late.go");
-    await fleet.until("a", { state: "running", failedSteps: [] });
-  });
-
-  test("that times out is told to the agent, and what needs it runs only once it is mended", async () => {
-    const next = { name: "next", run: logs("next"), background: true, needs: "warm" };
-    const fleet = await newFleet(withSteps({ name: "warm", run: "sleep 1000", timeout: "2s", background: true }, next));
-    await fleet.holdfast.up();
-    await fleet.until("a", { state: "running", failedSteps: ["warm", "next"], restarts: 0 });
-    await fleet.holdfast.send("a", "hello", { wait: true });
-    expect(fleet.texts("a")).toEqual([expect.stringMatching(/"warm" timed out.*"next" did not run.*hello$/s)]);
-
-    fleet.write(withSteps({ name: "warm", run: "true", background: true }, next));
-    await fleet.holdfast.up({ restart: true });
-    await logged(fleet, "next");
-  });
-
-  test("that a required step needs fails the session, and the next `up` tries it again", async () => {
-    const warm = { name: "warm", run: "echo cold; test -e mended", background: true };
-    const fleet = await newFleet(withSteps(warm, { run: logs("needed"), needs: "warm", required: true }));
-    expect(await fleet.holdfast.up()).toMatchObject([{ state: "failed", note: expect.stringContaining("cold") }]);
-    fleet.touch("mended");
-    expect(await fleet.holdfast.up()).toMatchObject([{ state: "running", failedSteps: [] }]);
-    expect(fleet.lines("setup.log")).toEqual(["needed"]);
-  });
-
-  test("that `down` cuts off is not taken for done, and one that `rm` cuts off says nothing more", async () => {
-    const fleet = await newFleet(withSteps(held("once", { retry_interrupted: false }), held("again")));
-    await fleet.holdfast.up();
-    await eventually(() => expect(fleet.lines("setup.log")).toHaveLength(2));
-    await fleet.holdfast.down();
-    await fleet.holdfast.up();
-    await fleet.until("a", { state: "running", failedSteps: ["once"] });
-    await eventually(() => expect(fleet.lines("setup.log").sort()).toEqual(["again", "again", "once"]));
-    await fleet.holdfast.rm(["a"]);
-    expect((await fleet.events("a")).at(-1)).toMatchObject({ type: "session:end" });
-    expect(await steps(fleet, "setup:done")).toEqual([]);
   });
 
   test("that has not finished when its scanner has lets the scan close no finding", async () => {

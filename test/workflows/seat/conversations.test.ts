@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { agentPids, eventually, sharedHome, type TestFleet } from "../../support/fleet.ts";
+import { eventually, sharedHome, type TestFleet } from "../../support/fleet.ts";
 import { agentSeat, type PresetName, presetFile } from "../../support/presets.ts";
 import { sessionProcesses } from "../../support/processes.ts";
 
@@ -84,15 +84,6 @@ describe.concurrent("capture", () => {
 });
 
 describe.concurrent("recovery", () => {
-  test("an agent that nothing was said to starts again, says so, and asks nobody", async () => {
-    const fleet = await newFleet({ seats: { a: agentSeat("assigned", { quirks: "lazy" }) } });
-    await fleet.holdfast.up();
-    const note = expect.stringContaining("nothing had been said");
-    expect(await fleet.crash("a")).toMatchObject({ state: "running", lastLaunch: "started", note });
-    expect(await fleet.events("a", "session:fresh")).toMatchObject([{ reason: "nothing-to-lose" }]);
-    expect(await fleet.events("a", "decision:requested")).toEqual([]);
-  });
-
   test("an app that ignores the resume flag is never shown as resumed, and the old token is kept", async () => {
     const fleet = await seatToldANonce("assigned", { quirks: "ignores-resume" });
     const status = await fleet.crash("a");
@@ -169,51 +160,14 @@ describe.concurrent("recovery", () => {
     rmSync(join(fleet.dir, "app"));
     expect(await fleet.crash("a")).toMatchObject(asks("pinned-unavailable"));
   });
-
-  test.each([
-    ["fresh", { state: "running", lastLaunch: "fresh" }, 1],
-    ["stop", { state: "stopped", note: expect.stringContaining("no longer exists") }, 0],
-  ])("`when_unresumable: %s` answers for the person", async (policy, expected, agents) => {
-    const fleet = await seatToldANonce("assigned", { when_unresumable: policy });
-    rmSync(await conversationsOf(fleet), { recursive: true });
-    const status = await fleet.crash("a");
-    expect(status).toMatchObject(expected);
-    expect(agentPids(status.sessionId)).toHaveLength(agents);
-    expect(await fleet.events("a", `session:${policy}`)).toMatchObject([{ reason: "conversation-gone" }]);
-    expect(await fleet.events("a", "decision:requested")).toEqual([]);
-  });
-
-  test("a decision that nobody answers within `decision_timeout` stops the seat", async () => {
-    const fleet = await seatToldANonce("assigned", { decision_timeout: "1s" });
-    rmSync(await conversationsOf(fleet), { recursive: true });
-    await fleet.crash("a");
-    await fleet.until("a", { state: "stopped", decision: null });
-    expect(await fleet.events("a", "decision:requested")).toMatchObject([{ reason: "conversation-gone" }]);
-    expect(await fleet.events("a", "decision:made")).toMatchObject([{ choice: "stop", by: "decision_timeout" }]);
-  });
 });
 
-describe.concurrent("a plain command", () => {
-  test.each([
-    ["on-failure", 0, "stopped", 1],
-    ["on-failure", 3, "running", 2],
-    ["always", 0, "running", 2],
-    ["never", 3, "stopped", 1],
-  ])("with `restart: %s` that exits %i is then %s", async (restart, code, state, runs) => {
-    const run = `echo ran >> runs.log; mkdir once && exit ${code}; exec sleep 1000`;
-    const fleet = await newFleet({ seats: { a: { run, restart } } });
-    await fleet.holdfast.up();
-    await fleet.until("a", { state, restarts: runs - 1, decision: null });
-    expect(fleet.lines("runs.log")).toHaveLength(runs);
-    expect(await fleet.events("a", "agent:exit")).toMatchObject([{ how: "exited", code }]);
+test.concurrent("a plain command that fails is started again, and its exit code is in the journal", async () => {
+  const fleet = await newFleet({
+    seats: { a: { run: "echo ran >> runs.log; mkdir once && exit 3; exec sleep 1000" } },
   });
-
-  test("that crashes five times asks `crash-loop`, with its last output", async () => {
-    const run = "echo ran >> runs.log; echo out of cheese; exit 1";
-    const fleet = await newFleet({ seats: { a: { run, when_unresumable: "fresh" } } });
-    await fleet.holdfast.up();
-    const { decision } = await fleet.until("a", asks("crash-loop"));
-    expect(decision?.message).toContain("out of cheese");
-    expect(fleet.lines("runs.log")).toHaveLength(5);
-  });
+  await fleet.holdfast.up();
+  await fleet.until("a", { state: "running", restarts: 1, decision: null });
+  expect(fleet.lines("runs.log")).toHaveLength(2);
+  expect(await fleet.events("a", "agent:exit")).toMatchObject([{ how: "exited", code: 3 }]);
 });

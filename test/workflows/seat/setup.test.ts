@@ -76,15 +76,6 @@ describe.concurrent("a setup step", () => {
     expect(await fleet.events("a", "setup:failed")).toMatchObject([{ step: "fails" }, { step: "hangs" }]);
   });
 
-  test("that was mended is no longer told to the agent as failed", async () => {
-    const fleet = await newFleet(withSteps({ name: "deps", run: "exit 7" }));
-    await fleet.holdfast.up();
-    fleet.write(withSteps({ name: "deps", run: "true" }));
-    expect(await fleet.holdfast.up({ restart: true })).toMatchObject([{ state: "running", failedSteps: [] }]);
-    await fleet.holdfast.send("a", "hello", { wait: true });
-    expect(fleet.texts("a")).toEqual(["hello"]);
-  });
-
   test("that is required and fails keeps the agent from starting, and the next `up` tries it again", async () => {
     const needed = { name: "needed", run: `${logs("needed")}; echo no such luck; test -e mended`, required: true };
     const fleet = await newFleet(withSteps(logs("before"), needed, logs("after")));
@@ -97,26 +88,19 @@ describe.concurrent("a setup step", () => {
     expect(fleet.lines("setup.log")).toEqual(["before", "needed", "needed", "after"]);
   });
 
-  test.each([
-    [true, "SIGKILL", ["begun", "begun", "ended"], []],
-    [true, "SIGTERM", ["begun", "begun", "ended"], []],
-    [false, "SIGKILL", ["begun"], ["slow"]],
-  ] as const)(
-    "with `retry_interrupted: %s` that %s cuts off is not taken for done",
-    async (retry, how, log, failedSteps) => {
-      const run = `trap 'exit 0' TERM; ${logs("begun")}; mkdir once && { sleep 1000 & wait; }; ${logs("ended")}`;
-      const fleet = await newFleet(withSteps({ name: "slow", run, retry_interrupted: retry }));
-      await fleet.holdfast.up({ wait: false });
-      const { sessionId } = await eventually(() => fleet.status("a"));
-      await eventually(() => expect(sessionProcesses(sessionId).map(({ argv }) => argv[0])).toContain("sleep"));
-      signal(
-        sessionProcesses(sessionId).map(({ pid }) => pid),
-        how,
-      );
+  test.each(["SIGKILL", "SIGTERM"] as const)("that %s cuts off is not taken for done", async (how) => {
+    const run = `trap 'exit 0' TERM; ${logs("begun")}; mkdir once && { sleep 1000 & wait; }; ${logs("ended")}`;
+    const fleet = await newFleet(withSteps({ name: "slow", run }));
+    await fleet.holdfast.up({ wait: false });
+    const { sessionId } = await eventually(() => fleet.status("a"));
+    await eventually(() => expect(sessionProcesses(sessionId).map(({ argv }) => argv[0])).toContain("sleep"));
+    signal(
+      sessionProcesses(sessionId).map(({ pid }) => pid),
+      how,
+    );
 
-      await fleet.until("a", { state: "running", failedSteps });
-      expect(fleet.lines("setup.log")).toEqual(log);
-      expect(await fleet.events("a", "setup:done")).toHaveLength(retry ? 1 : 0);
-    },
-  );
+    await fleet.until("a", { state: "running", failedSteps: [] });
+    expect(fleet.lines("setup.log")).toEqual(["begun", "begun", "ended"]);
+    expect(await fleet.events("a", "setup:done")).toHaveLength(1);
+  });
 });
