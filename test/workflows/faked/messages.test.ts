@@ -15,11 +15,15 @@ describe.concurrent("a message", () => {
     await seat.until({ state: "running" });
     seat.agent.isFrozen = true;
     await seat.send("unread");
-    expect(await seat.settled()).toMatchObject({
-      queued: 1,
-      note: expect.stringContaining("has not taken its last message"),
-    });
+    const heldUp = { queued: 1, note: expect.stringContaining("has not taken its last message") };
+    expect(await seat.settled()).toMatchObject(heldUp);
+
+    // The repeat is overdue too, or its end would race with so short a limit.
+    const deliver = gate();
+    seat.script.before = { deliver };
     seat.loseBoot();
+    await seat.until({ ...heldUp, restarts: 1 });
+    deliver.open();
     await seat.until({ queued: 0, note: null });
     expect(seat.typed).toMatchObject([{ text: "unread", repeat: true }]);
   });
