@@ -90,7 +90,7 @@ export async function deliver(session: Session, launch: Launch, next: QueuedMess
     .finally(noteWhenOverdue(state))
     .catch((error) => {
       if (!codeOf(error)) throw error;
-      state.note = { is: "remark", text: `A message could not be delivered: ${reasonOf(error)}` };
+      state.note = { is: "undelivered", cause: reasonOf(error) };
       if (codeOf(error) === "not-found") lost = reasonOf(error);
       return lost ? null : ({ is: "exited", code: DELIVERY.notTyped, timedOut: false } as const);
     });
@@ -164,6 +164,7 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
     isFirst: delivery.isFirst,
     isPrompt: id === delivery.promptId,
   });
+  if (launch.watch && (state.note?.is === "undelivered" || state.note?.is === "awaiting-delivery")) state.note = null;
   markNoticesTold(state, delivery.notices);
   renewListings(state);
   dequeue(messages);

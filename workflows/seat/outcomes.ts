@@ -7,7 +7,7 @@ import { sumUsage, type Usage } from "../contract/usage.ts";
 import { doubtContent } from "../session/conversation.ts";
 import { emit } from "../session/journal.ts";
 import type { Launch } from "../session/launch.ts";
-import { codeOf } from "../session/proxy.ts";
+import { codeOf, reasonOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { type SessionState, sandboxOf } from "../session/state.ts";
 import { advanceSetback, failureOf, hasUnreadTurns, isHeld, setBack, wakeTime } from "../session/turns.ts";
@@ -63,7 +63,15 @@ export async function readTurns({ state, host }: Session, launch: Launch): Promi
   const { watch, report } = launch;
   if (!watch || !hasUnreadTurns(launch)) return;
   const upTo = { turns: report.status.turnsEnded, offset: report.offset };
-  const { ends, read } = await host.readTurns(state.sessionId, report.key, watch.read, upTo);
+  const { ends, read } = await host.readTurns(state.sessionId, report.key, watch.read, upTo).catch((error) => {
+    if (!codeOf(error)) throw error;
+    const failure: TurnFailure = {
+      kind: "other",
+      message: `Its outcome could not be read. ${reasonOf(error)}`,
+      until: null,
+    };
+    return { ends: [{ number: upTo.turns, usage: null, outcome: "failed", failure } as const], read: upTo };
+  });
   watch.read = read;
   for (const end of ends) endTurn(state, launch, { ...end, job: report.key });
 }

@@ -136,7 +136,10 @@ async function applyAnswer(seat: Seat, { decision, choice }: { decision: string;
     const { job, request } = questions.lastPermission;
     const open = (launch?.report.status.permissions ?? []).map(({ id }) => subjectOf(job, id));
     questions.answered = [...questions.answered.filter((subject) => open.includes(subject)), subjectOf(job, request)];
-    await host.answerPermission(state.sessionId, { job, request, isAllowed: choice === "allow" });
+    await host.answerPermission(state.sessionId, { job, request, isAllowed: choice === "allow" }).catch((error) => {
+      // The request stays open, and is asked about as any other dialog is.
+      if (!codeOf(error)) throw error;
+    });
     questions.answeredAt = Date.now();
   }
 }

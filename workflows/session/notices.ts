@@ -21,6 +21,7 @@ export type Note =
   | { is: "awaiting-secret"; cause: string }
   | { is: "awaiting-ready" }
   | { is: "awaiting-delivery" }
+  | { is: "undelivered"; cause: string }
   | { is: "awaiting-check" }
   | { is: "remark"; text: string };
 
@@ -70,6 +71,8 @@ export function explainState({ phase, note }: SessionState): string | null {
       return "It has not reported that it is ready, so its messages wait. Attach to see why.";
     case "awaiting-delivery":
       return "It has not taken its last message, so the others wait. Attach to see why.";
+    case "undelivered":
+      return `A message could not be delivered: ${note.cause}`;
     case "awaiting-check":
       return "The command of send --until checks its last turn, so its messages wait.";
     default:

@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import type { FakeSession, Script } from "../../support/fake-host.ts";
 import { HOUR, inMs, soon, workflowLayer } from "../../support/workflow-layer.ts";
 
-const { startRun } = workflowLayer();
+const { startRun } = workflowLayer("limit.historyCount.suggestContinueAsNew=150");
 
 /** An agent that its provider refuses for as long as `refusal` gives an error. */
 function refusedWhile(refusal: (session: FakeSession) => object | false): Script {
@@ -96,8 +96,8 @@ describe.concurrent("a run whose key is refused", () => {
     });
     const begun = names.slice(0, keys.window ?? 3);
     const asker = await soon(() => {
-      expect(begun.every((name) => run.results[name]?.waiting || run.results[name]?.pausesRun)).toBe(true);
-      return run.repo(names.find((name) => run.results[name]?.pausesRun) ?? "none");
+      expect(begun.every((name) => run.results[name]?.pausesRun)).toBe(true);
+      return run.repo(names.find((name) => run.results[name]?.outcome === "awaiting-decision") ?? "none");
     });
     const decisions = () => names.flatMap((name) => run.repo(name).eventsOf("decision:requested"));
     return { run, asker, provider, decisions };
@@ -139,6 +139,23 @@ describe.concurrent("a run whose key is refused", () => {
     );
     await soon(() => expect(decisions()).toHaveLength(2));
     await run.handle.cancel();
+  });
+
+  test("by one repository keeps its decision, and waits for it, in its next history", async () => {
+    const liar = refusedWhile(({ launches }) => launches.length === 1 && { kind: "auth" });
+    // The first batch has 50. The last repository keeps the run from ending.
+    const others = Object.fromEntries(Array.from({ length: 49 }, (_, index) => [`repo${index}`, {}]));
+    const run = await startRun(
+      { liar, ...others, last: { onLaunch: () => {} } },
+      { window: 8, limits: { believeRepoMs: 100 } },
+    );
+    await run.repo("last").until({ state: "running" });
+    expect((await run.handle.describe()).runId).not.toBe(run.handle.firstExecutionRunId);
+    await run.repo("liar").decide("turn-failed", "retry");
+    run.repo("last").agent.end(0);
+    await run.handle.result();
+    expect(run.outcomes()).toEqual(all("scanned", 51));
+    expect(run.repo("liar").eventsOf("decision:requested")).toHaveLength(1);
   });
 
   test("by one repository alone scans the rest, and ends with that one's decision open", async () => {

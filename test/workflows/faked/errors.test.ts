@@ -210,7 +210,29 @@ describe.concurrent("a HoldfastError", () => {
       "fails a seat whose step has failed",
       { keys: { steps: [step("s")] }, script: { onStep: (job) => job.end(1) }, view: FAILED },
     ],
-    ["deliver", "is tried again", { act: sends, view: { queued: 0 }, event: { type: "turn:done", messages: ["one"] } }],
+    [
+      "deliver",
+      "is tried again",
+      { act: sends, view: { ...RUNNING, queued: 0 }, event: { type: "turn:done", messages: ["one"] } },
+    ],
+    [
+      "readTurns",
+      "fails the turn",
+      {
+        act: sends,
+        view: { decision: { reason: "turn-failed", message: withCause } },
+        event: { type: "turn:failed", messages: ["one"] },
+      },
+    ],
+    [
+      "answerPermission",
+      "leaves a dialog to ask about",
+      {
+        script: { onTurn: (agent) => agent.say({ event: "permission", id: "x", tool: "Bash" }) },
+        act: (seat) => sends(seat).then(() => seat.decide("permission", "allow")),
+        view: { decision: { reason: "needs-input" } },
+      },
+    ],
     [
       "deliver",
       "about a lost text withdraws the message",
