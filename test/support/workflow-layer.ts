@@ -413,7 +413,9 @@ function runActivities(
   return {
     openRun: async () => ({ total: names.length, window }),
     skipUnchanged: async ({ runId, indexes, gate }) =>
-      indexes.map((index) => ({ runId, index, name: names[index] ?? "", key: names[index] ?? "", gate })),
+      indexes
+        .map((index) => ({ runId, index, name: names[index] ?? "", key: names[index] ?? "", gate }))
+        .filter(({ name }) => !name.startsWith("unchanged")),
     noteIfParked: async ({ repo }) => results[repo.name]?.outcome === "awaiting-decision",
     noteIfOverBudget: async () => false,
     async recordBreak({ repo, ...ending }) {

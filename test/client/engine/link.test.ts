@@ -72,8 +72,10 @@ test("another home uses the server as an external one, and close lets its proces
     await waiting;`);
   const guest = engineHome();
   const env = { HOLDFAST_HOME: guest.root, TEMPORAL_ADDRESS: address as string, HOLDFAST_KEY_FILE: owner.key };
-  // Shorter than a long poll, which would end by itself.
-  expect((await execa(process.execPath, [program], { env, timeout: 15_000 })).stdout).toBe("sealed\ncancelled");
+  const child = execa(process.execPath, [program], { env });
+  // Shorter than a long poll, which would end by itself. It counts from the call, since a loaded machine starts slowly.
+  child.stdout.once("data", () => setTimeout(() => child.kill(), 15_000).unref());
+  expect((await child).stdout).toBe("sealed\ncancelled");
   expect(existsSync(guest.engine)).toBe(false);
 });
 

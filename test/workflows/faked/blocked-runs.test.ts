@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import type { FakeSession, Script } from "../../support/fake-host.ts";
 import { HOUR, inMs, soon, workflowLayer } from "../../support/workflow-layer.ts";
 
-const { startRun } = workflowLayer("limit.historyCount.suggestContinueAsNew=150");
+const { startRun } = workflowLayer("limit.historyCount.suggestContinueAsNew=60");
 
 /** An agent that its provider refuses for as long as `refusal` gives an error. */
 function refusedWhile(refusal: (session: FakeSession) => object | false): Script {
@@ -144,17 +144,19 @@ describe.concurrent("a run whose key is refused", () => {
   test("by one repository keeps its decision, and waits for it, in its next history", async () => {
     const liar = refusedWhile(({ launches }) => launches.length === 1 && { kind: "auth" });
     // The first batch has 50. The last repository keeps the run from ending.
-    const others = Object.fromEntries(Array.from({ length: 49 }, (_, index) => [`repo${index}`, {}]));
+    const others = Object.fromEntries(
+      Array.from({ length: 49 }, (_, index) => [`${index < 8 ? "repo" : "unchanged"}${index}`, {}]),
+    );
     const run = await startRun(
       { liar, ...others, last: { onLaunch: () => {} } },
-      { window: 8, limits: { believeRepoMs: 100 } },
+      { window: 2, limits: { believeRepoMs: 100 } },
     );
     await run.repo("last").until({ state: "running" });
     expect((await run.handle.describe()).runId).not.toBe(run.handle.firstExecutionRunId);
     await run.repo("liar").decide("turn-failed", "retry");
     run.repo("last").agent.end(0);
     await run.handle.result();
-    expect(run.outcomes()).toEqual(all("scanned", 51));
+    expect(Object.values(run.results)).toMatchObject(Array(10).fill({ outcome: "scanned" }));
     expect(run.repo("liar").eventsOf("decision:requested")).toHaveLength(1);
   });
 
