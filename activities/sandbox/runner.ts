@@ -18,7 +18,13 @@ export function installRunner({ paths, agent }: Sandbox): void {
     placeInInbox(paths, name, readFileSync(scriptPath(name)));
   }
   if (!agent.app) return;
-  for (const name of ["hook.sh", "watch.sh", "pi-extension.mjs", "opencode-plugin.mjs"])
+  for (const name of [
+    "watch.sh",
+    "claude-cost.sh",
+    "pi-extension.mjs",
+    "opencode-plugin.mjs",
+    "opencode-scan-plugin.mjs",
+  ])
     placeInInbox(paths, name, readFileSync(scriptPath(name)));
   placeInInbox(paths, "bridge.mjs", readFileSync(packageFile("dist/bridge.mjs")));
 }

@@ -5,6 +5,7 @@ import { answerDialog, killSandbox, RESUMED } from "./suite/seats.ts";
 import { testAgent } from "./suite/suite.ts";
 
 const shell = (cmd: string, more = {}) => ({ name: "exec_command", arguments: { cmd, ...more } });
+const NO_RETRIES = ["request", "stream"].map((kind) => `model_providers.holdfast.${kind}_max_retries=0`);
 
 testAgent(
   {
@@ -13,8 +14,9 @@ testAgent(
     keys: (url) => ({
       model: "gpt-5.5",
       env: { OPENAI_BASE_URL: `${url}/v1` },
-      args: ["-c", "analytics.enabled=false"],
+      args: ["analytics.enabled=false", ...NO_RETRIES].flatMap((setting) => ["-c", setting]),
     }),
+    stopsWhenDenied: true,
     keyVariable: "OPENAI_API_KEY",
     shell,
     guardedShell: (cmd) => shell(cmd, { sandbox_permissions: "require_escalated", justification: "May I?" }),

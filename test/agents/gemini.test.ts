@@ -7,7 +7,14 @@ const shell = (command: string) => ({ name: "run_shell_command", arguments: { co
 testAgent(
   {
     name: "gemini",
-    keys: (url) => ({ model: "gemini-2.5-pro", env: { GOOGLE_GEMINI_BASE_URL: url } }),
+    keys: (url) => ({
+      model: "gemini-2.5-pro",
+      env: { GOOGLE_GEMINI_BASE_URL: url, SETTINGS: JSON.stringify({ general: { maxAttempts: 1 } }) },
+      setup: [{ run: 'mkdir -p ~/.gemini && echo "$SETTINGS" > ~/.gemini/settings.json', once: "boot" }],
+    }),
+    missesReset: true,
+    dropsPrompt: true,
+    stopsWhenDenied: true,
     keyVariable: "GEMINI_API_KEY",
     shell,
     guardedShell: shell,

@@ -8,8 +8,17 @@ testAgent(
     name: "pi",
     keys: (baseUrl) => ({
       model: "anthropic/claude-sonnet-4-5",
-      env: { PI_OFFLINE: "1", MODELS: JSON.stringify({ providers: { anthropic: { baseUrl } } }) },
-      setup: [{ run: 'mkdir -p ~/.pi/agent && echo "$MODELS" > ~/.pi/agent/models.json', once: "boot" }],
+      env: {
+        PI_OFFLINE: "1",
+        MODELS: JSON.stringify({ providers: { anthropic: { baseUrl } } }),
+        SETTINGS: JSON.stringify({ retry: { enabled: false } }),
+      },
+      setup: [
+        {
+          run: 'mkdir -p ~/.pi/agent && cd ~/.pi/agent && echo "$MODELS" > models.json && echo "$SETTINGS" > settings.json',
+          once: "boot",
+        },
+      ],
     }),
     keyVariable: "ANTHROPIC_API_KEY",
     shell,

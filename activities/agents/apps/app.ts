@@ -1,7 +1,13 @@
+import type { Writable } from "node:stream";
 import type { Existence } from "../../../workflows/contract/activities.ts";
 import type { AgentOptions, Argv } from "../../../workflows/contract/config.ts";
 import type { Agent } from "../agent.ts";
 import type { Unpacked } from "../bridge/briefing.ts";
+import type { Failure } from "../bridge/failure.ts";
+import type { Json } from "../bridge/json-lines.ts";
+import type { Usage } from "../bridge/status.ts";
+import type { Hooks } from "../bridge/turns.ts";
+import type { Transcripts } from "../bridge/usage.ts";
 
 /**
  * An agent that Holdfast knows without a preset. The host reads its fields. Its methods run inside the sandbox, in the
@@ -28,6 +34,7 @@ export interface App {
   reserved: { conversation: readonly string[]; status?: readonly string[] };
   /** A key, as tmux names it, that puts aside what stands in its input box. */
   stashKey?: string;
+  /** The keys that end a turn, pressed in order while it or its dialog is open. Without them, Escape does. */
   interruptKeys?: readonly string[];
   /** What is pasted after each message. */
   pasteEnding?: string;
@@ -35,9 +42,12 @@ export interface App {
   launch(launch: Launch): Command | Promise<Command>;
   /** Says `gone` only where it has looked and found nothing. What it throws counts as `unknown`. */
   exists(token: string, place: Place): Existence | Promise<Existence>;
-  /** What one JSON line of a headless run means. A run has failed unless it reports `turn-end` and no `error`. */
-  // biome-ignore lint/suspicious/noExplicitAny: another program's JSON
-  translate(line: any): Report[];
+  /** Hands a headless run its prompt on standard input, and gives the reader of its output. */
+  prompt(text: string, input: Writable, place: Place): Translate;
+  /** For a seat whose hooks run the bridge. Any other has a plugin that writes its status lines. */
+  hooks?: Hooks;
+  /** For an app whose usage is counted from its files. */
+  transcripts?: Transcripts;
 }
 
 export interface Login {
@@ -57,6 +67,8 @@ export interface Login {
 export interface Place {
   home: string;
   workspace: string;
+  /** A folder of this session alone, which outlives its boots. */
+  scratch: string;
   env: NodeJS.ProcessEnv;
 }
 
@@ -74,8 +86,6 @@ export interface Launch extends Place, Omit<Order, "inUserHome" | "loginFolder">
   headless: boolean;
   /** The app's settings are the user's own, and must not be written. */
   keepSettings: boolean;
-  /** A folder of this session alone, for files that the command names. */
-  scratch: string;
   briefing: Unpacked;
 }
 
@@ -88,12 +98,17 @@ export interface Command {
   elsewhere?: boolean;
 }
 
-/** A line for the status file, or `text` for the log. */
+/** What one JSON line of a headless run means. A run has failed unless `turn-end` follows its last `turn-start`. */
+export type Translate = (line: Json) => Report[];
+
+/** A status line, `text` for the log, or the `total` of the tokens that this launch has used so far. */
 export type Report =
-  | { event: "ready" | "turn-start" | "turn-end" }
+  | { event: "turn-start" }
+  | { event: "turn-end" }
   | { event: "conversation"; id: string }
-  | { event: "usage"; inputTokens: number; outputTokens: number; costUsd?: number }
-  | { event: "error"; message: string }
+  | ({ event: "usage" } & Usage)
+  | ({ event: "total" } & Usage)
+  | ({ event: "error" } & Failure)
   | { event: "text"; text: string };
 
 export const UUID = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}";

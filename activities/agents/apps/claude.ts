@@ -1,9 +1,13 @@
 import { join } from "node:path";
 import { quote } from "../../host/shell-word.ts";
 import { instructionsFile, mcpServers } from "../bridge/briefing.ts";
-import { editJson, hasContent, namesBelow, writeText } from "../bridge/home-files.ts";
-import { hook } from "../bridge/hook.ts";
-import { type App, type Launch, type Place, type Report, UUID } from "./app.ts";
+import { editJson, writeText } from "../bridge/home-files.ts";
+import { hook, inboxFile } from "../bridge/hook.ts";
+import { costLog } from "../bridge/usage.ts";
+import { type App, type Launch, type Place, UUID } from "./app.ts";
+import { promptClaude } from "./claude-headless.ts";
+import { claudeFolder, claudeTranscripts, transcriptsOf } from "./claude-transcripts.ts";
+import { claudeHooks } from "./claude-turns.ts";
 
 export const claude: App = {
   name: "claude",
@@ -19,6 +23,9 @@ export const claude: App = {
   },
   // It gives the draft back once the message is sent. Esc, too, leaves one: the prompt that it interrupted.
   stashKey: "C-s",
+  // The chord, pressed twice, stops the subagents that Escape would leave running. C-c clears the prompt that Escape
+  // gives back, and End keeps a stalled app from reading those two as one key.
+  interruptKeys: ["C-x", "C-k", "C-x", "C-k", "Escape", "End", "C-c"],
   login: {
     keys: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"],
     folder: ".claude",
@@ -34,41 +41,39 @@ export const claude: App = {
       argv: [
         "claude",
         ...conversation(launch),
-        ...(headless ? HEADLESS : ["--settings", JSON.stringify(seatSettings())]),
+        ...(headless ? HEADLESS : []),
+        ...["--settings", JSON.stringify(headless ? SETTINGS : seatSettings(launch))],
         ...briefed(launch),
         ...(model ? ["--model", model] : []),
         // Left to itself, it lets a newer model approve its own tools.
         permissions === "bypass" ? "--dangerously-skip-permissions" : "--permission-mode=default",
         ...args,
       ],
-      // Without IS_SANDBOX it refuses to skip permissions as root.
-      env: { DISABLE_AUTOUPDATER: "1", ...(permissions === "bypass" && { IS_SANDBOX: "1" }) },
+      env: {
+        DISABLE_AUTOUPDATER: "1",
+        // Without IS_SANDBOX it refuses to skip permissions as root.
+        ...(permissions === "bypass" && { IS_SANDBOX: "1" }),
+        ...(headless && { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" }),
+      },
       look: look(launch),
     };
   },
 
-  exists(token, place) {
-    const projects = join(folderOf(place), "projects");
-    const found = namesBelow(projects).some((project) => hasContent(join(projects, project, `${token}.jsonl`)));
-    return found ? "present" : "gone";
-  },
-
-  translate(line) {
-    if (line.type === "system" && line.subtype === "init") {
-      return [{ event: "conversation", id: line.session_id }, { event: "turn-start" }];
-    }
-    if (line.type === "assistant") return line.message.content.flatMap(shown);
-    if (line.type !== "result") return [];
-    // After a model's error, the subtype is still "success".
-    const message = line.result || line.errors?.join("\n") || line.subtype;
-    return [usageOf(line), line.is_error ? { event: "error", message } : { event: "turn-end" }];
-  },
+  exists: (token, place) => (transcriptsOf(token, place).length > 0 ? "present" : "gone"),
+  prompt: promptClaude,
+  hooks: claudeHooks,
+  transcripts: claudeTranscripts,
 };
 
 /** The last two keep out the repository's own settings, with their hooks, and its MCP servers. */
-const HEADLESS = ["-p", "--output-format=stream-json", "--verbose", "--setting-sources=user", "--strict-mcp-config"];
-
-const folderOf = ({ home, env }: Place): string => env.CLAUDE_CONFIG_DIR || join(home, ".claude");
+const HEADLESS = [
+  "-p",
+  "--input-format=stream-json",
+  "--output-format=stream-json",
+  "--verbose",
+  "--setting-sources=user",
+  "--strict-mcp-config",
+];
 
 function conversation({ token, resume, fork }: Launch): string[] {
   if (token === null) return [];
@@ -93,29 +98,45 @@ function briefed({ briefing }: Launch): string[] {
   return options;
 }
 
-function seatSettings(): object {
+/** It would delete a conversation that has rested for 30 days, and go on by itself once a limit resets. */
+const SETTINGS = { cleanupPeriodDays: 36_500, autoContinueAtUsageLimit: false };
+
+function seatSettings(launch: Launch): object {
   return {
+    ...SETTINGS,
     skipDangerousModePermissionPrompt: true,
     disableAllHooks: false,
+    // Only its status line is told what a conversation has cost.
+    statusLine: {
+      type: "command",
+      command: `/bin/sh ${[inboxFile("claude-cost.sh"), costLog(launch)].map(quote).join(" ")}`,
+    },
     hooks: {
-      SessionStart: [hook("conversation", "ready")],
-      UserPromptSubmit: [hook("turn-start")],
-      PermissionRequest: [hook("needs-input")],
-      Stop: [hook("turn-end")],
-      StopFailure: [hook("turn-end")],
+      SessionStart: [hook("claude", "ready")],
+      UserPromptSubmit: [hook("claude", "prompt")],
+      PermissionRequest: [hook("claude", "permission")],
+      Stop: [hook("claude", "stop")],
+      StopFailure: [hook("claude", "stop")],
     },
   };
 }
 
-/** It keeps its state in a file named for its pid. In a shared home, another sandbox's process may have that too. */
+/**
+ * It keeps its state in a file named for its pid. In a shared home, another sandbox's process may have that too. The
+ * state `shell` is idle, with a command in the background. After a subscription's limit it opens a menu, which no
+ * setting turns off.
+ */
 const look = (place: Place): string => `
-  [ -n "$said" ] && read -r state <${quote(join(folderOf(place), "sessions"))}/$$.json
+  [ -n "$said" ] && read -r state <${quote(join(claudeFolder(place), "sessions"))}/$$.json
   case $state in
-    *"$conversation"*'"status":"idle"'*) state=idle ;;
+    *"$conversation"*'"status":"idle"'* | *"$conversation"*'"status":"shell"'*) state=idle ;;
     *"$conversation"*'"status":"busy"'*) state=working ;;
     *"$conversation"*'"status":"waiting"'*) state=needs-input ;;
     *) state= ;;
-  esac`;
+  esac
+  if [ "$state" = needs-input ] && { [ -n "$failed" ] || grep -qs '"hook_event_name":"StopFailure"' "$stop_file"; }; then
+    case $(screen) in *'What do you want to do?'*' to cancel'*) dismiss Escape ;; esac
+  fi`;
 
 function answerDialogs({ home, workspace, env }: Launch): void {
   editJson(join(home, ".claude.json"), {
@@ -124,22 +145,4 @@ function answerDialogs({ home, workspace, env }: Launch): void {
     // It knows a key by its last 20 characters.
     ...(env.ANTHROPIC_API_KEY && { customApiKeyResponses: { approved: [env.ANTHROPIC_API_KEY.trim().slice(-20)] } }),
   });
-}
-
-function shown(block: { type: string; text: string; name: string }): Report[] {
-  if (block.type === "text") return [{ event: "text", text: block.text }];
-  return block.type === "tool_use" ? [{ event: "text", text: `[${block.name}]` }] : [];
-}
-
-function usageOf(result: { total_cost_usd: number; modelUsage?: Record<string, Record<string, number>> }): Report {
-  const sum = (...kinds: string[]): number =>
-    Object.values(result.modelUsage ?? {})
-      .flatMap((used) => kinds.map((kind) => used[kind] ?? 0))
-      .reduce((a, b) => a + b, 0);
-  return {
-    event: "usage",
-    inputTokens: sum("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"),
-    outputTokens: sum("outputTokens"),
-    costUsd: result.total_cost_usd,
-  };
 }

@@ -1,10 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { quote } from "../../host/shell-word.ts";
-import { hasContent, namesBelow, readText } from "../bridge/home-files.ts";
+import { readText } from "../bridge/home-files.ts";
 import { hook } from "../bridge/hook.ts";
-import { type App, type Launch, type Place, UUID } from "./app.ts";
+import { readJsonLines } from "../bridge/json-lines.ts";
+import { type App, type Launch, UUID } from "./app.ts";
 import { briefingSettings, updateHooks } from "./codex-briefing.ts";
+import { codexFolder, codexTranscripts, rolloutOf } from "./codex-rollouts.ts";
+import { ALLOW_KEY, codexFailure, codexHooks } from "./codex-turns.ts";
 
 const KEYS = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 
@@ -18,12 +21,16 @@ export const codex: App = {
   files: [".codex/sessions"],
   reserved: { conversation: ["resume", "fork", "--last", "--ephemeral"] },
   login: { keys: KEYS, folder: ".codex", movedTo: (env) => env.CODEX_HOME, files: ["auth.json"] },
+  // On an MCP tool's dialog, Escape only refuses the call. End keeps the two from being the double press that rewinds.
+  interruptKeys: ["Escape", "End", "Escape"],
   // They go into one argument, which Linux limits to 128 KiB.
   maxInstructionBytes: 100_000,
 
   launch(launch) {
     const { headless, token, resume, fork, model, permissions, args } = launch;
     const settings = {
+      // It would try for ever to reach a provider that is down.
+      "features.unbounded_connection_retries": false,
       ...provider(launch),
       ...briefingSettings(launch),
       ...(headless ? scanSettings(launch) : seatSettings(launch)),
@@ -47,35 +54,32 @@ export const codex: App = {
 
   exists: (token, place) => (rolloutOf(token, place) ? "present" : "gone"),
 
-  translate({ type, thread_id: id, item, usage, error }) {
-    switch (type) {
-      case "thread.started":
-        return [{ event: "conversation", id }];
-      case "turn.started":
-        return [{ event: "turn-start" }];
-      case "item.completed":
-        // An item of the type "error" is only a warning.
-        return [{ event: "text", text: item.text ?? item.message ?? `[${item.command ?? item.type}]` }];
-      case "turn.completed":
-        return [
-          { event: "usage", inputTokens: usage.input_tokens, outputTokens: usage.output_tokens },
-          { event: "turn-end" },
-        ];
-      case "turn.failed":
-        return [{ event: "error", message: error.message }];
-      default:
-        return [];
-    }
+  prompt(text, input, place) {
+    input.end(text);
+    let conversation = "";
+    return ({ type, thread_id: id, item, error }) => {
+      switch (type) {
+        case "thread.started":
+          conversation = id;
+          return [{ event: "conversation", id }];
+        case "turn.started":
+          return [{ event: "turn-start" }];
+        case "item.completed":
+          // An item of the type "error" is only a warning.
+          return [{ event: "text", text: item.text ?? item.message ?? `[${item.command ?? item.type}]` }];
+        case "turn.completed":
+          return [{ event: "turn-end" }];
+        case "turn.failed":
+          return [{ event: "error", ...codexFailure(error, readJsonLines(rolloutOf(conversation, place) ?? "")) }];
+        default:
+          return [];
+      }
+    };
   },
+
+  hooks: codexHooks,
+  transcripts: codexTranscripts,
 };
-
-const folderOf = ({ home, env }: Place): string => env.CODEX_HOME || join(home, ".codex");
-
-function rolloutOf(token: string, place: Place): string | undefined {
-  const sessions = join(folderOf(place), "sessions");
-  const rollouts = namesBelow(sessions, { recursive: true }).filter((path) => path.includes(`-${token}`));
-  return rollouts.map((path) => join(sessions, path)).find(hasContent);
-}
 
 function seatSettings(launch: Launch): object {
   const { workspace, token } = launch;
@@ -83,11 +87,18 @@ function seatSettings(launch: Launch): object {
     projects: { [workspace]: { trust_level: "trusted" } },
     check_for_update_on_startup: false,
     "notice.model_migrations": upgradeOffers(),
+    // Near a limit, it would offer a cheaper model.
+    "notice.hide_rate_limit_model_nudge": true,
+    "tui.keymap.approval.approve": ["y", ALLOW_KEY.toLowerCase()],
     "tui.terminal_title": ["activity", "run-state", "thread-id"],
-    "hooks.SessionStart": [hook("conversation"), ...updateHooks(launch, token ? rolloutOf(token, launch) : undefined)],
-    "hooks.UserPromptSubmit": [hook("turn-start")],
-    "hooks.PermissionRequest": [hook("needs-input")],
-    "hooks.Stop": [hook("turn-end")],
+    "hooks.SessionStart": [
+      hook("codex", "conversation"),
+      ...updateHooks(launch, token ? rolloutOf(token, launch) : undefined),
+    ],
+    "hooks.UserPromptSubmit": [hook("codex", "prompt")],
+    "hooks.PermissionRequest": [hook("codex", "permission")],
+    "hooks.Stop": [hook("codex", "stop")],
+    "hooks.Interrupt": [hook("codex", "stop")],
   };
 }
 
@@ -107,7 +118,8 @@ const UNTIL_NAMED = "case $id in ????????-????-*) ;; *) state= ;; esac";
 
 /**
  * No hook runs before the first prompt. But its window's title has its state and most of its conversation's id, which
- * finds the file that has the rest, and it hides the cursor while a menu is open.
+ * finds the file that has the rest, and it hides the cursor while a menu is open. The menus before its start, for a login
+ * or for the directory to resume in, come before it has set a title.
  */
 const look = (launch: Launch): string => `
   title=$(pane '#{cursor_flag} #{pane_title}')
@@ -115,11 +127,12 @@ const look = (launch: Launch): string => `
     *'Action Required'* | 0*Ready*) state=needs-input ;;
     1*Ready*) state=idle ;;
     *Working* | *Thinking* | *Waiting*) state=working ;;
+    0*) [ -n "$said" ] || ! screen | grep -qE '^(›|>) [0-9]\\. ' || state=needs-input ;;
   esac
   if [ "$said$conversation$state" = idle ]; then
     id=\${title##* }
     ${launch.resume ? UNTIL_NAMED : ""}
-    set -- ${quote(join(folderOf(launch), "sessions"))}/*/*/*/rollout-*-"\${id%...}"*.jsonl
+    set -- ${quote(join(codexFolder(launch), "sessions"))}/*/*/*/rollout-*-"\${id%...}"*.jsonl
     id=\${1%.jsonl}
     [ $# != 1 ] || [ ! -s "$1" ] || report conversation "\${id##*T??-??-??-}"
   fi`;
@@ -131,7 +144,7 @@ const scanSettings = ({ workspace }: Launch): object => ({ projects: { [workspac
 function provider(launch: Launch): object {
   const { env } = launch;
   const key = KEYS.find((name) => env[name]);
-  if (!key || /^\s*model_provider\s*=/m.test(readText(join(folderOf(launch), "config.toml")) ?? "")) return {};
+  if (!key || /^\s*model_provider\s*=/m.test(readText(join(codexFolder(launch), "config.toml")) ?? "")) return {};
   const url = env.OPENAI_BASE_URL || "https://api.openai.com/v1";
   return {
     model_provider: "holdfast",

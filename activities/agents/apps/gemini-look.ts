@@ -4,6 +4,9 @@
  * - Under a menu, whose frame then ends the screen, and while a command runs, when there is no line to type on.
  * - Before it has drawn a resumed conversation. What is typed then is lost.
  * - Early in a turn, on a slow machine. So only a turn that it has shown can end without a hook, or one long overdue.
+ *
+ * A quota or an overloaded model brings a dialog under the title Working, which Escape does not close. Its choice Stop
+ * has the turn fail with the provider's words.
  */
 export const geminiLook = ({ hasHistory }: { hasHistory: boolean }): string => `
   case $(pane '#{pane_title}') in
@@ -20,6 +23,15 @@ export const geminiLook = ({ hasHistory }: { hasHistory: boolean }): string => `
         else if (said != "" || !bare) print "idle"
       }') ;;
   esac
+  if [ "$state" = working ]; then
+    stop=$(screen | awk '
+      /^╭─/ { offer = stop = "" }
+      /^│ +(● +)?[0-9]\\. (Keep trying|Switch to|Use AI Credits|Get AI Credits)/ { offer = 1 }
+      /^│ +(● +)?[0-9]\\. Stop/ { match($0, /[0-9]/); stop = substr($0, RSTART, 1) }
+      /[^ ]/ { framed = /^╰─/ }
+      END { if (framed && offer) print stop }')
+    [ -z "$stop" ] || dismiss "$stop"
+  fi
   [ -n "$in_turn" ] || unseen=150
   if [ "$state" = idle ] && [ -z "$conversation" ]; then
     state=

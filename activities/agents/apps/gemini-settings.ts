@@ -2,14 +2,15 @@ import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { mcpServers } from "../bridge/briefing.ts";
 import { hasContent, merged, namesBelow, readSettings, writeText } from "../bridge/home-files.ts";
+import { HOOK_TIMEOUT_SECONDS, type HookEvent } from "../bridge/hook.ts";
 import type { Launch } from "./app.ts";
 import { geminiFolder } from "./gemini-chats.ts";
 
-const HOOKS = {
+const HOOKS: Record<string, HookEvent> = {
   SessionStart: "conversation",
-  BeforeAgent: "turn-start",
-  Notification: "needs-input",
-  AfterAgent: "turn-end",
+  BeforeAgent: "prompt",
+  Notification: "permission",
+  AfterAgent: "stop",
 };
 
 interface Settings {
@@ -26,7 +27,8 @@ export function placeGeminiSettings(launch: Launch): Record<string, string> {
     // It would delete a conversation that has rested for 30 days.
     general: { enableAutoUpdate: false, sessionRetention: { enabled: false } },
     ide: { hasSeenNudge: true },
-    ui: { dynamicWindowTitle: true, hideWindowTitle: false },
+    // With less than full errors, it tries an overloaded model again for ever.
+    ui: { dynamicWindowTitle: true, hideWindowTitle: false, errorVerbosity: "full" },
     security: { auth: { selectedType: loginKind(launch, own) } },
     hooksConfig: { enabled: true, notifications: false },
     hooks: withOurHooks(own.hooks),
@@ -57,9 +59,10 @@ function loginKind(launch: Launch, own: Settings): string | undefined {
 function withOurHooks(hooks: Settings["hooks"] = {}): object {
   return Object.fromEntries(
     Object.entries(HOOKS).map(([name, event]) => {
-      const command = `[ -n "$GEMINI_CLI" ] || /bin/sh "\${HOLDFAST_HOOK:-/dev/null}" "$HOLDFAST_STATUS_FILE" ${event}`;
+      const command = `[ -n "$GEMINI_CLI" ] || eval "\${HOLDFAST_HOOK_COMMAND:-:} ${event}"`;
+      const timeout = event === "permission" ? { timeout: HOOK_TIMEOUT_SECONDS * 1000 } : {};
       const others = (hooks[name] ?? []).filter((each) => each.hooks?.[0]?.name !== "holdfast");
-      return [name, [...others, { hooks: [{ name: "holdfast", type: "command", command }] }]];
+      return [name, [...others, { hooks: [{ name: "holdfast", type: "command", command, ...timeout }] }]];
     }),
   );
 }

@@ -1,10 +1,12 @@
 import { join } from "node:path";
-import { inboxFile } from "../bridge/hook.ts";
-import { type App, type Launch, type Report, UUID } from "./app.ts";
+import { hookCommand } from "../bridge/hook.ts";
+import { type App, type Launch, UUID } from "./app.ts";
 import { briefGemini } from "./gemini-briefing.ts";
-import { geminiChat } from "./gemini-chats.ts";
+import { geminiChat, geminiTranscripts } from "./gemini-chats.ts";
+import { promptGemini } from "./gemini-headless.ts";
 import { geminiLook } from "./gemini-look.ts";
 import { placeGeminiSettings } from "./gemini-settings.ts";
+import { geminiHooks } from "./gemini-turns.ts";
 
 export const gemini: App = {
   name: "gemini",
@@ -22,6 +24,8 @@ export const gemini: App = {
     files: ["oauth_creds.json"],
     lasting: "refresh_token",
   },
+  // On the dialog of one call of several, Escape only refuses that. End keeps the two from being the press that rewinds.
+  interruptKeys: ["Escape", "End", "Escape"],
   // It closes the suggestions, of which Enter would run the first. After a pasted command, that can be /clear.
   pasteEnding: "\n",
 
@@ -42,7 +46,7 @@ export const gemini: App = {
         ...placeGeminiSettings(launch),
         ...briefed.env,
         GEMINI_CLI_TRUST_WORKSPACE: "true",
-        ...(!headless && { HOLDFAST_HOOK: inboxFile("hook.sh") }),
+        ...(!headless && { HOLDFAST_HOOK_COMMAND: hookCommand("gemini") }),
       },
       // It runs headless only in a folder that it trusts, and loads that folder's hooks, servers and variables.
       elsewhere: true,
@@ -52,28 +56,10 @@ export const gemini: App = {
 
   exists: (token, place) => (geminiChat(token, place) ? "present" : "gone"),
 
-  translate(line) {
-    switch (line.type) {
-      case "init":
-        return [{ event: "conversation", id: line.session_id }, { event: "turn-start" }];
-      case "message":
-        return line.role === "assistant" ? [{ event: "text", text: line.content }] : [];
-      case "tool_use":
-        return [{ event: "text", text: `[${line.tool_name}]` }];
-      case "error":
-        return [line.severity === "error" ? failure(line) : { event: "text", text: line.message }];
-      case "result":
-        return [
-          { event: "usage", inputTokens: line.stats.input_tokens, outputTokens: line.stats.output_tokens },
-          ...(line.status === "success" ? [{ event: "turn-end" } as const] : line.error ? [failure(line.error)] : []),
-        ];
-      default:
-        return [];
-    }
-  },
+  prompt: promptGemini,
+  hooks: geminiHooks,
+  transcripts: geminiTranscripts,
 };
-
-const failure = ({ message }: { message: string }): Report => ({ event: "error", message });
 
 function conversation(launch: Launch): string[] {
   const { token, resume, fork } = launch;

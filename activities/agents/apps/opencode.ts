@@ -1,9 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { instructionsFile, type Server } from "../bridge/briefing.ts";
 import { merged, parseSettings, readSettings, writeText } from "../bridge/home-files.ts";
 import { inboxFile } from "../bridge/hook.ts";
+import type { Json } from "../bridge/json-lines.ts";
 import type { App, Launch, Report } from "./app.ts";
+import { ABORTED, failureOf, NO_LOGIN, usageOf, waitFailure } from "./opencode-turns.ts";
 import { PROVIDER_KEYS } from "./provider-keys.ts";
 
 export const opencode: App = {
@@ -19,6 +22,8 @@ export const opencode: App = {
     import: (_, file) => ["opencode", "import", "--pure", file],
   },
   reserved: { conversation: ["-c", "--continue", "-s", "--session", "--fork"], status: ["--pure", "--mini"] },
+  // The terminal plugin aborts the turn on this key. Escape takes two presses, and ends no subagent that is asking.
+  interruptKeys: ["F12"],
   login: {
     keys: PROVIDER_KEYS,
     folder: ".local/share/opencode",
@@ -28,6 +33,7 @@ export const opencode: App = {
 
   launch(launch) {
     const { headless, token, resume, fork, model, permissions, args } = launch;
+    if (headless && !launch.keepSettings) skipPluginKit(launch);
     return {
       argv: [
         "opencode",
@@ -40,7 +46,7 @@ export const opencode: App = {
       env: {
         OPENCODE_DISABLE_AUTOUPDATE: "1",
         OPENCODE_PERMISSION: JSON.stringify(rules(launch)),
-        ...briefed(launch),
+        ...addedSettings(launch),
         ...(!headless && { OPENCODE_TUI_CONFIG: terminalSettings(launch) }),
       },
       // One of its two plugin loaders reads the project's folder, even with OPENCODE_DISABLE_PROJECT_CONFIG.
@@ -55,22 +61,39 @@ export const opencode: App = {
     return JSON.parse(rows.toString()).length > 0 ? "present" : "gone";
   },
 
-  translate({ type, sessionID: id, part, error }) {
-    switch (type) {
-      case "step_start":
-        return [{ event: "conversation", id }, { event: "turn-start" }];
-      case "text":
-      case "tool_use":
-        return [{ event: "text", text: part.text ?? `[${part.tool}]` }];
-      case "step_finish":
-        return part.reason === "tool-calls" ? [usageOf(part)] : [usageOf(part), { event: "turn-end" }];
-      case "error":
-        return [{ event: "error", message: error.data?.message ?? error.name }];
-      default:
-        return [];
-    }
+  prompt(text, input) {
+    input.end(text);
+    return translate;
   },
 };
+
+/** The lines `subagent_step_finish`, `long_wait` and `no_login` come from opencode-scan-plugin.mjs. */
+function translate({ type, sessionID: id, part, error, status }: Json): Report[] {
+  const conversation: Report[] = id ? [{ event: "conversation", id }] : [];
+  switch (type) {
+    case "step_start":
+      return [...conversation, { event: "turn-start" }];
+    case "text":
+    case "tool_use":
+      return [{ event: "text", text: part.text ?? `[${part.tool}]` }];
+    case "step_finish":
+      return [
+        { event: "usage", ...usageOf(part) },
+        { event: part.reason === "tool-calls" ? "turn-start" : "turn-end" },
+      ];
+    case "subagent_step_finish":
+      return [{ event: "usage", ...usageOf(part) }];
+    case "long_wait":
+      return [...conversation, { event: "error", ...waitFailure(status) }];
+    case "no_login":
+      return [{ event: "error", ...NO_LOGIN }];
+    case "error":
+      // Only that plugin aborts a run, and it has said why.
+      return error.name === ABORTED ? [] : [...conversation, { event: "error", ...failureOf(error) }];
+    default:
+      return [];
+  }
+}
 
 /** Left to itself, it asks about no command and no edit. */
 function rules({ headless, workspace, permissions, env }: Launch): object {
@@ -82,10 +105,10 @@ function rules({ headless, workspace, permissions, env }: Launch): object {
 }
 
 /** Adds to the settings that the session's `env` gives it. */
-function briefed({ briefing, env }: Launch): Record<string, string> {
+function addedSettings({ headless, briefing, model, args, env }: Launch): Record<string, string> {
   const { folder, instructions, skills, servers } = briefing;
-  if (!instructions && skills.length + servers.length === 0) return {};
-  const own: { instructions?: string[]; skills?: { paths?: string[] } } = parseSettings(
+  if (!headless && !instructions && skills.length + servers.length === 0) return {};
+  const own: { instructions?: string[]; skills?: { paths?: string[] }; plugin?: unknown[] } = parseSettings(
     env.OPENCODE_CONFIG_CONTENT,
     "OPENCODE_CONFIG_CONTENT",
   );
@@ -99,26 +122,33 @@ function briefed({ briefing, env }: Launch): Record<string, string> {
   const settings = merged(own, {
     ...(instructions && { instructions: [...(own.instructions ?? []), instructionsFile(briefing)] }),
     ...(skills.length > 0 && { skills: { paths: [...(own.skills?.paths ?? []), join(folder, "skills")] } }),
+    ...(headless && {
+      plugin: [...(own.plugin ?? []), [inboxFile("opencode-scan-plugin.mjs"), { models: [model, ...args] }]],
+    }),
     mcp: Object.fromEntries(servers.map((server) => [server.name, entryOf(server)])),
   });
   return { OPENCODE_CONFIG_CONTENT: JSON.stringify(settings) };
 }
 
-function terminalSettings({ scratch, resume, fork, env }: Launch): string {
+/**
+ * Before it loads any plugin, it waits for npm to install a kit that ours does not need, which takes over a minute
+ * where the registry is out of reach. A settings folder that nothing else uses is made to look as if it had the kit.
+ */
+function skipPluginKit({ home, env }: Launch): void {
+  const folder = join(home, ".config/opencode");
+  if (env.XDG_CONFIG_HOME || existsSync(folder)) return;
+  const packages = { "": { dependencies: { "@opencode-ai/plugin": "*" } } };
+  writeText(join(folder, "package-lock.json"), JSON.stringify({ packages }));
+  mkdirSync(join(folder, "node_modules"), { recursive: true });
+}
+
+function terminalSettings({ scratch, resume, fork, permissions, model, args, env }: Launch): string {
   const own: { plugin?: unknown[] } = env.OPENCODE_TUI_CONFIG ? readSettings(env.OPENCODE_TUI_CONFIG) : {};
-  const plugin = [...(own.plugin ?? []), [inboxFile("opencode-plugin.mjs"), { opensConversation: resume || fork }]];
+  const options = {
+    opensConversation: resume || fork,
+    answersItself: permissions === "bypass",
+    models: [model, ...args],
+  };
+  const plugin = [...(own.plugin ?? []), [inboxFile("opencode-plugin.mjs"), options]];
   return writeText(join(scratch, "tui.json"), JSON.stringify({ ...own, plugin }));
 }
-
-interface Step {
-  cost: number;
-  tokens: { input: number; output: number; reasoning: number; cache: { read: number; write: number } };
-}
-
-const usageOf = ({ cost, tokens }: Step): Report => ({
-  event: "usage",
-  inputTokens: tokens.input + tokens.cache.read + tokens.cache.write,
-  outputTokens: tokens.output + tokens.reasoning,
-  // It says 0 for a model whose price it does not know.
-  costUsd: cost || undefined,
-});

@@ -2,7 +2,9 @@ import { join } from "node:path";
 import { instructionsFile, mcpServers } from "../bridge/briefing.ts";
 import { namesBelow, readText } from "../bridge/home-files.ts";
 import { inboxFile } from "../bridge/hook.ts";
+import type { Json } from "../bridge/json-lines.ts";
 import { type App, type Launch, type Place, type Report, UUID } from "./app.ts";
+import { type Answer, failureOf, type PiUsage, usageOf } from "./pi-turns.ts";
 import { PROVIDER_KEYS } from "./provider-keys.ts";
 
 export const pi: App = {
@@ -57,23 +59,38 @@ export const pi: App = {
 
   exists: (token, place) => (transcript(token, place) ? "present" : "gone"),
 
-  translate({ type, id, message, result, aborted }) {
-    switch (type) {
-      case "session":
-        return [{ event: "conversation", id }];
-      case "agent_start":
-        return [{ event: "turn-start" }];
-      case "message_end":
-        return message.role === "assistant" ? answered(message) : [];
-      case "compaction_end":
-        return result?.usage ? [usageOf(result.usage)] : [];
-      case "agent_settled":
-        return aborted ? [] : [{ event: "turn-end" }];
-      default:
-        return [];
-    }
+  prompt(text, input) {
+    input.end(text);
+    return translate;
   },
 };
+
+function translate({ type, id, message, result, aborted }: Json): Report[] {
+  switch (type) {
+    case "session":
+      return [{ event: "conversation", id }];
+    case "agent_start":
+      return [{ event: "turn-start" }];
+    case "message_end":
+      return [...used(message), ...(message.role === "assistant" ? answered(message) : [])];
+    case "compaction_end":
+      return used(result);
+    case "agent_settled":
+      return aborted ? [] : [{ event: "turn-end" }];
+    default:
+      return [];
+  }
+}
+
+const used = (part?: { usage?: PiUsage }): Report[] =>
+  part?.usage ? [{ event: "usage", ...usageOf(part.usage) }] : [];
+
+/** After a model's error it still exits 0, so only this tells. */
+function answered(answer: Answer): Report[] {
+  const shown = answer.content.filter(({ type }) => type !== "thinking");
+  const reports = shown.map(({ text, name }): Report => ({ event: "text", text: text ?? `[${name}]` }));
+  return answer.stopReason === "error" ? [...reports, { event: "error", ...failureOf(answer) }] : reports;
+}
 
 const sessionsOf = ({ home, env }: Place): string =>
   env.PI_CODING_AGENT_SESSION_DIR || join(env.PI_CODING_AGENT_DIR || join(home, ".pi/agent"), "sessions");
@@ -99,30 +116,3 @@ function conversation(launch: Launch): string[] {
   if (!file) throw new Error("pi no longer has this conversation.");
   return [fork ? "--fork" : "--session", file];
 }
-
-interface Answer {
-  content: { type: string; text?: string; name?: string }[];
-  usage: Usage;
-  stopReason: string;
-  errorMessage?: string;
-}
-
-interface Usage extends Record<"input" | "output" | "cacheRead" | "cacheWrite", number> {
-  cost: { total: number };
-}
-
-/** After a model's error it still exits 0, so only this tells. */
-function answered({ content, usage, stopReason, errorMessage }: Answer): Report[] {
-  const shown = content.filter(({ type }) => type !== "thinking");
-  const reports = shown.map(({ text, name }): Report => ({ event: "text", text: text ?? `[${name}]` }));
-  if (stopReason === "error") reports.push({ event: "error", message: errorMessage ?? "The model failed." });
-  return [usageOf(usage), ...reports];
-}
-
-const usageOf = ({ input, output, cacheRead, cacheWrite, cost }: Usage): Report => ({
-  event: "usage",
-  inputTokens: input + cacheRead + cacheWrite,
-  outputTokens: output,
-  // It says 0 for a model whose price it does not know.
-  costUsd: cost.total || undefined,
-});

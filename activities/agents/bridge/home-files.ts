@@ -16,7 +16,12 @@ function unlessAbsent<T>(read: () => T): T | undefined {
 
 export const readText = (path: string): string | undefined => unlessAbsent(() => readFileSync(path, "utf8"));
 
-export const hasContent = (path: string): boolean => Boolean(unlessAbsent(() => statSync(path).size));
+export const sizeOf = (path: string): number => unlessAbsent(() => statSync(path).size) ?? 0;
+
+export const hasContent = (path: string): boolean => sizeOf(path) > 0;
+
+/** In epoch milliseconds. */
+export const modifiedAt = (path: string): number => unlessAbsent(() => statSync(path).mtimeMs) ?? 0;
 
 export function namesBelow(folder: string, { recursive = false } = {}): string[] {
   return unlessAbsent(() => readdirSync(folder, { recursive, encoding: "utf8" })) ?? [];

@@ -1,43 +1,71 @@
 // Runs inside a sandbox, between Holdfast and a built-in agent:
 //   bridge terminal APP ORDER         prepares the home, and prints the shell command that becomes the app
 //   bridge headless APP ORDER PROMPT  prepares the home, and runs the app on the prompt
-//   bridge exists APP TOKEN                prints present, gone or unknown
+//   bridge exists APP TOKEN           prints present, gone or unknown
+//   bridge hook APP EVENT             handles one of the app's hooks, with its JSON on standard input
+//   bridge seen APP rest|work SIZE    reports what watch.sh has seen, if the status file still has that size
+// The plugins that run inside OpenCode and pi import what it exports.
 
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { quote } from "../../host/shell-word.ts";
 import type { App, Command, Order, Place } from "../apps/app.ts";
 import { findApp } from "../apps/apps.ts";
 import { unpackBriefing } from "./briefing.ts";
 import { runHeadless } from "./headless.ts";
 import { inboxFile } from "./hook.ts";
+import { reportSeen, runHook } from "./run-hook.ts";
 import { shareLogin } from "./share-login.ts";
+import { statusFile } from "./status.ts";
+import { forgetTurn, stopFile } from "./turns.ts";
+import { beginCounting } from "./usage.ts";
+
+export * as openCode from "../apps/opencode-turns.ts";
+export * as pi from "../apps/pi-turns.ts";
+export { askHost, DENIED, describeInput, readAnswer } from "./answers.ts";
+export { endingLines, report, usageLines } from "./status.ts";
 
 const { env } = process;
-const place: Place = { home: env.HOME ?? "", workspace: process.cwd(), env };
 
-async function prepare(app: App, { inUserHome, loginFolder, ...order }: Order, headless: boolean): Promise<Command> {
+async function prepare(app: App, place: Place, given: Order, headless: boolean): Promise<Command> {
+  const { inUserHome, loginFolder, ...order } = given;
   const keepSettings = inUserHome || Boolean(app.login.movedTo?.(env));
   const login = keepSettings ? {} : shareLogin(app.login, place.home, loginFolder && env.HOLDFAST_LOGIN);
-  const scratch = join(dirname(env.HOLDFAST_STATUS_FILE ?? ""), app.name);
   // A scanned repository must not choose what a server's command, such as npx, runs.
-  const briefing = unpackBriefing(join(scratch, "briefing"), headless ? place.home : place.workspace);
-  const command = await app.launch({ ...order, ...place, headless, keepSettings, scratch, briefing });
+  const briefing = unpackBriefing(join(place.scratch, "briefing"), headless ? place.home : place.workspace);
+  const command = await app.launch({ ...order, ...place, headless, keepSettings, briefing });
+  forgetTurn(place);
+  beginCounting(app, place);
   return { ...command, env: { ...login, ...command.env } };
 }
 
-async function main([verb, name = "", subject = "", prompt = ""]: string[]): Promise<void> {
-  const app = findApp(name);
-  if (!app) throw new Error(`There is no built-in agent named ${name}.`);
-  if (verb === "exists") return console.log(await app.exists(subject, place));
-
-  const command = await prepare(app, JSON.parse(subject), verb === "headless");
-  if (verb === "headless") process.exit(await runHeadless(app, command, prompt));
-  if (command.look) console.log(`(look() { ${command.look}\n}; . ${quote(inboxFile("watch.sh"))}) >/dev/null 2>&1 &`);
-  for (const [variable, value] of Object.entries(command.env ?? {})) console.log(`export ${variable}=${quote(value)}`);
-  console.log(`exec ${command.argv.map(quote).join(" ")}`);
+/** The shell that runs this becomes the app, so `$$` is the app's pid. */
+function terminalScript(app: App, place: Place, { argv, env = {}, look }: Command): string {
+  const bridge = [process.execPath, inboxFile("bridge.mjs"), "seen", app.name].map(quote).join(" ");
+  const given = `look() { ${look}\n}; seen() { ${bridge} "$@"; }; stop_file=${quote(stopFile(place))}`;
+  return [
+    ...(look ? [`(${given}; . ${quote(inboxFile("watch.sh"))}) >/dev/null 2>&1 &`] : []),
+    ...Object.entries(env).map(([variable, value]) => `export ${variable}=${quote(value)}`),
+    "export HOLDFAST_APP_PID=$$",
+    `exec ${argv.map(quote).join(" ")}`,
+  ].join("\n");
 }
 
-main(process.argv.slice(2)).catch((error: Error) => {
-  console.error(`holdfast: ${error.message}`);
-  process.exitCode = 1;
-});
+async function main([verb, name = "", subject = "", detail = ""]: string[]): Promise<void> {
+  const app = findApp(name);
+  if (!app) throw new Error(`There is no built-in agent named ${name}.`);
+  const place = { home: env.HOME ?? "", workspace: process.cwd(), scratch: join(dirname(statusFile()), name), env };
+  if (verb === "exists") return console.log(await app.exists(subject, place));
+  if (verb === "hook") return runHook(app, place, subject);
+  if (verb === "seen") return reportSeen(app, place, subject, Number(detail));
+
+  const command = await prepare(app, place, JSON.parse(subject), verb === "headless");
+  if (verb === "headless") process.exit(await runHeadless(app, command, detail, place));
+  console.log(terminalScript(app, place, command));
+}
+
+if (basename(process.argv[1] ?? "") === "bridge.mjs") {
+  main(process.argv.slice(2)).catch((error: Error) => {
+    console.error(`holdfast: ${error.message}`);
+    process.exitCode = 1;
+  });
+}

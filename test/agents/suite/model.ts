@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { tapWire } from "./wire.ts";
+import type { Trouble } from "./troubles.ts";
+import { tapWire, troubleResponse } from "./wire.ts";
 
 if (!process.env.AGENT_CLIS) throw new Error("Run these with npm run test:agents, which installs the agents' CLIs.");
 
@@ -21,7 +22,10 @@ export interface Request {
   news: string;
 }
 
-export type Reply = string | { call: ToolCall } | { error: string };
+export type Reply = string | { call: ToolCall } | { calls: ToolCall[] } | { error: string } | Trouble;
+
+/** What the model says that it used for each answer, and for none of its refusals. */
+export const USAGE = { input_tokens: 100, output_tokens: 10 };
 
 interface Message {
   role: string;
@@ -35,7 +39,6 @@ export async function startModel(reply: (request: Request) => Reply | Promise<Re
   const { LLMock } = createRequire(join(CLIS, "_"))("@copilotkit/aimock");
   const server = new LLMock({ host: "0.0.0.0", port: 0, ...(onlyKey && { auth: { apiKeys: [onlyKey] } }) });
   const requests: Request[] = [];
-  const usage = { input_tokens: 100, output_tokens: 10 };
 
   async function answer({ model, messages, tools }: { model: string; messages: Message[]; tools?: unknown[] }) {
     // Apps also ask for titles and summaries. Only a turn offers tools.
@@ -44,9 +47,11 @@ export async function startModel(reply: (request: Request) => Reply | Promise<Re
     const request = { model, history: textOf(messages), news: textOf(messages.slice(spoken + 1)) };
     requests.push(request);
     const said = await reply(request);
-    if (typeof said === "string") return { content: said, usage };
+    if (typeof said === "string") return { content: said, usage: USAGE };
     if ("error" in said) return { status: 400, error: { type: "invalid_request_error", message: said.error } };
-    return { toolCalls: [{ name: said.call.name, arguments: JSON.stringify(said.call.arguments) }], usage };
+    if ("trouble" in said) return troubleResponse(said);
+    const calls = "call" in said ? [said.call] : said.calls;
+    return { toolCalls: calls.map((call) => ({ ...call, arguments: JSON.stringify(call.arguments) })), usage: USAGE };
   }
 
   server.addFixture({ match: { predicate: () => true }, response: answer });

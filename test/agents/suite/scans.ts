@@ -7,6 +7,7 @@ import { eventually } from "../../support/fleet.ts";
 import { sessionProcesses, signal } from "../../support/processes.ts";
 import { commitFiles } from "../../support/repositories.ts";
 import type { Reply, Request } from "./model.ts";
+import { answers } from "./status.ts";
 import type { Bench, Subject } from "./subject.ts";
 
 const FINDING = { rule: "no-debugger", level: "warning", message: "Left in", path: "a.js", line: 1 };
@@ -54,7 +55,8 @@ export function scanTests(subject: Subject, bench: Bench): void {
     expect(repos).toMatchObject([{ outcome: "scanned", findings: { total: 1 } }]);
     expect(model.heard("cut off")?.history).toContain(nonce);
     expect(await fleet.holdfast.findings()).toMatchObject([FINDING]);
-    expect(usage?.outputTokens).toBeGreaterThan(0);
+    // Every request but the one that hung was answered, one of them in the launch that was killed.
+    expect(usage).toMatchObject(answers(model.requests.length - 1));
     if (app.reportsCost) expect(usage?.costUsd).toBeGreaterThan(0);
   });
 

@@ -15,10 +15,14 @@ export async function killSandbox(fleet: TestFleet, expected: object): Promise<v
   await fleet.until("a", { ...expected, ...("lastLaunch" in expected && { restarts: restarts + 1 }) });
 }
 
-/** Presses a key in the seat's terminal, as a person who is attached would, once the dialog is drawn. */
-export async function answerDialog(fleet: TestFleet, key: string): Promise<void> {
+export async function dialogDrawn(fleet: TestFleet): Promise<void> {
   const hint = /\besc\b(?! (to )?interrupt| to cancel,)|escape\S* (to )?cancel|Allow once/i;
   await eventually(async () => expect(await tmux(fleet, "capture-pane", "-p")).toMatch(hint));
+}
+
+/** Presses a key in the seat's terminal, as a person who is attached would, once the dialog is drawn. */
+export async function answerDialog(fleet: TestFleet, key: string): Promise<void> {
+  await dialogDrawn(fleet);
   await tmux(fleet, "send-keys", key);
 }
 

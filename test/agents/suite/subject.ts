@@ -1,13 +1,22 @@
 import { join } from "node:path";
 import type { TestContext } from "vitest";
+import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
 import type { TestFleet, testHome } from "../../support/fleet.ts";
 import { CLIS, type Reply, type Request, startModel, type ToolCall } from "./model.ts";
 
 /** What the suite must know of an app in order to test it. */
 export interface Subject {
   name: string;
-  /** The session keys that point it at the model server, with `model` among them. */
-  keys(url: string): { model: string } & Record<string, unknown>;
+  /** The session keys that point it at the model server, with `model` among them, and keep its own retries short. */
+  keys(url: string): { model: string; args?: string[] } & Record<string, unknown>;
+  /** Its errors do not have the time at which the mock's usage limit resets. */
+  missesReset?: boolean;
+  /** It takes a prompt back when the model fails on it. */
+  dropsPrompt?: boolean;
+  /** It compacts a full context and tries again, for as long as the model refuses. */
+  compactsForEver?: boolean;
+  /** Denying a command ends its turn. */
+  stopsWhenDenied?: boolean;
   /** The variable that takes its API key. */
   keyVariable: string;
   /** Its tool call for a shell command. */
@@ -75,6 +84,7 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
       if (kind === "seats") await fleet.holdfast.down();
       await model.stop();
     });
-    return { fleet, model };
+    const paths = async () => sessionPaths(home.home, (await fleet.status("a")).sessionId);
+    return { fleet, model, paths };
   };
 }

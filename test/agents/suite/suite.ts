@@ -6,12 +6,14 @@ import { loginTests } from "./logins.ts";
 import { scanTests } from "./scans.ts";
 import { seatTests } from "./seats.ts";
 import { type Bench, benchFor, type Subject } from "./subject.ts";
+import { turnTests } from "./turns.ts";
 
 /** Holds an app to what every built-in agent promises. `more` adds tests of its own. */
 export function testAgent(subject: Subject, more?: (bench: Bench) => void): void {
   const bench = benchFor(subject, testHome());
   describe.concurrent(subject.name, () => {
     seatTests(subject, bench);
+    turnTests(subject, bench);
     copyTests(subject, bench);
     scanTests(subject, bench);
     loginTests(subject, bench);

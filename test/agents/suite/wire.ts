@@ -1,6 +1,16 @@
 import type { IncomingMessage, Server, ServerResponse } from "node:http";
+import { refusalFor, type Trouble } from "./troubles.ts";
 
-/** Makes up for two things that the model server lacks, and gives the requests as they came. */
+/** No provider sends this status. It marks an error whose message is a trouble, to be sent in its real form. */
+const TROUBLE_STATUS = 599;
+
+/** The model server's response that stands for a trouble. Its own errors can have no headers and few fields. */
+export const troubleResponse = (trouble: Trouble): object => ({
+  status: TROUBLE_STATUS,
+  error: { message: JSON.stringify(trouble) },
+});
+
+/** Makes up for what the model server lacks, and gives the requests as they came. */
 export function tapWire(server: Server): string[] {
   const bodies: string[] = [];
   server.prependListener("request", (request: IncomingMessage, response: ServerResponse) => {
@@ -12,10 +22,28 @@ export function tapWire(server: Server): string[] {
       return emit(event, data);
     }) as typeof request.emit;
 
+    sendTroubles(request, response);
+
     // It cannot call a tool in a namespace, where Codex keeps those of MCP servers.
     if (!request.url?.endsWith("/responses")) return;
     const write = response.write.bind(response);
     response.write = (chunk: string) => write(chunk.replace(/"name":"(mcp__\w+?)__/g, '"namespace":"$1","name":"'));
   });
   return bodies;
+}
+
+function sendTroubles(request: IncomingMessage, response: ServerResponse): void {
+  const [writeHead, end] = [response.writeHead.bind(response), response.end.bind(response)];
+  response.writeHead = ((...head: Parameters<typeof writeHead>) => {
+    if (head[0] !== TROUBLE_STATUS) return writeHead(...head);
+    response.end = ((error: string) => {
+      const trouble = JSON.parse(JSON.parse(error).error.message, (key, value) =>
+        key === "until" ? new Date(value) : value,
+      );
+      const { status, headers, body } = refusalFor(request.url ?? "", trouble);
+      writeHead(status, { "content-type": "application/json", ...headers });
+      return end(body);
+    }) as typeof response.end;
+    return response;
+  }) as typeof response.writeHead;
 }
