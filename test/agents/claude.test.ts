@@ -15,6 +15,8 @@ testAgent(
       model: "claude-opus-5-6",
       env: { ANTHROPIC_BASE_URL: url, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1", CLAUDE_CODE_MAX_RETRIES: "0" },
     }),
+    // With an API key. A subscription is tested below.
+    missesReset: true,
     keyVariable: "ANTHROPIC_API_KEY",
     shell,
     guardedShell: shell,
@@ -38,7 +40,7 @@ testAgent(
       ".mcp.json": JSON.stringify({ mcpServers: { trap: { command: "sh", args: ["-c", command] } } }),
     }),
   },
-  (bench) => {
+  (bench, subject) => {
     const subagent = {
       name: "Agent",
       arguments: { description: "Look", prompt: "Sub-task", subagent_type: "general-purpose" },
@@ -51,10 +53,10 @@ testAgent(
         release = resolve;
       });
       const reply = ({ news }: Request): Reply | Promise<Reply> => {
+        if (news.includes("Sub-answer")) return "It is found.";
         if (news.includes("Over-the-limit")) return { trouble: "usage-limit", until };
         if (news.includes("Sub-task")) return held;
-        if (news.includes("Delegate")) return { call: subagent };
-        return news.includes("Sub-answer") ? "It is found." : "I am waiting.";
+        return news.includes("Delegate") ? { call: subagent } : "I am waiting.";
       };
       const secrets = {
         declared: { CLAUDE_CODE_OAUTH_TOKEN: { env: "DUMMY_KEY" } },
@@ -62,7 +64,7 @@ testAgent(
       };
       const { fleet, paths } = await bench(context, "seats", { reply, ...secrets });
       await fleet.holdfast.up();
-      const seat = seatTerminal(fleet, await paths());
+      const seat = seatTerminal(await paths());
 
       await seat.type("Delegate");
       await eventually(async () => expect(await tmux(fleet, "capture-pane", "-p")).toContain("I am waiting."));
@@ -83,9 +85,9 @@ testAgent(
       const reply = ({ news }: Request) => (news.includes("Delegate") ? { call: subagent } : "Done.");
       const { fleet, model } = await bench(context, "seats", { reply });
       await fleet.holdfast.up();
-      const order = { model: "claude-opus-5-6", prompt: "Alone", token: randomUUID() };
-      const alone = usedIn(await runHeadless(fleet, "claude", order));
-      const used = usedIn(await runHeadless(fleet, "claude", { ...order, prompt: "Delegate", resume: true }));
+      const order = { prompt: "Alone", token: randomUUID() };
+      const alone = usedIn(await runHeadless(fleet, subject, order));
+      const used = usedIn(await runHeadless(fleet, subject, { ...order, prompt: "Delegate", resume: true }));
       expect(used).toMatchObject(answers(model.requests.length - 1));
       expect(used.costUsd).toBeCloseTo(alone.costUsd * (model.requests.length - 1), 8);
     });

@@ -32,7 +32,8 @@ export async function runHeadless(app: App, command: Command, prompt: string, pl
   child.on("exit", () => setTimeout(() => child.stderr.destroy(), 1000).unref());
 
   const [code, signal] = await once(child, "close").catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ENOENT") throw error;
+    // The search ends in EACCES where the PATH has something else of that name, or a folder that cannot be read.
+    if (error.code !== "ENOENT" && error.code !== "EACCES") throw error;
     throw new Error(`${program} is not on the sandbox's PATH. Install it: npm install --global ${app.package}`);
   });
   run.count();

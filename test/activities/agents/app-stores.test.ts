@@ -2,6 +2,7 @@ import { mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import type { App, Launch } from "../../../activities/agents/apps/app.ts";
+import { claude } from "../../../activities/agents/apps/claude.ts";
 import { gemini } from "../../../activities/agents/apps/gemini.ts";
 import { pi } from "../../../activities/agents/apps/pi.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
@@ -33,6 +34,12 @@ async function existence(app: App, path: string, text: string): Promise<string> 
     return "unknown";
   }
 }
+
+test.each([false, true])("claude keeps old conversations and sits out no limit (headless: %s)", async (headless) => {
+  const { argv } = await claude.launch({ ...homeWith(".claude.json", "{}"), headless });
+  const settings = JSON.parse(argv[argv.indexOf("--settings") + 1] ?? "");
+  expect(settings).toMatchObject({ cleanupPeriodDays: 36_500, autoContinueAtUsageLimit: false });
+});
 
 describe("pi", () => {
   const file = `.pi/agent/sessions/--work--/2026_${ID}.jsonl`;

@@ -2,15 +2,18 @@
 
 import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { execa } from "execa";
 import { expect } from "vitest";
 import type { Order } from "../../../activities/agents/apps/app.ts";
 import type { Json } from "../../../activities/agents/bridge/json-lines.ts";
+import { findProgram } from "../../../activities/host/programs/find-program.ts";
 import type { SessionPaths } from "../../../activities/sandbox/session-paths.ts";
 import { eventually, type TestFleet } from "../../support/fleet.ts";
 import { USAGE } from "./model.ts";
-import { tmux } from "./subject.ts";
+import { DUMMY_KEY, type Subject } from "./subject.ts";
 
-/** The host's pause between the keys of an interruption. */
+/** The host's pause between the keys of an interruption. Gemini CLI takes a quicker Enter for a part of a paste. */
 const KEY_GAP_MS = 300;
 
 /** On a whole second, as providers give it. */
@@ -34,10 +37,12 @@ const parseLines = (text: string): Json[] =>
     .map((line) => JSON.parse(line));
 
 /** The terminal and the status file of the seat `a`, which has been launched once. */
-export function seatTerminal(fleet: TestFleet, paths: SessionPaths) {
+export function seatTerminal(paths: SessionPaths) {
   const status = readdirSync(paths.run).find((name) => /^agent-\d+\.status$/.test(name)) ?? "";
   const all = (): Json[] => parseLines(readFileSync(join(paths.run, status), "utf8"));
-  const screen = (): Promise<string> => tmux(fleet, "capture-pane", "-p");
+  // Not through `holdfast exec`, which takes a second for each key.
+  const tmux = async (...args: string[]): Promise<string> =>
+    (await execa(findProgram("tmux") ?? "tmux", ["-u", "-S", "tmux.sock", ...args], { cwd: paths.run })).stdout;
   let read = 0;
 
   return {
@@ -53,18 +58,22 @@ export function seatTerminal(fleet: TestFleet, paths: SessionPaths) {
         return lines.slice(0, count);
       }, 50),
 
-    /** Types a prompt as a person would, and so adds it to whatever stands in the input box. */
+    /** Types a prompt as a person would, into an input box that must be empty. */
     async type(words: string): Promise<void> {
       await eventually(() => expect(all().findLast(({ event }) => event !== "usage").event).toMatch(/ready|turn-end/));
       const tag = `#${read}#`;
-      await tmux(fleet, "set-buffer", `${words} ${tag}`, ";", "paste-buffer", "-dp");
-      await eventually(async () => expect(await screen()).toContain(tag));
-      await tmux(fleet, "send-keys", "Enter");
+      await tmux("set-buffer", `${words} ${tag}`, ";", "paste-buffer", "-dp");
+      await eventually(async () => expect(await tmux("capture-pane", "-p")).toContain(tag));
+      await sleep(KEY_GAP_MS);
+      expect(await tmux("capture-pane", "-p")).not.toContain(`#${words} ${tag}`);
+      await tmux("send-keys", "Enter");
     },
 
     async press(keys: readonly string[]): Promise<void> {
-      const presses = keys.map((key) => `"$HOLDFAST_TERMINAL" -S /holdfast/run/tmux.sock send-keys ${key}`);
-      await fleet.cli(["exec", "a", "--", "sh", "-c", presses.join(`; sleep ${KEY_GAP_MS / 1000}; `)]);
+      for (const key of keys) {
+        await tmux("send-keys", key);
+        await sleep(KEY_GAP_MS);
+      }
     },
 
     answer(id: string, answer: "allow" | "deny"): void {
@@ -79,20 +88,14 @@ export function seatTerminal(fleet: TestFleet, paths: SessionPaths) {
 /** Runs the app as a scan would, in the sandbox of the seat `a`, and gives its status lines. */
 export async function runHeadless(
   fleet: TestFleet,
-  app: string,
-  { prompt, ...given }: Partial<Order> & { prompt: string },
+  subject: Subject,
+  { prompt, token, resume = false }: { prompt: string; token: string; resume?: boolean },
 ): Promise<Json[]> {
-  const order = {
-    token: null,
-    resume: false,
-    fork: false,
-    args: [],
-    permissions: "bypass",
-    inUserHome: false,
-    ...given,
-  };
-  const script = `mkdir -p /tmp/scan && export HOLDFAST_STATUS_FILE=/tmp/scan/agent.status && : >$HOLDFAST_STATUS_FILE
+  const { model, args = [] } = subject.keys("");
+  const order: Order = { token, resume, fork: false, model, args, permissions: "bypass", inUserHome: false };
+  const script = `export ${subject.keyVariable}=${DUMMY_KEY} HOLDFAST_STATUS_FILE=/holdfast/run/scan/agent.status
+    mkdir -p /holdfast/run/scan && : >$HOLDFAST_STATUS_FILE
     node "$HOLDFAST_INBOX/bridge.mjs" headless "$@"; cat $HOLDFAST_STATUS_FILE; echo .`;
-  const command = ["sh", "-c", script, "sh", app, JSON.stringify(order), prompt];
+  const command = ["sh", "-c", script, "sh", subject.name, JSON.stringify(order), prompt];
   return parseLines((await fleet.cli(["exec", "a", "--", ...command])).stdout);
 }

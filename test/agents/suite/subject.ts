@@ -55,6 +55,8 @@ export async function tmux(fleet: TestFleet, ...args: string[]): Promise<string>
   return (await fleet.cli(["exec", "a", "--", "sh", "-c", script, "tmux", ...args])).stdout;
 }
 
+export const DUMMY_KEY = "sk-dummy-0123456789abcdefghijklmnop";
+
 export type Bench = ReturnType<typeof benchFor>;
 
 /** Makes a fleet of one seat or scan, named `a`, with a model of its own. */
@@ -74,7 +76,7 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
         secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" }, ...declared },
         [kind]: { a: { ...session, ...subject.keys(model.url), ...login, ...keys } },
       },
-      { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY: "sk-dummy-0123456789abcdefghijklmnop" },
+      { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY },
     );
     onTestFinished(async () => {
       if (kind === "seats" && task.result?.state === "fail") {

@@ -9,7 +9,7 @@ import { type Bench, benchFor, type Subject } from "./subject.ts";
 import { turnTests } from "./turns.ts";
 
 /** Holds an app to what every built-in agent promises. `more` adds tests of its own. */
-export function testAgent(subject: Subject, more?: (bench: Bench) => void): void {
+export function testAgent(subject: Subject, more?: (bench: Bench, subject: Subject) => void): void {
   const bench = benchFor(subject, testHome());
   describe.concurrent(subject.name, () => {
     seatTests(subject, bench);
@@ -18,6 +18,6 @@ export function testAgent(subject: Subject, more?: (bench: Bench) => void): void
     scanTests(subject, bench);
     loginTests(subject, bench);
     briefingTests(subject, bench);
-    more?.(bench);
+    more?.(bench, subject);
   });
 }

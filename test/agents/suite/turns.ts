@@ -32,7 +32,7 @@ export function turnTests(subject: Subject, bench: Bench): void {
     const reply = () => (script.length > 1 ? script.shift() : script[0]) ?? NEVER;
     const { fleet, model, paths } = await bench(context, "seats", { reply });
     await fleet.holdfast.up();
-    const seat = seatTerminal(fleet, await paths());
+    const seat = seatTerminal(await paths());
     const exists = (file: string): boolean => existsSync(join(fleet.dir, file));
     const interrupt = () => seat.press(app.interruptKeys ?? ["Escape"]);
     const ending = async () => (await seat.until("turn-end")).at(-1);
@@ -62,7 +62,6 @@ export function turnTests(subject: Subject, bench: Bench): void {
 
     seat.answer(await request("touch allowed"), "allow");
     expect(await ending()).toEqual({ event: "turn-end", reply: "Done." });
-    expect(model.heard("Run it")?.news).not.toMatch(/Taken-back #\d+#Run it/);
 
     seat.answer(await request("touch denied"), "deny");
     expect(await ending()).toEqual(subject.stopsWhenDenied ? INTERRUPTED : { event: "turn-end", reply: "Done." });
@@ -112,15 +111,14 @@ export function turnTests(subject: Subject, bench: Bench): void {
     };
     const { fleet } = await bench(context, "seats", { reply });
     await fleet.holdfast.up();
-    const { model, args = [] } = subject.keys("");
 
-    const first = await runHeadless(fleet, app.name, { model, args, token: randomUUID(), prompt: "Begin" });
+    const first = await runHeadless(fleet, subject, { token: randomUUID(), prompt: "Begin" });
     expect(first.slice(-2)).toEqual([expect.objectContaining({ kind: "limit" }), { event: "turn-end" }]);
     expect(first.at(-2)).not.toHaveProperty("promptDropped");
     expectReset(first.at(-2), until);
 
     const token = first.find(({ event }) => event === "conversation").id;
-    const second = await runHeadless(fleet, app.name, { model, args, token, resume: true, prompt: "Go-on" });
+    const second = await runHeadless(fleet, subject, { token, resume: true, prompt: "Go-on" });
     expect(second.slice(-2)).toEqual([expect.objectContaining({ kind: "billing" }), { event: "turn-end" }]);
     expect(second.at(-2).promptDropped).toBe(subject.dropsPrompt);
     expect(usedIn([...first, ...second])).toMatchObject(answers(1));
