@@ -15,7 +15,7 @@ testAgent(
       },
       setup: [
         {
-          run: 'mkdir -p ~/.pi/agent && cd ~/.pi/agent && echo "$MODELS" > models.json && echo "$SETTINGS" > settings.json',
+          run: 'mkdir -p ~/.pi/agent; cd ~/.pi/agent && echo "$MODELS" > models.json && echo "$SETTINGS" > settings.json',
           once: "boot",
         },
       ],

@@ -134,7 +134,7 @@ const look = (place: Place): string => `
     *"$conversation"*'"status":"waiting"'*) state=needs-input ;;
     *) state= ;;
   esac
-  if [ "$state" = needs-input ] && { [ -n "$failed" ] || grep -qs '"hook_event_name":"StopFailure"' "$stop_file"; }; then
+  if [ "$state" = needs-input ] && { [ -n "$failed" ] || grep -qs '"StopFailure"' "$stop_file"; }; then
     case $(screen) in *'What do you want to do?'*' to cancel'*) dismiss Escape ;; esac
   fi`;
 

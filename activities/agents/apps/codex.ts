@@ -118,8 +118,8 @@ const UNTIL_NAMED = "case $id in ????????-????-*) ;; *) state= ;; esac";
 
 /**
  * No hook runs before the first prompt. But its window's title has its state and most of its conversation's id, which
- * finds the file that has the rest, and it hides the cursor while a menu is open. The menus before its start, for a login
- * or for the directory to resume in, come before it has set a title.
+ * finds the file that has the rest, and it hides the cursor while a menu is open. The menus for a login or
+ * for the directory to resume in, come before it has set a title.
  */
 const look = (launch: Launch): string => `
   title=$(pane '#{cursor_flag} #{pane_title}')

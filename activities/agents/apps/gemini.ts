@@ -24,7 +24,7 @@ export const gemini: App = {
     files: ["oauth_creds.json"],
     lasting: "refresh_token",
   },
-  // On the dialog of one call of several, Escape only refuses that. End keeps the two from being the press that rewinds.
+  // On one dialog of several, Escape only refuses that call. End keeps the two from being the press that rewinds.
   interruptKeys: ["Escape", "End", "Escape"],
   // It closes the suggestions, of which Enter would run the first. After a pasted command, that can be /clear.
   pasteEnding: "\n",

@@ -42,7 +42,7 @@ export async function runHeadless(app: App, command: Command, prompt: string, pl
   return run.end(code, complaint) ? code : code || 1;
 }
 
-/** An app may end several turns in a run, or recover from an error. So the one ending is reported once it has exited. */
+/** An app may end several turns in a run, or recover from an error. So its one ending is reported at its exit. */
 function trackRun(app: App, place: Place) {
   let state: "unstarted" | "working" | "completed" | Failure = "unstarted";
   let conversation: string | undefined;

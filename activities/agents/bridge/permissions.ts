@@ -29,7 +29,7 @@ interface ByKeys {
 }
 
 const EVERY_MS = 200;
-/** How long a dialog may take to be drawn or to take its answer. After that it is left to a person, as any dialog is. */
+/** How long a dialog may take to be drawn or to take its answer. After that it is left to a person. */
 const DRAWING_MS = 15_000;
 const FOR_EVER = Number.POSITIVE_INFINITY;
 

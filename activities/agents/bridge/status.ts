@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, closeSync, fstatSync, openSync, readFileSync, readSync } from "node:fs";
 import type { Failure } from "./failure.ts";
 
 export interface Usage {
@@ -26,7 +26,16 @@ export const statusFile = (): string => process.env.HOLDFAST_STATUS_FILE ?? "";
 /** Appends the lines in one write. Each begins with its event, by which the shell scripts know it. */
 export function report(...lines: StatusLine[]): void {
   const text = lines.map(({ event, ...fields }) => `${JSON.stringify({ event, ...fields })}\n`).join("");
-  if (text) appendFileSync(statusFile(), text);
+  if (!text) return;
+  const file = openSync(statusFile(), "a+");
+  try {
+    // A full disk may have torn the last line, which would take the next one with it.
+    const last = Buffer.from("\n");
+    readSync(file, last, 0, 1, Math.max(0, fstatSync(file).size - 1));
+    appendFileSync(file, last.includes("\n") ? text : `\n${text}`);
+  } finally {
+    closeSync(file);
+  }
 }
 
 export function usageLines({ inputTokens, outputTokens, costUsd = 0 }: Usage): StatusLine[] {
@@ -49,7 +58,8 @@ export function cutToBytes(text: string, limit: number): string {
 
 /** What the status file leaves open: a turn, and permission requests by their ids. */
 export function readOpen(): { isInTurn: boolean; requests: string[] } {
-  const status = readFileSync(statusFile());
+  const written = readFileSync(statusFile());
+  const status = written.subarray(0, written.lastIndexOf("\n") + 1);
   // A quote inside a string is escaped, so no reply can hold these words.
   const since = status.toString("utf8", Math.max(0, status.lastIndexOf('{"event":"turn-end"')));
   const ids = (event: string): string[] =>

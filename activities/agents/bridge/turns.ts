@@ -92,7 +92,7 @@ export function onStop(app: HookedApp, place: Place, input: Json): Promise<void>
   });
 }
 
-/** Ends the open turn of an app that has stopped working. `isStale` tells that more was reported since it was seen so. */
+/** Ends the open turn of an app that has stopped working. `isStale` tells that a hook has reported more since. */
 export async function onRest(app: HookedApp, place: Place, isStale: () => boolean): Promise<void> {
   const outcome = (): Outcome | undefined => app.hooks.outcome(readTurn(place, true));
   // Not under the lock, which a late stop hook needs.

@@ -66,6 +66,7 @@ async function startSeat() {
     untilCount,
     show,
     hook,
+    tearLine: () => appendFileSync(file("agent.status"), '{"event":"turn-end","reply":"Fi'),
     keys: () => readFileSync(file("keys"), "utf8").split("\n").slice(0, -1),
     answer: (id: string, text: string) => writeFileSync(file(`answers/${id}`), text),
     ask: (command: string) => hook("permission", { tool_name: "Bash", tool_input: { command } }),
@@ -117,6 +118,15 @@ test("a stop hook ends no turn that works on, a steering prompt neither, and a q
     { event: "turn-end", reply: "First." },
     { event: "turn-start" },
   ]);
+});
+
+test("an ending that a full disk has torn is written again", async () => {
+  const seat = await startSeat();
+  await seat.begin();
+  seat.complete("First.");
+  seat.tearLine();
+  seat.show("Ready");
+  expect(await seat.untilCount("turn-end", 1)).toEqual({ event: "turn-end", reply: "First." });
 });
 
 test("a turn whose outcome is not written down has failed", async () => {

@@ -34,6 +34,7 @@ const parseLines = (text: string): Json[] =>
   text
     .split("\n")
     .slice(0, -1)
+    .filter(Boolean)
     .map((line) => JSON.parse(line));
 
 /** The terminal and the status file of the seat `a`, which has been launched once. */
