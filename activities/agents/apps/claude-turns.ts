@@ -4,7 +4,7 @@ import { classifyFailure, type Failure } from "../bridge/failure.ts";
 import { modifiedAt, readText, sizeOf } from "../bridge/home-files.ts";
 import { type Json, parseJson, readJsonLines } from "../bridge/json-lines.ts";
 import { poll } from "../bridge/poll.ts";
-import { isAttached } from "../bridge/terminal.ts";
+import { isAttached, pressKey, readScreen } from "../bridge/terminal.ts";
 import { type Hooks, turnEntries } from "../bridge/turns.ts";
 import { costLog } from "../bridge/usage.ts";
 import type { Place } from "./app.ts";
@@ -12,6 +12,9 @@ import { claudeFolder, subagentTranscripts } from "./claude-transcripts.ts";
 
 /** These come through the permission hook too, but take more than a yes or a no. */
 const QUESTIONS = ["AskUserQuestion", "ExitPlanMode"];
+
+/** It may open this a moment after a subscription's limit, and no setting turns that off. */
+export const LIMIT_MENU = "What do you want to do?";
 
 const INTERRUPTED = /^\[Request interrupted by user|^<task-notification>.*"stop all agents" shortcut/s;
 
@@ -62,6 +65,7 @@ export const claudeHooks: Hooks = {
   },
 
   async afterTurn(turn, place) {
+    if (turn().entries.findLast(isMessage)?.quotaLimits) await closeLimitMenu(place);
     await poll(() => {
       const { entries, stop } = turn();
       const messages = entries.filter(isMessage);
@@ -87,17 +91,27 @@ export const claudeHooks: Hooks = {
   },
 };
 
+function stateOf(place: Place): string | undefined {
+  return parseJson(readText(join(claudeFolder(place), "sessions", `${place.env.HOLDFAST_APP_PID}.json`)))?.status;
+}
+
+async function closeLimitMenu(place: Place): Promise<void> {
+  const isOpen = (): boolean => stateOf(place) === "waiting" && readScreen().text.includes(LIMIT_MENU);
+  if (!(await poll(isOpen, LAG_MS))) return;
+  pressKey("Escape");
+  await poll(() => stateOf(place) !== "waiting", 10 * LAG_MS);
+}
+
 /**
  * A request is settled once the app shows no dialog at all, or, among several dialogs, once its call has gone on. The
  * dialog of a subagent in the background is shown only after the hook, so that gives way to a person who attaches.
  */
 function watchRequest(input: Json, place: Place): () => boolean {
-  const stateFile = join(claudeFolder(place), "sessions", `${place.env.HOLDFAST_APP_PID}.json`);
   const { agent_id: agent, transcript_path: main } = input;
   const askedAt = performance.timeOrigin;
   let [hasWaited, size] = [false, 0];
   return () => {
-    const status = parseJson(readText(stateFile))?.status;
+    const status = stateOf(place);
     if (status === "waiting") hasWaited = true;
     else if (status && hasWaited) return true;
     else if (agent && performance.now() > LAG_MS && isAttached()) return true;

@@ -7,7 +7,7 @@ import { costLog } from "../bridge/usage.ts";
 import { type App, type Launch, type Place, UUID } from "./app.ts";
 import { promptClaude } from "./claude-headless.ts";
 import { claudeFolder, claudeTranscripts, transcriptsOf } from "./claude-transcripts.ts";
-import { claudeHooks } from "./claude-turns.ts";
+import { claudeHooks, LIMIT_MENU } from "./claude-turns.ts";
 
 export const claude: App = {
   name: "claude",
@@ -123,8 +123,8 @@ function seatSettings(launch: Launch): object {
 
 /**
  * It keeps its state in a file named for its pid. In a shared home, another sandbox's process may have that too. The
- * state `shell` is idle, with a command in the background. After a subscription's limit it opens a menu, which no
- * setting turns off.
+ * state `shell` is idle, with a command in the background. The menu after a limit is closed here if it opens only
+ * after the turn's end.
  */
 const look = (place: Place): string => `
   [ -n "$said" ] && read -r state <${quote(join(claudeFolder(place), "sessions"))}/$$.json
@@ -134,8 +134,8 @@ const look = (place: Place): string => `
     *"$conversation"*'"status":"waiting"'*) state=needs-input ;;
     *) state= ;;
   esac
-  if [ "$state" = needs-input ] && { [ -n "$failed" ] || grep -qs '"StopFailure"' "$stop_file"; }; then
-    case $(screen) in *'What do you want to do?'*' to cancel'*) dismiss Escape ;; esac
+  if [ "$state" = needs-input ] && [ -n "$failed" ]; then
+    case $(screen) in *${quote(LIMIT_MENU)}*) dismiss Escape ;; esac
   fi`;
 
 function answerDialogs({ home, workspace, env }: Launch): void {

@@ -43,9 +43,9 @@ function terminalScript(app: App, place: Place, { argv, env = {}, look }: Comman
   const bridge = [process.execPath, inboxFile("bridge.mjs"), "seen", app.name].map(quote).join(" ");
   const given = `look() { ${look}\n}; seen() { ${bridge} "$@"; }; stop_file=${quote(stopFile(place))}`;
   return [
+    "export HOLDFAST_APP_PID=$$",
     ...(look ? [`(${given}; . ${quote(inboxFile("watch.sh"))}) >/dev/null 2>&1 &`] : []),
     ...Object.entries(env).map(([variable, value]) => `export ${variable}=${quote(value)}`),
-    "export HOLDFAST_APP_PID=$$",
     `exec ${argv.map(quote).join(" ")}`,
   ].join("\n");
 }
