@@ -13,7 +13,6 @@ testAgent({
       OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { anthropic: { options: { baseURL: `${url}/v1` } } } }),
     },
   }),
-  compactsForEver: true,
   keyVariable: "ANTHROPIC_API_KEY",
   shell,
   guardedShell: shell,

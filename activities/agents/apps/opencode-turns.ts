@@ -61,6 +61,23 @@ export function lacksLogin(providers: { options?: { apiKey?: string } }[], model
   );
 }
 
+export const CONTEXT_FULL: Failure = {
+  kind: "context",
+  message: "The context is still full after opencode has compacted it.",
+};
+
+/**
+ * It compacts a full context and tries again, for as long as the model refuses. The function that this gives takes each
+ * event, and says whether that has now happened three times with no work between.
+ */
+export function compactionLoop(): (event: Json) => boolean {
+  let overflows = 0;
+  return ({ type, properties: { part, error } }) => {
+    if (part?.reason === "tool-calls") overflows = 0;
+    return type === "session.error" && error?.name === "ContextOverflowError" && ++overflows >= 3;
+  };
+}
+
 /** What a conversation's events have told of its open turn. */
 export interface TurnSoFar {
   /** The texts of the model's latest answer, by the ids of their parts. */

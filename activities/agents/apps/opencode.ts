@@ -6,7 +6,7 @@ import { merged, parseSettings, readSettings, writeText } from "../bridge/home-f
 import { inboxFile } from "../bridge/hook.ts";
 import type { Json } from "../bridge/json-lines.ts";
 import type { App, Launch, Report } from "./app.ts";
-import { ABORTED, failureOf, NO_LOGIN, usageOf, waitFailure } from "./opencode-turns.ts";
+import { ABORTED, CONTEXT_FULL, failureOf, NO_LOGIN, usageOf, waitFailure } from "./opencode-turns.ts";
 import { PROVIDER_KEYS } from "./provider-keys.ts";
 
 export const opencode: App = {
@@ -67,7 +67,7 @@ export const opencode: App = {
   },
 };
 
-/** The lines `subagent_step_finish`, `long_wait` and `no_login` come from opencode-scan-plugin.mjs. */
+/** The lines `subagent_step_finish`, `long_wait`, `context_full` and `no_login` come from opencode-scan-plugin.mjs. */
 function translate({ type, sessionID: id, part, error, status }: Json): Report[] {
   const conversation: Report[] = id ? [{ event: "conversation", id }] : [];
   switch (type) {
@@ -85,6 +85,8 @@ function translate({ type, sessionID: id, part, error, status }: Json): Report[]
       return [{ event: "usage", ...usageOf(part) }];
     case "long_wait":
       return [...conversation, { event: "error", ...waitFailure(status) }];
+    case "context_full":
+      return [{ event: "error", ...CONTEXT_FULL }];
     case "no_login":
       return [{ event: "error", ...NO_LOGIN }];
     case "error":

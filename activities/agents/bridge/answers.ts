@@ -33,7 +33,7 @@ export function askHost(tool: string, input: string): string {
   const id = randomUUID();
   const bytes = Buffer.byteLength(input);
   const warning = bytes > INPUT_BYTES ? `[Cut short: attach to see all of its ${bytes} bytes.]\n` : "";
-  report({ event: "needs-input" }, { event: "permission", id, tool, input: cutToBytes(warning + input, INPUT_BYTES) });
+  report({ event: "permission", id, tool, input: cutToBytes(warning + input, INPUT_BYTES) });
   return id;
 }
 

@@ -10,6 +10,7 @@ async function tui(
   let isLeaving = false;
   /** What is known of the open turn, if there is one. */
   let turn;
+  let isCompactionLoop = openCode.compactionLoop();
   const busy = new Set();
   /** Conversations that have put a question, a subagent's among them. */
   const askers = new Set();
@@ -55,6 +56,7 @@ async function tui(
 
   function beginTurn() {
     turn = { texts: {} };
+    isCompactionLoop = openCode.compactionLoop();
     said = "turn-start";
     report({ event: said });
   }
@@ -92,6 +94,7 @@ async function tui(
       const { part, sessionID = part?.sessionID } = properties;
       if (part?.type === "step-finish" && busy.has(sessionID)) report(...usageLines(openCode.usageOf(part)));
       if (turn && sessionID === conversation) turn = openCode.foldEvent(turn, { type, properties });
+      if (isCompactionLoop({ type, properties })) abort({ failure: openCode.CONTEXT_FULL });
     });
   }
   event.on("question.asked", ({ properties }) => askers.add(properties.sessionID));

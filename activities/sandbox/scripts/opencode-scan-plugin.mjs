@@ -1,24 +1,30 @@
 // Loaded into a headless OpenCode. It adds to the JSON output what that leaves out, and ends a run that would sit out
-// a limit or has no login.
+// a limit, compacts for ever or has no login.
 import { openCode } from "./bridge.mjs";
 
 const print = (line, then) => process.stdout.write(`${JSON.stringify(line)}\n`, then);
 
+async function exitWith(line) {
+  await new Promise((resolve) => print(line, resolve));
+  process.exit(1);
+}
+
 async function server({ client }, { models }) {
   const parents = new Map();
+  const isCompactionLoop = openCode.compactionLoop();
   const rootOf = (id) => (parents.has(id) ? rootOf(parents.get(id)) : id);
   return {
     config: ({ model }) => void models.push(model),
     async "chat.message"() {
       const { data } = await client.config.providers();
       if (!data || !openCode.lacksLogin(data.providers, models)) return;
-      await new Promise((resolve) => print({ type: "no_login" }, resolve));
-      process.exit(1);
+      await exitWith({ type: "no_login" });
     },
     async event({ event: { type, properties } }) {
       const { info, part, status, sessionID } = properties;
       if (/^session\.(created|updated)$/.test(type) && info.parentID) parents.set(info.id, info.parentID);
       if (part?.type === "step-finish" && parents.has(part.sessionID)) print({ type: "subagent_step_finish", part });
+      if (isCompactionLoop({ type, properties })) await exitWith({ type: "context_full" });
       if (type !== "session.status" || !openCode.isLongWait(status)) return;
       print({ type: "long_wait", sessionID: rootOf(sessionID), status });
       await client.session.abort({ path: { id: rootOf(sessionID) } });

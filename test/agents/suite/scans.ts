@@ -60,6 +60,25 @@ export function scanTests(subject: Subject, bench: Bench): void {
     if (app.reportsCost) expect(usage?.costUsd).toBeGreaterThan(0);
   });
 
+  test("a scan whose very first request is refused pauses its run, and finishes after `retry`", async (context) => {
+    let hasCredit = false;
+    let hasReported = false;
+    const { fleet, model, ended } = await startScan(context, "Look-around", () => {
+      if (!hasCredit) return { trouble: "no-credit" };
+      if (hasReported) return "Done.";
+      hasReported = true;
+      return report;
+    });
+    await fleet.until("a/api", { decision: { reason: "turn-failed", failure: "billing" } });
+    hasCredit = true;
+    await fleet.holdfast.decide({ name: "a/api", choice: "retry" });
+    await eventually(() => expect(hasReported).toBe(true));
+    expect(model.requests.at(-1)?.history).toContain("Look-around");
+    await eventually(async () =>
+      expect((await ended()).repos).toMatchObject([{ outcome: "scanned", usage: answers(2) }]),
+    );
+  });
+
   test("a scan whose conversation is deleted asks", async (context) => {
     const { fleet, ended, pid, home } = await stalledScan(context, randomUUID());
     const processes = sessionProcesses((await fleet.status("a/api")).sessionId).map((each) => each.pid);

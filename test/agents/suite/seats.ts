@@ -72,14 +72,6 @@ export function seatTests(subject: Subject, bench: Bench): void {
     expect(model.heard("Create-it")?.news).toContain(lines.join("\\n"));
   });
 
-  test("a model's error ends the turn, and the next message is delivered", async (context) => {
-    const reply = ({ news }: Request) => (news.includes("Try-again") ? "Done." : { error: "The model is on strike" });
-    const { fleet, model } = await bench(context, "seats", { prompt: "Hello", reply });
-    await fleet.holdfast.up();
-    await fleet.holdfast.send("a", "Try-again", { wait: true });
-    expect(model.heard("Try-again")).toBeDefined();
-  });
-
   const { guardedShell } = subject;
   if (!guardedShell) return;
 

@@ -1,6 +1,6 @@
 // Drives an app past the host, and reads the status lines that it writes.
 
-import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
@@ -13,7 +13,7 @@ import { eventually, type TestFleet } from "../../support/fleet.ts";
 import { USAGE } from "./model.ts";
 import { DUMMY_KEY, type Subject } from "./subject.ts";
 
-/** The host's pause between the keys of an interruption. Gemini CLI takes a quicker Enter for a part of a paste. */
+/** Gemini CLI takes a quicker Enter for a part of a paste. */
 const KEY_GAP_MS = 300;
 
 /** On a whole second, as providers give it. */
@@ -37,18 +37,16 @@ const parseLines = (text: string): Json[] =>
     .filter(Boolean)
     .map((line) => JSON.parse(line));
 
-/** The terminal and the status file of the seat `a`, which has been launched once. */
+/** The terminal and the status file of the seat `a`, which has been launched once, from now on. */
 export function seatTerminal(paths: SessionPaths) {
   const status = readdirSync(paths.run).find((name) => /^agent-\d+\.status$/.test(name)) ?? "";
   const all = (): Json[] => parseLines(readFileSync(join(paths.run, status), "utf8"));
   // Not through `holdfast exec`, which takes a second for each key.
   const tmux = async (...args: string[]): Promise<string> =>
     (await execa(findProgram("tmux") ?? "tmux", ["-u", "-S", "tmux.sock", ...args], { cwd: paths.run })).stdout;
-  let read = 0;
+  let read = all().length;
 
   return {
-    all,
-
     /** Waits for the next line of this event, and gives the lines up to it. */
     until: (event: string): Promise<Json[]> =>
       eventually(() => {
@@ -68,20 +66,6 @@ export function seatTerminal(paths: SessionPaths) {
       await sleep(KEY_GAP_MS);
       expect(await tmux("capture-pane", "-p")).not.toContain(`#${words} ${tag}`);
       await tmux("send-keys", "Enter");
-    },
-
-    async press(keys: readonly string[]): Promise<void> {
-      for (const key of keys) {
-        await tmux("send-keys", key);
-        await sleep(KEY_GAP_MS);
-      }
-    },
-
-    answer(id: string, answer: "allow" | "deny"): void {
-      const folder = join(paths.inbox, status.replace(/status$/, "answers"));
-      mkdirSync(folder, { recursive: true });
-      writeFileSync(join(folder, ".draft"), `${answer}\n`);
-      renameSync(join(folder, ".draft"), join(folder, id));
     },
   };
 }

@@ -13,8 +13,6 @@ export interface Subject {
   missesReset?: boolean;
   /** It takes a prompt back when the model fails on it. */
   dropsPrompt?: boolean;
-  /** It compacts a full context and tries again, for as long as the model refuses. */
-  compactsForEver?: boolean;
   /** Denying a command ends its turn. */
   stopsWhenDenied?: boolean;
   /** The variable that takes its API key. */
@@ -47,6 +45,7 @@ interface Trial extends Record<string, unknown> {
   loginToken?: string;
   /** More of the fleet's secrets. */
   declared?: object;
+  notify?: object[];
 }
 
 /** Runs tmux on the terminal of the seat `a`. */
@@ -64,7 +63,7 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
   return async (
     { onTestFinished, task }: TestContext,
     kind: "seats" | "scans",
-    { reply = () => "Noted.", loginToken, declared, ...keys }: Trial,
+    { reply = () => "Noted.", loginToken, declared, notify, ...keys }: Trial,
   ) => {
     const model = await startModel(reply, loginToken);
     const login = loginToken && { secrets: [], ...subject.loggedIn?.keys?.(model.url) };
@@ -74,6 +73,7 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
     const fleet = await home.fleet(
       {
         secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" }, ...declared },
+        notify,
         [kind]: { a: { ...session, ...subject.keys(model.url), ...login, ...keys } },
       },
       { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY },

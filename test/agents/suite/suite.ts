@@ -3,6 +3,7 @@ import { testHome } from "../../support/fleet.ts";
 import { briefingTests } from "./briefings.ts";
 import { copyTests } from "./copies.ts";
 import { loginTests } from "./logins.ts";
+import { nightTest } from "./night.ts";
 import { scanTests } from "./scans.ts";
 import { seatTests } from "./seats.ts";
 import { type Bench, benchFor, type Subject } from "./subject.ts";
@@ -11,7 +12,9 @@ import { turnTests } from "./turns.ts";
 /** Holds an app to what every built-in agent promises. `more` adds tests of its own. */
 export function testAgent(subject: Subject, more?: (bench: Bench, subject: Subject) => void): void {
   const bench = benchFor(subject, testHome());
+  const killedHome = testHome();
   describe.concurrent(subject.name, () => {
+    nightTest(subject, killedHome);
     seatTests(subject, bench);
     turnTests(subject, bench);
     copyTests(subject, bench);

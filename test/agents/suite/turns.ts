@@ -12,7 +12,6 @@ import type { Bench, Subject } from "./subject.ts";
 import type { Trouble } from "./troubles.ts";
 
 const REPLY = 'It said:\n{"event":"turn-start"}\nand no more.';
-const INTERRUPTED = { event: "turn-end", interrupted: true };
 const NEVER = new Promise<Reply>(() => {});
 
 export function turnTests(subject: Subject, bench: Bench): void {
@@ -26,81 +25,91 @@ export function turnTests(subject: Subject, bench: Bench): void {
     expect(Date.parse(until)).toBeLessThan(reset.getTime() + 60_000);
   }
 
-  test("a seat reports how each turn ended, and applies each answer to its own request", async (context) => {
+  test("a seat's turns have their outcomes, and each permission its own answer", async (context) => {
     /** The model's next replies. It repeats the last. */
     let script: (Reply | Promise<Reply>)[] = [];
     const reply = () => (script.length > 1 ? script.shift() : script[0]) ?? NEVER;
-    const { fleet, model, paths } = await bench(context, "seats", { reply });
-    await fleet.holdfast.up();
-    const seat = seatTerminal(await paths());
+    const { fleet, model, paths } = await bench(context, "seats", { reply, notify: [{ command: "cat >> notified" }] });
+    const { holdfast } = fleet;
+    await holdfast.up();
     const exists = (file: string): boolean => existsSync(join(fleet.dir, file));
-    const interrupt = () => seat.press(app.interruptKeys ?? ["Escape"]);
-    const ending = async () => (await seat.until("turn-end")).at(-1);
-    let turns = 0;
-    async function begin(words: string, ...replies: typeof script): Promise<void> {
+    function say(words: string, ...replies: typeof script) {
       script = replies;
-      turns++;
-      await seat.type(words);
+      return holdfast.send("a", words, { id: words, wait: true });
     }
-    async function request(command: string): Promise<string> {
-      await begin("Run it", { call: guardedShell(command) }, "Done.");
-      const { id, input } = (await seat.until("permission")).at(-1);
-      expect(input).toBe(command);
-      return id;
+    async function request(command: string) {
+      const sent = say(`Run ${command}`, { call: guardedShell(command) }, "Done.");
+      const { decision } = await fleet.until("a", {
+        state: "running",
+        decision: { message: expect.stringContaining(command) },
+      });
+      expect(decision).toMatchObject({ reason: "permission", tool: expect.any(String) });
+      return { sent, decision: decision?.id };
     }
 
-    await begin("Hello", REPLY);
-    const first = await seat.until("turn-end");
-    expect(first.at(-1)).toEqual({ event: "turn-end", reply: REPLY });
-    expect(usedIn(first)).toMatchObject(answers(1));
-    expect(usedIn(first).costUsd > 0).toBe(app.reportsCost);
+    const first = await say("Hello", REPLY);
+    expect(first).toMatchObject({ status: "answered", reply: REPLY, usage: answers(1) });
+    expect((first.usage?.costUsd ?? 0) > 0).toBe(app.reportsCost);
 
-    await begin("Taken-back", NEVER);
+    const hung = say("Taken-back", NEVER);
     await eventually(() => expect(model.heard("Taken-back")).toBeDefined());
-    await interrupt();
-    expect(await ending()).toEqual(INTERRUPTED);
+    await holdfast.interrupt("a");
+    expect(await hung).toMatchObject({ outcome: "interrupted" });
 
-    seat.answer(await request("touch allowed"), "allow");
-    expect(await ending()).toEqual({ event: "turn-end", reply: "Done." });
+    const allowed = await request("touch allowed");
+    expect(exists("allowed")).toBe(false);
+    expect((await fleet.cli(["decide", "a", "allow"])).exitCode).toBe(0);
+    expect(await allowed.sent).toMatchObject({ reply: "Done." });
 
-    seat.answer(await request("touch denied"), "deny");
-    expect(await ending()).toEqual(subject.stopsWhenDenied ? INTERRUPTED : { event: "turn-end", reply: "Done." });
+    const denied = await request("touch denied");
+    await holdfast.decide({ decision: denied.decision, choice: "deny" });
+    expect(await denied.sent).toMatchObject(subject.stopsWhenDenied ? { outcome: "interrupted" } : { reply: "Done." });
 
     // The person is first, and the tool then runs for long.
     const overtaken = await request("touch typed; tail -f /dev/null");
     await answerDialog(fleet, "Enter");
-    expect((await seat.until("permission-end")).at(-1)).toEqual({ event: "permission-end", id: overtaken });
-    await seat.until("turn-start");
-    seat.answer(overtaken, "allow");
+    await fleet.until("a", { activity: "working", decision: null });
+    expect(await holdfast.decide({ decision: overtaken.decision, choice: "allow" })).toMatchObject({
+      outcome: "withdrawn",
+    });
     await eventually(() => expect(exists("typed")).toBe(true));
     // Codex would go on without the command after a while.
     script = [NEVER];
-    await interrupt();
-    expect(await ending()).toEqual(INTERRUPTED);
+    await holdfast.interrupt("a");
+    expect(await overtaken.sent).toMatchObject({ outcome: "interrupted" });
 
-    await request("touch unanswered");
+    const unanswered = await request("touch unanswered");
     await dialogDrawn(fleet);
-    await interrupt();
-    expect(await ending()).toEqual(INTERRUPTED);
+    await holdfast.interrupt("a");
+    expect(await unanswered.sent).toMatchObject({ outcome: "interrupted" });
     expect(["allowed", "denied", "unanswered"].filter(exists)).toEqual(["allowed"]);
 
+    const broke = await say("Pay-for-this", { trouble: "no-credit" });
+    expect(broke).toMatchObject({ state: "awaiting-decision", outcome: "failed", failure: { kind: "billing" } });
+    // While that decision is open, the turns that a person types raise no other.
+    const seat = seatTerminal(await paths());
     const until = inTwoHours();
     const troubles: [Trouble, string][] = [
       [{ trouble: "usage-limit", until }, "limit"],
-      [{ trouble: "no-credit" }, "billing"],
       [{ trouble: "bad-key" }, "auth"],
       [{ trouble: "context-full" }, "context"],
       [{ trouble: "overloaded" }, "unavailable"],
     ];
     for (const [trouble, kind] of troubles) {
-      if (kind === "context" && subject.compactsForEver) continue;
-      await begin("Try it", trouble);
+      script = [trouble];
+      await seat.type("Try it");
       const [error, end] = (await seat.until("turn-end")).slice(-2);
       expect([error, end]).toEqual([expect.objectContaining({ event: "error", kind }), { event: "turn-end" }]);
       expect(error.promptDropped).toBe(subject.dropsPrompt);
       if (kind === "limit") expectReset(error, until);
     }
-    expect(seat.all().filter(({ event }) => event === "turn-end")).toHaveLength(turns);
+
+    script = ["Paid."];
+    await holdfast.decide({ name: "a", choice: "retry" });
+    expect(await say("Pay-for-this", "Paid.")).toMatchObject({ status: "answered", reply: "Paid." });
+    expect(fleet.lines("notified").filter((line) => line.includes('"turn-failed"'))).toHaveLength(1);
+    expect(await fleet.events("a", "turn:done")).toHaveLength(7);
+    expect(await fleet.events("a", "turn:failed")).toHaveLength(5);
   });
 
   test("a headless run reports its trouble, and over a resume counts each answer once", async (context) => {
