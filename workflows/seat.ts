@@ -20,7 +20,7 @@ import { acceptInterrupt, interruptTurns } from "./seat/interrupt.ts";
 import { surviveHost } from "./seat/lost-host.ts";
 import { acceptMessage, mailboxOf, withdrawMessage } from "./seat/messages.ts";
 import { acceptOrder, applyOrder, halt, type Seat as OrderedSeat, queueOrder } from "./seat/orders.ts";
-import { endProviderWaits, hasNoTurnCome, interruptWaitingTurn, readTurns } from "./seat/outcomes.ts";
+import { awaitOverdueTurn, endProviderWaits, isTurnOverdue, readTurns } from "./seat/outcomes.ts";
 import { askQuestions } from "./seat/questions.ts";
 import { isHistoryLong, rollOver } from "./seat/roll-over.ts";
 import { acceptVisit, awaitRevival, idleUntil } from "./seat/suspend.ts";
@@ -166,7 +166,7 @@ function nextTask(self: Seat, launch: Launch): (() => Promise<unknown>) | undefi
   // Pause delivery while the host is unreachable: after a failover we could not tell whether the message arrived.
   if (state.host.outage) return undefined;
   if (hasUnreadTurns(launch)) return () => readTurns(self, launch);
-  if (hasNoTurnCome(state, launch)) return async () => interruptWaitingTurn(state);
+  if (isTurnOverdue(state, launch)) return () => awaitOverdueTurn(state, launch);
   const [check] = state.turns.checks;
   if (check) return () => runCheck(self, check);
   const delivery = nextDelivery(state);

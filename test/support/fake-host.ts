@@ -69,6 +69,8 @@ export function gate() {
 /** What a test decides of one session. By default each job succeeds at once, and each turn is completed. */
 export interface Script {
   onLaunch?(agent: FakeJob, session: FakeSession): void;
+  /** The event by which the agent shows that it has got a message, in place of `turn-start`. */
+  confirmsWith?: string;
   /** The turn has started. */
   onTurn?(agent: FakeJob, text: string, session: FakeSession): void;
   onKeys?(agent: FakeJob, purpose: string): void;
@@ -147,7 +149,7 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
     const words = "message" in text ? text.message : "literal" in text ? "continue" : String(Object.keys(text)[0]);
     session.typed.push({ text: words, notices, repeat, at: Date.now() });
     if (!now && !words.startsWith("/")) {
-      agent.say("turn-start");
+      agent.say(script.confirmsWith ?? "turn-start");
       if (script.onTurn) script.onTurn(agent, words, host);
       else agent.say("turn-end");
     }

@@ -41,6 +41,8 @@ export const LIMITS = {
   longestWaitMs: 24 * 3_600_000,
   /** How long after a reset the agent is told to continue. */
   afterResetMs: 5000,
+  /** A message that has begun no turn in this long, with no dialog open, has failed. */
+  turnStartMs: 60_000,
   /** A dialog that stays open for this long is a decision. */
   dialogMs: 60_000,
   /** An agent that has not ended its turn this long after an interrupt is restarted. */

@@ -78,6 +78,7 @@ export async function deliver(session: Session, launch: Launch, next: QueuedMess
     turnsBefore: status.turnsStarted,
     // A message that steers a turn belongs to whichever runs when it arrives.
     endedBefore: delivery.now ? undefined : status.turnsEnded,
+    dialogsBefore: status.dialogs,
     promptId,
     isFirst: conversations.current?.content !== "some",
     notices: delivery.notices.length,
@@ -173,14 +174,16 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
 
 /** The number of the turn whose end is the outcome of what was delivered. Null where it began none. */
 function turnOf(
-  { turnsBefore, endedBefore }: DeliveryInFlight,
+  { turnsBefore, endedBefore, dialogsBefore }: DeliveryInFlight,
   status: AgentStatus,
   message?: QueuedMessage,
 ): number | null {
   const { turnsStarted, turnsEnded, activity } = status;
   const isBusy = activity === "working" || activity === "needs-input";
   if (endedBefore === undefined) return message?.command ? null : turnsEnded + (isBusy ? 1 : 0) || null;
-  const hasBegun = turnsStarted > turnsBefore || turnsEnded > endedBefore || (isBusy && !message?.command);
+  // A dialog can come first, as while OpenCode loads a conversation's page. A command's menu is no sign of a turn.
+  const hasOpenedDialog = (status.dialogs ?? 0) > (dialogsBefore ?? 0) && !message?.command;
+  const hasBegun = turnsStarted > turnsBefore || turnsEnded > endedBefore || hasOpenedDialog;
   return hasBegun ? endedBefore + 1 : null;
 }
 

@@ -22,9 +22,10 @@ export interface DeliveryInFlight {
   job: string;
   /** Null for the opening. */
   message: string | null;
-  /** How many turns had started and ended when it began. */
+  /** How many turns had started and ended, and how many dialogs had opened, when it began. */
   turnsBefore: number;
   endedBefore?: number;
+  dialogsBefore?: number;
   /** The id of a first prompt. */
   promptId?: string;
   /** Nothing had been said in the conversation. */

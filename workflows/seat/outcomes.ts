@@ -2,11 +2,13 @@
 // message. After any other, the message stays pending until the turn is continued, interrupted or skipped.
 
 import { condition } from "@temporalio/workflow";
+import { limitsOf } from "../contract/plan.ts";
 import { type TurnEnd, type TurnFailure, turnId } from "../contract/turns.ts";
 import { sumUsage, type Usage } from "../contract/usage.ts";
 import { doubtContent } from "../session/conversation.ts";
 import { emit } from "../session/journal.ts";
 import type { Launch } from "../session/launch.ts";
+import { isAgentUp } from "../session/phase.ts";
 import { codeOf, reasonOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { type SessionState, sandboxOf } from "../session/state.ts";
@@ -18,6 +20,13 @@ const TIMED_OUT: TurnFailure = {
   kind: "other",
   message: "It worked for longer than its turn_timeout, and was interrupted.",
   until: null,
+};
+
+const NEVER_BEGUN: TurnFailure = {
+  kind: "other",
+  message: "It showed a dialog when it was given the message, and began no turn.",
+  until: null,
+  promptDropped: true,
 };
 
 export interface PendingMessage {
@@ -103,8 +112,10 @@ function endTurn(state: SessionState, launch: Launch, end: Ending): void {
 
 /** Some apps go on by themselves when a limit is over, and are then not told to. */
 function isOwnContinuation({ turns: { setback, pending } }: SessionState, end: TurnEnd): boolean {
+  // What a person's answer has made due is always told: a turn that ends now is one that they typed before it.
   const isOver =
-    setback?.is === "due" || (setback?.is === "waiting" && (!setback.isReset || Date.now() >= setback.until));
+    (setback?.is === "due" && setback.count > 0) ||
+    (setback?.is === "waiting" && (!setback.isReset || Date.now() >= setback.until));
   return isOver && pending.every(({ turn, isSaved }) => turn === null && isSaved) && end.outcome !== "interrupted";
 }
 
@@ -169,10 +180,22 @@ export function timeOutTurn(state: SessionState): void {
   failTurn(state, state.turns.pending, TIMED_OUT, { usage: null }, state.turns.setback?.is === "asking");
 }
 
-/** A message opened a dialog and no turn, and the dialog has been closed. So nothing will answer it. */
-export function hasNoTurnCome({ turns }: SessionState, { report: { status } }: Launch): boolean {
+/** The app answered a message with a dialog, which has closed again, and has yet to begin the message's turn. */
+export function isTurnOverdue({ turns }: SessionState, { report: { status } }: Launch): boolean {
   const isIdle = status.activity === "idle" && !status.inTurn && turns.setback?.is !== "asking";
   return isIdle && turns.pending.some(({ turn }) => turn !== null && turn > status.turnsEnded);
+}
+
+/** The turn may only be late. Where it does not come, the dialog has swallowed the message, and a person is asked. */
+export async function awaitOverdueTurn(state: SessionState, launch: Launch): Promise<void> {
+  const isOver = (): boolean => !isAgentUp(state) || !isTurnOverdue(state, launch);
+  if (await condition(isOver, limitsOf(state.plan).turnStartMs)) return;
+  failTurn(
+    state,
+    state.turns.pending.filter(({ turn }) => turn !== null),
+    NEVER_BEGUN,
+    { usage: null },
+  );
 }
 
 /** The agent's job has ended. Says whether a turn was cut off, which the resumed agent must be told to continue. */
@@ -192,7 +215,7 @@ export function cutOffTurn(state: SessionState, launch: Launch, wasMidTurn: bool
     turns.carried = usage;
     for (const message of own) {
       message.turn = null;
-      message.isSaved = true;
+      message.isSaved ||= wasMidTurn;
     }
     return turns.setback === null || turns.setback.is === "retrying";
   }

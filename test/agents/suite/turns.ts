@@ -92,7 +92,6 @@ export function turnTests(subject: Subject, bench: Bench): void {
     const troubles: [Trouble, string][] = [
       [{ trouble: "usage-limit", until }, "limit"],
       [{ trouble: "bad-key" }, "auth"],
-      [{ trouble: "context-full" }, "context"],
       [{ trouble: "overloaded" }, "unavailable"],
     ];
     for (const [trouble, kind] of troubles) {
@@ -104,10 +103,12 @@ export function turnTests(subject: Subject, bench: Bench): void {
       if (kind === "limit") expectReset(error, until);
     }
 
+    await eventually(async () => expect(await fleet.events("a", "turn:failed")).toHaveLength(4));
     script = ["Paid."];
     await holdfast.decide({ name: "a", choice: "retry" });
     expect(await say("Pay-for-this", "Paid.")).toMatchObject({ status: "answered", reply: "Paid." });
     expect(fleet.lines("notified").filter((line) => line.includes('"turn-failed"'))).toHaveLength(1);
+    expect(await say("Too-long", { trouble: "context-full" })).toMatchObject({ failure: { kind: "context" } });
     expect(await fleet.events("a", "turn:done")).toHaveLength(7);
     expect(await fleet.events("a", "turn:failed")).toHaveLength(5);
   });

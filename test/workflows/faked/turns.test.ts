@@ -390,6 +390,30 @@ describe.concurrent("a running turn", () => {
   });
 });
 
+describe.concurrent("a message that the app first answers with a dialog", () => {
+  const flashes: Script = { confirmsWith: "needs-input", onTurn: (agent) => agent.say("ready") };
+
+  test("is answered by its turn, however late that begins, and the next waits", async () => {
+    const seat = await startSeat({}, { ...flashes });
+    await seat.send(["one", "two"]);
+    await seat.emitted("message:delivered");
+    await seat.until({ activity: "idle", queued: 1 });
+    seat.agent.say("turn-start", "turn-end");
+    await answers(seat, ["one"]);
+  });
+
+  test.for(["asks", "dies"])("and with no turn is typed again once the seat %s", async (how) => {
+    const seat = await startSeat({ limits: { turnStartMs: how === "asks" ? 100 : HOUR } }, { ...flashes });
+    await seat.send("one");
+    await seat.emitted("message:delivered");
+    Object.assign(seat.script, { confirmsWith: undefined, onTurn: undefined });
+    if (how === "asks") await seat.decide("turn-failed", "retry");
+    else seat.loseBoot();
+    await answers(seat, ["one"]);
+    expect(seat.texts()).toEqual(["one", "again"]);
+  });
+});
+
 describe.concurrent("a queued message", () => {
   test("can be withdrawn, and one that was delivered cannot", async () => {
     const seat = await startSeat(
