@@ -19,10 +19,11 @@ const { host } = link;
 const watcher = createWatcher(link);
 keepLoginsLive(host.home);
 
-const worker = await sharedWorker(host, {
-  connection: await waitUntil(() => NativeConnection.connect({ address }).catch(() => undefined)),
-  namespace: EMBEDDED_NAMESPACE,
-  activities: durable(allActivities(host, watcher)),
-});
+const connection = await waitUntil(() => NativeConnection.connect({ address }).catch(() => undefined));
+const [worker] = await Promise.all([
+  sharedWorker(host, { connection, namespace: EMBEDDED_NAMESPACE, activities: durable(allActivities(host, watcher)) }),
+  // Before any work, so that a seat of an older release hears of the upgrade before it delivers a message.
+  watcher.reconcile(),
+]);
 
-await Promise.all([watcher.reconcile(), serveMetrics(link), worker.run(), noteWorkerReady(host.home)]);
+await Promise.all([serveMetrics(link), worker.run(), noteWorkerReady(host.home)]);

@@ -16,7 +16,7 @@ import { runCheck } from "./seat/check.ts";
 import { deliver, nextDelivery } from "./seat/delivery.ts";
 import { beat } from "./seat/heartbeat.ts";
 import { type SeatInput, seatStart, stateOf } from "./seat/input.ts";
-import { acceptInterrupt, interruptTurns } from "./seat/interrupt.ts";
+import { acceptInterrupt, interruptTurns, isInterrupting } from "./seat/interrupt.ts";
 import { surviveHost } from "./seat/lost-host.ts";
 import { acceptMessage, mailboxOf, withdrawMessage } from "./seat/messages.ts";
 import { acceptOrder, applyOrder, halt, type Seat as OrderedSeat, queueOrder } from "./seat/orders.ts";
@@ -76,7 +76,8 @@ function setHandlers(self: Seat): void {
   }));
 }
 
-const isRollOverDue = ({ state, isOutdated = false }: Seat): boolean => isOutdated || isHistoryLong(state);
+const isRollOverDue = ({ state, isOutdated = false }: Seat): boolean =>
+  (isOutdated || isHistoryLong(state)) && !isInterrupting(state);
 
 async function liveToEnd(self: Seat): Promise<void> {
   try {
@@ -169,7 +170,7 @@ function nextTask(self: Seat, launch: Launch): (() => Promise<unknown>) | undefi
   if (isTurnOverdue(state, launch)) return () => awaitOverdueTurn(state, launch);
   const [check] = state.turns.checks;
   if (check) return () => runCheck(self, check);
-  const delivery = nextDelivery(state);
+  const delivery = isInterrupting(state) ? undefined : nextDelivery(state);
   if (delivery && state.sandbox.boot?.hasOldHooks && launch.report.status.activity === "idle" && canResume(state)) {
     return async () => queueOrder(self, { id: newKey(state, "restart"), do: "restart" });
   }

@@ -7,7 +7,7 @@ import { replaceFile } from "../../activities/host/atomic-file.ts";
 import { encodeRecord } from "../../activities/host/record.ts";
 import { quoteIfNeeded } from "../../activities/host/shell-word.ts";
 import { pollUntil } from "../../activities/host/wait-until.ts";
-import { keptSecretFile } from "../../activities/secrets/resolve.ts";
+import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
 import { holdsSensitive } from "../../activities/secrets/scrubber.ts";
 import { loadConfig } from "../../activities/store/configs.ts";
 import { readEvents } from "../../activities/store/journal.ts";
@@ -70,7 +70,7 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   if (session && open) {
     checkChoice(open, options);
     if (choice === "token") await checkToken(link, session, token);
-    const isAboutKey = open.failure === "auth" || open.failure === "billing" || open.failure === "limit";
+    const isAboutKey = open.failure === "auth" || open.failure === "billing";
     if (renewSecrets && isAboutKey && choice !== "stop") await keepMendedSecrets(context, session);
   }
 
@@ -132,16 +132,21 @@ function checkChoice(
  */
 async function keepMendedSecrets(
   { home, env, link, onProgress }: Context,
-  { config, sessionId, reach }: LiveSession,
+  { config: ref, sessionId, reach }: LiveSession,
 ): Promise<void> {
   const { host } = await link();
   if (host.inCluster || reach !== "here") return;
-  const { fleet, secrets, secretSources } = await loadConfig(host, config);
+  const config = await loadConfig(host, ref);
+  const { secrets, secretSources } = config;
   for (const [name, source] of Object.entries(secretSources)) {
     const value = "env" in source && secrets.includes(name) ? env[source.env] : undefined;
-    if (!value || holdsSensitive(host, sessionId, value)) continue;
-    await replaceFile(keptSecretFile(home, fleet, name), encodeRecord({ value }));
-    onProgress?.(`The secret ${name} now has this shell's value.`);
+    if (!value || value === (await resolveSecret(home, config, name, source).catch(() => undefined))) continue;
+    if (holdsSensitive(host, sessionId, value)) {
+      onProgress?.(`This shell's ${name} is an earlier one, and was not taken. To go back to it: holdfast up`);
+    } else {
+      await replaceFile(keptSecretFile(home, config.fleet, name), encodeRecord({ value }));
+      onProgress?.(`The secret ${name} now has this shell's value.`);
+    }
   }
 }
 

@@ -24,10 +24,13 @@ const MESSAGE_LIMIT_BYTES = 1024 * 1024;
 /** The queue carries each message's id, and must fit one payload. */
 const LONGEST_ID = 200;
 const DEFAULT_MAX_TURNS = 10;
+const NO_COMMAND = "[Holdfast] The message:";
 
 export interface SendOptions {
   /** Sending again under the same id delivers nothing twice. */
   id?: string;
+  /** The text is only text, also where it begins with `/` or `!`, which an agent would run as a command. */
+  literal?: boolean;
   /** Steer the running turn, ahead of the queue. */
   now?: boolean;
   /** Wait for the turn's outcome, or until the seat stops, fails or is `awaiting-decision`. */
@@ -53,12 +56,15 @@ export interface Sent extends Partial<Answered> {
 const refusal = (cause: string, cure = ""): HoldfastError =>
   new HoldfastError("usage", `${cause}, so nothing was sent. ${cure}`.trimEnd());
 
-export async function send(context: Context, name: string, text: string, options: SendOptions = {}): Promise<Sent> {
-  checkRequest(text, options);
+export async function send(context: Context, name: string, written: string, options: SendOptions = {}): Promise<Sent> {
+  checkRequest(written, options);
   const { id: given = randomUUID(), now, until, timeoutMs } = options;
   const link = await context.link();
   const seat = await getSeat(link, await context.fleet(), name);
-  if (until !== undefined) await requireTurns(link, seat);
+  if (until !== undefined && !(await reportsTurns(link, seat)))
+    throw refusal(`${seat.name} does not report its turns, which --until needs`);
+  const mustQuote = options.literal && isAppCommand(plainText(written).trimStart()) && (await reportsTurns(link, seat));
+  const text = mustQuote ? `${NO_COMMAND} ${written}` : written;
   const message: MessageRef = {
     id: messageKey(given),
     label: given.length <= LONGEST_ID ? given : undefined,
@@ -82,7 +88,7 @@ export async function send(context: Context, name: string, text: string, options
   return { ...sent, status, state: statusOf(context.home, seat).state };
 }
 
-function checkRequest(text: string, { now, until, maxTurns, timeoutMs }: SendOptions): void {
+function checkRequest(text: string, { now, literal, until, maxTurns, timeoutMs }: SendOptions): void {
   if (plainText(text).trim() === "") throw refusal("The message is empty");
   if (Buffer.byteLength(text) > MESSAGE_LIMIT_BYTES)
     throw refusal("The message is over 1 MiB", "Put it in a file, and name that.");
@@ -94,12 +100,12 @@ function checkRequest(text: string, { now, until, maxTurns, timeoutMs }: SendOpt
   // An unset variable in a script gives an empty command, which would always pass.
   if (until.trim() === "" || until.includes("\0")) throw refusal("The command of --until is empty or has a NUL byte");
   if (now) throw refusal("--until needs turns of its own, and --now joins the running one");
-  if (isAppCommand(text)) throw refusal("A message that begins with / or ! starts no turn for --until to check");
+  if (isAppCommand(text) && !literal)
+    throw refusal("A message that begins with / or ! starts no turn for --until to check");
 }
 
-async function requireTurns({ host }: Link, { name, sandbox }: LiveSession): Promise<void> {
-  if (agentFor(await loadConfig(host, sandbox.pinned)).traits.reportsTurns) return;
-  throw refusal(`${name} does not report its turns, which --until needs`);
+async function reportsTurns({ host }: Link, { sandbox }: LiveSession): Promise<boolean> {
+  return agentFor(await loadConfig(host, sandbox.pinned)).traits.reportsTurns;
 }
 
 async function enqueue(

@@ -17,6 +17,7 @@ testAgent(
     }),
     // With an API key. A subscription is tested below.
     missesReset: true,
+    interruptDropsPrompt: true,
     keyVariable: "ANTHROPIC_API_KEY",
     shell,
     guardedShell: shell,

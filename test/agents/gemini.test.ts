@@ -14,6 +14,7 @@ testAgent(
     }),
     missesReset: true,
     dropsPrompt: true,
+    interruptDropsPrompt: true,
     stopsWhenDenied: true,
     keyVariable: "GEMINI_API_KEY",
     shell,

@@ -207,7 +207,11 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
         ends.push(
           failure
             ? { ...end, outcome: "failed", failure }
-            : { ...end, outcome: line.interrupted ? "interrupted" : "completed" },
+            : {
+                ...end,
+                outcome: line.interrupted ? "interrupted" : "completed",
+                ...(line.promptDropped === true && { promptDropped: true }),
+              },
         );
         [status, offset] = [NO_STATUS, from.offset + index + 1];
       }

@@ -18,7 +18,11 @@ export type TurnEnd = {
   /** Counts from 1 in each job. */
   number: number;
   usage: Usage | null;
-} & ({ outcome: "completed" | "interrupted" } | { outcome: "failed"; failure: TurnFailure });
+} & (
+  | { outcome: "completed" }
+  | { outcome: "interrupted"; promptDropped?: boolean }
+  | { outcome: "failed"; failure: TurnFailure }
+);
 
 /** How far a job's status file has been read for its turns. */
 export interface TurnCursor {

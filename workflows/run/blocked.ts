@@ -15,6 +15,9 @@ import {
   type SessionUnderWay,
 } from "../contract/runs.ts";
 
+/** A little more than a subscription's window of five hours. */
+const LONGEST_LONE_WAIT_MS = 6 * 3_600_000;
+
 /** What the run's window looks like now. */
 export interface Slots {
   /** The sessions that the run waits for, the blocked ones among them. */
@@ -55,7 +58,10 @@ export function isLaunchHeld({ blocked = [] }: RunProgress, now: number): boolea
 }
 
 /** The next word for a blocked repository. With `forget`, its session has ended or has left the run. */
-function nextWord({ blocked = [] }: RunProgress, slots: Slots): [BlockedRepo, Proceed["do"] | "forget"] | undefined {
+function nextWord(
+  { blocked = [], total }: RunProgress,
+  slots: Slots,
+): [BlockedRepo, Proceed["do"] | "forget"] | undefined {
   const now = Date.now();
   for (const repo of blocked) {
     const sessions = slots.sessions();
@@ -65,7 +71,11 @@ function nextWord({ blocked = [] }: RunProgress, slots: Slots): [BlockedRepo, Pr
       return [repo, "ask"];
     // The run ends without it, as it does without any repository that awaits a decision.
     const isLast = sessions.length === 1 && slots.isDrained();
-    if (repo.is === "asking" && isLast && (repo.believedUntil ?? 0) <= now) return [repo, "alone"];
+    if (!isLast || (repo.believedUntil ?? 0) > now) continue;
+    if (repo.is === "asking") return [repo, "alone"];
+    // While the run lasts, its schedule starts no other, and nobody hears of what the other repositories found.
+    const waitMs = (repo.until ?? 0) - (repo.believedUntil ?? now);
+    if (repo.is === "waiting" && total > 1 && waitMs > LONGEST_LONE_WAIT_MS) return [repo, "ask"];
   }
   return undefined;
 }

@@ -52,7 +52,7 @@ export async function awaitRunsWord(state: SessionState, line: RunLine): Promise
     workflowId: workflowInfo().workflowId,
     claim,
     until,
-    isGuess: isWaiting && !setback.isReset,
+    isGuess: isWaiting && setback.resetAt === undefined,
   };
   const hasHeard = (): boolean => line.heard?.claim === claim;
   const leftMs = (): number => Math.max(1, (until ?? 0) - Date.now());

@@ -164,6 +164,7 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
     check: message?.check,
     isFirst: delivery.isFirst,
     isPrompt: id === delivery.promptId,
+    steers: delivery.endedBefore === undefined,
   });
   if (launch.watch && (state.note?.is === "undelivered" || state.note?.is === "awaiting-delivery")) state.note = null;
   markNoticesTold(state, delivery.notices);

@@ -11,6 +11,7 @@ import type { Session } from "../session/session.ts";
 import { newKey, type SessionState, sandboxOf } from "../session/state.ts";
 import { hasUnreadTurns, isMidTurn } from "../session/turns.ts";
 import { cancelCheck } from "./check.ts";
+import { dropMessage, kindOf } from "./messages.ts";
 import { queueOrder, type Seat } from "./orders.ts";
 import { interruptWaitingTurn, timeOutTurn } from "./outcomes.ts";
 
@@ -30,6 +31,9 @@ export function acceptInterrupt(
   const { id } = request;
   if (![...interrupts.waiting, ...interrupts.results.map((each) => each.id)].includes(id)) interrupts.waiting.push(id);
 }
+
+/** Until that is over, no other turn may begin, and no new history: either would get the interrupt. */
+export const isInterrupting = ({ interrupts }: SessionState): boolean => interrupts.waiting.length > 0;
 
 /** When the running turn's time is up. The clock stands still while a dialog waits for a person. */
 function deadlineOf(state: SessionState): number | undefined {
@@ -80,7 +84,9 @@ async function interruptForPerson(seat: Seat): Promise<InterruptResult> {
   if (!isSettled()) await condition(isSettled, patienceMs);
   const { checks } = state.turns;
   for (const check of checks) cancelCheck(state, check);
-  return interruptWaitingTurn(state) || checks.length > 0 ? "interrupted" : "no-turn";
+  const handedBack = state.messages.queue.filter((message) => kindOf(message) === "check");
+  for (const message of handedBack) dropMessage(state, message);
+  return interruptWaitingTurn(state) || checks.length + handedBack.length > 0 ? "interrupted" : "no-turn";
 }
 
 async function refreshedLaunch({ state, host }: Session): Promise<Launch | undefined> {

@@ -16,6 +16,9 @@ import { advanceSetback, failureOf, hasUnreadTurns, isHeld, setBack, wakeTime } 
 import { type Check, cancelCheck } from "./check.ts";
 import { dropContinue } from "./messages.ts";
 
+/** How long after a turn that was steered the app may take to begin the next by itself. */
+const NEXT_TURN_MS = 2000;
+
 const TIMED_OUT: TurnFailure = {
   kind: "other",
   message: "It worked for longer than its turn_timeout, and was interrupted.",
@@ -32,6 +35,8 @@ const NEVER_BEGUN: TurnFailure = {
 export interface PendingMessage {
   id: string;
   isPrompt?: boolean;
+  /** It was typed into a running turn. */
+  steers?: boolean;
   /** The number of the turn, in the present launch, whose end is its outcome. Null until that turn is continued. */
   turn: number | null;
   /** It is in the conversation for sure. Otherwise its turn's failure may take it out, and it is then typed again. */
@@ -71,6 +76,9 @@ function awaitContinuation(state: SessionState, turn: number): void {
 export async function readTurns({ state, host }: Session, launch: Launch): Promise<void> {
   const { watch, report } = launch;
   if (!watch || !hasUnreadTurns(launch)) return;
+  if (isAgentUp(state) && state.turns.pending.some(({ steers }) => steers)) {
+    await condition(() => hasBegunAfter(launch, report.status.turnsEnded), NEXT_TURN_MS);
+  }
   const upTo = { turns: report.status.turnsEnded, offset: report.offset };
   const { ends, read } = await host.readTurns(state.sessionId, report.key, watch.read, upTo).catch((error) => {
     if (!codeOf(error)) throw error;
@@ -85,11 +93,19 @@ export async function readTurns({ state, host }: Session, launch: Launch): Promi
   for (const end of ends) endTurn(state, launch, { ...end, job: report.key });
 }
 
+const hasBegunAfter = ({ report: { status } }: Launch, turn: number): boolean =>
+  status.turnsEnded > turn || (status.turnsEnded === turn && status.inTurn === true);
+
 function endTurn(state: SessionState, launch: Launch, end: Ending): void {
   const { turns } = state;
   const cause = launch.interrupt?.turn === end.number ? launch.interrupt.by : undefined;
   if (cause) launch.interrupt = undefined;
-  if (isOwnContinuation(state, end)) awaitContinuation(state, end.number);
+  if (isOwnContinuation(state, launch, end)) awaitContinuation(state, end.number);
+  for (const message of turns.pending.filter(({ steers, turn }) => steers && turn === end.number)) {
+    // An app that gets a message too late for its turn makes the next turn of it.
+    if (!cause && end.outcome === "completed" && hasBegunAfter(launch, end.number)) message.turn = end.number + 1;
+    message.steers = false;
+  }
   const own = turns.pending.filter(({ turn }) => turn !== null && turn <= end.number);
   // Such as one that a person typed while the failed turn waits. It does not settle that one.
   const isAside = turns.setback !== null && turns.setback.is !== "retrying" && own.length === 0;
@@ -98,7 +114,8 @@ function endTurn(state: SessionState, launch: Launch, end: Ending): void {
   if (cause === "person") {
     emit(state, "turn:done", { outcome: "interrupted", ...details, messages: giveUp(state) });
   } else if (cause === "timeout") {
-    failTurn(state, own, TIMED_OUT, details, isAside);
+    const promptDropped = end.outcome === "interrupted" && end.promptDropped;
+    failTurn(state, own, { ...TIMED_OUT, promptDropped }, details, isAside);
   } else if (end.outcome === "failed") {
     failTurn(state, own, end.failure, details, isAside);
   } else {
@@ -110,13 +127,16 @@ function endTurn(state: SessionState, launch: Launch, end: Ending): void {
   }
 }
 
-/** Some apps go on by themselves when a limit is over, and are then not told to. */
-function isOwnContinuation({ turns: { setback, pending } }: SessionState, end: TurnEnd): boolean {
-  // What a person's answer has made due is always told: a turn that ends now is one that they typed before it.
-  const isOver =
-    (setback?.is === "due" && setback.count > 0) ||
-    (setback?.is === "waiting" && (!setback.isReset || Date.now() >= setback.until));
-  return isOver && pending.every(({ turn, isSaved }) => turn === null && isSaved) && end.outcome !== "interrupted";
+/**
+ * Some apps go on by themselves at a limit's reset, and are then not told to. A turn that begins at any other time is
+ * a person's, or has another cause, and answers no message.
+ */
+function isOwnContinuation({ turns: { setback, pending } }: SessionState, { watch }: Launch, end: TurnEnd): boolean {
+  const resetAt = setback?.is === "waiting" || setback?.is === "due" ? setback.resetAt : undefined;
+  const isAfterReset = resetAt !== undefined && (watch?.beganAt ?? 0) >= resetAt;
+  return (
+    isAfterReset && pending.every(({ turn, isSaved }) => turn === null && isSaved) && end.outcome !== "interrupted"
+  );
 }
 
 function failTurn(

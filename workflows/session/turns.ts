@@ -21,8 +21,12 @@ export type Setback = Readonly<
     /** The time of the first failure in this row of them, and how many there have been. */
     since: number;
     count: number;
+    /** What the row's waits add up to. Time for which the seat was stopped, or at work, is no part of it. */
+    waitedMs: number;
+    /** The reset that the provider named for the last of them, unless a person has ended that wait. */
+    resetAt?: number;
   } & (
-    | { is: "waiting"; until: number; isReset: boolean }
+    | { is: "waiting"; until: number }
     | { is: "asking" }
     /** The agent is to be told to continue. */
     | { is: "due" }
@@ -48,6 +52,8 @@ export interface Turns {
 export interface TurnWatch {
   /** The turns whose outcomes have been taken in. */
   read: TurnCursor;
+  /** When the latest turn began. */
+  beganAt?: number;
   /** When the agent took up its present activity, or opened its present dialog. */
   since: number;
   /** How long the present turn had worked before that. */
@@ -71,6 +77,7 @@ export function watchTurns(launch: Launch, before: JobReport): void {
   const [was, is] = [before.status, launch.report.status];
   launch.watch ??= { read: { turns: was.turnsEnded, offset: before.offset }, since: now, workedMs: 0 };
   const { watch } = launch;
+  if (is.turnsStarted > was.turnsStarted && (!was.inTurn || is.turnsEnded > was.turnsEnded)) watch.beganAt = now;
   if (was.activity === is.activity && was.turnsEnded === is.turnsEnded && was.dialogs === is.dialogs) return;
   const hasWorkedMs = watch.workedMs + (was.activity === "working" ? now - watch.since : 0);
   watch.workedMs = was.turnsEnded === is.turnsEnded ? hasWorkedMs : 0;
@@ -89,19 +96,20 @@ export function failureOf({ error, errorCause }: AgentStatus): TurnFailure | nul
 
 /** What a failed turn leads to: a wait for the provider, or a question to a person. */
 export function nextSetback(failure: TurnFailure, earlier: Setback | null, now: number, limits: Limits): Setback {
-  const row = { failure, since: earlier?.since ?? now, count: (earlier?.count ?? 0) + 1 };
+  const { count = 0, waitedMs = 0 } = earlier ?? {};
+  const row = { failure, since: earlier && count > 0 ? earlier.since : now, count: count + 1, waitedMs };
   if (failure.kind !== "limit" && failure.kind !== "unavailable") return { ...row, is: "asking" };
 
-  const afterPause = (count: number): number =>
-    now + Math.min(limits.firstPauseMs * 2 ** (count - 1), limits.longestPauseMs);
+  const afterPause = (nth: number): number =>
+    now + Math.min(limits.firstPauseMs * 2 ** (nth - 1), limits.longestPauseMs);
   const reset = failure.until === null ? null : Date.parse(failure.until);
   // A reset that has passed is believed once: the worker may have been down. Named again, it is evidently wrong.
   const isReset = reset !== null && (reset > now || row.count === 1);
   const earliest = row.count > RESETS_BELIEVED ? afterPause(row.count - RESETS_BELIEVED) : 0;
   const until = isReset ? Math.max(reset, earliest) : afterPause(row.count);
-  return until - row.since > limits.longestWaitMs
-    ? { ...row, is: "asking" }
-    : { ...row, is: "waiting", until, isReset };
+  const totalMs = waitedMs + Math.max(0, until - now);
+  if (totalMs > limits.longestWaitMs) return { ...row, is: "asking" };
+  return { ...row, is: "waiting", until, waitedMs: totalMs, resetAt: isReset ? reset : undefined };
 }
 
 export function setBack(state: SessionState, failure: TurnFailure): void {
@@ -109,25 +117,24 @@ export function setBack(state: SessionState, failure: TurnFailure): void {
 }
 
 /** When the agent goes on. Just after a reset, so that neither the provider's clock nor the app itself is ahead. */
-export function wakeTime({ until, isReset }: Setback & { is: "waiting" }, { plan }: SessionState): number {
-  return until + (isReset ? limitsOf(plan).afterResetMs : 0);
+export function wakeTime({ until, resetAt }: Setback & { is: "waiting" }, { plan }: SessionState): number {
+  return until + (resetAt === undefined ? 0 : limitsOf(plan).afterResetMs);
 }
 
 export function advanceSetback({ turns }: SessionState, is: "due" | "retrying"): void {
-  if (turns.setback)
-    turns.setback = { failure: turns.setback.failure, since: turns.setback.since, count: turns.setback.count, is };
+  turns.setback &&= { ...turns.setback, is };
 }
 
 /** A person has ended the wait or answered the question. The turn is continued, and its failures so far count no more. */
 export function liftSetback({ turns }: SessionState): void {
-  if (turns.setback) turns.setback = { failure: turns.setback.failure, since: Date.now(), count: 0, is: "due" };
+  turns.setback &&= { ...turns.setback, is: "due", count: 0, waitedMs: 0, resetAt: undefined };
 }
 
 export function requestTurnFailed(state: SessionState, failure: TurnFailure, consequence: string): void {
   const isLongWait = failure.kind === "limit" || failure.kind === "unavailable";
   requestLiveDecision(state, {
     reason: "turn-failed",
-    message: `${causeOfFailure(failure)}${isLongWait ? " for over 24 hours" : ""}, so ${consequence}.\n${failure.message}`,
+    message: `${causeOfFailure(failure)}${isLongWait ? " for too long to wait out" : ""}, so ${consequence}.\n${failure.message}`,
     choices: ["retry", "skip", "stop"],
     failure: failure.kind,
   });

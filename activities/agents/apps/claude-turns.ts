@@ -55,8 +55,9 @@ export const claudeHooks: Hooks = {
     if (stop?.hook_event_name === "Stop") return { reply: stop.last_assistant_message ?? "" };
     if (last?.isApiErrorMessage && (stop || isIdle)) return { failure: failureOf(last) };
     if (stop) return { failure: classifyFailure({ message: stop.last_assistant_message ?? "", detail: stop.error }) };
-    // Escape before the model has begun to answer runs no hook, and leaves no mark.
-    return isIdle && last?.type === "user" ? { interrupted: true } : undefined;
+    // Escape before the model has begun to answer runs no hook, and leaves no mark. It takes the prompt back.
+    if (!isIdle || last?.type !== "user") return undefined;
+    return { interrupted: true, ...(messages.every(({ type }) => type === "user") && { promptDropped: true }) };
   },
 
   // The cost that it restored must be on record before the model adds to it.

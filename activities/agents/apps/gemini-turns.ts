@@ -27,7 +27,8 @@ export function finalAnswer(entries: Entry[]): Entry | undefined {
 export const geminiHooks: Hooks = {
   // Its AfterAgent hook runs for a failure as for an answer, and is given a reply in which parts are repeated.
   outcome({ entries, stop, isIdle }) {
-    if (entries.some(isCancellation)) return { interrupted: true };
+    if (entries.some(isCancellation))
+      return { interrupted: true, ...(!keepsPrompt(entries) && { promptDropped: true }) };
     if (!stop && !isIdle) return undefined;
     const answer = finalAnswer(entries);
     if (stop && answer) return { reply: textOf(answer) };

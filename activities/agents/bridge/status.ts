@@ -13,10 +13,10 @@ export type StatusLine =
   | { event: "conversation" | "permission-end"; id: string }
   | ({ event: "usage" } & Usage)
   | ({ event: "error" } & Failure)
-  | { event: "turn-end"; reply?: string; interrupted?: true }
+  | { event: "turn-end"; reply?: string; interrupted?: true; promptDropped?: true }
   | { event: "permission"; id: string; tool: string; input: string };
 
-export type Outcome = { reply: string } | { interrupted: true } | { failure: Failure };
+export type Outcome = { reply: string } | { interrupted: true; promptDropped?: true } | { failure: Failure };
 
 /** A little more than the host keeps, so that it can scrub a secret that runs across its own cut. */
 const REPLY_BYTES = Math.floor(1.1 * 1024 * 1024);
@@ -46,7 +46,7 @@ export function usageLines({ inputTokens, outputTokens, costUsd = 0 }: Usage): S
 
 export function endingLines(outcome: Outcome): StatusLine[] {
   if ("failure" in outcome) return [{ event: "error", ...outcome.failure }, { event: "turn-end" }];
-  if ("interrupted" in outcome) return [{ event: "turn-end", interrupted: true }];
+  if ("interrupted" in outcome) return [{ event: "turn-end", ...outcome }];
   return [{ event: "turn-end", reply: cutToBytes(outcome.reply, REPLY_BYTES) }];
 }
 

@@ -50,7 +50,7 @@ export async function readTurns(
 }
 
 function outcomeOf({ error, errorCause }: AgentStatus, end: StatusLine | undefined, scrub: Scrub) {
-  if (end?.interrupted === true) return { outcome: "interrupted" } as const;
+  if (end?.interrupted === true) return { outcome: "interrupted", promptDropped: end.promptDropped === true } as const;
   if (error !== null)
     return { outcome: "failed", failure: { ...UNREADABLE, ...errorCause, message: shownError(error, scrub) } } as const;
   if (!end || (end.isBroken && end.reply === undefined)) return { outcome: "failed", failure: UNREADABLE } as const;

@@ -31,7 +31,8 @@ export const messages: AddCommand = (program) =>
 function describe(message: Message): string {
   const { id, kind, text, reply, failure, check, usage } = message;
   const at = message.deliveredAt ?? message.endedAt;
-  const standing = message.outcome ?? (message.pending ? "in progress" : message.status);
+  const unfinished = message.outcome === "failed" ? "cut off and still to be continued" : "in progress";
+  const standing = message.pending ? unfinished : (message.outcome ?? message.status);
   const facts = [kind !== "message" && kind, standing, at && localTime(at), usage && describeUsage(usage)];
   const body = [
     text?.trimEnd().replace(/^/gm, "> "),

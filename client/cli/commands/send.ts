@@ -26,6 +26,8 @@ export const send: AddCommand = (program) =>
         const sent = await holdfast.send(seat, text === "-" ? await readStandardInput() : text, {
           ...options,
           timeoutMs,
+          // What comes through a pipe is often another agent's reply, which must not run as a command.
+          literal: text === "-",
         });
         const hasWaited = sent.timedOut !== undefined;
         const { exitCode, remark } = judge(sent);

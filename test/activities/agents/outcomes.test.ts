@@ -9,6 +9,7 @@ import type { Turn } from "../../../activities/agents/bridge/turns.ts";
 type Row = [string, Partial<Turn>, object | undefined];
 
 const INTERRUPTED = { interrupted: true };
+const TAKEN_BACK = { interrupted: true, promptDropped: true };
 const failed = (kind: string, more = {}) => ({ failure: { kind, message: expect.any(String), ...more } });
 const SOON = Math.floor(Date.now() / 1000) + 600;
 const until = new Date(SOON * 1000).toISOString();
@@ -32,7 +33,7 @@ describe("claude", () => {
     ["a limit", { entries: [user("Go"), limit], stop: stopFailure }, failed("limit", { until })],
     ["an error that is not yet written down", { stop: stopFailure }, failed("billing")],
     ["a prompt that is being worked on", { entries: [user("Go")] }, undefined],
-    ["a prompt that was taken back", { entries: [user("Go")], isIdle: true }, INTERRUPTED],
+    ["a prompt that was taken back", { entries: [user("Go")], isIdle: true }, TAKEN_BACK],
     ["a prompt that a hook refused", { isIdle: true }, undefined],
     ["an interruption after another hook kept it going", { entries: [mark], stop }, INTERRUPTED],
     ["an answer to its subagents being stopped", { entries: [stopped], stop }, INTERRUPTED],
@@ -97,6 +98,7 @@ describe("gemini", () => {
     ["an error after a tool", [prompt, call, error], failed("unavailable")],
     ["a prompt that would not fit", [info("It might exceed the context window limit")], failed("context", dropped)],
     ["an interruption", [prompt, info("Request cancelled.")], INTERRUPTED],
+    ["the same, taking the prompt back", [prompt, { $rewindTo: "p" }, info("Request cancelled.")], TAKEN_BACK],
     ["nothing after a tool", [prompt, call], undefined],
   ])("%s", (_, entries, outcome) => {
     expect(geminiHooks.outcome({ entries, stop: {}, isIdle: true })).toEqual(outcome);

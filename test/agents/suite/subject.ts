@@ -13,6 +13,8 @@ export interface Subject {
   missesReset?: boolean;
   /** It takes a prompt back when the model fails on it. */
   dropsPrompt?: boolean;
+  /** It takes a prompt back when it is interrupted before the model has begun to answer. */
+  interruptDropsPrompt?: boolean;
   /** Denying a command ends its turn. */
   stopsWhenDenied?: boolean;
   /** The variable that takes its API key. */

@@ -113,6 +113,23 @@ export function turnTests(subject: Subject, bench: Bench): void {
     expect(await fleet.events("a", "turn:failed")).toHaveLength(5);
   });
 
+  if (subject.interruptDropsPrompt) {
+    test("the model has a message again that `turn_timeout` made the app take back", async (context) => {
+      let hangs = true;
+      const reply = ({ history }: Request) => (hangs ? NEVER : `Got it: ${history.includes("Hung-task")}`);
+      const { fleet } = await bench(context, "seats", { reply, turn_timeout: "20s" });
+      await fleet.holdfast.up();
+      const send = () => fleet.holdfast.send("a", "Hung-task", { id: "task", wait: true });
+      expect(await send()).toMatchObject({
+        state: "awaiting-decision",
+        failure: { message: expect.stringContaining("turn_timeout") },
+      });
+      hangs = false;
+      await fleet.holdfast.decide({ name: "a", choice: "retry" });
+      expect(await send()).toMatchObject({ reply: "Got it: true" });
+    });
+  }
+
   test("a headless run reports its trouble, and over a resume counts each answer once", async (context) => {
     const until = inTwoHours();
     const reply = ({ news }: Request): Reply => {

@@ -38,7 +38,7 @@ describe.concurrent("a run that meets a limit", () => {
   });
 
   test("goes on past one repository that lies about it, and `cancel` ends that one's wait", async () => {
-    const until = inMs(20 * HOUR);
+    const until = inMs(5 * HOUR);
     const run = await startRun(
       { liar: refusedWhile(() => ({ kind: "limit", until })), b: {}, c: {} },
       { limits: { believeRepoMs: 500 } },
@@ -48,6 +48,14 @@ describe.concurrent("a run that meets a limit", () => {
     expect(run.results.liar?.waiting).toContain("Not now.");
     await run.handle.cancel();
     await soon(() => expect(run.outcomes()[0]).toBe("cancelled"));
+  });
+
+  test("ends without one repository that would keep it open for a night, and that one asks", async () => {
+    const liar = refusedWhile(() => ({ kind: "limit", until: inMs(23 * HOUR) }));
+    const run = await startRun({ liar, b: {} }, { limits: { believeRepoMs: 500 } });
+    await run.handle.result();
+    expect(run.outcomes()).toEqual(["awaiting-decision", "scanned"]);
+    await run.repo("liar").until({ decision: { reason: "turn-failed", failure: "limit" } });
   });
 
   test("believes two repositories until the reset, and resumes them within its concurrency", async () => {

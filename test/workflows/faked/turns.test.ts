@@ -111,13 +111,13 @@ describe.concurrent("a limit", () => {
       atFirst((agent) => agent.fail("limit", { until: inMs(25 * HOUR) })),
     );
     await seat.send("one");
-    await seat.until({ decision: { reason: "turn-failed", message: expect.stringContaining("over 24 hours") } });
+    await seat.until({ decision: { reason: "turn-failed", message: expect.stringContaining("too long to wait") } });
   });
 
   test("after which the app goes on by itself is not continued a second time", async () => {
     const seat = await startSeat(
-      { limits: { firstPauseMs: HOUR, longestPauseMs: HOUR } },
-      atFirst((agent) => agent.fail("limit")),
+      { limits: { afterResetMs: HOUR } },
+      atFirst((agent) => agent.fail("limit", { until: inMs(0) })),
     );
     await seat.send(["one", "two"]);
     await seat.until({ activity: "limited" });
@@ -126,18 +126,21 @@ describe.concurrent("a limit", () => {
     expect(seat.texts()).toEqual(["one", "two"]);
   });
 
-  test("is over when a person's own turn is completed, which answers no message", async () => {
-    const seat = await startSeat(
-      {},
-      atFirst((agent) => agent.fail("limit", { until: inMs(HOUR) })),
-    );
-    await seat.send("one");
-    await seat.until({ activity: "limited" });
-    seat.agent.say("turn-start", "turn-end");
-    await answers(seat, ["one"]);
-    expect(seat.texts()).toEqual(["one", "continue"]);
-    expect(seat.eventsOf("turn:done")).toMatchObject([{ messages: [] }, { messages: ["one"] }]);
-  });
+  test.for([{ until: inMs(HOUR) }, {}])(
+    "with %j is over when a person's own turn is completed, which answers no message",
+    async (reset) => {
+      const seat = await startSeat(
+        { limits: { firstPauseMs: HOUR, longestPauseMs: HOUR } },
+        atFirst((agent) => agent.fail("limit", reset)),
+      );
+      await seat.send("one");
+      await seat.until({ activity: "limited" });
+      seat.agent.say("turn-start", "turn-end");
+      await answers(seat, ["one"]);
+      expect(seat.texts()).toEqual(["one", "continue"]);
+      expect(seat.eventsOf("turn:done")).toMatchObject([{ messages: [] }, { messages: ["one"] }]);
+    },
+  );
 
   test("wakes its seat only when the fleet's launch gap allows", async () => {
     const seat = await startSeat(
@@ -327,6 +330,27 @@ describe.concurrent("a running turn", () => {
     expect(seat.texts()).toEqual(["one", "two"]);
     expect(seat.launches).toHaveLength(launches);
     expect(await seat.interrupt()).toBe("no-turn");
+  });
+
+  test("leaves a message that came too late to steer it to the turn that the app makes of it", async () => {
+    const seat = await startSeat({}, works);
+    await seat.send("one");
+    await seat.emitted("message:delivered");
+    await seat.send("late", { now: true });
+    await seat.emitted("message:delivered", 2);
+    seat.agent.say("turn-end", "turn-start");
+    expect(await seat.emitted("turn:done")).toMatchObject([{ messages: ["one"] }]);
+    seat.agent.say("turn-end");
+    await answers(seat, ["one", "late"]);
+  });
+
+  test("whose prompt the app takes back at its `turn_timeout` is typed again by `retry`", async () => {
+    const onKeys = (agent: FakeJob) => agent.say({ event: "turn-end", interrupted: true, promptDropped: true });
+    const seat = await startSeat({ turnTimeoutMs: 1000 }, { ...atFirst(() => {}), onKeys });
+    await seat.send("one");
+    await seat.decide("turn-failed", "retry");
+    await answers(seat, ["one"]);
+    expect(seat.texts()).toEqual(["one", "again"]);
   });
 
   test("of an agent that cannot resume is not ended by force", async () => {

@@ -178,6 +178,14 @@ describe.concurrent("a seat", () => {
     expect(existsSync(join(home.store, "messages", sessionId))).toBe(false);
   });
 
+  test("takes no command from a pipe", async () => {
+    const fleet = await running();
+    expect(await fleet.cli(["send", "a", "-", "--wait"], { input: "/clear" })).toMatchObject({
+      stdout: expect.stringMatching(/^Re: \[Holdfast\].* \/clear$/),
+    });
+    expect(await fleet.events("a", "token:captured")).toHaveLength(1);
+  });
+
   test("has disk reserved for its agent's reports, so that a full disk loses no turn's end", async () => {
     const fleet = await running();
     const { stdout } = await fleet.cli(["exec", "a", "--", "sh", "-c", "stat -c '%s %b' /holdfast/run/agent-*.status"]);

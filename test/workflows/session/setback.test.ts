@@ -6,7 +6,7 @@ import { nextSetback, type Setback } from "../../../workflows/session/turns.ts";
 const NOW = Date.parse("2030-01-01T00:00:00Z");
 const [SECOND, MINUTE, HOUR] = [1000, 60_000, 3_600_000];
 
-test.each<[string, FailureKind, { reset?: number; failures?: number; since?: number }, number | "asking"]>([
+test.each<[string, FailureKind, { reset?: number; failures?: number; waited?: number }, number | "asking"]>([
   ["a known reset", "limit", { reset: 5 * HOUR }, 5 * HOUR],
   ["no reset", "limit", {}, 30 * SECOND],
   ["no reset, a second time", "unavailable", { failures: 1 }, MINUTE],
@@ -19,16 +19,18 @@ test.each<[string, FailureKind, { reset?: number; failures?: number; since?: num
   [
     "a reset that makes the whole wait over a day",
     "limit",
-    { reset: 5 * HOUR, failures: 1, since: -20 * HOUR },
+    { reset: 5 * HOUR, failures: 1, waited: 20 * HOUR },
     "asking",
   ],
   ["a bad key, whatever it says of a reset", "auth", { reset: MINUTE }, "asking"],
   ["no credit", "billing", {}, "asking"],
   ["a full context", "context", {}, "asking"],
   ["anything else", "other", {}, "asking"],
-])("%s", (_, kind, { reset, failures, since = 0 }, expected) => {
+])("%s", (_, kind, { reset, failures, waited = 0 }, expected) => {
   const failure = { kind, message: "", until: reset === undefined ? null : new Date(NOW + reset).toISOString() };
-  const earlier: Setback | null = failures ? { failure, is: "retrying", count: failures, since: NOW + since } : null;
+  const earlier: Setback | null = failures
+    ? { failure, is: "retrying", count: failures, since: 0, waitedMs: waited }
+    : null;
   const next = nextSetback(failure, earlier, NOW, LIMITS);
   expect(next.is === "waiting" ? next.until - NOW : next.is).toBe(expected);
 });
