@@ -70,13 +70,50 @@ async function useLongLivedSeat(home: Home): Promise<void> {
   await holdfast.rm(["a"]);
 }
 
-/** An agent's scan that is killed and resumes, and one that cannot resume and is decided after its run. */
+/** A seat whose turns meet a limit, fail, ask for permission, are interrupted, time out and are checked. */
+async function useTurns(home: Home): Promise<void> {
+  const keys = { seats: { a: agentSeat("copied", { sandbox, turn_timeout: "15s" }) } };
+  const holdfast = await open("turns", keys, { ...machine, HOLDFAST_HOME: home.root });
+  const send = (text: string, wait = true) => holdfast.send("a", text, { id: text, wait });
+  const error = resolve("turns/a.error");
+  await holdfast.up();
+
+  writeFileSync(error, JSON.stringify({ kind: "limit", message: "Used up", until: new Date(Date.now() + 5000) }));
+  for (const text of ["Limited.", "Withdrawn."]) await send(text, false);
+  await until(holdfast, ({ activity }) => activity === "limited");
+  rmSync(error);
+  await holdfast.withdraw("a", "Withdrawn.");
+  await send("Limited.");
+
+  writeFileSync(error, JSON.stringify({ kind: "billing", message: "No credit" }));
+  await send("Unpaid.");
+  rmSync(error);
+  await holdfast.decide({ name: "a", choice: "retry", by: "someone" });
+  await send("Unpaid.");
+
+  await send("use one", false);
+  await until(holdfast, ({ decision }) => decision?.reason === "permission");
+  await holdfast.decide({ name: "a", choice: "allow", by: "someone" });
+  await send("use one");
+
+  await holdfast.send("a", "work");
+  await until(holdfast, ({ activity }) => activity === "working");
+  await holdfast.interrupt("a");
+  await send("work");
+  await holdfast.decide({ name: "a", choice: "skip", by: "someone" });
+  await holdfast.send("a", "Check it.", { until: "false", maxTurns: 2 });
+  await holdfast.rm(["a"]);
+}
+
+/** Agents' scans: one is killed and resumes, one waits out a limit, and one cannot resume and is decided after its run. */
 async function useAgentScan(home: Home): Promise<void> {
   const notes = writeFiles(resolve("audit/notes"), {});
   const model = (atFirst: string) => ({
     "model.sh": `say usage '"inputTokens":9,"outputTokens":1'; [ "$LAUNCH" != 1 ] || { ${atFirst}; exit 137; }; echo [] >"$REPORT"`,
   });
   commitFiles(resolve("audit/resumed"), model(":"));
+  const limit = `say error '"kind":"limit","message":"Used up","until":"2000-01-01T00:00:00Z"'; exit 1`;
+  commitFiles(resolve("audit/limited"), model(limit));
   commitFiles(resolve("audit/asked"), model("rm -r ~/conversations/*"));
   const headless = (verb: string) => ["headless-agent.mjs", verb, "{session_id}", "{prompt}"];
   const preset = {
@@ -86,7 +123,7 @@ async function useAgentScan(home: Home): Promise<void> {
     status: ["conversation", "usage"],
   };
   writeFileSync(resolve("audit/auditor.yaml"), JSON.stringify(preset));
-  const scan = { agent: "./auditor.yaml", prompt: "Find faults.", repos: ["./resumed", "./asked"] };
+  const scan = { agent: "./auditor.yaml", prompt: "Find faults.", repos: ["./resumed", "./limited", "./asked"] };
   const keys = {
     scans: { audit: { ...scan, env: { AGENT_NOTES: notes }, sandbox: { ...sandbox, mounts: [`${notes}:rw`] } } },
   };
@@ -119,6 +156,7 @@ async function useEngine(): Promise<NodeJS.ProcessEnv> {
   await holdfast.down();
   await holdfast.rm(["writer"]);
   await useLongLivedSeat(home);
+  await useTurns(home);
   await useAgentScan(home);
 
   // What is left of the engine is a plain Temporal server.
