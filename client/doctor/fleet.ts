@@ -26,9 +26,9 @@ export async function checkFleetFile(context: Context, file: string | undefined)
     if ((await context.server()).kind === "embedded") for (const config of [...seats, ...scans]) checkProgram(config);
     await checkImages([...seats, ...scans], context.env);
     const missing = [...seats, ...scans].flatMap((config) => missingLogin(config, context.env) ?? []);
-    const worst = missing.find(({ isCertain }) => isCertain) ?? missing[0];
-    if (!worst) return ok(`${name} is valid.`);
-    return (worst.isCertain ? fault : warning)(missing.map(({ message }) => message).join("\n"), worst.cure);
+    if (missing.length === 0) return ok(`${name} is valid.`);
+    const verdict = missing.some(({ isCertain }) => isCertain) ? fault : warning;
+    return verdict(missing.map(({ message }) => message).join("\n"), missing.map(({ cure }) => cure).join("\n"));
   } catch (error) {
     const cure = error instanceof HoldfastError && cures[error.code];
     if (!cure) throw error;

@@ -13,6 +13,9 @@ import { type Logged, logEvent, type MessageLog, newRecord } from "./message-log
 import { type Message, replyOf } from "./messages.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
 
+/** The agent of a failed turn may have died or may show a dialog, and then takes no command. */
+const COMMAND_PATIENCE_MS = 30_000;
+
 /** With `until`, the outcome and the reply are the last turn's, and the usage is that of them all. */
 export interface Answered
   extends Pick<Message, "status" | "outcome" | "failure" | "reply" | "truncated" | "usage" | "check"> {
@@ -21,16 +24,24 @@ export interface Answered
   timedOut: boolean;
 }
 
+interface Wait {
+  afterSeq: number;
+  timeoutMs?: number;
+  /** An app's own command that was sent with `now`, which a failed turn does not hold up. */
+  isUrgentCommand?: boolean;
+}
+
 /** Follows the seat's journal until the message has its outcome, or waiting can bring none. */
 export async function awaitAnswer(
   context: Context,
   seat: LiveSession,
   key: string,
-  { afterSeq, timeoutMs = Number.POSITIVE_INFINITY }: { afterSeq: number; timeoutMs?: number },
+  { afterSeq, timeoutMs = Number.POSITIVE_INFINITY, isUrgentCommand }: Wait,
 ): Promise<Answered> {
   const link = await context.link();
   const { host } = link;
   const deadline = performance.now() + timeoutMs;
+  const commandDeadline = performance.now() + (isUrgentCommand ? COMMAND_PATIENCE_MS : 0);
   const isChecked = (await findMessage(host, seat.sessionId, key))?.until !== undefined;
   const log: MessageLog = new Map();
   let [seen, told] = [afterSeq, ""];
@@ -50,8 +61,10 @@ export async function awaitAnswer(
     const isOver = isChecked
       ? (own.check?.result ?? "retrying") !== "retrying"
       : own.status !== "queued" && !own.pending;
-    const timedOut = !isOver && !isStuck(status) && performance.now() >= deadline;
-    if (isOver || isStuck(status) || timedOut) {
+    const getsThrough = status.decision?.reason === "turn-failed" && performance.now() < commandDeadline;
+    const isInVain = isStuck(status) && !getsThrough;
+    const timedOut = !isOver && !isInVain && performance.now() >= deadline;
+    if (isOver || isInVain || timedOut) {
       const { outcome, failure, turn } = last;
       const usage = sumUsage(rounds.map((round) => round.usage));
       const reply = await replyOf(host, seat.sessionId, turn);
@@ -84,5 +97,7 @@ function explainDelay(
   if (activity === "limited")
     return `${name} is limited until ${new Date(until ?? 0).toLocaleString("sv")}. ${note ?? ""}`;
   if (note) return `${name}: ${note}`;
-  return check && `${name}: the check failed after turn ${check.turns}, and its output was handed back.`;
+  if (!check) return undefined;
+  const lastLine = check.output.trimEnd().split("\n").at(-1);
+  return `${name}: the check failed after turn ${check.turns}, and its output was handed back. ${lastLine}`.trimEnd();
 }

@@ -128,7 +128,7 @@ function checkChoice(
 
 /**
  * Keeps the `env` secrets of this shell that are new to the session, as `up` would. One that the session has held is
- * not the mended key, but this shell's stale copy of the one that failed.
+ * not the mended key, but this shell's stale copy of the one that failed. One that `up` has mended comes first.
  */
 async function keepMendedSecrets(
   { home, env, link, onProgress }: Context,
@@ -140,9 +140,13 @@ async function keepMendedSecrets(
   const { secrets, secretSources } = config;
   for (const [name, source] of Object.entries(secretSources)) {
     const value = "env" in source && secrets.includes(name) ? env[source.env] : undefined;
-    if (!value || value === (await resolveSecret(home, config, name, source).catch(() => undefined))) continue;
-    if (holdsSensitive(host, sessionId, value)) {
-      onProgress?.(`This shell's ${name} is an earlier one, and was not taken. To go back to it: holdfast up`);
+    if (!value) continue;
+    const kept = await resolveSecret(home, config, name, source).catch(() => undefined);
+    if (value === kept) continue;
+    const isKeptUntried = kept !== undefined && !holdsSensitive(host, sessionId, kept);
+    if (isKeptUntried || holdsSensitive(host, sessionId, value)) {
+      const cause = isKeptUntried ? "the last up gave one that is yet to be tried" : "it is an earlier one";
+      onProgress?.(`This shell's ${name} was not taken, since ${cause}. To use it all the same: holdfast up`);
     } else {
       await replaceFile(keptSecretFile(home, config.fleet, name), encodeRecord({ value }));
       onProgress?.(`The secret ${name} now has this shell's value.`);

@@ -79,11 +79,10 @@ export async function send(context: Context, name: string, written: string, opti
   const afterSeq = waits ? await nearEndOf(link.host.store, journalKey(seat)) : 0;
   const receipt = await readReceipt(link.host, seat.sessionId, message.id);
   if (!receipt) await enqueue(link, seat, message, { text, until });
-  if (waits)
-    return {
-      ...sent,
-      ...(await awaitAnswer(context, seat, message.id, { afterSeq: receipt ? 0 : afterSeq, timeoutMs })),
-    };
+  if (waits) {
+    const wait = { afterSeq: receipt ? 0 : afterSeq, timeoutMs, isUrgentCommand: now && message.command };
+    return { ...sent, ...(await awaitAnswer(context, seat, message.id, wait)) };
+  }
   const status = receipt ? (receipt.job === null ? "withdrawn" : "delivered") : "queued";
   return { ...sent, status, state: statusOf(context.home, seat).state };
 }

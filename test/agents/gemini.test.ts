@@ -15,6 +15,7 @@ testAgent(
     missesReset: true,
     dropsPrompt: true,
     interruptDropsPrompt: true,
+    completesMentions: true,
     stopsWhenDenied: true,
     keyVariable: "GEMINI_API_KEY",
     shell,

@@ -44,6 +44,8 @@ export interface Delivery {
   /** The id under which a prompt's or a heartbeat's text is kept. */
   keepAs?: string;
   notices: string[];
+  /** The turn before was interrupted or skipped, and its message may still stand unanswered in the conversation. */
+  followsGivenUp?: boolean;
   now: boolean;
   repeat: boolean;
 }

@@ -69,6 +69,7 @@ export async function deliver(session: Session, launch: Launch, next: QueuedMess
     text: message?.heartbeat ? { heartbeat: true } : message ? { message: message.id } : openingText(state),
     keepAs: message?.heartbeat ? shownId(message) : promptId,
     notices: conversations.current && !message?.command ? state.notices.untold.map(({ text }) => text) : [],
+    followsGivenUp: state.turns.hasGivenUp && !message?.command,
     now: status.activity === "working",
     repeat: Boolean((message ?? messages.opening)?.repeat),
   };
@@ -159,6 +160,7 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
     awaitsTurn: turn !== null,
     follows: message && kindOf(message) === "check" ? message.check?.message : undefined,
   });
+  if (!message?.command) state.turns.hasGivenUp = false;
   awaitOutcome(state, id, {
     turn,
     check: message?.check,

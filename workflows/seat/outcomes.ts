@@ -100,6 +100,8 @@ function endTurn(state: SessionState, launch: Launch, end: Ending): void {
   const { turns } = state;
   const cause = launch.interrupt?.turn === end.number ? launch.interrupt.by : undefined;
   if (cause) launch.interrupt = undefined;
+  // The hooks of 0.1.0 report a turn that has failed just as one that is completed.
+  if (state.sandbox.boot?.hasOldHooks && !cause && turns.pending.length === 0) return;
   if (isOwnContinuation(state, launch, end)) awaitContinuation(state, end.number);
   for (const message of turns.pending.filter(({ steers, turn }) => steers && turn === end.number)) {
     // An app that gets a message too late for its turn makes the next turn of it.
@@ -175,6 +177,7 @@ function giveUp(state: SessionState): string[] {
   const messages = turns.pending;
   close(state, messages, false);
   turns.setback = null;
+  turns.hasGivenUp = true;
   dropContinue(state);
   return messages.map(({ id }) => id);
 }
@@ -248,10 +251,9 @@ export function cutOffTurn(state: SessionState, launch: Launch, wasMidTurn: bool
  */
 export function leaveConversation(state: SessionState): void {
   const { turns } = state;
-  if (!turns.setback) {
-    if (turns.pending.length > 0) interruptWaitingTurn(state);
-    return;
-  }
+  if (!turns.setback && turns.pending.length > 0) interruptWaitingTurn(state);
+  turns.hasGivenUp = false;
+  if (!turns.setback) return;
   turns.pending = turns.pending.filter(({ isPrompt }) => !isPrompt).map((message) => ({ ...message, isSaved: false }));
   if (turns.setback.is === "retrying") advanceSetback(state, "due");
   // The failed turn was typed in the terminal, so there is nothing to type again.

@@ -74,7 +74,7 @@ export function explainState({ phase, note }: SessionState): string | null {
     case "undelivered":
       return `A message could not be delivered: ${note.cause}`;
     case "awaiting-check":
-      return "The command of send --until checks its last turn, so its messages wait.";
+      return "Its work is being checked by the command of send --until.";
     default:
       return note?.text ?? null;
   }

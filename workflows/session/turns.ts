@@ -46,6 +46,8 @@ export interface Turns {
   carried: Usage | null;
   /** The first prompt was interrupted or skipped, so an empty conversation that begins anew does not get it again. */
   isPromptGivenUp: boolean;
+  /** A turn was interrupted or skipped, and the agent has had no message since. */
+  hasGivenUp?: boolean;
 }
 
 /** What is known of one launch's turns, beside its report. */

@@ -34,9 +34,11 @@ export interface App {
   reserved: { conversation: readonly string[]; status?: readonly string[] };
   /** A key, as tmux names it, that puts aside what stands in its input box. */
   stashKey?: string;
+  /** For an app that leaves an unknown command in its input box: a key that deletes a line there, and never quits. */
+  clearKey?: string;
   /** The keys that end a turn, pressed in order while it or its dialog is open. Without them, Escape does. */
   interruptKeys?: readonly string[];
-  /** What is pasted after each message. */
+  /** What is pasted after each message and command. Without it, a message gets a space. */
   pasteEnding?: string;
   /** Prepares the home, and gives what to run. In a terminal, the app must write its own status lines. */
   launch(launch: Launch): Command | Promise<Command>;

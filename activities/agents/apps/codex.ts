@@ -21,6 +21,7 @@ export const codex: App = {
   files: [".codex/sessions"],
   reserved: { conversation: ["resume", "fork", "--last", "--ephemeral"] },
   login: { keys: KEYS, folder: ".codex", movedTo: (env) => env.CODEX_HOME, files: ["auth.json"] },
+  clearKey: "C-k",
   // On an MCP tool's dialog, Escape only refuses the call. End keeps the two from being the double press that rewinds.
   interruptKeys: ["Escape", "End", "Escape"],
   // They go into one argument, which Linux limits to 128 KiB.

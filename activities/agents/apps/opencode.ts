@@ -22,6 +22,7 @@ export const opencode: App = {
     import: (_, file) => ["opencode", "import", "--pure", file],
   },
   reserved: { conversation: ["-c", "--continue", "-s", "--session", "--fork"], status: ["--pure", "--mini"] },
+  clearKey: "C-u",
   // The terminal plugin aborts the turn on this key. Escape takes two presses, and ends no subagent that is asking.
   interruptKeys: ["F12"],
   login: {

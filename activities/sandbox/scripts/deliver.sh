@@ -1,11 +1,11 @@
 # Types a message into an agent's terminal, inside its sandbox:
-#   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE STASH_KEY DRAWS
+#   deliver.sh TMUX RUN_FOLDER AGENT_KEY TEXT_FILE OFFSET MODE PAUSE STASH_KEY DRAWS CLEAR_KEY
 #
 # OFFSET is how much of the agent's status file the workflow had seen. MODE is `confirm` where the agent will report
 # the turn that the message starts, `steer` for a turn that already runs, `command` for a built-in agent's slash
 # command, and otherwise `blind`. DRAWS is not empty for an app that is known to show what is typed.
 # Exits 0 when it is submitted, 10 when nothing was submitted, and 11 when the agent died before it confirmed.
-program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7 stash_key=$8 draws=$9
+program=$1 agent=$3 text=$4 offset=$5 mode=$6 pause=$7 stash_key=$8 draws=$9 clear_key=${10}
 cd "$2" && read -r pane <"$agent.pane" || exit 10
 
 tmux() { command "$program" -u -S tmux.sock "$@"; }
@@ -45,6 +45,17 @@ await_rest() {
   done
 }
 
+# An app may leave a command that it does not know in its input box, where it would become a part of the next message.
+# Fails unless the cursor shows on a row whose first word is the command's.
+clear_unknown_command() {
+  [ -n "$clear_key" ] || return 1
+  read -r word _ <"$text"
+  row=$(tmux display-message -p -t "$pane" '#{?cursor_flag,#{cursor_y},}')
+  [ -n "$row" ] && row=$(tmux capture-pane -p -t "$pane" -S "$row" -E "$row") || return 1
+  case ${row%%"$word"*} in "$row" | *[A-Za-z0-9]*) return 1 ;; esac
+  tmux send-keys -t "$pane" -N $((2 * $(wc -l <"$text") + 1)) "$clear_key"
+}
+
 # A turn that has come and gone may have failed, and the workflow must hear of it first.
 case $mode$(news) in
   *needs-input | confirmturn-* | steerturn-end) exit 10 ;;
@@ -72,10 +83,12 @@ offset=$(wc -c <"$agent.status")
 [ "$mode" != command ] || before=$(screen)
 press_enter || exit 10
 if [ "$mode" = command ]; then
+  await_drawing "$before" 30 || clear_unknown_command
   # An app that ended without an answer may not have read the command, unless it ended well, as on `/quit`.
   await_drawing "$before" || { sleep 0.2; grep -qsx 0 "$agent.ending" "$agent.exit" || exit 11; }
   # A command may open a menu, and the next message must not come before the word of that.
   await_rest
+  ! clear_unknown_command || await_rest
 fi
 [ "$mode" = confirm ] || exit 0
 

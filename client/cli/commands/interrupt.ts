@@ -18,9 +18,11 @@ export const interrupt: AddCommand = (program) =>
     );
 
 function describe({ name, result, state }: Interrupted): string {
-  if (result === "interrupted") return `${name}'s turn was interrupted, and will not be continued.`;
+  if (result === "interrupted") return `${name} was interrupted. What it was doing will not be continued.`;
   if (result === "ignored") {
     return `${name} works on. It cannot resume, so it was not restarted. To end it anyway: holdfast down ${name}`;
   }
-  return `${name} is in no turn, so nothing was changed.${state === "awaiting-decision" ? " See: holdfast decisions" : ""}`;
+  return state === "awaiting-decision"
+    ? `${name} awaits a decision, so nothing was changed. See: holdfast decisions`
+    : `${name} is in no turn, so nothing was changed.`;
 }

@@ -55,20 +55,23 @@ function judge(sent: Sent): { exitCode: number; remark?: string } {
   if (check?.result === "cancelled") return failed("The check was called off.");
   if (check?.result === "failed")
     return failed(`The check still fails after turn ${check.turns}.\n${indent(check.output)}`.trimEnd());
-  if (status === "answered" && check?.result !== "retrying") {
-    const remark = sent.truncated
-      ? "The reply is cut short."
-      : sent.reply
-        ? undefined
-        : `${name} has ended its turn with no reply.`;
-    return { exitCode: EXIT.done, remark };
-  }
+  if (status === "answered" && check?.result !== "retrying")
+    return { exitCode: EXIT.done, remark: remarkOnReply(sent) };
 
   const done = status === "queued" ? `Queued for ${name}` : `Delivered to ${name}`;
-  if (sent.timedOut) return failed(`${done}, and not answered in time. It goes on: holdfast messages ${name}`);
+  if (sent.timedOut) {
+    const late = check && status !== "queued" ? "its check has not passed" : "not answered";
+    return failed(`${done}, and ${late} in time. It goes on: holdfast messages ${name}`);
+  }
   if (!isStuck(sent)) return { exitCode: EXIT.done, remark: `${done}.` };
   const cause = failure ? `Its turn failed (${failure.kind}): ${failure.message}\n` : "";
   return state === "awaiting-decision"
     ? { exitCode: EXIT.decision, remark: `${cause}${done}, which awaits a decision. See: holdfast decisions` }
     : failed(`${cause}${done}, which is not running. To start it: holdfast up ${name}`);
+}
+
+function remarkOnReply({ name, outcome, reply, truncated }: Sent): string | undefined {
+  if (outcome === null) return `${name} got it from Holdfast 0.1.0, which kept neither its outcome nor its reply.`;
+  if (truncated) return "The reply is cut short.";
+  return reply ? undefined : `${name} has ended its turn with no reply.`;
 }

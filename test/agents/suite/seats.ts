@@ -72,6 +72,22 @@ export function seatTests(subject: Subject, bench: Bench): void {
     expect(model.heard("Create-it")?.news).toContain(lines.join("\\n"));
   });
 
+  test("the model gets a message as it was sent, whatever its last word and whichever command came before", async (context) => {
+    const { fleet, model } = await bench(context, "seats", {});
+    await fleet.holdfast.up();
+    async function hears(text: string): Promise<string | undefined> {
+      expect(await fleet.holdfast.send("a", text, { timeoutMs: 120_000 })).toMatchObject({ status: "answered" });
+      return JSON.parse(model.requests.at(-1)?.news.split("\n").at(-1) ?? "").trimEnd();
+    }
+    expect(await hears("exit")).toMatch(/The message: exit$/);
+    const mention = subject.completesMentions ? [] : ["Look at @holdfas"];
+    for (const text of [...mention, "It ends with $", "The path is C:\\"]) expect(await hears(text)).toBe(text);
+    for (const command of ["/nosuchcommand", "/nosuchcommand with\ntwo lines"]) {
+      await fleet.holdfast.send("a", command);
+      expect(await hears("Next")).toBe("Next");
+    }
+  });
+
   const { guardedShell } = subject;
   if (!guardedShell) return;
 

@@ -15,6 +15,8 @@ export interface Subject {
   dropsPrompt?: boolean;
   /** It takes a prompt back when it is interrupted before the model has begun to answer. */
   interruptDropsPrompt?: boolean;
+  /** It takes `@word` for any file whose name has that word in it. */
+  completesMentions?: boolean;
   /** Denying a command ends its turn. */
   stopsWhenDenied?: boolean;
   /** The variable that takes its API key. */

@@ -58,10 +58,12 @@ export function turnTests(subject: Subject, bench: Bench): void {
 
     const allowed = await request("touch allowed");
     expect(exists("allowed")).toBe(false);
+    expect(model.heard("Run touch allowed")?.news).toMatch(/was called off.*Run touch allowed/);
     expect((await fleet.cli(["decide", "a", "allow"])).exitCode).toBe(0);
     expect(await allowed.sent).toMatchObject({ reply: "Done." });
 
     const denied = await request("touch denied");
+    expect(model.heard("Run touch denied")?.news).not.toContain("called off");
     await holdfast.decide({ decision: denied.decision, choice: "deny" });
     expect(await denied.sent).toMatchObject(subject.stopsWhenDenied ? { outcome: "interrupted" } : { reply: "Done." });
 

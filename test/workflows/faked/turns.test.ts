@@ -22,6 +22,21 @@ const completed = (seat: Seat) =>
     .flatMap(({ messages }) => messages);
 const answers = (seat: Seat, ids: string[]) => soon(() => expect(completed(seat)).toEqual(ids));
 
+test.concurrent("an agent with the hooks of 0.1.0 ends its turn with no outcome, and is restarted before its next message", async () => {
+  const seat = await startSeat();
+  await seat.send("one");
+  await answers(seat, ["one"]);
+  seat.agent.say("turn-start");
+  const { sessionId, sandbox } = await seat.until({ activity: "working" });
+  await seat.handle.signal(SIGNALS.rollOver, { sessionId, bootWithOldHooks: sandbox.boot });
+  await seat.send(["two", "three"]);
+  seat.agent.say("turn-end");
+  await answers(seat, ["one", "two", "three"]);
+  expect(seat.eventsOf("turn:done")).toHaveLength(3);
+  expect(seat.launches).toMatchObject([{ resume: false }, { resume: true }]);
+  expect(seat.texts()).toEqual(["one", "two", "three"]);
+});
+
 describe.concurrent("a limit", () => {
   test("holds the queue until its reset, and the turn is then continued once", async () => {
     let until = "";

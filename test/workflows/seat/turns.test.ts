@@ -99,13 +99,24 @@ describe.concurrent("a seat", () => {
     expect(notified(fleet)).toHaveLength(1);
   });
 
-  test("keeps the key that `up` mended, though `retry` comes from a shell with the old one", async () => {
-    const fleet = await running(KEYED, { AGENT_KEY: "bad-9876543210" });
-    await fleet.holdfast.send("a", "one", { id: "one", wait: true });
-    expect((await fleet.cli(["up"], { env: { AGENT_KEY: "good-9876543210" } })).exitCode).toBe(3);
-    await fleet.holdfast.up({ renewSecrets: false });
-    await fleet.holdfast.decide({ name: "a", choice: "retry" });
-    expect(await fleet.holdfast.send("a", "one", { id: "one", wait: true })).toMatchObject({ status: "answered" });
+  test.for(["bad-9876543210", "bad-of-another-shell"])(
+    "keeps the key that `up` mended, though `retry` comes from a shell with %s",
+    async (key) => {
+      const fleet = await running(KEYED, { AGENT_KEY: "bad-9876543210" });
+      await fleet.holdfast.send("a", "one", { id: "one", wait: true });
+      expect((await fleet.cli(["up"], { env: { AGENT_KEY: "good-9876543210" } })).exitCode).toBe(3);
+      await fleet.holdfast.up({ renewSecrets: false });
+      expect(await fleet.cli(["decide", "a", "retry"], { env: { AGENT_KEY: key } })).toMatchObject({
+        stderr: expect.stringContaining("was not taken"),
+      });
+      expect(await fleet.holdfast.send("a", "one", { id: "one", wait: true })).toMatchObject({ status: "answered" });
+    },
+  );
+
+  test("whose turn has failed takes an app's command with `--now`, which `send` waits for", async () => {
+    const fleet = await running(KEYED, { AGENT_KEY: "bad-1357913579" });
+    await fleet.holdfast.send("a", "one", { wait: true });
+    expect(await fleet.holdfast.send("a", "/clear", { now: true, wait: true })).toMatchObject({ status: "delivered" });
   });
 
   test("uses a tool only after `decide allow`, which must name a request that has replaced another", async () => {
