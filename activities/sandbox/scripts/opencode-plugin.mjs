@@ -8,6 +8,9 @@ async function tui(
   let conversation;
   let said;
   let isLeaving = false;
+  /** The empty conversation that stands for the home page after /new. */
+  let placeholder;
+  let wasInConversation = false;
   /** What is known of the open turn, if there is one. */
   let turn;
   let isCompactionLoop = openCode.compactionLoop();
@@ -23,19 +26,27 @@ async function tui(
     report({ event: "conversation", id });
   }
 
-  /** After /new it has no id until the next prompt, and a restart would bring the old conversation back. */
+  /**
+   * After /new it has no id until the next prompt, and a restart would bring the old conversation back. The screen stays
+   * on the home page: a message that is being pasted there would be lost on the way to another.
+   */
   async function beginAnother() {
     isLeaving = true;
     const { data } = await client.session.create({});
-    if (data && route.current.name === "home") route.navigate("session", { sessionID: data.id });
+    if (data && route.current.name === "home") {
+      wasInConversation = false;
+      placeholder = data.id;
+      follow(placeholder);
+    }
     isLeaving = false;
   }
 
   function look() {
     const { name, params } = route.current;
     if (!state.ready || isLeaving) return;
+    wasInConversation ||= name === "session";
     if (name === "session") follow(params.sessionID);
-    else if (name === "home" && conversation) return void beginAnother();
+    else if (name === "home" && wasInConversation) return void beginAnother();
     else if (opensConversation && !conversation) return;
 
     const isBusy = busy.has(conversation);
@@ -114,9 +125,9 @@ async function tui(
       busy.delete(sessionID);
       askers.delete(sessionID);
     } else {
+      // A conversation's first turn begins before the screen has left the home page.
+      if (conversation === placeholder && !busy.has(sessionID)) follow(sessionID);
       busy.add(sessionID);
-      // The first turn begins before the screen has left its home page.
-      if (!conversation) follow(sessionID);
     }
     // An abort stops a subagent first, and its parent may have begun another step by then.
     if (turn?.aborted && sessionID === conversation && status.type === "busy") abort(turn.aborted);

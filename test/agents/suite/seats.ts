@@ -35,7 +35,7 @@ export function seatTests(subject: Subject, bench: Bench): void {
     const [first, second] = [randomUUID(), randomUUID()];
     const { fleet, model } = await bench(context, "seats", { prompt: `Remember ${first}` });
     const say = async (words: string): Promise<string> => {
-      await fleet.holdfast.send("a", words, { wait: true });
+      await fleet.holdfast.send("a", words, { timeoutMs: 240_000 });
       return model.heard(words)?.history ?? expect.unreachable(`The model never heard "${words}".`);
     };
     await fleet.holdfast.up();
