@@ -16,6 +16,8 @@ testAgent(
     dropsPrompt: true,
     interruptDropsPrompt: true,
     completesMentions: true,
+    // node-pty closes a command's terminal 200 ms after its exit, even where a busy app has not yet read from it.
+    losslessShell: { GEMINI_PTY_INFO: "child_process" },
     stopsWhenDenied: true,
     keyVariable: "GEMINI_API_KEY",
     shell,

@@ -91,7 +91,11 @@ export function briefingTests(subject: Subject, bench: Bench): void {
 
   test("a seat has its briefing, and the newest one after a resume", async (context) => {
     const { dir, keys, canary, results } = await briefing(context);
-    const { fleet, model } = await bench(context, "seats", { ...keys, reply: useEverything() });
+    const { fleet, model } = await bench(context, "seats", {
+      ...keys,
+      env: subject.losslessShell,
+      reply: useEverything(),
+    });
     const before = readdirSync(fleet.dir);
     expect(await fleet.holdfast.up()).toMatchObject([{ state: "running", note: expect.stringContaining("ABSENT") }]);
     await fleet.holdfast.send("a", "Use-everything", { wait: true });

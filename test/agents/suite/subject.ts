@@ -8,7 +8,7 @@ import { CLIS, type Reply, type Request, startModel, type ToolCall } from "./mod
 export interface Subject {
   name: string;
   /** The session keys that point it at the model server, with `model` among them, and keep its own retries short. */
-  keys(url: string): { model: string; args?: string[] } & Record<string, unknown>;
+  keys(url: string): { model: string; args?: string[]; env?: object } & Record<string, unknown>;
   /** Its errors do not have the time at which the mock's usage limit resets. */
   missesReset?: boolean;
   /** It takes a prompt back when the model fails on it. */
@@ -17,6 +17,8 @@ export interface Subject {
   interruptDropsPrompt?: boolean;
   /** It takes `@word` for any file whose name has that word in it. */
   completesMentions?: boolean;
+  /** Variables without which its shell tool may drop a command's output. */
+  losslessShell?: object;
   /** Denying a command ends its turn. */
   stopsWhenDenied?: boolean;
   /** The variable that takes its API key. */
@@ -49,6 +51,8 @@ interface Trial extends Record<string, unknown> {
   loginToken?: string;
   /** More of the fleet's secrets. */
   declared?: object;
+  /** More of the session's variables. */
+  env?: object;
   notify?: object[];
 }
 
@@ -67,18 +71,24 @@ export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
   return async (
     { onTestFinished, task }: TestContext,
     kind: "seats" | "scans",
-    { reply = () => "Noted.", loginToken, declared, notify, ...keys }: Trial,
+    { reply = () => "Noted.", loginToken, declared, env, notify, ...keys }: Trial,
   ) => {
     const model = await startModel(reply, loginToken);
     const login = loginToken && { secrets: [], ...subject.loggedIn?.keys?.(model.url) };
     // Any other host is refused at once. With "*" it would be unreachable, which an app may retry for a minute.
     const sandbox = { network: [new URL(model.url).hostname] };
-    const session = { agent: subject.name, secrets: [subject.keyVariable], sandbox };
+    const session = {
+      agent: subject.name,
+      secrets: [subject.keyVariable],
+      sandbox,
+      ...subject.keys(model.url),
+      ...login,
+    };
     const fleet = await home.fleet(
       {
         secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" }, ...declared },
         notify,
-        [kind]: { a: { ...session, ...subject.keys(model.url), ...login, ...keys } },
+        [kind]: { a: { ...session, env: { ...session.env, ...env }, ...keys } },
       },
       { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY },
     );
