@@ -1,7 +1,7 @@
 import type { Argv, SecretSource } from "./config.ts";
 import type { Decision } from "./decisions.ts";
 
-export const NOTIFICATION_TYPES = ["decision:requested", "session:failed", "run:finished"] as const;
+export const NOTIFICATION_TYPES = ["decision:requested", "session:failed", "session:stuck", "run:finished"] as const;
 export type NotificationType = (typeof NOTIFICATION_TYPES)[number];
 
 /** A URL is often itself a secret, so receivers stay sealed in the store, and all else names one by an id or its place. */
