@@ -2,24 +2,14 @@ import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { request as httpsRequest } from "node:https";
 import type { Socket } from "node:net";
-import { formatRule, parseRule, type Target } from "../../activities/network/rules.ts";
+import { proxyFor } from "../../activities/host/proxy-for.ts";
+import { formatRule, type Target } from "../../activities/network/rules.ts";
 
-/** The proxy that this machine itself must use for a target, by the variables that curl and git read. */
+/** The proxy that this machine itself must use for a target. */
 export function upstreamFor(env: NodeJS.ProcessEnv, scheme: "http" | "https", target: Target): URL | undefined {
-  const variable = (name: string): string | undefined => env[name] || env[name.toUpperCase()];
-  const written = variable(`${scheme}_proxy`) || variable("all_proxy");
-  if (!written || (variable("no_proxy") ?? "").split(/[\s,]+/).some((entry) => exempts(entry, target)))
-    return undefined;
-  const url = URL.parse(written.includes("://") ? written : `http://${written}`);
-  // Going direct instead would be a surprise to whoever set it.
-  if (!url || !/^https?:$/.test(url.protocol)) throw new Error("this machine's own proxy is not an HTTP proxy");
+  const url = proxyFor(env, scheme, target);
+  if (url && !/^https?:$/.test(url.protocol)) throw new Error("this machine's own proxy is not an HTTP proxy");
   return url;
-}
-
-function exempts(entry: string, { host, port }: Target): boolean {
-  const rule = parseRule(entry.replace(/^\*?\./, ""));
-  if (!rule || (rule.port ?? port) !== port) return false;
-  return rule.host === "*" || host === rule.host || host.endsWith(`.${rule.host}`);
 }
 
 export function credentialsOf({ username, password }: URL): Record<string, string> {

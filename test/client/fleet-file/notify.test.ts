@@ -10,7 +10,10 @@ test.each([
   ["[{ webhook: example.com/HIDDEN }]", "expected an http or https URL"],
   ["[{ webhook: https://example.com, secret: HIDDEN }]", "a name from the top-level secrets"],
   ["[{ webhook: https://example.com/HIDDEN, command: cat }]", "exactly one of webhook and command"],
-  ["[{ webhook: https://example.com/HIDDEN, on: [decision] }]", "decision:requested, session:failed, session:stuck, or run:finished"],
+  [
+    "[{ webhook: https://example.com/HIDDEN, on: [decision] }]",
+    "decision:requested, session:failed, session:stuck, or run:finished",
+  ],
   ["[{ command: cat, secret: KEY }]", "secret signs a webhook"],
   ["[{ command: cat, remind_every: often }]", "expected a duration"],
 ])("notify: %s is refused, and no URL or key is quoted", async (notify, fault) => {
