@@ -1,3 +1,5 @@
+import { isAbsolute } from "node:path";
+import { onDamage } from "../activities/host/damage.ts";
 import { type Home, locateHome } from "../activities/host/home.ts";
 import type { Server } from "../activities/host/server.ts";
 import type { Fleet } from "../workflows/contract/config.ts";
@@ -12,7 +14,7 @@ export interface ConnectOptions extends LinkOptions {
   file?: string;
   /** Where `PATH`, `env` secrets and Holdfast's own variables are read. Defaults to this process's. */
   env?: NodeJS.ProcessEnv;
-  /** Told of what is valid in the fleet file, but probably not meant, and of findings that may be out of date. */
+  /** Told of what is valid in the fleet file, but probably not meant, of findings that may be out of date, and of damaged records. */
   onWarning?(warning: string): void;
 }
 
@@ -40,6 +42,12 @@ export function createContext(options: ConnectOptions): Context {
     throw new HoldfastError("usage", `${JSON.stringify(options.fleet)} is not the name of a fleet.`);
   }
 
+  // One process may have connections to several homes. A place in a bucket is no path, and names no home.
+  const folders = [home.root];
+  const stopListening = onDamage(({ report: { record }, message }) => {
+    if (!isAbsolute(record) || folders.some((folder) => record.startsWith(`${folder}/`))) options.onWarning?.(message);
+  });
+
   const context: Context = {
     home,
     env,
@@ -47,7 +55,11 @@ export function createContext(options: ConnectOptions): Context {
     onWarning: options.onWarning,
     server: async () => (await import("../activities/host/server.ts")).chooseServer(home, options, env),
     link() {
-      opening ??= import("./engine/link.ts").then(({ openLink }) => openLink(options, env));
+      opening ??= import("./engine/link.ts").then(async ({ openLink }) => {
+        const link = await openLink(options, env);
+        folders.push(...(link.host.keptApart ?? []));
+        return link;
+      });
       // A server that was away at the first call may be back at the next.
       opening.catch(() => {
         opening = undefined;
@@ -70,6 +82,7 @@ export function createContext(options: ConnectOptions): Context {
       return fleet;
     },
     async close() {
+      stopListening();
       await (await opening?.catch(() => undefined))?.close();
     },
   };

@@ -1,6 +1,7 @@
 import { activityInfo } from "@temporalio/activity";
 import { DefaultLogger, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
 import { dataConverter } from "../activities/host/codec.ts";
+import { onDamage } from "../activities/host/damage.ts";
 import { type Host, sharedQueue } from "../activities/host/host.ts";
 import { packageFile } from "../activities/host/package-file.ts";
 import { notifyActivities } from "../activities/notify/notify-activities.ts";
@@ -22,6 +23,7 @@ class WorkerLogger extends DefaultLogger {
 /** No graceful shutdown: nothing here owns a process, and whatever was in flight is taken up by the next worker. */
 export function installRuntime(): void {
   dropUnwritableLogs();
+  onDamage(({ message }) => console.error(message));
   Runtime.install({ logger: new WorkerLogger("WARN"), shutdownSignals: [] });
 }
 

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import { replaceFile } from "../host/atomic-file.ts";
+import { orThrow } from "../host/damage.ts";
 import type { Home } from "../host/home.ts";
-import { encodeRecord, readRecord } from "../host/record.ts";
+import { encodeRecord, inspectFile } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 
 /** What makes a home one of a cluster's hosts. */
 export interface Member {
@@ -16,7 +18,9 @@ export interface Member {
 
 const memberFile = (home: Home): string => join(home.root, "host.json");
 
-export const readMember = (home: Home): Member | undefined => readRecord(memberFile(home));
+/** A damaged one is thrown: joining as a new host would leave this one's agents at work, with nobody to stop them. */
+export const readMember = (home: Home): Member | undefined =>
+  orThrow(inspectFile<Member>(memberFile(home), HOME_RECORDS.member));
 
 export const saveMember = (home: Home, member: Member): Promise<void> =>
   replaceFile(memberFile(home), encodeRecord(member));

@@ -10,7 +10,7 @@ import {
   rmSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
 
 const flush = promisify(fsync);
@@ -21,7 +21,19 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
 
 /** Replaces a file. A reader, also one after a power cut, sees the old content or the new. */
 export async function replaceFile(path: string, data: string | Uint8Array): Promise<void> {
-  await publish(path, data, renameSync);
+  await publish(path, data, renameOver);
+}
+
+/** A folder in the file's place is kept beside it, under a hidden name. */
+function renameOver(draft: string, path: string): void {
+  try {
+    renameSync(draft, path);
+  } catch (error) {
+    if (!hasCode(error, "EISDIR")) throw error;
+    // With the final slash only a folder is moved, and never a file that another writer has put there meanwhile.
+    renameSync(`${path}/`, join(dirname(path), `.${basename(path).slice(0, 200)}.${randomUUID()}`));
+    renameSync(draft, path);
+  }
 }
 
 /** Creates a file with its whole content, unless it exists. Of several racing callers, exactly one gets `true`. */
@@ -35,11 +47,25 @@ export async function createFile(path: string, data: string | Uint8Array): Promi
   }
 }
 
+/** `createFile` for the rare write that must be made within a synchronous read. */
+export function createFileSync(path: string, data: string | Uint8Array): void {
+  const draft = join(dirname(path), `.draft-${randomUUID()}`);
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  try {
+    writeFileSync(draft, data, { mode: 0o600, flush: true });
+    linkSync(draft, path);
+  } catch (error) {
+    if (!hasCode(error, "EEXIST")) throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
 export async function readIfPresent(path: string): Promise<Buffer | undefined> {
   try {
     return readFileSync(path);
   } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return undefined;
     throw error;
   }
 }

@@ -1,6 +1,7 @@
 import { appendFileSync, rmSync } from "node:fs";
 import { replaceFile } from "../host/atomic-file.ts";
 import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 import type { SessionPaths } from "../sandbox/session-paths.ts";
 import { forwardedPorts } from "./rules.ts";
 
@@ -21,9 +22,9 @@ export function socketsOf({ hosts, sshAgent }: Grant): string[] {
 }
 
 export async function setGrant(paths: SessionPaths, grant: Grant | undefined): Promise<void> {
-  if (!grant) return rmSync(paths.grant, { force: true });
+  if (!grant) return rmSync(paths.grant, { force: true, recursive: true });
   appendFileSync(paths.denials, "", { mode: 0o600 });
   await replaceFile(paths.grant, encodeRecord(grant));
 }
 
-export const readGrant = (paths: SessionPaths): Grant | undefined => readRecord(paths.grant);
+export const readGrant = (paths: SessionPaths): Grant | undefined => readRecord(paths.grant, HOME_RECORDS.grant);

@@ -1,5 +1,5 @@
 import type { RepoRef } from "../../workflows/contract/scans.ts";
-import type { Store } from "../store/store.ts";
+import { placeOf, type Store } from "../store/store.ts";
 
 /** What a scan carries from one run to the next. Suppressions are not among them: a gate honours those. */
 export const CARRIED_OVER = ["findings", "parked", "over-budget", "unlisted"];
@@ -13,6 +13,7 @@ export function storeOfRun(store: Store, { runId, gate }: Pick<RepoRef, "runId" 
   const moved = (key: string): string =>
     CARRIED_OVER.includes(key.split("/")[0] ?? "") ? `runs/${runId}/${key}` : key;
   return {
+    locate: (key) => placeOf(store, moved(key)),
     get: (key) => store.get(moved(key)),
     put: (key, data) => store.put(moved(key), data),
     create: (key, data) => store.create(moved(key), data),

@@ -1,26 +1,45 @@
 import type { ConfigRef, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { withWorkersPath } from "../cluster/member.ts";
+import { isDamage, orThrow } from "../host/damage.ts";
 import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
-import { openRecord, sealRecord } from "./sealed-records.ts";
+import { inspectSealed, noteKey, sealRecord } from "./sealed-records.ts";
+import { missingRecord } from "./store.ts";
 
 /** Stands while `gc` knows of nothing that uses the configuration. */
 export const unusedMark = (ref: ConfigRef): string => `gc/unused/${ref}`;
 
-/** Configurations are sealed: they hold commands, and whatever people put in `env` and in URLs. */
-export async function saveConfig({ store, sealer }: Host, config: SessionConfig): Promise<ConfigRef> {
+/**
+ * Stores a configuration, also anew where it is missing or damaged. Configurations are sealed: they hold commands, and
+ * whatever people put in `env` and in URLs.
+ */
+export async function saveConfig(host: Host, config: SessionConfig): Promise<ConfigRef> {
   const ref = digest(config);
+  try {
+    return await saveAs(host, ref, config);
+  } catch (error) {
+    if (!(error instanceof HoldfastError && error.code === "missing-key")) throw error;
+    // Another key's copy stays as it is, and this key's gets a name of its own.
+    return saveAs(host, host.sealer.fingerprint(ref), config, { isOwn: true });
+  }
+}
+
+async function saveAs(host: Host, ref: ConfigRef, config: SessionConfig, { isOwn = false } = {}): Promise<ConfigRef> {
+  const { store, sealer } = host;
   await store.remove(unusedMark(ref));
-  if (!(await store.get(`configs/${ref}`))) await store.put(`configs/${ref}`, sealRecord(sealer, config));
+  const stored = await inspectSealed(host, `configs/${ref}`).catch((error) =>
+    isOwn ? undefined : Promise.reject(error),
+  );
+  if (!stored || isDamage(stored)) {
+    await Promise.all([noteKey(host), store.put(`configs/${ref}`, sealRecord(sealer, config))]);
+  }
   return ref;
 }
 
+/** Throws `damaged-record` where it is missing or damaged. */
 export async function loadConfig<T extends SessionConfig>(host: Host, ref: ConfigRef): Promise<T> {
-  const { store, sealer } = host;
-  const sealed = await store.get(`configs/${ref}`);
-  if (!sealed)
-    throw new HoldfastError("not-found", `The store has lost configuration ${ref}. Run: holdfast up --restart`);
-  const config = openRecord<T>(sealer, sealed, `Configuration ${ref}`);
+  const key = `configs/${ref}`;
+  const config = orThrow((await inspectSealed<T>(host, key)) ?? (await missingRecord(host.store, key)));
   return host.inCluster ? withWorkersPath(host.home, config) : config;
 }

@@ -6,6 +6,7 @@ import { checkKey, type Store } from "./store.ts";
 export function folderStore(root: string): Store {
   const pathOf = (key: string): string => join(root, checkKey(key));
   return {
+    locate: (key) => join(root, key),
     get: async (key) => readIfPresent(pathOf(key)),
     put: async (key, data) => replaceFile(pathOf(key), data),
     create: async (key, data) => createFile(pathOf(key), data),
@@ -14,7 +15,7 @@ export function folderStore(root: string): Store {
       try {
         return (await readdir(pathOf(prefix))).filter((name) => !name.startsWith(".")).sort();
       } catch (error) {
-        if (hasCode(error, "ENOENT")) return [];
+        if (hasCode(error, "ENOENT", "ENOTDIR")) return [];
         throw error;
       }
     },

@@ -2,10 +2,11 @@ import type { Receipt } from "../../workflows/contract/activities.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import { KEY_ID } from "../../workflows/contract/session.ts";
+import { isDamage } from "../host/damage.ts";
 import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
 import { openRecord, sealRecord } from "./sealed-records.ts";
-import { getRecord, putRecord } from "./store.ts";
+import { inspectRecord, putRecord } from "./store.ts";
 
 // Messages and replies lie here, sealed, since they may be larger than a payload. They stay for as long as the session.
 // So does a message's receipt, so that no id is forgotten however often the workflow rolls over. What became of a
@@ -47,8 +48,9 @@ export async function loadMessage(host: Host, sessionId: string, key: string): P
 }
 
 /** A message that has one is never delivered, again or at all. */
-export function readReceipt({ store }: Host, sessionId: string, key: string): Promise<Receipt | undefined> {
-  return getRecord(store, `${folderOf(sessionId)}/${key}.receipt`);
+export async function readReceipt({ store }: Host, sessionId: string, key: string): Promise<Receipt | undefined> {
+  const receipt = await inspectRecord<Receipt>(store, `${folderOf(sessionId)}/${key}.receipt`);
+  return isDamage(receipt) ? { job: null, turn: null } : receipt;
 }
 
 export function saveReceipt({ store }: Host, sessionId: string, key: string, receipt: Receipt): Promise<void> {

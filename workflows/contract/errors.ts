@@ -20,6 +20,7 @@ export type ErrorCode =
   | "queue-full"
   | "too-late"
   | "unsupported-format"
+  | "damaged-record"
   | "repository-failed"
   | "invalid-report";
 

@@ -1,9 +1,12 @@
-import { closeSync, existsSync, readSync } from "node:fs";
-import { join } from "node:path";
+import { closeSync, existsSync, lstatSync, readSync } from "node:fs";
+import { basename, join } from "node:path";
 import { hasEnded, type JobState } from "../../../workflows/contract/jobs.ts";
+import { runOfSession } from "../../gc/retention.ts";
 import { createFile, hasCode } from "../../host/atomic-file.ts";
+import { isDamage } from "../../host/damage.ts";
 import { namesIn } from "../../host/folder.ts";
-import { encodeRecord, readRecord } from "../../host/record.ts";
+import { encodeRecord, inspectFile, missingFile } from "../../host/record.ts";
+import { HOME_RECORDS } from "../../host/record-kinds.ts";
 import { isBootAlive } from "../boot-pipe.ts";
 import { runFile, type SessionPaths } from "../session-paths.ts";
 import { openUntrusted, readUntrusted } from "../untrusted-file.ts";
@@ -35,11 +38,33 @@ export const jobFile = (paths: SessionPaths, key: string, kind: "claim" | "end" 
 /** Stands in the inbox from just before the claim until the job is seen to run. */
 export const jobScript = (paths: SessionPaths, key: string): string => join(paths.inbox, `${key}.job`);
 
-export const readClaim = (paths: SessionPaths, key: string): Claim | undefined =>
-  readRecord(jobFile(paths, key, "claim"));
+/** A key stays taken also where its claim is damaged, or has gone from under a job that is being watched. */
+export function readClaim(paths: SessionPaths, key: string): Claim | undefined {
+  const file = jobFile(paths, key, "claim");
+  const isLost = (): boolean =>
+    existsSync(jobFile(paths, key, "watch")) && !existsSync(file) && !existsSync(paths.tombstone);
+  const claim =
+    inspectFile<Claim>(file, HOME_RECORDS.claim) ?? (isLost() ? missingFile(file, HOME_RECORDS.claim) : undefined);
+  return isDamage(claim) ? claimFromTraces(paths, key) : claim;
+}
 
-export const readEnding = (paths: SessionPaths, key: string): Ending | undefined =>
-  readRecord(jobFile(paths, key, "end"));
+/** A job that runs is in the one boot that lives. Any other is given no boot, so that none is ever told to start it. */
+function claimFromTraces(paths: SessionPaths, key: string): Claim {
+  const isAlive = (name: string): boolean => /^boot-\d+$/.test(name) && isBootAlive(paths, name);
+  return {
+    boot: (isPipeHeld(paths, key) && namesIn(paths.jobs).find(isAlive)) || "no-boot",
+    claimedAt: lstatSync(runFile(paths, key, "alive"), { throwIfNoEntry: false })?.mtimeMs ?? 0,
+    // With no form at all, a conversation that the agent moves to would go unnoticed.
+    idPattern: key.startsWith("agent-") ? "[\\w.:-]+" : undefined,
+    limited: runOfSession(basename(paths.root)) !== undefined,
+  };
+}
+
+/** A damaged ending counts as a loss. The sandbox's own files would pass a step that was cut off and then exited 0. */
+export function readEnding(paths: SessionPaths, key: string): Ending | undefined {
+  const ending = inspectFile<Ending>(jobFile(paths, key, "end"), HOME_RECORDS.ending);
+  return isDamage(ending) ? { state: { is: "lost" }, at: Date.now() } : ending;
+}
 
 export function jobKeys(paths: SessionPaths, kind: "claim" | "end" | "watch"): string[] {
   return namesIn(paths.jobs)

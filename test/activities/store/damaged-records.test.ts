@@ -1,0 +1,111 @@
+import { randomBytes } from "node:crypto";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { KEPT, onDamage, REPORTS } from "../../../activities/host/damage.ts";
+import { namesIn } from "../../../activities/host/folder.ts";
+import { locateHome } from "../../../activities/host/home.ts";
+import type { Host } from "../../../activities/host/host.ts";
+import { createSealer } from "../../../activities/host/sealer.ts";
+import { loadConfig, saveConfig } from "../../../activities/store/configs.ts";
+import { folderStore } from "../../../activities/store/folder-store.ts";
+import { getRecord, putRecord, type Store } from "../../../activities/store/store.ts";
+import type { SessionConfig } from "../../../workflows/contract/config.ts";
+import { DAMAGES, LOSSES } from "../../support/damage.ts";
+
+const CONFIG = { kind: "seat", fleet: "acme", name: "dev" } as SessionConfig;
+
+function newHost(): Host & { told: string[] } {
+  const home = locateHome(mkdtempSync(join(tmpdir(), "holdfast-damage-")));
+  const told: string[] = [];
+  onTestFinished(onDamage(({ message }) => told.push(message)));
+  onTestFinished(() => rmSync(home.root, { recursive: true }));
+  return { home, store: folderStore(home.store), sealer: createSealer(randomBytes(32)), told };
+}
+
+describe("a stored configuration", () => {
+  test.each(Object.entries(LOSSES))("that is %s is named, and saving it again mends it", async (_, damage) => {
+    const host = newHost();
+    const ref = await saveConfig(host, CONFIG);
+    const path = join(host.home.store, "configs", ref);
+    damage(path);
+
+    await expect(loadConfig(host, ref)).rejects.toMatchObject({
+      code: "damaged-record",
+      message: expect.stringMatching(new RegExp(`${path} .*holdfast up$`)),
+    });
+    expect(await saveConfig(host, CONFIG)).toBe(ref);
+    expect(await loadConfig(host, ref)).toEqual(CONFIG);
+    expect(host.told).toHaveLength(1);
+  });
+
+  test("of another key is refused and left as it is, and this key stores its own", async () => {
+    const host = newHost();
+    const ref = await saveConfig(host, CONFIG);
+    const other = { ...host, sealer: createSealer(randomBytes(32)) };
+
+    await expect(loadConfig(other, ref)).rejects.toMatchObject({ code: "missing-key" });
+    expect(await loadConfig(other, await saveConfig(other, CONFIG))).toEqual(CONFIG);
+    expect(await loadConfig(host, ref)).toEqual(CONFIG);
+    expect([host.told, await host.store.list("damaged")]).toEqual([[], []]);
+  });
+});
+
+describe("setting aside", () => {
+  test("keeps the bytes, also once the record is written anew", async () => {
+    const { home, store } = newHost();
+    await store.put("fleets/acme", '{"format":1,"fi');
+    expect(await getRecord(store, "fleets/acme")).toBeUndefined();
+    await putRecord(store, "fleets/acme", { file: "a.yaml" });
+
+    const kept = namesIn(join(home.store, KEPT)).map((name) => readFileSync(join(home.store, KEPT, name), "utf8"));
+    expect(kept).toEqual(['{"format":1,"fi']);
+  });
+
+  test("keeps a folder that stood in the record's place", async () => {
+    const { home, store } = newHost();
+    await putRecord(store, "fleets/acme", { file: "a.yaml" });
+    DAMAGES["a folder"](join(home.store, "fleets/acme"));
+    await putRecord(store, "fleets/acme", { file: "b.yaml" });
+
+    expect(await getRecord(store, "fleets/acme")).toEqual({ file: "b.yaml" });
+    expect(readdirSync(join(home.store, "fleets"), { recursive: true }).join()).toMatch(/\.acme\.[\w-]+\/inside/);
+  });
+
+  test("leaves what a writer has put there since the reader looked", async () => {
+    const { store } = newHost();
+    await store.put("fleets/acme", "");
+    const overtaken: Store = {
+      ...store,
+      async get(key) {
+        const data = await store.get(key);
+        if (key === "fleets/acme") await putRecord(store, key, { file: "new.yaml" });
+        return data;
+      },
+    };
+    expect(await getRecord(overtaken, "fleets/acme")).toBeUndefined();
+    expect(await getRecord(store, "fleets/acme")).toEqual({ file: "new.yaml" });
+  });
+
+  test("passes over a record of a newer format", async () => {
+    const { store, told } = newHost();
+    await store.put("fleets/acme", '{"format":2}');
+    await expect(getRecord(store, "fleets/acme")).rejects.toMatchObject({ code: "unsupported-format" });
+    expect([told, await store.list("damaged")]).toEqual([[], []]);
+  });
+
+  test("is not announced again once its report is deleted, unless the damage is new", async () => {
+    const { store } = newHost();
+    await store.put("fleets/acme", "");
+    await getRecord(store, "fleets/acme");
+    await store.remove(REPORTS);
+
+    const { told } = newHost();
+    await getRecord(store, "fleets/acme");
+    expect(told).toEqual([]);
+    await store.put("fleets/acme", '{"format":1}');
+    await getRecord(store, "fleets/acme");
+    expect(told).toEqual([expect.stringContaining("does not hold what Holdfast wrote")]);
+  });
+});

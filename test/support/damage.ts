@@ -1,0 +1,20 @@
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+
+const rewrite = (change: (data: Buffer) => Uint8Array | string) => (path: string) =>
+  writeFileSync(path, change(readFileSync(path)));
+
+/** The ways in which a file is damaged and stays in its place. */
+export const DAMAGES = {
+  empty: rewrite(() => ""),
+  "cut short": rewrite((data) => data.subarray(0, data.length - 3)),
+  "full of NUL bytes": rewrite((data) => Buffer.alloc(data.length)),
+  null: rewrite(() => "null"),
+  "{}": rewrite(() => "{}"),
+  "a folder"(path: string): void {
+    rmSync(path);
+    mkdirSync(path);
+    writeFileSync(`${path}/inside`, "kept");
+  },
+};
+
+export const LOSSES = { ...DAMAGES, deleted: (path: string): void => rmSync(path) };
