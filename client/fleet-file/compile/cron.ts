@@ -26,10 +26,12 @@ const SHORTHANDS = new Map([
   ["@annually", "0 0 1 1 *"],
 ]);
 
+const RANGE = /^(?:\*|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/;
+
 const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 export interface Cron {
-  /** With single spaces. */
+  /** As Temporal takes it: with single spaces, and with a list for each range that wraps around. */
   text: string;
   /** The values that each field allows. */
   fields: readonly (readonly number[])[];
@@ -37,7 +39,7 @@ export interface Cron {
   restrictsBothDays: boolean;
 }
 
-/** Accepts only what Temporal does, so that `check` finds what `up` would trip over. */
+/** Gives only what Temporal accepts, so that `check` finds what `up` would trip over. */
 export function parseCron(written: string): Cron | { fault: string } {
   if (/[‘’‚“”„«»]/.test(written)) return { fault: `${written} has smart quotes. Replace them with plain ones (")` };
   if (/^(CRON_)?TZ=/.test(written)) return { fault: "name the time zone with the timezone key, not in the cron text" };
@@ -48,24 +50,45 @@ export function parseCron(written: string): Cron | { fault: string } {
     return { fault: `expected 5 cron fields (minute, hour, day, month, weekday) or one of ${names}, got "${text}"` };
   }
   const values: number[][] = [];
+  const risingParts: string[] = [];
   for (const [index, field] of FIELDS.entries()) {
-    const ranges = (parts[index] ?? "").split(",").map((range) => expand(range, field));
+    const rising = (parts[index] ?? "").split(",").flatMap((range) => unwrap(range, field));
+    const ranges = rising.map((range) => expand(range, field));
     if (ranges.some((range) => range.length === 0)) {
-      const expected = `the ${field.name} as *, or values from ${field.min} to ${field.max} in rising ranges`;
+      const expected = `the ${field.name} as *, or as values and ranges from ${field.min} to ${field.max}`;
       return { fault: `expected ${expected}, got "${parts[index]}"` };
     }
-    values.push(ranges.flat());
+    values.push([...new Set(ranges.flat())]);
+    risingParts.push(rising.join(","));
   }
   const [, hours = [], days = [], months = []] = values;
   if (!months.some((month) => days.some((day) => day <= (LONGEST_MONTHS[month - 1] ?? 0)))) {
-    return { fault: `"${text}" names a date that never comes` };
+    return { fault: `"${text}" never fires: it names a date that never comes` };
   }
-  return { text, fields: values, hours: [...new Set(hours)], restrictsBothDays: parts[2] !== "*" && parts[4] !== "*" };
+  return {
+    text: SHORTHANDS.has(text) ? text : risingParts.join(" "),
+    fields: values,
+    hours,
+    restrictsBothDays: parts[2] !== "*" && parts[4] !== "*",
+  };
+}
+
+/** Lists the values of a range that wraps around, such as `sat-sun` or `22-2`. Any other is left as it is. */
+function unwrap(range: string, field: Field): string[] {
+  const [, from = "", to = "", step = "1"] = RANGE.exec(range) ?? [];
+  const [first, last, stride] = [numberOf(from, field), numberOf(to, field), Number(step)];
+  if (!(field.min <= last && last < first && first <= field.max && stride > 0)) return [range];
+  // A week has 7 days, though Sunday is both 0 and 7.
+  const cycle = field.words?.length ?? field.max - field.min + 1;
+  return Array.from({ length: Math.floor((last + cycle - first) / stride) + 1 }, (_, index) => {
+    const place = (first - field.min + index * stride) % cycle;
+    return field.words?.[place]?.slice(0, 3) ?? String(field.min + place);
+  });
 }
 
 /** The values of `*`, `a` or `a-b`, each with an optional `/step`. None where the range is invalid. */
 function expand(range: string, field: Field): number[] {
-  const match = /^(?:\*|(\w+)(?:-(\w+))?)(?:\/(\d+))?$/.exec(range);
+  const match = RANGE.exec(range);
   if (!match) return [];
   const [, from, to, step] = match;
   const first = from === undefined ? field.min : numberOf(from, field);

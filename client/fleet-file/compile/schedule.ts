@@ -1,3 +1,4 @@
+import { findNextTime } from "../../../activities/host/next-time.ts";
 import type { ScheduleConfig } from "../../../workflows/contract/config.ts";
 import { check } from "../schema/check.ts";
 import { interval } from "../schema/duration.ts";
@@ -51,6 +52,11 @@ export function compileCron(written: string, timezone: string, place: Place): Sc
   }
   const cron = parseCron(written);
   if ("fault" in cron) return place.fault(cron.fault);
+  if (findNextTime({ fields: cron.fields, timezone }, Date.now()) === undefined) {
+    return place.fault(
+      `"${cron.text}" never fires: ${timezone} skips that time when the clocks go forward. Pick another hour, or UTC`,
+    );
+  }
   if (cron.restrictsBothDays) {
     place.warn("runs only when both the day of the month and the day of the week match, where Unix cron takes either");
   }
