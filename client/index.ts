@@ -10,6 +10,7 @@ import type { Dashboard, DashboardOptions } from "./dashboard/serve.ts";
 import type { Diagnosis } from "./doctor/diagnosis.ts";
 import type { EngineUnit } from "./engine/install.ts";
 import type { EngineStatus } from "./engine/lifecycle.ts";
+import { withExplainedErrors } from "./explain-error.ts";
 import type { AdHocScan } from "./fleet-file/ad-hoc.ts";
 import type { GcOptions } from "./gc.ts";
 import type { InitOptions } from "./init.ts";
@@ -211,7 +212,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     engine: engineOf(context),
     close: () => context.close(),
   };
-  return holdfast;
+  return withExplainedErrors(holdfast);
 }
 
 function engineOf(context: Context): Holdfast["engine"] {

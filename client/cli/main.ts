@@ -2,15 +2,13 @@ import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { packageFile } from "../../activities/host/package-file.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import { explainError } from "../explain-error.ts";
 import { commands } from "./commands/commands.ts";
 import { EXIT } from "./exit-code.ts";
 import { addHelp } from "./help.ts";
 import { printJson, warn } from "./output.ts";
 
-// `holdfast events | head` is no error.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on("error", (error: NodeJS.ErrnoException) => process.exit(error.code === "EPIPE" ? EXIT.done : EXIT.failed));
-}
+for (const stream of [process.stdout, process.stderr]) stream.on("error", loseOutput);
 
 const program = new Command("holdfast")
   .description("Runs coding agents and repository scans as sessions that survive any crash.")
@@ -30,10 +28,18 @@ async function run(): Promise<void> {
   try {
     await program.parseAsync();
   } catch (error) {
-    process.exitCode = report(error);
+    process.exitCode = report(explainError(error));
   }
-  // Standard input, or a socket to a server that never answers, must not keep the process.
-  process.stdout.write("", () => process.stderr.write("", () => process.exit()));
+  // Standard input, or a socket to a server that never answers, must not keep the process. A failed write is
+  // reported only after its callback, and so is given that moment.
+  process.stdout.write("", () => setImmediate(() => process.stderr.write("", () => process.exit())));
+}
+
+function loseOutput(this: NodeJS.WriteStream, error: NodeJS.ErrnoException): void {
+  // `holdfast events | head` is no error.
+  if (error.code === "EPIPE") process.exit(EXIT.done);
+  if (this === process.stdout) warn(`The output could not be written, and is incomplete: ${error.message}`);
+  process.exit(EXIT.failed);
 }
 
 function report(error: unknown): number {

@@ -14,6 +14,8 @@ export type ErrorCode =
   | "engine-not-running"
   | "engine-failed"
   | "server-unreachable"
+  | "store-failed"
+  | "system-error"
   | "missing-program"
   | "sandbox-failed"
   | "not-running"

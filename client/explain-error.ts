@@ -1,0 +1,76 @@
+import { existsSync, mkdtempSync, rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { getSystemErrorMap } from "node:util";
+import { HoldfastError } from "../workflows/contract/errors.ts";
+
+const CURES: [codes: string[], cure: string][] = [
+  [["ENOSPC", "EDQUOT"], "Free some space on that disk, such as with: holdfast gc --older-than 1d"],
+  [["EFBIG"], "Raise the limit on a file's size (ulimit -f)."],
+  [["EROFS"], "Make that file system writable. For Holdfast's home, HOLDFAST_HOME can name another folder."],
+  [["EACCES", "EPERM"], "Check its owner and its mode, and those of the folders above it."],
+  [["EMFILE", "ENFILE"], "Raise the limit on open files (ulimit -n)."],
+  [["ENOMEM", "EAGAIN"], "Free some memory, or raise the limit on processes (ulimit -u)."],
+  [["ENOTDIR", "EEXIST", "EISDIR", "ELOOP"], "Something else stands where a file or a folder belongs. Move it away."],
+];
+
+/** Makes a HoldfastError of a fault of the machine or the bucket. Any other error is given back as it is. */
+export function explainError(error: unknown): unknown {
+  if (error instanceof HoldfastError) return error;
+  for (let link = error; link instanceof Error; link = link.cause) {
+    if (link.name === "StoreError") return new HoldfastError("store-failed", link.message, { cause: error });
+    if ("syscall" in link) return new HoldfastError("system-error", describe(link as SystemError), { cause: error });
+  }
+  return error;
+}
+
+type SystemError = NodeJS.ErrnoException & { dest?: string };
+
+/** Node's recursive `mkdir` reports a full or read-only disk as ENOENT. A plain one beside it meets the true error. */
+function errnoOf({ errno = 0, code, syscall, path }: SystemError): number {
+  if (syscall !== "mkdir" || code !== "ENOENT" || !path) return errno;
+  let folder = path;
+  while (!existsSync(folder) && folder !== dirname(folder)) folder = dirname(folder);
+  try {
+    rmdirSync(mkdtempSync(join(folder, ".probe-")));
+    return errno;
+  } catch (error) {
+    return (error as SystemError).errno ?? errno;
+  }
+}
+
+function describe(error: SystemError): string {
+  const { syscall, path, dest, message } = error;
+  const errno = errnoOf(error);
+  if (syscall === "uv_cwd") return "The current folder has been removed, so nothing was done.\n  Change to another.";
+  // libuv has no name for a quota that is used up.
+  const [code, meaning] =
+    errno === -122 ? ["EDQUOT", "disk quota exceeded"] : (getSystemErrorMap().get(errno) ?? [String(errno), message]);
+  const subject = [syscall?.split(" ")[0], dest ?? path].filter(Boolean).join(" ");
+  const cure = CURES.find(([codes]) => codes.includes(code))?.[1] ?? "To look for the cause, run: holdfast doctor";
+  return (
+    `The system refused a request (${subject}): ${meaning} (${code}). The command went no further.\n` +
+    `  ${cure}\n  Then run the command again.`
+  );
+}
+
+/** The same methods, also those of nested objects, with their errors explained. Each gives a promise or a stream. */
+export function withExplainedErrors<T extends object>(methods: T): T {
+  const rethrow = (error: unknown): never => {
+    throw explainError(error);
+  };
+  async function* explained(stream: AsyncIterable<unknown>): AsyncIterable<unknown> {
+    try {
+      yield* stream;
+    } catch (error) {
+      rethrow(error);
+    }
+  }
+  const wrap = (member: object): object =>
+    typeof member !== "function"
+      ? withExplainedErrors(member)
+      : (...args: unknown[]): unknown => {
+          const result = member(...args);
+          return Symbol.asyncIterator in result ? explained(result) : result.catch(rethrow);
+        };
+  return Object.fromEntries(Object.entries(methods).map(([name, member]) => [name, wrap(member)])) as T;
+}
