@@ -22,9 +22,22 @@ async function versionOf(program: string, flag: string, env: NodeJS.ProcessEnv):
   return failed ? undefined : (/\d+\.\d[\w.-]*/.exec(stdout)?.[0] ?? "of an unknown version");
 }
 
-export function checkNode(): Verdict {
+export async function checkNode(context: Context): Promise<Verdict> {
   const { node } = process.versions;
-  return isOlder(node, "20.19") ? fault(`${node} is too old.`, "Install Node 20.19 or later.") : ok(node);
+  if (isOlder(node, "20.19")) return fault(`${node} is too old.`, "Install Node 20.19 or later.");
+  if (usesGlibc()) return ok(node);
+  const message = `${node} is built for musl. No worker can start, since Temporal's needs glibc.`;
+  const cure =
+    "Run the engine or the worker on a system with glibc, such as the image node:22-slim in place of Alpine.";
+  // A cluster's client needs no worker of its own.
+  return (await context.server()).kind === "external" ? warning(message, cure) : fault(message, cure);
+}
+
+function usesGlibc(): boolean {
+  // Or the report would look up a name for each open socket.
+  Object.assign(process.report, { excludeNetwork: true });
+  const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
+  return header.glibcVersionRuntime !== undefined;
 }
 
 /** One of the programs that Holdfast installs where it can. */
@@ -37,7 +50,15 @@ export async function checkProgram(name: ProgramName, { env }: Context): Promise
       : fault("Not installed.", installCure(name, env));
   }
   const version = await versionOf(path, name === "tmux" || name === "socat" ? "-V" : "--version", env);
-  return version ? ok(version) : fault(`${path} does not run.`, `Remove it. ${installCure(name, env)}`);
+  if (!version) return fault(`${path} does not run.`, `Remove it. ${installCure(name, env)}`);
+  // Each message begins with `copy-mode -q`.
+  if (name === "tmux" && isOlder(version, "3.1")) {
+    return fault(
+      `${version} is too old: no message can be typed into a seat.`,
+      `Put tmux 3.1 or later on PATH, ahead of ${path}.`,
+    );
+  }
+  return ok(version);
 }
 
 export async function checkGit({ env }: Context): Promise<Verdict> {
@@ -79,10 +100,24 @@ export function checkDisk({ home }: Context): Verdict {
   return free < 0.2 ? fault(message, cure) : free < 2 ? warning(message, cure) : ok(message);
 }
 
-export function checkBoot(context: Context): Verdict {
+async function systemdVersion({ env }: Context): Promise<number | undefined> {
+  const path = which("systemctl", env.PATH);
+  const [, version] = /^systemd (\d+)/.exec(path ? (await run(path, ["--version"], env)).stdout : "") ?? [];
+  return version === undefined ? undefined : Number(version);
+}
+
+export async function checkBoot(context: Context): Promise<Verdict> {
   const found = engineUnit(context);
   const { unit, installed, lingering } = found;
   const idle = "After a reboot, nothing runs until a holdfast command does.";
+  const version = await systemdVersion(context);
+  // It refuses `Restart=` in a unit of `Type=oneshot`.
+  if (version !== undefined && version < 244) {
+    return (installed ? fault : warning)(
+      `systemd ${version} is too old for ${unit}, which needs 244. ${idle}`,
+      "Upgrade systemd, or have cron's @reboot run: holdfast engine start",
+    );
+  }
   if (!existsSync("/run/systemd/system")) {
     return warning(`No systemd. ${idle}`, "Have your init system, or cron's @reboot, run: holdfast engine start");
   }
