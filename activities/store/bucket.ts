@@ -8,18 +8,19 @@ export interface Bucket {
   /** How errors name it. */
   label: string;
   region: string;
-  accessKeyId: string;
-  secretAccessKey: string;
-  sessionToken?: string;
+  /** Says where its keys come from, and which proxy leads to it. */
+  env: NodeJS.ProcessEnv;
 }
 
 /** Reads `s3://bucket/prefix`, and the variables that AWS's own tools read. */
 export function locateBucket(location: string, env: NodeJS.ProcessEnv): Bucket {
   const [, name, path = ""] = /^s3:\/\/([a-z0-9][\w.-]*)(?:\/(.*))?$/.exec(location) ?? [];
   if (!name) throw new HoldfastError("usage", "HOLDFAST_STORE must be a folder, or s3://BUCKET/PREFIX.");
-  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
-  if (!accessKeyId || !secretAccessKey) {
-    throw new HoldfastError("usage", `${location} needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Set both.`);
+  if (!env.AWS_ACCESS_KEY_ID !== !env.AWS_SECRET_ACCESS_KEY) {
+    throw new HoldfastError(
+      "usage",
+      `${location} needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Set both, or neither.`,
+    );
   }
   const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1";
   const endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || `https://s3.${region}.amazonaws.com`;
@@ -31,8 +32,6 @@ export function locateBucket(location: string, env: NodeJS.ProcessEnv): Bucket {
     prefix: path.replace(/([^/]+)\/*|\/+/g, (_, part) => (part ? `${part}/` : "")),
     label: location,
     region,
-    accessKeyId,
-    secretAccessKey,
-    sessionToken: env.AWS_SESSION_TOKEN || undefined,
+    env,
   };
 }

@@ -1,47 +1,15 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { AwsClient } from "aws4fetch";
-import { messageOf } from "../../workflows/contract/errors.ts";
 import type { Bucket } from "./bucket.ts";
+import { type Reply, s3Sender } from "./s3-request.ts";
+import { textsOf } from "./s3-xml.ts";
 import { checkKey, type Store } from "./store.ts";
 
-const ATTEMPTS = 5;
-const TIME_LIMIT_MS = 120_000;
 const DELETES_AT_ONCE = 16;
 
-interface Reply {
-  status: number;
-  body: Buffer;
-  /** An earlier try may have taken effect. */
-  isRepeat: boolean;
-}
-
 /** Any service that has S3's conditional writes, and lists what it has just written. */
-export function s3Store({ url, prefix, label, ...credentials }: Bucket): Store {
-  const aws = new AwsClient({ ...credentials, service: "s3" });
-  const objectOf = (key: string): string => prefix + checkKey(key);
+export function s3Store(bucket: Bucket): Store {
+  const send = s3Sender(bucket);
+  const objectOf = (key: string): string => bucket.prefix + checkKey(key);
   const pathOf = (object: string): string => object.split("/").map(encode).join("/");
-
-  // Its faults are no HoldfastErrors: an activity is retried until the bucket is back, and fails no session over it.
-  async function send(path: string, init: RequestInit, alsoFine?: number): Promise<Reply> {
-    let fault = "";
-    for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-      if (attempt > 0) await sleep(50 * 2 ** attempt);
-      try {
-        const request = await aws.sign(`${url}/${path}`, init);
-        const response = await fetch(request, { signal: AbortSignal.timeout(TIME_LIMIT_MS), redirect: "manual" });
-        const { status, ok } = response;
-        const body = Buffer.from(await response.arrayBuffer());
-        const [code = ""] = ok ? [] : textsOf(body, "Code");
-        if (ok || (status === alsoFine && code !== "NoSuchBucket")) return { status, body, isRepeat: attempt > 0 };
-        fault = `it answered ${status} ${code}`.trim();
-        // 409 is for two conditional writes at once.
-        if (status < 500 && status !== 409 && status !== 429) break;
-      } catch (error) {
-        fault = messageOf(error instanceof Error ? (error.cause ?? error) : error);
-      }
-    }
-    throw new Error(`The store ${label} cannot be used: ${fault}.\n  Check HOLDFAST_STORE and the AWS_* variables.`);
-  }
 
   async function listObjects(under: string, delimiter: string): Promise<string[]> {
     const found: string[] = [];
@@ -97,13 +65,3 @@ function foldersOf(objects: readonly string[], top: string): string[] {
 
 const encode = (text: string): string =>
   encodeURIComponent(text).replace(/[!'()*]/g, (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`);
-
-const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
-
-function textsOf(xml: Buffer, tag: string): string[] {
-  return [...xml.toString().matchAll(new RegExp(`<${tag}>([^<]*)</${tag}>`, "g"))].map(([, text = ""]) =>
-    text.replace(/&(#?)(\w+);/g, (entity, isNumber, name) =>
-      isNumber ? String.fromCodePoint(Number(`0${name}`)) : (ENTITIES[name] ?? entity),
-    ),
-  );
-}
