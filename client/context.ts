@@ -1,5 +1,4 @@
-import { isAbsolute } from "node:path";
-import { onDamage } from "../activities/host/damage.ts";
+import { isOfHome, onDamage } from "../activities/host/damage.ts";
 import { type Home, locateHome } from "../activities/host/home.ts";
 import type { Server } from "../activities/host/server.ts";
 import type { Fleet } from "../workflows/contract/config.ts";
@@ -31,6 +30,8 @@ export interface Context {
   requireFleet(): Promise<string>;
   /** Reads the file anew each time. */
   loadFleet(how?: { readOnly: boolean }): Promise<Fleet>;
+  /** For work that reports damaged records itself. */
+  withoutDamageWarnings<T>(work: () => Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
@@ -42,10 +43,10 @@ export function createContext(options: ConnectOptions): Context {
     throw new HoldfastError("usage", `${JSON.stringify(options.fleet)} is not the name of a fleet.`);
   }
 
-  // One process may have connections to several homes. A place in a bucket is no path, and names no home.
   const folders = [home.root];
-  const stopListening = onDamage(({ report: { record }, message }) => {
-    if (!isAbsolute(record) || folders.some((folder) => record.startsWith(`${folder}/`))) options.onWarning?.(message);
+  let hushes = 0;
+  const stopListening = onDamage(({ report, message }) => {
+    if (hushes === 0 && isOfHome(report.record, folders)) options.onWarning?.(message);
   });
 
   const context: Context = {
@@ -80,6 +81,10 @@ export function createContext(options: ConnectOptions): Context {
       }
       for (const warning of fleet.warnings) options.onWarning?.(warning);
       return fleet;
+    },
+    withoutDamageWarnings(work) {
+      hushes++;
+      return work().finally(() => hushes--);
     },
     async close() {
       stopListening();

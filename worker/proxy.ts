@@ -1,7 +1,9 @@
 // The egress proxy of one home's sandboxes. It is no part of the worker, whose death must cut no model's stream.
 // Started, detached, as: node proxy.js --home HOME --version DIGEST
+
 import { watch } from "node:fs";
 import { parseArgs } from "node:util";
+import { onDamage } from "../activities/host/damage.ts";
 import { livingProcess } from "../activities/host/engine-process.ts";
 import { namesIn } from "../activities/host/folder.ts";
 import { locateHome, makePrivateDir } from "../activities/host/home.ts";
@@ -14,6 +16,7 @@ import { SessionSockets } from "./egress/session-sockets.ts";
 const LOOK_EVERY_MS = 2000;
 
 dropUnwritableLogs();
+onDamage(({ message }) => console.error(message));
 const { values } = parseArgs({ options: { home: { type: "string" }, version: { type: "string" } } });
 const home = locateHome(values.home);
 const sessions = new Map<string, SessionSockets>();

@@ -1,11 +1,14 @@
 // The process in which a large report is read: see large-reports.ts.
+
 import { fenced } from "../activities/cluster/fence.ts";
 import { readMember } from "../activities/cluster/member.ts";
+import { onDamage } from "../activities/host/damage.ts";
 import { openHost } from "../activities/host/open-host.ts";
 import { repoActivities } from "../activities/runs/repo-activities.ts";
 import { HoldfastError, messageOf } from "../workflows/contract/errors.ts";
 import type { Reply, Report } from "./large-reports.ts";
 
+onDamage(({ message }) => console.error(message));
 // The next worker starts a reader of its own.
 process.once("disconnect", () => process.exit(1));
 process.once("message", (report: Report) => void keep(report).then((reply) => process.send?.(reply)));

@@ -1,9 +1,10 @@
-import { readFileSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { createFile, replaceFile } from "../host/atomic-file.ts";
 import { digest } from "../host/digest.ts";
 import { namesIn } from "../host/folder.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { readClaim, readEnding } from "../sandbox/jobs/job-state.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type SessionPaths, sessionPaths } from "../sandbox/session-paths.ts";
@@ -57,5 +58,15 @@ export function spanOf(paths: SessionPaths, key: string): Span {
 
 function launchesIn(sandbox: Sandbox): Launch[] {
   const ledger = ledgerOf(sandbox);
-  return namesIn(ledger).map((name) => decodeRecord<Launch>(readFileSync(join(ledger, name)), ledger));
+  return namesIn(ledger).map(
+    (name) => readRecord<Launch>(join(ledger, name), HOME_RECORDS.launch) ?? widestLaunch(sandbox, name),
+  );
+}
+
+/** Stands in for a damaged note. It may have begun at any time and in this directory, so it leaves the most doubt. */
+function widestLaunch(sandbox: Sandbox, name: string): Launch {
+  const [sessionId = "", key = ""] = name.split(".");
+  const hasEnded = !existsSync(sessionPaths(sandbox.host.home, sessionId).root);
+  const to = hasEnded ? statSync(join(ledgerOf(sandbox), name)).ctimeMs : undefined;
+  return { sessionId, key, directory: sandbox.inside.workspace, from: 0, to };
 }

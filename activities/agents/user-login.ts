@@ -1,11 +1,12 @@
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Mount } from "../../workflows/contract/config.ts";
 import { digest } from "../host/digest.ts";
 import { namesIn } from "../host/folder.ts";
 import { type Home, makePrivateDir } from "../host/home.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
-import { isBootAlive } from "../sandbox/boot-pipe.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
+import { isAnyBootAlive, isBootAlive } from "../sandbox/boot-pipe.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { mirrorLogin } from "./login-mirror.ts";
@@ -53,20 +54,22 @@ export function keepLoginsLive(home: Home): void {
 }
 
 function keepLive(home: Home, folder: string): void {
+  let mayBeInUse = false;
   for (const sessionId of namesIn(join(folder, "sharers"))) {
-    const path = join(folder, "sharers", sessionId);
+    const [path, paths] = [join(folder, "sharers", sessionId), sessionPaths(home, sessionId)];
     const { size, mtimeMs } = statSync(path);
-    // It is empty where the worker died while writing it, before the boot began.
-    if (size > 0) {
-      const { files, boot } = decodeRecord<Sharer>(readFileSync(path), path);
-      const isInUse = Date.now() - mtimeMs < STARTING_MS || isBootAlive(sessionPaths(home, sessionId), boot);
+    // It is empty, and not damaged, where the worker died while writing it, before the boot began.
+    const sharer = size > 0 || isAnyBootAlive(paths) ? readRecord<Sharer>(path, HOME_RECORDS.sharer) : undefined;
+    if (sharer) {
+      const isInUse = Date.now() - mtimeMs < STARTING_MS || isBootAlive(paths, sharer.boot);
       // Also for one that has ended, whose last act may have been a refresh.
-      mirrorAll(folder, files);
+      mirrorAll(folder, sharer.files);
       if (isInUse) return;
     }
-    rmSync(path);
+    if (!sharer && isAnyBootAlive(paths)) mayBeInUse = true;
+    else rmSync(path, { recursive: true });
   }
-  rmSync(folder, { recursive: true });
+  if (!mayBeInUse) rmSync(folder, { recursive: true });
 }
 
 function mirrorAll(folder: string, files: readonly string[]): void {

@@ -1,11 +1,12 @@
 import type { Supersession } from "../../workflows/contract/cluster.ts";
 import { stopSandbox } from "../gc/orphans.ts";
 import { DAY_MS } from "../gc/retention.ts";
+import { isDamage } from "../host/damage.ts";
 import { removeTree } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { getRecord, putRecord, type Store } from "../store/store.ts";
+import { inspectRecord, putRecord, type Store } from "../store/store.ts";
 
 // A lost host cannot be told that a session has given it up, so word is left in the store for its return. A session
 // may leave more word at any moment, and the store cannot compare and swap. So no record is ever changed: each word
@@ -30,10 +31,12 @@ export async function wordsFor(store: Store, hostQueue: string, only?: string): 
   const names = new Set(await store.list(folderOf(hostQueue)));
   const words: LeftWord[] = [];
   for (const name of names) {
-    const [sessionId = "", , mark] = name.split(".");
+    const [sessionId = "", from = "", mark] = name.split(".");
     if (mark || sessionId !== (only ?? sessionId)) continue;
     const key = `${folderOf(hostQueue)}/${name}`;
-    const word = await getRecord<Supersession>(store, key);
+    const found = await inspectRecord<Supersession>(store, key);
+    // Every word ends the session's processes here. Only a whole one may delete its files, or bar it for good.
+    const word: Supersession | undefined = isDamage(found) ? { do: "stop", from } : found;
     const [isDone, hasReturned] = [names.has(`${name}.done`), names.has(`${name}.returned`)];
     if (word) words.push({ ...word, key, sessionId, isDone, hasReturned });
   }
@@ -59,7 +62,9 @@ export function sweeper({ home, store }: Host, hostQueue: string): () => Promise
 
   /** No attempt of an activity is a day late. The word goes first: without its mark it would be carried out again. */
   async function forgetIfOld({ key }: LeftWord): Promise<void> {
-    const { doneAt = Date.now() } = (await getRecord<{ doneAt: number }>(store, `${key}.done`)) ?? {};
+    const done = await inspectRecord<{ doneAt: number }>(store, `${key}.done`);
+    if (isDamage(done)) return putRecord(store, `${key}.done`, { doneAt: Date.now() });
+    const { doneAt = Date.now() } = done ?? {};
     if (doneAt < Date.now() - DAY_MS) for (const mark of ["", ".returned", ".done"]) await store.remove(key + mark);
   }
 

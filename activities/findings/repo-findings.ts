@@ -1,5 +1,8 @@
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { hash } from "node:crypto";
+import { type Damage, GARBLED, unlessDamaged } from "../host/damage.ts";
+import { encodeRecord } from "../host/record.ts";
 import type { Store } from "../store/store.ts";
+import { inspectRecord, missingRecord, parseStored } from "../store/store.ts";
 import type { FindingCounts, KeptFinding } from "./finding.ts";
 
 /** Names one repository of one scan. */
@@ -32,26 +35,51 @@ export interface RepoFindings extends LastScan {
 
 const keyOf = ({ fleet, scan, key }: RepoScope): string => `findings/${fleet}/${scan}/${key}`;
 
-/** The findings have a line of their own, so that a look at the last scan need not parse them. */
+const checksumOf = (line: string | Uint8Array): string => hash("sha1", line);
+
+/** The findings have a line of their own, with a checksum, so that a look at the last scan need not parse them. */
 export function saveFindings(store: Store, scope: RepoScope, { findings, ...last }: RepoFindings): Promise<void> {
-  return store.put(keyOf(scope), `${encodeRecord(last)}${JSON.stringify(findings)}\n`);
+  const line = `${JSON.stringify(findings)}\n`;
+  return store.put(keyOf(scope), encodeRecord({ ...last, checksum: checksumOf(line) }) + line);
 }
 
+/** Gives nothing where the findings are damaged, so that the repository is never skipped as unchanged. */
 export async function loadLastScan(store: Store, scope: RepoScope): Promise<LastScan | undefined> {
-  return (await loadLines(store, scope))?.last;
+  return unlessDamaged(await inspectFindings(store, keyOf(scope), { headOnly: true }));
 }
 
 export async function loadFindings(store: Store, scope: RepoScope): Promise<RepoFindings | undefined> {
-  const lines = await loadLines(store, scope);
-  return lines && { ...lines.last, findings: JSON.parse(lines.rest.toString()) };
+  return unlessDamaged(await inspectFindings(store, keyOf(scope)));
 }
 
-async function loadLines(store: Store, scope: RepoScope): Promise<{ last: LastScan; rest: Buffer } | undefined> {
-  const data = await store.get(keyOf(scope));
-  if (!data) return undefined;
-  const end = data.indexOf("\n");
-  return { last: decodeRecord(data.subarray(0, end), `The store's ${keyOf(scope)}`), rest: data.subarray(end) };
+/** With `headOnly`, the findings themselves are left out where their checksum vouches for them. */
+export function inspectFindings(
+  store: Store,
+  key: string,
+  { headOnly = false } = {},
+): Promise<RepoFindings | Damage | undefined> {
+  return inspectRecord<RepoFindings>(store, key, (data) => {
+    const end = data.indexOf("\n") + 1 || data.length;
+    const head = parseStored<LastScan & { checksum?: string }>(store, key, data.subarray(0, end));
+    if (typeof head === "string") return head;
+    const { checksum, ...last } = head;
+    const line = data.subarray(end);
+    const findings = headOnly && checksum === checksumOf(line) ? [] : parseFindings(line);
+    return findings ? { ...last, findings } : GARBLED;
+  });
 }
+
+function parseFindings(line: Buffer): KeptFinding[] | undefined {
+  try {
+    const findings: unknown = JSON.parse(line.toString());
+    return Array.isArray(findings) && findings.every((one) => typeof one?.id === "string") ? findings : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** For findings that a run is known to have kept. */
+export const missingFindings = (store: Store, scope: RepoScope): Promise<Damage> => missingRecord(store, keyOf(scope));
 
 export const removeFindings = (store: Store, scope: RepoScope): Promise<void> => store.remove(keyOf(scope));
 

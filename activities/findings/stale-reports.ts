@@ -1,10 +1,11 @@
 import { lstatSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Argv } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { createFile } from "../host/atomic-file.ts";
 import { namesIn } from "../host/folder.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 import type { SessionPaths } from "../sandbox/session-paths.ts";
 
 const CLEAR = `for file in "$HOLDFAST_OUT"/*; do
@@ -21,7 +22,9 @@ const firstLaunch = (paths: SessionPaths): string => join(paths.sandbox, "first-
 export async function withoutStaleReports(paths: SessionPaths, key: string, argv: Argv): Promise<Argv> {
   const file = firstLaunch(paths);
   await createFile(file, encodeRecord({ key, reports: namesIn(paths.out) }));
-  const first = decodeRecord<{ key: string; reports: string[] }>(await readFile(file), file);
+  const first = readRecord<{ key: string; reports: string[] }>(file, HOME_RECORDS.firstLaunch);
+  // Without it, a report that was cut off cannot be told from a setup step's.
+  if (!first) throw new HoldfastError("sandbox-failed", `The record ${file} is damaged. Run the scan again.`);
   return first.key === key ? argv : ["/bin/sh", "-c", CLEAR, `/${first.reports.join("/")}/`, ...argv];
 }
 

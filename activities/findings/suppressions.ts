@@ -1,4 +1,5 @@
-import { getRecord, putRecord, type Store } from "../store/store.ts";
+import { isDamage } from "../host/damage.ts";
+import { inspectRecord, putRecord, type Store } from "../store/store.ts";
 import type { FindingCounts } from "./finding.ts";
 import { type LastScan, loadFindings, type RepoScope } from "./repo-findings.ts";
 
@@ -7,8 +8,11 @@ import { type LastScan, loadFindings, type RepoScope } from "./repo-findings.ts"
 
 export interface Suppression {
   reason: string;
-  since: string;
+  /** Unknown where the record is damaged. */
+  since?: string;
 }
+
+const LOST_REASON = "The reason is lost: its record is damaged.";
 
 const folderOf = ({ fleet, scan, key }: RepoScope): string => `suppressions/${fleet}/${scan}/${key}`;
 
@@ -20,12 +24,12 @@ export function removeSuppression(store: Store, scope: RepoScope, id: string): P
   return store.remove(`${folderOf(scope)}/${id}`);
 }
 
-/** By the finding's id. */
+/** By the finding's id. A damaged one holds, since its name alone says what a person decided. */
 export async function loadSuppressions(store: Store, scope: RepoScope): Promise<Map<string, Suppression>> {
   const suppressions = new Map<string, Suppression>();
   for (const id of await store.list(folderOf(scope))) {
-    const suppression = await getRecord<Suppression>(store, `${folderOf(scope)}/${id}`);
-    if (suppression) suppressions.set(id, suppression);
+    const suppression = await inspectRecord<Suppression>(store, `${folderOf(scope)}/${id}`);
+    if (suppression) suppressions.set(id, isDamage(suppression) ? { reason: LOST_REASON } : suppression);
   }
   return suppressions;
 }
@@ -34,7 +38,8 @@ export async function loadSuppressions(store: Store, scope: RepoScope): Promise<
 export async function unsuppressedCounts(store: Store, scope: RepoScope, last: LastScan): Promise<FindingCounts> {
   const ids = new Set(await store.list(folderOf(scope)));
   if (ids.size === 0) return last.counts;
-  const { findings = [] } = (await loadFindings(store, scope)) ?? {};
+  const findings = (await loadFindings(store, scope))?.findings;
+  if (!findings) return last.counts;
   const counted = findings.filter(({ id, status }) => status !== "fixed" && !ids.has(id));
   return { ...last.counts, total: counted.length, new: counted.filter(({ status }) => status === "new").length };
 }

@@ -58,8 +58,9 @@ export async function collect(
   const orphaned = await orphans(host, client, seen, options);
   const garbage = {
     sandboxes: orphaned.filter(({ name }) => !cloneOf(host.home, name)),
-    findings: forgotten?.findings ?? [],
     runs: await oldRuns(host.store, expired),
+    // After their runs, which would say that they are missing.
+    findings: forgotten?.findings ?? [],
     mirrors: await unusedMirrors(host, current),
     configurations: await unusedConfigs(host, client, namedConfigs, { now, dryRun }),
     tombstones: oldTombstones(host.home, seen, now),

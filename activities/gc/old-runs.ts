@@ -1,12 +1,14 @@
 import { closeSync } from "node:fs";
 import { join } from "node:path";
+import { isDamage } from "../host/damage.ts";
 import { namesIn, removeTree } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
 import { tryLock } from "../host/lock.ts";
-import { loadRepoList } from "../runs/run-records.ts";
+import { EXPIRED, inspectRepoList } from "../runs/run-records.ts";
 import { listJournals } from "../store/journal.ts";
 import { logKey } from "../store/logs.ts";
 import type { Store } from "../store/store.ts";
+import { putRecord } from "../store/store.ts";
 import type { Garbage } from "./garbage.ts";
 import { runOfSession, type SurveyedRun } from "./retention.ts";
 
@@ -21,7 +23,9 @@ export async function oldRuns(store: Store, expired: readonly SurveyedRun[]): Pr
   return [...journals].map(([runId, ofRun]) => ({
     name: runId,
     async remove() {
-      const parts = (await store.list(`runs/${runId}`)).filter((part) => part !== "run");
+      // Or whoever reads it meanwhile, or after a crash, would report its parts as missing.
+      await putRecord(store, `runs/${runId}/${EXPIRED}`, {});
+      const parts = (await store.list(`runs/${runId}`)).filter((part) => part !== "run" && part !== EXPIRED);
       // The run's own record goes last, since only that leads to the rest.
       const keys = [...ofRun.map(logKey), ...ofRun, ...parts.map((part) => `runs/${runId}/${part}`), `runs/${runId}`];
       for (const key of keys) await store.remove(key);
@@ -33,7 +37,11 @@ export async function oldRuns(store: Store, expired: readonly SurveyedRun[]): Pr
 export async function unusedMirrors(host: Host, runs: readonly SurveyedRun[]): Promise<Garbage[]> {
   const unused = new Set(namesIn(host.home.mirrors).filter((name) => !name.endsWith(".lock")));
   for (const { runId } of runs) {
-    if (unused.size > 0) for (const { key } of await loadRepoList(host, runId)) unused.delete(key);
+    if (unused.size === 0) break;
+    const repos = await inspectRepoList(host, runId);
+    // A list that is lost may have named any of them.
+    if (isDamage(repos)) return [];
+    for (const { key } of repos) unused.delete(key);
   }
   return [...unused].map((name) => ({ name, remove: () => removeUnlessInUse(join(host.home.mirrors, name)) }));
 }

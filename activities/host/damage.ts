@@ -71,3 +71,7 @@ export function onDamage(tell: (damage: Damage) => void): () => void {
   news.subscribe(listener);
   return () => void news.unsubscribe(listener);
 }
+
+/** One process may have connections to several homes. A place in a bucket is no path, and may be any home's. */
+export const isOfHome = (record: string, folders: readonly string[]): boolean =>
+  !record.startsWith("/") || folders.some((folder) => record.startsWith(`${folder}/`));

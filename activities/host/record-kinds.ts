@@ -10,8 +10,8 @@ export interface RecordKind {
   fields?: Readonly<Record<string, FieldType>>;
   /** It is sealed with the home's key. */
   sealed?: true;
-  /** It is more than one JSON object, and has a reader of its own. */
-  layout?: "findings" | "snapshot";
+  /** Its fields do not tell whether it is whole, and it has a reader of its own. */
+  layout?: "findings" | "journal" | "snapshot";
   /** What its loss costs, and what mends it, in sentences for a person. */
   cost: string;
 }
@@ -39,6 +39,7 @@ export const STORE_RECORDS: readonly RecordKind[] = [
   {
     at: "events/*/*/*/*",
     fields: { events: "array" },
+    layout: "journal",
     cost: "The session's journal has a gap, and the outcomes of messages that it held are unknown.",
   },
   { at: "logs/*/*/*", fields: { text: "string" }, cost: "The log of that ended session is lost." },
@@ -52,7 +53,6 @@ export const STORE_RECORDS: readonly RecordKind[] = [
   { at: "messages/*/*.reply", fields: { text: "string" }, sealed: true, cost: "The reply of one turn is lost." },
   {
     at: "snapshots/*/*",
-    fields: { files: "array" },
     sealed: true,
     layout: "snapshot",
     cost: "The conversation cannot be restored from this snapshot. The others serve as before.",
@@ -81,13 +81,19 @@ export const STORE_RECORDS: readonly RecordKind[] = [
   {
     at: "runs/*/run",
     fields: { runId: "string", fleet: "string", scan: "string", workflowId: "string", state: "string" },
-    cost: "The run is listed only while Temporal remembers it. Its findings are untouched.",
+    cost: "The run is shown from the copy of its header, and is left out where it has none. Findings are untouched.",
   },
+  {
+    at: "runs/*/header",
+    fields: { runId: "string", fleet: "string", scan: "string", workflowId: "string" },
+    cost: NOTHING,
+  },
+  { at: "parked/*/*/*", cost: NOTHING },
   {
     at: "runs/*/repos",
     fields: { repos: "array" },
     sealed: true,
-    cost: "The run's repositories have lost their names, and it starts no more of them. Findings are untouched.",
+    cost: "The run's repositories have lost their names, and those that it had yet to start fail. Findings are untouched.",
   },
   {
     at: "runs/*/results/*",
@@ -98,7 +104,7 @@ export const STORE_RECORDS: readonly RecordKind[] = [
   {
     at: "schedules/*/*",
     fields: { when: "object" },
-    cost: "The schedule still fires, but its times are not shown. Run: holdfast up",
+    cost: "The schedule still fires, but its cron line is not shown. Run: holdfast up",
   },
   {
     at: "notify/*/receivers",
@@ -149,7 +155,7 @@ export const HOME_RECORDS = {
     at: "sessions/*/sensitive/*",
     fields: { value: "string" },
     sealed: true,
-    cost: "It held a value to scrub. Where no copy of that is left, the output that could show it is withheld.",
+    cost: "It held a value to scrub. Where no copy is left, the fleet's output is withheld until that session is given the value again or is removed.",
   },
   fleet: { at: "sessions/*/fleet", fields: { fleet: "string" }, cost: NOTHING },
   checkout: {
@@ -158,9 +164,9 @@ export const HOME_RECORDS = {
     cost: "The repository may be checked out again.",
   },
   identity: {
-    at: "sessions/*/sandbox/identity",
+    at: "sessions/*/sandbox/identity*",
     fields: { identity: "string" },
-    cost: "Nothing is lost: the sandbox keeps its files.",
+    cost: "The sandbox keeps its files. Where no copy of the record is left, its setup runs again.",
   },
   firstLaunch: {
     at: "sessions/*/sandbox/first-launch",

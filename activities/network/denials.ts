@@ -1,6 +1,6 @@
 import { appendFileSync } from "node:fs";
 import type { Denial } from "../../workflows/contract/network.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { encodeRecord, hasFields, parseRecord } from "../host/record.ts";
 import type { SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import type { Scrub } from "../secrets/scrubber.ts";
@@ -25,7 +25,8 @@ export function latestDenials(paths: SessionPaths): Denial[] {
   const text = readUntrusted(paths.denials, { from: -16_384, limit: 16_384 })?.data.toString() ?? "";
   // The cut, or a power cut, may have left a part of a line.
   const lines = text.match(/\{"format":[^{}\n]*\}(?=\n)/g) ?? [];
-  return lines.slice(-MOST_IN_WINDOW).map((line) => decodeRecord<Denial>(line, paths.denials));
+  const denials = lines.slice(-MOST_IN_WINDOW).map((line) => parseRecord<Denial>(Buffer.from(line), paths.denials));
+  return denials.filter((denial): denial is Denial => hasFields(denial, { target: "string", at: "number" }));
 }
 
 /** A host's name may have a secret in it. `add` has lost the name's case, and with that its likeness to the secret. */

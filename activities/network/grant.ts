@@ -1,4 +1,4 @@
-import { appendFileSync, rmSync } from "node:fs";
+import { appendFileSync, rmSync, statSync } from "node:fs";
 import { replaceFile } from "../host/atomic-file.ts";
 import { encodeRecord, readRecord } from "../host/record.ts";
 import { HOME_RECORDS } from "../host/record-kinds.ts";
@@ -23,6 +23,7 @@ export function socketsOf({ hosts, sshAgent }: Grant): string[] {
 
 export async function setGrant(paths: SessionPaths, grant: Grant | undefined): Promise<void> {
   if (!grant) return rmSync(paths.grant, { force: true, recursive: true });
+  if (statSync(paths.denials, { throwIfNoEntry: false })?.isDirectory()) await replaceFile(paths.denials, "");
   appendFileSync(paths.denials, "", { mode: 0o600 });
   await replaceFile(paths.grant, encodeRecord(grant));
 }

@@ -4,10 +4,11 @@ import { readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { readIfPresent, replaceFile } from "../host/atomic-file.ts";
+import { replaceFile } from "../host/atomic-file.ts";
 import { type Home, makePrivateDir } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { cloneInto } from "./clone.ts";
 import { copyFolder } from "./copy-folder.ts";
@@ -30,8 +31,7 @@ const receiptOf = (home: Home, sessionId: string): string => join(sessionPaths(h
 
 /** What the session's workspace was filled with, if it has been. */
 export async function filledWith(home: Home, sessionId: string): Promise<Workspace | undefined> {
-  const receipt = await readIfPresent(receiptOf(home, sessionId));
-  return receipt ? decodeRecord<Workspace>(receipt, receiptOf(home, sessionId)) : undefined;
+  return readRecord(receiptOf(home, sessionId), HOME_RECORDS.checkout);
 }
 
 /** Fills a session's workspace, once: it appears whole or not at all, and a repeat leaves it as it is. */

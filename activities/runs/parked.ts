@@ -1,5 +1,5 @@
 import type { RepoScope } from "../findings/repo-findings.ts";
-import { putRecord, type Store } from "../store/store.ts";
+import { inspectRecord, putRecord, type Store } from "../store/store.ts";
 
 // Tells later runs why a repository's workflow id is taken. It counts only while the id is: a terminated session
 // leaves its mark behind.
@@ -11,5 +11,5 @@ export function setParked(store: Store, scope: RepoScope, parked: boolean): Prom
 }
 
 export async function isParked(store: Store, scope: RepoScope): Promise<boolean> {
-  return (await store.get(keyOf(scope))) !== undefined;
+  return (await inspectRecord(store, keyOf(scope))) !== undefined;
 }

@@ -8,18 +8,19 @@ import { judgeJob } from "../findings/job-report.ts";
 import { loadFindings, saveFindings } from "../findings/repo-findings.ts";
 import { applyScan } from "../findings/statuses.ts";
 import { unsuppressedCounts } from "../findings/suppressions.ts";
+import { isDamage } from "../host/damage.ts";
 import type { Host } from "../host/host.ts";
 import { keepSourceCopy, sourceCopy } from "../repos/source-copy.ts";
 import { filledWith, fillWorkspace, type Workspace } from "../repos/workspace.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { scrubber } from "../secrets/scrubber.ts";
+import { inspectSensitive, scrubber, scrubberOf } from "../secrets/scrubber.ts";
 import { loadConfig } from "../store/configs.ts";
 import { leaveLine } from "./budget.ts";
 import { baseVariable, repoOfSession } from "./gate.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { setParked } from "./parked.ts";
 import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
-import { isSettled, loadRepoList, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
+import { inspectRepoList, isSettled, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
 import { saveUsage } from "./usage.ts";
 
 const PARTLY_SET_UP =
@@ -48,8 +49,10 @@ export function repoActivities(host: Host): ScanActivities {
     async checkOut(target) {
       const store = storeOfRun(host.store, target.repo);
       const config = await loadConfig<ScanConfig>(host, target.config);
-      let repo = (await loadRepoList(host, target.repo.runId))[target.repo.index];
-      if (!repo) throw new HoldfastError("not-found", `The store has lost the list of run ${target.repo.runId}.`);
+      const list = await inspectRepoList(host, target.repo.runId, { isFixed: true });
+      if (isDamage(list)) return record(target, { outcome: "failed", error: list.message });
+      let repo = list[target.repo.index];
+      if (!repo) throw new HoldfastError("not-found", `Run ${target.repo.runId} has been removed.`);
       await setParked(store, scopeOf(config, repo), false);
       if (isAgent(config.program)) await leaveLine(store, scopeOf(config, repo));
       await saveFirstResult(store, target.repo, {
@@ -84,7 +87,9 @@ export function repoActivities(host: Host): ScanActivities {
 
       const config = await loadConfig<ScanConfig>(host, target.config);
       const paths = sessionPaths(home, sessionId);
-      const verdict = judgeJob({ paths, job, exitCode, scrub: await scrubber(host, sessionId) }, config);
+      const sensitive = await inspectSensitive(host, sessionId);
+      if (isDamage(sensitive)) return record(target, { outcome: "failed", error: sensitive.message, commit });
+      const verdict = judgeJob({ paths, job, exitCode, scrub: scrubberOf(sensitive) }, config);
       if (verdict.outcome === "failed") return record(target, { ...verdict, commit });
 
       const scope = scopeOf(config, repo);

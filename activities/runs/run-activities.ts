@@ -7,6 +7,7 @@ import type { RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import { noteListed } from "../findings/unlisted.ts";
 import { collectIfDue } from "../gc/collect.ts";
+import { isDamage } from "../host/damage.ts";
 import { eachAtOnce } from "../host/each-at-once.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
@@ -27,11 +28,15 @@ import { resultIfUnchanged, scopeOf } from "./rescan.ts";
 import {
   announceRun,
   fixRepoList,
+  inspectRepoList,
   isSettled,
+  LOST_RESULT,
   loadRepoList,
   loadResult,
   loadResults,
   loadRun,
+  saveFirstResult,
+  saveHeader,
   saveResult,
   saveRun,
 } from "./run-records.ts";
@@ -55,20 +60,27 @@ export function runActivities(host: Host): RunActivities {
   async function freedSlot(sessions: readonly SessionUnderWay[]): Promise<FreedSlot | false> {
     for (const { repo, workflowId, execution } of sessions) {
       if (!(await openWorkflow(getClient(), workflowId, execution))) return { repo, parked: false };
-      const result = await loadResult(store, repo);
-      if (result?.outcome === "awaiting-decision" && !result.pausesRun) return { repo, parked: true };
+      if (await awaitsPerson(repo)) return { repo, parked: true };
     }
     return false;
+  }
+
+  async function awaitsPerson(repo: RepoRef): Promise<boolean> {
+    const result = await loadResult(store, repo);
+    if (result) return result.outcome === "awaiting-decision" && !result.pausesRun;
+    // Its result may be lost, and the run must not then wait for a person.
+    const run = await loadRun(store, repo.runId);
+    return !!run && isParked(storeOfRun(store, repo), { fleet: run.fleet, scan: run.scan, key: repo.key });
   }
 
   return {
     async openRun({ only, ...header }) {
       await announceRun(store, header);
+      await saveHeader(store, header);
       const config = await loadConfig<ScanConfig>(host, header.config);
-      if ((await loadRepoList(host, header.runId)).length === 0) {
-        await fixRepoList(host, header.runId, await waitingFirst(store, config, await listRepos(config, only)));
-      }
-      const repos = await loadRepoList(host, header.runId);
+      const repos = await fixRepoList(host, header.runId, async () =>
+        waitingFirst(store, config, await listRepos(config, only)),
+      );
       const { fleet, scan } = header;
       await noteListed(storeOfRun(store, header), { fleet, scan }, repos, { whole: !only?.length });
       return { total: repos.length, window: config.concurrency ?? availableParallelism() };
@@ -76,7 +88,12 @@ export function runActivities(host: Host): RunActivities {
 
     async skipUnchanged({ runId, config: ref, indexes, gate }) {
       const config = await loadConfig<ScanConfig>(host, ref);
-      const repos = await loadRepoList(host, runId);
+      const repos = await inspectRepoList(host, runId, { isFixed: true });
+      if (isDamage(repos)) {
+        for (const index of indexes)
+          await saveFirstResult(store, { runId, index }, { ...LOST_RESULT, error: repos.message });
+        return [];
+      }
       const due: RepoRef[] = [];
       await eachAtOnce(CHECKS_AT_ONCE, indexes, async (index) => {
         const repo = repos[index];
@@ -120,8 +137,9 @@ export function runActivities(host: Host): RunActivities {
       const { runId, fleet, scan, state } = run;
       const endedAt = new Date().toISOString();
       const { startedAt } = (await loadRun(store, runId)) ?? run;
-      const results = await loadResults(store, runId);
-      const outcomes = countOutcomes(results, (await loadRepoList(host, runId)).length);
+      const { length: total } = await loadRepoList(host, runId);
+      const results = await loadResults(store, runId, state === "finished" ? total : 0);
+      const outcomes = countOutcomes(results, total);
       await appendEvents(store, [
         { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
       ]);

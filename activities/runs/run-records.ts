@@ -1,11 +1,14 @@
 import type { RunHeader, RunState } from "../../workflows/contract/runs.ts";
 import type { RepoEnding, RepoRef, RepoWait } from "../../workflows/contract/scans.ts";
 import type { FindingCounts } from "../findings/finding.ts";
+import { NO_FINDINGS } from "../findings/finding.ts";
+import { type Damage, isDamage, orThrow, unlessDamaged } from "../host/damage.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
 import type { Repo } from "../repos/repo-names.ts";
-import { openRecord, sealRecord } from "../store/sealed-records.ts";
-import { getRecord, putRecord, type Store } from "../store/store.ts";
+import { journalKey, readEvents } from "../store/journal.ts";
+import { inspectSealed, sealRecord } from "../store/sealed-records.ts";
+import { getRecord, inspectRecord, missingRecord, putRecord, type Store } from "../store/store.ts";
 import { countOutcomes, type OutcomeCounts } from "./count-outcomes.ts";
 
 // All of a run lies under one prefix. Each repository has a record of its own, so sessions never write the same key.
@@ -29,12 +32,52 @@ export interface RepoResult extends RepoEnding, RepoWait {
 type Slot = Pick<RepoRef, "runId" | "index">;
 
 const runKey = (runId: string): string => `runs/${runId}/run`;
+/** A copy of the part of the run's record that never changes. */
+const headerKey = (runId: string): string => `runs/${runId}/header`;
 const listKey = (runId: string): string => `runs/${runId}/repos`;
 const resultKey = ({ runId, index }: Slot): string => `runs/${runId}/results/${index}`;
 
+/** Stands among a run's parts while `gc` removes them. */
+export const EXPIRED = "expired";
+
+/** Stands in for a result that is damaged or missing. */
+export const LOST_RESULT: RepoResult = {
+  outcome: "failed",
+  error: "The record of its result is damaged or missing. See: holdfast doctor",
+  commit: null,
+  findings: NO_FINDINGS,
+};
+
 export const listRunIds = (store: Store): Promise<string[]> => store.list("runs");
 
-export const loadRun = (store: Store, runId: string): Promise<RunRecord | undefined> => getRecord(store, runKey(runId));
+/** Reports a part that the run must have, unless the run is being removed. */
+async function missingPart(store: Store, runId: string, key: string): Promise<Damage | undefined> {
+  const parts = await store.list(`runs/${runId}`);
+  const isOpened = parts.some((part) => ["header", "repos", "results"].includes(part));
+  // It is looked for again, since it may have been written after the caller looked.
+  return isOpened && !parts.includes(EXPIRED) && !(await store.get(key)) ? missingRecord(store, key) : undefined;
+}
+
+/** A record that is damaged or missing is rebuilt from the header and the journal. Only without those is it lost. */
+export async function inspectRun(store: Store, runId: string): Promise<RunRecord | Damage | undefined> {
+  const key = runKey(runId);
+  const run = (await inspectRecord<RunRecord>(store, key)) ?? (await missingPart(store, runId, key));
+  const header = isDamage(run) && (await getRecord<RunHeader>(store, headerKey(runId)));
+  if (!header) return run;
+  const events = await readEvents(store, journalKey({ fleet: header.fleet, name: header.scan, sessionId: runId }));
+  const end = events.find(({ type }) => type === "run:finished");
+  if (!end) return { ...header, state: "running", error: null, endedAt: null };
+  const { seq, at, sessionId, fleet, name, type, runId: _, state, ...outcomes } = end;
+  const error = state === "failed" ? "The cause was lost with the run's record." : null;
+  return { ...header, state: state as RunState, error, endedAt: at, outcomes };
+}
+
+export const loadRun = async (store: Store, runId: string): Promise<RunRecord | undefined> =>
+  unlessDamaged(await inspectRun(store, runId));
+
+export async function saveHeader(store: Store, header: RunHeader): Promise<void> {
+  await store.create(headerKey(header.runId), encodeRecord(header));
+}
 
 export const saveRun = (store: Store, run: RunRecord): Promise<void> => putRecord(store, runKey(run.runId), run);
 
@@ -44,18 +87,44 @@ export async function announceRun(store: Store, header: RunHeader): Promise<void
   await store.create(runKey(run.runId), encodeRecord(run));
 }
 
-/** The first list stands, since results refer to it by index. It is sealed, since a URL may hold a token. */
-export async function fixRepoList({ store, sealer }: Host, runId: string, repos: readonly Repo[]): Promise<void> {
-  await store.create(listKey(runId), sealRecord(sealer, { repos }));
+/**
+ * Gives the run's list. The first stands, since results refer to it by index, and there are none before this returns.
+ * It is sealed, since a URL may hold a token.
+ */
+export async function fixRepoList(host: Host, runId: string, list: () => Promise<Repo[]>): Promise<Repo[]> {
+  const { store, sealer } = host;
+  const earlier = await inspectSealed<{ repos: Repo[] }>(host, listKey(runId));
+  if (earlier && !isDamage(earlier)) return earlier.repos;
+  await store[earlier ? "put" : "create"](listKey(runId), sealRecord(sealer, { repos: await list() }));
+  return orThrow(await inspectRepoList(host, runId));
 }
 
-export async function loadRepoList({ store, sealer }: Host, runId: string): Promise<Repo[]> {
-  const sealed = await store.get(listKey(runId));
-  return sealed ? openRecord<{ repos: Repo[] }>(sealer, sealed, `The list of run ${runId}`).repos : [];
+/** Empty until the run has fixed its list. With `isFixed`, the caller knows that it has. */
+export async function inspectRepoList(host: Host, runId: string, { isFixed = false } = {}): Promise<Repo[] | Damage> {
+  const list = await inspectSealed<{ repos: Repo[] }>(host, listKey(runId));
+  if (list) return isDamage(list) ? list : list.repos;
+  const mustExist = isFixed || (await indexesWithResults(host.store, runId)).length > 0;
+  return (mustExist && (await missingPart(host.store, runId, listKey(runId)))) || [];
 }
 
+/** Empty also where the list is lost. */
+export const loadRepoList = async (host: Host, runId: string): Promise<Repo[]> =>
+  unlessDamaged(await inspectRepoList(host, runId)) ?? [];
+
+/** For the run's own writers: a damaged result counts as none, so that the next one replaces it. */
 export const loadResult = (store: Store, slot: Slot): Promise<RepoResult | undefined> =>
   getRecord(store, resultKey(slot));
+
+/** For those who show it. A run that has finished has a result for each of its repositories. */
+export async function shownResult(
+  store: Store,
+  slot: Slot,
+  { hasFinished = false } = {},
+): Promise<RepoResult | undefined> {
+  let result = await inspectRecord<RepoResult>(store, resultKey(slot));
+  if (hasFinished) result ??= await missingPart(store, slot.runId, resultKey(slot));
+  return isDamage(result) ? LOST_RESULT : result;
+}
 
 export const saveResult = (store: Store, slot: Slot, result: RepoResult): Promise<void> =>
   putRecord(store, resultKey(slot), result);
@@ -65,17 +134,21 @@ export async function saveFirstResult(store: Store, slot: Slot, result: RepoResu
 }
 
 export async function indexesWithResults(store: Store, runId: string): Promise<number[]> {
-  return (await store.list(`runs/${runId}/results`)).map(Number);
+  return (await store.list(`runs/${runId}/results`)).map(Number).filter(Number.isInteger);
 }
 
-export async function loadResults(store: Store, runId: string): Promise<RepoResult[]> {
+/** Those that there are or, for a run that has finished with `total` repositories, those that there must be. */
+export async function loadResults(store: Store, runId: string, total = 0): Promise<RepoResult[]> {
   const results: RepoResult[] = [];
-  for (const index of await indexesWithResults(store, runId)) {
-    const result = await loadResult(store, { runId, index });
+  for (const index of new Set([...(await indexesWithResults(store, runId)), ...Array(total).keys()])) {
+    const result = await shownResult(store, { runId, index }, { hasFinished: index < total });
     if (result) results.push(result);
   }
   return results;
 }
+
+export const totalOf = ({ outcomes = {} }: RunRecord): number =>
+  Object.values(outcomes).reduce((sum, count) => sum + count, 0);
 
 /** The counts that were stored at a run's end miss a decision that was made since, or a check that was under way. */
 export const mayHaveMoved = ({ outcomes = {} }: RunRecord): boolean =>
@@ -84,8 +157,8 @@ export const mayHaveMoved = ({ outcomes = {} }: RunRecord): boolean =>
 /** The run with its counts as they are now. Only the store is read. */
 export async function recounted(store: Store, run: RunRecord): Promise<RunRecord> {
   if (!mayHaveMoved(run)) return run;
-  const total = Object.values(run.outcomes ?? {}).reduce((sum, count) => sum + count, 0);
-  return { ...run, outcomes: countOutcomes(await loadResults(store, run.runId), total) };
+  const results = await loadResults(store, run.runId, run.state === "finished" ? totalOf(run) : 0);
+  return { ...run, outcomes: countOutcomes(results, totalOf(run)) };
 }
 
 /** Whether nothing more will happen to the repository in this run. */

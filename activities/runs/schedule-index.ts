@@ -1,5 +1,8 @@
+import type { Client } from "@temporalio/client";
 import type { ScheduleConfig } from "../../workflows/contract/config.ts";
-import { getRecord, putRecord, type Store } from "../store/store.ts";
+import { scheduleId } from "../../workflows/contract/names.ts";
+import type { RunInput } from "../../workflows/contract/runs.ts";
+import { getRecord, inspectRecord, missingRecord, putRecord, type Store } from "../store/store.ts";
 
 // Temporal's own list of schedules lags, and a `down` right after `up` would miss one. Nor does it give cron text back.
 // So the store names every scan that may have a schedule: written before it is created, and removed after it is deleted.
@@ -24,6 +27,26 @@ export async function listScheduled(store: Store, only?: string): Promise<Schedu
   const scans: ScheduledScan[] = [];
   for (const fleet of only === undefined ? await store.list("schedules") : [only]) {
     scans.push(...(await store.list(`schedules/${fleet}`)).map((scan) => ({ fleet, scan })));
+  }
+  return scans;
+}
+
+/** With those that Temporal lists and the store has lost, which are reported. It costs a call to the server. */
+export async function listAllScheduled(store: Store, client: Client, only?: string): Promise<ScheduledScan[]> {
+  const scans = await listScheduled(store, only);
+  const known = new Set(scans.map(({ fleet, scan }) => scheduleId(fleet, scan)));
+  for await (const { scheduleId: id } of client.schedule.list()) {
+    const [, fleet = "", scan = ""] = id.split("/");
+    if (id !== scheduleId(fleet, scan) || known.has(id) || fleet !== (only ?? fleet)) continue;
+    // The list lags behind a deletion, and may name the schedules of a home with another store.
+    const description = await client.schedule
+      .getHandle(id)
+      .describe()
+      .catch(() => undefined);
+    const config = (description?.action.args?.[0] as Partial<RunInput> | undefined)?.plan?.config;
+    if (!config || !(await store.list("configs")).includes(config)) continue;
+    if (!(await inspectRecord(store, keyOf({ fleet, scan })))) await missingRecord(store, keyOf({ fleet, scan }));
+    scans.push({ fleet, scan });
   }
   return scans;
 }

@@ -14,7 +14,7 @@ export function tellBoot(paths: SessionPaths, boot: string, order?: string): boo
   try {
     fd = openSync(bootClaim(paths, boot), constants.O_WRONLY | constants.O_NONBLOCK);
   } catch (error) {
-    if (hasCode(error, "ENXIO", "ENOENT")) return false;
+    if (hasCode(error, "ENXIO", "ENOENT", "EISDIR")) return false;
     throw error;
   }
   try {
@@ -37,7 +37,10 @@ export const isAnyBootAlive = (paths: SessionPaths): boolean =>
 /** The boot's outermost process. */
 export function bootPid(paths: SessionPaths, boot: string): number | null {
   const pid = readNumber(`${bootClaim(paths, boot)}.pid`);
-  return pid && isProcess(pid, bootClaim(paths, boot)) ? pid : null;
+  const isIt = (candidate: number): boolean => isProcess(candidate, bootClaim(paths, boot));
+  if (pid && isIt(pid)) return pid;
+  // Its file is damaged or gone, and a boot with no pid could never be ended.
+  return (isBootAlive(paths, boot) && namesIn("/proc").map(Number).filter(Boolean).find(isIt)) || null;
 }
 
 export const bootExitCode = (paths: SessionPaths, boot: string): number | undefined =>
@@ -47,9 +50,9 @@ function readNumber(path: string): number | undefined {
   try {
     // It is empty while it is being written, and for good where the disk was full.
     const text = readFileSync(path, "utf8");
-    return text ? Number.parseInt(text, 10) : undefined;
+    return /^\d/.test(text) ? Number.parseInt(text, 10) : undefined;
   } catch (error) {
-    if (hasCode(error, "ENOENT")) return undefined;
+    if (hasCode(error, "ENOENT", "EISDIR")) return undefined;
     throw error;
   }
 }

@@ -1,6 +1,4 @@
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
@@ -11,12 +9,13 @@ import { createFile } from "../host/atomic-file.ts";
 import { removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { encodeRecord } from "../host/record.ts";
 import { networkEnvironment } from "../network/way-out.ts";
 import { loadConfig } from "../store/configs.ts";
 import type { Backend, SandboxSpec } from "./backends/backend.ts";
 import { backendFor } from "./backends/backends.ts";
 import { SYSTEM_PATH } from "./backends/container/entry.ts";
+import { ensureIdentity, forgetIdentity } from "./identity.ts";
 import { SANDBOX_LIMITS } from "./jobs/scan-limits.ts";
 import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
 
@@ -82,17 +81,16 @@ export async function createSandbox({ config, paths, spec }: Sandbox): Promise<s
     throw new HoldfastError("sandbox-failed", "Its checkout was deleted before the scan had finished.");
   }
   // The identity stands for the files that setup made. Where they are gone, it must not outlive them.
-  const identityFile = join(paths.sandbox, "identity");
-  if (!existsSync(paths.home)) await removeTree(identityFile);
+  if (!existsSync(paths.home)) await forgetIdentity(paths);
   for (const folder of [paths.jobs, paths.home, ...Object.values(spec.folders)]) makePrivateDir(folder);
-  if (!existsSync(identityFile)) await createFile(identityFile, encodeRecord({ identity: randomUUID() }));
+  const identity = await ensureIdentity(paths, { withCopy: config.kind === "seat" });
 
   // Checked last: `destroySandbox` leaves the tombstone first, so one of the two sees the other.
   if (existsSync(paths.tombstone)) {
     await removeTree(paths.root);
     throw new HoldfastError("not-found", "The session has ended.");
   }
-  return decodeRecord<{ identity: string }>(await readFile(identityFile), identityFile).identity;
+  return identity;
 }
 
 export async function destroySandbox(paths: SessionPaths): Promise<void> {

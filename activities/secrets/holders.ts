@@ -1,16 +1,23 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
-import { createFile, readIfPresent } from "../host/atomic-file.ts";
+import { basename, join } from "node:path";
+import { createFile, replaceFile } from "../host/atomic-file.ts";
 import { namesIn } from "../host/folder.ts";
 import type { Home } from "../host/home.ts";
-import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 
 // Sessions of a fleet often share a folder, so one may print a secret that only another was given.
 
 const fleetFile = (home: Home, sessionId: string): string => join(sessionPaths(home, sessionId).root, "fleet");
 const holdersFolder = (home: Home, fleet: string): string => join(home.secrets, fleet, ".holders");
+
+/** Each file that scrubbing relies on has a second copy, under its name and this ending. */
+export const COPY = ".copy";
+
+const fleetOf = (home: Home, sessionId: string): string | undefined =>
+  readRecord<{ fleet: string }>(fleetFile(home, sessionId), HOME_RECORDS.fleet)?.fleet;
 
 /** Notes the session's fleet, and whether the session holds any of its secrets. */
 export async function enrol(
@@ -20,20 +27,22 @@ export async function enrol(
   { holds }: { holds: boolean },
 ): Promise<void> {
   if (existsSync(sessionPaths(home, sessionId).tombstone)) return;
-  for (const path of [fleetFile(home, sessionId), ...(holds ? [join(holdersFolder(home, fleet), sessionId)] : [])]) {
-    if (!existsSync(path)) await createFile(path, encodeRecord({ fleet }));
-  }
+  const mark = join(holdersFolder(home, fleet), sessionId);
+  const marks = holds ? [mark, mark + COPY].filter((path) => !existsSync(path)) : [];
+  if (!fleetOf(home, sessionId)) await replaceFile(fleetFile(home, sessionId), encodeRecord({ fleet }));
+  await Promise.all(marks.map((path) => createFile(path, encodeRecord({ fleet }))));
 }
 
-/** The live sessions of this one's fleet that have been given a secret. */
+/** The live sessions of this one's fleet that have been given a secret. Where its fleet is not known, those of all. */
 export async function holdersBeside(home: Home, sessionId: string): Promise<string[]> {
-  const record = await readIfPresent(fleetFile(home, sessionId));
-  if (!record) return [];
-  const folder = holdersFolder(home, decodeRecord<{ fleet: string }>(record, fleetFile(home, sessionId)).fleet);
-  const live: string[] = [];
-  for (const holder of namesIn(folder)) {
-    if (existsSync(sessionPaths(home, holder).root)) live.push(holder);
-    else await rm(join(folder, holder), { force: true });
+  const own = fleetOf(home, sessionId);
+  const live = new Set<string>();
+  for (const folder of (own ? [own] : namesIn(home.secrets)).map((fleet) => holdersFolder(home, fleet))) {
+    for (const mark of namesIn(folder)) {
+      const holder = basename(mark, COPY);
+      if (existsSync(sessionPaths(home, holder).root)) live.add(holder);
+      else await rm(join(folder, mark), { force: true, recursive: true });
+    }
   }
-  return live;
+  return [...live];
 }

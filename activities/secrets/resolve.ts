@@ -4,10 +4,12 @@ import { execa } from "execa";
 import type { SecretSource, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { readMember } from "../cluster/member.ts";
+import { isDamage, unlessDamaged } from "../host/damage.ts";
 import type { Home } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { killGroup } from "../host/kill-group.ts";
-import { decodeRecord } from "../host/record.ts";
+import { inspectFile } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { enrol } from "./holders.ts";
 import { rememberSensitive } from "./scrubber.ts";
 
@@ -44,9 +46,9 @@ export async function resolveSecret(home: Home, owner: Owner, name: string, sour
   if ("env" in source && member) {
     value = process.env[source.env] ?? missing(`${source.env} is not set for the worker of the host ${member.name}`);
   } else if ("env" in source) {
-    const file = keptSecretFile(home, owner.fleet, name);
-    const kept = await readFile(file).catch(() => missing(`${source.env} is not set`));
-    value = decodeRecord<{ value: string }>(kept, file).value;
+    const kept = inspectFile<{ value: string }>(keptSecretFile(home, owner.fleet, name), HOME_RECORDS.secret);
+    if (isDamage(kept)) missing(`${source.env} is not set, and ${kept.report.record} ${kept.report.fault}`);
+    value = unlessDamaged(kept)?.value ?? missing(`${source.env} is not set`);
   } else if ("file" in source) {
     const text = await readFile(source.file, "utf8").catch((error) => missing(`${source.file} gives ${error.code}`));
     value = text.replace(/^\uFEFF|\r?\n$/g, "");

@@ -1,13 +1,17 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { createFile, readIfPresent } from "../host/atomic-file.ts";
+import { basename, join } from "node:path";
+import { replaceFile } from "../host/atomic-file.ts";
+import { type Damage, isDamage, orThrow, unlessDamaged } from "../host/damage.ts";
 import { namesIn } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
+import { inspectFile, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { openRecord, sealRecord } from "../store/sealed-records.ts";
-import { holdersBeside } from "./holders.ts";
+import { sealRecord } from "../store/sealed-records.ts";
+import { COPY, holdersBeside } from "./holders.ts";
 
 export const REDACTED = "[redacted]";
+export const WITHHELD = "[withheld: a value to scrub is lost. See: holdfast doctor]";
 
 /** A shorter value would match ordinary text, and redacting that would give it away. */
 const SHORTEST_VALUE = 4;
@@ -17,31 +21,59 @@ export type Scrub = (text: string) => string;
 
 const folderOf = ({ home }: Host, sessionId: string): string => join(sessionPaths(home, sessionId).root, "sensitive");
 
-/** Notes secrets and tokens that a session has held, so that they are scrubbed also after they have changed. */
+const inspectValue = ({ sealer }: Host, path: string): { value: string } | Damage | undefined =>
+  inspectFile(path, HOME_RECORDS.sensitive, sealer);
+
+/**
+ * Notes secrets and tokens that a session has held, so that they are scrubbed also after they have changed. Each is
+ * kept twice, since nothing else could tell that one had been deleted.
+ */
 export async function rememberSensitive(host: Host, sessionId: string, values: readonly string[]): Promise<void> {
   if (existsSync(sessionPaths(host.home, sessionId).tombstone)) return;
   for (const value of values) {
     const path = join(folderOf(host, sessionId), host.sealer.fingerprint(value));
-    if (!existsSync(path)) await createFile(path, sealRecord(host.sealer, { value }));
+    const lacking = [path, path + COPY].filter((file) => !unlessDamaged(inspectValue(host, file)));
+    await Promise.all(lacking.map((file) => replaceFile(file, sealRecord(host.sealer, { value }))));
   }
 }
 
+/** Where a value to scrub is lost, it withholds the whole text. */
 export async function scrubber(host: Host, sessionId: string): Promise<Scrub> {
-  return scrubberOf(await sensitiveValues(host, sessionId));
+  const values = await inspectSensitive(host, sessionId);
+  return isDamage(values) ? (text) => text && WITHHELD : scrubberOf(values);
 }
+
+/** Throws where a value is lost. */
+export const sensitiveValues = async (host: Host, sessionId: string): Promise<string[]> =>
+  orThrow(await inspectSensitive(host, sessionId));
 
 /** What this session has held, and what the others of its fleet that were given secrets hold. */
-export async function sensitiveValues(host: Host, sessionId: string): Promise<string[]> {
+export async function inspectSensitive(host: Host, sessionId: string): Promise<string[] | Damage> {
   const values = new Map<string, string>();
+  const lost = new Map<string, Damage>();
   for (const holder of new Set([sessionId, ...(await holdersBeside(host.home, sessionId))])) {
     const folder = folderOf(host, holder);
-    for (const name of namesIn(folder).filter((fingerprint) => !values.has(fingerprint))) {
-      // Its session may be ending.
-      const sealed = await readIfPresent(join(folder, name));
-      if (sealed) values.set(name, openRecord<{ value: string }>(host.sealer, sealed, folder).value);
+    for (const name of namesIn(folder)) {
+      const fingerprint = basename(name, COPY);
+      // It is absent where its session is ending.
+      const found = values.has(fingerprint) ? undefined : inspectValue(host, join(folder, name));
+      if (isDamage(found)) lost.set(fingerprint, found);
+      else if (found) values.set(fingerprint, found.value);
     }
   }
+  for (const [fingerprint, damage] of lost) {
+    const value = values.get(fingerprint) ?? keptSecretWith(host, fingerprint);
+    if (value === undefined) return damage;
+    values.set(fingerprint, value);
+  }
   return [...values.values()];
+}
+
+function keptSecretWith({ home, sealer }: Host, fingerprint: string): string | undefined {
+  return namesIn(home.secrets)
+    .flatMap((fleet) => namesIn(join(home.secrets, fleet)).map((name) => join(home.secrets, fleet, name)))
+    .map((file) => readRecord<{ value: string }>(file, HOME_RECORDS.secret)?.value)
+    .find((value) => value !== undefined && sealer.fingerprint(value) === fingerprint);
 }
 
 /** A terminal changes line ends and JSON escapes quotes, so a value is also looked for in those forms. Longest first. */
@@ -68,5 +100,6 @@ function withoutCutValue(text: string, value: string): string {
 }
 
 export function holdsSensitive(host: Host, sessionId: string, value: string): boolean {
-  return existsSync(join(folderOf(host, sessionId), host.sealer.fingerprint(value)));
+  const path = join(folderOf(host, sessionId), host.sealer.fingerprint(value));
+  return existsSync(path) || existsSync(path + COPY);
 }

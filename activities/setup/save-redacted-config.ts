@@ -6,14 +6,14 @@ import { redactConfig } from "../secrets/redact-config.ts";
 import { keptSecretFile, resolveSecret } from "../secrets/resolve.ts";
 import { loadConfig } from "../store/configs.ts";
 import { redactedConfigKey } from "../store/redacted-configs.ts";
-import { putRecord } from "../store/store.ts";
+import { getRecord, putRecord } from "../store/store.ts";
 import { shownConfig } from "./shown-config.ts";
 
 /** Puts in the store what `session:config` shows. Nothing is written while a value to take out cannot be read. */
 export async function saveRedactedConfig(host: Host, plan: Pick<Plan, "config" | "definition">): Promise<void> {
   const config = await loadConfig(host, plan.config);
   const key = redactedConfigKey(config.fleet, plan.definition);
-  if (await host.store.get(key)) return;
+  if (await getRecord(host.store, key)) return;
 
   // Those that the fleet's other sessions use are at hand too, where they came from the environment.
   const kept = namesIn(keptSecretFile(host.home, config.fleet, "")).map((name) => [name, { env: name }] as const);

@@ -5,8 +5,8 @@ import { KEY_ID } from "../../workflows/contract/session.ts";
 import { isDamage } from "../host/damage.ts";
 import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
-import { openRecord, sealRecord } from "./sealed-records.ts";
-import { inspectRecord, putRecord } from "./store.ts";
+import { getSealed, inspectSealed, sealRecord } from "./sealed-records.ts";
+import { inspectRecord, missingRecord, putRecord } from "./store.ts";
 
 // Messages and replies lie here, sealed, since they may be larger than a payload. They stay for as long as the session.
 // So does a message's receipt, so that no id is forgotten however often the workflow rolls over. What became of a
@@ -31,26 +31,32 @@ export function messageKey(id: string): string {
   return id.startsWith(KEY_ID) && /^[\w-]{20}$/.test(key) ? key : digest(id).slice(0, 20);
 }
 
-/** The first text under a key stands. */
+const textKey = (sessionId: string, key: string): string => `${folderOf(sessionId)}/${key}.text`;
+
+/** The first text under a key stands, unless it is damaged. */
 export async function saveMessage(host: Host, sessionId: string, key: string, message: StoredMessage): Promise<void> {
-  await host.store.create(`${folderOf(sessionId)}/${key}.text`, sealRecord(host.sealer, message));
+  const sealed = sealRecord(host.sealer, message);
+  if (await host.store.create(textKey(sessionId, key), sealed)) return;
+  if (!(await findMessage(host, sessionId, key))) await host.store.put(textKey(sessionId, key), sealed);
 }
 
-export async function findMessage(host: Host, sessionId: string, key: string): Promise<StoredMessage | undefined> {
-  const sealed = await host.store.get(`${folderOf(sessionId)}/${key}.text`);
-  return sealed && openRecord<StoredMessage>(host.sealer, sealed, `Message ${key}`);
+export function findMessage(host: Host, sessionId: string, key: string): Promise<StoredMessage | undefined> {
+  return getSealed(host, textKey(sessionId, key));
 }
 
+/** Throws `not-found` for a lost text. The workflow then gives the message up, where `damaged-record` would wait. */
 export async function loadMessage(host: Host, sessionId: string, key: string): Promise<StoredMessage> {
-  const message = await findMessage(host, sessionId, key);
-  if (!message) throw new HoldfastError("not-found", `The store has lost the text of message ${key}.`);
-  return message;
+  const place = textKey(sessionId, key);
+  const message = (await inspectSealed<StoredMessage>(host, place)) ?? (await missingRecord(host.store, place));
+  if (!isDamage(message)) return message;
+  const { record, fault } = message.report;
+  throw new HoldfastError("not-found", `The store has lost the text of message ${key}: ${record} ${fault}.`);
 }
 
 /** A message that has one is never delivered, again or at all. */
 export async function readReceipt({ store }: Host, sessionId: string, key: string): Promise<Receipt | undefined> {
   const receipt = await inspectRecord<Receipt>(store, `${folderOf(sessionId)}/${key}.receipt`);
-  return isDamage(receipt) ? { job: null, turn: null } : receipt;
+  return isDamage(receipt) ? { job: "unknown", turn: null } : receipt;
 }
 
 export function saveReceipt({ store }: Host, sessionId: string, key: string, receipt: Receipt): Promise<void> {
@@ -70,8 +76,9 @@ export function saveReply(host: Host, sessionId: string, turn: string, reply: Re
 }
 
 export async function findReply(host: Host, sessionId: string, turn: string): Promise<Reply | undefined> {
-  const sealed = await host.store.get(`${folderOf(sessionId)}/${turn}.reply`);
-  return sealed && openRecord<Reply>(host.sealer, sealed, `The reply of turn ${turn}`);
+  const reply = await inspectSealed<Reply>(host, `${folderOf(sessionId)}/${turn}.reply`);
+  // There was a reply, so it must not read as none.
+  return isDamage(reply) ? { text: "", truncated: true } : reply;
 }
 
 export function removeMessages({ store }: Host, sessionId: string): Promise<void> {

@@ -2,8 +2,11 @@ import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { INHERITED } from "../../workflows/contract/snapshots.ts";
+import { isDamage } from "../host/damage.ts";
 import type { Host } from "../host/host.ts";
 import { decodeRecord, encodeRecord } from "../host/record.ts";
+import { inspectSealed } from "./sealed-records.ts";
+import { missingRecord } from "./store.ts";
 
 export interface HomeFile {
   /** Relative to the home. */
@@ -31,10 +34,15 @@ export async function saveSnapshot(host: Host, sessionId: string, number: number
   await host.store.put(`${folderOf(sessionId)}/${number}`, host.sealer.seal(compressed));
 }
 
+/** Throws `not-found` for one that is lost, on which the workflow turns to an older one. */
 export async function loadSnapshot(host: Host, sessionId: string, number: number): Promise<ConversationCopy> {
-  const sealed = await host.store.get(`${folderOf(sessionId)}/${number}`);
-  const compressed = sealed && host.sealer.open(sealed);
-  if (!compressed) throw new HoldfastError("not-found", "The store has lost the snapshot, or it is damaged.");
+  const key = `${folderOf(sessionId)}/${number}`;
+  const compressed =
+    (await inspectSealed<Buffer>(host, key, (plain) => plain)) ?? (await missingRecord(host.store, key));
+  if (isDamage(compressed)) {
+    const { record, fault } = compressed.report;
+    throw new HoldfastError("not-found", `The store has lost the snapshot: ${record} ${fault}.`);
+  }
   const packed = await promisify(gunzip)(compressed);
   let offset = packed.indexOf("\n") + 1;
   const index = decodeRecord<{ files: { path: string; size: number }[] }>(packed.subarray(0, offset), "The snapshot");

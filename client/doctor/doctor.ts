@@ -4,6 +4,7 @@ import { type Diagnosis, fault, type Verdict } from "./diagnosis.ts";
 import { checkEngine } from "./engine.ts";
 import { checkAgents, checkFleetFile } from "./fleet.ts";
 import { checkBoot, checkDisk, checkGit, checkNamespaces, checkNode, checkProgram, checkUtilLinux } from "./machine.ts";
+import { checkRecords } from "./records.ts";
 
 const CHECKS: Record<string, (context: Context, file: string | undefined) => Verdict | Promise<Verdict>> = {
   node: checkNode,
@@ -32,5 +33,12 @@ export async function doctor(context: Context, file: string | undefined): Promis
       return broke(check, error);
     }
   });
-  return (await Promise.all([...diagnoses, checkEngine(context).catch((error) => broke("engine", error))])).flat();
+  const records = context
+    .withoutDamageWarnings(() => checkRecords(context))
+    .then(
+      (verdicts) => verdicts.map((verdict) => ({ check: "records", ...verdict })),
+      (error) => broke("records", error),
+    );
+  const engine = checkEngine(context).catch((error) => broke("engine", error));
+  return (await Promise.all([...diagnoses, records, engine])).flat();
 }

@@ -5,12 +5,13 @@ import {
   LEVELS,
   type Level,
 } from "../../activities/findings/finding.ts";
+import type { RepoScope } from "../../activities/findings/repo-findings.ts";
 import { listRunIds, loadRepoList, loadRun } from "../../activities/runs/run-records.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
-import { gapsInLastRuns } from "./gaps.ts";
+import { gapsIn, lastRuns, lostFindings } from "./gaps.ts";
 import { type Finding, type KeptRepo, keptRepos } from "./kept-findings.ts";
 import { scanNamed } from "./scan-named.ts";
 
@@ -23,6 +24,8 @@ export interface FindingFilters {
   statuses?: readonly FindingStatus[];
   /** This level and those above it. */
   level?: Level;
+  /** Told, as `onWarning` is, of each repository whose findings are lost until it is scanned again. */
+  onLost?(warning: string): void;
 }
 
 /** A mistyped name is refused, since it would pass any gate with no findings. */
@@ -32,8 +35,9 @@ export async function findings(context: Context, filters: FindingFilters = {}): 
   checkChoices("level", [level], LEVELS);
   const fleet = await fleetOfFindings(context);
   const link = await context.link();
-  const kept = await matchingRepos(link, fleet, filters);
-  if (scan !== undefined && kept.length === 0) scanNamed(await context.loadFleet(), scan);
+  const damaged: RepoScope[] = [];
+  const kept = await matchingRepos(link, fleet, filters, (scope) => damaged.push(scope));
+  if (scan !== undefined && kept.length + damaged.length === 0) scanNamed(await context.loadFleet(), scan);
   const known = new Set(kept.map(({ name }) => name));
   await checkWereListed(
     link,
@@ -41,7 +45,10 @@ export async function findings(context: Context, filters: FindingFilters = {}): 
     scan,
     repos.filter((name) => !known.has(name)),
   );
-  for (const gap of await gapsInLastRuns(link.host.store, fleet, scan)) context.onWarning?.(gap);
+  const runs = await lastRuns(link.host.store, fleet, scan);
+  const lost = await lostFindings(link.host, runs, damaged, filters.repos);
+  for (const warning of [...gapsIn(runs, scan), ...lost]) context.onWarning?.(warning);
+  for (const warning of lost) filters.onLost?.(warning);
   return findingsOf(kept, filters.repos);
 }
 
@@ -68,8 +75,13 @@ export function matchingRepos(
   { host }: Pick<Link, "host">,
   fleet: string,
   { scan, statuses = ["new", "open"], level = "note" }: FindingFilters,
+  onLost?: (scope: RepoScope) => void,
 ): Promise<KeptRepo[]> {
-  return keptRepos(host.store, { fleet, scan }, (one) => statuses.includes(one.status) && isAtLeast(one.level, level));
+  return keptRepos(
+    host.store,
+    { fleet, scan, onLost },
+    (one) => statuses.includes(one.status) && isAtLeast(one.level, level),
+  );
 }
 
 /** A repository that has left its scan is shown only when asked for, and while no other has taken its name. */

@@ -1,23 +1,54 @@
-import { listRunIds, loadRun, type RunRecord, recounted } from "../../activities/runs/run-records.ts";
+import type { RepoScope } from "../../activities/findings/repo-findings.ts";
+import type { Host } from "../../activities/host/host.ts";
+import { findMissingFindings } from "../../activities/runs/lost-findings.ts";
+import { listRunIds, loadRepoList, loadRun, type RunRecord, recounted } from "../../activities/runs/run-records.ts";
 import type { Store } from "../../activities/store/store.ts";
 
 const UNSCANNED = ["failed", "awaiting-decision", "running", "over-budget"] as const;
 
-/** A line for each scan whose last run left something unscanned. After such a night, no news is not good news. */
-export async function gapsInLastRuns(store: Store, fleet: string, scan?: string): Promise<string[]> {
+/** The last run of each scan. A gate does not count. */
+export async function lastRuns(store: Store, fleet: string, scan?: string): Promise<RunRecord[]> {
   const last = new Map<string, RunRecord>();
   for (const runId of await listRunIds(store)) {
     const run = await loadRun(store, runId);
     if (run?.fleet === fleet && run.scan === (scan ?? run.scan) && !run.gate) last.set(run.scan, run);
   }
-  if (last.size === 0) return [scan ? `${scan} has not run yet.` : "No scan has run yet."];
-  const runs = await Promise.all([...last.values()].map((run) => recounted(store, run)));
+  return Promise.all([...last.values()].map((run) => recounted(store, run)));
+}
+
+/** A line for each scan whose last run left something unscanned. After such a night, no news is not good news. */
+export function gapsIn(runs: readonly RunRecord[], scan?: string): string[] {
+  if (runs.length === 0) return [scan ? `${scan} has not run yet.` : "No scan has run yet."];
   return runs.flatMap((run) => {
     const gap = gapOf(run);
     return gap
       ? [`The last run of ${run.scan} ${gap}, so findings may be missing. See: holdfast runs ${run.runId}`]
       : [];
   });
+}
+
+/** A line for each repository whose findings are damaged, or are gone since its last run. `only` limits it by name. */
+export async function lostFindings(
+  host: Host,
+  runs: readonly RunRecord[],
+  damaged: readonly RepoScope[],
+  only?: readonly string[],
+): Promise<string[]> {
+  const lost = [...damaged];
+  for (const run of runs) {
+    for (const key of await findMissingFindings(host, run)) lost.push({ fleet: run.fleet, scan: run.scan, key });
+  }
+  const lines: string[] = [];
+  for (const scan of new Set(lost.map((scope) => scope.scan))) {
+    const run = runs.find((each) => each.scan === scan);
+    const names = new Map((run ? await loadRepoList(host, run.runId) : []).map(({ key, name }) => [key, name]));
+    for (const { key } of lost.filter((scope) => scope.scan === scan)) {
+      const name = names.get(key);
+      if (name !== undefined && only && !only.includes(name)) continue;
+      lines.push(`The findings of ${scan}/${name ?? key} are lost, and are not shown. Run: holdfast scan ${scan}`);
+    }
+  }
+  return lines.sort();
 }
 
 function gapOf({ state, outcomes = {} }: RunRecord): string | undefined {

@@ -26,7 +26,7 @@ export interface KeptRepo {
 /** Every repository that the fleet, or one scan of it, keeps findings for. Of those it gives the `wanted`. */
 export async function keptRepos(
   store: Store,
-  { fleet, scan }: { fleet: string; scan?: string },
+  { fleet, scan, onLost }: { fleet: string; scan?: string; onLost?(scope: RepoScope): void },
   wanted: (finding: Finding) => boolean,
 ): Promise<KeptRepo[]> {
   const scopes = (await listScopes(store, fleet)).filter((scope) => scope.scan === (scan ?? scope.scan));
@@ -40,6 +40,7 @@ export async function keptRepos(
     const repo = await loadRepoFindings(store, scope);
     const listed = !unlisted.has(`${scope.scan}/${scope.key}`);
     if (repo) repos.push({ scope, name: repo.name, listed, findings: repo.findings.filter(wanted) });
+    else if (listed) onLost?.(scope);
   });
   const { compare } = new Intl.Collator("en");
   return repos.sort(

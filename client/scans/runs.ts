@@ -1,4 +1,5 @@
 import { NO_FINDINGS } from "../../activities/findings/finding.ts";
+import { orThrow } from "../../activities/host/damage.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { openWorkflow } from "../../activities/host/open-workflow.ts";
 import { pollUntil } from "../../activities/host/wait-until.ts";
@@ -6,7 +7,9 @@ import type { Repo } from "../../activities/repos/repo-names.ts";
 import { countOutcomes } from "../../activities/runs/count-outcomes.ts";
 import {
   indexesWithResults,
+  inspectRun,
   isSettled,
+  LOST_RESULT,
   listRunIds,
   loadRepoList,
   loadResult,
@@ -15,6 +18,8 @@ import {
   mayHaveMoved,
   type RepoResult,
   type RunRecord,
+  shownResult,
+  totalOf,
 } from "../../activities/runs/run-records.ts";
 import { usageOfRepo, usageOfRun } from "../../activities/runs/usage.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
@@ -41,7 +46,7 @@ export interface Run extends RunSummary {
 
 /** What has been read of a run so far. A list never changes, and neither does a settled result. */
 interface Known {
-  list: Repo[];
+  list: Pick<Repo, "name" | "key">[];
   results: Map<number, Omit<RunRepo, "name">>;
 }
 
@@ -93,26 +98,36 @@ export async function waitForRun(
 }
 
 export async function getRecordOfRun(link: Link, runId: string): Promise<RunRecord> {
-  const stored = /^[\w-]{1,64}$/.test(runId) ? await loadRun(link.host.store, runId) : undefined;
+  const stored = /^[\w-]{1,64}$/.test(runId) ? orThrow(await inspectRun(link.host.store, runId)) : undefined;
   if (!stored) throw new HoldfastError("not-found", `There is no run ${runId}. To list them: holdfast runs`);
   return confirmed(link, stored);
 }
 
-async function catchUp({ host }: Link, runId: string, known: Known): Promise<void> {
+/** Gives the run's repositories. Where their list is lost, each goes by its number. */
+async function catchUp({ host }: Link, record: RunRecord, known: Known): Promise<Known["list"]> {
+  const { runId } = record;
   if (known.list.length === 0) known.list = await loadRepoList(host, runId);
-  const unread = (await indexesWithResults(host.store, runId)).filter((n) => !isSettled(known.results.get(n)));
+  const indexes = await indexesWithResults(host.store, runId);
+  const length = indexes.reduce((most, index) => Math.max(most, index + 1), totalOf(record));
+  const list = known.list.length > 0 ? known.list : Array.from({ length }, (_, n) => ({ name: `#${n + 1}`, key: "" }));
+  const hasFinished = record.state === "finished";
+  const unread = (hasFinished ? [...list.keys()] : indexes).filter((index) => {
+    const result = known.results.get(index);
+    return !isSettled(result) || result?.error === LOST_RESULT.error;
+  });
   await eachAtOnce(READS_AT_ONCE, unread, async (index) => {
-    const result = await loadResult(host.store, { runId, index });
+    const result = await shownResult(host.store, { runId, index }, { hasFinished });
     if (result) known.results.set(index, { ...result, usage: await usageOfRepo(host.store, { runId, index }) });
   });
+  return list;
 }
 
 async function readRun(link: Link, runId: string, known: Known): Promise<Run> {
   const { store } = link.host;
   const record = await getRecordOfRun(link, runId);
-  await catchUp(link, runId, known);
+  const list = await catchUp(link, record, known);
   const repos: RunRepo[] = [];
-  for (const [index, { name, key }] of known.list.entries()) {
+  for (const [index, { name, key }] of list.entries()) {
     const { usage = null } = known.results.get(index) ?? {};
     let result = known.results.get(index) ?? notStarted(record);
     // A session can outlive its run. While the run lives, the run itself records a session that breaks off.

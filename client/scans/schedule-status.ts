@@ -1,6 +1,6 @@
 import { ScheduleNotFoundError } from "@temporalio/client";
 import { listRunIds, loadRun } from "../../activities/runs/run-records.ts";
-import { listScheduled, loadSchedule, type ScheduledScan } from "../../activities/runs/schedule-index.ts";
+import { listAllScheduled, loadSchedule, type ScheduledScan } from "../../activities/runs/schedule-index.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { scheduleId } from "../../workflows/contract/names.ts";
 import { scheduledWorkflowId } from "../../workflows/contract/runs.ts";
@@ -27,13 +27,14 @@ export interface Schedule extends ScheduledScan {
 /** The schedules of the fleet, or of all where none is named. */
 export async function schedules(context: Context): Promise<Schedule[]> {
   const link = await context.link();
-  const scans = await listScheduled(link.host.store, await context.fleet());
+  const fleet = await context.fleet();
+  const scans = await link.use((client) => listAllScheduled(link.host.store, client, fleet));
   return (await Promise.all(scans.map((scan) => statusOf(link, scan)))).filter((status) => status !== undefined);
 }
 
 export async function setPaused(context: Context, scan: string, paused: boolean): Promise<Schedule> {
   const [fleet, link] = [await context.requireFleet(), await context.link()];
-  const known = (await listScheduled(link.host.store, fleet)).map((each) => each.scan);
+  const known = (await link.use((client) => listAllScheduled(link.host.store, client, fleet))).map((each) => each.scan);
   if (known.includes(scan) && (await statusOf(link, { fleet, scan }))) {
     await link.use((client) => client.schedule.getHandle(scheduleId(fleet, scan))[paused ? "pause" : "unpause"]());
     const status = await statusOf(link, { fleet, scan });
@@ -52,14 +53,20 @@ async function statusOf(link: Link, { fleet, scan }: ScheduledScan): Promise<Sch
       .describe()
       .catch((error) => (error instanceof ScheduleNotFoundError ? undefined : Promise.reject(error))),
   );
-  if (!config || !description) return undefined;
-  const { state, info } = description;
+  if (!description) return undefined;
+  const { state, info, spec } = description;
+  // Temporal gives no cron text back.
+  const everyMs = spec.intervals?.[0]?.every;
+  const { when, timezone } = config ?? {
+    when: everyMs ? { everyMs } : { cron: "?" },
+    timezone: spec.timezone ?? "UTC",
+  };
   return {
     fleet,
     scan,
-    cron: "cron" in config.when ? config.when.cron : null,
-    everyMs: "everyMs" in config.when ? config.when.everyMs : null,
-    timezone: config.timezone,
+    cron: "cron" in when ? when.cron : null,
+    everyMs: "everyMs" in when ? when.everyMs : null,
+    timezone,
     paused: state.paused,
     next: state.paused ? [] : info.nextActionTimes.slice(0, 5).map((time) => time.toISOString()),
     skipped: info.numActionsSkippedOverlap,

@@ -6,7 +6,7 @@ import {
   type ScheduleOverlapPolicy,
 } from "@temporalio/client";
 import { sharedQueue } from "../../activities/host/host.ts";
-import { forgetSchedule, listScheduled, noteSchedule } from "../../activities/runs/schedule-index.ts";
+import { forgetSchedule, listAllScheduled, listScheduled, noteSchedule } from "../../activities/runs/schedule-index.ts";
 import type { Fleet, ScanConfig, ScheduleConfig } from "../../workflows/contract/config.ts";
 import { scheduleId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import { type RunInput, scheduledWorkflowId } from "../../workflows/contract/runs.ts";
@@ -39,7 +39,7 @@ export async function reconcileSchedules(link: Link, fleet: Fleet): Promise<void
 
 /** No more runs start until the next `up`. One that is under way goes on. */
 export async function pauseSchedules(link: Link, fleet: string): Promise<void> {
-  for (const { scan } of await listScheduled(link.host.store, fleet)) {
+  for (const { scan } of await link.use((client) => listAllScheduled(link.host.store, client, fleet))) {
     await link.use((client) =>
       client.schedule.getHandle(scheduleId(fleet, scan)).pause("Paused by holdfast down").catch(unlessGone),
     );

@@ -9,6 +9,7 @@ import { sumUsage } from "../../workflows/contract/usage.ts";
 import type { Context } from "../context.ts";
 import { isStuck } from "./is-stuck.ts";
 import { type LiveSession, rereadSession } from "./list.ts";
+import { lostOutcomeCheck } from "./lost-outcome.ts";
 import { type Logged, logEvent, type MessageLog, newRecord } from "./message-log.ts";
 import { type Message, replyOf } from "./messages.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
@@ -44,15 +45,17 @@ export async function awaitAnswer(
   const commandDeadline = performance.now() + (isUrgentCommand ? COMMAND_PATIENCE_MS : 0);
   const isChecked = (await findMessage(host, seat.sessionId, key))?.until !== undefined;
   const log: MessageLog = new Map();
-  let [seen, told] = [afterSeq, ""];
+  let [seen, told, hasGap] = [afterSeq, "", false];
+  const lostOutcome = lostOutcomeCheck(link, key);
 
   return pollUntil(async () => {
     // The view first: a seat that is seen at rest has its events in the journal.
     const session = await rereadSession(link, seat);
     const status = statusOf(host.home, session);
-    for (const event of await readEvents(host.store, journalKey(seat), seen)) {
+    for (const event of await readEvents(host.store, journalKey(seat), seen, lostOutcome.lastSeq)) {
       logEvent(log, event);
       seen = event.seq;
+      hasGap ||= event.type === "journal:gap";
     }
     const own = [...log.values()].find(({ id }) => messageKey(id) === key) ?? (await unlogged(host, session, key));
     const rounds = [own, ...[...log.values()].filter(({ follows }) => follows === own.id)];
@@ -71,6 +74,7 @@ export async function awaitAnswer(
       const check = isChecked ? (own.check ?? { result: "retrying", turns: 0, output: "" }) : undefined;
       return { status: last.status, state: status.state, outcome, failure, ...reply, usage, check, timedOut };
     }
+    await lostOutcome.look(session, last, { hasGap });
     const delay = explainDelay(status, own) ?? told;
     if (delay !== told) context.onProgress?.(delay);
     told = delay;

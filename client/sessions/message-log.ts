@@ -27,7 +27,11 @@ export interface MessageRecord {
 }
 
 /** `turn` names its reply in the store. */
-export type Logged = MessageRecord & { turn?: string };
+export type Logged = MessageRecord & {
+  turn?: string;
+  /** The journal has a gap since the last news of it. */
+  isInDoubt?: boolean;
+};
 
 /** A seat's messages by id, in the order of their delivery. */
 export type MessageLog = Map<string, Logged>;
@@ -65,6 +69,8 @@ export function logEvent(log: MessageLog, event: SessionEvent): void {
       output: String(event.output ?? ""),
     };
     if (record) record.check = check;
+  } else if (type === "journal:gap") {
+    for (const record of log.values()) record.isInDoubt = true;
   } else if (type === "turn:done" || type === "turn:failed" || type === "turn:skipped") {
     for (const record of recordsOfTurn(log, event)) logTurn(record, event);
   }
@@ -72,6 +78,8 @@ export function logEvent(log: MessageLog, event: SessionEvent): void {
 
 function recordsOfTurn(log: MessageLog, { messages, turn }: SessionEvent): Logged[] {
   const ids = Array.isArray(messages) ? messages : [];
+  // Its delivery may lie in a gap, or before the part of the journal that was read.
+  for (const id of ids) if (!log.has(id)) log.set(id, newRecord(id, "message", "delivered"));
   if (ids.length > 0 || typeof turn !== "string") return ids.flatMap((id) => log.get(id) ?? []);
   const record = newRecord(turn, "terminal", "delivered");
   log.set(turn, record);
@@ -89,6 +97,7 @@ function logTurn(record: Logged, event: SessionEvent): void {
   record.pending = hasFailed && record.kind !== "terminal";
   record.usage = sumUsage([record.usage, event.usage as Usage | null]);
   record.endedAt = event.at;
+  delete record.isInDoubt;
   record.turn = event.turn as string | undefined;
   if (event.type === "turn:done") record.failure = null;
   if (hasFailed)
@@ -97,4 +106,12 @@ function logTurn(record: Logged, event: SessionEvent): void {
       message: String(event.error),
       until: event.until as string | null,
     };
+}
+
+/** The record as it is shown. A turn whose end may lie in a gap is not said to be running. */
+export function withoutDoubt({ isInDoubt, ...record }: Logged): Logged {
+  const message = "The journal has a gap here, so what became of this message is not known.";
+  return isInDoubt && record.pending
+    ? { ...record, pending: false, failure: { kind: "other", message, until: null } }
+    : record;
 }

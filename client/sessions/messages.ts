@@ -8,7 +8,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { type Mailbox, QUERIES, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Context } from "../context.ts";
 import { getSeat, type LiveSession, signalSession } from "./list.ts";
-import { type Logged, logEvent, type MessageLog, type MessageRecord, newRecord } from "./message-log.ts";
+import { type Logged, logEvent, type MessageLog, type MessageRecord, newRecord, withoutDoubt } from "./message-log.ts";
 import { query } from "./query.ts";
 
 const READS_AT_ONCE = 16;
@@ -62,13 +62,13 @@ export async function withdraw(context: Context, name: string, id: string): Prom
 
 /** The workflow is asked first, so that whatever it no longer has is in the journal. */
 async function recordsOf(context: Context, seat: LiveSession): Promise<Logged[]> {
-  const { queue, unrecorded } = await query<Mailbox>(context, seat, QUERIES.mailbox);
-  const recorded = await readEvents((await context.link()).host.store, journalKey(seat));
+  const { queue, unrecorded, recordedSeq } = await query<Mailbox>(context, seat, QUERIES.mailbox);
+  const recorded = await readEvents((await context.link()).host.store, journalKey(seat), 0, recordedSeq);
   const log: MessageLog = new Map();
   const lastSeq = recorded.at(-1)?.seq ?? 0;
   for (const event of [...recorded, ...unrecorded.filter(({ seq }) => seq > lastSeq)]) logEvent(log, event);
   const queued = queue.filter(({ id }) => !log.has(id)).map(({ id, kind }) => newRecord(id, kind, "queued"));
-  return [...log.values(), ...queued];
+  return [...[...log.values()].map(withoutDoubt), ...queued];
 }
 
 async function withTexts(host: Host, sessionId: string, records: readonly Logged[]): Promise<Message[]> {

@@ -1,9 +1,10 @@
-import { existsSync } from "node:fs";
 import { agentFor } from "../../activities/agents/agents.ts";
 import { createFile, replaceFile } from "../../activities/host/atomic-file.ts";
+import { isDamage } from "../../activities/host/damage.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
-import { encodeRecord } from "../../activities/host/record.ts";
+import { encodeRecord, inspectFile, readRecord } from "../../activities/host/record.ts";
+import { HOME_RECORDS } from "../../activities/host/record-kinds.ts";
 import { which } from "../../activities/host/which.ts";
 import { isOptionalSecret } from "../../activities/secrets/optional.ts";
 import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
@@ -40,7 +41,10 @@ export async function preflight(
   if (onHost.some(({ kind }) => kind === "seat")) await ensureProgram("tmux", context);
   if (onHost.some(({ sandbox }) => typeof sandbox.network !== "string")) await ensureProgram("socat", context);
   return async ({ renewSecrets = true } = {}) => {
-    for (const [file, value] of toKeep) await (renewSecrets ? replaceFile : createFile)(file, encodeRecord({ value }));
+    for (const [file, value] of toKeep) {
+      const isReplaced = isDamage(inspectFile(file, HOME_RECORDS.secret)) || renewSecrets;
+      await (isReplaced ? replaceFile : createFile)(file, encodeRecord({ value }));
+    }
   };
 }
 
@@ -64,7 +68,8 @@ export async function checkSecrets(
     const file = keptSecretFile(home, config.fleet, name);
     const value = "env" in source ? env[source.env] : undefined;
     if (value) toKeep.set(file, value);
-    else if (isNeeded(name) && !("env" in source && existsSync(file))) await resolveSecret(home, config, name, source);
+    else if (isNeeded(name) && !("env" in source && readRecord(file, HOME_RECORDS.secret)))
+      await resolveSecret(home, config, name, source);
   }
   return toKeep;
 }

@@ -15,7 +15,7 @@ import { journalKey, readEvents } from "../../activities/store/journal.ts";
 import { createContext } from "../../client/context.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { cancel } from "../../client/scans/cancel.ts";
-import { gapsInLastRuns } from "../../client/scans/gaps.ts";
+import { gapsIn, lastRuns } from "../../client/scans/gaps.ts";
 import { getRun, listRuns, waitForRun } from "../../client/scans/runs.ts";
 import { schedules } from "../../client/scans/schedule-status.ts";
 import { pauseSchedules, reconcileSchedules } from "../../client/scans/schedules.ts";
@@ -100,13 +100,13 @@ test("a repository that is decided after its run has ended is counted anew, by i
   const context = { ...createContext({ fleet: config.fleet }), link: async () => link };
   const lastRun = async () => (await schedules(context))[0]?.lastRun;
   await expect.poll(lastRun).toMatchObject({ outcomes: { "awaiting-decision": 1, scanned: 1 } });
-  expect(await gapsInLastRuns(host.store, config.fleet)).toEqual([expect.stringContaining("did not scan 1")]);
+  expect(gapsIn(await lastRuns(host.store, config.fleet))).toEqual([expect.stringContaining("did not scan 1")]);
 
   const runId = (await lastRun())?.runId ?? "";
   await (await sessionOf(config, runId, 0)).signal("go");
   await expect.poll(() => outcomes(runId)).toEqual(["scanned", "scanned"]);
   expect.soft((await lastRun())?.outcomes).toEqual({ scanned: 2 });
-  expect.soft(await gapsInLastRuns(host.store, config.fleet)).toEqual([]);
+  expect.soft(gapsIn(await lastRuns(host.store, config.fleet))).toEqual([]);
 });
 
 test("a run waits for another run's session, also across its own roll-over", async () => {

@@ -1,11 +1,13 @@
-import { readFile, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { WorkflowNotFoundError } from "@temporalio/client";
 import { findApp } from "../../activities/agents/apps/apps.ts";
 import { createFile } from "../../activities/host/atomic-file.ts";
 import { namesIn } from "../../activities/host/folder.ts";
-import { decodeRecord, encodeRecord } from "../../activities/host/record.ts";
-import { jobFile, jobKeys, readClaim } from "../../activities/sandbox/jobs/job-state.ts";
-import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { encodeRecord, readRecord } from "../../activities/host/record.ts";
+import { HOME_RECORDS } from "../../activities/host/record-kinds.ts";
+import { jobFile, jobKeys } from "../../activities/sandbox/jobs/job-state.ts";
+import { runFile, type SessionPaths, sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { listSessions } from "../../client/sessions/list.ts";
 import { type JobNews, type RollOverRequest, SIGNALS } from "../../workflows/contract/session.ts";
@@ -29,7 +31,7 @@ export function createWatcher(link: Link): Watcher {
     void watchJob(host, sessionId, key, (report) =>
       signal(workflowId, SIGNALS.job, { sessionId, report } satisfies JobNews),
     )
-      .then(() => rm(note, { force: true }))
+      .then(() => rm(note, { force: true, recursive: true }))
       .finally(() => watched.delete(note));
   }
 
@@ -54,8 +56,8 @@ export function createWatcher(link: Link): Watcher {
       for (const sessionId of namesIn(host.home.sessions)) {
         const paths = sessionPaths(host.home, sessionId);
         for (const key of jobKeys(paths, "watch")) {
-          const note = jobFile(paths, key, "watch");
-          follow(sessionId, key, decodeRecord<{ workflowId: string }>(await readFile(note), note).workflowId);
+          const note = readRecord<{ workflowId: string }>(jobFile(paths, key, "watch"), HOME_RECORDS.watch);
+          if (note) follow(sessionId, key, note.workflowId);
         }
       }
       for (const { sessionId, job, state, workflowId, reach, kind, format, agent, sandbox } of await listSessions(
@@ -66,11 +68,18 @@ export function createWatcher(link: Link): Watcher {
           const request: RollOverRequest = { sessionId, bootWithOldHooks: findApp(agent ?? "") && sandbox.boot };
           await signal(workflowId, SIGNALS.rollOver, request);
         }
-        // A session whose files someone has deleted has no note either, and would wait for good.
-        const isOrphan =
-          reach === "here" && state === "running" && job && !readClaim(sessionPaths(host.home, sessionId), job);
-        if (isOrphan) follow(sessionId, job, workflowId);
+        // A job whose note is damaged, or has gone alone or with all the session's files, would be waited for in vain.
+        if (reach !== "here") continue;
+        if (state === "running" && job) follow(sessionId, job, workflowId);
+        for (const key of begunJobs(sessionPaths(host.home, sessionId))) follow(sessionId, key, workflowId);
       }
     },
   };
+}
+
+/** The jobs that a runner has taken up, and whose end is yet to be recorded or told. A probe is its caller's to await. */
+function begunJobs(paths: SessionPaths): string[] {
+  const settled = new Set(jobKeys(paths, "end"));
+  const isBegun = (key: string): boolean => !key.startsWith("probe-") && existsSync(runFile(paths, key, "alive"));
+  return [...jobKeys(paths, "watch"), ...jobKeys(paths, "claim").filter((key) => !settled.has(key) && isBegun(key))];
 }

@@ -25,7 +25,9 @@ export type EventType =
   | "decision:made"
   | "decision:withdrawn"
   | "network:denied"
-  | "run:finished";
+  | "run:finished"
+  // No session emits this one. Readers put it where events are lost.
+  | "journal:gap";
 
 export type EventDetails = Record<string, string | number | boolean | object | null | undefined>;
 

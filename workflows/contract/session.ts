@@ -74,6 +74,8 @@ export interface Mailbox {
   /** In the order of their delivery. */
   queue: { id: string; kind: MessageKind }[];
   unrecorded: SessionEvent[];
+  /** Of the last event that is in the store. */
+  recordedSeq?: number;
 }
 
 /** Agents take `/` for their own commands and `!` for the shell's. Neither starts a turn. */

@@ -81,5 +81,6 @@ export function mailboxOf({ messages: { queue }, journal }: SessionState): Mailb
   return {
     queue: inOrder.map((message) => ({ id: shownId(message), kind: kindOf(message) })),
     unrecorded: journal.unrecorded,
+    recordedSeq: journal.seq - journal.unrecorded.length,
   };
 }

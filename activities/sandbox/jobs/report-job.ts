@@ -1,12 +1,14 @@
 import { existsSync } from "node:fs";
 import type { AgentStatus, JobReport } from "../../../workflows/contract/jobs.ts";
 import type { PermissionRequest } from "../../../workflows/contract/turns.ts";
-import { readIfPresent, replaceFile } from "../../host/atomic-file.ts";
+import { replaceFile } from "../../host/atomic-file.ts";
 import type { Host } from "../../host/host.ts";
+import { readRecord } from "../../host/record.ts";
+import { HOME_RECORDS } from "../../host/record-kinds.ts";
 import { visibleText } from "../../host/visible-text.ts";
 import { latestDenials, scrubDenials } from "../../network/denials.ts";
 import { rememberSensitive, type Scrub, scrubber } from "../../secrets/scrubber.ts";
-import { openRecord, sealRecord } from "../../store/sealed-records.ts";
+import { sealRecord } from "../../store/sealed-records.ts";
 import { runFile, sessionPaths } from "../session-paths.ts";
 import { jobFile, readClaim, settleJob } from "./job-state.ts";
 import { readable } from "./output.ts";
@@ -26,7 +28,7 @@ export async function reportJob(host: Host, sessionId: string, key: string, know
   // The state comes first, so that the report of an ended job has all that the job wrote.
   const state = await settleJob(paths, key);
   const checkpoint = jobFile(paths, key, "fold");
-  const start = known ?? (await loadCheckpoint(host, checkpoint));
+  const start = known ?? readRecord<Folded>(checkpoint, HOME_RECORDS.checkpoint, host.sealer) ?? NOTHING_FOLDED;
   const folded = await foldStatusFile(runFile(paths, key, "status"), readClaim(paths, key) ?? {}, start);
   await rememberSensitive(host, sessionId, folded.ids.slice(-IDS_REMEMBERED));
 
@@ -40,11 +42,6 @@ export async function reportJob(host: Host, sessionId: string, key: string, know
   const report: JobReport = { key, state: state.is === "absent" ? { is: "lost" } : state, offset, status };
   const denials = latestDenials(paths);
   return denials.length === 0 ? report : { ...report, denials: scrubDenials(denials, await scrubber(host, sessionId)) };
-}
-
-async function loadCheckpoint({ sealer }: Host, path: string): Promise<Folded> {
-  const sealed = await readIfPresent(path);
-  return sealed ? openRecord(sealer, sealed, path) : NOTHING_FOLDED;
 }
 
 /** A provider's refusal may quote the key that it was given, and a report goes to Temporal. */

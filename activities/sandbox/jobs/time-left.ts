@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { readIfPresent, replaceFile } from "../../host/atomic-file.ts";
-import { decodeRecord, encodeRecord } from "../../host/record.ts";
+import { replaceFile } from "../../host/atomic-file.ts";
+import { encodeRecord, readRecord } from "../../host/record.ts";
+import { HOME_RECORDS } from "../../host/record-kinds.ts";
 import type { SessionPaths } from "../session-paths.ts";
 import { jobKeys, readClaim } from "./job-state.ts";
 import { monotonicMs } from "./start-job.ts";
@@ -22,8 +23,7 @@ export async function noteTimeLeft(paths: SessionPaths, key: string): Promise<vo
 export async function timeLeft(paths: SessionPaths, limitMs: number): Promise<number> {
   let least = limitMs;
   for (const file of jobKeys(paths, "claim").map((key) => fileOf(paths, key))) {
-    const noted = await readIfPresent(file);
-    if (noted) least = Math.min(least, decodeRecord<{ leftMs: number }>(noted, file).leftMs);
+    least = Math.min(least, readRecord<{ leftMs: number }>(file, HOME_RECORDS.timeLeft)?.leftMs ?? least);
   }
   return Math.max(1, least);
 }

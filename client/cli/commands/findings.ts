@@ -2,6 +2,7 @@ import { Option } from "commander";
 import { LEVELS } from "../../../activities/findings/finding.ts";
 import type { FindingStatus, Level } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
+import { EXIT } from "../exit-code.ts";
 import { FORMATS, type Format } from "../finding-formats/formats.ts";
 import { print } from "../output.ts";
 import { exitCodeOfFindings, failOnFlag, repoFlag, statusFlag } from "../scan-flags.ts";
@@ -35,9 +36,12 @@ export const findings: AddCommand = (program) =>
     .action(
       action<Flags, [string?]>(
         async ({ holdfast, args: [scan], options: { status, repo, level, failOn, format }, json }) => {
-          const found = await holdfast.findings({ scan, statuses: status, repos: repo, level });
+          const lost: string[] = [];
+          const onLost = (warning: string): number => lost.push(warning);
+          const found = await holdfast.findings({ scan, statuses: status, repos: repo, level, onLost });
           print(FORMATS[format ?? (json ? "json" : "table")](found));
-          return exitCodeOfFindings(found, failOn);
+          // A gate cannot vouch for findings that it could not read.
+          return exitCodeOfFindings(found, failOn) || (failOn && lost.length > 0 ? EXIT.failed : EXIT.done);
         },
       ),
     );

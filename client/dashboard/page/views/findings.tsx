@@ -5,6 +5,7 @@ import type { FindingPage } from "../../api/findings.ts";
 import { Choose, Pager, Search, Tabs } from "../parts/filters.tsx";
 import { FindingRow } from "../parts/finding-row.tsx";
 import { Heading } from "../parts/heading.tsx";
+import { Icon } from "../parts/icon.tsx";
 import { Empty, Loaded, NoMatch, Refusal } from "../parts/loaded.tsx";
 import { TrendChart } from "../parts/trend-chart.tsx";
 import { type Route, setFilters } from "../route.ts";
@@ -27,6 +28,7 @@ export function Findings({ route }: { route: Route }): VNode {
   return (
     <>
       <Heading title="Findings" />
+      <Lost warnings={live.data?.lost ?? []} />
       <Loaded live={live}>
         {(page) =>
           page.scans.length === 0 ? (
@@ -49,6 +51,19 @@ export function Findings({ route }: { route: Route }): VNode {
         }
       </Loaded>
     </>
+  );
+}
+
+function Lost({ warnings: [first, ...others] }: { warnings: string[] }): VNode | null {
+  if (!first) return null;
+  return (
+    <div class="banner bad" role="alert">
+      <Icon name="alert" />
+      <p>
+        {first}
+        {others.length > 0 && ` (and ${others.length} more: holdfast doctor)`}
+      </p>
+    </div>
   );
 }
 

@@ -86,6 +86,7 @@ const TELLINGS: Record<EventType, (event: SessionEvent) => Telling> = {
   ],
   "decision:withdrawn": () => ["Decision withdrawn", "quiet"],
   "network:denied": ({ message }) => ["Connection denied", "bad", message],
+  "journal:gap": () => ["Events are lost here", "bad", "Their record is damaged or missing. See: holdfast doctor"],
   "run:finished": () => ["Run finished", "quiet"],
 };
 

@@ -1,0 +1,36 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { createFile, replaceFile } from "../host/atomic-file.ts";
+import { removeTree } from "../host/folder.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
+import type { SessionPaths } from "./session-paths.ts";
+
+// The identity stands for the files that setup made: under a new one, setup runs again. So a seat's is kept twice.
+
+const filesOf = (paths: SessionPaths): [string, string] => [
+  join(paths.sandbox, "identity"),
+  join(paths.sandbox, "identity.copy"),
+];
+
+const identityIn = (file: string): string | undefined =>
+  readRecord<{ identity: string }>(file, HOME_RECORDS.identity)?.identity;
+
+export async function forgetIdentity(paths: SessionPaths): Promise<void> {
+  for (const file of filesOf(paths)) await removeTree(file);
+}
+
+/** Gives the sandbox's identity. It makes one where there is none, and mends either file from the other. */
+export async function ensureIdentity(paths: SessionPaths, { withCopy }: { withCopy: boolean }): Promise<string> {
+  const [file, copy] = filesOf(paths);
+  let identity = identityIn(file);
+  if (identity === undefined) {
+    identity = identityIn(copy) ?? randomUUID();
+    await (existsSync(file) ? replaceFile : createFile)(file, encodeRecord({ identity }));
+    // Of two attempts at once, the first stands.
+    identity = identityIn(file) ?? identity;
+  }
+  if (withCopy && identityIn(copy) !== identity) await replaceFile(copy, encodeRecord({ identity }));
+  return identity;
+}
