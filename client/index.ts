@@ -8,8 +8,9 @@ import type { WorkerOptions } from "./cluster/worker.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
 import type { Dashboard, DashboardOptions } from "./dashboard/serve.ts";
 import type { Diagnosis } from "./doctor/diagnosis.ts";
+import type { DatabaseChange } from "./engine/change-database.ts";
 import type { EngineUnit } from "./engine/install.ts";
-import type { EngineStatus } from "./engine/lifecycle.ts";
+import type { EngineStatus } from "./engine/status.ts";
 import { withExplainedErrors } from "./explain-error.ts";
 import type { AdHocScan } from "./fleet-file/ad-hoc.ts";
 import type { GcOptions } from "./gc.ts";
@@ -46,6 +47,7 @@ export type {
   ConnectOptions,
   Dashboard,
   DashboardOptions,
+  DatabaseChange,
   Decided,
   DecideOptions,
   Decision,
@@ -151,6 +153,10 @@ export interface Holdfast {
   engine: {
     /** `metrics` is `PORT`, `HOST:PORT` or `off`, and holds for later starts too. */
     start(options?: { metrics?: string }): Promise<EngineStatus>;
+    /** Moves the home to the `temporal` on `PATH`, if that passes a check on a copy of the database. */
+    upgrade(): Promise<DatabaseChange>;
+    /** Sets Temporal's database aside. `up` then resumes the seats from the store. */
+    reset(): Promise<DatabaseChange>;
     /** Writes and enables a systemd user unit that starts the engine at boot. */
     install(): Promise<EngineUnit>;
     uninstall(): Promise<EngineUnit>;
@@ -223,11 +229,13 @@ function engineOf(context: Context): Holdfast["engine"] {
           ? undefined
           : await (await import("./engine/metrics.ts")).chooseMetrics(context.home, metrics);
       const { startEngine, awaitWorker } = await import("./engine/lifecycle.ts");
-      await startEngine(context.home, context);
+      await startEngine(context.home, { ...context, stay: true });
       const status = await awaitWorker(context.home);
       await applyMetrics?.();
       return status;
     },
+    upgrade: async () => (await import("./engine/change-database.ts")).upgradeTemporal(context.home, context),
+    reset: async () => (await import("./engine/change-database.ts")).resetDatabase(context.home, context),
     install: async () => (await import("./engine/install.ts")).installUnit(context),
     uninstall: async () => (await import("./engine/install.ts")).uninstallUnit(context),
     async stop() {
@@ -235,6 +243,6 @@ function engineOf(context: Context): Holdfast["engine"] {
       await stopEngine(context.home);
       return engineStatus(context.home);
     },
-    status: async () => (await import("./engine/lifecycle.ts")).engineStatus(context.home),
+    status: async () => (await import("./engine/status.ts")).engineStatus(context.home),
   };
 }

@@ -15,6 +15,7 @@ await build({
   entryPoints: {
     index: "client/index.ts",
     supervisor: "worker/supervisor.ts",
+    server: "worker/server.ts",
     proxy: "worker/proxy.ts",
     worker: "worker/main.ts",
     "cluster-worker": "worker/cluster/main.ts",

@@ -1,30 +1,37 @@
 // Keeps one home's Temporal server, worker and egress proxy running. Started, detached, as: node supervisor.js --home HOME
 
-import { fstatSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { replaceFile } from "../activities/host/atomic-file.ts";
 import { installedBuild } from "../activities/host/build.ts";
-import { engineFile } from "../activities/host/engine-files.ts";
+import { type EngineProcess, type EngineRole, engineFile, recordedProcess } from "../activities/host/engine-files.ts";
+import { recordProcess } from "../activities/host/engine-process.ts";
 import { locateHome } from "../activities/host/home.ts";
+import { isIdleStopped } from "../activities/host/idle-stop.ts";
 import { tryLock } from "../activities/host/lock.ts";
-import { encodeRecord } from "../activities/host/record.ts";
+import { commandLineOf } from "../activities/host/process-table.ts";
+import { monotonicNow, PULSE_EVERY_MS, pulse } from "../activities/host/pulse.ts";
+import { isSameFile } from "../activities/host/same-file.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
 import { dropUnwritableLogs } from "./drop-unwritable-logs.ts";
+import { log } from "./supervise/log.ts";
+import { troubleNotifier } from "./supervise/notify-trouble.ts";
 import { proxyKeeper } from "./supervise/proxy-process.ts";
 import { rotateLogs } from "./supervise/rotate-logs.ts";
-import { log, Supervised } from "./supervise/supervised.ts";
-import { keepServer, noteReadiness } from "./supervise/temporal-server.ts";
+import { Supervised } from "./supervise/supervised.ts";
+import { keepServer } from "./supervise/temporal-server.ts";
 import { keepWorker } from "./supervise/worker-process.ts";
 
 // An adopted process sends no exit event, so all are polled.
-const PAUSE_MS = { starting: 40, steady: 200 };
+const PAUSE_MS = 200;
 
 dropUnwritableLogs();
 const { values } = parseArgs({ options: { home: { type: "string" } } });
 const home = locateHome(values.home);
-const lock = await tryLock(engineFile(home, "supervisor", "lock"));
+const lockFile = engineFile(home, "supervisor", "lock");
+const lock = await tryLock(lockFile);
 if (lock !== undefined) await supervise(lock);
+// A notification that is under way must not keep the lock.
+process.exit();
 
 async function supervise(lock: number): Promise<void> {
   let told = false;
@@ -33,30 +40,53 @@ async function supervise(lock: number): Promise<void> {
       told = true;
     });
   }
-  const homeExists = (): boolean => fstatSync(lock).nlink > 0;
-  const marks = readFileSync("/proc/self/cmdline", "utf8").split("\0").slice(1, -1);
-  await replaceFile(
-    engineFile(home, "supervisor", "json"),
-    encodeRecord({ pid: process.pid, marks, build: installedBuild() }),
-  );
+  const own: EngineProcess = {
+    pid: process.pid,
+    marks: commandLineOf(process.pid).slice(1),
+    startedAt: monotonicNow(),
+    build: installedBuild(),
+    node: process.execPath,
+  };
+  await recordProcess(home, "supervisor", own);
   log(`supervisor started, pid ${process.pid}`);
 
   const server = new Supervised(home, "server");
   const worker = new Supervised(home, "worker");
-  const keepProxy = proxyKeeper(new Supervised(home, "proxy"));
-  while (!told && homeExists()) {
-    try {
-      await keepProxy();
-      await keepServer(server);
-      if (server.last?.address) await keepWorker(worker, server.last.address);
-      await noteReadiness(server);
-      rotateLogs(home);
-    } catch (error) {
-      log(messageOf(error));
+  const proxy = new Supervised(home, "proxy");
+  const frequentChores = [() => keepServer(server), () => keepWorker(worker), proxyKeeper(proxy)];
+  const choresOfEachPulse = [
+    async (): Promise<void> => {
+      // Where the file system refuses this pulse, it refuses theirs too.
+      if (pulse(lock)) for (const child of [server, worker]) await child.endIfFrozen();
+    },
+    async (): Promise<void> => {
+      await mendRecord("supervisor", own);
+      for (const { role, last, living } of [server, worker, proxy]) if (last && living) await mendRecord(role, last);
+    },
+    troubleNotifier(home),
+    () => rotateLogs(home),
+  ];
+
+  // The lock is no longer at its path once the home has been deleted, moved, or replaced by a backup.
+  const goesOn = (): boolean => !told && isSameFile(lock, lockFile) && !isIdleStopped(home);
+  for (let nextPulse = 0; goesOn(); await sleep(PAUSE_MS)) {
+    const isPulseDue = performance.now() >= nextPulse;
+    if (isPulseDue) nextPulse = performance.now() + PULSE_EVERY_MS - PAUSE_MS / 2;
+    for (const chore of [...frequentChores, ...(isPulseDue ? choresOfEachPulse : [])]) {
+      try {
+        if (goesOn()) await chore();
+      } catch (error) {
+        log(messageOf(error));
+      }
     }
-    await sleep(server.living && !server.last?.ready ? PAUSE_MS.starting : PAUSE_MS.steady);
   }
   await worker.stop();
   await server.stop();
   log("supervisor stopped");
+}
+
+async function mendRecord(role: EngineRole, record: EngineProcess): Promise<void> {
+  if (JSON.stringify(recordedProcess(home, role)) === JSON.stringify(record)) return;
+  await recordProcess(home, role, record);
+  log(`${engineFile(home, role, "json")} was damaged or missing, and was written anew`);
 }

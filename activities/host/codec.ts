@@ -12,7 +12,7 @@ export function dataConverter(sealer: Sealer): DataConverter {
 }
 
 /**
- * Any local user can reach the embedded server, so only what this key sealed is believed. All else decodes to
+ * Others may be able to reach the server, so only what this key sealed is believed. All else decodes to
  * `{"unsealed":true}`: to throw instead would wedge for good the workflow whose history holds it.
  */
 export function payloadCodec(sealer: Sealer): PayloadCodec {

@@ -1,32 +1,47 @@
-import { closeSync, openSync } from "node:fs";
+import { closeSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { hasCode } from "./atomic-file.ts";
 import type { Build } from "./build.ts";
 import type { Home } from "./home.ts";
-import { readRecord } from "./record.ts";
+import { hasFields, parseRecord } from "./record.ts";
 
 export type EngineRole = "supervisor" | "worker" | "server" | "proxy";
 
-export const DATABASE = "temporal.db";
+/** The server's sockets in `engine/`. A connection to the one for clients keeps an idle engine from stopping. */
+export const SOCKETS = { clients: "client.sock", engine: "server.sock" } as const;
 
 /** What is recorded of one of the engine's processes. The record outlives it. */
 export interface EngineProcess {
   pid: number;
-  /** Arguments on its command line that tell it from a later process with the same pid. */
+  /** Arguments that tell it from a later process with the same pid. The first is its script, and one is its home. */
   marks: string[];
-  /** Where the server listens, or where the worker connects. */
-  address?: string;
-  /** Set once the server has answered, or the worker takes work. */
-  ready?: boolean;
-  /** Of the supervisor and the worker. */
+  /** By `monotonicNow`. */
+  startedAt?: number;
+  /** How many processes before it, in a row, ended as they started or were frozen; and when the first did. */
+  failures?: { count: number; since: string };
+  /** Of the supervisor and the worker: which Holdfast they run, and on which Node. */
   build?: Build;
+  node?: string;
+  /** Of the server: where its owner's `temporal` command reaches it. */
+  address?: string;
+  /** Of the server: why other users can reach it too, if they can. */
+  openBecause?: string;
 }
 
 export function engineFile(home: Home, role: EngineRole, kind: "json" | "lock" | "log"): string {
   return join(home.engine, `${role}.${kind}`);
 }
 
+/** A damaged record counts as absent: the supervisor writes it anew, and a process is also found by its lock. */
 export function recordedProcess(home: Home, role: EngineRole): EngineProcess | undefined {
-  return readRecord(engineFile(home, role, "json"));
+  const path = engineFile(home, role, "json");
+  try {
+    const found = parseRecord<EngineProcess>(readFileSync(path), path);
+    return hasFields(found, { pid: "number", marks: "array" }) ? (found as EngineProcess) : undefined;
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR", "EISDIR")) return undefined;
+    throw error;
+  }
 }
 
 /** Lends the role's log to `start`, for a new process to inherit. */

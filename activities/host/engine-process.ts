@@ -1,39 +1,47 @@
+import { existsSync, rmSync, statSync } from "node:fs";
 import { replaceFile } from "./atomic-file.ts";
 import { type EngineProcess, type EngineRole, engineFile, recordedProcess } from "./engine-files.ts";
 import type { Home } from "./home.ts";
 import { isProcess, signalProcess } from "./process-identity.ts";
 import { encodeRecord } from "./record.ts";
+import { isSameFile } from "./same-file.ts";
 import { waitUntil } from "./wait-until.ts";
 
-// Each of the three survives kill -9, so there is little to gain by waiting longer.
+// Each of them survives kill -9, so there is little to gain by waiting longer.
 const GRACE_MS = 2000;
 
-export function isAlive({ pid, marks }: EngineProcess): boolean {
-  return marks.length > 0 && marks.every((mark) => isProcess(pid, mark));
+/** The records in a copy of a home name the original's processes, which are not the copy's to use or to signal. */
+export function isAlive(home: Home, { pid, marks }: EngineProcess): boolean {
+  const isOfHome = marks.includes(home.root) || marks.some((mark) => isSameFile(mark, home.root));
+  return isOfHome && marks.every((mark) => isProcess(pid, mark));
 }
 
 export function livingProcess(home: Home, role: EngineRole): EngineProcess | undefined {
   const recorded = recordedProcess(home, role);
-  return recorded && isAlive(recorded) ? recorded : undefined;
+  return recorded && isAlive(home, recorded) ? recorded : undefined;
 }
 
-/** For the worker itself to call. On a full disk it tries until there is room, since `engine start` waits for it. */
-export async function noteWorkerReady(home: Home): Promise<void> {
-  await waitUntil(() => {
-    // Read anew for each try: a write would bring back a home that was deleted to make room.
-    const own = recordedProcess(home, "worker");
-    if (own?.pid !== process.pid) return true;
-    return replaceFile(engineFile(home, "worker", "json"), encodeRecord({ ...own, ready: true })).then(
-      () => true,
-      () => false,
-    );
-  });
+export async function recordProcess(home: Home, role: EngineRole, record: EngineProcess): Promise<void> {
+  // Writing would bring back a home that was just deleted.
+  if (!existsSync(home.engine)) throw new Error("The home was deleted.");
+  const path = engineFile(home, role, "json");
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) rmSync(path, { recursive: true });
+  await replaceFile(path, encodeRecord(record));
 }
 
-export async function endProcess(target: EngineProcess | undefined): Promise<void> {
-  for (const signal of ["SIGTERM", "SIGKILL"] as const) {
-    if (!target || !isAlive(target)) return;
+/** The process's script or its Node, where that has been moved or removed since it started. */
+export function lostFile({ marks: [script], node }: EngineProcess): string | undefined {
+  return [script, node].find((path) => path !== undefined && !existsSync(path));
+}
+
+export async function endProcess(
+  home: Home,
+  target: EngineProcess | undefined,
+  signals: readonly NodeJS.Signals[] = ["SIGTERM", "SIGKILL"],
+): Promise<void> {
+  for (const signal of signals) {
+    if (!target || !isAlive(home, target)) return;
     signalProcess(target.pid, target.marks[0] as string, signal);
-    await waitUntil(() => !isAlive(target), GRACE_MS, 25);
+    await waitUntil(() => !isAlive(home, target), GRACE_MS, 25);
   }
 }

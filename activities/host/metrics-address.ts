@@ -1,21 +1,25 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { readIfPresent, replaceFile } from "./atomic-file.ts";
+import { replaceFile } from "./atomic-file.ts";
 import type { Home } from "./home.ts";
-import { decodeRecord, encodeRecord } from "./record.ts";
+import { encodeRecord, readRecord } from "./record.ts";
+import type { RecordKind } from "./record-kinds.ts";
 
 export interface MetricsAddress {
   host: string;
   port: number;
 }
 
-const fileOf = (home: Home): string => join(home.engine, "metrics.json");
+const KIND: RecordKind = {
+  at: "engine/metrics.json",
+  fields: { host: "string", port: "number" },
+  cost: "No metrics are served. Run: holdfast engine start --metrics PORT",
+};
+
+const fileOf = (home: Home): string => join(home.root, KIND.at);
 
 /** Where the worker is to serve metrics. It is kept in the home, so that it holds whoever starts the engine next. */
-export async function loadMetricsAddress(home: Home): Promise<MetricsAddress | undefined> {
-  const data = await readIfPresent(fileOf(home));
-  return data && decodeRecord<MetricsAddress>(data, fileOf(home));
-}
+export const loadMetricsAddress = (home: Home): MetricsAddress | undefined => readRecord(fileOf(home), KIND);
 
 export function saveMetricsAddress(home: Home, address: MetricsAddress | undefined): Promise<void> {
   return address ? replaceFile(fileOf(home), encodeRecord(address)) : rm(fileOf(home), { force: true });

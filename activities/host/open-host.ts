@@ -1,10 +1,10 @@
 import { chmodSync, existsSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { locateBucket } from "../store/bucket.ts";
 import { folderStore } from "../store/folder-store.ts";
 import { bind, checkBinding } from "./binding.ts";
-import { DATABASE } from "./engine-files.ts";
+import { databasePath } from "./database.ts";
 import { type Home, locateHome, makePrivateDir } from "./home.ts";
 import type { Host } from "./host.ts";
 import { makeKey, readKey } from "./key-file.ts";
@@ -47,7 +47,7 @@ async function openEmbedded(home: Home, server: Server, places: Places): Promise
   const earlier = await checkBinding(home, server);
   const keyFile = places.keyFile ?? (earlier?.kind === "embedded" ? earlier.keyFile : undefined);
   // A new key beside old data would turn every session into one that cannot be read.
-  const isNew = !earlier && !existsSync(join(home.engine, DATABASE));
+  const isNew = !earlier && !existsSync(databasePath(home));
   if (isNew && !keyFile) await makeKey(home.key);
   const cure = isNew ? "Unset HOLDFAST_KEY_FILE, or make the key: openssl rand -hex 32 > FILE" : RESTORE_KEY;
   const sealer = createSealer(await readKey(keyFile ?? home.key, cure));

@@ -1,11 +1,19 @@
 import { existsSync } from "node:fs";
 import type { Client } from "@temporalio/client";
+import { databaseFault, databasePath } from "../../activities/host/database.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { engineFile } from "../../activities/host/engine-files.ts";
+import { livingProcess } from "../../activities/host/engine-process.ts";
+import type { Home } from "../../activities/host/home.ts";
 import { sharedQueue } from "../../activities/host/host.ts";
+import { isIdleStopped } from "../../activities/host/idle-stop.ts";
+import { loadMetricsAddress } from "../../activities/host/metrics-address.ts";
+import { findProgram } from "../../activities/host/programs/find-program.ts";
+import { identifyTemporal } from "../../activities/host/programs/pinned-temporal.ts";
 import { failingReceivers } from "../../activities/notify/receivers.ts";
 import type { Context } from "../context.ts";
-import { engineStatus } from "../engine/lifecycle.ts";
+import { RESET_CURE } from "../engine/failure.ts";
+import { type EngineStatus, engineStatus, isAnyPartAlive } from "../engine/status.ts";
 import { describeFailure, MEND_RECEIVER } from "../receivers.ts";
 import { type Diagnosis, fault, ok, type Verdict, warning } from "./diagnosis.ts";
 import { checkHosts } from "./hosts.ts";
@@ -20,25 +28,62 @@ const LOOKS_AT_ONCE = 8;
 export async function checkEngine(context: Context): Promise<Diagnosis[]> {
   const { home } = context;
   const server = await context.server();
-  const { running, address, supervisorPid, serverPid, workerPid } = engineStatus(home);
-  if (server.kind === "embedded" && !running) {
-    const start = "Run: holdfast engine start";
-    let verdict = ok("Not started yet. The first command that needs it starts it.");
-    if (existsSync(home.engine)) verdict = warning("Stopped: no seat is resumed, and no schedule runs.", start);
-    if (supervisorPid ?? serverPid ?? workerPid)
-      verdict = fault("It runs only in part.", `${start}\nIts logs are in ${home.engine}`);
-    return [{ check: "engine", ...verdict }];
-  }
+  const status = engineStatus(home);
+  const embedded = server.kind === "embedded" ? await checkEmbedded(context, status) : [];
+  const down = server.kind === "embedded" && judgeNotWorking(home, status);
+  if (down) return [{ check: "engine", ...down }, ...embedded];
 
   const link = await context.link();
   const stuck = await link.use((client) => stuckWorkflows(client, sharedQueue(link.host.sealer)));
   const failing = await failingReceivers(link.host);
   return [
-    { check: "engine", ...ok(`The server answers at ${server.kind === "external" ? server.address : address}.`) },
+    {
+      check: "engine",
+      ...ok(`The server answers at ${server.kind === "external" ? server.address : status.address}.`),
+    },
+    ...embedded,
     ...(server.kind === "external" ? [{ check: "hosts", ...(await checkHosts(link)) }] : []),
     { check: "workflows", ...judgeStuck(stuck, engineFile(home, "worker", "log")) },
     ...failing.map((receiver) => ({ check: "notify", ...fault(describeFailure(receiver), MEND_RECEIVER) })),
   ];
+}
+
+/** Nothing where the engine works, so that its server can be asked. */
+function judgeNotWorking(home: Home, { running, trouble }: EngineStatus): Verdict | undefined {
+  const start = "Run: holdfast engine start";
+  const damage = databaseFault(home);
+  if (damage) return fault(`${databasePath(home)} is damaged (${damage}).`, RESET_CURE.replace(/^ +/gm, ""));
+  if (trouble) {
+    const cure = `${start}\nThat replaces what is frozen or gone, or says why it cannot. The logs are in ${home.engine}`;
+    return fault(`It has taken no work since ${trouble.since}. ${trouble.cause}`, cure);
+  }
+  if (running) return undefined;
+  if (isIdleStopped(home)) return ok("Stopped, since it had nothing to do. The next command that needs it starts it.");
+  if (isAnyPartAlive(home)) return fault("It runs only in part.", `${start}\nIts logs are in ${home.engine}`);
+  return existsSync(home.engine)
+    ? warning("Stopped: no seat is resumed, and no schedule runs.", start)
+    : ok("Not started yet. The first command that needs it starts it.");
+}
+
+async function checkEmbedded({ home, env }: Context, { temporalVersion }: EngineStatus): Promise<Diagnosis[]> {
+  // Reading it is what reports it, should it be damaged.
+  loadMetricsAddress(home);
+  const server = livingProcess(home, "server");
+  const program = temporalVersion ? findProgram("temporal", env) : undefined;
+  const onPath = program && (await identifyTemporal(program, env))?.version;
+  const other = onPath && onPath !== temporalVersion ? ` To move to ${onPath}, run: holdfast engine upgrade` : "";
+  return [
+    ...(temporalVersion ? [{ check: "database", ...ok(`It keeps to Temporal ${temporalVersion}.${other}`) }] : []),
+    ...(server ? [{ check: "access", ...judgeAccess(server.openBecause) }] : []),
+  ];
+}
+
+function judgeAccess(openBecause: string | undefined): Verdict {
+  if (openBecause === undefined) return ok("Only you can reach the server.");
+  return warning(
+    `The server is open: any local user can list and terminate its workflows. It has no network namespace (${openBecause}).`,
+    "It needs bwrap, socat and user namespaces. Once it has them, run: holdfast engine stop; holdfast engine start",
+  );
 }
 
 function judgeStuck(stuck: readonly string[], log: string): Verdict {

@@ -2,9 +2,26 @@ import { Connection, type ConnectionOptions, isGrpcServiceError, isRetryableErro
 
 const GRPC_CANCELLED = 1;
 
-export function openConnection(options: ConnectionOptions): Connection {
-  return Connection.lazy({
+/** A socket's path may have at most 107 bytes, so it is named through its folder's descriptor. */
+export const socketAddress = (folder: number, name: string): string => `unix:/proc/self/fd/${folder}/${name}`;
+
+/** gRPC can connect to a Unix socket, but the SDK refuses such an address. So it is put in below the SDK. */
+function connectionClassFor(socket: string): typeof Connection {
+  class SocketClient extends Connection.Client {
+    constructor(...[, credentials, options]: ConstructorParameters<typeof Connection.Client>) {
+      super(socket, credentials, options);
+    }
+  }
+  return class extends Connection {
+    static override readonly Client = SocketClient;
+  };
+}
+
+export function openConnection({ address, ...options }: ConnectionOptions): Connection {
+  const isSocket = address?.startsWith("unix:/");
+  return (address && isSocket ? connectionClassFor(address) : Connection).lazy({
     ...options,
+    address: isSocket ? undefined : address,
     // The SDK's own retries ignore cancellation, and throw from a timer when the connection closes under them.
     interceptors: [],
     channelArgs: {

@@ -1,3 +1,4 @@
+import { databaseFault, databasePath } from "../../activities/host/database.ts";
 import { type EngineRole, engineFile } from "../../activities/host/engine-files.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { plainText } from "../../activities/host/plain-text.ts";
@@ -7,8 +8,20 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 const QUOTED_BYTES = 2000;
 const QUOTED_LINES = 8;
 
-/** An `engine-failed` that quotes the end of each log. */
+export const RESET_CURE =
+  "  To set the database aside and begin a new one, run: holdfast engine reset\n" +
+  "  Then `holdfast up` resumes each fleet's seats and schedules. Findings and past runs are kept.";
+
+/** An `engine-failed` that names a damaged database, or else quotes the end of each log. */
 export function engineFailure(home: Home, what: string): HoldfastError {
+  const fault = databaseFault(home);
+  if (fault) {
+    const damaged = `The engine's database ${databasePath(home)} is damaged (${fault}). It was left as it is.`;
+    return new HoldfastError(
+      "engine-failed",
+      `${damaged}\n  If you have a backup of the home, restore it.\n${RESET_CURE}`,
+    );
+  }
   const quotes = (["supervisor", "server", "worker"] as const).flatMap((role) => quote(home, role));
   const cure = "  Once that is mended, run: holdfast engine stop; holdfast engine start";
   return new HoldfastError("engine-failed", [what, ...quotes, cure].join("\n"));

@@ -2,126 +2,170 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { join } from "node:path";
-import { type EngineRole, engineFile, recordedProcess, withLog } from "../../activities/host/engine-files.ts";
-import { endProcess, livingProcess } from "../../activities/host/engine-process.ts";
+import {
+  type EngineProcess,
+  type EngineRole,
+  engineFile,
+  recordedProcess,
+  withLog,
+} from "../../activities/host/engine-files.ts";
+import { endProcess, isAlive, livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
+import { allowIdleStop, clearIdleStop, forbidIdleStop, isIdleStopped } from "../../activities/host/idle-stop.ts";
 import { tryLock, withLock } from "../../activities/host/lock.ts";
 import { openHost } from "../../activities/host/open-host.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
+import { killAll, lockHolders } from "../../activities/host/process-table.ts";
 import { type EnsureOptions, ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { chooseServer } from "../../activities/host/server.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import { isProxyInUse } from "../../activities/network/proxy-use.ts";
-import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import { claimSessions } from "./copies.ts";
 import { engineEnvironment } from "./environment.ts";
 import { engineFailure } from "./failure.ts";
-import { outdated, retireOutdatedSupervisor } from "./upgrade.ts";
+import { outdated } from "./outdated.ts";
+import { type EngineStatus, engineStatus, isAnyPartAlive, isRunning, readyProcess } from "./status.ts";
+import { ensurePinnedTemporal } from "./temporal-version.ts";
+
+export { type EngineStatus, engineStatus };
 
 const LIMIT_S = 60;
 const MOST_STARTS = 4;
 
-export interface EngineStatus {
-  /** All three processes live, and the server has answered. */
-  running: boolean;
-  address: string | null;
-  supervisorPid: number | null;
-  serverPid: number | null;
-  workerPid: number | null;
-}
-
-export function engineStatus(home: Home): EngineStatus {
-  const supervisor = livingProcess(home, "supervisor");
-  const server = livingProcess(home, "server");
-  const worker = livingProcess(home, "worker");
-  return {
-    running: Boolean(supervisor && server?.ready && worker?.address === server.address),
-    address: server?.address ?? null,
-    supervisorPid: supervisor?.pid ?? null,
-    serverPid: server?.pid ?? null,
-    workerPid: worker?.pid ?? null,
-  };
+export interface StartOptions extends EnsureOptions {
+  /** It was asked for, and so does not stop when it is idle. */
+  stay?: boolean;
 }
 
 /** Starts what is missing of the engine, or outdated. Returns once the server answers and the worker's process exists. */
-export async function startEngine(home: Home, options: EnsureOptions = {}): Promise<EngineStatus> {
-  const { env = process.env, onProgress } = options;
-  // Opened even for a running engine, which a caller with another server or key must not take for its own.
-  if ((await chooseServer(home, {}, env)).kind === "external") {
-    throw new HoldfastError("usage", "TEMPORAL_ADDRESS names a server, so no engine was started. Unset it to run one.");
-  }
-  await openHost({ home: home.root }, env);
-  const status = engineStatus(home);
-  const isOutdated = Boolean(outdated(home, "supervisor") ?? outdated(home, "worker"));
-  if (status.running && !isOutdated) return status;
+export async function startEngine(home: Home, options: StartOptions = {}): Promise<EngineStatus> {
+  const { env = process.env, stay } = options;
+  await openEmbeddedHome(home, env);
+  if (stay) forbidIdleStop(home);
+  if (isRunning(home) && !outdated(home, "supervisor", env) && !outdated(home, "worker", env))
+    return engineStatus(home);
 
-  await ensureProgram("temporal", { env, onProgress });
-  const isOurs = await withLock(controlLock(home), async () => {
-    await retireOutdatedSupervisor(home);
-    const isMissing = !livingProcess(home, "supervisor");
-    if (isMissing) {
-      onProgress?.(isOutdated ? "Upgrading the engine; sessions go on" : "Starting the engine");
-      await startSupervisor(home, env);
-    }
-    await endProcess(outdated(home, "worker"));
-    return isMissing;
-  });
+  const wasDown = await withControl(home, () => startWhatIsMissing(home, { ...options, env }));
   try {
-    return await untilRunning(home);
+    return (await untilRunning(home)) ? engineStatus(home) : await startEngine(home, options);
   } catch (error) {
-    if (isOurs && status.serverPid === null) await stopEngine(home);
+    if (wasDown) await stopEngine(home);
     throw error;
   }
 }
 
+/** Opened even for a running engine, which a caller with another server or key must not take for its own. */
+export async function openEmbeddedHome(home: Home, env: NodeJS.ProcessEnv): Promise<void> {
+  if ((await chooseServer(home, {}, env)).kind === "external") {
+    throw new HoldfastError("usage", "TEMPORAL_ADDRESS names a server, so no engine was started. Unset it to run one.");
+  }
+  await openHost({ home: home.root }, env);
+}
+
+/** Says whether it started a supervisor where no server ran. */
+async function startWhatIsMissing(home: Home, options: StartOptions & { env: NodeJS.ProcessEnv }): Promise<boolean> {
+  const { env, onProgress, stay } = options;
+  if (isIdleStopped(home)) await endEngine(home);
+  const isCold = !isAnyPartAlive(home);
+  const hasServer = livingProcess(home, "server") !== undefined;
+  if (isCold) await claimSessions(home);
+  if (!hasServer) {
+    // Without these two the server runs all the same, and `doctor` says that it is open.
+    for (const name of ["bwrap", "socat"] as const) await ensureProgram(name, options).catch(() => {});
+    await ensurePinnedTemporal(home, options);
+  }
+  if (stay) forbidIdleStop(home);
+  else if (isCold) allowIdleStop(home);
+
+  const [supervisor, worker] = [outdated(home, "supervisor", env), outdated(home, "worker", env)];
+  // Killed, since one that is asked to end takes the server with it. The next supervisor adopts that.
+  await endProcess(home, supervisor?.process, ["SIGKILL"]);
+  await endProcess(home, worker?.process);
+  if (livingProcess(home, "supervisor")) return false;
+  onProgress?.((supervisor ?? worker)?.news ?? "Starting the engine");
+  await startSupervisor(home, env);
+  return !hasServer;
+}
+
+export function replaceSupervisor(home: Home, frozen: EngineProcess): Promise<void> {
+  return withControl(home, async () => {
+    if (!isAlive(home, frozen)) return;
+    await endProcess(home, frozen, ["SIGKILL"]);
+    await startSupervisor(home, process.env);
+  });
+}
+
 /** Ends the supervisor, the worker and the server, and waits until they are gone. Sandboxes go on, and so does their proxy. */
 export async function stopEngine(home: Home): Promise<void> {
-  if (!existsSync(home.engine)) return;
-  await withLock(controlLock(home), async () => {
-    // The supervisor goes first, or it would restart the others.
-    for (const role of ["supervisor", "worker", "server", "proxy"] as const) {
-      if (role === "proxy" && isProxyInUse(home)) return;
-      const ended = await waitUntil(async () => {
-        await endProcess(recordedProcess(home, role));
-        return isUnlocked(home, role);
-      }, LIMIT_S * 1000);
-      if (!ended) {
-        const lock = engineFile(home, role, "lock");
-        throw new HoldfastError(
-          "engine-failed",
-          `The engine's ${role} did not end. To find it, run: fuser -v '${lock}'`,
-        );
-      }
-    }
+  if (existsSync(home.engine)) await whileStopped(home, async () => {});
+}
+
+/** Stops the engine, and keeps every command from starting it until `work` is done. */
+export function whileStopped<T>(home: Home, work: () => Promise<T>): Promise<T> {
+  return withControl(home, async () => {
+    await endEngine(home);
+    return work();
   });
+}
+
+async function endEngine(home: Home): Promise<void> {
+  // The supervisor goes first, or it would restart the others.
+  for (const role of ["supervisor", "worker", "server", "proxy"] as const) {
+    if (role === "proxy" && isProxyInUse(home)) break;
+    const ended = await waitUntil(async () => {
+      await endProcess(home, recordedProcess(home, role));
+      return freeLock(home, role);
+    }, LIMIT_S * 1000);
+    if (!ended) {
+      const lock = engineFile(home, role, "lock");
+      throw new HoldfastError("engine-failed", `The engine's ${role} did not end. To find it, run: fuser -v '${lock}'`);
+    }
+  }
+  clearIdleStop(home);
+  forbidIdleStop(home);
 }
 
 /** Waits until the worker of an engine that was started takes work. */
 export async function awaitWorker(home: Home): Promise<EngineStatus> {
   const working = await waitUntil(
     () => {
-      const status = engineStatus(home);
-      if (status.supervisorPid === null) throw engineFailure(home, "The engine was stopped while it started.");
-      return status.running && livingProcess(home, "worker")?.ready && status;
+      if (!isAnyPartAlive(home)) throw engineFailure(home, "The engine was stopped while it started.");
+      return isRunning(home) && readyProcess(home, "worker") && !engineStatus(home).trouble;
     },
     LIMIT_S * 1000,
     25,
   );
   if (!working) throw engineFailure(home, `The engine's worker did not start within ${LIMIT_S} s.`);
-  return working;
+  return engineStatus(home);
 }
 
-/** Makes starts and stops take turns. */
-const controlLock = (home: Home): string => join(home.engine, "control.lock");
+/** Makes starts and stops take turns. A fault of the file system, such as a full disk, becomes a message. */
+export async function withControl<T>(home: Home, work: () => Promise<T>): Promise<T> {
+  try {
+    return await withLock(join(home.engine, "control.lock"), work);
+  } catch (cause) {
+    if (!(cause instanceof Error && "syscall" in cause)) throw cause;
+    const message = `The engine could not be started or stopped: ${messageOf(cause)}`;
+    throw new HoldfastError("engine-failed", `${message}\n  No sandbox was touched. Mend that, and try again.`, {
+      cause,
+    });
+  }
+}
 
-async function isUnlocked(home: Home, role: EngineRole): Promise<boolean> {
-  const fd = await tryLock(engineFile(home, role, "lock"));
-  if (fd !== undefined) closeSync(fd);
+/** Says whether the role's lock is free, and otherwise kills whatever holds it, on record or not. */
+async function freeLock(home: Home, role: EngineRole): Promise<boolean> {
+  const path = engineFile(home, role, "lock");
+  const fd = await tryLock(path);
+  if (fd === undefined) killAll(lockHolders(path));
+  else closeSync(fd);
   return fd !== undefined;
 }
 
 async function startSupervisor(home: Home, env: NodeJS.ProcessEnv): Promise<void> {
   const argv = [packageFile("dist/supervisor.js"), "--home", home.root];
   const started = await waitUntil(async () => {
+    if (!(await freeLock(home, "supervisor"))) return undefined;
     const child = withLog(home, "supervisor", (log) =>
       spawn(process.execPath, argv, {
         cwd: "/",
@@ -135,19 +179,23 @@ async function startSupervisor(home: Home, env: NodeJS.ProcessEnv): Promise<void
     const hasEnded = (): boolean => child.exitCode !== null || child.signalCode !== null;
     await waitUntil(() => hasEnded() || livingProcess(home, "supervisor"), LIMIT_S * 1000, 20);
     if (child.exitCode) throw engineFailure(home, "The engine's supervisor could not start.");
-    // One that found the lock taken, as by a supervisor that is still dying, has exited 0.
+    // One that found the lock taken, as by one that a killed command had begun to start, has exited 0.
     return livingProcess(home, "supervisor");
   }, LIMIT_S * 1000);
   if (!started) throw engineFailure(home, `The engine's supervisor did not start within ${LIMIT_S} s.`);
 }
 
-async function untilRunning(home: Home): Promise<EngineStatus> {
+/** False where the engine has meanwhile stopped for being idle. */
+async function untilRunning(home: Home): Promise<boolean> {
   const serverPids = new Set<number | undefined>();
-  const running = await waitUntil(
-    () => {
-      const status = engineStatus(home);
-      if (status.running) return status;
-      if (status.supervisorPid === null) throw engineFailure(home, "The engine was stopped while it started.");
+  const outcome = await waitUntil(
+    async () => {
+      if (isRunning(home)) return "running";
+      if (isIdleStopped(home)) return "idle";
+      // Under the lock, since another command may be replacing it.
+      if (!livingProcess(home, "supervisor") && !(await withControl(home, async () => hasSupervisor(home)))) {
+        throw engineFailure(home, "The engine was stopped while it started.");
+      }
       serverPids.add(recordedProcess(home, "server")?.pid);
       // The first entry is from before this start.
       if (serverPids.size > MOST_STARTS + 1)
@@ -157,6 +205,8 @@ async function untilRunning(home: Home): Promise<EngineStatus> {
     LIMIT_S * 1000,
     25,
   );
-  if (!running) throw engineFailure(home, `The engine did not start within ${LIMIT_S} s.`);
-  return running;
+  if (!outcome) throw engineFailure(home, `The engine did not start within ${LIMIT_S} s.`);
+  return outcome === "running";
 }
+
+const hasSupervisor = (home: Home): boolean => livingProcess(home, "supervisor") !== undefined || isIdleStopped(home);

@@ -1,23 +1,24 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Client, type Connection } from "@temporalio/client";
+import { Client } from "@temporalio/client";
 import { checkBinding } from "../../activities/host/binding.ts";
+import { SOCKETS } from "../../activities/host/engine-files.ts";
 import { locateHome } from "../../activities/host/home.ts";
 import type { Host } from "../../activities/host/host.ts";
 import { type HostOptions, openHost } from "../../activities/host/open-host.ts";
-import { chooseServer } from "../../activities/host/server.ts";
+import { chooseServer, EMBEDDED_NAMESPACE } from "../../activities/host/server.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { openConnection, passingFault } from "./connection.ts";
+import { passingFault } from "./connection.ts";
 import { clientConverter } from "./converter.ts";
 import { startEngine } from "./lifecycle.ts";
 import { probe } from "./probe.ts";
-import { type Endpoint, embeddedRoute, externalRoute, type Route } from "./route.ts";
+import { type Endpoint, embeddedRoute, externalRoute, type OpenEndpoint, type Route } from "./route.ts";
 
 /** A try that lasted this long had a working server, so its failure begins a new outage. */
 const WORKED_MS = 30_000;
 
 export interface LinkOptions extends HostOptions {
-  /** Start the embedded engine at the first `use`. One that is stopped later stays stopped. */
+  /** Start the embedded engine at the first `use`. One that is stopped later stays stopped, unless it was idle. */
   startEngine?: boolean;
   onProgress?(line: string): void;
 }
@@ -34,7 +35,9 @@ export interface Link {
 export async function openLink(options: LinkOptions = {}, env: NodeJS.ProcessEnv = process.env): Promise<Link> {
   const home = locateHome(options.home, env);
   const server = await chooseServer(home, options, env);
-  const route = server.kind === "embedded" ? embeddedRoute(home) : externalRoute(server);
+  const engineEnv = { ...env, TEMPORAL_ADDRESS: "", HOLDFAST_KEY_FILE: options.keyFile ?? env.HOLDFAST_KEY_FILE };
+  const start = (): Promise<unknown> => startEngine(home, { env: engineEnv, onProgress: options.onProgress });
+  const route = server.kind === "embedded" ? embeddedRoute(home, SOCKETS.clients, start) : externalRoute(server);
   if (server.kind === "external") {
     // Asked before the host is opened, so that a home never remembers a mistyped address.
     await checkBinding(home, server);
@@ -45,12 +48,11 @@ export async function openLink(options: LinkOptions = {}, env: NodeJS.ProcessEnv
   const link = retryingLink(host, server.namespace, route);
   if (server.kind === "external" || !options.startEngine) return link;
 
-  const engineEnv = { ...env, TEMPORAL_ADDRESS: "", HOLDFAST_KEY_FILE: options.keyFile ?? env.HOLDFAST_KEY_FILE };
   let started: Promise<unknown> | undefined;
   return {
     ...link,
     async use(work) {
-      started ??= startEngine(home, { env: engineEnv, onProgress: options.onProgress }).catch((error: unknown) => {
+      started ??= start().catch((error: unknown) => {
         started = undefined;
         throw error;
       });
@@ -60,18 +62,25 @@ export async function openLink(options: LinkOptions = {}, env: NodeJS.ProcessEnv
   };
 }
 
+/** The embedded worker's link, which neither keeps an idle engine running nor wakes it. */
+export async function openWorkerLink(home: string | undefined): Promise<Link> {
+  const host = await openHost({ home });
+  return retryingLink(host, EMBEDDED_NAMESPACE, embeddedRoute(host.home, SOCKETS.engine));
+}
+
 function retryingLink(host: Host, namespace: string, route: Route): Link {
   const inFlight = new Set<AbortController>();
-  let current: { id: string; connection: Connection; client: Client } | undefined;
+  let current: (OpenEndpoint & { id: string; client: Client }) | undefined;
   let closed = false;
 
-  async function attempt<T>({ id, options }: Endpoint, work: (client: Client) => Promise<T>): Promise<T> {
+  async function attempt<T>({ id, open }: Endpoint, work: (client: Client) => Promise<T>): Promise<T> {
     if (current?.id !== id) {
-      void current?.connection.close();
-      const connection = openConnection(options);
+      const { connection, close } = open();
+      void current?.close();
       current = {
         id,
         connection,
+        close,
         client: new Client({ connection, namespace, dataConverter: clientConverter(host.sealer) }),
       };
     }
@@ -94,7 +103,8 @@ function retryingLink(host: Host, namespace: string, route: Route): Link {
       let outageStart: number | undefined;
       let fault = "it is not running.";
       for (let pause = 20; !closed; pause = Math.min(pause * 2, 250)) {
-        const endpoint = route.locate();
+        const endpoint = await route.locate();
+        if (closed) break;
         const begun = performance.now();
         try {
           if (endpoint) return await attempt(endpoint, work);
@@ -106,15 +116,16 @@ function retryingLink(host: Host, namespace: string, route: Route): Link {
         }
         const now = performance.now();
         if (outageStart === undefined || now - begun > WORKED_MS) outageStart = now;
-        if (now - outageStart > route.patienceMs) throw route.giveUp(fault);
+        if (now - outageStart > route.patienceMs()) throw route.giveUp(fault);
         await sleep(pause);
       }
       throw new HoldfastError("usage", "The connection to Holdfast was closed. Call connect() for a new one.");
     },
     async close() {
+      if (closed) return;
       closed = true;
       for (const calls of inFlight) calls.abort();
-      await current?.connection.close();
+      await current?.close();
     },
   };
 }

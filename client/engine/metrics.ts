@@ -12,7 +12,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 /** Takes `PORT`, `HOST:PORT` or `off`. Gives a function that applies it, to call once nothing else can refuse. */
 export async function chooseMetrics(home: Home, setting: string): Promise<() => Promise<void>> {
   const address = setting === "off" ? undefined : parseAddress(setting);
-  if (address && address.port !== (await loadMetricsAddress(home))?.port) await checkIsFree(address);
+  if (address && address.port !== loadMetricsAddress(home)?.port) await checkIsFree(address);
   return () => saveMetricsAddress(home, address);
 }
 

@@ -1,47 +1,79 @@
-import type { ConnectionOptions } from "@temporalio/client";
+import { closeSync, existsSync, openSync } from "node:fs";
+import type { Connection } from "@temporalio/client";
+import { databaseFault } from "../../activities/host/database.ts";
 import { livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
+import { isIdleStopped } from "../../activities/host/idle-stop.ts";
 import type { ExternalServer } from "../../activities/host/server.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { openConnection, socketAddress } from "./connection.ts";
 import { engineFailure } from "./failure.ts";
+import { withControl } from "./lifecycle.ts";
+import { readyProcess } from "./status.ts";
 
 export interface Endpoint {
   /** Changes when a connection to the earlier endpoint is of no more use. */
   id: string;
-  options: ConnectionOptions;
+  open(): OpenEndpoint;
+}
+
+export interface OpenEndpoint {
+  connection: Connection;
+  close(): Promise<void>;
 }
 
 /** How a link finds its server, and how long it bears with one that is away. */
 export interface Route {
-  patienceMs: number;
+  patienceMs(): number;
   /** Gives nothing while the server is on its way back, and throws where nothing will bring it back. */
-  locate(): Endpoint | undefined;
+  locate(): Promise<Endpoint | undefined>;
   giveUp(detail: string): HoldfastError;
 }
 
-export function embeddedRoute(home: Home): Route {
-  const patienceMs = 60_000;
+const ENGINE_PATIENCE_S = 60;
+const SHORT_PATIENCE_MS = 3000;
+
+/** `wake` starts an engine that has stopped for being idle. */
+export function embeddedRoute(home: Home, socket: string, wake?: () => Promise<unknown>): Route {
+  function open(): OpenEndpoint {
+    const folder = openSync(home.engine, "r");
+    const address = socketAddress(folder, socket);
+    const connection = openConnection({ address, channelArgs: { "grpc.enable_http_proxy": 0 } });
+    return { connection, close: () => connection.close().finally(() => closeSync(folder)) };
+  }
+  function find(): Endpoint | "returning" | undefined {
+    const server = readyProcess(home, "server");
+    const supervisor = livingProcess(home, "supervisor");
+    if (server && (supervisor || livingProcess(home, "worker"))) return { id: String(server.pid), open };
+    return supervisor && "returning";
+  }
   return {
-    patienceMs,
-    locate() {
-      const server = livingProcess(home, "server");
-      const supervisor = livingProcess(home, "supervisor");
-      if (server?.ready && (supervisor || livingProcess(home, "worker"))) {
-        const options = { address: server.address, channelArgs: { "grpc.enable_http_proxy": 0 } };
-        return { id: `${server.pid} ${server.address}`, options };
-      }
-      if (supervisor) return undefined;
+    // Waiting mends no database.
+    patienceMs: () => (wake && databaseFault(home) ? SHORT_PATIENCE_MS : ENGINE_PATIENCE_S * 1000),
+    async locate() {
+      if (isIdleStopped(home)) await wake?.();
+      const found = find() ?? (await betweenControls(home, () => find() ?? (isIdleStopped(home) && "returning")));
+      if (found) return found === "returning" ? undefined : found;
       throw new HoldfastError("engine-not-running", "The engine is not running. Start it: holdfast engine start");
     },
     giveUp: (detail) =>
-      engineFailure(home, `The engine's server has not answered for ${patienceMs / 1000} s: ${detail}`),
+      engineFailure(home, `The engine's server has not answered for ${ENGINE_PATIENCE_S} s: ${detail}`),
   };
 }
 
-export function externalRoute({ address, connection }: ExternalServer): Route {
+/** Looks once no command is starting or stopping the engine: another may be waking it, or replacing its parts. */
+async function betweenControls<T>(home: Home, look: () => T): Promise<T> {
+  return existsSync(home.engine) ? withControl(home, async () => look()) : look();
+}
+
+export function externalRoute({ address, connection: options }: ExternalServer): Route {
+  function open(): OpenEndpoint {
+    const connection = openConnection(options);
+    return { connection, close: () => connection.close() };
+  }
   return {
-    patienceMs: 3000,
-    locate: () => ({ id: address, options: connection }),
+    patienceMs: () => SHORT_PATIENCE_MS,
+    locate: async () => ({ id: address, open }),
     giveUp: (detail) =>
       new HoldfastError(
         "server-unreachable",

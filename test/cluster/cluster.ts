@@ -69,7 +69,7 @@ export function testCluster(store: "folder" | "bucket") {
       thaw: (): void => signal([worker.pid], "SIGCONT"),
       async powerOff(): Promise<void> {
         await self.killWorker();
-        await endProcess(livingProcess(home, "proxy"));
+        await endProcess(home, livingProcess(home, "proxy"));
         while (sandboxPids().length > 0) signal(sandboxPids());
       },
     };

@@ -1,12 +1,15 @@
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { execa } from "execa";
 import { expect, onTestFinished } from "vitest";
+import type { EngineLimits } from "../../activities/host/engine-limits.ts";
 import { type Home, locateHome } from "../../activities/host/home.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
+import { commandLineOf } from "../../activities/host/process-table.ts";
 import { type EngineStatus, engineStatus, stopEngine } from "../../client/engine/lifecycle.ts";
 
 export function scratchFolder(): string {
@@ -34,6 +37,45 @@ export function processesOf(home: Home): number[] {
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name) && namesHome(name))
     .map(Number);
+}
+
+/** The scripts of the home's Node processes, and `temporal` for each Temporal server: `WHOLE_ENGINE` where all is well. */
+export function partsOf(home: Home): string[] {
+  return processesOf(home)
+    .flatMap(
+      (pid) =>
+        /^\S*(temporal)-\S+ server |^\S+ \S*\/dist\/(\w+)\.js /.exec(commandLineOf(pid).join(" "))?.slice(1) ?? [],
+    )
+    .filter(Boolean)
+    .sort();
+}
+
+export const WHOLE_ENGINE = ["server", "supervisor", "temporal", "worker"];
+
+/** Temporal's own process. The engine's `serverPid` is the one that runs it. */
+export const temporalPid = (home: Home): number =>
+  processesOf(home).find((pid) => commandLineOf(pid)[1] === "server") ?? expect.unreachable("Temporal is not running.");
+
+export const shortLimits = (limits: Partial<EngineLimits>) => ({ HOLDFAST_ENGINE_LIMITS: JSON.stringify(limits) });
+
+/** Installs this checkout's build in `folder`, for a test to move or break. */
+export function copyOfPackage(folder: string): string {
+  const root = packageFile(".");
+  for (const path of ["package.json", ...JSON.parse(readFileSync(join(root, "package.json"), "utf8")).files]) {
+    // Other tests make and remove folders in dist/.
+    cpSync(join(root, path), join(folder, path), { recursive: true, filter: (file) => !file.includes("dist/test-") });
+  }
+  symlinkSync(join(root, "node_modules"), join(folder, "node_modules"));
+  return folder;
+}
+
+/** Runs the command of this checkout, or of a copy, on the home. It never throws for an exit code. */
+export function command(home: Home, args: string[], env: NodeJS.ProcessEnv = {}, folder = packageFile(".")) {
+  return execa(process.execPath, [join(folder, "dist/holdfast.cjs"), ...args], {
+    cwd: "/",
+    env: { HOLDFAST_HOME: home.root, ...env },
+    reject: false,
+  });
 }
 
 /** Sends kill -9 to parts of the engine, and gives the status from before once they are gone. */

@@ -63,6 +63,7 @@ export function testMachine(release: Release) {
   }
 
   return {
+    home,
     dir,
     run,
     json,

@@ -1,8 +1,12 @@
 // A released version fills a home, and this checkout's build takes it over. The tests of one home run in order: those
 // that check what was left alone come before `up`, which starts the stopped seat.
+import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { commandLineOf } from "../../activities/host/process-table.ts";
+import { currentTemporal } from "../../client/engine/temporal-version.ts";
 import type { EngineStatus, Run, RunSummary, SessionStatus, UpStatus } from "../../client/index.ts";
+import { partsOf, temporalPid, WHOLE_ENGINE } from "../support/engine-home.ts";
 import { agentPids, eventually } from "../support/fleet.ts";
 import { signal } from "../support/processes.ts";
 import { commitFiles, writeFiles } from "../support/repositories.ts";
@@ -44,11 +48,19 @@ export function describeUpgrades({ isRebooted }: { isRebooted: boolean }): void 
 
     test("the first command starts the new worker", async () => {
       // The old files are gone, so a worker that started since then runs the new ones.
-      const { running, workerPid, serverPid } = await json<EngineStatus>("engine", "status");
+      const { running, workerPid } = await json<EngineStatus>("engine", "status");
       expect(running).toBe(true);
       const cure = `The old worker still runs. Is the version in package.json above ${release.version}?`;
       expect(workerPid, cure).not.toBe(old.engine.workerPid);
-      if (!isRebooted) expect(serverPid).toBe(old.engine.serverPid);
+    });
+
+    test("the old, open server has given way to one that only its owner reaches, of the same version", async () => {
+      const { serverPid, temporalVersion } = await json<EngineStatus>("engine", "status");
+      expect(serverPid).not.toBe(old.engine.serverPid);
+      expect(partsOf(machine.home).filter((part) => part !== "proxy")).toEqual(WHOLE_ENGINE);
+      expect(commandLineOf(old.engine.serverPid ?? 0)).not.toContain("start-dev");
+      expect(readlinkSync(`/proc/${temporalPid(machine.home)}/ns/net`)).not.toBe(readlinkSync("/proc/self/ns/net"));
+      expect(temporalVersion).toBe((await currentTemporal({})).version);
     });
 
     test("every seat keeps its session, its state and its parent", async () => {

@@ -1,10 +1,10 @@
-import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { packageFile } from "../../activities/host/package-file.ts";
-import { engineStatus, startEngine, stopEngine } from "../../client/engine/lifecycle.ts";
-import { engineHome, killEngine, processesOf, silentListener } from "../support/engine-home.ts";
+import { engineStatus, startEngine } from "../../client/engine/lifecycle.ts";
+import { engineHome, killEngine, partsOf, processesOf, silentListener, WHOLE_ENGINE } from "../support/engine-home.ts";
 
 test("a killed worker or server is restarted, and the other is left alone", async () => {
   const home = engineHome();
@@ -33,7 +33,7 @@ test("a new supervisor adopts living orphans, and then restarts them", async () 
 
   await killEngine(home, "server", "worker");
   await expect.poll(() => engineStatus(home).running).toBe(true);
-  await expect.poll(() => processesOf(home)).toHaveLength(3);
+  await expect.poll(() => partsOf(home)).toEqual(WHOLE_ENGINE);
 });
 
 test("a second supervisor exits and changes nothing", async () => {
@@ -43,15 +43,15 @@ test("a second supervisor exits and changes nothing", async () => {
   expect(engineStatus(home)).toEqual(before);
 });
 
-test("where the port was taken, the server takes another and the worker follows", async () => {
+test("where the port was taken, the server takes another and the worker goes on", async () => {
   const home = engineHome();
   await startEngine(home);
   const before = await killEngine(home, "supervisor", "server");
   await expect.poll(() => silentListener(Number(before.address?.split(":")[1]))).toBe(before.address);
   const after = await startEngine(home);
   expect(after.address).not.toBe(before.address);
-  expect(after.workerPid).not.toBe(before.workerPid);
-  await expect.poll(() => processesOf(home)).toHaveLength(3);
+  expect(after.workerPid).toBe(before.workerPid);
+  await expect.poll(() => partsOf(home)).toEqual(WHOLE_ENGINE);
 });
 
 test("a server killed while it makes its database still comes up", async () => {
@@ -61,21 +61,6 @@ test("a server killed while it makes its database still comes up", async () => {
   await killEngine(home, "server");
   await starting;
   await expect.poll(() => engineStatus(home).running).toBe(true);
-});
-
-test("a damaged database is reported and kept", async () => {
-  const home = engineHome();
-  await startEngine(home);
-  await stopEngine(home);
-  const database = join(home.engine, "temporal.db");
-  for (const suffix of ["-wal", "-shm"]) rmSync(database + suffix, { force: true });
-  writeFileSync(database, "damaged ".repeat(1000));
-  await expect(startEngine(home)).rejects.toMatchObject({
-    code: "engine-failed",
-    message: expect.stringContaining("not a database"),
-  });
-  expect(existsSync(database)).toBe(true);
-  expect(processesOf(home)).toEqual([]);
 });
 
 test("deleting the home ends the engine", async () => {

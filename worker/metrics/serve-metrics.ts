@@ -28,7 +28,7 @@ export async function serveMetrics(link: Link): Promise<never> {
   let serving: string | undefined;
   for (let lastFault = ""; ; await sleep(LOOK_EVERY_MS)) {
     try {
-      const address = await loadMetricsAddress(link.host.home);
+      const address = loadMetricsAddress(link.host.home);
       const url = address && metricsUrl(address);
       if (url === serving) continue;
       serving = undefined;

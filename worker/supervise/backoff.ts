@@ -1,9 +1,11 @@
-const SETTLED_MS = 5000;
+import { SETTLED_MS } from "../../client/engine/trouble.ts";
+
 const LONGEST_MS = 15_000;
 
-/** Spaces out the starts of a process that keeps dying soon after them. */
+/** Spaces out the starts of a process that keeps failing: one that ends soon after its start, or without having worked. */
 export class Backoff {
-  #quickDeaths = 0;
+  /** In a row. */
+  failures = 0;
   #startedAt: number | undefined;
   #notBefore = 0;
 
@@ -12,10 +14,10 @@ export class Backoff {
   }
 
   /** To be asked whenever the process is found dead: the first time counts as the time of its death. */
-  allowsStart(now: number): boolean {
+  allowsStart(now: number, hasWorked = true): boolean {
     if (this.#startedAt !== undefined) {
-      this.#quickDeaths = now - this.#startedAt < SETTLED_MS ? this.#quickDeaths + 1 : 0;
-      this.#notBefore = now + (this.#quickDeaths < 2 ? 0 : Math.min(LONGEST_MS, 50 * 2 ** this.#quickDeaths));
+      this.failures = now - this.#startedAt < SETTLED_MS || !hasWorked ? this.failures + 1 : 0;
+      this.#notBefore = now + (this.failures < 2 ? 0 : Math.min(LONGEST_MS, 50 * 2 ** this.failures));
       this.#startedAt = undefined;
     }
     return now >= this.#notBefore;

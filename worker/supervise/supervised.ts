@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync } from "node:fs";
-import { replaceFile } from "../../activities/host/atomic-file.ts";
+import { closeSync } from "node:fs";
 import {
   type EngineProcess,
   type EngineRole,
@@ -9,48 +8,50 @@ import {
   recordedProcess,
   withLog,
 } from "../../activities/host/engine-files.ts";
-import { endProcess, isAlive } from "../../activities/host/engine-process.ts";
+import { endProcess, isAlive, recordProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { tryLock } from "../../activities/host/lock.ts";
-import { encodeRecord } from "../../activities/host/record.ts";
+import { killAll, lockHolders } from "../../activities/host/process-table.ts";
+import { hasPulsed, lastPulse, monotonicNow, pulse } from "../../activities/host/pulse.ts";
 import { Backoff } from "./backoff.ts";
+import { freezeWatch } from "./freeze-watch.ts";
+import { log } from "./log.ts";
 
-export interface Launch extends Pick<EngineProcess, "marks" | "address" | "build"> {
+export interface Launch extends Omit<EngineProcess, "pid" | "startedAt" | "failures"> {
   argv: string[];
   cwd: string;
   env: NodeJS.ProcessEnv;
   umask?: string;
 }
 
-export function log(line: string): void {
-  console.log(`${new Date().toISOString()} ${line}`);
-}
-
 /** The server, the worker or the proxy. One that an earlier supervisor left running is adopted. */
 export class Supervised {
   readonly home: Home;
+  readonly role: Exclude<EngineRole, "supervisor">;
   /** The latest process, living or not. */
   last: EngineProcess | undefined;
-  readonly #role: Exclude<EngineRole, "supervisor">;
   readonly #backoff = new Backoff();
-  #child: { ended: boolean } | undefined;
+  readonly #isFrozen: (process: EngineProcess) => boolean;
+  #child: { ended: boolean; wasFrozen?: boolean } | undefined;
+  #lockHolders: number[] = [];
 
   constructor(home: Home, role: Exclude<EngineRole, "supervisor">) {
     this.home = home;
-    this.#role = role;
+    this.role = role;
     this.last = recordedProcess(home, role);
+    this.#isFrozen = freezeWatch(home, role);
     if (this.living) log(`${role} adopted, pid ${this.last?.pid}`);
   }
 
   get living(): boolean {
-    return this.#child ? !this.#child.ended : this.last !== undefined && isAlive(this.last);
+    return this.#child ? !this.#child.ended : this.last !== undefined && isAlive(this.home, this.last);
   }
 
   /** Starts a process unless one lives. `prepare` runs under the role's lock, which the process then inherits. */
   async keep(prepare: () => Promise<Launch>): Promise<void> {
-    if (this.living || !this.#backoff.allowsStart(performance.now())) return;
-    const lock = await tryLock(engineFile(this.home, this.#role, "lock"));
-    if (lock === undefined) return;
+    if (this.living || !this.#backoff.allowsStart(performance.now(), this.#hasWorked())) return;
+    const lock = await tryLock(engineFile(this.home, this.role, "lock"));
+    if (lock === undefined) return this.#endStrays();
     try {
       this.#backoff.started(performance.now());
       await this.#start(await prepare(), lock);
@@ -59,22 +60,49 @@ export class Supervised {
     }
   }
 
-  async record(next: EngineProcess): Promise<void> {
-    // Writing would bring back a home that was just deleted.
-    if (!existsSync(this.home.engine)) throw new Error("The home was deleted.");
-    await replaceFile(engineFile(this.home, this.#role, "json"), encodeRecord(next));
-    this.last = next;
+  /** To call about once a second. `keep` then starts another. */
+  async endIfFrozen(): Promise<void> {
+    if (!this.last || !this.living || !this.#isFrozen(this.last)) return;
+    log(`${this.role} is frozen and is replaced, pid ${this.last.pid}`);
+    if (this.#child) this.#child.wasFrozen = true;
+    await endProcess(this.home, this.last, ["SIGKILL"]);
   }
 
   stop(): Promise<void> {
-    return endProcess(this.last);
+    return endProcess(this.home, this.last);
+  }
+
+  /** The proxy has no pulse. */
+  #hasWorked(): boolean {
+    if (this.role === "proxy" || !this.last) return true;
+    return hasPulsed(this.home, this.role, this.last) && !this.#child?.wasFrozen;
+  }
+
+  /**
+   * Ends processes that hold the lock and are not on record, as after the record was damaged or the home was moved.
+   * Each must be seen twice: `engine stop` holds the lock for a moment, to learn that it is free.
+   */
+  #endStrays(): void {
+    const holders = lockHolders(engineFile(this.home, this.role, "lock"));
+    const strays = holders.filter((pid) => this.#lockHolders.includes(pid));
+    this.#lockHolders = holders;
+    if (strays.length > 0) log(`${this.role} is not on record and is replaced, pid ${strays.join(", ")}`);
+    killAll(strays);
+  }
+
+  #failures(): EngineProcess["failures"] {
+    const count = this.#backoff.failures;
+    const since = (count > 1 && this.last?.failures?.since) || new Date().toISOString();
+    return count > 0 ? { count, since } : undefined;
   }
 
   // The shell waits for a line before it becomes the program, and gives up when the pipe closes instead. So a
   // supervisor that is killed here leaves no process that is not on record.
-  async #start({ argv, marks, address, build, cwd, env, umask }: Launch, lock: number): Promise<void> {
+  async #start({ argv, cwd, env, umask, ...known }: Launch, lock: number): Promise<void> {
+    // An earlier boot's pulse would pass for this process's once the clock had caught up with it.
+    if (lastPulse(this.home, this.role) === undefined) pulse(lock);
     const gate = `${umask ? `umask ${umask}; ` : ""}read -r _ && exec "$@" </dev/null`;
-    const child = withLog(this.home, this.#role, (output) =>
+    const child = withLog(this.home, this.role, (output) =>
       spawn("/bin/sh", ["-c", gate, "sh", ...argv], {
         cwd,
         env,
@@ -87,13 +115,15 @@ export class Supervised {
     this.#child = state;
     child.once("exit", (code, signal) => {
       state.ended = true;
-      log(`${this.#role} ended (${signal ?? `exit ${code}`})`);
+      log(`${this.role} ended (${signal ?? `exit ${code}`})`);
     });
-    child.stdin?.on("error", (error) => log(`${this.#role} ended before it began: ${error.message}`));
+    child.stdin?.on("error", (error) => log(`${this.role} ended before it began: ${error.message}`));
     try {
-      await this.record({ pid: child.pid as number, marks, address, build });
+      const record = { ...known, pid: child.pid as number, startedAt: monotonicNow(), failures: this.#failures() };
+      await recordProcess(this.home, this.role, record);
+      this.last = record;
       child.stdin?.write("\n");
-      log(`${this.#role} started, pid ${child.pid}`);
+      log(`${this.role} started, pid ${child.pid}`);
     } finally {
       child.stdin?.end();
     }

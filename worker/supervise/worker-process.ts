@@ -2,16 +2,15 @@ import { installedBuild } from "../../activities/host/build.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
 import type { Supervised } from "./supervised.ts";
 
-export async function keepWorker(worker: Supervised, address: string): Promise<void> {
-  if (worker.last?.address !== address) await worker.stop();
-  await worker.keep(async () => {
+export function keepWorker(worker: Supervised): Promise<void> {
+  return worker.keep(async () => {
     const script = packageFile("dist/worker.js");
     const { root } = worker.home;
     return {
-      argv: [process.execPath, script, "--home", root, "--address", address],
+      argv: [process.execPath, script, "--home", root],
       marks: [script, root],
-      address,
       build: installedBuild(),
+      node: process.execPath,
       cwd: "/",
       env: process.env,
     };

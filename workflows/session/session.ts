@@ -84,7 +84,7 @@ export function onSignal<Payload>(name: string, handler: (payload: Payload | und
   setHandler(defineSignal<[Payload?]>(name), handler);
 }
 
-/** The embedded server takes a start from any local user. Only a holder of the key can seal an argument. */
+/** Others may be able to start workflows on the server. Only a holder of the key can seal an argument. */
 export function refuseUnsealed(input: unknown): void {
   if (typeof input !== "object" || input === null || "unsealed" in input) {
     throw ApplicationFailure.nonRetryable("The workflow's argument was not sealed with this home's key.", "unsealed");

@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { execa } from "execa";
 import { messageOf } from "../../../workflows/contract/errors.ts";
+import { type Fetch, proxiedFetch } from "../proxied-fetch.ts";
 import type { CacheEntry } from "./find-program.ts";
 
 const VERSION = "1.7.0";
@@ -21,16 +22,17 @@ export function releaseAsset(): string {
 export async function installTemporalRelease(entry: CacheEntry, env: NodeJS.ProcessEnv): Promise<void> {
   const release = (env.HOLDFAST_TEMPORAL_MIRROR || RELEASE).replace(/\/+$/, "");
   const asset = releaseAsset();
-  const expected = checksumOf(asset, await (await get(release, "checksums.txt")).text());
+  const fetch = proxiedFetch(env);
+  const expected = checksumOf(asset, await (await get(fetch, release, "checksums.txt")).text());
   const archive = join(entry.prefix, asset);
   await mkdir(dirname(entry.program), { recursive: true });
-  const actual = await save(await get(release, asset), archive);
+  const actual = await save(await get(fetch, release, asset), archive);
   if (actual !== expected) throw new Error(`${asset} has checksum ${actual}, and the release lists ${expected}.`);
   await execa("tar", ["-xzf", archive, "--no-same-owner", "-C", dirname(entry.program), "temporal"]);
   await rm(archive);
 }
 
-async function get(release: string, file: string): Promise<Response> {
+async function get(fetch: Fetch, release: string, file: string): Promise<Response> {
   const response = await fetch(`${release}/${file}`).catch((error: Error) => {
     throw new Error(`${file} could not be downloaded: ${messageOf(error.cause ?? error)}`, { cause: error });
   });

@@ -1,4 +1,4 @@
-import type { EngineStatus, EngineUnit, Holdfast } from "../../index.ts";
+import type { DatabaseChange, EngineStatus, EngineUnit, Holdfast } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
@@ -34,6 +34,8 @@ export const engine: AddCommand = (program) => {
   ).option("--metrics <address>", "from now on, serve Prometheus metrics at PORT or HOST:PORT; or off");
   verb("stop", "stop the engine; sandboxes go on running", (it) => it.stop(), describe);
   verb("status", "show the engine's address and processes", (it) => it.status(), describe);
+  verb("upgrade", "move to the temporal on PATH, after a check and a backup", (it) => it.upgrade(), describeUpgrade);
+  verb("reset", "set Temporal's database aside, and begin a new one", (it) => it.reset(), describeReset);
   verb("install", "start the engine at boot, by a systemd user unit", (it) => it.install(), describeUnit);
   verb("uninstall", "remove that unit; what runs goes on", (it) => it.uninstall(), describeUnit);
 };
@@ -51,10 +53,29 @@ function describeUnit({ unit, file, installed, lingering }: EngineUnit): string 
   ].join("\n");
 }
 
-function describe({ running, address, supervisorPid, serverPid, workerPid }: EngineStatus): string {
+function describeUpgrade({ from, to, backup }: DatabaseChange): string {
+  if (from === to) return `The home already keeps to Temporal ${to}.`;
+  return `The home now keeps to Temporal ${to}.${backup ? `\n  The database as it was is in ${backup}` : ""}`;
+}
+
+function describeReset({ backup }: DatabaseChange): string {
+  if (!backup) return "There is no database to set aside.";
+  return `The database was set aside in ${backup}\n  To resume seats and schedules, run in each fleet's folder: holdfast up`;
+}
+
+function describe(status: EngineStatus): string {
+  const { running, address, supervisorPid, serverPid, workerPid, trouble, stopsWhenIdle, temporalVersion } = status;
   if (!supervisorPid && !serverPid && !workerPid) return "The engine is stopped.";
   const pids = `supervisor ${supervisorPid ?? "down"}, server ${serverPid ?? "down"}, worker ${workerPid ?? "down"}`;
-  return running
-    ? `The engine runs at ${address}.\n  Processes: ${pids}`
-    : `The engine runs in part (${pids}).\n  Run: holdfast engine start`;
+  if (trouble) {
+    const cure = "For the cure, run: holdfast doctor";
+    return `The engine has taken no work since ${trouble.since}.\n  ${trouble.cause}\n  Processes: ${pids}\n  ${cure}`;
+  }
+  if (!running) return `The engine runs in part (${pids}).\n  Run: holdfast engine start`;
+  return [
+    `The engine runs at ${address}.`,
+    `  Processes: ${pids}`,
+    `  Temporal:  ${temporalVersion}`,
+    ...(stopsWhenIdle ? ["  It stops when it has been idle for ten minutes."] : []),
+  ].join("\n");
 }

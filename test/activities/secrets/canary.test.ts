@@ -138,7 +138,8 @@ test("a secret and a resume token are in no output, log, event or report, nor wh
   ).toEqual([]);
 
   await fleet.holdfast.engine.stop();
-  const kept = [...filesUnder(home.engine), ...filesUnder(home.store)];
+  // Temporal's own program is too large for a string.
+  const kept = [...filesUnder(home.engine), ...filesUnder(home.store)].filter((path) => !path.includes("/engine/bin/"));
   expect(kept).toContain(join(home.engine, "temporal.db"));
   for (const path of kept) shown.set(path, readFileSync(path, "latin1"));
   const leaks = [...shown].filter(([, text]) => text.includes(SECRET) || text.includes(token));

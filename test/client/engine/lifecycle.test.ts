@@ -6,14 +6,21 @@ import { engineFile } from "../../../activities/host/engine-files.ts";
 import { makePrivateDir } from "../../../activities/host/home.ts";
 import { encodeRecord } from "../../../activities/host/record.ts";
 import { engineStatus, startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
-import { engineHome, killEngine, processesOf, sourceProgram } from "../../support/engine-home.ts";
+import {
+  engineHome,
+  killEngine,
+  partsOf,
+  processesOf,
+  sourceProgram,
+  WHOLE_ENGINE,
+} from "../../support/engine-home.ts";
 
-const DOWN = { running: false, address: null, supervisorPid: null, serverPid: null, workerPid: null };
+const DOWN = { running: false, address: null, supervisorPid: null, serverPid: null, workerPid: null, trouble: null };
 
 test("status and stop create nothing", async () => {
   const home = engineHome();
   await stopEngine(home);
-  expect(engineStatus(home)).toEqual(DOWN);
+  expect(engineStatus(home)).toMatchObject(DOWN);
   expect(existsSync(home.root)).toBe(false);
 });
 
@@ -28,11 +35,11 @@ test("racing commands start one engine, which outlives them", async () => {
   const status = engineStatus(home);
   expect(status.running).toBe(true);
   expect(results.map(({ stdout }) => JSON.parse(stdout))).toEqual(results.map(() => status));
-  await expect.poll(() => processesOf(home)).toHaveLength(3);
+  await expect.poll(() => partsOf(home)).toEqual(WHOLE_ENGINE);
 
   await stopEngine(home);
   expect(processesOf(home)).toEqual([]);
-  expect(engineStatus(home)).toEqual(DOWN);
+  expect(engineStatus(home)).toMatchObject(DOWN);
 });
 
 test("the engine runs in a long, odd home, keeps its files private and takes no secret from its caller", async () => {
@@ -67,7 +74,7 @@ test("a pid that now belongs to another process is neither believed nor signalle
       encodeRecord({ pid: bystander.pid, marks: [home.root], ready: true }),
     );
   }
-  expect(engineStatus(home)).toEqual(DOWN);
+  expect(engineStatus(home)).toMatchObject(DOWN);
   await stopEngine(home);
   bystander.stdin.end();
   expect((await bystander).exitCode).toBe(0);

@@ -1,9 +1,10 @@
-import { cpSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { cpSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { supersedes } from "../../../activities/host/build.ts";
-import { agentPids, testHome } from "../../support/fleet.ts";
+import { copyOfPackage } from "../../support/engine-home.ts";
+import { agentPids, BIN, testHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 
 const { scratch, fleet: newFleet } = testHome();
@@ -26,13 +27,9 @@ test("a newer Holdfast replaces the worker under a live seat, and an older one d
   const [{ sessionId } = expect.unreachable()] = await fleet.holdfast.up();
   const [before, agent] = [await fleet.holdfast.engine.status(), agentPids(sessionId)];
 
-  const newer = join(scratch, "newer");
+  const newer = copyOfPackage(join(scratch, "newer"));
   const manifest = JSON.parse(readFileSync("package.json", "utf8"));
-  // Other tests make and remove folders in dist/.
-  for (const path of manifest.files)
-    cpSync(path, join(newer, path), { recursive: true, filter: (file) => !file.includes("dist/test-") });
   writeFileSync(join(newer, "package.json"), JSON.stringify({ ...manifest, version: "999.0.0" }));
-  symlinkSync(resolve("node_modules"), join(newer, "node_modules"));
   const ps = () =>
     execa(process.execPath, [join(newer, "dist/holdfast.cjs"), "ps"], {
       cwd: fleet.dir,
@@ -49,4 +46,26 @@ test("a newer Holdfast replaces the worker under a live seat, and an older one d
     expect(readFileSync(`/proc/${pid}/cmdline`, "utf8")).toContain(newer);
   expect(agentPids(sessionId)).toEqual(agent);
   expect(await fleet.status("a")).toMatchObject({ state: "running", restarts: 0 });
+});
+
+test("the next command replaces an engine whose Node was removed, or whose folder was moved, under a live seat", async () => {
+  const fleet = await newFleet({ seats: { a: agentSeat() } });
+  await fleet.holdfast.engine.stop();
+  const run = (node: string, bin: string, ...args: string[]) =>
+    execa(node, [bin, ...args], { cwd: fleet.dir, env: fleet.env, extendEnv: false });
+  const [node, installed] = [join(scratch, "node"), copyOfPackage(join(scratch, "installed"))];
+  cpSync(process.execPath, node);
+  await run(node, BIN, "up");
+  const { sessionId } = await fleet.status("a");
+  const agent = agentPids(sessionId);
+
+  rmSync(node);
+  expect((await fleet.holdfast.engine.status()).trouble?.cause).toContain(`${node} was moved or removed`);
+  expect((await run(process.execPath, join(installed, "dist/holdfast.cjs"), "ps")).stderr).toContain(`${node} is gone`);
+
+  renameSync(installed, join(scratch, "moved"));
+  expect((await fleet.cli(["ps"])).stderr).toContain(`Replacing the engine, since ${installed}`);
+  await fleet.holdfast.send("a", "still there?", { wait: true });
+  expect(agentPids(sessionId)).toEqual(agent);
+  expect(await fleet.crash("a")).toMatchObject({ state: "running" });
 });

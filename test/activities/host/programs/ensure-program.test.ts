@@ -9,6 +9,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { ensureProgram, findProgram } from "../../../../activities/host/programs/ensure-program.ts";
 import { releaseAsset } from "../../../../activities/host/programs/temporal-release.ts";
 import { scratchFolder, sourceProgram } from "../../../support/engine-home.ts";
+import { httpProxy } from "../../../support/proxies.ts";
 
 const INSTALL = 'mkdir -p "$5/bin" && cp /bin/true "$5/bin/bwrap"';
 
@@ -94,6 +95,24 @@ test.each([{}, { conda: "exit 1" }])(
     expect((await execa(await ensureProgram("temporal", { env }))).stdout).toBe("released");
   },
 );
+
+test("Temporal's release is fetched through the machine's proxy", async () => {
+  const { address, asked } = await httpProxy();
+  // Only the proxy knows this name.
+  const mirror = (await release()).replace("127.0.0.1", "releases.test");
+  const env = { ...machine().env, HOLDFAST_TEMPORAL_MIRROR: mirror, HTTP_PROXY: `http://${address}` };
+  expect((await execa(await ensureProgram("temporal", { env }))).stdout).toBe("released");
+  expect(asked).toEqual([`GET ${mirror}/checksums.txt`, `GET ${mirror}/${releaseAsset()}`]);
+});
+
+test("an https release is asked of HTTPS_PROXY, and its refusal is named", async () => {
+  const { address, asked } = await httpProxy("someone:secret");
+  const env = { ...machine().env, HOLDFAST_TEMPORAL_MIRROR: "https://releases.test", HTTPS_PROXY: `http://${address}` };
+  await expect(ensureProgram("temporal", { env })).rejects.toThrow(
+    `the proxy ${address} failed (it answered HTTP 407)`,
+  );
+  expect(asked).toEqual(["CONNECT releases.test:443"]);
+});
 
 test.each([
   [`${"f".repeat(64)}  ${releaseAsset()}\n`, "has checksum"],

@@ -1,0 +1,102 @@
+import { randomUUID } from "node:crypto";
+import { once, setMaxListeners } from "node:events";
+import { closeSync, openSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { Client, type Connection } from "@temporalio/client";
+import { copyDatabase, DATABASE_FAULT } from "../../activities/host/database.ts";
+import { SOCKETS } from "../../activities/host/engine-files.ts";
+import { LOOPBACK } from "../../activities/host/free-port.ts";
+import type { Home } from "../../activities/host/home.ts";
+import { killGroup } from "../../activities/host/kill-group.ts";
+import type { Temporal } from "../../activities/host/programs/pinned-temporal.ts";
+import { EMBEDDED_NAMESPACE as namespace } from "../../activities/host/server.ts";
+import { chooseIsolation, spawnTemporal } from "../../activities/host/temporal-process.ts";
+import { waitUntil } from "../../activities/host/wait-until.ts";
+import { messageOf } from "../../workflows/contract/errors.ts";
+import { openConnection, socketAddress } from "./connection.ts";
+
+const LIMIT_S = 120;
+const WORKFLOWS_READ = 50;
+const WORKFLOW_TASKS = 1;
+
+/** An older server starts on a newer one's database, and then logs this of the records that it misreads. */
+const MISREAD = /failed assertion: [^"]*/;
+
+/** Runs this Temporal on a copy of the home's database. Says why it cannot use that, or nothing where it can. */
+export async function checkDatabase(
+  home: Home,
+  temporal: Temporal,
+  env: NodeJS.ProcessEnv,
+): Promise<string | undefined> {
+  const folder = join(home.engine, "trial");
+  await rm(folder, { recursive: true, force: true });
+  try {
+    await copyDatabase(home, folder);
+    return await tryServer(temporal, folder, env);
+  } finally {
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+async function tryServer({ program }: Temporal, folder: string, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const { child, openPort } = await spawnTemporal(program, folder, await chooseIsolation(folder, env));
+  const folderFd = openSync(folder, "r");
+  const address = openPort ? `${LOOPBACK}:${openPort}` : socketAddress(folderFd, SOCKETS.engine);
+  const connection = openConnection({ address, channelArgs: { "grpc.enable_http_proxy": 0 } });
+  const calls = new AbortController();
+  setMaxListeners(0, calls.signal);
+  const timer = setTimeout(() => calls.abort(`it did not finish the check in ${LIMIT_S} s`), LIMIT_S * 1000);
+  let log = "";
+  child.stderr?.on("data", (chunk: Buffer) => {
+    log = log.slice(-2000) + chunk;
+    const fault = (DATABASE_FAULT.exec(log) ?? MISREAD.exec(log))?.[0];
+    if (fault) calls.abort(fault);
+  });
+  const exited = once(child, "exit");
+  // Not at once, so that its last words are read.
+  void exited.then(() => setTimeout(() => calls.abort(log.trim().split("\n").at(-1) || "it ended"), 50));
+  try {
+    // The server refuses a poll that has no deadline.
+    await connection.withDeadline(Date.now() + LIMIT_S * 1000, () =>
+      connection.withAbortSignal(calls.signal, () => exercise(connection, calls.signal)),
+    );
+    return calls.signal.reason;
+  } catch (error) {
+    // The log says more than a failed call does, and may come a moment later.
+    await waitUntil(() => calls.signal.aborted, 1000);
+    return calls.signal.reason ?? messageOf(error instanceof Error ? (error.cause ?? error) : error);
+  } finally {
+    clearTimeout(timer);
+    await connection.close();
+    closeSync(folderFd);
+    killGroup(child.pid);
+    await exited;
+  }
+}
+
+/** Reads what the database holds, and takes a new workflow through the tables that every workflow needs. */
+async function exercise(connection: Connection, signal: AbortSignal): Promise<void> {
+  const service = connection.workflowService;
+  const until = (ask: () => Promise<unknown>): Promise<unknown> => waitUntil(() => signal.throwIfAborted() ?? ask());
+  await until(() => service.describeNamespace({ namespace }).catch(() => undefined));
+
+  const query = "ExecutionStatus = 'Running'";
+  const { executions } = await service.listWorkflowExecutions({ namespace, query, pageSize: WORKFLOWS_READ });
+  for (const { execution, taskQueue } of executions) {
+    await service.describeTaskQueue({ namespace, taskQueue: { name: taskQueue }, taskQueueType: WORKFLOW_TASKS });
+    await service.describeWorkflowExecution({ namespace, execution });
+    await service.getWorkflowExecutionHistory({ namespace, execution, maximumPageSize: 10 });
+  }
+  await service.listSchedules({ namespace });
+
+  const id = randomUUID();
+  const client = new Client({ connection, namespace });
+  const workflow = await client.workflow.start("check", { workflowId: id, taskQueue: id });
+  await workflow.signal("check");
+  await until(async () => (await service.pollWorkflowTaskQueue({ namespace, taskQueue: { name: id } })).startedEventId);
+  await workflow.terminate();
+  await until(
+    async () => (await client.workflow.count(`WorkflowId = '${id}' AND ExecutionStatus = 'Terminated'`)).count,
+  );
+}

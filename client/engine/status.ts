@@ -1,0 +1,50 @@
+import type { EngineProcess } from "../../activities/host/engine-files.ts";
+import { livingProcess } from "../../activities/host/engine-process.ts";
+import type { Home } from "../../activities/host/home.ts";
+import { isIdleStopped, stopsWhenIdle } from "../../activities/host/idle-stop.ts";
+import { pinnedTemporal } from "../../activities/host/programs/pinned-temporal.ts";
+import { hasPulsed } from "../../activities/host/pulse.ts";
+import { type WorkerTrouble, workerTrouble } from "./trouble.ts";
+
+export interface EngineStatus {
+  /** All three processes live, and the server has answered. */
+  running: boolean;
+  address: string | null;
+  supervisorPid: number | null;
+  serverPid: number | null;
+  workerPid: number | null;
+  /** Why it takes no work, if it takes none. */
+  trouble: WorkerTrouble | null;
+  /** A command started it by the way, and no `engine start` has followed. */
+  stopsWhenIdle: boolean;
+  /** The version of the Temporal server that the home keeps to. */
+  temporalVersion: string | null;
+}
+
+/** The server once it answers, or the worker once it takes work. */
+export function readyProcess(home: Home, role: "server" | "worker"): EngineProcess | undefined {
+  const living = livingProcess(home, role);
+  return living && hasPulsed(home, role, living) ? living : undefined;
+}
+
+export const isRunning = (home: Home): boolean =>
+  Boolean(livingProcess(home, "supervisor") && readyProcess(home, "server") && livingProcess(home, "worker")) &&
+  !isIdleStopped(home);
+
+export const isAnyPartAlive = (home: Home): boolean =>
+  (["supervisor", "server", "worker"] as const).some((role) => livingProcess(home, role));
+
+export function engineStatus(home: Home): EngineStatus {
+  const running = isRunning(home);
+  const server = livingProcess(home, "server");
+  return {
+    running,
+    address: server?.address ?? null,
+    supervisorPid: livingProcess(home, "supervisor")?.pid ?? null,
+    serverPid: server?.pid ?? null,
+    workerPid: livingProcess(home, "worker")?.pid ?? null,
+    trouble: workerTrouble(home) ?? null,
+    stopsWhenIdle: stopsWhenIdle(home),
+    temporalVersion: pinnedTemporal(home)?.version ?? null,
+  };
+}

@@ -1,0 +1,85 @@
+import { existsSync } from "node:fs";
+import { databasePath, hasDatabase } from "../../activities/host/database.ts";
+import { engineFile } from "../../activities/host/engine-files.ts";
+import { livingProcess } from "../../activities/host/engine-process.ts";
+import type { Home } from "../../activities/host/home.ts";
+import { commandLineOf, lockHolders } from "../../activities/host/process-table.ts";
+import { type EnsureOptions, ensureProgram } from "../../activities/host/programs/ensure-program.ts";
+import { cacheEntry, findProgram } from "../../activities/host/programs/find-program.ts";
+import {
+  cachedTemporals,
+  identifyTemporal,
+  pinnedTemporal,
+  pinTemporal,
+  type Temporal,
+} from "../../activities/host/programs/pinned-temporal.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { RESET_CURE } from "./failure.ts";
+
+/** The `temporal` that the user has now, which is installed if there is none. */
+export async function currentTemporal(options: EnsureOptions): Promise<Temporal> {
+  const program = await ensureProgram("temporal", options);
+  const temporal = await identifyTemporal(program, options.env ?? process.env);
+  if (temporal) return temporal;
+  const message = `${program} does not run, or is not Temporal's CLI. Nothing was changed.`;
+  throw new HoldfastError("missing-program", `${message}\n  To see why, run: ${program} --version`);
+}
+
+/** Sees to it that the home has a Temporal that runs and that fits its database. A home without one takes the user's. */
+export async function ensurePinnedTemporal(home: Home, options: EnsureOptions): Promise<void> {
+  const { env = process.env } = options;
+  const pinned = pinnedTemporal(home);
+  // A supervisor that has just started is about to make the database.
+  const isBound = hasDatabase(home) || (pinned !== undefined && livingProcess(home, "supervisor") !== undefined);
+  if (!isBound) return pinTemporal(home, await currentTemporal(options), env);
+  if (!pinned) return pinTemporal(home, await temporalThatFits(home, options), env);
+  if ((await identifyTemporal(pinned.program, env))?.version === pinned.version) return;
+
+  const same = (await installedTemporals(env)).find(({ version }) => version === pinned.version);
+  if (same) return pinTemporal(home, same, env);
+  throw new HoldfastError(
+    "missing-program",
+    `This home keeps to Temporal's server ${pinned.version}, and ${pinned.program} no longer runs. Nothing was changed.\n` +
+      "  Put a Temporal CLI with that server on PATH: https://github.com/temporalio/cli/releases\n" +
+      "  Or, to move to the one that is there now, run: holdfast engine upgrade",
+  );
+}
+
+/** For a database of unknown origin, as in a home of Holdfast 0.1.0. */
+async function temporalThatFits(home: Home, options: EnsureOptions): Promise<Temporal> {
+  const { env = process.env, onProgress } = options;
+  // A server that still runs on it is the best witness, also where its file has since been replaced.
+  for (const pid of lockHolders(engineFile(home, "server", "lock"))) {
+    const running = commandLineOf(pid).includes("start-dev") && (await identifyTemporal(`/proc/${pid}/exe`, env));
+    if (running) return running;
+  }
+  const { checkDatabase } = await import("./check-database.ts");
+  await ensureProgram("temporal", options);
+  const faults: string[] = [];
+  for (const temporal of await installedTemporals(env)) {
+    onProgress?.(`Checking that Temporal ${temporal.version} can use this home's database`);
+    const fault = await checkDatabase(home, temporal, env);
+    if (fault === undefined) return temporal;
+    faults.push(`  Server ${temporal.version}, of ${temporal.program}: ${fault}`);
+  }
+  throw new HoldfastError(
+    "engine-failed",
+    [
+      `No installed Temporal can use ${databasePath(home)}. It was left as it is.`,
+      ...faults,
+      "  If an earlier Temporal CLI made it, put that one on PATH for one command. The home then keeps to it.",
+      RESET_CURE,
+    ].join("\n"),
+  );
+}
+
+/** One of each version, beginning with the user's. */
+async function installedTemporals(env: NodeJS.ProcessEnv): Promise<Temporal[]> {
+  const cached = cachedTemporals(env).map(({ program }) => program);
+  const found = new Map<string, Temporal>();
+  for (const program of [findProgram("temporal", env), cacheEntry("temporal", env).program, ...cached]) {
+    const temporal = program && existsSync(program) ? await identifyTemporal(program, env) : undefined;
+    if (temporal && !found.has(temporal.version)) found.set(temporal.version, temporal);
+  }
+  return [...found.values()];
+}

@@ -1,0 +1,57 @@
+import { statSync } from "node:fs";
+import { dirname } from "node:path";
+import { databaseFault, databasePath } from "../../activities/host/database.ts";
+import { type EngineProcess, engineFile, recordedProcess } from "../../activities/host/engine-files.ts";
+import { isAlive, livingProcess, lostFile } from "../../activities/host/engine-process.ts";
+import type { Home } from "../../activities/host/home.ts";
+import { isStopped, mainThreadOf } from "../../activities/host/process-table.ts";
+import { hasPulsed, monotonicNow, silenceMs } from "../../activities/host/pulse.ts";
+
+/** A process that ends sooner than this after its start has failed to start. */
+export const SETTLED_MS = 5000;
+const SILENT_MS = 7000;
+const LONG_START_MS = 60_000;
+const MANY_FAILURES = 3;
+
+export interface WorkerTrouble {
+  /** One sentence. */
+  cause: string;
+  since: string;
+}
+
+/** Why a running engine takes no work, if it takes none. It reads only a few small files, and asks no process. */
+export function workerTrouble(home: Home): WorkerTrouble | undefined {
+  const keeper = livingProcess(home, "supervisor") ?? livingProcess(home, "worker");
+  if (!keeper) return undefined;
+  const lost = lostFile(keeper);
+  if (lost) return { cause: `The engine's ${lost} was moved or removed.`, since: lastChangeAbove(lost) };
+  // The server comes first: without it, the worker cannot start either.
+  return troubleOf(home, "server", keeper) ?? troubleOf(home, "worker", keeper);
+}
+
+function troubleOf(home: Home, role: "server" | "worker", keeper: EngineProcess): WorkerTrouble | undefined {
+  const last = recordedProcess(home, role);
+  const living = last && isAlive(home, last) ? last : undefined;
+  const isReady = living !== undefined && hasPulsed(home, role, living);
+  const failures = last?.failures;
+  const isFirstTry = living !== undefined && !isReady && !failures;
+  const silentMs = silenceMs(home, role, living && (isReady || isFirstTry) ? living : keeper);
+  const isSilent = silentMs > (isFirstTry && !isStopped(mainThreadOf(living.pid)) ? LONG_START_MS : SILENT_MS);
+  const isSettled = isReady && monotonicNow() - (living.startedAt ?? 0) > SETTLED_MS;
+  // A record from before this supervisor says nothing of its own tries.
+  const isFailing = (failures?.count ?? 0) >= MANY_FAILURES && !isSettled && !isOlder(last, keeper);
+  if (!isSilent && !isFailing) return undefined;
+
+  const since = (isFailing && failures?.since) || new Date(Date.now() - silentMs).toISOString();
+  if (!isFailing && (isReady || isFirstTry)) return { cause: `The engine's ${role} does not respond.`, since };
+  if (role === "server" && databaseFault(home)) return { cause: `${databasePath(home)} is damaged.`, since };
+  const log = engineFile(home, failures ? role : "supervisor", "log");
+  return { cause: `The engine's ${role} keeps failing to start: see ${log}`, since };
+}
+
+const isOlder = (a: EngineProcess | undefined, b: EngineProcess): boolean => (a?.startedAt ?? 0) < (b.startedAt ?? 0);
+
+/** When a file went, as near as the folder that is left can tell. */
+function lastChangeAbove(path: string): string {
+  return statSync(path, { throwIfNoEntry: false })?.mtime.toISOString() ?? lastChangeAbove(dirname(path));
+}

@@ -1,0 +1,100 @@
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { DATABASE_FILES, databasePath, removeDatabase } from "../../../activities/host/database.ts";
+import { engineFile } from "../../../activities/host/engine-files.ts";
+import { makeKey } from "../../../activities/host/key-file.ts";
+import { openHost } from "../../../activities/host/open-host.ts";
+import { engineStatus, startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { DAMAGES, LOSSES } from "../../support/damage.ts";
+import {
+  command,
+  engineHome,
+  killEngine,
+  partsOf,
+  processesOf,
+  scratchFolder,
+  WHOLE_ENGINE,
+} from "../../support/engine-home.ts";
+
+const ROLES = ["supervisor", "server", "worker"] as const;
+
+test("the supervisor writes damaged records of its processes anew", async () => {
+  const home = engineHome();
+  const before = await startEngine(home);
+  const losses = Object.values(LOSSES);
+  while (losses.length > 0) {
+    for (const role of ROLES) losses.pop()?.(engineFile(home, role, "json"));
+    await expect.poll(() => engineStatus(home)).toEqual(before);
+  }
+});
+
+test("with no supervisor to mend them, the next command replaces the processes that they named", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  await killEngine(home, "supervisor");
+  const metrics = join(home.engine, "metrics.json");
+  for (const path of [metrics, ...ROLES.map((role) => engineFile(home, role, "json"))]) writeFileSync(path, '{"form');
+  expect(await command(home, ["engine", "start"])).toMatchObject({ exitCode: 0 });
+  await expect.poll(() => partsOf(home)).toEqual(WHOLE_ENGINE);
+  expect((await command(home, ["doctor"])).stderr).toContain(metrics);
+
+  await killEngine(home, "supervisor");
+  for (const role of ROLES) DAMAGES.empty(engineFile(home, role, "json"));
+  await stopEngine(home);
+  expect(processesOf(home)).toEqual([]);
+});
+
+test.each(Object.entries(LOSSES))(
+  "a binding that is %s still says where the key and the store are",
+  async (_, lose) => {
+    const home = engineHome();
+    const places = { HOLDFAST_KEY_FILE: join(scratchFolder(), "key"), HOLDFAST_STORE: scratchFolder() };
+    await makeKey(places.HOLDFAST_KEY_FILE);
+    await openHost({ home: home.root }, places);
+    for (const name of ["binding.json", "binding.copy.json"]) {
+      lose(join(home.root, name));
+      expect((await openHost({ home: home.root }, {})).keptApart).toEqual(Object.values(places));
+    }
+  },
+);
+
+test("a binding with no whole copy is named, with its cure", async () => {
+  const home = engineHome();
+  await openHost({ home: home.root }, {});
+  const binding = join(home.root, "binding.json");
+  rmSync(join(home.root, "binding.copy.json"));
+  DAMAGES["cut short"](binding);
+  await expect(openHost({ home: home.root }, {})).rejects.toThrow(`Then run: rm -r ${binding}`);
+  rmSync(binding);
+  await openHost({ home: home.root }, {});
+});
+
+test("a corrupt database is named and kept, its error is in the server's log, and `engine reset` sets it aside", async () => {
+  const home = engineHome();
+  await startEngine(home);
+  await stopEngine(home);
+  await removeDatabase(home);
+  const garbage = "damaged ".repeat(1000);
+  writeFileSync(databasePath(home), garbage);
+  const { exitCode, stderr } = await command(home, ["ps"]);
+  expect(exitCode).toBe(1);
+  expect(stderr).toContain(`${databasePath(home)} is damaged (file is not a database)`);
+  expect(stderr).toContain("holdfast engine reset");
+  expect(readFileSync(engineFile(home, "server", "log"), "utf8")).toContain("file is not a database");
+  expect(processesOf(home)).toEqual([]);
+  expect((await command(home, ["doctor"])).stdout).toContain("holdfast engine reset");
+
+  const { backup } = JSON.parse((await command(home, ["engine", "reset", "--json"])).stdout);
+  expect(readFileSync(join(backup, "temporal.db"), "utf8")).toBe(garbage);
+  expect(readdirSync(home.engine).filter((name) => DATABASE_FILES.includes(name))).toEqual([]);
+  expect(await command(home, ["ps"])).toMatchObject({ exitCode: 0 });
+});
+
+test("a server whose database is deleted under it does not go on in a file that is gone", async () => {
+  const home = engineHome();
+  const { serverPid } = await startEngine(home);
+  rmSync(databasePath(home));
+  await expect.poll(() => engineStatus(home).running && engineStatus(home).serverPid !== serverPid).toBe(true);
+  expect(existsSync(databasePath(home))).toBe(true);
+});

@@ -1,0 +1,129 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { livingProcess } from "../../../activities/host/engine-process.ts";
+import type { Home } from "../../../activities/host/home.ts";
+import { openHost } from "../../../activities/host/open-host.ts";
+import { lastPulse, monotonicNow, silenceMs } from "../../../activities/host/pulse.ts";
+import { saveReceivers } from "../../../activities/notify/receivers.ts";
+import { awaitWorker, engineStatus, startEngine } from "../../../client/engine/lifecycle.ts";
+import { workerTrouble } from "../../../client/engine/trouble.ts";
+import {
+  command,
+  copyOfPackage,
+  engineHome,
+  partsOf,
+  processesOf,
+  scratchFolder,
+  shortLimits,
+  temporalPid,
+  WHOLE_ENGINE,
+} from "../../support/engine-home.ts";
+import { agentPids, eventually, testHome } from "../../support/fleet.ts";
+import { agentSeat } from "../../support/presets.ts";
+import { signal } from "../../support/processes.ts";
+
+const { home: seatHome, fleet: newFleet } = testHome();
+
+/** A copy of the package whose worker first runs this line. */
+function packageWith(line: string): string {
+  const folder = copyOfPackage(scratchFolder());
+  const worker = join(folder, "dist/worker.js");
+  writeFileSync(worker, `${line}\n${readFileSync(worker, "utf8")}`);
+  return folder;
+}
+
+async function untilReplaced(home: Home, role: "supervisor" | "server" | "worker", pid: number | null): Promise<void> {
+  await expect.poll(() => livingProcess(home, role)?.pid ?? pid).not.toBe(pid);
+  await awaitWorker(home);
+  await expect.poll(() => partsOf(home).filter((part) => part !== "proxy")).toEqual(WHOLE_ENGINE);
+}
+
+test("a stopped worker is named by status and doctor, and replaced, and its seat goes on", async () => {
+  const fleet = await newFleet({ seats: { a: agentSeat() } }, shortLimits({ frozenMs: 10_000 }));
+  const [{ sessionId } = expect.unreachable()] = await fleet.holdfast.up();
+  const [{ workerPid, supervisorPid, trouble }, agent] = [await fleet.holdfast.engine.start(), agentPids(sessionId)];
+  expect(trouble).toBeNull();
+  signal([workerPid], "SIGSTOP");
+  const sent = fleet.holdfast.send("a", "anyone there?", { wait: true });
+
+  const cause = "The engine's worker does not respond.";
+  await eventually(() => expect(workerTrouble(seatHome)?.cause).toBe(cause));
+  // Held still, so that it does not replace the worker while the command looks.
+  signal([supervisorPid], "SIGSTOP");
+  const [status, doctor] = await Promise.all([fleet.cli(["engine", "status"]), fleet.holdfast.doctor()]);
+  signal([supervisorPid], "SIGCONT");
+  expect(status.stdout).toContain(cause);
+  expect(doctor).toContainEqual(expect.objectContaining({ level: "fault", message: expect.stringContaining(cause) }));
+
+  await untilReplaced(seatHome, "worker", workerPid);
+  await sent;
+  expect(fleet.texts("a")).toEqual(["anyone there?"]);
+  expect(agentPids(sessionId)).toEqual(agent);
+  expect(workerTrouble(seatHome)).toBeUndefined();
+});
+
+test("a worker that spins, a frozen Temporal and a frozen supervisor are each replaced", async () => {
+  const home = engineHome();
+  const spinning = packageWith('process.on("SIGUSR2", () => { for (;;); });');
+  await command(home, ["engine", "start"], shortLimits({ frozenMs: 2000 }), spinning);
+  const { workerPid, serverPid, supervisorPid } = engineStatus(home);
+  signal([workerPid], "SIGUSR2");
+  signal([temporalPid(home)], "SIGSTOP");
+  await untilReplaced(home, "server", serverPid);
+  await untilReplaced(home, "worker", workerPid);
+  signal([supervisorPid], "SIGSTOP");
+  await untilReplaced(home, "supervisor", supervisorPid);
+});
+
+test("a pause of the whole engine replaces nothing, unless a command finds it paused", async () => {
+  const home = engineHome();
+  const env = { ...process.env, ...shortLimits({ frozenMs: 5000 }) };
+  await startEngine(home, { env });
+  const before = await awaitWorker(home);
+  const supervisor = livingProcess(home, "supervisor") ?? expect.unreachable();
+  signal(processesOf(home), "SIGSTOP");
+  await expect.poll(() => silenceMs(home, "supervisor", supervisor)).toBeGreaterThan(6000);
+  signal(processesOf(home), "SIGCONT");
+  // By then each has looked at the other.
+  const resumed = monotonicNow();
+  await expect.poll(() => lastPulse(home, "supervisor")).toBeGreaterThan(resumed + 1500);
+  expect(await awaitWorker(home)).toEqual(before);
+
+  signal([before.supervisorPid, before.workerPid], "SIGSTOP");
+  await expect.poll(() => silenceMs(home, "supervisor", supervisor)).toBeGreaterThan(500);
+  const { stderr } = await command(home, ["ps"], shortLimits({ frozenMs: 500 }));
+  expect(stderr).toContain("supervisor, which is frozen");
+  await expect.poll(() => processesOf(home)).not.toContain(before.workerPid);
+});
+
+test("a worker that keeps failing to start is told of once, by the supervisor, to the receivers that want it", async () => {
+  const home = engineHome();
+  const cwd = scratchFolder();
+  const receiver = (file: string) => ({
+    cwd,
+    command: ["/bin/sh", "-c", `[ -e ${file} ] && cat >> ${file} || ! : > ${file}`],
+  });
+  await saveReceivers(await openHost({ home: home.root }, {}), "acme", {
+    receivers: [
+      { ...receiver("other"), on: ["run:finished"] },
+      { ...receiver("stuck"), on: ["session:stuck"] },
+    ],
+    secretSources: {},
+    callerEnv: { PATH: "/usr/bin:/bin" },
+  });
+  const broken = packageWith("process.exit(1);");
+  await command(home, ["ps"], shortLimits({ stuckMs: 1000 }), broken);
+  const cause = `The engine's worker keeps failing to start: see ${join(home.engine, "worker.log")}`;
+  await expect.poll(() => workerTrouble(home)?.cause).toBe(cause);
+
+  // The receiver fails its first try.
+  const told = (): string[] => readFileSync(join(cwd, "stuck"), "utf8").split("\n").filter(Boolean);
+  await eventually(() => expect(told()).toHaveLength(1));
+  const toldAt = monotonicNow();
+  await expect.poll(() => lastPulse(home, "supervisor")).toBeGreaterThan(toldAt + 1500);
+  expect(told().map((line) => JSON.parse(line))).toMatchObject([
+    { type: "session:stuck", fleet: "acme", text: expect.stringContaining(cause) },
+  ]);
+  expect(() => readFileSync(join(cwd, "other"))).toThrow("ENOENT");
+});

@@ -1,0 +1,39 @@
+import { execa } from "execa";
+import { expect, test } from "vitest";
+import { ensureProgram } from "../../../activities/host/programs/ensure-program.ts";
+import { frozenMsBetween } from "../../../worker/supervise/freeze-watch.ts";
+import { scratchFolder, sourceProgram } from "../../support/engine-home.ts";
+
+test.each([
+  ["stopped", { state: "T" }, 1000],
+  ["stopped as it starts", { state: "T", isStarting: true }, 1000],
+  ["spinning", { state: "R", cpuMs: 1000 }, 1000],
+  ["blocked", { state: "S" }, 1000],
+  ["waiting for a processor", { state: "R", cpuMs: 10 }, 10],
+  ["waiting for a disk", { state: "D" }, 100],
+  ["still starting", { state: "R", cpuMs: 1000, isStarting: true }, 250],
+  ["paused for an hour, and its watcher with it", { state: "S", at: 3_600_000 }, 2000],
+])("a silent process that is %s", (_, look, expected) => {
+  const before = { state: "S", cpuMs: 0, at: 0, isStarting: false };
+  expect(frozenMsBetween(before, { ...before, at: 1000, ...look })).toBe(expected);
+});
+
+test("a pulse needs no room on the disk", async () => {
+  const disk = scratchFolder();
+  const program = await sourceProgram(`
+    import { mkdirSync, openSync, writeFileSync } from "node:fs";
+    import { engineFile } from "./activities/host/engine-files.ts";
+    import { locateHome } from "./activities/host/home.ts";
+    import { hasPulsed, monotonicNow, pulse } from "./activities/host/pulse.ts";
+    const home = locateHome(process.argv[2]);
+    mkdirSync(home.engine);
+    const lock = openSync(engineFile(home, "worker", "lock"), "a");
+    const worker = { startedAt: monotonicNow() };
+    try { writeFileSync(home.root + "/ballast", Buffer.alloc(1e6)); } catch ({ code }) { console.log(code); }
+    console.log(hasPulsed(home, "worker", worker), pulse(lock), hasPulsed(home, "worker", worker));`);
+  const smallDisk = ["--unshare-user", "--dev-bind", "/", "/", "--size", "65536", "--tmpfs", disk];
+  const { stdout } = await execa(await ensureProgram("bwrap"), [...smallDisk, process.execPath, program, disk], {
+    env: { FORCE_COLOR: "0" },
+  });
+  expect(stdout).toBe("ENOSPC\nfalse true true");
+});

@@ -1,0 +1,49 @@
+// Who is at the other end of a loopback connection. TCP does not say, but the kernel's table of sockets does.
+import { readFile } from "node:fs/promises";
+import type { Socket } from "node:net";
+import { endianness } from "node:os";
+import { allPids, descriptorsOf, isOwnProcess } from "../../activities/host/process-table.ts";
+
+const ESTABLISHED = "01";
+
+/** The table is read a page at a time, and may skip a row while other sockets come and go. */
+const READS = 3;
+
+/** A sandbox with the host's network has its owner's uid, so the socket must also be held from outside any sandbox. */
+export async function isFromOwner(client: Socket): Promise<boolean> {
+  const socket = await ownSocketBehind(client);
+  return socket !== undefined && allPids().some((pid) => descriptorsOf(pid, socket).length > 0 && isOwnProcess(pid));
+}
+
+export async function isFromThisProcess(client: Socket): Promise<boolean> {
+  const socket = await ownSocketBehind(client);
+  return socket !== undefined && descriptorsOf(process.pid, socket).length > 0;
+}
+
+/** The client's socket, as /proc names it, unless another user made it. */
+async function ownSocketBehind(client: Socket): Promise<string | undefined> {
+  const from = endpoint(client.remoteAddress, client.remotePort);
+  const to = endpoint(client.localAddress, client.localPort);
+  // An IPv6 socket may connect to an IPv4 address, and is then in the other table.
+  const tables = { tcp: "", tcp6: hex([0, 0, 0, 0]).repeat(2) + hex([0, 0, 255, 255]) };
+  for (let read = 0; read < READS; read++) {
+    for (const [name, prefix] of Object.entries(tables)) {
+      const table = await readFile(`/proc/net/${name}`, "latin1").catch(() => "");
+      const row = table.split("\n").find((line) => line.includes(` ${prefix}${from} ${prefix}${to} `));
+      if (row === undefined) continue;
+      const [, , , state, , , , uid, , inode] = row.trim().split(/\s+/);
+      return state === ESTABLISHED && Number(uid) === process.geteuid?.() ? `socket:[${inode}]` : undefined;
+    }
+  }
+  return undefined;
+}
+
+function endpoint(address = "", port = 0): string {
+  return `${hex(address.split(".").map(Number))}:${port.toString(16).toUpperCase().padStart(4, "0")}`;
+}
+
+function hex(word: number[]): string {
+  return Buffer.from(endianness() === "LE" ? [...word].reverse() : word)
+    .toString("hex")
+    .toUpperCase();
+}

@@ -1,0 +1,23 @@
+import { once } from "node:events";
+import { openSync } from "node:fs";
+import { type AddressInfo, connect } from "node:net";
+import { NativeConnection } from "@temporalio/worker";
+import { SOCKETS } from "../../activities/host/engine-files.ts";
+import { LOOPBACK } from "../../activities/host/free-port.ts";
+import type { Home } from "../../activities/host/home.ts";
+import { waitUntil } from "../../activities/host/wait-until.ts";
+import { readyProcess } from "../../client/engine/status.ts";
+import { isFromThisProcess } from "./peer.ts";
+import { relay } from "./relay.ts";
+
+/** The SDK's worker connects only by TCP. So it gets a port that leads to the server's socket, and admits nobody else. */
+export async function connectWorker(home: Home): Promise<NativeConnection> {
+  // A socket's path may have at most 107 bytes, so it is named through the folder's descriptor.
+  const socket = `/proc/self/fd/${openSync(home.engine, "r")}/${SOCKETS.engine}`;
+  const { server } = relay(() => connect(socket), isFromThisProcess);
+  await once(server.listen(0, LOOPBACK), "listening");
+  const address = `${LOOPBACK}:${(server.address() as AddressInfo).port}`;
+  const tryToConnect = async (): Promise<NativeConnection | undefined> =>
+    readyProcess(home, "server") && NativeConnection.connect({ address }).catch(() => undefined);
+  return (await waitUntil(tryToConnect, Number.POSITIVE_INFINITY, 25)) as NativeConnection;
+}

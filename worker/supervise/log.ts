@@ -1,0 +1,3 @@
+export function log(line: string): void {
+  console.log(`${new Date().toISOString()} ${line}`);
+}
