@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import type { SessionActivities } from "../workflows/contract/activities.ts";
 import { hasEnded, type JobReport } from "../workflows/contract/jobs.ts";
+import type { SandboxRef } from "../workflows/contract/session.ts";
+import type { WaitActivities } from "../workflows/contract/waits.ts";
 import { answerPermission, keysJob } from "./agents/agent-input.ts";
 import { checkJob, saveCheckFailure } from "./agents/check-job.ts";
 import { deliveryJob } from "./agents/delivery-job.ts";
@@ -13,21 +15,23 @@ import { closeLaunches } from "./agents/shared-home.ts";
 import { readMember } from "./cluster/member.ts";
 import type { Host } from "./host/host.ts";
 import { nextTime } from "./host/next-time.ts";
-import { announceEvents } from "./notify/announce.ts";
+import { announce, announceEvents } from "./notify/announce.ts";
+import { notificationOfWait } from "./notify/compose.ts";
 import { startCallback } from "./plugins/callback-job.ts";
-import { endBoot, startBoot } from "./sandbox/boot.ts";
+import { recoverSeat } from "./recovery/recover-seat.ts";
+import { endBoot, startBoot, stoppableWithoutConfig } from "./sandbox/boot.ts";
 import { tellBoot } from "./sandbox/boot-pipe.ts";
 import { ensurePrivateClone } from "./sandbox/git/private-clone.ts";
 import { readClaim } from "./sandbox/jobs/job-state.ts";
 import { lastOutput } from "./sandbox/jobs/output.ts";
 import { reportJob } from "./sandbox/jobs/report-job.ts";
-import { awaitJob, type JobSpec, startJob } from "./sandbox/jobs/start-job.ts";
+import { awaitJob, type JobSpec, refuseUnlessClaimed, startJob } from "./sandbox/jobs/start-job.ts";
 import { tidyJobs } from "./sandbox/jobs/tidy.ts";
 import { readTurns } from "./sandbox/jobs/turns.ts";
 import { createSandbox, destroySandbox, loadSandbox, type Sandbox } from "./sandbox/sandbox.ts";
 import { captureScreen } from "./sandbox/screen.ts";
 import { logReader } from "./sandbox/session-log.ts";
-import { sessionPaths } from "./sandbox/session-paths.ts";
+import { type SessionPaths, sessionPaths } from "./sandbox/session-paths.ts";
 import { hasVisitors } from "./sandbox/visitors.ts";
 import { saveRedactedConfig } from "./setup/save-redacted-config.ts";
 import { stepJob, stepNamed } from "./setup/step-job.ts";
@@ -37,6 +41,8 @@ import { takeSnapshot } from "./snapshots/take-snapshot.ts";
 import { appendEvents, journalKey } from "./store/journal.ts";
 import { logKey } from "./store/logs.ts";
 import { noteWithdrawals, readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
+import { dropQueued } from "./store/queue.ts";
+import { saveSeat } from "./store/seats.ts";
 import { removeSnapshots } from "./store/snapshots.ts";
 import { putRecord } from "./store/store.ts";
 
@@ -48,7 +54,7 @@ const SHORT_JOB_MS = 500;
 /** In characters. A decision carries the screen, and every listing of the seat carries its decision. */
 const LONGEST_SCREEN = 8000;
 
-export function sessionActivities(host: Host, watch: WatchJob): SessionActivities {
+export function sessionActivities(host: Host, watch: WatchJob): SessionActivities & WaitActivities {
   const reserveLaunch = launchPacer();
   const hostName = readMember(host.home)?.name ?? hostname();
 
@@ -56,14 +62,31 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     const { sessionId } = sandbox.ref;
     await startJob(sandbox, key, job);
     await awaitJob(sandbox.paths, key, patienceMs);
+    return reportAndWatch(sessionId, key);
+  }
+
+  async function reportAndWatch(sessionId: string, key: string): Promise<JobReport> {
     const report = await reportJob(host, sessionId, key);
     if (!hasEnded(report.state)) await watch(sessionId, key);
     return report;
   }
 
+  /** Nothing is started that a seat's record does not know of. */
+  async function loadToStartIn({ record, ...ref }: SandboxRef): Promise<Sandbox> {
+    await saveSeat(host, record);
+    return loadSandbox(host, ref);
+  }
+
+  async function stop(ref: SandboxRef): Promise<SessionPaths> {
+    const paths = sessionPaths(host.home, ref.sessionId);
+    if (ref.boot === null) return paths;
+    await endBoot(await loadSandbox(host, ref).catch(() => stoppableWithoutConfig(paths)), ref.boot);
+    return paths;
+  }
+
   return {
     async openSandbox(ref) {
-      const sandbox = await loadSandbox(host, ref);
+      const sandbox = await loadToStartIn(ref);
       await ensurePrivateClone(sandbox);
       const identity = await createSandbox(sandbox);
       if (ref.boot === null || !(await startBoot(sandbox, ref.boot))) return null;
@@ -71,12 +94,11 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     },
 
     async endBoot(ref, job) {
-      const sandbox = await loadSandbox(host, ref);
-      if (ref.boot !== null) await endBoot(sandbox, ref.boot);
-      tidyJobs(sandbox.paths);
+      const paths = await stop(ref);
+      tidyJobs(paths);
       if (job === null) return null;
       const report = await reportJob(host, ref.sessionId, job);
-      const neverRan = !readClaim(sandbox.paths, job) && existsSync(sandbox.paths.sandbox);
+      const neverRan = !readClaim(paths, job) && existsSync(paths.sandbox);
       return neverRan ? { ...report, state: { is: "refused" } } : report;
     },
 
@@ -84,9 +106,8 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       const { sessionId, name } = ref;
       const paths = sessionPaths(host.home, sessionId);
       if (!existsSync(paths.tombstone)) {
-        const sandbox = await loadSandbox(host, ref);
-        if (ref.boot !== null) await endBoot(sandbox, ref.boot);
-        await closeLaunches(sandbox);
+        await stop(ref);
+        await closeLaunches(host.home, sessionId);
         const text = await logReader(host, sessionId)(true);
         if (text) await putRecord(host.store, logKey(journalKey({ fleet, name, sessionId })), { text });
       }
@@ -96,7 +117,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     },
 
     async runStep(ref, key, name) {
-      const sandbox = await loadSandbox(host, ref);
+      const sandbox = await loadToStartIn(ref);
       const step = stepNamed(sandbox, name);
       // Its key is then claimed, so what follows only adopts it.
       if (step.callback) await startCallback(sandbox, key, step);
@@ -104,15 +125,19 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     },
 
     async launch(ref, key, how) {
-      const sandbox = await loadSandbox(host, ref);
+      const sandbox = await loadToStartIn(ref);
       tidyJobs(sandbox.paths);
       const report = await run(sandbox, key, () => launchJob(sandbox, key, how));
       return { ...report, leftOut: await lastLeftOut(sandbox) };
     },
 
     async deliver(ref, key, delivery) {
-      if ("message" in delivery.text && (await readReceipt(host, ref.sessionId, delivery.text.message))) return null;
-      const sandbox = await loadSandbox(host, ref);
+      const { text } = delivery;
+      if ("message" in text && (await readReceipt(host, ref.sessionId, text.message))) {
+        await dropQueued(host.store, ref.sessionId, text.message);
+        return null;
+      }
+      const sandbox = await loadToStartIn(ref);
       return run(sandbox, key, () => deliveryJob(sandbox, key, delivery), SHORT_JOB_MS);
     },
 
@@ -122,12 +147,17 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     },
 
     async runCheck(ref, key, check) {
-      const sandbox = await loadSandbox(host, ref);
+      const sandbox = await loadToStartIn(ref);
       return run(sandbox, key, () => checkJob(sandbox, check), SHORT_JOB_MS);
     },
 
     async killJob({ sessionId, boot }, key) {
       if (boot !== null) tellBoot(sessionPaths(host.home, sessionId), boot, `kill ${key}`);
+    },
+
+    async watchJob(sessionId, key) {
+      await refuseUnlessClaimed(sessionPaths(host.home, sessionId), key);
+      return reportAndWatch(sessionId, key);
     },
 
     async showScreen(ref, job) {
@@ -148,8 +178,12 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     restoreSnapshot: async (ref, request) => restoreSnapshot(await loadSandbox(host, ref), request).catch(explainFault),
     hasVisitors: async (ref) => hasVisitors(await loadSandbox(host, ref)),
     nextTime: async (calendar, after) => nextTime(calendar, after),
+    recoverSeat: (fleet, name) => recoverSeat(host, fleet, name),
+    announceStuck: (report) => announce(host, notificationOfWait(report)),
 
-    async record(events, awaited) {
+    async record(events, awaited, seat) {
+      // First, so that the journal is never ahead of the record, whose next event would then take a number twice.
+      await saveSeat(host, seat);
       await noteWithdrawals(host, events);
       await appendEvents(host.store, events);
       await announceEvents(host, events, awaited);

@@ -1,11 +1,26 @@
+import { realpath } from "node:fs/promises";
 import { fileOfFleet, rememberFleetFile } from "../activities/store/fleets.ts";
 import type { Fleet } from "../workflows/contract/config.ts";
 import { HoldfastError } from "../workflows/contract/errors.ts";
+import type { Context } from "./context.ts";
 import type { Link } from "./engine/link.ts";
 
 /** Two copies of a project have the same fleet name, and must not take each other's seats or findings by accident. */
 export async function claimFleet(link: Link, fleet: Fleet, adopt: boolean): Promise<void> {
   if (!(await checkClaim(link, fleet, adopt))) await rememberFleetFile(link.host.store, fleet.name, fleet.file);
+}
+
+/** For a command that stops or removes. `--fleet` names the fleet itself, wherever its file is. */
+export async function refuseOtherCheckout(context: Context): Promise<void> {
+  const [file, name] = [context.fleetFile, await context.fleet()];
+  if (file === undefined || name === undefined) return;
+  const known = await fileOfFleet((await context.link()).host.store, name);
+  if (!known || known === (await realpath(file))) return;
+  throw new HoldfastError(
+    "usage",
+    `The fleet ${name} was started from ${known}, so nothing was changed.\n` +
+      `  To act on that one all the same, add: --fleet ${name}`,
+  );
 }
 
 /** Throws where the fleet may not be claimed, and says whether it already is. */

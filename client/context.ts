@@ -23,6 +23,8 @@ export interface Context {
   env: NodeJS.ProcessEnv;
   onProgress?(line: string): void;
   onWarning?(warning: string): void;
+  /** The file that says which fleet is meant, unless the caller has named the fleet. */
+  fleetFile: string | undefined;
   /** Which server the settings name. Nothing is contacted. */
   server(): Promise<Server>;
   link(): Promise<Link>;
@@ -54,6 +56,7 @@ export function createContext(options: ConnectOptions): Context {
     env,
     onProgress,
     onWarning: options.onWarning,
+    fleetFile: options.fleet === undefined ? options.file : undefined,
     server: async () => (await import("../activities/host/server.ts")).chooseServer(home, options, env),
     link() {
       opening ??= import("./engine/link.ts").then(async ({ openLink }) => {

@@ -2,6 +2,7 @@ import { type Collected, type CollectOptions, collect } from "../activities/gc/c
 import type { ScheduledScan } from "../activities/runs/schedule-index.ts";
 import { HoldfastError } from "../workflows/contract/errors.ts";
 import { AD_HOC_FLEET } from "../workflows/contract/runs.ts";
+import { refuseOtherCheckout } from "./claim-fleet.ts";
 import type { Context } from "./context.ts";
 import { fleetOfFindings } from "./scans/fleet-of-findings.ts";
 
@@ -20,6 +21,7 @@ export async function gc(context: Context, { olderThanMs, dryRun, forget }: GcOp
 }
 
 async function leftFile(context: Context, scan: string): Promise<ScheduledScan> {
+  await refuseOtherCheckout(context);
   const fleet = await fleetOfFindings(context);
   const declared = fleet === AD_HOC_FLEET ? undefined : await context.loadFleet({ readOnly: true });
   if (!declared?.scans.some(({ name }) => name === scan)) return { fleet, scan };

@@ -1,40 +1,98 @@
-import { Context } from "@temporalio/activity";
+import { Context, getClient } from "@temporalio/activity";
 import { ApplicationFailure } from "@temporalio/common";
-import { HoldfastError } from "../workflows/contract/errors.ts";
+import { attempts } from "../activities/host/attempt.ts";
+import { openWorkflow } from "../activities/host/open-workflow.ts";
+import { HoldfastError, isUnreachable, messageOf } from "../workflows/contract/errors.ts";
+import { isWaitedOut, retryDelayMs } from "../workflows/contract/waits.ts";
+import { type ScrubCause, waitTeller } from "./wait-teller.ts";
 
 const HEARTBEAT_MS = 800;
 /** How long a result waits for the retry of an attempt that the server had already given up on. */
 const KEEP_RESULT_MS = 30_000;
+/** An error that Holdfast cannot explain is often gone by this attempt, and is not shown before it. */
+const SHOWN_FROM_ATTEMPT = 3;
+/** The other workflows have retry policies of their own. */
+const WORKFLOWS_THAT_WAIT = ["seat", "scan", "run"];
 
 type ActivityFunction = (...args: unknown[]) => Promise<unknown>;
 
+interface Work {
+  result: Promise<unknown>;
+  abort: AbortController;
+}
+
 /**
  * Gives every activity the same conduct. It heartbeats, so that a dead worker is noticed in seconds. A retry joins
- * the attempt in flight, so that slow work on a loaded machine is not begun again and again. And a fault that Holdfast
- * can explain goes to the workflow, where any other is retried.
+ * the attempt in flight, so that slow work on a loaded machine is not begun again and again. And an error either goes to
+ * the workflow, or is a wait: see workflows/contract/waits.ts.
  */
-export function durable(activities: object): Record<string, ActivityFunction> {
-  const attempts = new Map<string, Promise<unknown>>();
+export function durable(activities: object, scrub?: ScrubCause): Record<string, ActivityFunction> {
+  const inFlight = new Map<string, Work>();
+  const tell = waitTeller(scrub);
+
+  function begin(context: Context, activity: ActivityFunction, args: unknown[]): Work {
+    const abort = new AbortController();
+    const reportSlow = (cause: string): void => void (canWait(context) && tell(context, args, { cause }));
+    return { abort, result: attempts.run({ signal: abort.signal, reportSlow }, async () => activity(...args)) };
+  }
+
+  async function failureOf(context: Context, args: unknown[], error: unknown): Promise<unknown> {
+    const { activityType, attempt, scheduledTimestampMs } = context.info;
+    const isExplained = error instanceof HoldfastError;
+    if (isExplained && !(canWait(context) && isWaitedOut(activityType, error.code))) {
+      return ApplicationFailure.nonRetryable(error.message, error.code);
+    }
+    if (!canWait(context)) return error;
+    if (isExplained || attempt >= SHOWN_FROM_ATTEMPT) {
+      const subject = isUnreachable(error) ? `server ${error.server}` : isExplained ? error.code : activityType;
+      await tell(context, args, { cause: isExplained ? error.message : firstLine(error), subject });
+    }
+    const failure = ApplicationFailure.create({
+      message: messageOf(error),
+      nextRetryDelay: Math.round(retryDelayMs(attempt, Date.now() - scheduledTimestampMs)),
+    });
+    if (!isExplained && error instanceof Error) failure.stack = error.stack;
+    return failure;
+  }
 
   const wrap =
     (activity: ActivityFunction): ActivityFunction =>
     async (...args) => {
       const context = Context.current();
       const id = `${context.info.workflowExecution?.runId}/${context.info.activityId}`;
-      const attempt = attempts.get(id) ?? activity(...args);
-      attempts.set(id, attempt);
+      const work = inFlight.get(id) ?? begin(context, activity, args);
+      inFlight.set(id, work);
+      abortWhenUnwanted(context, work.abort);
       const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
       try {
-        const result = await attempt;
-        setTimeout(() => attempts.delete(id), KEEP_RESULT_MS).unref();
+        const result = await work.result;
+        setTimeout(() => inFlight.delete(id), KEEP_RESULT_MS).unref();
         return result;
       } catch (error) {
-        attempts.delete(id);
-        throw error instanceof HoldfastError ? ApplicationFailure.nonRetryable(error.message, error.code) : error;
+        inFlight.delete(id);
+        throw work.abort.signal.aborted ? context.cancellationSignal.reason : await failureOf(context, args, error);
       } finally {
         clearInterval(heartbeat);
       }
     };
 
   return Object.fromEntries(Object.entries(activities).map(([name, activity]) => [name, wrap(activity)]));
+}
+
+const canWait = ({ info }: Context): boolean => WORKFLOWS_THAT_WAIT.includes(info.workflowType ?? "");
+
+const firstLine = (error: unknown): string =>
+  messageOf(error)
+    .trim()
+    .replace(/[.:]?(\n.*)?$/s, ".");
+
+/** The SDK also cancels an attempt that the server has timed out. That one goes on, for its retry to join. */
+function abortWhenUnwanted(context: Context, abort: AbortController): void {
+  const client = getClient();
+  const { workflowId = "", runId } = context.info.workflowExecution ?? {};
+  const hasClosed = async (): Promise<boolean> => (await openWorkflow(client, workflowId))?.runId !== runId;
+  context.cancellationSignal.addEventListener("abort", async () => {
+    const { cancelRequested, notFound } = context.cancellationDetails ?? {};
+    if (cancelRequested || (notFound && (await hasClosed().catch(() => false)))) abort.abort();
+  });
 }

@@ -5,9 +5,11 @@ import { EMBEDDED_NAMESPACE } from "../activities/host/server.ts";
 import { openWorkerLink } from "../client/engine/link.ts";
 import { allActivities, installRuntime, sharedWorker } from "./create-worker.ts";
 import { durable } from "./durable-activities.ts";
+import { watchForLostSeats } from "./lost-seats.ts";
 import { serveMetrics } from "./metrics/serve-metrics.ts";
 import { connectWorker } from "./server/worker-connection.ts";
 import { pulseAndWatchSupervisor } from "./supervise/watch-supervisor.ts";
+import { scrubberOfCauses } from "./wait-teller.ts";
 import { createWatcher } from "./watcher/watcher.ts";
 
 const { home } = parseArgs({ options: { home: { type: "string" } } }).values;
@@ -20,9 +22,13 @@ keepLoginsLive(host.home);
 
 const connection = await connectWorker(host.home);
 const [worker] = await Promise.all([
-  sharedWorker(host, { connection, namespace: EMBEDDED_NAMESPACE, activities: durable(allActivities(host, watcher)) }),
+  sharedWorker(host, {
+    connection,
+    namespace: EMBEDDED_NAMESPACE,
+    activities: durable(allActivities(host, watcher), scrubberOfCauses(host)),
+  }),
   // Before any work, so that a seat of an older release hears of the upgrade before it delivers a message.
   watcher.reconcile(),
 ]);
 
-await Promise.all([serveMetrics(link), worker.run(), pulseAndWatchSupervisor(host.home)]);
+await Promise.all([serveMetrics(link), worker.run(), watchForLostSeats(link), pulseAndWatchSupervisor(host.home)]);

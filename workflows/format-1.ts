@@ -67,6 +67,7 @@ export function migrateState(old: Format1State, waiting: Order[] = []): SessionS
   const blank = newSession(old.kind, old, old.plan);
   return {
     ...blank,
+    beganInFormat1: true,
     counter: old.counter,
     phase: phaseOf(old),
     note: old.note === null ? null : { is: "remark", text: old.note },

@@ -21,6 +21,7 @@ import {
 import { acceptBlocked, directBlocked, idleRepos, isLaunchHeld } from "./run/blocked.ts";
 import { followInherited } from "./run/inherited.ts";
 import { historyIsLong, repoVisitor } from "./run/visit.ts";
+import { watchRunsCalls } from "./run/waits.ts";
 import { hostActivities, reasonOf } from "./session/proxy.ts";
 import { onSignal } from "./session/session.ts";
 
@@ -35,11 +36,12 @@ export async function run(input: RunInput): Promise<void> {
   const { workflowId, taskQueue, startTime } = workflowInfo();
   const { fleet, scan, plan, only, gate, runId = makeRunId(startTime.getTime(), uuid4()) } = input;
   const header = { runId, fleet, scan, workflowId, config: plan.config, startedAt: startTime.toISOString(), gate };
-  const activities = hostActivities<RunActivities>(taskQueue);
+  const activities = hostActivities<RunActivities>(taskQueue, watchRunsCalls(header, plan));
   const close = (ending: RunEnding): Promise<void> =>
     CancellationScope.nonCancellable(async () => {
       await activities.closeRun({ ...header, ...ending });
-      await activities.applyRetention();
+      // The next run's end tries again.
+      await activities.applyRetention().catch(() => {});
     });
 
   let progress = input.progress;
@@ -71,7 +73,7 @@ async function slideWindow(
   });
   onSignal<Partial<Blocked>>(BLOCKED_SIGNAL, (blocked) => acceptBlocked(progress, blocked, limitsOf(input.plan)));
 
-  const { visit, children } = repoVisitor(input, activities, parked);
+  const { visit, children } = repoVisitor(input, activities, parked, progress);
   const faults: unknown[] = [];
   let visits = 0;
   let isDrained = false;

@@ -8,7 +8,7 @@ import {
   workflowInfo,
 } from "@temporalio/workflow";
 import { noteHostOutage } from "./cluster/outage.ts";
-import { place } from "./cluster/place.ts";
+import { needsHost, place } from "./cluster/place.ts";
 import { SILENCE_SIGNAL } from "./contract/cluster.ts";
 import type { Answer, Verdict } from "./contract/decisions.ts";
 import { PARKED_SIGNAL, PROCEED_SIGNAL, type Proceed } from "./contract/runs.ts";
@@ -19,13 +19,16 @@ import {
   type RepoWait,
   type ScanActivities,
   type ScanInput,
+  type ScanResult,
   type ScanTarget,
 } from "./contract/scans.ts";
 import { QUERIES, SIGNALS } from "./contract/session.ts";
 import type { TurnFailure } from "./contract/turns.ts";
+import { WAIT_SIGNAL, type WaitNews } from "./contract/waits.ts";
 import { migrateState } from "./format-1.ts";
 import { endingAfterMove, leaveLostHost, type Move } from "./scan/lost-host.ts";
 import { type Meter, usageMeter } from "./scan/meter.ts";
+import { hasLostTooManyBoots, hasWaitedTooLong, scanPatience } from "./scan/patience.ts";
 import { awaitRunsWord, endHeadlessTurn, type RunLine, signalRun } from "./scan/provider.ts";
 import { bringUp } from "./session/bring-up.ts";
 import { awaitDecision, openDecision, takeAnswer, verdictOn } from "./session/decision.ts";
@@ -35,9 +38,11 @@ import { explainState } from "./session/notices.ts";
 import { enterLaunching } from "./session/phase.ts";
 import { activitiesOf, codeOf, reasonOf } from "./session/proxy.ts";
 import { endSession, onSignal, openSession, refuseUnsealed, type Session } from "./session/session.ts";
-import { newSession } from "./session/state.ts";
+import { FORMAT, newSession } from "./session/state.ts";
 import { advanceSetback, isHeld, liftSetback, requestTurnFailed } from "./session/turns.ts";
 import { noteOnWait } from "./session/view.ts";
+import { watchWaits } from "./session/waits.ts";
+import { unlessGaveUp } from "./waits.ts";
 
 interface Scan {
   session: Session;
@@ -50,7 +55,7 @@ interface Scan {
 }
 
 /** One repository in one run. A gate looks at its base first, in a session of its own. */
-export async function scan(input: ScanInput, move?: Move): Promise<RepoEnding> {
+export async function scan(input: ScanInput, move?: Move): Promise<ScanResult> {
   refuseUnsealed(input);
   if (move && !move.atBase) return scanSession(input, false, move);
   if (input.repo.gate?.base !== undefined) {
@@ -61,17 +66,23 @@ export async function scan(input: ScanInput, move?: Move): Promise<RepoEnding> {
 }
 
 /** Check out, set up, scan, keep the findings, destroy the sandbox. */
-async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Promise<RepoEnding> {
+async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Promise<ScanResult> {
   const { fleet, repo, plan, hostQueue } = input;
   const sessionId = `${input.sessionId}${atBase ? "-base" : ""}`;
   const name = `${input.scan}/${repo.name}${atBase ? "@base" : ""}`;
   const carried = move && ("format" in move.state ? move.state : migrateState(move.state));
-  const session = openSession(carried ?? newSession("scan", { sessionId, fleet, name, hostQueue }, plan));
+  const state = carried ?? newSession("scan", { sessionId, fleet, name, hostQueue }, plan);
+  state.beganInFormat1 = input.format === undefined;
+  const session = openSession(state);
   const target = { sessionId, config: plan.config, repo, atBase };
-  const activities = activitiesOf<ScanActivities>(session.state);
-  const meter = usageMeter(session.state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
+  const activities = activitiesOf<ScanActivities>(state, session.calls);
+  const meter = usageMeter(state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
   const self: Scan = { session, activities, target, meter, run: { repo }, ending: move?.ending };
   setHandlers(self);
+  const patienceMs = scanPatience(session, input);
+  void CancellationScope.nonCancellable(() =>
+    Promise.all([watchWaits(session, repo.runId), session.calls.enforce(patienceMs)]),
+  );
   return plan.placement ? Promise.race([scanToEnd(self), moveWhenLost(self, input)]) : scanToEnd(self);
 }
 
@@ -79,6 +90,7 @@ function setHandlers({ session, run }: Scan): void {
   const { state } = session;
   onSignal(SIGNALS.job, session.absorbNews);
   onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => takeAnswer(state, answer));
+  onSignal<Partial<WaitNews>>(WAIT_SIGNAL, (news) => session.calls.hear(news));
   onSignal(SILENCE_SIGNAL, (hostQueue) => noteHostOutage(state, hostQueue));
   onSignal<Proceed>(PROCEED_SIGNAL, (word) => {
     if (word?.claim) run.heard = word;
@@ -91,35 +103,41 @@ async function moveWhenLost(self: Scan, input: ScanInput): Promise<never> {
   const scope = CancellationScope.current();
   const state = await CancellationScope.nonCancellable(() => leaveLostHost(self.session, scope));
   const ending = endingAfterMove(self.ending, scope.consideredCancelled);
-  return continueAsNew<typeof scan>(input, { state, atBase: self.target.atBase, usage: self.meter.total(), ending });
+  return continueAsNew<typeof scan>(
+    { ...input, format: FORMAT },
+    { state, atBase: self.target.atBase, usage: self.meter.total(), ending },
+  );
 }
 
-async function scanToEnd(self: Scan): Promise<RepoEnding> {
+async function scanToEnd(self: Scan): Promise<ScanResult> {
   const { session, target } = self;
   const ending = await scanRepository(self).catch((error) => {
     if (!isCancellation(error) && !codeOf(error)) throw error;
-    const outcome = isCancellation(error) ? "cancelled" : "failed";
-    return CancellationScope.nonCancellable(() =>
-      record(self, { outcome, error: outcome === "failed" ? reasonOf(error) : null }),
-    );
+    const ending: RepoEnding = isCancellation(error)
+      ? { outcome: "cancelled", error: null }
+      : { outcome: "failed", error: reasonOf(error) };
+    return CancellationScope.nonCancellable(() => record(self, ending));
   });
   await CancellationScope.nonCancellable(() =>
     endSession(session, { runId: target.repo.runId, outcome: ending.outcome }),
   );
-  return ending;
+  return { ...ending, gaveUpOn: session.calls.gaveUpOn };
 }
 
 async function scanRepository(self: Scan): Promise<RepoEnding> {
   const { session, activities, target } = self;
   const { state } = session;
   if (self.ending) return record(self, self.ending);
-  await place(state);
+  await place(state, () => hasWaitedTooLong(state));
+  if (needsHost(state))
+    return record(self, { outcome: "failed", error: `${explainState(state)} Its timeout has passed.` });
   const checkout = await activities.checkOut(target);
   if ("outcome" in checkout) return checkout;
   state.sandbox.env = checkout.env;
 
   for (;;) {
     if (self.ending) return self.ending;
+    if (hasLostTooManyBoots(state)) return record(self, { outcome: "failed", error: "Its sandbox kept ending." });
     if (state.turns.setback && isHeld(state)) await awaitProvider(self, state.turns.setback.failure);
     else if (state.phase.is === "launching") await bringUp(session);
     else if (state.phase.is === "running") await awaitEnd(self, state.phase.launch);
@@ -218,7 +236,14 @@ async function judge(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
 async function record(self: Scan, ending: RepoEnding, wait: RepoWait = {}): Promise<RepoEnding> {
   const { activities, target, meter } = self;
   if (ending.outcome === "failed" || ending.outcome === "cancelled") self.ending = ending;
-  await meter.save();
-  await activities.recordOutcome({ ...target, ...ending, ...wait });
+  for (const write of [meter.save, () => activities.recordOutcome({ ...target, ...ending, ...wait })]) {
+    try {
+      await write();
+    } catch (error) {
+      if (ending !== self.ending) throw error;
+      // A result that was never recorded is shown as broken off, once the run has ended.
+      unlessGaveUp(error);
+    }
+  }
   return ending;
 }

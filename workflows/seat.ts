@@ -8,31 +8,38 @@ import {
   type Mailbox,
   type MessageRef,
   type Order,
+  type OrderProgress,
   QUERIES,
   type RollOverRequest,
   SIGNALS,
 } from "./contract/session.ts";
+import { WAIT_SIGNAL, type WaitNews } from "./contract/waits.ts";
 import { runCheck } from "./seat/check.ts";
-import { deliver, nextDelivery } from "./seat/delivery.ts";
+import { acceptAnswer, retryCrashLoops } from "./seat/crash-loop.ts";
+import { deliver, nextDelivery, resumeDelivery } from "./seat/delivery.ts";
 import { beat } from "./seat/heartbeat.ts";
 import { type SeatInput, seatStart, stateOf } from "./seat/input.ts";
 import { acceptInterrupt, interruptTurns, isInterrupting } from "./seat/interrupt.ts";
 import { surviveHost } from "./seat/lost-host.ts";
 import { acceptMessage, mailboxOf, withdrawMessage } from "./seat/messages.ts";
-import { acceptOrder, applyOrder, halt, type Seat as OrderedSeat, queueOrder } from "./seat/orders.ts";
+import { acceptOrder, applyOrder, halt, type Seat as OrderedSeat, progressOf, queueOrder } from "./seat/orders.ts";
 import { awaitOverdueTurn, endProviderWaits, isTurnOverdue, readTurns } from "./seat/outcomes.ts";
 import { askQuestions } from "./seat/questions.ts";
-import { isHistoryLong, rollOver } from "./seat/roll-over.ts";
+import { recordOfSeat } from "./seat/record.ts";
+import { recoverState, type SeatRecovery } from "./seat/recover.ts";
+import { isHistoryLong, rollOver, rollOverWhileHeld } from "./seat/roll-over.ts";
 import { acceptVisit, awaitRevival, idleUntil } from "./seat/suspend.ts";
+import { patienceOfStep } from "./session/background.ts";
 import { bringUp } from "./session/bring-up.ts";
 import { canResume, captureFromListing } from "./session/conversation.ts";
-import { awaitDecision, takeAnswer, verdictOn } from "./session/decision.ts";
-import { awaitReady, clearAgent, closeLaunch, type Launch } from "./session/launch.ts";
+import { awaitDecision, verdictOn } from "./session/decision.ts";
+import { absorbAgentReport, awaitReady, clearAgent, closeLaunch, type Launch } from "./session/launch.ts";
 import { enterLaunching, isAgentUp } from "./session/phase.ts";
 import { endSession, onSignal, openSession, refuseUnsealed } from "./session/session.ts";
 import { takeSnapshots } from "./session/snapshots.ts";
 import { newKey } from "./session/state.ts";
 import { hasUnreadTurns } from "./session/turns.ts";
+import { watchWaits } from "./session/waits.ts";
 
 interface Seat extends OrderedSeat {
   /** A worker has asked for a new history, since this one began in an older format. */
@@ -40,22 +47,40 @@ interface Seat extends OrderedSeat {
 }
 
 /** One seat, from its first `up` to its `rm`. It stays open while stopped, so that retention never takes it. */
-export async function seat(input: SeatInput): Promise<void> {
+export async function seat(input: SeatInput | SeatRecovery): Promise<void> {
   refuseUnsealed(input);
-  const self: Seat = openSession(stateOf(input));
+  const state = "recover" in input ? await recoverState(input) : stateOf(input);
+  if (!state) return;
+  const self: Seat = openSession(state);
   setHandlers(self);
-  for (const chore of [captureFromListing, takeSnapshots, beat, endProviderWaits, askQuestions, interruptTurns]) {
-    void CancellationScope.nonCancellable(() => chore(self));
-  }
+  for (const chore of CHORES) void CancellationScope.nonCancellable(() => chore(self));
+  // A seat of 0.1.0 has no record until it next does something, and an idle one may not for months.
+  if ("state" in input && "beganInFormat1" in input.state) void saveRecord(self);
 
-  if (!self.state.plan.placement) return liveToEnd(self);
-  await Promise.race([liveToEnd(self), CancellationScope.nonCancellable(() => surviveHost(self))]);
+  const ways = [
+    liveToEnd(self),
+    CancellationScope.nonCancellable(() => rollOverWhileHeld(state, () => isRollOverDue(self))),
+  ];
+  await Promise.race(
+    state.plan.placement ? [...ways, CancellationScope.nonCancellable(() => surviveHost(self))] : ways,
+  );
 }
+
+/** Each runs beside the seat, for as long as it lives. */
+const CHORES: ((self: Seat) => Promise<unknown>)[] = [
+  ...[captureFromListing, takeSnapshots, beat, endProviderWaits, askQuestions, interruptTurns, retryCrashLoops],
+  (self) => watchWaits(self),
+  ({ state, calls }) => calls.enforce(({ call }) => patienceOfStep(state, call) ?? Number.POSITIVE_INFINITY),
+];
+
+const saveRecord = ({ state, host }: Seat): Promise<void> =>
+  CancellationScope.nonCancellable(() => host.record([], null, recordOfSeat(state)));
 
 function setHandlers(self: Seat): void {
   const { state } = self;
   onSignal(SIGNALS.job, self.absorbNews);
-  onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => takeAnswer(state, answer));
+  onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => acceptAnswer(self, answer));
+  onSignal<Partial<WaitNews>>(WAIT_SIGNAL, (news) => self.calls.hear(news));
   onSignal(SILENCE_SIGNAL, (hostQueue) => noteHostOutage(state, hostQueue));
   onSignal<Order>(SIGNALS.order, (order) => acceptOrder(self, order));
   onSignal<Partial<MessageRef>>(SIGNALS.message, (message) => acceptMessage(state, message));
@@ -69,6 +94,7 @@ function setHandlers(self: Seat): void {
       state.sandbox.boot.hasOldHooks = true;
   });
   setHandler(defineQuery<Verdict | null, [string]>(QUERIES.verdict), (id) => verdictOn(state, id));
+  setHandler(defineQuery<OrderProgress, [string]>(QUERIES.order), (id) => progressOf(state, id));
   setHandler(defineQuery<Mailbox>(QUERIES.mailbox), () => mailboxOf(state));
   setHandler(defineQuery<ForkPoint>(QUERIES.forkPoint), () => ({
     token: state.conversations.current?.token ?? null,
@@ -145,7 +171,10 @@ function advance(self: Seat): Promise<void> {
 }
 
 async function serve(self: Seat, launch: Launch): Promise<void> {
-  const { state } = self;
+  const { state, host } = self;
+  if (launch.isUnwatched) absorbAgentReport(state, await host.watchJob(state.sessionId, launch.report.key));
+  launch.isUnwatched = undefined;
+  if (state.messages.delivery && !state.beganInFormat1) await resumeDelivery(self, state.messages.delivery);
   await awaitReady(state, launch);
   await idleUntil(self, launch, () => !isAgentUp(state) || nextTask(self, launch) !== undefined || isRollOverDue(self));
   if (state.phase.is === "suspended") return;

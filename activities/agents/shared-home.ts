@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { createFile, replaceFile } from "../host/atomic-file.ts";
 import { digest } from "../host/digest.ts";
 import { namesIn } from "../host/folder.ts";
+import type { Home } from "../host/home.ts";
 import { encodeRecord, readRecord } from "../host/record.ts";
 import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { readClaim, readEnding } from "../sandbox/jobs/job-state.ts";
@@ -23,7 +24,8 @@ interface Launch {
   to?: number;
 }
 
-const ledgerOf = ({ host, spec }: Sandbox): string => join(host.home.root, "shared-homes", digest(spec.folders.home));
+const ledgersOf = (home: Home): string => join(home.root, "shared-homes");
+const ledgerOf = ({ host, spec }: Sandbox): string => join(ledgersOf(host.home), digest(spec.folders.home));
 
 export async function noteLaunch(sandbox: Sandbox, key: string): Promise<void> {
   if (!sandbox.spec.namedHome) return;
@@ -32,10 +34,17 @@ export async function noteLaunch(sandbox: Sandbox, key: string): Promise<void> {
   await createFile(join(ledgerOf(sandbox), `${sessionId}.${key}`), encodeRecord(launch));
 }
 
-export async function closeLaunches(sandbox: Sandbox): Promise<void> {
-  for (const launch of launchesIn(sandbox).filter(({ sessionId }) => sessionId === sandbox.ref.sessionId)) {
-    const to = launch.to ?? readEnding(sandbox.paths, launch.key)?.at ?? Date.now();
-    await replaceFile(join(ledgerOf(sandbox), `${launch.sessionId}.${launch.key}`), encodeRecord({ ...launch, to }));
+/** It looks into every ledger, since a session may end without the configuration that names its home. */
+export async function closeLaunches(home: Home, sessionId: string): Promise<void> {
+  const ledgers = namesIn(ledgersOf(home)).map((name) => join(ledgersOf(home), name));
+  const files = ledgers.flatMap((ledger) =>
+    namesIn(ledger).flatMap((name) => (name.startsWith(`${sessionId}.`) ? join(ledger, name) : [])),
+  );
+  for (const file of files) {
+    const launch = readRecord<Launch>(file, HOME_RECORDS.launch);
+    if (!launch || launch.to !== undefined) continue;
+    const to = readEnding(sessionPaths(home, sessionId), launch.key)?.at ?? Date.now();
+    await replaceFile(file, encodeRecord({ ...launch, to }));
   }
 }
 

@@ -22,9 +22,12 @@ interface Reader {
   expiry: NodeJS.Timeout;
 }
 
+const UNCHECKED_CLONE = "a clone that cannot be checked without its configuration";
+
 export async function workAtRisk(host: Host, sandbox: SandboxRef): Promise<string | null> {
   if (!hasClone(sessionPaths(host.home, sandbox.sessionId))) return null;
-  return (await unsavedWork(await loadSandbox(host, sandbox))) || null;
+  const loaded = await loadSandbox(host, sandbox).catch(() => undefined);
+  return loaded ? (await unsavedWork(loaded)) || null : UNCHECKED_CLONE;
 }
 
 /** A host's answers to clients on other machines. A log is scrubbed here, where the secrets are. */

@@ -1,10 +1,10 @@
 import type { Supersession } from "../../workflows/contract/cluster.ts";
-import { stopSandbox } from "../gc/orphans.ts";
 import { DAY_MS } from "../gc/retention.ts";
 import { isDamage } from "../host/damage.ts";
 import { removeTree } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
+import { stopSandbox } from "../sandbox/boot.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { inspectRecord, putRecord, type Store } from "../store/store.ts";
 

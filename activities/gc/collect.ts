@@ -2,10 +2,11 @@ import type { Client } from "@temporalio/client";
 import { readMember } from "../cluster/member.ts";
 import type { Host } from "../host/host.ts";
 import type { ScheduledScan } from "../runs/schedule-index.ts";
+import { hasClone } from "../sandbox/git/private-clone.ts";
 import { getRecord, putRecord } from "../store/store.ts";
 import { forgottenScan } from "./forgotten-scan.ts";
 import { oldRuns, unusedMirrors } from "./old-runs.ts";
-import { cloneOf, oldTombstones, orphans } from "./orphans.ts";
+import { type Orphans, oldTombstones, orphans } from "./orphans.ts";
 import { judgeRuns, RETENTION_MS, type SurveyedRun } from "./retention.ts";
 import { survey } from "./survey.ts";
 import { unusedConfigs } from "./unused-configs.ts";
@@ -26,7 +27,11 @@ export interface Collected {
   runs: string[];
   /** The session ids of orphans. */
   sandboxes: string[];
-  /** The paths of orphans' private clones. Such an orphan is left until a person has deleted its clone. */
+  /** The seats whose workflow is gone. They are left for `up` or `rm`. */
+  lostSeats: Orphans["lostSeats"];
+  /** The folders of orphans that may hold a conversation or work. Each is left until a person has deleted it. */
+  keptSandboxes: string[];
+  /** The private clones in those. */
   keptClones: string[];
   mirrors: number;
   configurations: number;
@@ -57,7 +62,7 @@ export async function collect(
 
   const orphaned = await orphans(host, client, seen, options);
   const garbage = {
-    sandboxes: orphaned.filter(({ name }) => !cloneOf(host.home, name)),
+    sandboxes: orphaned.garbage,
     runs: await oldRuns(host.store, expired),
     // After their runs, which would say that they are missing.
     findings: forgotten?.findings ?? [],
@@ -69,14 +74,16 @@ export async function collect(
   return {
     runs: garbage.runs.map(({ name }) => name),
     sandboxes: garbage.sandboxes.map(({ name }) => name),
-    keptClones: orphaned.flatMap(({ name }) => cloneOf(host.home, name) ?? []),
+    lostSeats: orphaned.lostSeats,
+    keptSandboxes: orphaned.kept.map(({ sandbox }) => sandbox),
+    keptClones: orphaned.kept.filter(hasClone).map(({ workspace }) => workspace),
     mirrors: garbage.mirrors.length,
     configurations: garbage.configurations.length,
     tombstones: garbage.tombstones.length,
   };
 }
 
-/** What a run does at its end. It leaves a seat's orphan, which may hold a conversation, for a person's `gc`. */
+/** What a run does at its end. It leaves seats' orphans for a person's `gc`. */
 export async function collectIfDue(host: Host, client: Client, now = Date.now()): Promise<void> {
   // The hosts of a cluster share the store, but each has mirrors and sandboxes of its own.
   const mark = LAST_SWEEP + (readMember(host.home)?.queue ?? "");

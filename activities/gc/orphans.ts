@@ -1,16 +1,14 @@
-import { existsSync, lstatSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Client } from "@temporalio/client";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
 import { type SessionView, VIEW_MEMO } from "../../workflows/contract/session.ts";
-import { namesIn } from "../host/folder.ts";
 import type { Home } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
-import { signalProcess } from "../host/process-identity.ts";
-import { waitUntil } from "../host/wait-until.ts";
-import { bootClaim, bootPid, isBootAlive } from "../sandbox/boot-pipe.ts";
+import { type LostSeat, lostSeats } from "../recovery/lost-seats.ts";
+import { stopSandbox } from "../sandbox/boot.ts";
 import { hasClone } from "../sandbox/git/private-clone.ts";
 import { destroySandbox } from "../sandbox/sandbox.ts";
 import { type SessionPaths, sessionPaths } from "../sandbox/session-paths.ts";
@@ -34,29 +32,44 @@ export function oldTombstones(home: Home, { sessionFiles }: Survey, now: number)
     .map((name) => ({ name, remove: () => rm(join(home.sessions, name), { force: true }) }));
 }
 
+export interface Orphans {
+  garbage: Garbage[];
+  /** The seats whose workflow is gone. They are left as they are, for `up` or `rm`. */
+  lostSeats: Pick<LostSeat, "fleet" | "name" | "sessionId">[];
+  /** The files of sandboxes that no seat owns, and that may hold a conversation or work. */
+  kept: SessionPaths[];
+}
+
 /** This home's sandboxes whose workflow is gone, as after someone has terminated it. */
 export async function orphans(
   host: Host,
   client: Client,
   { sessionFiles, sessions, runs }: Survey,
   { now, seats }: { now: number; seats: boolean },
-): Promise<Garbage[]> {
-  const owners = new Set([...sessions.map(({ sessionId }) => sessionId), ...runs.map((run) => run.live && run.runId)]);
-  const found: Garbage[] = [];
+): Promise<Orphans> {
+  const lost = seats ? await lostSeats(host, client, sessions) : [];
+  const owners = new Set([...sessions, ...lost].map(({ sessionId }) => sessionId));
+  for (const { live, runId } of runs) if (live) owners.add(runId);
+  const unowned: string[] = [];
   for (const id of sessionFiles.filter((name) => !name.includes("."))) {
     const run = runOfSession(id);
-    if (owners.has(run ?? id) || (!run && !(seats && (await isSeatGone(host, client, id, now))))) continue;
-    found.push({ name: id, remove: () => removeSandbox(host, id) });
+    if (!owners.has(run ?? id) && (run || (seats && (await isSeatGone(host, client, id, now))))) unowned.push(id);
   }
+
   // A session may have ended, and taken its sandbox along, since the survey began.
-  return found.filter(({ name }) => existsSync(sessionPaths(host.home, name).root));
+  const present = unowned.filter((id) => existsSync(sessionPaths(host.home, id).root));
+  const kept = present.filter((id) => !runOfSession(id) && holdsWork(sessionPaths(host.home, id)));
+  return {
+    garbage: present
+      .filter((id) => !kept.includes(id))
+      .map((id) => ({ name: id, remove: () => removeSandbox(host, id) })),
+    lostSeats: lost.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId })),
+    kept: kept.map((id) => sessionPaths(host.home, id)),
+  };
 }
 
-/** A seat's private clone may hold work that is nowhere else, and without its workflow nothing can ask git. */
-export function cloneOf(home: Home, sessionId: string): string | undefined {
-  const paths = sessionPaths(home, sessionId);
-  return !runOfSession(sessionId) && hasClone(paths) ? paths.workspace : undefined;
-}
+const holdsWork = (paths: SessionPaths): boolean =>
+  hasClone(paths) || (existsSync(paths.home) && readdirSync(paths.home).length > 0);
 
 /** The list can miss a seat that is new or is rolling over, so its workflow is asked. */
 async function isSeatGone({ home, store }: Host, client: Client, id: string, now: number): Promise<boolean> {
@@ -69,25 +82,10 @@ async function isSeatGone({ home, store }: Host, client: Client, id: string, now
   return changedAt(home, id) < now - NEWBORN_MS;
 }
 
-async function removeSandbox(host: Host, id: string): Promise<void> {
+export async function removeSandbox(host: Host, id: string): Promise<void> {
   const paths = sessionPaths(host.home, id);
   await stopSandbox(paths);
   await destroySandbox(paths);
   await removeMessages(host, id);
   await removeSnapshots(host, id);
-}
-
-export async function stopSandbox(paths: SessionPaths): Promise<void> {
-  if (!(await waitUntil(() => endBoots(paths), 30_000)))
-    throw new Error(`The processes of ${paths.root} have not ended`);
-}
-
-/** A boot's runner ends its jobs when the outermost process dies. Says whether none lives. */
-function endBoots(paths: SessionPaths): boolean {
-  const alive = namesIn(paths.jobs).filter((name) => /^boot-\d+$/.test(name) && isBootAlive(paths, name));
-  for (const boot of alive) {
-    const pid = bootPid(paths, boot);
-    if (pid) signalProcess(pid, bootClaim(paths, boot), "SIGKILL");
-  }
-  return alive.length === 0;
 }

@@ -4,6 +4,7 @@ import { seatWorkflowId } from "../../workflows/contract/names.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { loadConfig, unusedMark } from "../store/configs.ts";
+import { hasSeatRecord } from "../store/seats.ts";
 import { getRecord, putRecord } from "../store/store.ts";
 import type { Garbage } from "./garbage.ts";
 import { DAY_MS } from "./retention.ts";
@@ -41,5 +42,7 @@ export async function unusedConfigs(
 async function isOfOpenSeat(host: Host, client: Client, ref: ConfigRef): Promise<boolean> {
   const config = await loadConfig(host, ref).catch(() => undefined);
   if (!config) return true;
-  return config.kind === "seat" && !!(await openWorkflow(client, seatWorkflowId(config.fleet, config.name)));
+  const { kind, fleet, name } = config;
+  if (kind !== "seat") return false;
+  return (await hasSeatRecord(host.store, fleet, name)) || !!(await openWorkflow(client, seatWorkflowId(fleet, name)));
 }

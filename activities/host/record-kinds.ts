@@ -49,6 +49,17 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     sealed: true,
     cost: "The text of one message is lost. If it was still queued it is given up, so send it again.",
   },
+  {
+    at: "seats/*/*/*",
+    fields: { sessionId: "string", revision: "number", state: "object" },
+    sealed: true,
+    cost: "Nothing is lost while the seat's workflow lives. Without that, up resumes the seat from its sandbox, or asks.",
+  },
+  {
+    at: "queued/*/*",
+    fields: { message: "object", at: "number" },
+    cost: "The message is still delivered. Should its seat lose its workflow first, it comes out of turn.",
+  },
   { at: "messages/*/*.receipt", cost: "The message still counts as delivered, and is not delivered again." },
   { at: "messages/*/*.reply", fields: { text: "string" }, sealed: true, cost: "The reply of one turn is lost." },
   {

@@ -2,6 +2,8 @@ import { type Decision, isDialog, sessionOfDecision } from "../../workflows/cont
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
 import type { RunEnding, RunHeader } from "../../workflows/contract/runs.ts";
+import type { StuckReport } from "../../workflows/contract/waits.ts";
+import { digest } from "../host/digest.ts";
 import { quoteIfNeeded } from "../host/shell-word.ts";
 import type { RepoResult } from "../runs/run-records.ts";
 
@@ -45,6 +47,20 @@ export function notificationOfEvent(event: SessionEvent, open: Decision | null):
     return { id: `${sessionId}.failed-${event.seq}`, type, text, at, fleet, name, sessionId };
   }
   return undefined;
+}
+
+export function notificationOfWait({ id, fleet, name, sessionId, runId, cause, since }: StuckReport): Notification {
+  const look = runId === undefined ? command(fleet, "ps") : command(fleet, "runs", runId);
+  return {
+    id: `stuck-${digest(id)}`,
+    type: "session:stuck",
+    text: `[${fleet}] ${name} is stuck. ${firstLine(cause)}\nTo see it: ${look}`,
+    at: new Date().toISOString(),
+    fleet,
+    name,
+    sessionId,
+    wait: { cause, since },
+  };
 }
 
 /** A gate or a cancelled run has someone watching it, and one with nothing new and no failure is no news. */

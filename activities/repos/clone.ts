@@ -1,11 +1,12 @@
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import { explainIfSlow } from "../host/attempt.ts";
 import type { Home } from "../host/home.ts";
 import { type Git, layOutRepository } from "./git.ts";
 import { FETCH, withMirror } from "./mirror.ts";
 import type { Repo } from "./repo-names.ts";
-import { isUrl } from "./repo-url.ts";
+import { isUrl, withoutCredentials } from "./repo-url.ts";
 
 /** The repository's attributes could otherwise call on the user's filters, and the user's settings change its bytes. */
 export const NO_USER_SETTINGS = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
@@ -23,7 +24,9 @@ export async function cloneInto(folder: string, repo: Repo, git: Git, home: Home
   const fetchFrom = (source: string, name: string): Promise<string> =>
     git(folder, [...FETCH, "--keep", "--no-auto-gc", "--", source, name], { GIT_DIR: gitDir });
   const fetch = (name: string): Promise<unknown> =>
-    isUrl(url) ? withMirror(home, { ...repo, ref: name }, git, fetchFrom) : fetchFrom(url, name);
+    explainIfSlow<unknown>(`It waits for git to fetch ${withoutCredentials(url)}.`, () =>
+      isUrl(url) ? withMirror(home, { ...repo, ref: name }, git, fetchFrom) : fetchFrom(url, name),
+    );
 
   await layOutRepository(gitDir, { bare: false });
   if (repo.base) await fetch(repo.base);

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { RepoEntry } from "../../workflows/contract/config.ts";
+import { explainIfSlow } from "../host/attempt.ts";
 import type { Git } from "./git.ts";
 import { readLocalCommit } from "./local-commit.ts";
-import { isUrl } from "./repo-url.ts";
+import { isUrl, withoutCredentials } from "./repo-url.ts";
 
 /** A folder inside a repository is no repository itself: it is a plain folder. */
 export function isGitRepository(location: string): boolean {
@@ -16,7 +17,9 @@ export async function currentCommit(git: Git, { url, ref = "HEAD" }: RepoEntry):
   if (/^[0-9a-f]{40}$/.test(ref)) return ref;
   const local = await readLocalCommit(url, ref);
   if (local) return local;
-  const listing = await git("/", ["ls-remote", "--", url, ref, `${ref}^{}`]);
+  const listing = await explainIfSlow(`It waits for ${withoutCredentials(url)} to name its newest commit.`, () =>
+    git("/", ["ls-remote", "--", url, ref, `${ref}^{}`]),
+  );
   const commits = new Map(listing.split("\n").map((line) => [line.split("\t")[1], line.split("\t")[0]]));
   // The order in which a fetch tries them. "^{}" is the commit behind an annotated tag.
   return [ref, `refs/${ref}`, `refs/tags/${ref}`, `refs/heads/${ref}`]

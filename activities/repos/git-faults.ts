@@ -32,6 +32,7 @@ const FAULTS: readonly (GitFault & { words: RegExp })[] = [
   { words: /(returned error:|HTTP) (408|429|5\d\d)/, kind: "passing" },
   { words: /Connection (refused|reset|closed|timed out)|Failed to connect|Network is unreachable/, kind: "passing" },
   { words: /Could not resolve (host|proxy)|Operation too slow|Empty reply from server/, kind: "passing" },
+  { words: /unable to look up|No route to host|Couldn't connect to server|error connecting to/, kind: "passing" },
   { words: /object file .* is empty|is corrupt|bad object|bad tree|broken ref|reference broken/, kind: "damaged" },
   { words: /unable to read|did not send all necessary objects|repository corruption|bad pack/, kind: "damaged" },
   { words: /early EOF|RPC failed|unexpected disconnect|hung up unexpectedly|transfer closed/, kind: "passing" },

@@ -1,11 +1,11 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { HoldfastError, Unreachable } from "../../workflows/contract/errors.ts";
 import { plainText } from "../host/plain-text.ts";
 import { type Caller, hideTokens, hostEnvironment } from "./git-environment.ts";
 import { diagnose } from "./git-faults.ts";
 import { loginsFor } from "./git-login.ts";
-import { addressOf, hideCredentials, withoutCredentials } from "./repo-url.ts";
+import { addressOf, hideCredentials, isUrl, segmentsOf, withoutCredentials } from "./repo-url.ts";
 import { runUnattended } from "./run-program.ts";
 
 /** Runs git in a folder and gives its output. */
@@ -43,8 +43,10 @@ export function gitFor(url: string, { timeoutMs, ...caller }: Caller & { timeout
       cause = hideCredentials(hideTokens(plainText(failure), caller), url).slice(-1000);
       if (diagnose(cause).kind !== "login") break;
     }
-    const lines = [...cause.split("\n"), diagnose(cause).cure].filter(Boolean);
-    throw new HoldfastError("repository-failed", `Cannot get ${withoutCredentials(url)}: ${lines.join("\n  ")}`);
+    const { kind, cure } = diagnose(cause);
+    const message = `Cannot get ${withoutCredentials(url)}: ${[...cause.split("\n"), cure].filter(Boolean).join("\n  ")}`;
+    if (kind === "passing" && isUrl(url)) throw new Unreachable(segmentsOf(url)[0] ?? "", message);
+    throw new HoldfastError("repository-failed", message);
   };
 }
 

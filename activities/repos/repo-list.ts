@@ -3,10 +3,12 @@ import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { glob, isDynamicPattern } from "tinyglobby";
 import type { RepoEntry, ScanConfig } from "../../workflows/contract/config.ts";
-import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import { HoldfastError, messageOf, Unreachable } from "../../workflows/contract/errors.ts";
+import { explainIfSlow } from "../host/attempt.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { plainText } from "../host/plain-text.ts";
 import { hideTokens, hostEnvironment } from "./git-environment.ts";
+import { diagnose } from "./git-faults.ts";
 import { MOST_REPOS, parseList } from "./lists/parse-list.ts";
 import { nameRepos, type Repo } from "./repo-names.ts";
 import { hideUserInfo, isUrl } from "./repo-url.ts";
@@ -46,9 +48,15 @@ async function fromCommand(config: ScanConfig): Promise<RepoEntry[]> {
   const { reposCommand, baseDir: cwd } = config;
   if (reposCommand === undefined) return [];
   const options = { cwd, env: hostEnvironment(config), timeoutMs: COMMAND_TIMEOUT_MS, outputLimitMib: LIST_LIMIT_MIB };
-  const { stdout, failure } = await runUnattended(reposCommand, options);
-  if (failure)
-    throw listFault("Its repos_command failed", hideUserInfo(hideTokens(plainText(failure), config)).slice(-1000));
+  const { stdout, failure } = await explainIfSlow("It waits for its repos_command.", () =>
+    runUnattended(reposCommand, options),
+  );
+  if (failure) {
+    const cause = hideUserInfo(hideTokens(plainText(failure), config)).slice(-1000);
+    if (diagnose(cause).kind === "passing")
+      throw new Unreachable("of the list", `Its repos_command failed.\n  ${cause}`);
+    throw listFault("Its repos_command failed", cause);
+  }
   try {
     return parseList(decodeText(stdout), cwd);
   } catch (error) {

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Argv } from "../../workflows/contract/config.ts";
+import { cancellation } from "../host/attempt.ts";
 import { killGroup } from "../host/kill-group.ts";
 import { which } from "../host/which.ts";
 
@@ -40,6 +41,8 @@ export async function runUnattended(argv: Argv, options: ProgramOptions): Promis
   if (!program.includes("/") && !which(program, env.PATH))
     return fail(`${program} could not be run: it is not on PATH`);
 
+  const cancelled = cancellation();
+  cancelled?.throwIfAborted();
   const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", ...argv], { cwd, env, detached: true });
   let stoppedFor: string | undefined;
   const stop = (reason: string): void => {
@@ -60,6 +63,8 @@ export async function runUnattended(argv: Argv, options: ProgramOptions): Promis
   const stderrEnd = new Promise((resolve) => child.stderr.once("close", resolve));
   const overdue = `it did not finish in ${Math.round(timeoutMs / 1000)}s`;
   const timer = setTimeout(stop, Math.min(timeoutMs, 2 ** 31 - 1), overdue);
+  const cancel = (): void => stop("it was cancelled");
+  cancelled?.addEventListener("abort", cancel);
 
   try {
     const [[code, signal]] = await Promise.all([once(child, "exit"), once(child.stdout, "close")]);
@@ -72,6 +77,7 @@ export async function runUnattended(argv: Argv, options: ProgramOptions): Promis
     return fail(`${program} could not be run in ${cwd} (${(error as NodeJS.ErrnoException).code})`);
   } finally {
     clearTimeout(timer);
+    cancelled?.removeEventListener("abort", cancel);
     child.stderr.destroy();
   }
 }

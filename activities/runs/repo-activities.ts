@@ -1,5 +1,5 @@
 import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
-import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import { HoldfastError, isUnreachable, messageOf } from "../../workflows/contract/errors.ts";
 import { isSuccess, type RepoEnding, type ScanActivities, type ScanTarget } from "../../workflows/contract/scans.ts";
 import { standingFindings } from "../findings/agent-identity.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
@@ -8,6 +8,7 @@ import { judgeJob } from "../findings/job-report.ts";
 import { loadFindings, saveFindings } from "../findings/repo-findings.ts";
 import { applyScan } from "../findings/statuses.ts";
 import { unsuppressedCounts } from "../findings/suppressions.ts";
+import { cancellation } from "../host/attempt.ts";
 import { isDamage } from "../host/damage.ts";
 import type { Host } from "../host/host.ts";
 import { keepSourceCopy, sourceCopy } from "../repos/source-copy.ts";
@@ -67,6 +68,10 @@ export function repoActivities(host: Host): ScanActivities {
         repo = await repoOfSession(store, repo, target, config);
         workspace = await fillWorkspace(host, target.sessionId, repo, config);
       } catch (error) {
+        // A git server that is away and a disk that is full are waited for, but not by a gate: someone waits for that.
+        const passes = isUnreachable(error) || /ENOSPC|EDQUOT|No space left|Disk quota/.test(messageOf(error));
+        if (cancellation()?.aborted) throw error;
+        if (passes && !target.repo.gate) throw isUnreachable(error) ? error : new Error(messageOf(error));
         return record(target, { outcome: "failed", error: messageOf(error) });
       }
       const { commit, empty } = workspace;

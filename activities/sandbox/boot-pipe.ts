@@ -31,8 +31,10 @@ export function tellBoot(paths: SessionPaths, boot: string, order?: string): boo
 
 export const isBootAlive = (paths: SessionPaths, boot: string): boolean => tellBoot(paths, boot);
 
-export const isAnyBootAlive = (paths: SessionPaths): boolean =>
-  namesIn(paths.jobs).some((name) => /^boot-\d+$/.test(name) && isBootAlive(paths, name));
+export const liveBoots = (paths: SessionPaths): string[] =>
+  namesIn(paths.jobs).filter((name) => /^boot-\d+$/.test(name) && isBootAlive(paths, name));
+
+export const isAnyBootAlive = (paths: SessionPaths): boolean => liveBoots(paths).length > 0;
 
 /** The boot's outermost process. */
 export function bootPid(paths: SessionPaths, boot: string): number | null {

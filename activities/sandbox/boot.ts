@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync, openSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { execa } from "execa";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { createFile } from "../host/atomic-file.ts";
 import { namesIn } from "../host/folder.ts";
 import { plainText } from "../host/plain-text.ts";
@@ -11,10 +12,11 @@ import { signalProcess } from "../host/process-identity.ts";
 import { findProgram } from "../host/programs/find-program.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { blamesNamespaces, namespaceCure } from "./backends/user-namespaces.ts";
-import { bootClaim, bootExitCode, bootPid, isBootAlive, tellBoot } from "./boot-pipe.ts";
+import { bootClaim, bootExitCode, bootPid, isBootAlive, liveBoots, tellBoot } from "./boot-pipe.ts";
 import { isCommandAlive, isPipeHeld, settleJob, unsettledJobs } from "./jobs/job-state.ts";
 import { bootMark, installRunner, runnerCommand, scriptPath } from "./runner.ts";
 import type { Sandbox } from "./sandbox.ts";
+import type { SessionPaths } from "./session-paths.ts";
 import { readUntrusted } from "./untrusted-file.ts";
 
 /** How long jobs have to save their state when their boot is ended. */
@@ -61,8 +63,34 @@ async function spawnBoot(sandbox: Sandbox, boot: string): Promise<void> {
   if (!existsSync(claim)) throw new Error(`Could not claim ${claim}`);
 }
 
+/** What it takes to end a sandbox's processes. */
+type Stoppable = Pick<Sandbox, "paths"> & {
+  ref: Pick<SandboxRef, "sessionId">;
+  backend: Pick<Sandbox["backend"], "containsProcesses">;
+  spec: Pick<Sandbox["spec"], "path">;
+};
+
+/** Stopping needs no configuration. Without one the backend is unknown, so the host too is searched for processes. */
+export function stoppableWithoutConfig(paths: SessionPaths): Stoppable {
+  const ref = { sessionId: basename(paths.root) };
+  return { paths, ref, backend: { containsProcesses: false }, spec: { path: process.env.PATH ?? "" } };
+}
+
+/** Ends whichever boots live, and writes nothing. A boot's runner ends its jobs when the outermost process dies. */
+export async function stopSandbox(paths: SessionPaths): Promise<void> {
+  const hasEnded = (): boolean => {
+    const boots = liveBoots(paths);
+    for (const boot of boots) {
+      const pid = bootPid(paths, boot);
+      if (pid) signalProcess(pid, bootClaim(paths, boot), "SIGKILL");
+    }
+    return boots.length === 0;
+  };
+  if (!(await waitUntil(hasEnded, 30_000))) throw new Error(`The processes of ${paths.root} have not ended`);
+}
+
 /** Ends the boot with all its processes, and sees to it that it never starts if it has yet to. */
-export async function endBoot(sandbox: Sandbox, boot: string): Promise<void> {
+export async function endBoot(sandbox: Stoppable, boot: string): Promise<void> {
   const { paths } = sandbox;
   if (existsSync(paths.tombstone)) return;
   const claim = bootClaim(paths, boot);
@@ -87,7 +115,7 @@ export async function endBoot(sandbox: Sandbox, boot: string): Promise<void> {
   }
 }
 
-async function sweepHost({ ref, spec }: Sandbox, boot: string): Promise<void> {
+async function sweepHost({ ref, spec }: Stoppable, boot: string): Promise<void> {
   const env = { PATH: `/usr/bin:/bin:${spec.path}`, HOLDFAST_BOOT: bootMark({ ...ref, boot }), HOLDFAST_RUN: "/" };
   await execa("/bin/sh", [scriptPath("runner.sh"), "end"], { env, extendEnv: false });
 }

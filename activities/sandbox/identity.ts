@@ -17,6 +17,8 @@ const filesOf = (paths: SessionPaths): [string, string] => [
 const identityIn = (file: string): string | undefined =>
   readRecord<{ identity: string }>(file, HOME_RECORDS.identity)?.identity;
 
+export const readIdentity = (paths: SessionPaths): string | undefined => filesOf(paths).map(identityIn).find(Boolean);
+
 export async function forgetIdentity(paths: SessionPaths): Promise<void> {
   for (const file of filesOf(paths)) await removeTree(file);
 }

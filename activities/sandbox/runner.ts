@@ -34,7 +34,7 @@ export function tmuxFor({ spec }: Sandbox): Promise<string> {
 }
 
 /** Stands in the environment of each of a boot's processes. */
-export const bootMark = ({ sessionId, boot }: SandboxRef): string => `${sessionId}/${boot}`;
+export const bootMark = ({ sessionId, boot }: Pick<SandboxRef, "sessionId" | "boot">): string => `${sessionId}/${boot}`;
 
 /** The command that runs the runner in a new instance of the sandbox. */
 export async function runnerCommand(

@@ -4,6 +4,7 @@ import { execa } from "execa";
 import type { SecretSource, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { readMember } from "../cluster/member.ts";
+import { explainIfSlow } from "../host/attempt.ts";
 import { isDamage, unlessDamaged } from "../host/damage.ts";
 import type { Home } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
@@ -63,7 +64,8 @@ export async function resolveSecret(home: Home, owner: Owner, name: string, sour
       // A daemon has left the group, and may hold the output for good.
       command.stdout.destroy();
     }, COMMAND_LIMIT_MS);
-    const result = await command.finally(() => clearTimeout(timer));
+    const slow = `It waits for the command of the secret ${name}.`;
+    const result = await explainIfSlow(slow, () => command).finally(() => clearTimeout(timer));
     if (result.signal === "SIGKILL") missing(`its command gave no answer in ${COMMAND_LIMIT_MS / 1000} s`);
     if (result.failed) missing(`its command failed (${result.code ?? `exit ${result.exitCode}`})`);
     value = result.stdout;

@@ -31,10 +31,17 @@ async function saveAs(host: Host, ref: ConfigRef, config: SessionConfig, { isOwn
   const stored = await inspectSealed(host, `configs/${ref}`).catch((error) =>
     isOwn ? undefined : Promise.reject(error),
   );
-  if (!stored || isDamage(stored)) {
+  // One that differs was put there in place of this one.
+  if (!stored || isDamage(stored) || digest(stored) !== digest(config)) {
     await Promise.all([noteKey(host), store.put(`configs/${ref}`, sealRecord(sealer, config))]);
   }
   return ref;
+}
+
+/** A session goes on naming the configuration that it began with. Where that is lost, today's takes its place. */
+export async function replaceLostConfig(host: Host, ref: ConfigRef, config: SessionConfig): Promise<void> {
+  const stored = await inspectSealed(host, `configs/${ref}`);
+  if (!stored || isDamage(stored)) await host.store.put(`configs/${ref}`, sealRecord(host.sealer, config));
 }
 
 /** Throws `damaged-record` where it is missing or damaged. */

@@ -5,6 +5,7 @@ import { KEY_ID } from "../../workflows/contract/session.ts";
 import { isDamage } from "../host/damage.ts";
 import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
+import { dropQueue, dropQueued } from "./queue.ts";
 import { getSealed, inspectSealed, sealRecord } from "./sealed-records.ts";
 import { inspectRecord, missingRecord, putRecord } from "./store.ts";
 
@@ -59,8 +60,9 @@ export async function readReceipt({ store }: Host, sessionId: string, key: strin
   return isDamage(receipt) ? { job: "unknown", turn: null } : receipt;
 }
 
-export function saveReceipt({ store }: Host, sessionId: string, key: string, receipt: Receipt): Promise<void> {
-  return putRecord(store, `${folderOf(sessionId)}/${key}.receipt`, receipt);
+export async function saveReceipt({ store }: Host, sessionId: string, key: string, receipt: Receipt): Promise<void> {
+  await putRecord(store, `${folderOf(sessionId)}/${key}.receipt`, receipt);
+  await dropQueued(store, sessionId, key);
 }
 
 /** So that a repeat of the `send` does not bring back a message that was withdrawn. */
@@ -81,6 +83,7 @@ export async function findReply(host: Host, sessionId: string, turn: string): Pr
   return isDamage(reply) ? { text: "", truncated: true } : reply;
 }
 
-export function removeMessages({ store }: Host, sessionId: string): Promise<void> {
-  return store.remove(folderOf(sessionId));
+export async function removeMessages({ store }: Host, sessionId: string): Promise<void> {
+  await dropQueue(store, sessionId);
+  await store.remove(folderOf(sessionId));
 }

@@ -22,6 +22,7 @@ export function runProgress(): Progress {
     isLive ? outcome === "failed" || outcome === "awaiting-decision" : outcome !== "unchanged";
   const standingOf = ({ outcome, waiting }: RunRepo): string => waiting ?? outcome;
   let told: string[] | undefined;
+  let toldWait: string | undefined;
   let drawn: string[] = [];
 
   function draw(lines: string[]): void {
@@ -39,6 +40,8 @@ export function runProgress(): Progress {
           (repo, index) => standingOf(repo) !== (told?.[index] ?? "pending") && (repo.waiting || deservesLine(repo)),
         )
         .map((repo) => `${run.scan}/${repo.name}: ${standingOf(repo)}`);
+      if (run.waiting && run.waiting !== toldWait) news.push(`${run.scan}: ${run.waiting}`);
+      toldWait = run.waiting;
       if (!told) news.unshift(`Run ${run.runId} has started. Ctrl-C leaves it running.`);
       told = run.repos.map(standingOf);
       if (news.length > 0) {

@@ -29,7 +29,7 @@ export function runsTable(runs: readonly RunSummary[]): string {
 }
 
 /** The run's repositories in a table, and below it whatever went wrong. */
-export function describeRun({ runId, scan, gate, state, paused, error, repos, usage }: Run): string {
+export function describeRun({ runId, scan, gate, state, paused, error, waiting, repos, usage }: Run): string {
   const isLong = repos.length > SHORT_LIST;
   const rows = repos
     .filter(({ outcome }) => !isLong || !["pending", "unchanged"].includes(outcome))
@@ -44,6 +44,7 @@ export function describeRun({ runId, scan, gate, state, paused, error, repos, us
   const subject = [scan, gate?.ref && `at ${gate.ref}`, gate?.base && `against ${gate.base}`].filter(Boolean).join(" ");
   return [
     plainText(`Run ${runId} of ${subject}: ${paused ? "paused" : state}${error ? `\n${indent(error)}` : ""}`),
+    ...(waiting ? [wrap(plainText(waiting))] : []),
     ...(rows.length > 0 ? [table(header, rows)] : []),
     ...remarks.map((remark) => wrap(plainText(remark))),
     ...(usage ? [wrap(describeSpending(usage, repos))] : []),

@@ -12,6 +12,7 @@ const STATE_COLORS: Partial<Record<SessionStatus["state"], (text: string) => str
   running: colors.green,
   "awaiting-decision": colors.yellow,
   failed: colors.red,
+  lost: colors.red,
   suspended: colors.dim,
   stopped: colors.dim,
 };
@@ -45,7 +46,15 @@ export function sessionTable(sessions: readonly SessionStatus[]): string {
     "QUEUED",
     ...(hasForks ? ["PARENT", "DEPTH"] : []),
   ];
-  return [table(header, rows), ...sessions.flatMap((session) => remarksOn(session, manyFleets))].join("\n\n");
+  const shared = waitOfAll(sessions);
+  const remarks = sessions.flatMap((session) => remarksOn(shared ? { ...session, note: null } : session, manyFleets));
+  return [table(header, rows), ...(shared ? [hanging(`All wait: ${shared}`)] : []), ...remarks].join("\n\n");
+}
+
+/** A worker that takes no work, or a full disk, is said once. */
+function waitOfAll(sessions: readonly SessionStatus[]): string | undefined {
+  const [cause, ...others] = new Set(sessions.map(({ wait }) => wait?.cause));
+  return sessions.length > 1 && others.length === 0 ? cause : undefined;
 }
 
 /** How long a turn has worked shows from here on. */
@@ -64,7 +73,10 @@ function resumeOf({ resumeDeclared, resumeTokenPresent }: SessionStatus): string
 
 function remarksOn(session: SessionStatus, manyFleets: boolean): string[] {
   const { name, failedSteps, state, until } = session;
-  const note = until === null ? session.note : `${session.note}\nIt continues by itself at ${localTime(until)}.`;
+  const note =
+    until === null || session.note === null
+      ? session.note
+      : `${session.note}\nIt continues by itself at ${localTime(until)}.`;
   const steps = failedSteps.length > 0 && state !== "failed" ? `Setup failed in: ${failedSteps.join(", ")}.` : null;
   const remarks = [note, steps && `${steps} See: holdfast logs ${name}`].filter((remark) => remark !== null);
   return [...remarks.map((remark) => hanging(`${name}: ${remark}`)), ...describeDecision(session, manyFleets)];

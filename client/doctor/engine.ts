@@ -17,6 +17,7 @@ import { type EngineStatus, engineStatus, isAnyPartAlive } from "../engine/statu
 import { describeFailure, MEND_RECEIVER } from "../receivers.ts";
 import { type Diagnosis, fault, ok, type Verdict, warning } from "./diagnosis.ts";
 import { checkHosts } from "./hosts.ts";
+import { checkSessions } from "./sessions.ts";
 
 /** A worker that is killed now and then costs a task a try or two. */
 const MANY_TRIES = 5;
@@ -44,6 +45,7 @@ export async function checkEngine(context: Context): Promise<Diagnosis[]> {
     ...embedded,
     ...(server.kind === "external" ? [{ check: "hosts", ...(await checkHosts(link)) }] : []),
     { check: "workflows", ...judgeStuck(stuck, engineFile(home, "worker", "log")) },
+    ...(await checkSessions(link)),
     ...failing.map((receiver) => ({ check: "notify", ...fault(describeFailure(receiver), MEND_RECEIVER) })),
   ];
 }

@@ -27,12 +27,15 @@ import { BROKE_OFF, repoWorkflowId } from "../../workflows/contract/runs.ts";
 import { sumUsage, type Usage } from "../../workflows/contract/usage.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
+import { NO_WAITS, waitsOfRun, withWaits } from "./run-waits.ts";
 
 export interface RunSummary extends Omit<RunRecord, "workflowId" | "config"> {
   /** Tokens and cost. A scanner has none. */
   usage: Usage | null;
   /** It is `running`, and waits for a decision about its provider. */
   paused?: boolean;
+  /** What holds the run itself up. Only `run` and `scan` give it. */
+  waiting?: string;
 }
 
 export interface RunRepo extends RepoResult {
@@ -51,6 +54,8 @@ interface Known {
 }
 
 const LEAST_PAUSE_MS = 200;
+/** Reading what holds a run up costs a listing of its sessions. */
+const WAITS_EVERY_MS = 2000;
 const READS_AT_ONCE = 32;
 
 export async function runs(context: Context): Promise<RunSummary[]> {
@@ -78,8 +83,9 @@ export async function summarize(link: Link, stored: RunRecord): Promise<RunSumma
   return summary;
 }
 
-export function getRun(link: Link, runId: string): Promise<Run> {
-  return readRun(link, runId, { list: [], results: new Map() });
+export async function getRun(link: Link, runId: string): Promise<Run> {
+  const run = await readRun(link, runId, { list: [], results: new Map() });
+  return run.state === "running" ? withWaits(run, await waitsOfRun(link, await getRecordOfRun(link, runId))) : run;
 }
 
 /** Waits for a run's end, or with `orPause` for its pause too. The run does not depend on the one who waits. */
@@ -89,8 +95,13 @@ export async function waitForRun(
   { onProgress, orPause = false }: { onProgress?(run: Run): void; orPause?: boolean } = {},
 ): Promise<Run> {
   const known: Known = { list: [], results: new Map() };
+  let [waits, waitsReadAt] = [NO_WAITS, performance.now()];
   const ended = async (): Promise<Run | undefined> => {
-    const run = await readRun(link, runId, known);
+    if (performance.now() - waitsReadAt > WAITS_EVERY_MS) {
+      waits = await waitsOfRun(link, await getRecordOfRun(link, runId));
+      waitsReadAt = performance.now();
+    }
+    const run = withWaits(await readRun(link, runId, known), waits);
     onProgress?.(run);
     return run.state !== "running" || (orPause && run.paused) ? run : undefined;
   };

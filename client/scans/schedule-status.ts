@@ -4,6 +4,7 @@ import { listAllScheduled, loadSchedule, type ScheduledScan } from "../../activi
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { scheduleId } from "../../workflows/contract/names.ts";
 import { scheduledWorkflowId } from "../../workflows/contract/runs.ts";
+import { refuseOtherCheckout } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { type RunSummary, summarize } from "./runs.ts";
@@ -34,6 +35,7 @@ export async function schedules(context: Context): Promise<Schedule[]> {
 
 export async function setPaused(context: Context, scan: string, paused: boolean): Promise<Schedule> {
   const [fleet, link] = [await context.requireFleet(), await context.link()];
+  await refuseOtherCheckout(context);
   const known = (await link.use((client) => listAllScheduled(link.host.store, client, fleet))).map((each) => each.scan);
   if (known.includes(scan) && (await statusOf(link, { fleet, scan }))) {
     await link.use((client) => client.schedule.getHandle(scheduleId(fleet, scan))[paused ? "pause" : "unpause"]());

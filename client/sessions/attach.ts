@@ -19,7 +19,7 @@ export async function attach(context: Context, name: string): Promise<number> {
     requireTerminal(name);
     context.onProgress?.(`Reviving ${name}.`);
   }
-  const seat = found.suspends ? await revive(link, found) : found;
+  const seat = found.suspends && !found.lost ? await revive(link, found) : found;
   const sandbox = await loadSandbox(link.host, seat.sandbox);
   if (seat.job === null || !isCommandAlive(sandbox.paths, seat.job)) {
     const { state } = statusOf(context.home, seat);

@@ -24,7 +24,7 @@ import { QUERIES, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { findJournal } from "./journals.ts";
-import { findSession, getSession, type LiveSession, listSessions } from "./list.ts";
+import { findSession, getSession, type LiveSession, listSessions, requireWorkflow } from "./list.ts";
 import { awaitOrder } from "./orders.ts";
 import { query } from "./query.ts";
 
@@ -95,6 +95,7 @@ async function locate(
   if (decision === undefined) {
     if (name === undefined) throw new HoldfastError("usage", "Name a session or a decision.");
     const session = await getSession(link, fleet, name);
+    requireWorkflow(session);
     if (session.lastDecision !== null) return { id: session.lastDecision, session };
     throw new HoldfastError("not-found", `${name} awaits no decision, so nothing was changed.`);
   }
@@ -102,6 +103,7 @@ async function locate(
   if (session && name !== undefined && name !== session.name && name !== session.sessionId) {
     throw new HoldfastError("usage", `That decision is ${session.name}'s, not ${name}'s, so nothing was changed.`);
   }
+  if (session) requireWorkflow(session);
   return { id: decision, session };
 }
 

@@ -1,26 +1,34 @@
+import { refuseOtherCheckout } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
-import type { Link } from "../engine/link.ts";
 import { pauseSchedules } from "../scans/schedules.ts";
-import { getSeat, type LiveSession, listSessions } from "./list.ts";
-import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
+import { getSeat, type LiveSession, listWithLost, readSeat } from "./list.ts";
+import { awaitOrder, newOrderId, orderDown } from "./orders.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
 
 /** Stops the seats, and keeps their sandboxes and conversations. With none named: all, and the schedules too. */
 export async function down(context: Context, names: readonly string[] = []): Promise<SessionStatus[]> {
   const fleet = names.length === 0 ? await context.requireFleet() : undefined;
+  await refuseOtherCheckout(context);
   const link = await context.link();
   const seats = fleet
-    ? (await listSessions(link, fleet)).filter(({ kind }) => kind === "seat")
+    ? (await listWithLost(link, fleet)).filter(({ kind }) => kind === "seat")
     : await getSeats(context, names);
   if (fleet) await pauseSchedules(link, fleet);
-  return (await stop(link, seats)).map((session) => statusOf(context.home, session));
+  return (await stop(context, seats)).map((session) => statusOf(context.home, session));
 }
 
-export async function stop(link: Link, seats: readonly LiveSession[]): Promise<LiveSession[]> {
+export async function stop(context: Context, seats: readonly LiveSession[]): Promise<LiveSession[]> {
+  const link = await context.link();
   const id = newOrderId();
-  const workflowIds = seats.map(({ workflowId }) => workflowId);
-  await Promise.all(workflowIds.map((workflowId) => sendOrder(link, workflowId, { id, do: "down" })));
-  return awaitOrder(link, workflowIds, id);
+  const isOrdered = await Promise.all(seats.map((seat) => orderDown(link, seat, id)));
+  const workflowIds = seats.filter((_, index) => isOrdered[index]).map(({ workflowId }) => workflowId);
+  const stopped = await awaitOrder(link, workflowIds, id, (status) => tellOfWait(context, status));
+  const rest = seats.filter((_, index) => !isOrdered[index]).map(({ fleet, name }) => readSeat(link, fleet, name));
+  return [...stopped, ...(await Promise.all(rest)).filter((seat) => seat !== undefined)];
+}
+
+export function tellOfWait({ onProgress }: Context, { name, wait }: SessionStatus): void {
+  if (wait) onProgress?.(`${name}: ${wait.cause}`);
 }
 
 /** Every name is looked up before any seat is touched. */

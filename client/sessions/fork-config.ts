@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { loadConfig } from "../../activities/store/configs.ts";
 import type { Fleet, SeatConfig, SessionConfig } from "../../workflows/contract/config.ts";
-import { seatWorkflowId } from "../../workflows/contract/names.ts";
 import type { Context } from "../context.ts";
-import { readSession } from "./list.ts";
+import { readSeat } from "./list.ts";
 
 /** The heartbeat stays with the parent: two agents that both answer it would do its work twice. */
 export const configOfFork = <T extends SessionConfig>(parent: T, name: string): T => ({
@@ -17,7 +16,7 @@ export async function forkNamed(context: Context, fleet: Fleet, name: string): P
   // A mistyped name must not create a home.
   if (!existsSync(context.home.root) && (await context.server()).kind === "embedded") return undefined;
   const link = await context.link();
-  const session = await readSession(link, seatWorkflowId(fleet.name, name));
+  const session = await readSeat(link, fleet.name, name);
   if (!session?.lineage) return undefined;
   const root = fleet.seats.find((seat) => seat.name === session.lineage?.root);
   return root ? configOfFork(root, name) : loadConfig<SeatConfig>(link.host, session.config);

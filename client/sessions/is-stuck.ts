@@ -2,4 +2,4 @@ import type { SessionStateName } from "../../workflows/contract/session.ts";
 
 /** Nothing is delivered until a person acts. */
 export const isStuck = ({ state }: { state: SessionStateName }): boolean =>
-  state === "stopped" || state === "failed" || state === "awaiting-decision";
+  state === "stopped" || state === "lost" || state === "failed" || state === "awaiting-decision";

@@ -1,13 +1,16 @@
 import { type Client, WorkflowNotFoundError } from "@temporalio/client";
+import { type LostSeat, lostSeat, lostSeats } from "../../activities/recovery/lost-seats.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
 import { type SessionView, VIEW_MEMO } from "../../workflows/contract/session.ts";
 import { type Reach, withReach } from "../cluster/reach.ts";
 import type { Link } from "../engine/link.ts";
+import { SAFE_NAME } from "../fleet-file/safe-name.ts";
 
 type Listed = SessionView & { workflowId: string };
 
-export type LiveSession = Listed & { reach: Reach };
+/** `lost` is what is kept of a seat whose workflow is gone. */
+export type LiveSession = Listed & { reach: Reach; lost?: LostSeat };
 
 /** For a moment after a roll-over, the list may have only the history that has just closed. */
 const ROLL_OVER_LAG_MS = 10_000;
@@ -28,10 +31,36 @@ export function listSessions(link: Link, fleet?: string): Promise<LiveSession[]>
       sessions.set(workflowId, isPlain ? fromMemo(workflowId, memo) : await describe(client, workflowId));
     }
     const open = [...sessions.values()].filter((session) => session !== undefined);
-    return (await withReach(link.host, client, open)).sort(
-      (a, b) => a.fleet.localeCompare(b.fleet) || a.name.localeCompare(b.name, "en", { numeric: true }),
-    );
+    return (await withReach(link.host, client, open)).sort(byName);
   });
+}
+
+const byName = (a: Listed, b: Listed): number =>
+  a.fleet.localeCompare(b.fleet) || a.name.localeCompare(b.name, "en", { numeric: true });
+
+/** The same, with the seats whose workflow is gone. */
+export async function listWithLost(link: Link, fleet?: string): Promise<LiveSession[]> {
+  const live = await listSessions(link, fleet);
+  const lost = await link.use((client) => lostSeats(link.host, client, live, fleet));
+  return [...live, ...(await Promise.all(lost.map((seat) => lostSession(link, seat))))].sort(byName);
+}
+
+/** Loaded on demand, since it brings the workflows' code along. */
+const lostSession = async (link: Link, seat: LostSeat): Promise<LiveSession> =>
+  (await import("./lost.ts")).asSession(link, seat);
+
+/** The seat of this name, also where its workflow is gone. */
+export async function readSeat(link: Link, fleet: string, name: string): Promise<LiveSession | undefined> {
+  const session = await readSession(link, seatWorkflowId(fleet, name));
+  if (session || !SAFE_NAME.test(name)) return session;
+  const lost = await link.use((client) => lostSeat(link.host, client, { fleet, name }));
+  return lost && lostSession(link, lost);
+}
+
+export function requireWorkflow({ lost, name }: LiveSession): void {
+  if (!lost) return;
+  const cure = `To go on in the same session, run: holdfast up ${name}`;
+  throw new HoldfastError("not-running", `${name}'s workflow is gone, so it takes no request.\n  ${cure}`);
 }
 
 /** Unlike the list, this never lags. */
@@ -47,12 +76,14 @@ export async function rereadSession(
   link: Link,
   { workflowId, sessionId, fleet, name }: LiveSession,
 ): Promise<LiveSession> {
-  const session = await readSession(link, workflowId);
+  const session = (await readSession(link, workflowId)) ?? (await readSeat(link, fleet, name));
   if (session?.sessionId !== sessionId) throw noSuchSession(fleet, name);
+  requireWorkflow(session);
   return session;
 }
 
 export async function signalSession(link: Link, session: LiveSession, signal: string, payload: object): Promise<void> {
+  requireWorkflow(session);
   try {
     await link.use((client) => client.workflow.getHandle(session.workflowId).signal(signal, payload));
   } catch (error) {
@@ -60,15 +91,15 @@ export async function signalSession(link: Link, session: LiveSession, signal: st
   }
 }
 
-/** The open session with this name or session id. */
+/** The open session or lost seat with this name or session id. */
 export async function findSession(
   link: Link,
   fleet: string | undefined,
   name: string,
 ): Promise<LiveSession | undefined> {
-  const seat = fleet === undefined ? undefined : await readSession(link, seatWorkflowId(fleet, name));
+  const seat = fleet === undefined ? undefined : await readSeat(link, fleet, name);
   if (seat) return seat;
-  const matches = (await listSessions(link)).filter(
+  const matches = (await listWithLost(link)).filter(
     (session) => session.sessionId === name || (session.name === name && (fleet ?? session.fleet) === session.fleet),
   );
   if (matches.length > 1) {
@@ -81,7 +112,8 @@ export async function findSession(
         : `Several runs have a session named ${name}. Choose one by its id: ${ids}`,
     );
   }
-  return matches[0] && readSession(link, matches[0].workflowId);
+  const [match] = matches;
+  return !match || match.lost ? match : readSession(link, match.workflowId);
 }
 
 export async function getSession(link: Link, fleet: string | undefined, name: string): Promise<LiveSession> {

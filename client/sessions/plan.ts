@@ -30,6 +30,7 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
     hasPrompt: Boolean(config.prompt),
     suspendAfterMs,
     turnTimeoutMs,
+    timeoutMs: config.kind === "scan" ? config.timeoutMs : undefined,
     turnDecisionTimeoutMs: config.kind === "scan" ? config.turnDecisionTimeoutMs : undefined,
     heartbeat: heartbeat && { when: heartbeat.when, command: isAppCommand(heartbeat.prompt) },
     restart: config.kind === "seat" ? config.restart : "on-failure",

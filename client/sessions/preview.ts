@@ -5,7 +5,7 @@ import type { Store } from "../../activities/store/store.ts";
 import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
 import { checkClaim } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
-import { type LiveSession, listSessions } from "./list.ts";
+import { type LiveSession, listWithLost } from "./list.ts";
 import { definitionOf } from "./plan.ts";
 import { checkProgram, checkSecrets } from "./preflight.ts";
 import { hasLeft, seatsNamed, type UpOptions } from "./up.ts";
@@ -36,7 +36,7 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   const isUnused = !existsSync(home.engine) && isEmbedded;
   const link = isUnused ? undefined : await context.link();
   if (link) await checkClaim(link, fleet, options.adopt ?? false);
-  const live = link ? await listSessions(link, fleet.name) : [];
+  const live = link ? await listWithLost(link, fleet.name) : [];
   const left = live.filter((session) => hasLeft(fleet, session) && session.state !== "stopped");
   const seat = (name: string, move: Move): PlannedChange => ({ kind: "seat", name, ...move });
   return [
@@ -65,6 +65,7 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
 function moveOf(config: SeatConfig, session: LiveSession | undefined, options: UpOptions): Move {
   if (!session) return { action: "create", reason: "it is new" };
   const { state, definition } = session;
+  if (state === "lost") return { action: "start", reason: "its workflow is gone; it keeps its session" };
   if (["stopped", "failed", "suspended"].includes(state))
     return { action: "start", reason: state === "failed" ? "it has failed" : `it is ${state}` };
   const isChanged = definition !== definitionOf(config);

@@ -1,9 +1,9 @@
 import type { Context } from "../context.ts";
-import { listSessions } from "./list.ts";
+import { listWithLost } from "./list.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
 
 /** The fleet's seats and live scan sessions, or with `all` those of every fleet. */
 export async function ps(context: Context, { all = false } = {}): Promise<SessionStatus[]> {
   const fleet = all ? undefined : await context.fleet();
-  return (await listSessions(await context.link(), fleet)).map((view) => statusOf(context.home, view));
+  return (await listWithLost(await context.link(), fleet)).map((view) => statusOf(context.home, view));
 }

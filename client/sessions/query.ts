@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isGrpcServiceError, ServiceError } from "@temporalio/client";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
-import type { LiveSession } from "./list.ts";
+import { type LiveSession, requireWorkflow } from "./list.ts";
 
 /** gRPC's DEADLINE_EXCEEDED and FAILED_PRECONDITION: no worker answered in time, or none was there to ask. */
 const UNANSWERED = [4, 9];
@@ -11,10 +11,12 @@ const PAUSE_MS = 250;
 /** Asks a session's workflow. Only a worker can answer, so this waits for one, as `up` and `down` do. */
 export async function query<Answer>(
   context: Context,
-  { name, workflowId }: LiveSession,
+  session: LiveSession,
   question: string,
   ...args: unknown[]
 ): Promise<Answer> {
+  requireWorkflow(session);
+  const { name, workflowId } = session;
   const link = await context.link();
   for (let isFirst = true; ; isFirst = false) {
     try {

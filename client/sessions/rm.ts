@@ -1,11 +1,14 @@
+import { removeSandbox } from "../../activities/gc/orphans.ts";
 import { pollUntil } from "../../activities/host/wait-until.ts";
+import { removeSeatRecords } from "../../activities/store/seats.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { refuseOtherCheckout } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
-import { getSeats, stop } from "./down.ts";
-import { fleetOf, type LiveSession, listSessions } from "./list.ts";
+import { getSeats, stop, tellOfWait } from "./down.ts";
+import { fleetOf, type LiveSession, listWithLost, requireWorkflow } from "./list.ts";
 import { newOrderId, sendOrder } from "./orders.ts";
-import type { SessionStatus } from "./status.ts";
+import { type SessionStatus, statusOf } from "./status.ts";
 import { refuseToLoseWork, worksInClone } from "./unpushed.ts";
 
 export type Removed = Pick<SessionStatus, "fleet" | "name" | "sessionId">;
@@ -19,6 +22,7 @@ export interface RmOptions {
 
 /** Ends the seats' sessions and deletes their sandboxes. A seat's `dir` is never touched. */
 export async function rm(context: Context, names: readonly string[], options: RmOptions = {}): Promise<Removed[]> {
+  await refuseOtherCheckout(context);
   const link = await context.link();
   const seats = await getSeats(context, names);
   if (!options.force) await refuseToLoseWork(link, seats);
@@ -26,18 +30,38 @@ export async function rm(context: Context, names: readonly string[], options: Rm
     const agreed = await options.confirm(seats.map(({ name }) => name));
     if (!agreed) throw new HoldfastError("usage", "Nothing was removed.");
   }
-  if (!options.force) await stopAndLookAgain(link, seats);
-  await Promise.all(seats.map(({ workflowId }) => sendOrder(link, workflowId, { id: newOrderId(), do: "rm" })));
+  // Stopping gives a lost seat a workflow again. And a live agent works on after any look at its clone.
+  const inClone = await Promise.all(seats.map((seat) => !options.force && worksInClone(link, seat)));
+  const stopped = await stop(
+    context,
+    seats.filter(({ lost }, index) => lost || inClone[index]),
+  );
+  if (!options.force) await refuseToLoseWork(link, stopped, { stopped: true });
 
-  const ids = new Set(seats.map(({ sessionId }) => sessionId));
-  const fleet = fleetOf(seats.map(({ workflowId }) => workflowId));
-  await pollUntil(async () => !(await listSessions(link, fleet)).some(({ sessionId }) => ids.has(sessionId)));
+  await Promise.all(seats.map((seat) => remove(link, seat)));
+  await awaitEnd(context, seats);
   return seats.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId }));
 }
 
-/** A live agent works on after any look at its clone, so only a look at a stopped one is sure. */
-async function stopAndLookAgain(link: Link, seats: readonly LiveSession[]): Promise<void> {
-  const inClone = await Promise.all(seats.map((seat) => worksInClone(link, seat)));
-  const cloned = seats.filter((_, index) => inClone[index]);
-  if (cloned.length > 0) await refuseToLoseWork(link, await stop(link, cloned), { stopped: true });
+async function remove(link: Link, { workflowId, lost }: LiveSession): Promise<void> {
+  if (!lost || lost.state) return sendOrder(link, workflowId, { id: newOrderId(), do: "rm" });
+  await removeSeatRecords(link.host.store, lost.fleet, lost.name);
+  await removeSandbox(link.host, lost.sessionId);
+}
+
+async function awaitEnd(context: Context, seats: readonly LiveSession[]): Promise<void> {
+  const link = await context.link();
+  const ids = new Set(seats.map(({ sessionId }) => sessionId));
+  const fleet = fleetOf(seats.map(({ workflowId }) => workflowId));
+  const told = new Map<string, string | undefined>();
+  await pollUntil(async () => {
+    const left = (await listWithLost(link, fleet)).filter(({ sessionId }) => ids.has(sessionId));
+    for (const seat of left) {
+      requireWorkflow(seat);
+      const status = statusOf(context.home, seat);
+      if (told.get(seat.sessionId) !== status.wait?.cause) tellOfWait(context, status);
+      told.set(seat.sessionId, status.wait?.cause);
+    }
+    return left.length === 0;
+  });
 }

@@ -3,7 +3,8 @@ import { agentFor } from "../../activities/agents/agents.ts";
 import { plainText } from "../../activities/host/plain-text.ts";
 import { loadConfig } from "../../activities/store/configs.ts";
 import { journalKey, nearEndOf } from "../../activities/store/journal.ts";
-import { messageKey, readReceipt, saveMessage } from "../../activities/store/messages.ts";
+import { messageKey, readReceipt, removeMessages, saveMessage } from "../../activities/store/messages.ts";
+import { dropQueued, noteQueued } from "../../activities/store/queue.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import {
   isAppCommand,
@@ -16,7 +17,7 @@ import {
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { type Answered, awaitAnswer } from "./await-answer.ts";
-import { getSeat, type LiveSession, signalSession } from "./list.ts";
+import { getSeat, type LiveSession, readSeat, requireWorkflow, signalSession } from "./list.ts";
 import type { MessageRecord } from "./message-log.ts";
 import { statusOf } from "./status.ts";
 
@@ -61,12 +62,14 @@ export async function send(context: Context, name: string, written: string, opti
   const { id: given = randomUUID(), now, until, timeoutMs } = options;
   const link = await context.link();
   const seat = await getSeat(link, await context.fleet(), name);
+  requireWorkflow(seat);
   if (until !== undefined && !(await reportsTurns(link, seat)))
     throw refusal(`${seat.name} does not report its turns, which --until needs`);
   const mustQuote = options.literal && isAppCommand(plainText(written).trimStart()) && (await reportsTurns(link, seat));
   const text = mustQuote ? `${NO_COMMAND} ${written}` : written;
   const message: MessageRef = {
     id: messageKey(given),
+    sessionId: seat.sessionId,
     label: given.length <= LONGEST_ID ? given : undefined,
     now,
     command: isAppCommand(text) || undefined,
@@ -113,12 +116,22 @@ async function enqueue(
   message: MessageRef,
   stored: { text: string; until?: string },
 ): Promise<void> {
-  if (seat.queued >= QUEUE_LIMIT) {
-    throw new HoldfastError(
-      "queue-full",
-      `${seat.name} has ${QUEUE_LIMIT} messages waiting, so this one was not sent.`,
-    );
+  const { host } = link;
+  const { fleet, name, sessionId } = seat;
+  const full = new HoldfastError(
+    "queue-full",
+    `${name} has ${QUEUE_LIMIT} messages waiting, so this one was not sent.`,
+  );
+  if (seat.queued >= QUEUE_LIMIT || !(await noteQueued(host.store, sessionId, message))) throw full;
+  try {
+    await saveMessage(host, sessionId, message.id, stored);
+    await signalSession(link, seat, SIGNALS.message, message);
+  } catch (error) {
+    await dropQueued(host.store, sessionId, message.id).catch(() => {});
+    throw error;
   }
-  await saveMessage(link.host, seat.sessionId, message.id, stored);
-  await signalSession(link, seat, SIGNALS.message, message);
+  // A workflow's id is used again, so the signal may have reached the next session of this name, which ignores it.
+  if ((await readSeat(link, fleet, name))?.sessionId === sessionId) return;
+  await removeMessages(host, sessionId);
+  throw new HoldfastError("not-found", `${name} was removed meanwhile, so the message was not sent.`);
 }

@@ -4,7 +4,9 @@ import { isCommandAlive, jobState } from "../../activities/sandbox/jobs/job-stat
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { SessionStateName, SessionView } from "../../workflows/contract/session.ts";
 import type { Usage } from "../../workflows/contract/usage.ts";
+import type { Wait } from "../../workflows/contract/waits.ts";
 import type { Reach } from "../cluster/reach.ts";
+import { engineObstacle } from "../obstacle.ts";
 
 type Shown =
   | ("fleet" | "name" | "kind" | "sessionId" | "state" | "activity" | "agent" | "host")
@@ -24,6 +26,8 @@ export interface SessionStatus extends Pick<SessionView, Shown> {
   until: string | null;
   /** All that its agent has used in this session. Null where it has reported nothing. */
   usage: Usage | null;
+  /** What holds it up. Its `note` says so too. */
+  wait: Wait | null;
 }
 
 /**
@@ -41,6 +45,8 @@ export function statusOf(home: Home, view: SessionView & { reach: Reach }): Sess
   }
   // A wait for the provider goes on while the agent is suspended or restarts.
   const isCurrent = state === "running" || (view.activity === "limited" && state !== "unknown");
+  const isSilent = state === "unknown" && (view.reach === "silent" || view.hostIsSilent);
+  const wait = (view.reach === "here" && state !== "lost" && engineObstacle(home)) || view.wait || null;
   return {
     fleet: view.fleet,
     name: view.name,
@@ -63,10 +69,8 @@ export function statusOf(home: Home, view: SessionView & { reach: Reach }): Sess
     restarts: view.restarts,
     queued: view.queued,
     decision: view.decision,
-    note:
-      state === "unknown" && (view.reach === "silent" || view.hostIsSilent)
-        ? `Its host, ${view.host}, does not answer.`
-        : view.note,
+    note: isSilent ? `Its host, ${view.host}, does not answer.` : (wait?.cause ?? view.note),
+    wait,
     failedSteps: view.failedSteps,
   };
 }

@@ -28,8 +28,10 @@ export async function refuseToLoseWork(
   throw new HoldfastError("unpushed-work", lines.join("\n  "));
 }
 
+/** One whose configuration is lost may have one. */
 export async function worksInClone(link: Link, seat: LiveSession): Promise<boolean> {
-  return Boolean((await loadConfig<SeatConfig>(link.host, seat.sandbox.config)).repo);
+  const config = await loadConfig<SeatConfig>(link.host, seat.sandbox.config).catch(() => undefined);
+  return !config || Boolean(config.repo);
 }
 
 async function workOf(link: Link, seat: LiveSession): Promise<string | null> {

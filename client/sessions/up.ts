@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { sharedQueue } from "../../activities/host/host.ts";
+import { keptSeat } from "../../activities/recovery/lost-seats.ts";
+import { replaceLostConfig } from "../../activities/store/configs.ts";
 import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
@@ -11,8 +13,9 @@ import type { Link } from "../engine/link.ts";
 import { applyReceivers } from "../receivers.ts";
 import { reconcileSchedules } from "../scans/schedules.ts";
 import { forkNamed } from "./fork-config.ts";
-import { type LiveSession, listSessions, readSession } from "./list.ts";
-import { awaitOrder, newOrderId, sendOrder } from "./orders.ts";
+import { type LiveSession, listWithLost, readSession } from "./list.ts";
+import { orderRecovering } from "./lost.ts";
+import { awaitOrder, newOrderId, orderDown } from "./orders.ts";
 import { definitionOf, savePlan } from "./plan.ts";
 import { preflight } from "./preflight.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
@@ -55,22 +58,22 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   await applyReceivers(link, fleet);
 
   const id = newOrderId();
-  const live = await listSessions(link, fleet.name);
+  const live = await listWithLost(link, fleet.name);
   await Promise.all(
     seats.map((config) => {
       const isChanged = live.some(
         ({ name, definition }) => name === config.name && definition !== definitionOf(config),
       );
       const restart = Boolean(options.restart) && (isChanged || names.length > 0);
-      return orderUp(link, config, { id, restart, rerunSetup: options.rerunSetup ?? false });
+      const session = live.find(({ name }) => name === config.name);
+      return orderUp(link, config, session, { id, restart, rerunSetup: options.rerunSetup ?? false });
     }),
   );
   if (names.length === 0) await reconcileSchedules(link, fleet);
 
-  const pruned = options.prune
-    ? live.filter((session) => hasLeft(fleet, session)).map(({ workflowId }) => workflowId)
-    : [];
-  await Promise.all(pruned.map((workflowId) => sendOrder(link, workflowId, { id, do: "down" })));
+  const left = options.prune ? live.filter((session) => hasLeft(fleet, session)) : [];
+  const isOrdered = await Promise.all(left.map((session) => orderDown(link, session, id)));
+  const pruned = left.filter((_, index) => isOrdered[index]).map(({ workflowId }) => workflowId);
 
   const workflowIds = [...seats.map(({ name }) => seatWorkflowId(fleet.name, name)), ...pruned];
   const sessions = wait
@@ -108,12 +111,20 @@ async function seatNamed(context: Context, fleet: Fleet, name: string): Promise<
 async function orderUp(
   link: Link,
   config: SeatConfig,
+  session: LiveSession | undefined,
   how: Pick<UpOrder, "id" | "restart" | "rerunSetup">,
 ): Promise<void> {
   const { fleet, name } = config;
   const taskQueue = sharedQueue(link.host.sealer);
   const identity = { sessionId: randomUUID(), fleet, name, hostQueue: taskQueue };
   const order: UpOrder = { ...how, do: "up", identity, plan: await savePlan(link.host, config) };
+  const kept = session?.lost ?? (await keptSeat(link.host, config));
+  if (session && (!session.lost || session.lost.state)) {
+    const { sandbox } = session;
+    for (const ref of new Set([sandbox.config, sandbox.pinned])) await replaceLostConfig(link.host, ref, config);
+  }
+  // Also for a seat that was listed just now: its workflow may be gone by the time that the order arrives.
+  if (kept) return orderRecovering(link, kept, order);
   const input = seatStart(order);
   await link.use((client) =>
     client.workflow.signalWithStart("seat", {

@@ -8,8 +8,9 @@ import type { SessionEvent } from "../../workflows/contract/events.ts";
 import { hasEnded, type JobReport, type JobState, NO_STATUS } from "../../workflows/contract/jobs.ts";
 import type { RunActivities } from "../../workflows/contract/runs.ts";
 import type { ScanActivities } from "../../workflows/contract/scans.ts";
-import type { SandboxRef } from "../../workflows/contract/session.ts";
+import type { MessageRef, SandboxRef, SeatRecord } from "../../workflows/contract/session.ts";
 import type { TurnEnd } from "../../workflows/contract/turns.ts";
+import type { StuckReport, WaitActivities } from "../../workflows/contract/waits.ts";
 import { failureOf } from "../../workflows/session/turns.ts";
 
 const exited = (code: number): JobState => ({ is: "exited", code, timedOut: false });
@@ -52,7 +53,7 @@ export class FakeJob {
   }
 }
 
-export type ActivityName = keyof (SessionActivities & ScanActivities & RunActivities);
+export type ActivityName = keyof (SessionActivities & ScanActivities & RunActivities & WaitActivities);
 
 /** Each runs ahead of every attempt of its activity, and may throw in its place or hold it up. */
 export type Hooks = Partial<Record<ActivityName, () => unknown>>;
@@ -98,6 +99,11 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
     /** What was typed: a message's key, `prompt`, `heartbeat`, `continue` or `again`. */
     typed: [] as { text: string; notices: string[]; repeat: boolean; at: number }[],
     answers: [] as { job: string; request: string; isAllowed: boolean }[],
+    /** The seat's newest record, and the messages that the store knows to wait. */
+    record: undefined as SeatRecord | undefined,
+    waiting: [] as MessageRef[],
+    /** What people were told is stuck. */
+    stuck: [] as StuckReport[],
     hasConversation: true,
     hasVisitors: false,
     get agent(): FakeJob {
@@ -124,7 +130,13 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
     for (const job of jobsOfBoot.get(boot) ?? []) job.end({ is: "lost" });
   }
 
-  function start({ boot }: Pick<SandboxRef, "boot">, key: string, run: (job: FakeJob) => void): JobReport {
+  function keep(record: SeatRecord | undefined): void {
+    if (record && record.revision > (session.record?.revision ?? 0)) session.record = record;
+  }
+
+  function start(sandbox: Pick<SandboxRef, "boot" | "record">, key: string, run: (job: FakeJob) => void): JobReport {
+    const { boot, record } = sandbox;
+    keep(record);
     let job = jobs.get(key);
     if (!job) {
       job = new FakeJob(key, tell);
@@ -159,8 +171,9 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
   const reportOf = (key: string): JobReport =>
     jobs.get(key)?.report ?? { key, state: { is: "refused" }, offset: 0, status: NO_STATUS };
 
-  const activities: SessionActivities = {
-    async openSandbox({ boot }) {
+  const activities: SessionActivities & WaitActivities = {
+    async openSandbox({ boot, record }) {
+      keep(record);
       if (endedBoots.has(boot)) return null;
       jobsOfBoot.set(boot, jobsOfBoot.get(boot) ?? []);
       return { identity: "sandbox", host: "host", freshToken: randomUUID() };
@@ -221,8 +234,16 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
     answerPermission: async (_, answer) => void session.answers.push(answer),
     showScreen: async () => "Which one?",
     reportJob: async (_, key) => reportOf(key),
+    watchJob: async (_, key) => reportOf(key),
+    async recoverSeat() {
+      const { state } = session.record ?? {};
+      return state ? { state, seq: session.events.at(-1)?.seq ?? 0, queue: session.waiting } : null;
+    },
+    announceStuck: async (report) => void session.stuck.push(report),
     lastOutput: async () => "Its last line.",
-    markDelivered: async () => {},
+    async markDelivered(_, message) {
+      session.waiting = session.waiting.filter(({ id }) => id !== message);
+    },
     probe: async () => ({ missing: null, listed: null, exists: session.hasConversation ? "present" : "gone" }),
     reserveLaunch: async () => 0,
     saveRedactedConfig: async () => {},
@@ -233,7 +254,8 @@ export function fakeSession(name: string, script: Script, tell: (report: JobRepo
     restoreSnapshot: async () => true,
     hasVisitors: async () => session.hasVisitors,
     nextTime: async (_, after) => after + 3_600_000,
-    async record(events) {
+    async record(events, _, seat) {
+      keep(seat);
       const last = session.events.at(-1)?.seq ?? 0;
       session.events.push(...events.filter(({ seq }) => seq > last));
     },

@@ -25,7 +25,9 @@ import {
 } from "../../workflows/contract/runs.ts";
 import type { Gate, RepoEnding, RepoWait, ScanActivities } from "../../workflows/contract/scans.ts";
 import { type MessageRef, type SessionView, SIGNALS, VIEW_MEMO } from "../../workflows/contract/session.ts";
+import type { StuckReport } from "../../workflows/contract/waits.ts";
 import { firstView, type SeatInput, type SeatStart, seatStart } from "../../workflows/seat/input.ts";
+import { FORMAT } from "../../workflows/session/state.ts";
 import { type ActivityName, type FakeSession, fakeSession, type Hooks, type Script } from "./fake-host.ts";
 import { eventually } from "./fleet.ts";
 
@@ -66,7 +68,14 @@ const PLAN: Plan = {
   restart: "on-failure",
   emitConfig: false,
   whenUnresumable: "ask",
-  limits: { firstPauseMs: 200, longestPauseMs: 800, afterResetMs: 100, dialogMs: 300, interruptMs: HOUR },
+  limits: {
+    firstPauseMs: 200,
+    longestPauseMs: 800,
+    afterResetMs: 100,
+    dialogMs: 300,
+    interruptMs: HOUR,
+    firstTrialMs: HOUR,
+  },
 };
 
 export const planWith = ({ agent, limits, ...keys }: PlanKeys = {}): Plan => ({
@@ -307,7 +316,9 @@ export function workflowLayer(...settings: string[]) {
       /** Each message's id is its text too. */
       async send(texts: string | string[], how: Partial<MessageRef> = {}) {
         for (const id of [texts].flat()) {
-          await seat.handle.signal(SIGNALS.message, { id, label: id, command: id.startsWith("/"), ...how });
+          const message = { id, label: id, command: id.startsWith("/"), sessionId: identity.sessionId, ...how };
+          seat.waiting.push(message);
+          await seat.handle.signal(SIGNALS.message, message);
         }
       },
       up: (how: { restart?: boolean; rerunSetup?: boolean; plan?: Plan } = {}) => order({ ...upOrder, ...how }),
@@ -315,6 +326,18 @@ export function workflowLayer(...settings: string[]) {
       async rm() {
         await seat.handle.signal(SIGNALS.order, { id: randomUUID(), do: "rm" });
         await seat.handle.result();
+      },
+      /** Begins a new workflow from the seat's record, as a command does where the last one is gone. */
+      async recover(fields: object = upOrder) {
+        const id = randomUUID();
+        const input = { format: FORMAT, recover: { fleet: identity.fleet, name: identity.name } };
+        const start = { workflowId, taskQueue: TASK_QUEUE, args: [input], memo };
+        await client().workflow.signalWithStart("seat", {
+          ...start,
+          signal: SIGNALS.order,
+          signalArgs: [{ id, ...fields }],
+        });
+        return seat.until({ obeyed: expect.arrayContaining([id]) });
       },
       /** Asks for a new history, and waits until it has begun. */
       async rollOver() {
@@ -357,10 +380,12 @@ export function workflowLayer(...settings: string[]) {
       /** What the run has recorded of its own end. */
       const endings: RunEnding[] = [];
       const activities = runActivities(names, window, results, endings, (name) => repos[name]?.handle.describe());
+      const stuck: StuckReport[] = [];
+      Object.assign(activities, { announceStuck: async (report: StuckReport) => void stuck.push(report) });
       hosts.set(workflowId, { activities, script: { before }, calls: [] });
       const input: RunInput = { fleet, scan: "audit", runId, gate, progress, plan: planWith(keys) };
       const handle = await client().workflow.start("run", { workflowId, taskQueue: TASK_QUEUE, args: [input] });
-      return { handle, endings };
+      return { handle, endings, stuck };
     }
     return {
       ...(await start(runId, { progress, before })),

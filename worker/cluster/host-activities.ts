@@ -6,6 +6,7 @@ import type { Host } from "../../activities/host/host.ts";
 import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { allActivities } from "../create-worker.ts";
+import { sessionOf } from "../wait-teller.ts";
 import type { Watcher } from "../watcher/watcher.ts";
 
 type Activity = (...args: unknown[]) => Promise<unknown>;
@@ -33,9 +34,4 @@ export function hostActivities(host: Host, hostQueue: string, watcher: Watcher, 
     };
   const guarded = Object.entries({ ...activities, openSandbox }).map(([name, each]) => [name, guard(each as Activity)]);
   return { ...Object.fromEntries(guarded), ...inquiries(host), answer: sweep };
-}
-
-/** An activity that is about one session names it first. */
-function sessionOf(subject: unknown): string | undefined {
-  return typeof subject === "string" ? subject : (subject as { sessionId?: string } | undefined)?.sessionId;
 }

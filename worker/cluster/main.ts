@@ -12,10 +12,12 @@ import type { Serve } from "../../client/cluster/worker.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { activityWorker, allActivities, installRuntime, sharedWorker } from "../create-worker.ts";
 import { durable } from "../durable-activities.ts";
+import { watchForLostSeats } from "../lost-seats.ts";
 import { serveMetrics } from "../metrics/serve-metrics.ts";
 import { log } from "../supervise/log.ts";
 import { proxyKeeper } from "../supervise/proxy-process.ts";
 import { Supervised } from "../supervise/supervised.ts";
+import { scrubberOfCauses } from "../wait-teller.ts";
 import { createWatcher } from "../watcher/watcher.ts";
 import { hostActivities } from "./host-activities.ts";
 import { join } from "./join.ts";
@@ -40,12 +42,15 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
   const workers = await Promise.all([
     sharedWorker(host, {
       ...route,
-      activities: durable({ ...anywhere, ...clusterActivities(host, member.queue, anywhere), destroySandbox }),
+      activities: durable(
+        { ...anywhere, ...clusterActivities(host, member.queue, anywhere), destroySandbox },
+        scrubberOfCauses(host),
+      ),
     }),
     activityWorker(host, {
       ...route,
       taskQueue: member.queue,
-      activities: { ...durable(hostActivities(host, member.queue, watcher, sweep)), stayAlive },
+      activities: { ...durable(hostActivities(host, member.queue, watcher, sweep), scrubberOfCauses(host)), stayAlive },
     }),
   ]);
 
@@ -55,6 +60,7 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
     ...workers.map((worker) => worker.run()),
     watcher.reconcile(),
     serveMetrics(link),
+    watchForLostSeats(link),
     repeat(proxyKeeper(new Supervised(host.home, "proxy")), 200),
     repeat(announce, 5000),
     repeat(sweep, 5000),

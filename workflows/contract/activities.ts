@@ -4,7 +4,7 @@ import type { Decision } from "./decisions.ts";
 import type { SessionEvent } from "./events.ts";
 import type { JobReport } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
-import type { SandboxRef } from "./session.ts";
+import type { LeftOfSeat, SandboxRef, SeatRecord } from "./session.ts";
 import type { RestoreRequest, SnapshotRequest, SnapshotResult } from "./snapshots.ts";
 import type { TurnCursor, TurnEnd } from "./turns.ts";
 
@@ -89,6 +89,8 @@ export interface SessionActivities {
   /** What the job's terminal shows, scrubbed. */
   showScreen(sandbox: SandboxRef, job: string): Promise<string>;
   reportJob(sessionId: string, key: string): Promise<JobReport>;
+  /** Adopts a job that an earlier history may have started. One that has not begun never will. */
+  watchJob(sessionId: string, key: string): Promise<JobReport>;
   /** A job's last lines, scrubbed. */
   lastOutput(sessionId: string, key: string): Promise<string>;
   markDelivered(sessionId: string, message: string, receipt: Receipt): Promise<void>;
@@ -107,7 +109,9 @@ export interface SessionActivities {
   hasVisitors(sandbox: SandboxRef): Promise<boolean>;
   /** An activity, since the rules of time zones change and a workflow's answers may not. */
   nextTime(calendar: Calendar, after: number): Promise<number>;
-  record(events: SessionEvent[], awaited: Decision | null): Promise<void>;
+  record(events: SessionEvent[], awaited: Decision | null, seat?: SeatRecord): Promise<void>;
+  /** Null where nothing is left. Where only a sandbox is, its processes are ended. */
+  recoverSeat(fleet: string, name: string): Promise<LeftOfSeat | null>;
 }
 
 export interface Receipt {

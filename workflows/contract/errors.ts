@@ -24,6 +24,8 @@ export type ErrorCode =
   | "unsupported-format"
   | "damaged-record"
   | "repository-failed"
+  | "unreachable"
+  | "held-up"
   | "invalid-report";
 
 /** A fault that Holdfast can explain. Its message says what happened and what to do next; its code never changes. */
@@ -45,6 +47,19 @@ export class HoldfastError extends Error {
     return (REFUSALS as readonly string[]).includes(this.code);
   }
 }
+
+/** A server is away, and may come back. */
+export class Unreachable extends HoldfastError {
+  readonly server: string;
+
+  constructor(server: string, message: string) {
+    super("unreachable", message);
+    this.server = server;
+  }
+}
+
+export const isUnreachable = (error: unknown): error is Unreachable =>
+  error instanceof HoldfastError && error.code === "unreachable";
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

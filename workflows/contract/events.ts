@@ -7,6 +7,8 @@ export type EventType =
   | "session:suspend"
   | "session:stop"
   | "session:failed"
+  | "session:stuck"
+  | "session:recover"
   | "session:end"
   | "sandbox:ready"
   | "setup:done"

@@ -28,6 +28,8 @@ export interface Notification {
   name: string;
   sessionId?: string;
   decision?: Decision;
+  /** For `session:stuck`: what holds it up. */
+  wait?: { cause: string; since: string };
   /** Counts from 1. */
   reminder?: number;
   run?: { runId: string; state: string; newFindings: number; failedRepos: number };

@@ -49,7 +49,19 @@ export const LIMITS = {
   interruptMs: 10_000,
   /** How long one repository's word that the provider refuses it holds its run back. */
   believeRepoMs: 2 * 60_000,
+  /** A wait that lasts this long is told to a person. */
+  stuckMs: 5 * 60_000,
+  /** How long a failing activity is borne by a scan or a run that is cancelled, or has given another up. */
+  lastPatienceMs: 3000,
+  /** A scan whose sandbox has ended this often has failed. */
+  mostLostBoots: 30,
+  /** The shortest pause before an agent that keeps crashing is tried again. */
+  firstTrialMs: 30_000,
+  /** It is out of its crash loop once it has been ready for this long. */
+  trialMs: 60_000,
 };
+
+export const DEFAULT_SCAN_TIMEOUT_MS = 30 * 60_000;
 
 export type Limits = typeof LIMITS;
 
@@ -66,6 +78,8 @@ export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumabl
   placement?: Placement;
   suspendAfterMs?: number;
   turnTimeoutMs?: number;
+  /** A scan's `timeout`. A plan of Holdfast 0.1.0 has none. */
+  timeoutMs?: number;
   /** A scan's limit for the decision `turn-failed`. */
   turnDecisionTimeoutMs?: number;
   heartbeat?: { when: Heartbeat["when"]; command: boolean };

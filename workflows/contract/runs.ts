@@ -66,6 +66,8 @@ export interface RunProgress {
   inherited: SessionUnderWay[];
   /** Those that their provider has refused, until their sessions end. */
   blocked?: BlockedRepo[];
+  /** What a repository has waited for until its timeout, such as a git server. The others do not wait for it again. */
+  hopeless?: string[];
 }
 
 /** The argument of the `run` workflow. */

@@ -38,6 +38,8 @@ export const isSuccess = (outcome: RepoOutcome): boolean => ["scanned", "not-app
 
 /** The argument of the `scan` workflow. */
 export interface ScanInput {
+  /** That of a session's state. An input of Holdfast 0.1.0 has none. */
+  format?: number;
   sessionId: string;
   fleet: string;
   scan: string;
@@ -45,6 +47,14 @@ export interface ScanInput {
   plan: Plan;
   /** The task queue of the host that holds the session's files. */
   hostQueue: string;
+  /** The subjects of the waits that earlier repositories of the run have given up. This one does not wait for them. */
+  hopeless?: string[];
+}
+
+/** The result of the `scan` workflow. */
+export interface ScanResult extends RepoEnding {
+  /** The subject of the wait that it gave up. */
+  gaveUpOn?: string;
 }
 
 export interface ScanTarget {

@@ -6,6 +6,7 @@ import type { Plan } from "./plan.ts";
 import type { Lineage } from "./snapshots.ts";
 import { type InterruptResult, OWN_ID } from "./turns.ts";
 import type { Usage } from "./usage.ts";
+import type { Wait } from "./waits.ts";
 
 export const SIGNALS = {
   order: "order",
@@ -17,7 +18,7 @@ export const SIGNALS = {
   interrupt: "interrupt",
   rollOver: "rollOver",
 } as const;
-export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint", mailbox: "mailbox" } as const;
+export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint", mailbox: "mailbox", order: "order" } as const;
 
 /** The answer to the `forkPoint` query. */
 export interface ForkPoint {
@@ -49,6 +50,15 @@ export interface UpOrder {
 /** What a person tells a seat. Its `id` shows in the view once it is carried out, and makes a repeat harmless. */
 export type Order = UpOrder | { id: string; do: "down" } | { id: string; do: "rm" };
 
+/** A view names this many of the orders that were carried out last. */
+export const ORDERS_SHOWN = 64;
+
+/** The answer to the `order` query, for an order that later ones may have pushed out of the view. */
+export interface OrderProgress {
+  isWaiting: boolean;
+  lastDone: string;
+}
+
 /** A message for a seat. Its text is in the store. */
 export interface MessageRef {
   /** Its key in the store: a digest of `label`. */
@@ -60,6 +70,8 @@ export interface MessageRef {
   now?: boolean;
   /** It is a command for the app, which a notice in front would turn into plain text. */
   command?: boolean;
+  /** The session that it is for. With this, the store has a note that it waits. One of Holdfast 0.1.0 has none. */
+  sessionId?: string;
 }
 
 /** How a message is named where its sender's id is unknown, or too long to carry. */
@@ -97,8 +109,10 @@ export interface RollOverRequest {
 /** The queue is carried whole through a roll-over, and this keeps it inside one payload. */
 export const QUEUE_LIMIT = 1000;
 
+/** `lost`: a seat's workflow is gone. That is the client's word, and never a workflow's. */
 export type SessionStateName =
-  "starting" | "running" | "restarting" | "awaiting-decision" | "suspended" | "stopped" | "failed" | "unknown";
+  | ("starting" | "running" | "restarting" | "awaiting-decision" | "suspended" | "stopped" | "failed")
+  | ("unknown" | "lost");
 
 export type LaunchKind = "started" | "resumed" | "fresh" | "forked";
 
@@ -142,6 +156,8 @@ export interface SessionView {
   lastDecision: string | null;
   /** Why it is in this state, where that is not plain. */
   note: string | null;
+  /** What holds it up. */
+  wait?: Wait;
   failedSteps: string[];
   timings: Timing[];
   definition: string;
@@ -165,4 +181,38 @@ export interface SandboxRef {
   boot: string | null;
   /** Variables for every job. */
   env: Record<string, string>;
+  /** Given by a seat to an activity that starts something, which saves it first. */
+  record?: SeatRecord;
 }
+
+/** What the store keeps of a seat, so that it outlives its workflow. */
+export interface SeatRecord<State = unknown> {
+  sessionId: string;
+  fleet: string;
+  name: string;
+  /** The highest stands. It rises also from one session of this name to the next. */
+  revision: number;
+  /** Null once the session has ended. */
+  state: State | null;
+}
+
+/** What the host and the journal still tell of a seat that has no record. */
+export interface SeatRemains {
+  sessionId: string;
+  /** The highest number in any key of a boot or a job. */
+  counter: number;
+  identity: string | null;
+  agent: string | null;
+  /** The names of the setup steps that have succeeded in its sandbox. */
+  doneSteps: string[];
+  /** Its agent's last job, and the conversation that this reported. */
+  lastLaunch: { job: string; token: string | null } | null;
+}
+
+/** All that is left of a seat whose workflow is gone. */
+export type LeftOfSeat<State = unknown> = ({ state: State } | { remains: SeatRemains }) & {
+  /** Of the journal's last event. */
+  seq: number;
+  /** The messages that were accepted and never delivered, oldest first. */
+  queue: MessageRef[];
+};

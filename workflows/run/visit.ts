@@ -1,12 +1,20 @@
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/common";
 import { CancellationScope, condition, isCancellation, sleep, startChild, workflowInfo } from "@temporalio/workflow";
 import { WORKFLOW_TASK_TIMEOUT } from "../contract/names.ts";
-import { type RunActivities, type RunInput, repoWorkflowId, type SessionUnderWay } from "../contract/runs.ts";
-import type { RepoEnding, RepoRef, ScanInput } from "../contract/scans.ts";
+import {
+  type RunActivities,
+  type RunInput,
+  type RunProgress,
+  repoWorkflowId,
+  type SessionUnderWay,
+} from "../contract/runs.ts";
+import type { RepoEnding, RepoRef, ScanInput, ScanResult } from "../contract/scans.ts";
 import { reasonOf } from "../session/proxy.ts";
+import { FORMAT } from "../session/state.ts";
 
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 15_000;
+const MOST_HOPELESS = 50;
 
 /** `taken`: another run's session holds the repository. An ending is that of a session which broke off. */
 type Attempt = "done" | "taken" | RepoEnding;
@@ -24,15 +32,21 @@ export function repoVisitor(
   { fleet, scan, plan, runId }: RunInput & { runId: string },
   activities: RunActivities,
   parked: ReadonlySet<number>,
+  progress: Pick<RunProgress, "hopeless">,
 ): Visitor {
   const children = new Set<SessionUnderWay>();
 
+  function noteHopeless(subject: string): void {
+    progress.hopeless = [...new Set([...(progress.hopeless ?? []), subject])].slice(-MOST_HOPELESS);
+  }
+
   const visit: Visitor["visit"] = async (repo) => {
-    const input = { sessionId: `${runId}-${repo.index}`, fleet, scan, repo, plan, hostQueue: workflowInfo().taskQueue };
+    const session = { sessionId: `${runId}-${repo.index}`, hostQueue: workflowInfo().taskQueue };
+    const input = { format: FORMAT, ...session, fleet, scan, repo, plan, hopeless: progress.hopeless };
     const target = { runId, config: plan.config, repo };
     for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(pause * 1.5, LONGEST_PAUSE_MS)) {
       if (plan.agent.reportsCost && (await activities.noteIfOverBudget(target))) return "done";
-      const attempt = await attemptSession(input, children, () => parked.has(repo.index));
+      const attempt = await attemptSession(input, children, () => parked.has(repo.index), noteHopeless);
       if (attempt === "done") return "done";
       if (attempt !== "taken") {
         await CancellationScope.nonCancellable(() => activities.recordBreak({ repo, ...attempt }));
@@ -50,6 +64,7 @@ async function attemptSession(
   input: ScanInput,
   children: Set<SessionUnderWay>,
   isParked: () => boolean,
+  onGaveUp: (subject: string) => void,
 ): Promise<Attempt> {
   let child: SessionUnderWay | undefined;
   let attempt: Attempt | undefined;
@@ -58,7 +73,7 @@ async function attemptSession(
   void CancellationScope.nonCancellable(async () => {
     childScope = new CancellationScope();
     attempt = await childScope.run(() =>
-      runChild(input, (started) => {
+      runChild(input, onGaveUp, (started) => {
         child = started;
         children.add(child);
       }),
@@ -76,7 +91,11 @@ async function attemptSession(
   return attempt ?? "done";
 }
 
-async function runChild(input: ScanInput, onStart: (child: SessionUnderWay) => void): Promise<Attempt> {
+async function runChild(
+  input: ScanInput,
+  onGaveUp: (subject: string) => void,
+  onStart: (child: SessionUnderWay) => void,
+): Promise<Attempt> {
   try {
     const child = await startChild("scan", {
       args: [input],
@@ -86,7 +105,8 @@ async function runChild(input: ScanInput, onStart: (child: SessionUnderWay) => v
       cancellationType: "WAIT_CANCELLATION_COMPLETED",
     });
     onStart({ repo: input.repo, workflowId: child.workflowId, execution: child.firstExecutionRunId });
-    await child.result();
+    const { gaveUpOn }: ScanResult = await child.result();
+    if (gaveUpOn !== undefined) onGaveUp(gaveUpOn);
     return "done";
   } catch (error) {
     if (error instanceof WorkflowExecutionAlreadyStartedError) return "taken";

@@ -6,6 +6,7 @@ import { emit } from "../session/journal.ts";
 import { codeOf, reasonOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { newKey, type SessionState, sandboxOf } from "../session/state.ts";
+import { sandboxToStartIn } from "./record.ts";
 
 /** Where the seat has no `turn_timeout`. */
 const DEFAULT_LIMIT_MS = 30 * 60_000;
@@ -49,7 +50,11 @@ async function runToResult(session: Session, check: Check): Promise<void> {
   const { message, turn, maxTurns } = check;
   const isCancelled = (): boolean => !state.turns.checks.includes(check);
   const limitMs = state.plan.turnTimeoutMs ?? DEFAULT_LIMIT_MS;
-  const end = await session.runJob(job, () => host.runCheck(sandboxOf(state), job, { message, limitMs }), isCancelled);
+  const end = await session.runJob(
+    job,
+    () => host.runCheck(sandboxToStartIn(state), job, { message, limitMs }),
+    isCancelled,
+  );
   if (isCancelled()) return host.killJob(sandboxOf(state), job);
 
   if (end?.is !== "exited") {

@@ -15,7 +15,7 @@ import { isAgentUp } from "../session/phase.ts";
 import { codeOf, reasonOf } from "../session/proxy.ts";
 import { CRASH_LIMIT } from "../session/recovery.ts";
 import type { Session } from "../session/session.ts";
-import { newKey, type SessionState, sandboxOf } from "../session/state.ts";
+import { newKey, type SessionState } from "../session/state.ts";
 import { isHeld } from "../session/turns.ts";
 import {
   type DeliveryAttempts,
@@ -27,6 +27,7 @@ import {
   setOpening,
 } from "./messages.ts";
 import { awaitOutcome, interruptWaitingTurn } from "./outcomes.ts";
+import { sandboxToStartIn } from "./record.ts";
 
 const RETRY_MS = 300;
 
@@ -88,7 +89,7 @@ export async function deliver(session: Session, launch: Launch, next: QueuedMess
 
   let lost: string | undefined;
   const end = await session
-    .runJob(job, () => host.deliver(sandboxOf(state), job, delivery))
+    .runJob(job, () => host.deliver(sandboxToStartIn(state), job, delivery))
     .finally(noteWhenOverdue(state))
     .catch((error) => {
       if (!codeOf(error)) throw error;
@@ -104,6 +105,14 @@ export async function deliver(session: Session, launch: Launch, next: QueuedMess
   // Half a message may stand in the input box, and only a new boot is sure to be rid of it.
   if (end.is !== "exited") await endBoot(session);
   if (!(await settleDelivery(session, end)) && nextDelivery(state)) await sleep(RETRY_MS);
+}
+
+/** Sees to its end a delivery that an earlier history began. */
+export async function resumeDelivery(session: Session, { job }: DeliveryInFlight): Promise<void> {
+  const { state, host } = session;
+  const end = await session.runJob(job, () => host.watchJob(state.sessionId, job)).finally(noteWhenOverdue(state));
+  if (end?.is === "lost") await endBoot(session);
+  await settleDelivery(session, end ?? undefined);
 }
 
 /** Gives the function that calls it off. */

@@ -1,5 +1,6 @@
 import { condition } from "@temporalio/workflow";
 import { OWN_ID } from "../contract/turns.ts";
+import { codeOf, reasonOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { newKey, type SessionState } from "../session/state.ts";
 
@@ -15,14 +16,27 @@ export async function beat({ state, host }: Session): Promise<never> {
     const { plan } = state;
     if (!plan.heartbeat) continue;
     const { when, command } = plan.heartbeat;
-    const due =
-      messages.nextBeat ?? ("everyMs" in when ? Date.now() + when.everyMs : await host.nextTime(when, Date.now()));
+    let due: number;
+    try {
+      due =
+        messages.nextBeat ?? ("everyMs" in when ? Date.now() + when.everyMs : await host.nextTime(when, Date.now()));
+    } catch (error) {
+      if (!codeOf(error)) throw error;
+      messages.beatFault = `It gets no heartbeat. ${reasonOf(error)}`;
+      await condition(() => state.plan !== plan);
+      messages.beatFault = undefined;
+      continue;
+    }
     if (state.plan !== plan) continue;
 
     messages.nextBeat = due;
     const isWithdrawn = (): boolean => !isBeating(state) || messages.nextBeat !== due;
     if (await condition(isWithdrawn, Math.max(1, due - Date.now()))) continue;
-    if (!isWithdrawn() && !messages.queue.some(({ heartbeat }) => heartbeat)) {
+    const isQueued = (): boolean => messages.queue.some(({ heartbeat }) => heartbeat);
+    if (isQueued()) {
+      // With no timer meanwhile, the history of a seat that is held up does not grow.
+      if (!state.beganInFormat1) await condition(() => !isQueued() || isWithdrawn());
+    } else if (!isWithdrawn()) {
       const id = newKey(state, "heartbeat");
       messages.queue.push({ id, label: `${OWN_ID}${id}`, heartbeat: true, command });
     }

@@ -23,7 +23,7 @@ export interface SeatStart extends Pick<UpOrder, "id" | "identity" | "plan"> {
   later?: SeatOrder[];
 }
 
-/** The argument of the `seat` workflow: a start, or the state that a roll-over carries. */
+/** A start, or the state that a roll-over carries. */
 export type SeatInput = SeatStart | { state: SessionState } | { state: Format1State; orders: Order[] };
 
 export function seatStart({ id, identity, plan }: Pick<UpOrder, "id" | "identity" | "plan">): SeatStart {
@@ -32,7 +32,7 @@ export function seatStart({ id, identity, plan }: Pick<UpOrder, "id" | "identity
 
 export function stateOf(input: SeatInput): SessionState {
   if ("orders" in input) return migrateState(input.state, input.orders);
-  if ("state" in input) return input.state;
+  if ("state" in input) return { ...input.state, beganInFormat1: undefined };
   const state = newSession("seat", input.identity, input.plan);
   state.orders.done = [input.id];
   state.orders.waiting = input.later ?? [];

@@ -39,13 +39,18 @@ export interface Messages {
   queue: QueuedMessage[];
   delivery: DeliveryInFlight | null;
   nextBeat: number | null;
+  /** Why its heartbeat has no next time. */
+  beatFault?: string;
 }
 
-export function acceptMessage({ messages: { queue } }: SessionState, message: Partial<MessageRef> | undefined): void {
-  const { id, label, now, command, maxTurns } = message ?? {};
-  if (typeof id !== "string" || queue.some((queued) => queued.id === id)) return;
+/** A message for an earlier session of this name is not taken. Its sender finds that out, and says so. */
+export function acceptMessage(state: SessionState, message: Partial<MessageRef> | undefined): void {
+  const { queue } = state.messages;
+  const { id, label, now, command, maxTurns, sessionId } = message ?? {};
+  if (typeof id !== "string" || (sessionId ?? state.sessionId) !== state.sessionId) return;
+  if (queue.some((queued) => queued.id === id)) return;
   const check = maxTurns === undefined ? undefined : { message: shownId({ id, label }), turn: 1, maxTurns };
-  queue.push({ id, label, now, command, check });
+  queue.push({ id, label, now, command, check, sessionId });
 }
 
 /** It is too late for a message that is being typed. */

@@ -1,8 +1,9 @@
 import type { CancellationScope } from "@temporalio/workflow";
-import type { Order, UpOrder } from "../contract/session.ts";
+import type { Choice, Decision } from "../contract/decisions.ts";
+import { ORDERS_SHOWN, type Order, type OrderProgress, type UpOrder } from "../contract/session.ts";
 import { endBoot } from "../session/boot.ts";
 import { pinLatestAgent } from "../session/conversation.ts";
-import { withdrawDecision } from "../session/decision.ts";
+import { recoverAsChosen, withdrawDecision } from "../session/decision.ts";
 import { emit } from "../session/journal.ts";
 import { closeLaunch } from "../session/launch.ts";
 import { enterLaunching, enterStopped } from "../session/phase.ts";
@@ -17,15 +18,17 @@ import { settleDelivery } from "./delivery.ts";
 import { withdrawHeartbeat } from "./heartbeat.ts";
 import { readTurns } from "./outcomes.ts";
 
-const DONE_KEPT = 64;
-
 export interface Seat extends Session {
   /** The scope of the step in hand. An order cancels it, wherever it stands. */
   step?: CancellationScope;
 }
 
 /** An order of a person's, or one that the seat gives itself after a decision or an interrupt. */
-export type SeatOrder = Order | { id: string; do: "restart" } | { id: string; do: "down"; reason: "decision" };
+export type SeatOrder =
+  | Order
+  | { id: string; do: "restart" }
+  | { id: string; do: "down"; reason: "decision" }
+  | { id: string; do: "answer"; decision: Decision; choice: Choice; by: string | null };
 
 /** What people have asked of a seat. */
 export interface Orders {
@@ -42,10 +45,12 @@ export function acceptOrder(seat: Seat, order: Order | undefined): void {
 }
 
 /** A repeat, or an order that would change nothing, disturbs nothing. */
-export function queueOrder({ state, step }: Seat, order: SeatOrder): void {
+export function queueOrder({ state, step, calls }: Seat, order: SeatOrder): void {
   const { waiting, done } = state.orders;
   if (done.includes(order.id) || waiting.some(({ id }) => id === order.id)) return;
-  if (waiting.length === 0 && isAlreadySo(state, order)) {
+  // A person who has mended what holds a launch up should not have to sit out its pause. A new try adopts all so far.
+  const endsPause = order.do === "up" && state.phase.is === "launching" && calls.held.some(({ subject }) => subject);
+  if (waiting.length === 0 && isAlreadySo(state, order) && !(endsPause && !state.beganInFormat1)) {
     acknowledge(state, order.id);
   } else {
     waiting.push(order);
@@ -58,10 +63,17 @@ export async function applyOrder(session: Session, order: SeatOrder): Promise<vo
   if (!isAlreadySo(state, order)) {
     if (order.do === "up") await up(session, order);
     else if (order.do === "restart") await restart(session);
+    else if (order.do === "answer") await halt(session).then(() => recoverAsChosen(state, order.decision, order));
     else await down(session, "reason" in order ? order.reason : "down");
   }
   acknowledge(state, order.id);
 }
+
+/** The answer to the `order` query. */
+export const progressOf = ({ orders }: SessionState, id: string): OrderProgress => ({
+  isWaiting: orders.waiting.some((order) => order.id === id),
+  lastDone: orders.done.at(-1) ?? "",
+});
 
 const disturbs = ({ restart, rerunSetup }: UpOrder): boolean => restart || rerunSetup;
 
@@ -75,7 +87,7 @@ function isAlreadySo({ phase: { is: phase, launch }, plan, turns }: SessionState
 }
 
 function acknowledge({ orders }: SessionState, id: string): void {
-  orders.done = [...orders.done, id].slice(-DONE_KEPT);
+  orders.done = [...orders.done, id].slice(-ORDERS_SHOWN);
 }
 
 async function up(session: Session, order: UpOrder): Promise<void> {

@@ -1,4 +1,4 @@
-import { makeContinueAsNewFunc, workflowInfo } from "@temporalio/workflow";
+import { condition, makeContinueAsNewFunc, workflowInfo } from "@temporalio/workflow";
 import { WORKFLOW_TASK_TIMEOUT } from "../contract/names.ts";
 import { limitsOf } from "../contract/plan.ts";
 import { VIEW_MEMO } from "../contract/session.ts";
@@ -8,6 +8,15 @@ import { firstView, type SeatInput } from "./input.ts";
 export function isHistoryLong({ plan }: SessionState): boolean {
   const { historyLength, continueAsNewSuggested } = workflowInfo();
   return continueAsNewSuggested || historyLength > limitsOf(plan).historyEvents;
+}
+
+/**
+ * A seat rolls over between two steps. But one step may be held up for weeks, while signals lengthen its history. Its
+ * state can be taken up wherever it stands, as that of a lost workflow is.
+ */
+export async function rollOverWhileHeld(state: SessionState, isDue: () => boolean): Promise<never> {
+  await condition(() => state.wait !== undefined && !state.sandbox.isEnding && isDue());
+  return rollOver({ state });
 }
 
 /** Goes on in a new history. The agent's process knows nothing of it. */

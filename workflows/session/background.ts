@@ -1,5 +1,6 @@
 import { CancellationScope, condition, isCancellation, sleep } from "@temporalio/workflow";
 import type { StepPlan } from "../contract/plan.ts";
+import { callName } from "../contract/waits.ts";
 import { BootEnded } from "./boot.ts";
 import { codeOf, reasonOf } from "./proxy.ts";
 import type { Session } from "./session.ts";
@@ -52,6 +53,12 @@ export async function joinBackground(state: SessionState, names: readonly string
   }
 }
 
+/** No launch waits for a background step, so a wait for it ends at the step's own time limit. */
+export function patienceOfStep(state: SessionState, call: string): number | undefined {
+  const isItsCall = ({ name }: StepPlan): boolean => call === callName("runStep", [null, findRecord(state, name)?.job]);
+  return state.plan.steps.find((step) => step.background && isItsCall(step))?.timeoutMs;
+}
+
 export const hasBackgroundWork = (state: SessionState): boolean =>
   state.setup.steps.some(({ record }) => isUnderWay(state, record));
 
@@ -92,7 +99,7 @@ async function advance(session: Session, step: StepPlan, record: StepRecord): Pr
     await runStep(session, step, record);
   } catch (error) {
     if (!codeOf(error)) throw error;
-    // A vault may still be locked after a reboot. The wait for it counts against the step's time limit.
+    // Only in a history of 0.1.0. Today's worker waits for the secret itself.
     if (codeOf(error) === "missing-secret" && Date.now() < (record.startedAt ?? 0) + step.timeoutMs) {
       return sleep(SECRET_RETRY_MS);
     }

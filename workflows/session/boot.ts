@@ -1,5 +1,6 @@
 import type { OpenSandbox } from "../contract/activities.ts";
 import { hasEnded } from "../contract/jobs.ts";
+import { sandboxToStartIn } from "../seat/record.ts";
 import { emit } from "./journal.ts";
 import { absorbAgentReport } from "./launch.ts";
 import type { Session } from "./session.ts";
@@ -27,7 +28,7 @@ export async function openSandbox({ state, host }: Session): Promise<OpenSandbox
   const { sandbox } = state;
   sandbox.boot ??= { key: newKey(state, "boot"), announced: false };
   const { boot } = sandbox;
-  const opened = await host.openSandbox(sandboxOf(state));
+  const opened = await host.openSandbox(sandboxToStartIn(state));
   if (!opened) throw new BootEnded();
 
   const isNew = sandbox.identity !== opened.identity;

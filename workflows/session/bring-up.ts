@@ -3,12 +3,12 @@ import type { OpenSandbox, Probe } from "../contract/activities.ts";
 import type { RecoveryReason } from "../contract/decisions.ts";
 import { BootEnded, endBoot, openSandbox } from "./boot.ts";
 import { goFresh, holdToken, pinLatestAgent } from "./conversation.ts";
-import { EXPLANATIONS, requestDecision } from "./decision.ts";
+import { EXPLANATIONS, hasFailedTrial, reopenDecision, requestDecision } from "./decision.ts";
 import { emit } from "./journal.ts";
 import { planFork, planResume, planStart, startAgent } from "./launch.ts";
 import { enterFailed, enterStopped } from "./phase.ts";
 import { codeOf, reasonOf } from "./proxy.ts";
-import { type Facts, nextMove } from "./recovery.ts";
+import { countLostBoot, type Facts, nextMove } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { RequiredStepFailed, setUp } from "./setup.ts";
 import { inheritConversation, RestoreFailed, restoreChosen, snapshotAtStop } from "./snapshots.ts";
@@ -16,7 +16,6 @@ import { type SessionState, sandboxOf } from "./state.ts";
 import { lap, startStopwatch } from "./timings.ts";
 
 const SECRET_RETRY_MS = 3000;
-const BOOT_RETRY_MS = 100;
 
 /**
  * One try at getting from no agent to a running one, or to the reason that there is none. Where the phase is still
@@ -31,10 +30,11 @@ export async function bringUp(session: Session): Promise<void> {
     const code = codeOf(error);
     if (error instanceof BootEnded) {
       await endBoot(session);
-      state.crashes.notBefore = Date.now() + BOOT_RETRY_MS;
+      countLostBoot(state.crashes);
     } else if (error instanceof RestoreFailed) {
       await ask(session, "resume-failed", error.message);
     } else if (code === "missing-secret") {
+      // Only in a history of 0.1.0. Today's worker waits for the secret itself.
       state.note = { is: "awaiting-secret", cause: reasonOf(error) };
       state.crashes.notBefore = Date.now() + SECRET_RETRY_MS;
     } else if (code === "missing-program" && state.conversations.current) {
@@ -54,6 +54,11 @@ async function makeMove(session: Session): Promise<void> {
   if (state.phase.launch && !state.phase.launch.closed) {
     await backOff(state);
     return launch(session);
+  }
+
+  if (hasFailedTrial(state)) {
+    await endBoot(session);
+    return reopenDecision(state);
   }
 
   let move = nextMove(factsOf(state, null));

@@ -23,6 +23,8 @@ export interface Decisions {
   /** The answer to one of the `TURN_REASONS`, until whoever asked has acted on it. */
   answered: { decision: string; choice: Choice } | null;
   verdicts: Verdict[];
+  /** The question about an agent that kept crashing, while that is being tried again. It is asked again if it crashes. */
+  onTrial?: Decision;
 }
 
 export const TURN_REASONS: readonly Reason[] = ["turn-failed", "permission", "needs-input"];
@@ -48,6 +50,7 @@ export const verdictOn = ({ decisions }: SessionState, id: string): Verdict | nu
 
 /** Asks what to do about an agent that cannot be resumed. Nothing runs until the answer. */
 export function requestDecision(state: SessionState, reason: RecoveryReason, detail: string): void {
+  endTrial(state);
   const lacksToken = reason === "no-token" || reason === "token-mismatch";
   const choices: Choice[] = ["fresh", "retry", "stop", ...(lacksToken && takesToken(state) ? ["token" as const] : [])];
   const snapshot = reason === "conversation-gone" || reason === "resume-failed" ? snapshotToOffer(state) : undefined;
@@ -56,6 +59,32 @@ export function requestDecision(state: SessionState, reason: RecoveryReason, det
   enterDeciding(state, newDecision(state, { reason, message, choices, snapshotAt: snapshot?.at }));
   state.decisions.live = null;
   state.note = null;
+}
+
+/** Launches the agent once more. The decision keeps its id meanwhile, so that a person is not told of it again and again. */
+export function beginTrial(state: SessionState, decision: Decision): void {
+  state.decisions.onTrial = decision;
+  resetCrashCounters(state.crashes);
+  state.crashes.restarts++;
+  enterLaunching(state);
+}
+
+export const hasFailedTrial = ({ decisions, crashes }: SessionState): boolean =>
+  decisions.onTrial !== undefined && (crashes.failedResumes > 0 || crashes.recent.some(({ crash }) => crash));
+
+export function reopenDecision(state: SessionState): void {
+  const { onTrial } = state.decisions;
+  if (!onTrial) return;
+  withdrawLiveDecision(state, ...TURN_REASONS);
+  enterDeciding(state, onTrial);
+  state.decisions.onTrial = undefined;
+  state.note = null;
+}
+
+/** The question has gone away, so it is withdrawn. */
+export function endTrial(state: SessionState): void {
+  const { decisions } = state;
+  if (decisions.onTrial) withdraw(state, decisions.onTrial);
 }
 
 /** The seat keeps its phase: its agent may well be at work, and is adopted if the host returns first. */
@@ -104,6 +133,20 @@ export async function awaitDecision(state: SessionState, orElse: () => boolean =
   takeAnswer(state, { decision: decision.id, choice, by: "decision_timeout" });
 }
 
+/** Takes the first valid answer to the decision that is on trial, and says whether this was one. */
+export function takeAnswerOnTrial(state: SessionState, answer: Partial<Answer> | undefined): answer is Answer {
+  const { onTrial } = state.decisions;
+  if (!onTrial || answer?.decision !== onTrial.id || !answer.choice || !onTrial.choices.includes(answer.choice))
+    return false;
+  recordAnswer(state, onTrial, answer.choice, answer);
+  return true;
+}
+
+function recordAnswer(state: SessionState, { id }: Decision, choice: Choice, answer: Partial<Answer>): void {
+  close(state, { decision: id, choice, request: shortText(answer.request) });
+  emit(state, "decision:made", { decision: id, choice, by: shortText(answer.by), note: shortText(answer.note) });
+}
+
 /** Applies the first valid answer to the open decision. Any other changes nothing. */
 export function takeAnswer(state: SessionState, answer: Partial<Answer> | undefined): void {
   const decision = openDecision(state);
@@ -116,8 +159,7 @@ export function takeAnswer(state: SessionState, answer: Partial<Answer> | undefi
   if (!isValid) return;
 
   const by = shortText(answer.by);
-  close(state, { decision: decision.id, choice, request: shortText(answer.request) });
-  emit(state, "decision:made", { decision: decision.id, choice, by, note: shortText(answer.note) });
+  recordAnswer(state, decision, choice, answer);
   if (decision.reason === "host-lost") {
     state.host.outage =
       choice === "fresh" || choice === "stop" ? { since: 0, verdict: { do: choice, by } } : { since: Date.now() };
@@ -128,9 +170,9 @@ export function takeAnswer(state: SessionState, answer: Partial<Answer> | undefi
   }
 }
 
-function recoverAsChosen(
+export function recoverAsChosen(
   state: SessionState,
-  { reason, snapshotAt }: Decision,
+  { reason, snapshotAt }: Pick<Decision, "reason" | "snapshotAt">,
   { choice, token, by }: { choice: Choice; token?: string; by: string | null },
 ): void {
   resetCrashCounters(state.crashes);
@@ -154,6 +196,7 @@ function recoverAsChosen(
 
 /** Withdraws whatever is asked. A session that could not go on without the answer is left stopped. */
 export function withdrawDecision(state: SessionState): void {
+  endTrial(state);
   withdrawLiveDecision(state, ...TURN_REASONS);
   const decision = openDecision(state);
   if (!decision) return;
@@ -174,7 +217,8 @@ function withdraw(state: SessionState, { id }: Decision): void {
 
 function close({ decisions }: SessionState, verdict: Verdict): void {
   decisions.verdicts = [...decisions.verdicts, verdict].slice(-VERDICTS_KEPT);
-  decisions.live = null;
+  if (decisions.onTrial?.id === verdict.decision) decisions.onTrial = undefined;
+  else decisions.live = null;
 }
 
 const takesToken = ({ plan, conversations }: SessionState): boolean =>

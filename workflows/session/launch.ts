@@ -3,6 +3,7 @@ import { isNewer, type JobReport, NO_STATUS } from "../contract/jobs.ts";
 import { limitsOf } from "../contract/plan.ts";
 import { setOpening } from "../seat/messages.ts";
 import { cutOffTurn, leaveConversation } from "../seat/outcomes.ts";
+import { sandboxToStartIn } from "../seat/record.ts";
 import { endBoot } from "./boot.ts";
 import {
   beginConversation,
@@ -18,7 +19,7 @@ import { enterLaunching, enterRunning, isAgentUp } from "./phase.ts";
 import { countEnding, countReady, countRestart, type Ending } from "./recovery.ts";
 import type { Session } from "./session.ts";
 import { askForSnapshot } from "./snapshots.ts";
-import { newKey, type SessionState, sandboxOf } from "./state.ts";
+import { newKey, type SessionState } from "./state.ts";
 import { stopStopwatch } from "./timings.ts";
 import { isMidTurn, type TurnWatch, usageOf, watchTurns } from "./turns.ts";
 
@@ -41,6 +42,8 @@ export interface Launch {
   watch?: TurnWatch;
   /** The turn that is being interrupted. */
   interrupt?: { by: "person" | "timeout"; turn: number };
+  /** The workflow that the watcher told of this job is gone. */
+  isUnwatched?: boolean;
   /** Its end has been counted and announced. */
   closed: boolean;
 }
@@ -82,7 +85,12 @@ function planLaunch(state: SessionState, how: Pick<Launch, "resume" | "token" | 
 export async function startAgent({ state, host }: Session, launch: Launch): Promise<void> {
   const { report, resume, token, fork } = launch;
   const wentWithout = state.notices.leftOut.map(({ server }) => server);
-  const { leftOut, ...started } = await host.launch(sandboxOf(state), report.key, { resume, token, fork, wentWithout });
+  const { leftOut, ...started } = await host.launch(sandboxToStartIn(state), report.key, {
+    resume,
+    token,
+    fork,
+    wentWithout,
+  });
   absorbAgentReport(state, started);
   absorbLeftOut(state, leftOut, { resume });
   enterRunning(state, launch);
@@ -131,6 +139,7 @@ export async function awaitReady(state: SessionState, launch: Launch): Promise<v
 
   launch.ready = true;
   countReady(state.crashes);
+  if (state.kind === "seat") state.crashes.lostBoots = 0;
   stopStopwatch(state);
   if (launch.resume) noteResumed(state);
 }

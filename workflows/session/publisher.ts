@@ -1,6 +1,8 @@
 import { CancellationScope, condition, upsertMemo } from "@temporalio/workflow";
 import type { SessionActivities } from "../contract/activities.ts";
 import { type SessionView, VIEW_MEMO } from "../contract/session.ts";
+import { recordOfSeat } from "../seat/record.ts";
+import { unlessGaveUp } from "../waits.ts";
 import { openDecision } from "./decision.ts";
 import type { SessionState } from "./state.ts";
 import { stateNameOf, viewOf } from "./view.ts";
@@ -18,6 +20,7 @@ const BATCH = 40;
 export function startPublisher(state: SessionState, host: SessionActivities): () => Promise<void> {
   const { journal, conversations, crashes } = state;
   let shown = "";
+  let showsWait = false;
   let hurry = false;
   const isPlainScan = (): boolean =>
     state.kind === "scan" &&
@@ -28,7 +31,10 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
   // Each view costs the server a write to its index, so a scanner's waits with its events until it runs.
   const isUrgent = (): boolean => (isPlainScan() ? shown === "" || stateNameOf(state) === "running" : isInTransit());
   const isStale = (): boolean => JSON.stringify(viewOf(state)) !== shown;
+  // What holds the session up may be the journal itself.
+  const concernsWait = (): boolean => state.wait !== undefined || showsWait;
   const show = (view: SessionView): void => {
+    showsWait = view.wait !== undefined;
     const text = JSON.stringify(view);
     if (text !== shown) upsertMemo({ [VIEW_MEMO]: view });
     shown = text;
@@ -36,7 +42,7 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
 
   async function showViews(): Promise<never> {
     for (;;) {
-      await condition(() => isStale() && (isUrgent() || journal.unrecorded.length === 0));
+      await condition(() => isStale() && (isUrgent() || journal.unrecorded.length === 0 || concernsWait()));
       show(viewOf(state));
     }
   }
@@ -47,7 +53,12 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
       const gatherMs = isPlainScan() ? SCANNER_GATHER_MS : GATHER_MS;
       if (isInTransit() && !hurry) await condition(() => !isInTransit() || hurry, gatherMs);
       const batch = journal.unrecorded.slice(0, BATCH);
-      await host.record(batch, openDecision(state));
+      try {
+        await host.record(batch, openDecision(state), recordOfSeat(state));
+      } catch (error) {
+        // Only a scan that is ending gives up.
+        unlessGaveUp(error);
+      }
       journal.unrecorded.splice(0, batch.length);
     }
   }

@@ -7,6 +7,9 @@ import type { Launch } from "./launch.ts";
 export const CRASH_LIMIT = 5;
 export const CRASH_WINDOW_MS = 10 * 60_000;
 export const FAILED_RESUME_LIMIT = 2;
+const LOST_BOOT_LIMIT = 5;
+const BOOT_RETRY_MS = 100;
+const LONGEST_TRIAL_PAUSE_MS = 15 * 60_000;
 
 /** How a shell reports SIGHUP, SIGKILL and SIGTERM. */
 const KILLED = [129, 137, 143];
@@ -22,6 +25,8 @@ export interface Crashes {
   restarts: number;
   /** The time before which the next launch does not begin. */
   notBefore: number;
+  /** How many boots were lost: a seat's since its agent was last ready, and all of a scan's. */
+  lostBoots?: number;
 }
 
 export interface Facts extends Pick<Plan, "restart" | "whenUnresumable"> {
@@ -106,7 +111,21 @@ export function countEnding(crashes: Crashes, launch: Launch, ending: Ending): v
   ];
   crashes.ending = ending;
   crashes.notBefore = now + restartDelayMs(crashes.recent.length, ending);
+  if (end.is === "lost" && !end.alone) crashes.lostBoots = (crashes.lostBoots ?? 0) + 1;
 }
+
+/** Counts a boot that ended on the way to a launch. Where that goes on, the pauses grow. */
+export function countLostBoot(crashes: Crashes): void {
+  crashes.lostBoots = (crashes.lostBoots ?? 0) + 1;
+  const doublings = Math.max(0, crashes.lostBoots - LOST_BOOT_LIMIT);
+  crashes.notBefore = Date.now() + Math.min(BOOT_RETRY_MS * 2 ** doublings, 30_000);
+}
+
+export const keepsLosingBoots = ({ lostBoots = 0 }: Crashes): boolean => lostBoots >= LOST_BOOT_LIMIT;
+
+/** The pause before an agent that keeps crashing is tried again is a quarter of the time for which it has done so. */
+export const trialPauseMs = (askedMs: number, firstMs: number): number =>
+  Math.min(Math.max(askedMs / 4, firstMs), LONGEST_TRIAL_PAUSE_MS);
 
 export function countRestart(crashes: Crashes): void {
   if (crashes.ending) crashes.restarts++;
@@ -121,5 +140,6 @@ export function countReady(crashes: Crashes): void {
 export function resetCrashCounters(crashes: Crashes): void {
   countReady(crashes);
   crashes.recent = [];
+  crashes.lostBoots = 0;
   crashes.notBefore = 0;
 }

@@ -4,6 +4,7 @@ import type { SessionActivities } from "../contract/activities.ts";
 import type { EventDetails } from "../contract/events.ts";
 import { hasEnded, type JobReport, type JobState } from "../contract/jobs.ts";
 import type { JobNews } from "../contract/session.ts";
+import { Calls, unlessGaveUp } from "../waits.ts";
 import { announceConfigs, awaitAnnouncement } from "./announce-config.ts";
 import { runBackgroundSteps } from "./background.ts";
 import { endBoot } from "./boot.ts";
@@ -19,6 +20,7 @@ import { type SessionState, sandboxOf } from "./state.ts";
 export interface Session {
   state: SessionState;
   host: SessionActivities;
+  calls: Calls;
   /** Starts or adopts a job with `start`, and waits for its end or for `orElse`, with no activity running. */
   runJob(key: string, start: () => Promise<JobReport | null>, orElse?: () => boolean): Promise<JobState | null>;
   /** Takes in what the watcher signals. */
@@ -28,12 +30,14 @@ export interface Session {
 }
 
 export function openSession(state: SessionState): Session {
-  const host = activitiesOf<SessionActivities>(state);
+  const calls = new Calls(state.beganInFormat1 ?? false);
+  const host = activitiesOf<SessionActivities>(state, calls);
   const awaited = new Map<string, JobState | undefined>();
 
   const session: Session = {
     state,
     host,
+    calls,
     published: startPublisher(state, host),
     absorbNews(news) {
       if (news?.sessionId !== state.sessionId || !news.report) return;
@@ -67,9 +71,14 @@ export async function endSession(session: Session, details: EventDetails = {}): 
   withdrawDecision(state);
   await awaitAnnouncement(state);
   state.sandbox.isEnding = true;
-  if (state.phase.launch && !state.phase.launch.closed) await endBoot(session);
-  closeLaunch(state, { onPurpose: true });
-  await host.destroySandbox(sandboxOf(state), state.fleet);
+  try {
+    if (state.phase.launch && !state.phase.launch.closed) await endBoot(session);
+    closeLaunch(state, { onPurpose: true });
+    await host.destroySandbox(sandboxOf(state), state.fleet);
+  } catch (error) {
+    // Only a scan gives up, and `gc` takes its sandbox.
+    unlessGaveUp(error);
+  }
   state.sandbox.boot = null;
   enterStopped(state);
   emit(state, "session:end", details);

@@ -5,6 +5,7 @@ import type { Interrupts } from "../seat/interrupt.ts";
 import type { Messages } from "../seat/messages.ts";
 import type { Orders } from "../seat/orders.ts";
 import type { Questions } from "../seat/questions.ts";
+import type { ShownWait } from "../waits.ts";
 import type { SandboxState } from "./boot.ts";
 import type { Conversations } from "./conversation.ts";
 import type { Decisions } from "./decision.ts";
@@ -36,6 +37,12 @@ export interface SessionState {
   /** Only phase.ts replaces it. */
   readonly phase: Phase;
   note: Note | null;
+  /** What holds it up. */
+  wait?: ShownWait;
+  /** Of the last record of a seat that was made for the store. */
+  revision?: number;
+  /** The present history was begun by Holdfast 0.1.0, and takes no step that this would not have taken. */
+  beganInFormat1?: boolean;
 
   readonly host: SessionHost;
   readonly sandbox: SandboxState;

@@ -1,10 +1,11 @@
 import type { JobState } from "../contract/jobs.ts";
 import type { StepPlan } from "../contract/plan.ts";
+import { sandboxToStartIn } from "../seat/record.ts";
 import { BootEnded } from "./boot.ts";
 import { emit } from "./journal.ts";
 import { addNotice, dropNotice } from "./notices.ts";
 import type { Session } from "./session.ts";
-import { newKey, type SessionState, sandboxOf } from "./state.ts";
+import { newKey, type SessionState } from "./state.ts";
 
 /** A step that is cut off this often is probably the cause of it. */
 const INTERRUPTION_LIMIT = 10;
@@ -79,7 +80,9 @@ async function attempt(session: Session, step: StepPlan, record: StepRecord): Pr
     record.startedAt = Date.now();
     record.boot = state.sandbox.boot?.key ?? "";
   }
-  const end = (await session.runJob(job, () => host.runStep(sandboxOf(state), job, step.name))) ?? { is: "lost" };
+  const end = (await session.runJob(job, () => host.runStep(sandboxToStartIn(state), job, step.name))) ?? {
+    is: "lost",
+  };
 
   if (end.is === "exited" && end.code === 0 && !end.timedOut) {
     record.outcome = "done";

@@ -10,7 +10,7 @@ import { type SessionState, sandboxOf } from "./state.ts";
 import { isHeld, usageOf } from "./turns.ts";
 
 export function viewOf(state: SessionState): SessionView {
-  const { sessionId, fleet, name, kind, host } = state;
+  const { sessionId, fleet, name, kind, host, wait } = state;
   const { pinned, current, lastLaunch, lineage } = state.conversations;
   const { launch } = state.phase;
   const decision = openDecision(state);
@@ -38,8 +38,9 @@ export function viewOf(state: SessionState): SessionView {
     restarts: state.crashes.restarts,
     queued: state.messages.queue.length,
     decision,
-    lastDecision: decision?.id ?? state.decisions.verdicts.at(-1)?.decision ?? null,
-    note: explainState(state) ?? noteOnWait(state) ?? state.snapshots.fault ?? noteOnLeftOut(state),
+    lastDecision: decision?.id ?? state.decisions.onTrial?.id ?? state.decisions.verdicts.at(-1)?.decision ?? null,
+    note: noteOf(state),
+    wait: wait && { cause: wait.cause, since: wait.since },
     failedSteps: state.setup.steps.filter(({ record }) => record.outcome === "failed").map((step) => step.name),
     timings: state.timings.last,
     definition: state.plan.definition,
@@ -49,6 +50,12 @@ export function viewOf(state: SessionState): SessionView {
     turnsEnded: launch?.report.status.turnsEnded ?? 0,
     obeyed: [...state.orders.done],
   };
+}
+
+function noteOf(state: SessionState): string | null {
+  const { wait, snapshots, messages } = state;
+  const lesser = snapshots.fault ?? messages.beatFault ?? noteOnLeftOut(state);
+  return wait?.cause ?? explainState(state) ?? noteOnWait(state) ?? lesser;
 }
 
 export function stateNameOf(state: SessionState): SessionStateName {

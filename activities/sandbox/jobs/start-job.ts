@@ -63,6 +63,14 @@ async function claimJob(sandbox: Sandbox, key: string, boot: string, job: JobSpe
   return readClaim(paths, key) ?? claim;
 }
 
+/** Takes the key of a job that has not begun, so that no late attempt starts it. */
+export async function refuseUnlessClaimed(paths: SessionPaths, key: string): Promise<void> {
+  if (readClaim(paths, key) || !existsSync(paths.jobs)) return;
+  const claim: Claim = { boot: "no-boot", claimedAt: Date.now() };
+  if (!(await createFile(jobFile(paths, key, "claim"), encodeRecord(claim)))) return;
+  await createFile(jobFile(paths, key, "end"), encodeRecord({ state: { is: "refused" }, at: Date.now() }));
+}
+
 /** Waits for a job to end, for `patienceMs` at most. */
 export async function awaitJob(paths: SessionPaths, key: string, patienceMs: number): Promise<JobState> {
   await waitUntil(() => jobState(paths, key).is !== "running", patienceMs, 50);

@@ -34,7 +34,7 @@ async function parseAge(text: string): Promise<number> {
 }
 
 function describe(
-  { runs, sandboxes, keptClones, mirrors, configurations, tombstones }: Collected,
+  { runs, sandboxes, lostSeats, keptSandboxes, mirrors, configurations, tombstones }: Collected,
   verb: string,
   forgotten: string | undefined,
 ): string {
@@ -47,7 +47,10 @@ function describe(
     ...counted(configurations, "unused configuration"),
     ...counted(tombstones, "marker of an ended session", "markers of ended sessions"),
     ...sandboxes.map((id) => `${verb} the orphaned sandbox ${id}.`),
-    ...keptClones.map((path) => `Kept an orphan whose clone may hold unpushed work. To free it, delete ${path}`),
+    ...lostSeats.map(
+      ({ fleet, name }) => `Kept ${name}, whose workflow is gone. To free it: holdfast --fleet ${fleet} rm ${name}`,
+    ),
+    ...keptSandboxes.map((path) => `Kept an orphan that may hold a conversation or work. To free it, delete ${path}`),
   ];
   return lines.join("\n") || "Nothing to remove.";
 }

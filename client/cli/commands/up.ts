@@ -45,8 +45,8 @@ function describePlan(plan: readonly PlannedChange[]): string {
     : "There is nothing to do.";
 }
 
-function tellOfDelay({ name, state, note }: SessionStatus): void {
-  if (note && (state === "starting" || state === "restarting")) warn(`${name}: ${note}`);
+function tellOfDelay({ name, state, note, wait }: SessionStatus): void {
+  if (note && (wait || state === "starting" || state === "restarting")) warn(`${name}: ${note}`);
 }
 
 function exitCodeOfSession({ state }: Pick<SessionStatus, "state">): number {

@@ -6,7 +6,7 @@ const TONES: Record<Exclude<Tone, "quiet">, string[]> = {
   busy: ["starting", "restarting", "working"],
   wait: ["awaiting-decision", "needs-input", "over-budget", "warning", "paused"],
   held: ["limited", "waiting"],
-  bad: ["failed", "offline", "error"],
+  bad: ["failed", "lost", "offline", "error"],
 };
 
 export const toneOf = (name: string): Tone =>

@@ -1,6 +1,7 @@
 import { scanGitEnvOf } from "../../../activities/repos/git-environment.ts";
 import { isUrl } from "../../../activities/repos/repo-url.ts";
 import type { RepoEntry, ScanConfig } from "../../../workflows/contract/config.ts";
+import { DEFAULT_SCAN_TIMEOUT_MS } from "../../../workflows/contract/plan.ts";
 import { absolutePath, existingPath } from "../paths.ts";
 import { checkAgentScan } from "./agent-scan.ts";
 import { toArgv } from "./command.ts";
@@ -9,7 +10,6 @@ import type { Declaration } from "./declaration.ts";
 import { compileSchedule } from "./schedule.ts";
 import { compileSession, type Unprotected } from "./session.ts";
 
-const DEFAULT_TIMEOUT_MS = 30 * 60_000;
 const AGENTS_AT_ONCE = 4;
 const DEFAULT_DECISION_TIMEOUT_MS = 12 * 3_600_000;
 
@@ -32,7 +32,7 @@ export function compileScan(scan: Declaration, context: FleetContext): Unprotect
       schedule,
       concurrency: keys.concurrency ?? (keys.agent === undefined ? undefined : AGENTS_AT_ONCE),
       budgetUsd: keys.agent === undefined ? undefined : keys.budget_usd,
-      timeoutMs: keys.timeout ?? DEFAULT_TIMEOUT_MS,
+      timeoutMs: keys.timeout ?? DEFAULT_SCAN_TIMEOUT_MS,
       okExitCodes: keys.agent === undefined ? (keys.ok_exit_codes ?? [0, 1]) : [0],
       rescan: keys.rescan ?? (shared.program.kind === "command" ? "always" : "changed"),
     }

@@ -50,7 +50,10 @@ describe.concurrent("a plain error is retried and changes nothing, in each activ
   }
 
   test("a seat", async () => {
-    const { hooks, uncalled } = eachFailsOnce(ACTIVITIES.session);
+    const { hooks, uncalled } = eachFailsOnce(
+      // These have no part in an ordinary life. lost-workflow.test.ts and waits.test.ts have them.
+      ACTIVITIES.session.filter((name) => !["watchJob", "recoverSeat", "announceStuck"].includes(name)),
+    );
     const keys: PlanKeys = {
       agent: { snapshots: true },
       steps: [step("deps")],

@@ -20,6 +20,7 @@ const INTERRUPTS: Partial<Record<Interrupted["result"], string>> = {
 
 function ordersFor({ state, activity }: SessionStatus): Order[] {
   if (state === "stopped" || state === "failed") return ["start"];
+  if (state === "lost") return ["start", "stop"];
   return ["working", "needs-input", "limited"].includes(activity) ? ["interrupt", "stop"] : ["stop"];
 }
 

@@ -54,6 +54,7 @@ export function Run({ route }: { route: Route }): VNode {
               }}
             />
             {run.error && <p class="banner bad">{run.error}</p>}
+            {run.waiting && <p class="banner wait">{run.waiting}</p>}
             {run.paused && (
               <p class="banner wait">
                 Its provider refuses its agent, so the run is paused. <a href={link("decisions")}>See the decision</a>

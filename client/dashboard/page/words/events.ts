@@ -45,6 +45,8 @@ const TELLINGS: Record<EventType, (event: SessionEvent) => Telling> = {
   "session:suspend": () => ["Suspended while idle", "quiet"],
   "session:stop": ({ reason }) => ["Stopped", "quiet", lookUp(WHY, reason)],
   "session:failed": ({ error }) => ["Could not start", "bad", error],
+  "session:stuck": ({ cause }) => ["Stuck", "bad", cause],
+  "session:recover": () => ["Taken up again after its workflow was lost", "busy"],
   "session:end": ({ outcome }) => ["Session ended", "quiet", lookUp({}, outcome)],
   "sandbox:ready": () => ["Sandbox ready", "quiet"],
   "setup:done": ({ step, ms }) => ["Setup step done", "quiet", step, took(ms)],

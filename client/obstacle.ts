@@ -1,0 +1,25 @@
+import { statfsSync } from "node:fs";
+import type { Home } from "../activities/host/home.ts";
+import type { Wait } from "../workflows/contract/waits.ts";
+
+/** With less than this, Temporal's database and the records that Holdfast writes may find no room. */
+const LEAST_FREE_BYTES = 256 * 1024;
+/** A listing asks once for each of its sessions. */
+const FRESH_MS = 500;
+
+const seen = new Map<string, { at: number; wait: Wait | undefined }>();
+
+/** What holds up all sessions of the home at once. No workflow can tell of it, since none can take a step. */
+export function engineObstacle(home: Home): Wait | undefined {
+  const last = seen.get(home.root);
+  if (last && performance.now() - last.at < FRESH_MS) return last.wait;
+  const cause = fullDisk(home);
+  const wait = cause === undefined ? undefined : { cause, since: last?.wait?.since ?? new Date().toISOString() };
+  seen.set(home.root, { at: performance.now(), wait });
+  return wait;
+}
+
+function fullDisk({ root }: Home): string | undefined {
+  const { bavail, bsize } = statfsSync(root);
+  return bavail * bsize < LEAST_FREE_BYTES ? `The disk of ${root} is full. All goes on once it has room.` : undefined;
+}

@@ -1,0 +1,37 @@
+import { openWorkflow } from "../../activities/host/open-workflow.ts";
+import { isSettled, type RunRecord } from "../../activities/runs/run-records.ts";
+import { WAIT_MEMO, type Wait } from "../../workflows/contract/waits.ts";
+import type { Link } from "../engine/link.ts";
+import { engineObstacle } from "../obstacle.ts";
+import { listSessions } from "../sessions/list.ts";
+import type { Run, RunRepo } from "./runs.ts";
+
+/** What holds a run up, in words. It is read from Temporal, since the store may be the cause. */
+export interface RunWaits {
+  own?: string;
+  /** By the repository's index. */
+  repos: Map<number, string>;
+}
+
+export const NO_WAITS: RunWaits = { repos: new Map() };
+
+export async function waitsOfRun(link: Link, { runId, fleet, workflowId }: RunRecord): Promise<RunWaits> {
+  const [workflow, sessions] = await Promise.all([
+    link.use((client) => openWorkflow(client, workflowId)),
+    listSessions(link, fleet),
+  ]);
+  const repos = new Map<number, string>();
+  for (const { sessionId, wait } of sessions) {
+    if (wait && sessionId.startsWith(`${runId}-`))
+      repos.set(Number.parseInt(sessionId.slice(runId.length + 1), 10), wait.cause);
+  }
+  const own = engineObstacle(link.host.home) ?? (workflow?.memo?.[WAIT_MEMO] as Wait | null | undefined);
+  return { own: own?.cause, repos };
+}
+
+export function withWaits(run: Run, { own, repos }: RunWaits): Run {
+  if (run.state !== "running" || (own === undefined && repos.size === 0)) return run;
+  const withWait = (repo: RunRepo, index: number): RunRepo =>
+    repos.has(index) && !isSettled(repo) ? { ...repo, waiting: repos.get(index) } : repo;
+  return { ...run, waiting: own, repos: run.repos.map(withWait) };
+}

@@ -1,0 +1,82 @@
+// Seats whose workflow is gone. `up`, `down` and `rm` begin a new one, which recovers the seat and obeys.
+
+import { sharedQueue } from "../../activities/host/host.ts";
+import type { LostSeat } from "../../activities/recovery/lost-seats.ts";
+import { liveBoots } from "../../activities/sandbox/boot-pipe.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { countQueued } from "../../activities/store/queue.ts";
+import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
+import type { Plan } from "../../workflows/contract/plan.ts";
+import { type Order, type SessionView, SIGNALS, VIEW_MEMO } from "../../workflows/contract/session.ts";
+import { seatStart } from "../../workflows/seat/input.ts";
+import type { SeatRecovery } from "../../workflows/seat/recover.ts";
+import { FORMAT, newSession } from "../../workflows/session/state.ts";
+import { viewOf } from "../../workflows/session/view.ts";
+import { withReach } from "../cluster/reach.ts";
+import type { Link } from "../engine/link.ts";
+import type { LiveSession } from "./list.ts";
+
+/** Stands in the view of a seat of which only the sandbox is left. */
+const NO_PLAN: Plan = {
+  config: "",
+  definition: "",
+  agent: {
+    name: null,
+    conversation: "none",
+    lists: false,
+    reportsReady: false,
+    reportsConversation: false,
+    reportsTurns: false,
+    reportsCost: false,
+  },
+  steps: [],
+  hasPrompt: false,
+  restart: "never",
+  emitConfig: false,
+  whenUnresumable: "ask",
+};
+
+function lastViewOf({ host }: Link, { state, ...seat }: LostSeat): SessionView {
+  return viewOf(state ?? newSession("seat", { ...seat, hostQueue: sharedQueue(host.sealer) }, NO_PLAN));
+}
+
+export async function asSession(link: Link, seat: LostSeat): Promise<LiveSession> {
+  const { home, store } = link.host;
+  const { fleet, name, sessionId } = seat;
+  const view = lastViewOf(link, seat);
+  const [{ reach } = { reach: "here" as const }] = await link.use((client) => withReach(link.host, client, [view]));
+  const [boot = null] = liveBoots(sessionPaths(home, sessionId));
+  const agent = reach !== "here" ? "may still run" : boot ? "still runs, with nobody to look after it" : "does not run";
+  const note =
+    `Its workflow is gone: it was terminated or has failed, or Temporal's database was lost. Its agent ${agent}.\n` +
+    `To go on in the same session: holdfast up ${name}`;
+  const queued = Math.max(view.queued, await countQueued(store, sessionId));
+  const shown = { state: "lost", note, queued, decision: null, wait: undefined } as const;
+  return {
+    ...view,
+    ...shown,
+    sandbox: { ...view.sandbox, boot },
+    workflowId: seatWorkflowId(fleet, name),
+    reach,
+    lost: seat,
+  };
+}
+
+/** Gives the order to the seat's workflow, and first begins one that recovers the seat where there is none. */
+export async function orderRecovering(link: Link, seat: LostSeat, order: Order): Promise<void> {
+  const { fleet, name } = seat;
+  const start = order.do === "up" ? seatStart(order) : undefined;
+  const input: SeatRecovery = { format: FORMAT, recover: { fleet, name }, start };
+  const view: SessionView = { ...lastViewOf(link, seat), state: "starting", decision: null };
+  await link.use((client) =>
+    client.workflow.signalWithStart("seat", {
+      workflowId: seatWorkflowId(fleet, name),
+      taskQueue: sharedQueue(link.host.sealer),
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+      args: [input],
+      memo: { [VIEW_MEMO]: view },
+      signal: SIGNALS.order,
+      signalArgs: [order],
+    }),
+  );
+}

@@ -1,0 +1,72 @@
+// Whatever holds a session or a run up is a wait. An activity that fails is retried by the server, which adds nothing
+// to the history, and its worker signals the cause. The workflow shows that, tells a person if it lasts, and gives the
+// call up where it has a deadline.
+
+import type { SessionActivities } from "./activities.ts";
+import type { ErrorCode } from "./errors.ts";
+import type { RunActivities } from "./runs.ts";
+import type { ScanActivities } from "./scans.ts";
+
+/** The signal by which a worker says why an activity has not ended. It carries a `WaitNews`. */
+export const WAIT_SIGNAL = "wait";
+
+/** The memo under which a run publishes its own `Wait`, or null. A session's is in its view. */
+export const WAIT_MEMO = "wait";
+
+export interface WaitNews {
+  /** The `callName` of the activity. */
+  call: string;
+  cause: string;
+  /** What has failed, named alike for all that it holds up. An attempt that is only slow has none. */
+  subject?: string;
+}
+
+export interface Wait {
+  cause: string;
+  since: string;
+}
+
+/** What a person is told of a wait that lasts. */
+export interface StuckReport extends Wait {
+  /** Reports with one id make one notification. */
+  id: string;
+  fleet: string;
+  name: string;
+  sessionId?: string;
+  runId?: string;
+}
+
+export interface WaitActivities {
+  announceStuck(report: StuckReport): Promise<void>;
+}
+
+type ActivityName = keyof (SessionActivities & ScanActivities & RunActivities);
+
+/** Calls that run side by side differ in their second argument, which is a job's key. */
+export const callName = (activity: string, [, key]: readonly unknown[]): string =>
+  typeof key === "string" ? `${activity} ${key}` : activity;
+
+/** The workflow has no other way on than through these. */
+const WITHOUT_FALLBACK: readonly string[] = [
+  ...(["endBoot", "destroySandbox", "watchJob", "reportJob", "markDelivered", "record"] satisfies ActivityName[]),
+  ...(["recoverSeat", "recordUsage", "recordOutcome", "closeRun"] satisfies ActivityName[]),
+  ...["announceStuck", "place", "supersede", "answer"],
+];
+
+/** These are worth waiting for where a vault is locked or a git server is away. */
+const ON_THE_WAY_UP: readonly string[] = [
+  ...(["openSandbox", "runStep", "restoreSnapshot", "probe", "launch"] satisfies ActivityName[]),
+  ...(["openRun", "checkOut"] satisfies ActivityName[]),
+];
+
+/** Whether a `HoldfastError` is waited out, as any other error is. Otherwise it goes to the workflow. */
+export function isWaitedOut(activity: string, code: ErrorCode): boolean {
+  if (activity === "deliver") return code !== "not-found";
+  const passes = code === "missing-secret" || code === "unreachable";
+  return WITHOUT_FALLBACK.includes(activity) || (passes && ON_THE_WAY_UP.includes(activity));
+}
+
+/** The first tries are quick. Later ones come after a tenth of the time that has passed, and at least once a minute. */
+export function retryDelayMs(attempt: number, waitedMs: number): number {
+  return Math.min(Math.max(Math.min(50 * 2 ** attempt, 3000), waitedMs / 10), 60_000);
+}

@@ -1,0 +1,53 @@
+// An agent that keeps crashing is a person's to look at. But the cause often passes, as when the network comes up after
+// the engine. So while the question is open, the agent is tried again at growing pauses.
+
+import { condition } from "@temporalio/workflow";
+import type { Answer, Decision } from "../contract/decisions.ts";
+import { limitsOf } from "../contract/plan.ts";
+import { beginTrial, endTrial, takeAnswer, takeAnswerOnTrial } from "../session/decision.ts";
+import { liveLaunch } from "../session/phase.ts";
+import { trialPauseMs } from "../session/recovery.ts";
+import type { Session } from "../session/session.ts";
+import type { SessionState } from "../session/state.ts";
+import { queueOrder, type Seat } from "./orders.ts";
+
+function decisionToTry({ phase, crashes, orders, beganInFormat1 }: SessionState): Decision | undefined {
+  if (phase.is !== "deciding" || orders.waiting.length > 0 || beganInFormat1) return undefined;
+  const { decision, launch } = phase;
+  const endsAtOnce = crashes.ending?.by === "itself" && !launch?.resumedWrongConversation;
+  return decision.reason === "crash-loop" || (decision.reason === "resume-failed" && endsAtOnce) ? decision : undefined;
+}
+
+/** Runs for as long as the seat lives. */
+export async function retryCrashLoops({ state }: Session): Promise<never> {
+  for (;;) {
+    await condition(() => state.decisions.onTrial !== undefined || decisionToTry(state) !== undefined);
+    const decision = decisionToTry(state);
+    if (!decision) {
+      await followTrial(state);
+      continue;
+    }
+    const pauseMs = trialPauseMs(Date.now() - Date.parse(decision.since), limitsOf(state.plan).firstTrialMs);
+    const isMoot = (): boolean => decisionToTry(state) !== decision;
+    if (!(await condition(isMoot, pauseMs)) && !isMoot()) beginTrial(state, decision);
+  }
+}
+
+/** Withdraws the question once the agent has stayed up, or its seat has come to rest for another cause. */
+async function followTrial(state: SessionState): Promise<void> {
+  const isOver = (): boolean => !state.decisions.onTrial || !["launching", "running"].includes(state.phase.is);
+  const isUp = (): boolean => liveLaunch(state)?.ready === true;
+  await condition(() => isOver() || isUp());
+  if (!isOver()) await condition(() => isOver() || !isUp(), limitsOf(state.plan).trialMs);
+  if (isOver() || isUp()) endTrial(state);
+}
+
+/** An answer that comes during a try holds too. Unless it asks for just that try, the agent is stopped first. */
+export function acceptAnswer(seat: Seat, answer: Partial<Answer> | undefined): void {
+  const { state } = seat;
+  const { onTrial } = state.decisions;
+  if (!onTrial || !takeAnswerOnTrial(state, answer)) takeAnswer(state, answer);
+  else if (answer.choice !== "retry") {
+    queueOrder(seat, { id: onTrial.id, do: "answer", decision: onTrial, choice: answer.choice, by: answer.by ?? null });
+  }
+}

@@ -1,0 +1,61 @@
+// Begins a new workflow for a seat whose last one is gone, from what the store and the host still have of it.
+
+import { workflowInfo } from "@temporalio/workflow";
+import type { SessionActivities } from "../contract/activities.ts";
+import type { LeftOfSeat, SeatRemains } from "../contract/session.ts";
+import { emit } from "../session/journal.ts";
+import { hostActivities } from "../session/proxy.ts";
+import { type FORMAT, newSession, type SessionState } from "../session/state.ts";
+import { type SeatStart, stateOf } from "./input.ts";
+import { acceptMessage } from "./messages.ts";
+
+/** Keys that the record need not know of, such as a decision's or a key press's, lie within this many of its count. */
+const KEY_MARGIN = 100;
+
+/** The argument of a `seat` workflow that is to recover. The order that brought it about follows as a signal. */
+export interface SeatRecovery {
+  format: typeof FORMAT;
+  recover: { fleet: string; name: string };
+  /** What `up` would begin, were the seat new. */
+  start?: SeatStart;
+}
+
+/** Gives nothing where the seat has been removed meanwhile, and nobody has asked for a new one. */
+export async function recoverState({ recover, start }: SeatRecovery): Promise<SessionState | undefined> {
+  const { recoverSeat } = hostActivities<SessionActivities>(workflowInfo().taskQueue);
+  const left = (await recoverSeat(recover.fleet, recover.name)) as LeftOfSeat<SessionState> | null;
+  const state = left && ("state" in left ? stateOf(left) : start && stateOfRemains(left.remains, start));
+  if (!left || !state) return start && stateOf(start);
+
+  const { journal, phase, host } = state;
+  journal.unrecorded = journal.unrecorded.filter(({ seq }) => seq > left.seq);
+  journal.seq = Math.max(left.seq, journal.unrecorded.at(-1)?.seq ?? 0);
+  state.counter += KEY_MARGIN;
+  state.wait = undefined;
+  state.interrupts.waiting = [];
+  if (phase.is === "running") phase.launch.isUnwatched = true;
+  // The alarm about a silent host may have gone to the lost workflow. One that is up ends this outage at once.
+  if (state.plan.placement && host.name !== null) host.outage = { since: Date.now() };
+
+  const withdrawn = journal.unrecorded.filter(({ type }) => type === "message:withdrawn").map(({ message }) => message);
+  for (const message of left.queue) if (!withdrawn.includes(message.label)) acceptMessage(state, message);
+  emit(state, "session:recover", { from: "state" in left ? "record" : "sandbox" });
+  return state;
+}
+
+/** Its conversation may hold anything. So without a token from the agent's last job, a person is asked. */
+function stateOfRemains(remains: SeatRemains, { identity, plan }: SeatStart): SessionState {
+  const { sessionId, agent, doneSteps, lastLaunch } = remains;
+  const state = newSession("seat", { ...identity, sessionId }, plan);
+  state.journal.unrecorded = [];
+  state.counter = remains.counter;
+  state.sandbox.identity = remains.identity;
+  state.setup.steps = plan.steps
+    .filter(({ name, once }) => once === "sandbox" && doneSteps.includes(name))
+    .map(({ name, digest }) => ({ name, record: { digest, boot: "", job: "", interruptions: 0, outcome: "done" } }));
+  if (lastLaunch && plan.agent.conversation !== "none") {
+    const token = agent === plan.agent.name ? lastLaunch.token : null;
+    state.conversations.current = { startedBy: lastLaunch.job, token, content: "some" };
+  }
+  return state;
+}

@@ -1,0 +1,46 @@
+// What holds one session up: an activity, or something that the session itself sees.
+
+import { workflowInfo } from "@temporalio/workflow";
+import { limitsOf } from "../contract/plan.ts";
+import type { WaitActivities } from "../contract/waits.ts";
+import { causeOfCall, followWaits, tellOfLongWaits, type WaitCause } from "../waits.ts";
+import { emit } from "./journal.ts";
+import { explainState, type Note } from "./notices.ts";
+import { hostActivities } from "./proxy.ts";
+import { keepsLosingBoots } from "./recovery.ts";
+import type { Session } from "./session.ts";
+
+const NOTES_OF_WAITS: readonly (Note["is"] | undefined)[] = ["awaiting-host", "awaiting-ready", "awaiting-delivery"];
+
+function causeOfWait({ state, calls }: Session): WaitCause | undefined {
+  const [held] = calls.held;
+  if (held) return causeOfCall(held);
+  // An open decision has told a person already.
+  if (state.beganInFormat1 || state.decisions.live) return undefined;
+  const { is: phase } = state.phase;
+  if (phase !== "launching" && phase !== "running") return undefined;
+  const { note } = state;
+  if (NOTES_OF_WAITS.includes(note?.is)) return { cause: explainState(state) ?? "", subject: note?.is };
+  if (state.kind === "scan" || !keepsLosingBoots(state.crashes)) return undefined;
+  return { cause: "Its sandbox keeps ending before its agent is ready. Holdfast keeps trying. See: holdfast doctor" };
+}
+
+/** Runs for as long as the session lives. A scan's sessions that wait for one thing make one notification. */
+export function watchWaits(session: Session, runId?: string): Promise<unknown> {
+  const { state } = session;
+  const { sessionId, fleet, name } = state;
+  // Apart from the session's own calls, and on any host: it must get through while those do not.
+  const { announceStuck } = hostActivities<WaitActivities>(workflowInfo().taskQueue);
+  return Promise.all([
+    followWaits(state, () => causeOfWait(session)),
+    tellOfLongWaits(
+      state,
+      () => limitsOf(state.plan).stuckMs,
+      ({ cause, since, subject }) => {
+        if (!state.sandbox.isEnding) emit(state, "session:stuck", { cause, since });
+        const id = runId && subject ? `${runId} ${subject}` : `${sessionId} ${since}`;
+        return announceStuck({ id, fleet, name, sessionId, runId, cause, since });
+      },
+    ),
+  ]);
+}
