@@ -197,7 +197,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     runs: async () => (await import("./scans/runs.ts")).runs(context),
     run: async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId),
     findingsOfRun: async (run) => (await import("./scans/run-findings.ts")).findingsOfRun(await context.link(), run),
-    cancel: async (runId) => (await import("./scans/cancel.ts")).cancel(context, runId),
+    cancel: async (runId) =>
+      (await import("./scans/cancel.ts")).cancel(await context.link(), runId, context.onProgress),
     schedules: async () => (await import("./scans/schedule-status.ts")).schedules(context),
     pauseSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, true),
     resumeSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, false),

@@ -1,5 +1,5 @@
 // Work deep inside an activity may need to know that it was cancelled, or to say why it is slow. A command runs the same
-// code outside any activity, where both do nothing.
+// code outside any activity, and may listen too.
 
 import { AsyncLocalStorage } from "node:async_hooks";
 
@@ -8,7 +8,7 @@ const SLOW_MS = 5000;
 
 export interface Attempt {
   /** Aborted once no workflow wants the result. */
-  signal: AbortSignal;
+  signal?: AbortSignal;
   reportSlow(cause: string): void;
 }
 

@@ -1,5 +1,6 @@
 import { agentFor } from "../../activities/agents/agents.ts";
 import { createFile, replaceFile } from "../../activities/host/atomic-file.ts";
+import { attempts } from "../../activities/host/attempt.ts";
 import { isDamage } from "../../activities/host/damage.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
@@ -30,7 +31,8 @@ export async function preflight(
   }
   const { home, env } = context;
   for (const config of configs) checkProgram(config);
-  const toKeep = await checkSecrets(home, configs, env, notifying);
+  const reportSlow = (cause: string): void => context.onProgress?.(cause.replace(/^It waits/, "Waiting"));
+  const toKeep = await attempts.run({ reportSlow }, () => checkSecrets(home, configs, env, notifying));
   for (const missing of configs.map((config) => missingLogin(config, env))) {
     if (missing) context.onWarning?.(`${missing.message}\n  ${missing.cure}`);
   }

@@ -1,0 +1,161 @@
+// Real seats that lose their workflow or their configuration.
+import { cpSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
+import { openLink } from "../../../client/engine/link.ts";
+import { readSeat } from "../../../client/sessions/list.ts";
+import { tellOfLostSeats } from "../../../worker/lost-seats.ts";
+import { seatWorkflowId } from "../../../workflows/contract/names.ts";
+import { agentPids, eventually, type TestFleet, testHome } from "../../support/fleet.ts";
+import { agentSeat, type PresetName } from "../../support/presets.ts";
+
+const { home, fleet: newFleet, temporal } = testHome();
+
+async function seatThatHasTalked(preset: PresetName = "reported", keys: object = {}) {
+  const fleet = await newFleet({ seats: { a: agentSeat(preset, { setup: ["echo ran >> setup.log"] }) }, ...keys });
+  await fleet.holdfast.up();
+  await fleet.holdfast.send("a", "one", { wait: preset === "reported" });
+  await eventually(async () => expect(await fleet.events("a", "message:delivered")).toHaveLength(1));
+  return { fleet, sessionId: (await fleet.status("a")).sessionId };
+}
+
+async function terminate(fleet: TestFleet): Promise<void> {
+  await temporal((client) => client.workflow.getHandle(seatWorkflowId(fleet.name, "a")).terminate());
+  await fleet.until("a", { state: "lost" });
+}
+
+const loseRecord = (fleet: TestFleet) => rmSync(join(home.store, "seats", fleet.name), { recursive: true });
+
+async function expectSameConversation(fleet: TestFleet, sessionId: string, texts: string[]): Promise<void> {
+  expect(await fleet.holdfast.send("a", "last", { wait: true })).toMatchObject({ status: "answered" });
+  expect(await fleet.status("a")).toMatchObject({ sessionId, state: "running" });
+  expect(fleet.texts("a")).toEqual([...texts, "last"]);
+  expect(new Set(fleet.messages("a").map(({ id }) => id ?? expect.unreachable())).size).toBe(1);
+  expect(agentPids(sessionId)).toHaveLength(1);
+  expect(fleet.lines("setup.log")).toEqual(["ran"]);
+  const events = await fleet.events("a");
+  expect(events.map(({ seq }) => seq)).toEqual(events.map((_, index) => index + 1));
+}
+
+describe.concurrent("a seat whose workflow was terminated", () => {
+  test("is shown and told of as lost, is spared by gc, and is adopted by up", async () => {
+    const { fleet, sessionId } = await seatThatHasTalked("reported", { notify: [{ command: "cat >> told" }] });
+    await terminate(fleet);
+    expect((await fleet.cli(["ps"])).stdout).toMatch(/a +lost.*workflow is gone.*still\s+runs.*holdfast up a/s);
+    expect(await fleet.holdfast.doctor()).toContainEqual(
+      expect.objectContaining({ level: "fault", message: expect.stringContaining(`${fleet.name}/a: Its workflow`) }),
+    );
+    expect(await fleet.cli(["send", "a", "x"])).toMatchObject({ exitCode: 1, stderr: expect.stringMatching(/up a/) });
+    expect((await fleet.holdfast.gc()).lostSeats).toContainEqual({ fleet: fleet.name, name: "a", sessionId });
+    const link = await openLink({ home: home.root }, {});
+    await tellOfLostSeats(link).finally(() => link.close());
+    await eventually(() => expect(JSON.parse(fleet.lines("told")[0] ?? "")).toMatchObject({ type: "session:stuck" }));
+
+    await Promise.all([fleet.holdfast.up(), fleet.holdfast.up()]);
+    await expectSameConversation(fleet, sessionId, ["one"]);
+    expect(fleet.launches("a")).toHaveLength(1);
+  });
+
+  test("is stopped by down, and removed by rm", async () => {
+    const { fleet, sessionId } = await seatThatHasTalked();
+    await terminate(fleet);
+    expect(await fleet.holdfast.down()).toMatchObject([{ sessionId, state: "stopped" }]);
+    expect(agentPids(sessionId)).toEqual([]);
+    await terminate(fleet);
+    await fleet.holdfast.rm(["a"]);
+    expect(await fleet.holdfast.ps()).toEqual([]);
+    expect([sessionPaths(home, sessionId).root, join(home.store, "seats", fleet.name, "a")].filter(existsSync)).toEqual(
+      [],
+    );
+  });
+
+  test("and whose record is gone too is resumed from its sandbox", async () => {
+    const { fleet, sessionId } = await seatThatHasTalked();
+    await terminate(fleet);
+    loseRecord(fleet);
+    await fleet.holdfast.gc();
+    expect(await fleet.holdfast.up()).toMatchObject([{ sessionId, lastLaunch: "resumed" }]);
+    await expectSameConversation(fleet, sessionId, ["one"]);
+  });
+
+  test("and whose sandbox names no conversation either is asked about", async () => {
+    const { fleet, sessionId } = await seatThatHasTalked("tokenless");
+    await terminate(fleet);
+    loseRecord(fleet);
+    expect(await fleet.holdfast.down()).toMatchObject([{ state: "lost", pid: null }]);
+    await eventually(() => expect(agentPids(sessionId)).toEqual([]));
+    expect(await fleet.holdfast.up()).toMatchObject([{ sessionId, decision: { reason: "no-token" } }]);
+
+    await terminate(fleet);
+    loseRecord(fleet);
+    await fleet.holdfast.rm(["a"]);
+    expect(await fleet.holdfast.ps()).toEqual([]);
+  });
+});
+
+describe.concurrent("a seat whose configuration is", () => {
+  async function configFileOf(fleet: TestFleet): Promise<string> {
+    const link = await openLink({ home: home.root }, {});
+    const seat = await readSeat(link, fleet.name, "a").finally(() => link.close());
+    return join(home.store, "configs", seat?.config ?? "");
+  }
+
+  test("missing is stopped by down, mended by up, and removed by rm", async () => {
+    const { fleet, sessionId } = await seatThatHasTalked();
+    rmSync(await configFileOf(fleet));
+    expect(await fleet.holdfast.down()).toMatchObject([{ state: "stopped" }]);
+    expect(agentPids(sessionId)).toEqual([]);
+    // Another shell's PATH gives the same file another configuration.
+    expect(await fleet.cli(["up"], { env: { PATH: `${fleet.env.PATH}:/opt` } })).toMatchObject({ exitCode: 0 });
+    await expectSameConversation(fleet, sessionId, ["one"]);
+
+    rmSync(await configFileOf(fleet));
+    await fleet.holdfast.rm(["a"]);
+    expect(agentPids(sessionId)).toEqual([]);
+  });
+
+  test("empty says why its message waits, and gets it after up", async () => {
+    const { fleet, sessionId } = await seatThatHasTalked();
+    const file = await configFileOf(fleet);
+    writeFileSync(file, "");
+    await fleet.holdfast.send("a", "two");
+    await fleet.until("a", { state: "running", wait: { cause: expect.stringContaining(`${file} is empty`) } });
+    await fleet.holdfast.up();
+    await expectSameConversation(fleet, sessionId, ["one", "two"]);
+    expect(fleet.launches("a")).toHaveLength(1);
+  });
+});
+
+test("another checkout of the fleet neither stops nor removes its seats", async () => {
+  const { fleet } = await seatThatHasTalked();
+  const other = `${fleet.dir}-other`;
+  cpSync(fleet.dir, other, { recursive: true });
+  for (const command of [["down"], ["down", "a"], ["rm", "--yes", "a"]]) {
+    expect(await fleet.cli(["-f", join(other, "holdfast.yaml"), ...command])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining(`was started from ${fleet.file}`),
+    });
+  }
+  expect(await fleet.status("a")).toMatchObject({ state: "running" });
+  expect(await fleet.cli(["--fleet", fleet.name, "down"])).toMatchObject({ exitCode: 0 });
+});
+
+test("with Temporal's database gone, up adopts a live seat, and brings back a queue and a schedule", async () => {
+  const scans = { lint: { run: "true", repos: ["."], schedule: "0 2 1 1 *" } };
+  const [live, stopped] = await Promise.all([seatThatHasTalked("reported", { scans }), seatThatHasTalked()]);
+  await stopped.fleet.holdfast.down();
+  for (const text of ["two", "three"]) await stopped.fleet.holdfast.send("a", text);
+
+  await live.fleet.holdfast.engine.stop();
+  for (const name of readdirSync(home.engine)) if (name.startsWith("temporal.db")) rmSync(join(home.engine, name));
+  await live.fleet.holdfast.engine.start();
+  expect(await stopped.fleet.status("a")).toMatchObject({ state: "lost", queued: 2 });
+  expect((await live.fleet.cli(["doctor"])).stdout).toMatch(/workflow is gone.*schedule is gone/s);
+
+  await Promise.all([live.fleet.holdfast.up(), stopped.fleet.holdfast.up()]);
+  await expectSameConversation(live.fleet, live.sessionId, ["one"]);
+  await expectSameConversation(stopped.fleet, stopped.sessionId, ["one", "two", "three"]);
+  expect(live.fleet.launches("a")).toHaveLength(1);
+  expect(await live.fleet.holdfast.schedules()).toHaveLength(1);
+});
