@@ -2,7 +2,7 @@ import { openWorkflow } from "../../activities/host/open-workflow.ts";
 import { isSettled, type RunRecord } from "../../activities/runs/run-records.ts";
 import { WAIT_MEMO, type Wait } from "../../workflows/contract/waits.ts";
 import type { Link } from "../engine/link.ts";
-import { engineObstacle } from "../obstacle.ts";
+import { engineObstacle } from "../engine/obstacle.ts";
 import { listSessions } from "../sessions/list.ts";
 import type { Run, RunRepo } from "./runs.ts";
 

@@ -5,7 +5,7 @@ import { stopSandbox } from "../../activities/sandbox/boot.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { ORDERS_SHOWN, type Order, type OrderProgress, QUERIES, SIGNALS } from "../../workflows/contract/session.ts";
 import type { Link } from "../engine/link.ts";
-import { engineObstacle } from "../obstacle.ts";
+import { engineObstacle } from "../engine/obstacle.ts";
 import { fleetOf, type LiveSession, listSessions, readSeat, requireWorkflow } from "./list.ts";
 import { orderRecovering } from "./lost.ts";
 import { isAtRest, type SessionStatus, statusOf } from "./status.ts";

@@ -6,7 +6,7 @@ import type { SessionStateName, SessionView } from "../../workflows/contract/ses
 import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Wait } from "../../workflows/contract/waits.ts";
 import type { Reach } from "../cluster/reach.ts";
-import { engineObstacle } from "../obstacle.ts";
+import { engineObstacle } from "../engine/obstacle.ts";
 
 type Shown =
   | ("fleet" | "name" | "kind" | "sessionId" | "state" | "activity" | "agent" | "host")

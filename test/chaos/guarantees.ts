@@ -137,7 +137,7 @@ function* onlyTurnsAnswer({ journals }: Evidence): Iterable<string> {
   }
 }
 
-/** By their numbers in the documentation. The third and the sixth are watched live, in lookout.ts. */
+/** By their numbers in the documentation. The third, the sixth and the twelfth are watched live, in lookout.ts. */
 const CHECKS: Record<number, Check> = {
   1: acceptedWorkFinishes,
   2: setupRunsOnce,

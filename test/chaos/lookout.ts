@@ -7,6 +7,8 @@ import { agents, variable } from "./victims.ts";
 
 /** A runner needs a moment of the processor to see that its command has died. */
 const NOTICE = { ms: 3000, looks: 5 };
+/** Several faults in a row may each cost one launch a few seconds. */
+const SILENT_MS = 90_000;
 
 export interface Lookout {
   violations: Violation[];
@@ -14,7 +16,10 @@ export interface Lookout {
   latest: { at: number; sessions: SessionStatus[] };
 }
 
-/** Calls `ps` until it finds a violation. It holds each `running` against the processes, and hands each decision to the operator. */
+/**
+ * Calls `ps` until it finds a violation. It holds each `running` against the processes, wants a cause for each long
+ * wait, and hands each decision to the operator.
+ */
 export function keepLookout(holdfast: Holdfast, operator: Operator): Lookout {
   const lookout: Lookout = { violations: [], latest: { at: 0, sessions: [] } };
   let doubts = new Map<string, { since: number; looks: number }>();
@@ -31,12 +36,15 @@ export function keepLookout(holdfast: Holdfast, operator: Operator): Lookout {
     const living = new Set(agents().map((agent) => variable(agent, "HOLDFAST_SESSION_ID")));
     const earlier = doubts;
     doubts = new Map();
-    for (const { name, sessionId, state, restarts, pid, decision } of sessions) {
+    for (const { name, sessionId, state, restarts, pid, decision, note } of sessions) {
       if (decision) operator.answer(decision);
-      if (state !== "running" || living.has(sessionId)) continue;
-      const launch = `${sessionId}/${pid}/${restarts}`;
+      const isSilent = ["starting", "restarting", "unknown"].includes(state) && note === null;
+      if (!isSilent && (state !== "running" || living.has(sessionId))) continue;
+      const launch = `${sessionId}/${pid}/${restarts}/${state}`;
       const { since, looks } = earlier.get(launch) ?? { since: Date.now(), looks: 0 };
-      if (looks < NOTICE.looks || at - since < NOTICE.ms) doubts.set(launch, { since, looks: looks + 1 });
+      const patienceMs = isSilent ? SILENT_MS : NOTICE.ms;
+      if (looks < NOTICE.looks || at - since < patienceMs) doubts.set(launch, { since, looks: looks + 1 });
+      else if (isSilent) lookout.violations.push({ guarantee: 12, text: `${name} stays ${state}, and says not why.` });
       else lookout.violations.push({ guarantee: 6, text: `${name} is shown as running, and has no process.` });
     }
   }

@@ -1,4 +1,4 @@
-// With no worker, no workflow can tell anyone. So the supervisor itself sends `session:stuck`. All that it needs for
+// With no worker or no room on the disk, no workflow can tell anyone. So the supervisor itself sends `session:stuck`. All that it needs for
 // that is imported here and now, since the trouble may be that Holdfast's files are gone.
 import { engineLimits } from "../../activities/host/engine-limits.ts";
 import type { Home } from "../../activities/host/home.ts";
@@ -8,7 +8,8 @@ import { postWebhook } from "../../activities/notify/post-webhook.ts";
 import { loadReceivers, type SavedReceivers } from "../../activities/notify/receivers.ts";
 import { runCommand } from "../../activities/notify/run-command.ts";
 import { resolveSecret } from "../../activities/secrets/resolve.ts";
-import { type WorkerTrouble, workerTrouble } from "../../client/engine/trouble.ts";
+import { engineObstacle } from "../../client/engine/obstacle.ts";
+import type { WorkerTrouble } from "../../client/engine/trouble.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { Notification, Receiver } from "../../workflows/contract/notifications.ts";
 import { log } from "./log.ts";
@@ -28,7 +29,7 @@ export function troubleNotifier(home: Home): () => void {
   const pauseMs = stuckMs / 5;
   let outage: Outage | undefined;
   return () => {
-    const trouble = workerTrouble(home);
+    const trouble = engineObstacle(home);
     const now = performance.now();
     // A worker that freezes again soon after each start is one outage, and not many short ones.
     if (!trouble && outage && now - outage.lastSeen > pauseMs) outage = undefined;
@@ -68,6 +69,7 @@ function notificationOf(fleet: string, { cause, since }: WorkerTrouble): Notific
     at: new Date().toISOString(),
     fleet,
     name: "engine",
+    wait: { cause, since },
   };
 }
 

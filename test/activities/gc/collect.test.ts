@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { collect, collectIfDue } from "../../../activities/gc/collect.ts";
@@ -32,14 +32,16 @@ test("gc frees what is old or orphaned, and nothing that a seat, a run or a sche
   await seats.holdfast.down(["resting"]);
   const [lost, resting] = [await seats.status("lost"), await seats.status("resting")];
   await temporal((client) => client.workflow.getHandle(seatWorkflowId(seats.name, "lost")).terminate());
-  await expect.poll(() => seats.holdfast.ps()).toHaveLength(1);
+  await seats.until("lost", { state: "lost" });
   await expect.poll(held.starts).toEqual(["api"]);
 
   const { holdfast, cli } = nightly.fleet;
   const findings = await holdfast.findings();
   const expected = {
     runs: [old.runId],
-    sandboxes: [lost.sessionId],
+    sandboxes: [],
+    lostSeats: [{ fleet: seats.name, name: "lost", sessionId: lost.sessionId }],
+    keptSandboxes: [],
     keptClones: [],
     mirrors: 1,
     configurations: 0,
@@ -60,6 +62,14 @@ test("gc frees what is old or orphaned, and nothing that a seat, a run or a sche
   expect(namesIn(home.sessions).sort()).toEqual([lost.sessionId, resting.sessionId, `${live.runId}-0`].sort());
   expect(sessionProcesses(lost.sessionId)).not.toEqual([]);
 
+  expect((await cli(["gc"])).stdout).toMatch(/^Kept lost, whose workflow is gone/);
+  // With neither a record nor a journal it is no seat's, but its home may hold a conversation.
+  const { home: itsHome, sandbox, root } = sessionPaths(home, lost.sessionId);
+  for (const folder of ["seats", "events"]) await host.store.remove(`${folder}/${seats.name}/lost`);
+  writeFiles(itsHome, { conversation: "hello" });
+  utimesSync(root, 0, 0);
+  expect((await cli(["gc"])).stdout).toContain(`To free it, delete ${sandbox}`);
+  rmSync(itsHome, { recursive: true });
   expect((await cli(["gc"])).stdout).toBe(`Removed the orphaned sandbox ${lost.sessionId}.`);
   await expect.poll(() => sessionProcesses(lost.sessionId)).toEqual([]);
   expect([lost, resting].map(({ sessionId }) => existsSync(sessionPaths(home, sessionId).root))).toEqual([false, true]);

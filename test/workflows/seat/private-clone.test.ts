@@ -81,10 +81,12 @@ describe.concurrent("a seat with a repo", () => {
     expect(readFileSync(join(await homeOf("a"), "setup"), "utf8")).toBe("ran\n");
 
     await temporal((client) => client.workflow.getHandle(seatWorkflowId(name, "a")).terminate());
-    await eventually(async () => expect(await holdfast.gc()).toMatchObject({ sandboxes: [], keptClones: [workspace] }));
+    const lost = expect.arrayContaining([{ fleet: name, name: "a", sessionId }]);
+    await eventually(async () => expect(await holdfast.gc()).toMatchObject({ lostSeats: lost }));
+    await expect(holdfast.rm(["a"])).rejects.toThrow("a clone that git cannot read");
     expect(readFileSync(join(workspace, "file"), "utf8")).toBe("late");
-    rmSync(workspace, { recursive: true });
-    expect(await holdfast.gc()).toMatchObject({ sandboxes: [sessionId], keptClones: [] });
+    await holdfast.rm(["a"], { force: true });
+    expect(existsSync(workspace)).toBe(false);
   });
 
   test("fails with the cause, and without the URL's token, where the clone does", async () => {

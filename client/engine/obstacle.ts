@@ -1,6 +1,7 @@
 import { statfsSync } from "node:fs";
-import type { Home } from "../activities/host/home.ts";
-import type { Wait } from "../workflows/contract/waits.ts";
+import type { Home } from "../../activities/host/home.ts";
+import type { Wait } from "../../workflows/contract/waits.ts";
+import { workerTrouble } from "./trouble.ts";
 
 /** With less than this, Temporal's database and the records that Holdfast writes may find no room. */
 const LEAST_FREE_BYTES = 256 * 1024;
@@ -14,12 +15,14 @@ export function engineObstacle(home: Home): Wait | undefined {
   const last = seen.get(home.root);
   if (last && performance.now() - last.at < FRESH_MS) return last.wait;
   const cause = fullDisk(home);
-  const wait = cause === undefined ? undefined : { cause, since: last?.wait?.since ?? new Date().toISOString() };
+  const wait = cause ? { cause, since: last?.wait?.since ?? new Date().toISOString() } : workerTrouble(home);
   seen.set(home.root, { at: performance.now(), wait });
   return wait;
 }
 
 function fullDisk({ root }: Home): string | undefined {
-  const { bavail, bsize } = statfsSync(root);
-  return bavail * bsize < LEAST_FREE_BYTES ? `The disk of ${root} is full. All goes on once it has room.` : undefined;
+  // Some file systems have no size to report.
+  const { blocks, bavail, bfree, bsize } = statfsSync(root);
+  const free = (process.getuid?.() === 0 ? bfree : bavail) * bsize;
+  return blocks > 0 && free < LEAST_FREE_BYTES ? `The disk of ${root} is full. All goes on once it has room.` : undefined;
 }
