@@ -1,6 +1,5 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { type DamageReport, describeDamage, isOfHome, KEPT, onDamage, REPORTS } from "../../activities/host/damage.ts";
+import { namesIn } from "../../activities/host/folder.ts";
 import { hasFields, parseRecord } from "../../activities/host/record.ts";
 import { quoteIfNeeded } from "../../activities/host/shell-word.ts";
 import { folderStore } from "../../activities/store/folder-store.ts";
@@ -14,8 +13,8 @@ const SHOWN = 20;
 /** Reads every record. It needs no engine, and makes no home. */
 export async function checkRecords(context: Context): Promise<Verdict[]> {
   const { home } = context;
-  const isUnused = (await context.server()).kind === "embedded" && !existsSync(join(home.root, "binding.json"));
-  if (isUnused) return [ok("There are none yet.")];
+  const isBound = namesIn(home.root).some((name) => name.startsWith("binding."));
+  if (!isBound && (await context.server()).kind === "embedded") return [ok("There are none yet.")];
   const { host } = await context.link();
 
   const met = new Map<string, DamageReport>();

@@ -3,6 +3,7 @@ import type { Host } from "../../activities/host/host.ts";
 import { findMissingFindings } from "../../activities/runs/lost-findings.ts";
 import { listRunIds, loadRepoList, loadRun, type RunRecord, recounted } from "../../activities/runs/run-records.ts";
 import type { Store } from "../../activities/store/store.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
 
 const UNSCANNED = ["failed", "awaiting-decision", "running", "over-budget"] as const;
 
@@ -36,12 +37,15 @@ export async function lostFindings(
 ): Promise<string[]> {
   const lost = [...damaged];
   for (const run of runs) {
-    for (const key of await findMissingFindings(host, run)) lost.push({ fleet: run.fleet, scan: run.scan, key });
+    const keys = await findMissingFindings(host, run).catch(noneIfOtherKey);
+    lost.push(...keys.map((key) => ({ fleet: run.fleet, scan: run.scan, key })));
   }
   const lines: string[] = [];
   for (const scan of new Set(lost.map((scope) => scope.scan))) {
     const run = runs.find((each) => each.scan === scan);
-    const names = new Map((run ? await loadRepoList(host, run.runId) : []).map(({ key, name }) => [key, name]));
+    const names = new Map(
+      (run ? await loadRepoList(host, run.runId).catch(noneIfOtherKey) : []).map(({ key, name }) => [key, name]),
+    );
     for (const { key } of lost.filter((scope) => scope.scan === scan)) {
       const name = names.get(key);
       if (name !== undefined && only && !only.includes(name)) continue;
@@ -49,6 +53,12 @@ export async function lostFindings(
     }
   }
   return lines.sort();
+}
+
+/** A run's list is sealed and findings are not, so those can be read with any key. */
+function noneIfOtherKey(error: unknown): never[] {
+  if (error instanceof HoldfastError && error.code === "missing-key") return [];
+  throw error;
 }
 
 function gapOf({ state, outcomes = {} }: RunRecord): string | undefined {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { commandLineOf } from "../../activities/host/process-table.ts";
 import { currentTemporal } from "../../client/engine/temporal-version.ts";
-import type { EngineStatus, Run, RunSummary, SessionStatus, UpStatus } from "../../client/index.ts";
+import type { Diagnosis, EngineStatus, Run, RunSummary, SessionStatus, UpStatus } from "../../client/index.ts";
 import { partsOf, temporalPid, WHOLE_ENGINE } from "../support/engine-home.ts";
 import { agentPids, eventually } from "../support/fleet.ts";
 import { signal } from "../support/processes.ts";
@@ -69,6 +69,14 @@ export function describeUpgrades({ isRebooted }: { isRebooted: boolean }): void 
         { sessionId, state, parent, depth, resumeTokenPresent: true, lastSnapshot: expect.any(String) },
       ]);
       expect(Object.keys(await until(Object.fromEntries(kept))).sort()).toEqual(Object.keys(old.seats).sort());
+    });
+
+    test("every record opens whole", async () => {
+      // Another check's fault, as of this machine's programs, is not this test's.
+      const diagnoses: Diagnosis[] = JSON.parse(await machine.run("doctor", "--json").catch(({ stdout }) => stdout));
+      expect(diagnoses.filter(({ check }) => check === "records")).toMatchObject([
+        { level: "ok", message: expect.stringMatching(/^\d\d+ were read/) },
+      ]);
     });
 
     test("a live seat and its fork go on in their conversations", async () => {

@@ -59,3 +59,14 @@ test.for([
   await sweeper(host, "old")();
   expect(existsSync(root)).toBe(false);
 });
+
+test("damaged word is carried out, and deletes no files", async () => {
+  const host = await openHost({ home: join(scratchFolder(), "home") }, {});
+  const { root } = sessionPaths(host.home, "seat");
+  mkdirSync(root, { recursive: true });
+  await host.store.put("superseded/old/seat.first", "");
+
+  expect(await mayReturn(host.store, "old", "seat")).toBe(false);
+  await sweeper(host, "old")();
+  expect([await mayReturn(host.store, "old", "seat"), existsSync(root)]).toEqual([true, true]);
+});

@@ -2,17 +2,21 @@ import { randomBytes } from "node:crypto";
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { text } from "node:stream/consumers";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { KEPT, onDamage, REPORTS } from "../../../activities/host/damage.ts";
 import { namesIn } from "../../../activities/host/folder.ts";
 import { locateHome } from "../../../activities/host/home.ts";
 import type { Host } from "../../../activities/host/host.ts";
 import { createSealer } from "../../../activities/host/sealer.ts";
+import { locateBucket } from "../../../activities/store/bucket.ts";
 import { loadConfig, saveConfig } from "../../../activities/store/configs.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
+import { s3Store } from "../../../activities/store/s3-store.ts";
 import { getRecord, putRecord, type Store } from "../../../activities/store/store.ts";
 import type { SessionConfig } from "../../../workflows/contract/config.ts";
 import { DAMAGES, LOSSES } from "../../support/damage.ts";
+import { serve } from "../../support/proxies.ts";
 
 const CONFIG = { kind: "seat", fleet: "acme", name: "dev" } as SessionConfig;
 
@@ -86,6 +90,29 @@ describe("setting aside", () => {
     };
     expect(await getRecord(overtaken, "fleets/acme")).toBeUndefined();
     expect(await getRecord(store, "fleets/acme")).toEqual({ file: "new.yaml" });
+  });
+
+  test("works in a bucket, where it only adds objects", async () => {
+    const { told } = newHost();
+    const objects = new Map([["/acme/fleets/acme", "{"]]);
+    const address = await serve(async (request, response) => {
+      const [path, body] = [request.url ?? "", await text(request)];
+      const isAdded = request.method === "PUT" && request.headers["if-none-match"] === "*" && !objects.has(path);
+      if (isAdded) objects.set(path, body);
+      const status = request.method === "GET" ? (objects.has(path) ? 200 : 404) : isAdded ? 200 : 403;
+      response.writeHead(status).end(request.method === "GET" ? objects.get(path) : "");
+    });
+    const env = { AWS_ACCESS_KEY_ID: "id", AWS_SECRET_ACCESS_KEY: "key", AWS_ENDPOINT_URL: `http://${address}` };
+    for (const name of Object.keys(process.env)) if (/^AWS_|_proxy$/i.test(name)) vi.stubEnv(name, undefined);
+    onTestFinished(() => void vi.unstubAllEnvs());
+
+    expect(await getRecord(s3Store(locateBucket("s3://acme", env)), "fleets/acme")).toBeUndefined();
+    expect(told).toEqual([expect.stringContaining("fleets/acme in the store is cut short")]);
+    expect([...objects].map(([path, body]) => [path.replace(/\.\w+$/, ""), body])).toEqual([
+      ["/acme/fleets/acme", "{"],
+      [`/acme/${REPORTS}/fleets_acme`, expect.stringContaining("cut short")],
+      [`/acme/${KEPT}/fleets_acme`, "{"],
+    ]);
   });
 
   test("passes over a record of a newer format", async () => {
