@@ -63,7 +63,7 @@ async function serve(): Promise<void> {
   if (openPort) await listen({ path: SOCKETS.engine }, relay(toTemporal));
   const entrances = [
     await listen({ path: SOCKETS.clients }, relay(toTemporal)),
-    await listen({ host: LOOPBACK, port: Number(values.port) }, relay(toTemporal, isFromOwner)),
+    await listen({ host: LOOPBACK, port: Number(values.port) }, relay(toTemporal, openPort ? undefined : isFromOwner)),
   ];
 
   const frontend = frontendCalls(toTemporal);

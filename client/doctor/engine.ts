@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Client } from "@temporalio/client";
+import { isDamage } from "../../activities/host/damage.ts";
 import { databaseFault, databasePath } from "../../activities/host/database.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { engineFile } from "../../activities/host/engine-files.ts";
@@ -7,7 +8,7 @@ import { livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { sharedQueue } from "../../activities/host/host.ts";
 import { isIdleStopped } from "../../activities/host/idle-stop.ts";
-import { loadMetricsAddress } from "../../activities/host/metrics-address.ts";
+import { inspectMetricsAddress } from "../../activities/host/metrics-address.ts";
 import { findProgram } from "../../activities/host/programs/find-program.ts";
 import { identifyTemporal } from "../../activities/host/programs/pinned-temporal.ts";
 import { failingReceivers } from "../../activities/notify/receivers.ts";
@@ -24,6 +25,7 @@ const MANY_TRIES = 5;
 const LONG_WAIT_MS = 60_000;
 const SHOWN = 5;
 const LOOKS_AT_ONCE = 8;
+const MEND_METRICS = "Run: holdfast engine start --metrics PORT, or --metrics off";
 
 /** It starts nothing, so that it can tell of an engine that does not start. */
 export async function checkEngine(context: Context): Promise<Diagnosis[]> {
@@ -68,8 +70,7 @@ function judgeNotWorking(home: Home, { running, trouble }: EngineStatus): Verdic
 }
 
 async function checkEmbedded({ home, env }: Context, { temporalVersion }: EngineStatus): Promise<Diagnosis[]> {
-  // Reading it is what reports it, should it be damaged.
-  loadMetricsAddress(home);
+  const metrics = inspectMetricsAddress(home);
   const server = livingProcess(home, "server");
   const program = temporalVersion ? findProgram("temporal", env) : undefined;
   const onPath = program && (await identifyTemporal(program, env))?.version;
@@ -77,6 +78,7 @@ async function checkEmbedded({ home, env }: Context, { temporalVersion }: Engine
   return [
     ...(temporalVersion ? [{ check: "database", ...ok(`It keeps to Temporal ${temporalVersion}.${other}`) }] : []),
     ...(server ? [{ check: "access", ...judgeAccess(server.openBecause) }] : []),
+    ...(isDamage(metrics) ? [{ check: "metrics", ...fault(metrics.message, MEND_METRICS) }] : []),
   ];
 }
 

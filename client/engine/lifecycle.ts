@@ -27,6 +27,7 @@ import { engineFailure } from "./failure.ts";
 import { outdated } from "./outdated.ts";
 import { type EngineStatus, engineStatus, isAnyPartAlive, isRunning, readyProcess } from "./status.ts";
 import { ensurePinnedTemporal } from "./temporal-version.ts";
+import { workerTrouble } from "./trouble.ts";
 
 export { type EngineStatus, engineStatus };
 
@@ -126,17 +127,22 @@ async function endEngine(home: Home): Promise<void> {
   forbidIdleStop(home);
 }
 
-/** Waits until the worker of an engine that was started takes work. */
+/** Waits until the worker of an engine that was started takes work. That may be after a frozen part has been replaced. */
 export async function awaitWorker(home: Home): Promise<EngineStatus> {
+  const workerPids = new Set<number | undefined>();
   const working = await waitUntil(
     () => {
       if (!isAnyPartAlive(home)) throw engineFailure(home, "The engine was stopped while it started.");
-      return isRunning(home) && readyProcess(home, "worker") && !engineStatus(home).trouble;
+      const trouble = workerTrouble(home);
+      workerPids.add(recordedProcess(home, "worker")?.pid);
+      // The first may be from before its cause was mended, so the second must have failed too.
+      if (trouble && workerPids.size > 2) throw engineFailure(home, trouble.cause);
+      return !trouble && isRunning(home) && readyProcess(home, "worker");
     },
-    LIMIT_S * 1000,
+    2 * LIMIT_S * 1000,
     25,
   );
-  if (!working) throw engineFailure(home, `The engine's worker did not start within ${LIMIT_S} s.`);
+  if (!working) throw engineFailure(home, `The engine's worker did not start within ${2 * LIMIT_S} s.`);
   return engineStatus(home);
 }
 

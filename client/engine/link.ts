@@ -13,9 +13,12 @@ import { clientConverter } from "./converter.ts";
 import { startEngine } from "./lifecycle.ts";
 import { probe } from "./probe.ts";
 import { type Endpoint, embeddedRoute, externalRoute, type OpenEndpoint, type Route } from "./route.ts";
+import { serverTrouble } from "./trouble.ts";
 
 /** A try that lasted this long had a working server, so its failure begins a new outage. */
 const WORKED_MS = 30_000;
+/** How often a call that has not returned looks whether the server is in trouble. */
+const LOOK_EVERY_MS = 1000;
 
 export interface LinkOptions extends HostOptions {
   /** Start the embedded engine at the first `use`. One that is stopped later stays stopped, unless it was idle. */
@@ -46,9 +49,15 @@ export async function openLink(options: LinkOptions = {}, env: NodeJS.ProcessEnv
   }
   const host = await openHost(options, env);
   const link = retryingLink(host, server.namespace, route);
-  if (server.kind === "external" || !options.startEngine) return link;
+  if (server.kind === "external") return link;
 
-  let started: Promise<unknown> | undefined;
+  let started: Promise<unknown> | undefined = options.startEngine ? undefined : Promise.resolve();
+  let toldCause: string | undefined;
+  function tellOfTrouble(): void {
+    const cause = serverTrouble(home)?.cause;
+    if (cause && cause !== toldCause) options.onProgress?.(`Waiting for the engine to recover. ${cause}`);
+    toldCause = cause;
+  }
   return {
     ...link,
     async use(work) {
@@ -57,7 +66,8 @@ export async function openLink(options: LinkOptions = {}, env: NodeJS.ProcessEnv
         throw error;
       });
       await started;
-      return link.use(work);
+      const timer = setInterval(tellOfTrouble, LOOK_EVERY_MS).unref();
+      return link.use(work).finally(() => clearInterval(timer));
     },
   };
 }

@@ -24,5 +24,7 @@ function fullDisk({ root }: Home): string | undefined {
   // Some file systems have no size to report.
   const { blocks, bavail, bfree, bsize } = statfsSync(root);
   const free = (process.getuid?.() === 0 ? bfree : bavail) * bsize;
-  return blocks > 0 && free < LEAST_FREE_BYTES ? `The disk of ${root} is full. All goes on once it has room.` : undefined;
+  return blocks > 0 && free < LEAST_FREE_BYTES
+    ? `The disk of ${root} is full. All goes on once it has room.`
+    : undefined;
 }

@@ -29,6 +29,12 @@ export function workerTrouble(home: Home): WorkerTrouble | undefined {
   return troubleOf(home, "server", keeper) ?? troubleOf(home, "worker", keeper);
 }
 
+/** The part of `workerTrouble` that holds up a command's own calls too. */
+export function serverTrouble(home: Home): WorkerTrouble | undefined {
+  const supervisor = livingProcess(home, "supervisor");
+  return supervisor && troubleOf(home, "server", supervisor);
+}
+
 function troubleOf(home: Home, role: "server" | "worker", keeper: EngineProcess): WorkerTrouble | undefined {
   const last = recordedProcess(home, role);
   const living = last && isAlive(home, last) ? last : undefined;

@@ -70,7 +70,10 @@ async function engineCpuMs(): Promise<number[]> {
     const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(" ").slice(field);
     return (Number(user) + Number(system)) * 10;
   };
-  return [read(serverPid, 13), read(workerPid, 13), read(workerPid, 15)];
+  // Temporal runs below the engine's server process, by way of bubblewrap.
+  const childOf = (pid: number | null): number =>
+    Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"), 10);
+  return [read(childOf(childOf(serverPid)), 13), read(workerPid, 13), read(workerPid, 15)];
 }
 
 /** Reads every history of the runs and a sample of the sessions'. Gives the size of the largest payload. */

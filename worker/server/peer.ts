@@ -2,17 +2,21 @@
 import { readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { endianness } from "node:os";
-import { allPids, descriptorsOf, isOwnProcess } from "../../activities/host/process-table.ts";
+import { allPids, commandLineOf, descriptorsOf, isOwnProcess } from "../../activities/host/process-table.ts";
 
 const ESTABLISHED = "01";
 
 /** The table is read a page at a time, and may skip a row while other sockets come and go. */
 const READS = 3;
 
-/** A sandbox with the host's network has its owner's uid, so the socket must also be held from outside any sandbox. */
+/**
+ * A sandbox with the host's network has its owner's uid, so the socket must also be held from outside any sandbox, and
+ * not by the egress proxy, which connects for sandboxes.
+ */
 export async function isFromOwner(client: Socket): Promise<boolean> {
   const socket = await ownSocketBehind(client);
-  return socket !== undefined && allPids().some((pid) => descriptorsOf(pid, socket).length > 0 && isOwnProcess(pid));
+  const holder = socket && allPids().find((pid) => descriptorsOf(pid, socket).length > 0);
+  return typeof holder === "number" && isOwnProcess(holder) && !commandLineOf(holder)[1]?.endsWith("/dist/proxy.js");
 }
 
 export async function isFromThisProcess(client: Socket): Promise<boolean> {

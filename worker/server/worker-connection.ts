@@ -14,7 +14,12 @@ import { relay } from "./relay.ts";
 export async function connectWorker(home: Home): Promise<NativeConnection> {
   // A socket's path may have at most 107 bytes, so it is named through the folder's descriptor.
   const socket = `/proc/self/fd/${openSync(home.engine, "r")}/${SOCKETS.engine}`;
-  const { server } = relay(() => connect(socket), isFromThisProcess);
+  // Where the server is open there is nothing to guard, and the kernel may have no table of sockets either.
+  const isOpen = (): boolean => readyProcess(home, "server")?.openBecause !== undefined;
+  const { server } = relay(
+    () => connect(socket),
+    async (client) => isOpen() || isFromThisProcess(client),
+  );
   await once(server.listen(0, LOOPBACK), "listening");
   const address = `${LOOPBACK}:${(server.address() as AddressInfo).port}`;
   const tryToConnect = async (): Promise<NativeConnection | undefined> =>

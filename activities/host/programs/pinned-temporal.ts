@@ -1,7 +1,6 @@
 // Temporal's development server never migrates its database, so a home keeps the very program that made it, as
 // `engine/bin/temporal-VERSION`. That is a link to a copy in the user's cache, which all homes of one version share.
 import { execFile, spawn } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { closeSync, constants, existsSync, openSync, realpathSync } from "node:fs";
 import { chmod, copyFile, link, mkdtemp, open, rename, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -11,6 +10,7 @@ import { hasCode } from "../atomic-file.ts";
 import { namesIn } from "../folder.ts";
 import { type Home, makePrivateDir } from "../home.ts";
 import { killGroup } from "../kill-group.ts";
+import { withLock } from "../lock.ts";
 import { allPids, descriptorsOf } from "../process-table.ts";
 import { waitUntil } from "../wait-until.ts";
 import { cacheHome } from "./find-program.ts";
@@ -50,8 +50,11 @@ export async function pinTemporal(home: Home, temporal: Temporal, env: NodeJS.Pr
     join(folder, PREFIX + temporal.version),
   ) as [string, string];
   try {
-    const isCached = temporal.program === cached || (await identifyTemporal(cached, env))?.version === temporal.version;
-    if (!isCached) await copyProgram(temporal.program, cached, env);
+    await withLock(join(cacheFolder(env), ".lock"), async () => {
+      const isCached =
+        temporal.program === cached || (await identifyTemporal(cached, env))?.version === temporal.version;
+      if (!isCached) await copyProgram(temporal.program, cached, env);
+    });
     // A hard link outlasts a cache that is cleared, and goes into the home's backups.
     await publish(pin, (draft) => link(cached, draft).catch(() => symlink(cached, draft)));
   } catch (error) {
@@ -61,10 +64,12 @@ export async function pinTemporal(home: Home, temporal: Temporal, env: NodeJS.Pr
   for (const { program } of versionsIn(pinFolder(home))) if (program !== pin) await rm(program, { force: true });
 }
 
+/** Callers take turns, so the draft has one name, and one that was killed leaves none for good. */
 async function publish(path: string, make: (draft: string) => Promise<void>): Promise<void> {
   makePrivateDir(dirname(path));
-  const draft = join(dirname(path), `.draft-${randomUUID()}`);
+  const draft = join(dirname(path), ".draft");
   try {
+    await rm(draft, { force: true });
     await make(draft);
     await rename(draft, path);
   } finally {

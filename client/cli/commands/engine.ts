@@ -76,6 +76,6 @@ function describe(status: EngineStatus): string {
     `The engine runs at ${address}.`,
     `  Processes: ${pids}`,
     `  Temporal:  ${temporalVersion}`,
-    ...(stopsWhenIdle ? ["  It stops when it has been idle for ten minutes."] : []),
+    ...(stopsWhenIdle ? ["  It stops once it has had nothing to do for ten minutes."] : []),
   ].join("\n");
 }

@@ -35,7 +35,7 @@ function portsOf(pids: readonly number[]): string[] {
 
 const accessOf = (diagnoses: Diagnosis[]): Diagnosis | undefined => diagnoses.find(({ check }) => check === "access");
 
-test("the owner's temporal command works, and a seat on the host's network is refused at every port", async () => {
+test("the owner's temporal command works, and a seat is refused at every port, on the host's network or by the proxy", async () => {
   const temporal = await ensureProgram("temporal");
   const fleet = await newFleet({});
   const { address } = await fleet.holdfast.engine.start();
@@ -45,13 +45,13 @@ test("the owner's temporal command works, and a seat on the host's network is re
   expect(ports).toContain(address);
   expect(portsOf([temporalPid(home)])).toEqual([]);
 
-  const tries = ports.map(
-    (port) => `${temporal} ${list(port).join(" ")} 2>&1 | tr -d '\\n' >> answers; echo >> answers`,
-  );
-  const sandbox = { network: "host", mounts: [temporal] };
-  fleet.write({ seats: { a: { run: `${tries.join("; ")}; sleep 1000`, sandbox } } });
+  const seat = (network: unknown, targets: (string | null)[]) => {
+    const tries = targets.map((to) => `echo $(${temporal} ${list(to).join(" ")} 2>&1) >> answers`);
+    return { run: `${tries.join("; ")}; sleep 1000`, sandbox: { network, mounts: [temporal] } };
+  };
+  fleet.write({ seats: { a: seat("host", ports), proxied: seat([address], [address]) } });
   await fleet.holdfast.up();
-  await eventually(() => expect(fleet.lines("answers")).toHaveLength(2));
+  await eventually(() => expect(fleet.lines("answers")).toHaveLength(3));
   // Not "connection refused", which it would get on a network of its own.
   for (const answer of fleet.lines("answers"))
     expect(answer).toMatch(/failed reaching server.*(reset|EOF|broken pipe)/);

@@ -37,7 +37,9 @@ test("with no supervisor to mend them, the next command replaces the processes t
   for (const path of [metrics, ...ROLES.map((role) => engineFile(home, role, "json"))]) writeFileSync(path, '{"form');
   expect(await command(home, ["engine", "start"])).toMatchObject({ exitCode: 0 });
   await expect.poll(() => partsOf(home)).toEqual(WHOLE_ENGINE);
-  expect((await command(home, ["doctor"])).stderr).toContain(metrics);
+  expect(JSON.parse((await command(home, ["doctor", "--json"])).stdout)).toContainEqual(
+    expect.objectContaining({ level: "fault", message: expect.stringContaining(metrics) }),
+  );
 
   await killEngine(home, "supervisor");
   for (const role of ROLES) DAMAGES.empty(engineFile(home, role, "json"));

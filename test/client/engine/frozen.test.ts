@@ -66,10 +66,14 @@ test("a stopped worker is named by status and doctor, and replaced, and its seat
 test("a worker that spins, a frozen Temporal and a frozen supervisor are each replaced", async () => {
   const home = engineHome();
   const spinning = packageWith('process.on("SIGUSR2", () => { for (;;); });');
-  await command(home, ["engine", "start"], shortLimits({ frozenMs: 2000 }), spinning);
+  await command(home, ["engine", "start"], shortLimits({ frozenMs: 5000 }), spinning);
   const { workerPid, serverPid, supervisorPid } = engineStatus(home);
   signal([workerPid], "SIGUSR2");
   signal([temporalPid(home)], "SIGSTOP");
+  expect(await command(home, ["ps"])).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringContaining("The engine's server does not respond."),
+  });
   await untilReplaced(home, "server", serverPid);
   await untilReplaced(home, "worker", workerPid);
   signal([supervisorPid], "SIGSTOP");
@@ -79,8 +83,12 @@ test("a worker that spins, a frozen Temporal and a frozen supervisor are each re
 test("a pause of the whole engine replaces nothing, unless a command finds it paused", async () => {
   const home = engineHome();
   const env = { ...process.env, ...shortLimits({ frozenMs: 5000 }) };
-  await startEngine(home, { env });
-  const before = await awaitWorker(home);
+  const troubles = new Set<unknown>();
+  const sampler = setInterval(() => troubles.add(workerTrouble(home)), 20);
+  const before = await startEngine(home, { env })
+    .then(() => awaitWorker(home))
+    .finally(() => clearInterval(sampler));
+  expect([...troubles], "during an ordinary start").toEqual([undefined]);
   const supervisor = livingProcess(home, "supervisor") ?? expect.unreachable();
   signal(processesOf(home), "SIGSTOP");
   await expect.poll(() => silenceMs(home, "supervisor", supervisor)).toBeGreaterThan(6000);
@@ -113,9 +121,10 @@ test("a worker that keeps failing to start is told of once, by the supervisor, t
     callerEnv: { PATH: "/usr/bin:/bin" },
   });
   const broken = packageWith("process.exit(1);");
-  await command(home, ["ps"], shortLimits({ stuckMs: 1000 }), broken);
+  const { stderr } = await command(home, ["engine", "start"], shortLimits({ stuckMs: 1000 }), broken);
   const cause = `The engine's worker keeps failing to start: see ${join(home.engine, "worker.log")}`;
-  await expect.poll(() => workerTrouble(home)?.cause).toBe(cause);
+  expect(stderr).toContain(cause);
+  expect(workerTrouble(home)?.cause).toBe(cause);
 
   // The receiver fails its first try.
   const told = (): string[] => readFileSync(join(cwd, "stuck"), "utf8").split("\n").filter(Boolean);
