@@ -1,3 +1,6 @@
+import type { Client } from "@temporalio/client";
+import { sharedQueue } from "../activities/host/host.ts";
+import { unlessEnded } from "../activities/host/open-workflow.ts";
 import { startDeliveries } from "../activities/notify/announce.ts";
 import { notificationOfDecision } from "../activities/notify/compose.ts";
 import {
@@ -7,6 +10,7 @@ import {
   saveReceivers,
 } from "../activities/notify/receivers.ts";
 import type { Fleet } from "../workflows/contract/config.ts";
+import { RETRY_SIGNAL } from "../workflows/contract/notifications.ts";
 import type { Context } from "./context.ts";
 import type { Link } from "./engine/link.ts";
 import { listSessions } from "./sessions/list.ts";
@@ -14,16 +18,30 @@ import { listSessions } from "./sessions/list.ts";
 export const MEND_RECEIVER =
   "This clears when it next takes a notification.\nTo change it, edit the fleet file and run: holdfast up";
 
-/** Saves the fleet's `notify`. A receiver that is new is told of the decisions that already wait. */
+/** For a moment after a notification has been tried again, the list may have only its last history. */
+const LIST_LAG_MS = 10_000;
+
+/** Saves the fleet's `notify`. A new receiver is told of the decisions that wait, and what was refused is tried again. */
 export async function applyReceivers(link: Link, { name, notify }: Fleet): Promise<void> {
   await saveReceivers(link.host, name, notify);
   const saved = await loadReceivers(link.host, name);
   if (!saved) return;
+  await link.use((client) => retryDeferred(client, sharedQueue(link.host.sealer), name));
   for (const { workflowId, decision } of await listSessions(link, name)) {
     if (!decision) continue;
     const what = { notification: notificationOfDecision(decision), askedBy: { workflowId, seq: 0 } };
     await link.use((client) => startDeliveries(link.host, client, saved, what));
   }
+}
+
+async function retryDeferred({ workflow }: Client, queue: string, fleet: string): Promise<void> {
+  const since = new Date(Date.now() - LIST_LAG_MS).toISOString();
+  const query =
+    `WorkflowType = 'notify' AND TaskQueue = '${queue}' AND WorkflowId STARTS_WITH 'notify/${fleet}/' AND ` +
+    `(ExecutionStatus = 'Running' OR (ExecutionStatus = 'ContinuedAsNew' AND CloseTime > '${since}'))`;
+  const open = new Set<string>();
+  for await (const { workflowId } of workflow.list({ query, pageSize: 1000 })) open.add(workflowId);
+  for (const workflowId of open) await workflow.getHandle(workflowId).signal(RETRY_SIGNAL).catch(unlessEnded);
 }
 
 export async function failingIn(context: Context): Promise<FailingReceiver[]> {

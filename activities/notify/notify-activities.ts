@@ -3,15 +3,18 @@ import { messageOf } from "../../workflows/contract/errors.ts";
 import type { Notification, NotifyActivities, NotifyInput, Receiver } from "../../workflows/contract/notifications.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
+import { proxiedFetch } from "../host/proxied-fetch.ts";
 import { resolveSecret } from "../secrets/resolve.ts";
 import { journalKey, readEvents } from "../store/journal.ts";
 import { announce } from "./announce.ts";
 import { asSent } from "./compose.ts";
-import { postWebhook } from "./post-webhook.ts";
-import { loadReceivers, noteFailure, noteSuccess, type SavedReceivers } from "./receivers.ts";
+import { postWebhook, type Undelivered } from "./post-webhook.ts";
+import { loadReceivers, noteFailure, noteSuccess, type SavedReceivers, throttleLeftMs } from "./receivers.ts";
 import { runCommand } from "./run-command.ts";
 
 export function notifyActivities(host: Host): NotifyActivities {
+  const fetch = proxiedFetch(process.env);
+
   async function isAnswered({ notification, askedBy }: NotifyInput): Promise<boolean> {
     const { fleet, name, sessionId, decision } = notification;
     if (!askedBy || !decision || !sessionId) return false;
@@ -24,14 +27,17 @@ export function notifyActivities(host: Host): NotifyActivities {
     config: SavedReceivers,
     receiver: Receiver,
     notification: Notification,
-  ): Promise<string | undefined> {
+  ): Promise<Undelivered | undefined> {
     const { callerEnv, secretSources } = config;
-    if ("command" in receiver) return runCommand(receiver, callerEnv, notification);
+    if ("command" in receiver) {
+      const error = await runCommand(receiver, callerEnv, notification);
+      return error === undefined ? undefined : { error };
+    }
     const read = (name: string): Promise<string> =>
       resolveSecret(host.home, { fleet: notification.fleet, callerEnv }, name, secretSources[name] ?? { env: name });
     const { webhook, secret } = receiver;
     const url = typeof webhook === "string" ? webhook : (await read(webhook.secret)).trim();
-    return postWebhook(url, secret && (await read(secret)), notification);
+    return postWebhook(fetch, url, secret && (await read(secret)), notification);
   }
 
   return {
@@ -48,9 +54,25 @@ export function notifyActivities(host: Host): NotifyActivities {
         return null;
       }
 
-      const error = await send(config, receiver, asSent(input.notification)).catch(messageOf);
-      if (error !== undefined) {
-        await noteFailure(host.store, id, { fleet, since: new Date().toISOString(), type, name, error });
+      // A `Retry-After` is about the receiver, whichever notification it answered.
+      const waitMs = await throttleLeftMs(host.store, fleet, id);
+      if (waitMs > 0) return { is: "throttled", waitMs };
+
+      const undelivered = await send(config, receiver, asSent(input.notification)).catch(
+        (error): Undelivered => ({ error: messageOf(error) }),
+      );
+      if (undelivered) {
+        const { error, deferral } = undelivered;
+        const throttledUntil = deferral?.is === "throttled" ? Date.now() + deferral.waitMs : undefined;
+        await noteFailure(host.store, id, {
+          fleet,
+          since: new Date().toISOString(),
+          type,
+          name,
+          error,
+          throttledUntil,
+        });
+        if (deferral) return deferral;
         throw new Error(`Receiver ${config.receivers.indexOf(known) + 1} of ${fleet} was not notified: ${error}`);
       }
       await noteSuccess(host.store, fleet, id);

@@ -1,4 +1,8 @@
-import type { NotificationType, NotifyConfig } from "../../workflows/contract/notifications.ts";
+import {
+  NOTIFICATION_TYPES,
+  type NotificationType,
+  type NotifyConfig,
+} from "../../workflows/contract/notifications.ts";
 import type { Host } from "../host/host.ts";
 import { openRecord, sealRecord } from "../store/sealed-records.ts";
 import { getRecord, putRecord, type Store } from "../store/store.ts";
@@ -15,24 +19,43 @@ export interface FailingReceiver {
   error: string;
 }
 
-type Failure = Omit<FailingReceiver, "receiver">;
+type Failure = Omit<FailingReceiver, "receiver"> & { throttledUntil?: number };
 
 export interface SavedReceivers extends Omit<NotifyConfig, "receivers"> {
   receivers: readonly KnownReceiver[];
+  /** The types that there were when it was saved. A list that Holdfast 0.1.0 saved has none. */
+  types?: readonly NotificationType[];
 }
+
+const TYPES_OF_0_1_0: readonly NotificationType[] = ["decision:requested", "session:failed", "run:finished"];
 
 const configKey = (fleet: string): string => `notify/${fleet}/receivers`;
 const failureKey = (fleet: string, id: string): string => `notify/${fleet}/failing/${id}`;
 
 export async function loadReceivers({ store, sealer }: Host, fleet: string): Promise<SavedReceivers | undefined> {
   const sealed = await store.get(configKey(fleet));
-  return sealed && openRecord<SavedReceivers>(sealer, sealed, `The notify list of ${fleet}`);
+  return sealed && withNewTypes(openRecord<SavedReceivers>(sealer, sealed, `The notify list of ${fleet}`));
+}
+
+/** A receiver that was saved with the default, every type, also gets those that an upgrade has added. */
+function withNewTypes(saved: SavedReceivers): SavedReceivers {
+  const { types = TYPES_OF_0_1_0 } = saved;
+  const receivers = saved.receivers.map((known) =>
+    String(known.receiver.on) === String(types)
+      ? { ...known, receiver: { ...known.receiver, on: NOTIFICATION_TYPES } }
+      : known,
+  );
+  return { ...saved, receivers };
 }
 
 export async function saveReceivers(host: Host, fleet: string, config: NotifyConfig): Promise<void> {
   if (config.receivers.length === 0) return host.store.remove(`notify/${fleet}`);
   const before = await loadReceivers(host, fleet).catch(() => undefined);
-  const saved: SavedReceivers = { ...config, receivers: identify(before?.receivers ?? [], config.receivers) };
+  const saved: SavedReceivers = {
+    ...config,
+    types: NOTIFICATION_TYPES,
+    receivers: identify(before?.receivers ?? [], config.receivers),
+  };
   await host.store.put(configKey(fleet), sealRecord(host.sealer, saved));
 }
 
@@ -40,6 +63,12 @@ export async function noteFailure(store: Store, id: string, failure: Failure): P
   const key = failureKey(failure.fleet, id);
   const { since } = (await getRecord<Failure>(store, key)) ?? failure;
   await putRecord(store, key, { ...failure, since });
+}
+
+/** What is left of the wait that the receiver last asked for. */
+export async function throttleLeftMs(store: Store, fleet: string, id: string): Promise<number> {
+  const { throttledUntil = 0 } = (await getRecord<Failure>(store, failureKey(fleet, id))) ?? {};
+  return Math.max(0, throttledUntil - Date.now());
 }
 
 export const noteSuccess = (store: Store, fleet: string, id: string): Promise<void> =>
@@ -53,7 +82,9 @@ export async function failingReceivers(host: Host, only?: string): Promise<Faili
     const saved = await loadReceivers(host, fleet).catch(() => undefined);
     for (const [index, { id }] of saved?.receivers.entries() ?? []) {
       const failure = await getRecord<Failure>(host.store, failureKey(fleet, id));
-      if (failure) failing.push({ ...failure, receiver: index + 1 });
+      if (!failure) continue;
+      const { throttledUntil, ...shown } = failure;
+      failing.push({ ...shown, receiver: index + 1 });
     }
   }
   return failing;

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import { once } from "node:events";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { createServer, type IncomingHttpHeaders } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -17,13 +17,14 @@ import { PRINT_REPORT } from "../support/shell-scanner.ts";
 
 const { home, temporal, fleet: newFleet } = testHome();
 
-const requests: { path?: string; raw: string; headers: IncomingHttpHeaders; status: number }[] = [];
+const requests: { path?: string; raw: string; headers: IncomingHttpHeaders; status: number; at: number }[] = [];
 const statuses = new Map<string | undefined, number>();
 const server = createServer(async (request, response) => {
   const { url: path, headers } = request;
   const status = statuses.get(path) ?? 200;
-  requests.push({ path, raw: await text(request), headers, status });
-  if (path !== "/silent") response.writeHead(status, { Location: "/elsewhere" }).end();
+  requests.push({ path, raw: await text(request), headers, status, at: Date.now() });
+  const wait = status === 429 ? { "Retry-After": "3" } : {};
+  if (path !== "/silent") response.writeHead(status, { Location: "/elsewhere", ...wait }).end();
 });
 await once(server.listen(0, "127.0.0.1"), "listening");
 afterAll(() => void server.close().closeAllConnections());
@@ -97,6 +98,50 @@ describe.concurrent("notifications", () => {
     await eventually(() =>
       expect(["/stays", "/moves", "/mended", "/added"].map(taken)).toEqual([both, both, both, ["decision:requested"]]),
     );
+  });
+
+  test("a Retry-After is obeyed", async () => {
+    statuses.set("/busy", 429);
+    const fleet = await newFleet({ notify: [{ webhook: url("/busy") }], seats: { a: failing } });
+    await fleet.holdfast.up();
+    await eventually(() => expect(sentTo("/busy")).not.toEqual([]));
+    statuses.set("/busy", 200);
+    await eventually(() => expect(sentTo("/busy").at(-1)?.status).toBe(200));
+    const [first, second] = sentTo("/busy");
+    expect(second.at - first.at).toBeGreaterThanOrEqual(3000);
+  });
+
+  test("a lasting refusal is shown and put off, until up brings a mended URL or secret", async () => {
+    for (const path of ["/gone", "/revoked"]) statuses.set(path, 404);
+    const keys = { secrets: { HOOK: { file: "../hook-url" } }, seats: { a: agentSeat("launch-only"), b: failing } };
+    const fleet = await newFleet({ ...keys, notify: [{ webhook: url("/gone") }, { webhook: "HOOK" }] });
+    writeFileSync(join(fleet.dir, "../hook-url"), url("/revoked"));
+    await fleet.holdfast.up();
+    await fleet.crash("a");
+    await eventually(() => expect([sentTo("/gone").length, sentTo("/revoked").length]).toEqual([2, 2]));
+    for (const { id } of bodies("/gone")) {
+      const workflowId = await workflowOf(fleet.name, 1, id);
+      await eventually(async () => {
+        const { events } = await temporal((client) => client.workflow.getHandle(workflowId).fetchHistory());
+        const timers = events?.flatMap((event) => event.timerStartedEventAttributes ?? []);
+        expect(timers?.map(({ startToFireTimeout }) => Number(startToFireTimeout?.seconds))).toEqual([300]);
+      });
+    }
+    const refusing = { error: "it answered HTTP 404" };
+    await eventually(async () => expect(await fleet.holdfast.failingReceivers()).toMatchObject([refusing, refusing]));
+
+    writeFileSync(join(fleet.dir, "../hook-url"), url("/new-secret"));
+    const seats = { ...keys.seats, c: { run: "sleep 1000" } };
+    fleet.write({ ...keys, seats, notify: [{ webhook: url("/new-url") }, { webhook: "HOOK" }] });
+    await fleet.holdfast.up({ seats: ["c"] });
+    const types = (path: string): string[] =>
+      bodies(path)
+        .map(({ type }) => type)
+        .sort();
+    const both = ["decision:requested", "session:failed"];
+    await eventually(() => expect(["/new-url", "/new-secret"].map(types)).toEqual([both, both]));
+    await eventually(async () => expect(await fleet.holdfast.failingReceivers()).toEqual([]));
+    expect([sentTo("/gone").length, sentTo("/revoked").length]).toEqual([2, 2]);
   });
 
   test("a command is told of a run's new findings and failures, and of nothing else", async () => {

@@ -42,9 +42,17 @@ export interface NotifyInput {
   receiver: string;
   /** For a decision: where to look whether it is still open, and an event from before it was answered. */
   askedBy?: { workflowId: string; seq: number };
+  /** How long the receiver's answers have put it off so far. */
+  deferredMs?: number;
 }
 
+/** Tells a notification that has been put off to try now, since its receiver may have been mended. */
+export const RETRY_SIGNAL = "retry";
+
+/** An answer that says when to try again: `refused` calls for a person, and `throttled` names a wait. */
+export type Deferral = { is: "refused" } | { is: "throttled"; waitMs: number };
+
 export interface NotifyActivities {
-  /** Tries once, and throws unless the receiver took it. Gives the time until a reminder, where one may be due. */
-  sendNotification(input: NotifyInput): Promise<number | null>;
+  /** Tries once, and throws unless the receiver took it or put it off. A number is the time until a reminder. */
+  sendNotification(input: NotifyInput): Promise<number | null | Deferral>;
 }

@@ -26,7 +26,7 @@ test("a receiver hears of everything by default, and may turn reminders off", as
   const { notify } = await withNotify("[{ webhook: KEY }, { command: [cat], remind_every: never }]").load();
   expect(notify.secretSources).toEqual({ KEY: { env: "K" } });
   expect(notify.receivers.map(({ on, remindEveryMs }) => [on.length, remindEveryMs])).toEqual([
-    [3, 4 * 3600_000],
-    [3, undefined],
+    [4, 4 * 3600_000],
+    [4, undefined],
   ]);
 });
