@@ -62,7 +62,7 @@ export function createContext(options: ConnectOptions): Context {
       opening ??= import("./engine/link.ts").then(async ({ openLink }) => {
         const link = await openLink(options, env);
         folders.push(...(link.host.keptApart ?? []));
-        return link;
+        return link.host.inCluster ? (await import("./cluster/paced-link.ts")).pacedLink(link, onProgress) : link;
       });
       // A server that was away at the first call may be back at the next.
       opening.catch(() => {

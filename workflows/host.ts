@@ -1,5 +1,13 @@
-import { condition, continueAsNew, isCancellation, proxyActivities, workflowInfo } from "@temporalio/workflow";
-import type { ClusterActivities, PresenceActivities } from "./contract/cluster.ts";
+import {
+  condition,
+  continueAsNew,
+  defineSignal,
+  isCancellation,
+  proxyActivities,
+  setHandler,
+  workflowInfo,
+} from "@temporalio/workflow";
+import { type ClusterActivities, LEAST_SILENCE_MS, type PresenceActivities, RENEW_SIGNAL } from "./contract/cluster.ts";
 import { hostActivities } from "./session/proxy.ts";
 import { refuseUnsealed } from "./session/session.ts";
 
@@ -10,18 +18,32 @@ const LONGEST_PAUSE_MS = 3_600_000;
 export async function host(input: { hostQueue: string }): Promise<void> {
   refuseUnsealed(input);
   const { hostQueue } = input;
-  const { stayAlive } = proxyActivities<PresenceActivities>({
-    taskQueue: hostQueue,
-    scheduleToStartTimeout: "10s",
-    heartbeatTimeout: "6s",
-    startToCloseTimeout: "3650d",
-    retry: { maximumAttempts: 1 },
+  let silenceMs = LEAST_SILENCE_MS;
+  let isRenewalDue = false;
+  setHandler(defineSignal<[unknown]>(RENEW_SIGNAL), (wanted) => {
+    if (typeof wanted === "number") [silenceMs, isRenewalDue] = [wanted, true];
   });
   if (!(await awaitAnswer(hostQueue))) return;
-  await stayAlive().catch((error) => {
-    if (isCancellation(error)) throw error;
-  });
+  // An activity's time-out is fixed, so a new pace needs a new one. The last beats until then, and leaves no gap.
+  do {
+    isRenewalDue = false;
+    await Promise.race([stayAlive(hostQueue, silenceMs), condition(() => isRenewalDue)]);
+  } while (isRenewalDue && !workflowInfo().continueAsNewSuggested);
   await continueAsNew<typeof host>(input);
+}
+
+function stayAlive(hostQueue: string, silenceMs: number): Promise<void> {
+  return proxyActivities<PresenceActivities>({
+    taskQueue: hostQueue,
+    scheduleToStartTimeout: "10s",
+    heartbeatTimeout: silenceMs,
+    startToCloseTimeout: "3650d",
+    retry: { maximumAttempts: 1 },
+  })
+    .stayAlive()
+    .catch((error) => {
+      if (isCancellation(error)) throw error;
+    });
 }
 
 /** Raises the alarm until the host answers. Gives up on one that is long gone and holds no session. */

@@ -10,7 +10,10 @@ import { putRecord } from "../store/store.ts";
 /** The host's last heartbeat, unless that is overdue. The server judges that, so no two clocks are compared. */
 export async function heartbeatOf({ sealer }: Host, client: Client, hostQueue: string): Promise<HostInfo | undefined> {
   const workflow = await openWorkflow(client, hostWorkflowId(hostQueue));
-  const beating = workflow?.raw.pendingActivities?.find(({ activityType }) => activityType?.name === "stayAlive");
+  // The newest: that of a worker which has been replaced stays until it times out.
+  const [beating] = (workflow?.raw.pendingActivities ?? [])
+    .filter(({ activityType, heartbeatDetails }) => activityType?.name === "stayAlive" && heartbeatDetails)
+    .sort((a, b) => Number(b.activityId) - Number(a.activityId));
   const [payload] = await payloadCodec(sealer).decode(beating?.heartbeatDetails?.payloads ?? []);
   const info = payload && defaultPayloadConverter.fromPayload<HostInfo>(payload);
   return info?.queue === hostQueue ? info : undefined;

@@ -1,13 +1,19 @@
 import type { Client } from "@temporalio/client";
-import type { ClusterActivities, HostInfo, SessionKind } from "../../workflows/contract/cluster.ts";
+import {
+  type ClusterActivities,
+  type HostInfo,
+  LEAST_SILENCE_MS,
+  type SessionKind,
+} from "../../workflows/contract/cluster.ts";
 import type { Host } from "../host/host.ts";
 import { fits, liveHosts } from "./hosts.ts";
+import { inquireOf } from "./inquire-of.ts";
 import { mayReturn } from "./superseded.ts";
 
 /** Sessions come in bursts, and one look at the hosts serves a whole burst. */
-const LOOK_LASTS_MS = 500;
+const LOOK_LASTS_MS = 1000;
 /** How long a session takes to show in its host's heartbeat. */
-const UNSEEN_MS = 2000;
+const UNSEEN_MS = 3000;
 
 interface Placed {
   queue: string;
@@ -33,6 +39,18 @@ export function placer(host: Host, ownQueue: string, client: () => Client): Clus
     look = undefined;
   };
 
+  // An idle host beats so seldom that it may be gone, and a session that was placed on it would have to wait for it.
+  const answers = new Map<string, Promise<boolean>>();
+  function isAnswering(hostQueue: string): Promise<boolean> {
+    const answer =
+      answers.get(hostQueue) ??
+      inquireOf(host, client(), { hostQueue, about: "answer", args: [] })
+        .then((answered) => answered !== undefined)
+        .finally(() => setTimeout(() => answers.delete(hostQueue), LEAST_SILENCE_MS));
+    answers.set(hostQueue, answer);
+    return answer;
+  }
+
   return async (session) => {
     look ??= liveHosts(host, client()).finally(() => setTimeout(forgetLook, LOOK_LASTS_MS));
     const hosts = (await look).toSorted((a, b) => Number(b.queue === ownQueue) - Number(a.queue === ownQueue));
@@ -40,6 +58,7 @@ export function placer(host: Host, ownQueue: string, client: () => Client): Clus
       const placed = { queue: candidate.queue, kind: session.kind };
       unseen.add(placed);
       setTimeout(() => unseen.delete(placed), UNSEEN_MS);
+      if (candidate.queue !== ownQueue && !(await isAnswering(candidate.queue))) continue;
       if (await mayReturn(host.store, candidate.queue, session.sessionId)) return candidate;
     }
     return null;

@@ -1,9 +1,6 @@
-import { randomUUID } from "node:crypto";
-import { WorkflowFailedError } from "@temporalio/client";
-import { sharedQueue } from "../../activities/host/host.ts";
-import type { Inquiries, Inquiry } from "../../workflows/contract/cluster.ts";
+import { inquireOf, newInquiryId } from "../../activities/cluster/inquire-of.ts";
+import type { Inquiries } from "../../workflows/contract/cluster.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import type { Link } from "../engine/link.ts";
 import type { LiveSession } from "../sessions/list.ts";
 
@@ -15,24 +12,9 @@ export async function inquire<About extends keyof Inquiries>(
   ...args: Parameters<Inquiries[About]>
 ): Promise<Awaited<ReturnType<Inquiries[About]>> | undefined> {
   if (reach === "silent") return undefined;
-  const inquiry: Inquiry = { hostQueue, about, args };
-  const workflowId = `inquire/${randomUUID()}`;
-  try {
-    return await link.use((client) =>
-      client.workflow.execute("inquire", {
-        args: [inquiry],
-        workflowId,
-        workflowIdConflictPolicy: "USE_EXISTING",
-        taskQueue: sharedQueue(link.host.sealer),
-        workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
-        // For where that host's worker was the last one.
-        workflowExecutionTimeout: "90s",
-      }),
-    );
-  } catch (error) {
-    if (error instanceof WorkflowFailedError) return undefined;
-    throw error;
-  }
+  const workflowId = newInquiryId();
+  const answered = await link.use((client) => inquireOf(link.host, client, { hostQueue, about, args }, workflowId));
+  return answered?.answer as Awaited<ReturnType<Inquiries[About]>> | undefined;
 }
 
 export function noAnswer({ name, host }: LiveSession, consequence: string): HoldfastError {

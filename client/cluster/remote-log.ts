@@ -15,14 +15,16 @@ export async function* remoteLog(
   { follow = false, signal }: FollowOptions,
 ): AsyncGenerator<string, string | undefined> {
   let [reader, shown] = [randomUUID(), ""];
+  let [session, text]: [LiveSession?, string?] = [];
   while (!signal?.aborted) {
-    const session = await readSession(link, workflowId);
+    // Not between the pieces of a long log, since a read that is repeated is slowed down.
+    if (!text) session = await readSession(link, workflowId);
     if (session?.sessionId !== sessionId) return shown;
     // On another host it has a new sandbox, and a new log.
     if (session.hostQueue !== hostQueue) [hostQueue, reader, shown] = [session.hostQueue, randomUUID(), ""];
 
     const request = { sessionId, reader, shown, follow };
-    const text = session.host === null ? (follow ? undefined : "") : await inquire(link, session, "readLog", request);
+    text = session.host === null ? (follow ? undefined : "") : await inquire(link, session, "readLog", request);
     if (text) {
       yield text;
       shown = (shown + text).slice(-SHOWN_TAIL);

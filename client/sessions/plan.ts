@@ -2,11 +2,10 @@ import { agentFor } from "../../activities/agents/agents.ts";
 import { digest } from "../../activities/host/digest.ts";
 import type { Host } from "../../activities/host/host.ts";
 import { saveConfig } from "../../activities/store/configs.ts";
+import { DEFAULT_HOST_TIMEOUT_MS } from "../../workflows/contract/cluster.ts";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import type { Plan } from "../../workflows/contract/plan.ts";
 import { isAppCommand } from "../../workflows/contract/session.ts";
-
-const HOST_TIMEOUT_MS = 5 * 60_000;
 
 /** Puts the configuration in the store, and gives the part of it that a workflow carries. */
 export async function savePlan(host: Host, config: SessionConfig): Promise<Plan> {
@@ -26,7 +25,9 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
       isCallback: step.callback !== undefined,
       digest: digest(step.argv, step.callback, step.secrets, timeoutMs, required, once, retryInterrupted),
     })),
-    placement: host.inCluster ? { pin: config.host, timeoutMs: config.hostTimeoutMs ?? HOST_TIMEOUT_MS } : undefined,
+    placement: host.inCluster
+      ? { pin: config.host, timeoutMs: config.hostTimeoutMs ?? DEFAULT_HOST_TIMEOUT_MS }
+      : undefined,
     hasPrompt: Boolean(config.prompt),
     suspendAfterMs,
     turnTimeoutMs,

@@ -13,7 +13,7 @@ import { patiently, startBucket, startTemporal, type TestServer } from "./server
 export type TestHost = Awaited<ReturnType<ReturnType<typeof testCluster>["host"]>>;
 
 /** A server and a store for the tests of one file. Each host has a home of its own, and so has the client. */
-export function testCluster(store: "folder" | "bucket") {
+export function testCluster(store: "folder" | "bucket", serverSettings: string[] = []) {
   const client = testHome("client");
   const { scratch } = client;
   const env: NodeJS.ProcessEnv = { HOLDFAST_KEY_FILE: join(scratch, "key"), HOLDFAST_STORE: join(scratch, "store") };
@@ -22,7 +22,7 @@ export function testCluster(store: "folder" | "bucket") {
 
   beforeAll(async () => {
     writeFileSync(join(scratch, "key"), randomBytes(32).toString("hex"));
-    servers.push(await startTemporal(join(scratch, "temporal")));
+    servers.push(await startTemporal(join(scratch, "temporal"), serverSettings));
     if (store === "bucket") servers.push(await startBucket(join(scratch, "bucket")));
     Object.assign(env, ...servers.map((server) => server.env));
   });
@@ -80,6 +80,7 @@ export function testCluster(store: "folder" | "bucket") {
 
   return {
     scratch,
+    env,
     host,
     fleet: (keys: object, own: NodeJS.ProcessEnv = {}) => client.fleet(keys, { ...env, ...own }),
   };

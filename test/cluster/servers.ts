@@ -35,18 +35,26 @@ function start(program: string, args: string[], folder: string): TestServer["sto
   };
 }
 
-export async function startTemporal(folder: string): Promise<TestServer> {
+export async function startTemporal(folder: string, more: string[] = []): Promise<TestServer> {
   mkdirSync(folder, { recursive: true });
-  const [port] = await freePorts(1);
-  const settings = ["history.transferProcessorMaxPollRPS=1000", "frontend.enableServerVersionCheck=false"];
+  const [port, metricsPort] = await freePorts(2);
+  const settings = ["history.transferProcessorMaxPollRPS=1000", "frontend.enableServerVersionCheck=false", ...more];
   const args = ["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", String(port)];
   const stop = start(
     await ensureProgram("temporal"),
-    [...args, ...settings.flatMap((setting) => ["--dynamic-config-value", setting])],
+    [
+      ...args,
+      "--metrics-port",
+      String(metricsPort),
+      ...settings.flatMap((setting) => ["--dynamic-config-value", setting]),
+    ],
     folder,
   );
   await patiently(async () => expect(await serverAnswers(`127.0.0.1:${port}`)).toBe(true));
-  return { env: { TEMPORAL_ADDRESS: `127.0.0.1:${port}` }, stop };
+  return {
+    env: { TEMPORAL_ADDRESS: `127.0.0.1:${port}`, TEST_METRICS: `http://127.0.0.1:${metricsPort}/metrics` },
+    stop,
+  };
 }
 
 /** SeaweedFS on loopback, with one bucket, which takes only signed requests. */
@@ -78,6 +86,7 @@ export async function startBucket(folder: string): Promise<TestServer> {
   const env = {
     HOLDFAST_STORE: "s3://results/holdfast",
     AWS_ENDPOINT_URL: endpoint,
+    AWS_EC2_METADATA_DISABLED: "true",
     AWS_ACCESS_KEY_ID: login.accessKeyId,
     AWS_SECRET_ACCESS_KEY: login.secretAccessKey,
   };

@@ -3,6 +3,7 @@ import { refuseExposure } from "../../activities/cluster/exposure.ts";
 import { fenced, refuseIfLeft } from "../../activities/cluster/fence.ts";
 import { inquiries } from "../../activities/cluster/inquiries.ts";
 import type { Host } from "../../activities/host/host.ts";
+import { isRecord } from "../../activities/host/is-record.ts";
 import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { allActivities } from "../create-worker.ts";
@@ -11,8 +12,15 @@ import type { Watcher } from "../watcher/watcher.ts";
 
 type Activity = (...args: unknown[]) => Promise<unknown>;
 
+interface Parts {
+  watcher: Watcher;
+  sweep(): Promise<void>;
+  /** Is told of a session before anything is done in its sandbox. */
+  noteSession(sandbox: SandboxRef): Promise<void>;
+}
+
 /** The activities of a host's own queue. None does a thing for a session before the word that it left is heeded. */
-export function hostActivities(host: Host, hostQueue: string, watcher: Watcher, sweep: () => Promise<void>): object {
+export function hostActivities(host: Host, hostQueue: string, { watcher, sweep, noteSession }: Parts): object {
   const current = new AsyncLocalStorage<string>();
   const activities = allActivities(
     fenced(host, hostQueue, () => current.getStore()),
@@ -30,8 +38,11 @@ export function hostActivities(host: Host, hostQueue: string, watcher: Watcher, 
       const sessionId = sessionOf(args[0]);
       if (sessionId === undefined) return activity(...args);
       if (await refuseIfLeft(host.store, hostQueue, sessionId)) await sweep();
+      if (isSandboxRef(args[0])) await noteSession(args[0]);
       return current.run(sessionId, activity, ...args);
     };
   const guarded = Object.entries({ ...activities, openSandbox }).map(([name, each]) => [name, guard(each as Activity)]);
   return { ...Object.fromEntries(guarded), ...inquiries(host), answer: sweep };
 }
+
+const isSandboxRef = (subject: unknown): subject is SandboxRef => isRecord(subject) && "pinned" in subject;

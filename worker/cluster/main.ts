@@ -10,6 +10,7 @@ import { collectIfDue } from "../../activities/gc/collect.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import type { Serve } from "../../client/cluster/worker.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
+import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { activityWorker, allActivities, installRuntime, sharedWorker } from "../create-worker.ts";
 import { durable } from "../durable-activities.ts";
 import { watchForLostSeats } from "../lost-seats.ts";
@@ -20,7 +21,9 @@ import { Supervised } from "../supervise/supervised.ts";
 import { scrubberOfCauses } from "../wait-teller.ts";
 import { createWatcher } from "../watcher/watcher.ts";
 import { hostActivities } from "./host-activities.ts";
+import { hostTimeouts } from "./host-timeouts.ts";
 import { join } from "./join.ts";
+import { silenceFor } from "./pace.ts";
 import { presence } from "./presence.ts";
 
 export const serve: Serve = async (link, server, { name, labels, onReady }) => {
@@ -33,7 +36,11 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
   installRuntime();
   keepLoginsLive(host.home);
   const watcher = createWatcher(link);
-  const { stayAlive, announce } = presence(link, member);
+  const timeouts = await hostTimeouts(link, member.queue);
+  const { stayAlive, announce, isBeating } = presence(link, member, () => silenceFor(timeouts.shortest()));
+  async function noteSession(session: SandboxRef): Promise<void> {
+    if (await timeouts.note(session)) await announce().catch((error) => log(messageOf(error)));
+  }
   const route = { connection: await NativeConnection.connect(server.connection), namespace: server.namespace };
   const anywhere = allActivities(host, watcher);
   // A session that has left this host may end on any, and its files must not go before its processes.
@@ -50,12 +57,15 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
     activityWorker(host, {
       ...route,
       taskQueue: member.queue,
-      activities: { ...durable(hostActivities(host, member.queue, watcher, sweep), scrubberOfCauses(host)), stayAlive },
+      activities: {
+        ...durable(hostActivities(host, member.queue, { watcher, sweep, noteSession }), scrubberOfCauses(host)),
+        stayAlive,
+      },
     }),
   ]);
 
   const isListed = async (): Promise<boolean> =>
-    (await link.use((client) => liveHosts(host, client))).some(({ queue }) => queue === member.queue);
+    isBeating() && (await link.use((client) => liveHosts(host, client))).some(({ queue }) => queue === member.queue);
   await Promise.all([
     ...workers.map((worker) => worker.run()),
     watcher.reconcile(),

@@ -5,6 +5,14 @@ import type { SandboxRef } from "./session.ts";
 /** Tells a session that its host has stopped answering. It carries the host's queue. */
 export const SILENCE_SIGNAL = "silence";
 
+/** Has a host's workflow begin a new `stayAlive`. It carries how long that may be silent, in milliseconds. */
+export const RENEW_SIGNAL = "renew";
+
+/** The shortest silence after which a host counts as not answering. */
+export const LEAST_SILENCE_MS = 6000;
+
+export const DEFAULT_HOST_TIMEOUT_MS = 5 * 60_000;
+
 export const hostWorkflowId = (hostQueue: string): string => `host/${hostQueue}`;
 
 /** Where a session may run, and how long it bears with a silent host. Only a cluster's plans have one. */
@@ -46,7 +54,7 @@ export interface ClusterActivities {
 export interface PresenceActivities {
   /** Returns as soon as the host hears it. */
   answer(): Promise<void>;
-  /** Heartbeats for as long as the host's worker lives. */
+  /** Heartbeats for as long as the host's worker lives, or until a newer one has taken over. */
   stayAlive(): Promise<void>;
 }
 
@@ -62,6 +70,6 @@ export interface Inquiries {
 /** The argument of the `inquire` workflow. */
 export interface Inquiry {
   hostQueue: string;
-  about: keyof Inquiries;
+  about: keyof Inquiries | "answer";
   args: unknown[];
 }

@@ -1,0 +1,105 @@
+// An outside server is shared, and limits its clients. This works on the single calls, beneath all the code that polls:
+// that may ask as eagerly as suits the embedded engine, and a call that is turned away is the only one that is repeated.
+import { setMaxListeners } from "node:events";
+import { setTimeout as delay } from "node:timers/promises";
+import { type Client, isGrpcServiceError } from "@temporalio/client";
+import { hostWorkflowId } from "../../workflows/contract/cluster.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { Link } from "../engine/link.ts";
+import { type Pace, pacer } from "./pacer.ts";
+
+const LISTS: Pace = { burst: 3, everyMs: 1000 };
+const DESCRIPTIONS: Pace = { burst: 4, everyMs: 500 };
+const GRPC_RESOURCE_EXHAUSTED = 8;
+const PATIENCE_MS = 5 * 60_000;
+const TELL_AFTER_MS = 5000;
+const LONGEST_PAUSE_MS = 8000;
+
+type Service = Client["workflowService"];
+
+/** The link to an outside server: it polls slowly, and waits where the server says that it is asked too much. */
+export function pacedLink(link: Link, onProgress?: (line: string) => void): Link {
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const sleep = (ms: number): Promise<void> => delay(ms, undefined, { signal: closing.signal }).catch(() => {});
+  const adapted = new WeakSet<Service>();
+  let toldAt = Number.NEGATIVE_INFINITY;
+
+  async function patiently<T>(call: () => Promise<T>): Promise<T> {
+    const begun = performance.now();
+    for (let pause = 500; ; pause = Math.min(pause * 2, LONGEST_PAUSE_MS)) {
+      try {
+        return await call();
+      } catch (error) {
+        const limit = limitOf(error);
+        if (limit === undefined) throw error;
+        const now = performance.now();
+        if (now - begun > PATIENCE_MS) throw overloaded(limit);
+        if (now - begun > TELL_AFTER_MS && now - toldAt > PATIENCE_MS) {
+          onProgress?.(`Waiting for the Temporal server, which is turning requests away: ${limit}`);
+          toldAt = now;
+        }
+        await sleep(pause * (0.5 + Math.random()));
+      }
+    }
+  }
+
+  function retryWhenLimited(service: Service): void {
+    for (const [name, call] of Object.entries(service)) {
+      if (typeof call !== "function") continue;
+      Object.assign(service, { [name]: (request: unknown) => patiently(() => call(request)) });
+    }
+  }
+
+  function paceReads(service: Service): void {
+    const [lists, descriptions] = [pacer(LISTS, sleep), pacer(DESCRIPTIONS, sleep)];
+    const list = service.listWorkflowExecutions.bind(service);
+    const describe = service.describeWorkflowExecution.bind(service);
+    Object.assign(service, {
+      listWorkflowExecutions(request: Parameters<typeof list>[0]) {
+        if (request.nextPageToken?.length) return list(request);
+        // It is the same list, though it names another time.
+        return lists(String(request.query).replace(/Time [<>=]+ '[^']*'/g, ""), () => list(request));
+      },
+      describeWorkflowExecution(request: Parameters<typeof describe>[0]) {
+        // A host is looked up along with each of its sessions, and so is not polled by itself.
+        if (request.execution?.workflowId?.startsWith(hostWorkflowId(""))) return describe(request);
+        return descriptions(JSON.stringify(request.execution), () => describe(request));
+      },
+    });
+  }
+
+  return {
+    ...link,
+    use: (work) =>
+      link
+        .use((client) => {
+          const service = client.workflowService;
+          if (!adapted.has(service)) for (const adapt of [retryWhenLimited, paceReads]) adapt(service);
+          adapted.add(service);
+          return work(client);
+        })
+        .catch((error: Error) => {
+          // The SDK wraps whatever a call throws.
+          throw !(error instanceof HoldfastError) && error.cause instanceof HoldfastError ? error.cause : error;
+        }),
+    close() {
+      closing.abort();
+      return link.close();
+    },
+  };
+}
+
+/** The server's words for the limit that a call has met. gRPC has the same code for a message that is too large. */
+function limitOf(error: unknown): string | undefined {
+  const isLimit = isGrpcServiceError(error) && Number(error.code) === GRPC_RESOURCE_EXHAUSTED;
+  return isLimit && !/larger than max/.test(error.details) ? error.details : undefined;
+}
+
+function overloaded(limit: string): HoldfastError {
+  return new HoldfastError(
+    "server-unreachable",
+    `The Temporal server has turned requests away for ${PATIENCE_MS / 60_000} minutes: ${limit}\n` +
+      "  What had been started goes on. Raise the namespace's limits, or run the command again later.",
+  );
+}

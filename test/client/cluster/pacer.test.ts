@@ -1,0 +1,30 @@
+import { expect, onTestFinished, test, vi } from "vitest";
+import { pacer } from "../../../client/cluster/pacer.ts";
+import { beatEveryMs, silenceFor } from "../../../worker/cluster/pace.ts";
+
+test("a repeated read goes at once for a burst, then slowly and shared, and at once again after a rest", async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const begun = performance.now();
+  const pace = pacer({ burst: 2, everyMs: 1000 }, (ms) => new Promise((resolve) => setTimeout(resolve, ms)));
+  const read = vi.fn(async () => performance.now() - begun);
+  async function timesOf(...keys: string[]): Promise<number[]> {
+    const times = Promise.all(keys.map((key) => pace(key, read)));
+    await vi.runAllTimersAsync();
+    return times;
+  }
+  expect(await timesOf("a", "a", "a", "a", "b")).toEqual([0, 0, 1000, 1000, 0]);
+  expect(read).toHaveBeenCalledTimes(4);
+  expect(await timesOf("a")).toEqual([2000]);
+  vi.advanceTimersByTime(8000);
+  expect(await timesOf("a", "a", "a")).toEqual([10_000, 10_000, 11_000]);
+});
+
+test.each([
+  [1000, 6000, 1000],
+  [60_000, 6000, 1000],
+  [300_000, 30_000, 12_500],
+  [Number.POSITIVE_INFINITY, 60_000, 27_500],
+])("with a host_timeout of %d ms, a host may be silent for %d and beats every %d", (timeoutMs, silenceMs, everyMs) => {
+  expect([silenceFor(timeoutMs), beatEveryMs(silenceMs)]).toEqual([silenceMs, everyMs]);
+});

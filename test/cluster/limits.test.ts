@@ -1,0 +1,83 @@
+import { expect, test } from "vitest";
+import { agentSeat } from "../support/presets.ts";
+import { testCluster } from "./cluster.ts";
+import { patiently } from "./servers.ts";
+
+const cluster = testCluster("folder", ["frontend.namespaceRPS.visibility=2"]);
+
+/** The server's own count for an operation. */
+async function counted(operation: string, metric = "service_requests"): Promise<number> {
+  const lines = (await (await fetch(cluster.env.TEST_METRICS ?? "")).text()).split("\n");
+  return lines
+    .filter((line) => line.startsWith(`${metric}{`) && line.includes('service_name="frontend"'))
+    .filter((line) => line.includes(`operation="${operation}"`))
+    .reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
+}
+
+async function perSecond(operation: string, work: () => Promise<unknown>): Promise<number> {
+  const [before, begun] = [await counted(operation), performance.now()];
+  await work();
+  return ((await counted(operation)) - before) / ((performance.now() - begun) / 1000);
+}
+
+/** Waits for two more heartbeats, and gives how many there were in a second. */
+async function beatsPerSecond(): Promise<number> {
+  const beats = (): Promise<number> => counted("RecordActivityTaskHeartbeat");
+  const before = await beats();
+  return perSecond("RecordActivityTaskHeartbeat", () =>
+    patiently(async () => expect(await beats()).toBeGreaterThan(before + 1)),
+  );
+}
+
+test("commands poll slowly, and outlast a server that turns lists away", async () => {
+  const host = await cluster.host("polled");
+  const fleet = await cluster.fleet({
+    seats: { a: { ...agentSeat("assigned"), setup: [{ name: "slow", run: "sleep 10" }] } },
+  });
+  const lists = await perSecond("ListWorkflowExecutions", async () =>
+    expect(await fleet.cli(["up"])).toMatchObject({ exitCode: 0 }),
+  );
+  expect(lists).toBeLessThan(2);
+  const waiting = () => fleet.holdfast.send("a", "work", { wait: true, timeoutMs: 5000 });
+  const describes = await perSecond("DescribeWorkflowExecution", waiting);
+  expect(describes).toBeLessThan(8);
+  fleet.release("a");
+
+  // So many lists at once that the server turns some away for longer than a command bears with one that is down.
+  const others = await Promise.all(Array.from({ length: 20 }, () => cluster.fleet({})));
+  const [down, ...listings] = await Promise.all([fleet.cli(["down"]), ...others.map(({ holdfast }) => holdfast.ps())]);
+  expect(down).toMatchObject({ exitCode: 0 });
+  expect(listings).toEqual(others.map(() => []));
+  expect(await counted("ListWorkflowExecutions", "service_errors_resource_exhausted")).toBeGreaterThan(0);
+  await fleet.holdfast.rm(["a"]);
+  await host.powerOff();
+});
+
+test("a host beats slowly, unless a session's host_timeout is short, also after its worker's restart", async () => {
+  const host = await cluster.host("idle");
+  const seats = { patient: { run: "sleep 999", host: "idle" } };
+  const fleet = await cluster.fleet({ seats });
+  await fleet.holdfast.up();
+  const beats = await beatsPerSecond();
+  expect(beats).toBeLessThan(0.25);
+
+  fleet.write({ seats: { ...seats, hasty: { ...seats.patient, host_timeout: "1s" } } });
+  await fleet.holdfast.up();
+  await host.killWorker();
+  await host.start();
+  await fleet.until("hasty", { state: "running" });
+  await host.killWorker();
+  const killedAt = performance.now();
+  await fleet.until("hasty", { state: "awaiting-decision" });
+  // At the pace of the patient seat, the silence alone would be this long.
+  expect(performance.now() - killedAt).toBeLessThan(30_000);
+  await host.powerOff();
+});
+
+test("no session is placed on an idle host that has died since its last heartbeat", async () => {
+  const [dead] = await Promise.all(["dead", "living"].map((name) => cluster.host(name, { labels: ["pair"] })));
+  await dead?.powerOff();
+  const seat = { run: "sleep 999", host: "pair" };
+  const fleet = await cluster.fleet({ seats: { a: seat, b: seat, c: seat } });
+  expect((await fleet.holdfast.up()).map(({ host }) => host)).toEqual(["living", "living", "living"]);
+});
