@@ -8,7 +8,7 @@ import { resolveSecret } from "../secrets/resolve.ts";
 import { journalKey, readEvents } from "../store/journal.ts";
 import { announce } from "./announce.ts";
 import { asSent } from "./compose.ts";
-import { postWebhook, type Undelivered } from "./post-webhook.ts";
+import { tryWebhook, type Undelivered } from "./post-webhook.ts";
 import { loadReceivers, noteFailure, noteSuccess, type SavedReceivers, throttleLeftMs } from "./receivers.ts";
 import { runCommand } from "./run-command.ts";
 
@@ -37,7 +37,7 @@ export function notifyActivities(host: Host): NotifyActivities {
       resolveSecret(host.home, { fleet: notification.fleet, callerEnv }, name, secretSources[name] ?? { env: name });
     const { webhook, secret } = receiver;
     const url = typeof webhook === "string" ? webhook : (await read(webhook.secret)).trim();
-    return postWebhook(fetch, url, secret && (await read(secret)), notification);
+    return tryWebhook(fetch, url, secret && (await read(secret)), notification);
   }
 
   return {

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import type { Deferral, Notification } from "../../workflows/contract/notifications.ts";
-import type { Fetch } from "../host/proxied-fetch.ts";
+import { type Fetch, proxiedFetch } from "../host/proxied-fetch.ts";
 import { ProxyError } from "../host/proxy-for.ts";
 import { retryAfterMs } from "../host/retry-after.ts";
 
@@ -18,7 +18,7 @@ export interface Undelivered {
 export const isWebhookUrl = (text: string): boolean => /^https?:\/\/\S+$/i.test(text) && URL.canParse(text);
 
 /** Says why the receiver did not take it, or nothing where it did. No answer quotes any part of the URL. */
-export async function postWebhook(
+export async function tryWebhook(
   fetch: Fetch,
   address: string,
   key: string | undefined,
@@ -48,6 +48,15 @@ export async function postWebhook(
     if (name === "TimeoutError") return { error: `it gave no answer in ${LIMIT_S} s` };
     return { error: `it cannot be reached (${cause?.code ?? name})` };
   }
+}
+
+/** For a sender that has no workflow to put a notification off, and so needs only the reason. */
+export async function postWebhook(
+  address: string,
+  key: string | undefined,
+  notification: Notification,
+): Promise<string | undefined> {
+  return (await tryWebhook(proxiedFetch(process.env), address, key, notification))?.error;
 }
 
 export function deferralOf({ status, headers }: Pick<Response, "status" | "headers">): Deferral | undefined {

@@ -6,7 +6,7 @@ import { AwsClient } from "aws4fetch";
 import { execa } from "execa";
 import { expect, vi } from "vitest";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
-import { serverAnswers } from "../../worker/supervise/server-answers.ts";
+import { openConnection } from "../../client/engine/connection.ts";
 import { condaPackage } from "../support/conda-package.ts";
 
 export interface TestServer {
@@ -50,7 +50,9 @@ export async function startTemporal(folder: string, more: string[] = []): Promis
     ],
     folder,
   );
-  await patiently(async () => expect(await serverAnswers(`127.0.0.1:${port}`)).toBe(true));
+  const connection = openConnection({ address: `127.0.0.1:${port}` });
+  await patiently(() => connection.workflowService.describeNamespace({ namespace: "default" }));
+  await connection.close();
   return {
     env: { TEMPORAL_ADDRESS: `127.0.0.1:${port}`, TEST_METRICS: `http://127.0.0.1:${metricsPort}/metrics` },
     stop,
