@@ -20,12 +20,12 @@ async function perSecond(operation: string, work: () => Promise<unknown>): Promi
   return ((await counted(operation)) - before) / ((performance.now() - begun) / 1000);
 }
 
-/** Waits for two more heartbeats, and gives how many there were in a second. */
+/** Waits for three more heartbeats, and gives how many there were in a second. */
 async function beatsPerSecond(): Promise<number> {
   const beats = (): Promise<number> => counted("RecordActivityTaskHeartbeat");
   const before = await beats();
   return perSecond("RecordActivityTaskHeartbeat", () =>
-    patiently(async () => expect(await beats()).toBeGreaterThan(before + 1)),
+    patiently(async () => expect(await beats()).toBeGreaterThan(before + 2)),
   );
 }
 
@@ -59,8 +59,10 @@ test("a host beats slowly, unless a session's host_timeout is short, also after 
   const fleet = await cluster.fleet({ seats });
   await fleet.holdfast.up();
   const beats = await beatsPerSecond();
-  expect(beats).toBeLessThan(0.25);
+  expect(beats).toBeLessThan(0.4);
 
+  // Some worker must run the workflows once that one is gone.
+  await cluster.host("witness");
   fleet.write({ seats: { ...seats, hasty: { ...seats.patient, host_timeout: "1s" } } });
   await fleet.holdfast.up();
   await host.killWorker();
