@@ -65,7 +65,7 @@ export function storeContract(open: () => Store): void {
     const events = Array.from({ length: 12 }, (_, index) => ({
       ...session,
       seq: index + 1,
-      at: "",
+      at: "2026-01-01T00:00:00.000Z",
       type: "agent:exit" as const,
     }));
     for (const [from, to] of [
