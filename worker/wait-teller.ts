@@ -41,7 +41,7 @@ export function waitTeller(scrub?: ScrubCause): (context: Context, args: unknown
 
   function isNews({ cause, subject }: Cause, last: Told | undefined): boolean {
     if (!last) return true;
-    // That it is slow again says less than why it failed, and its first failure starts the clock of its deadline.
+    // That it is slow again says less than why it failed.
     if ((subject === undefined) !== (last.subject === undefined)) return subject !== undefined;
     return cause !== last.cause && performance.now() - last.at > 1000 * 2 ** last.count;
   }

@@ -14,7 +14,7 @@ interface Call {
   giveUp?(held: HeldCall): void;
 }
 
-/** A call has failed for longer than its workflow bears. Uncaught, it ends the workflow, as only Temporal's errors do. */
+/** A call has been held up for longer than its workflow bears. Uncaught, it ends the workflow, as only Temporal's errors do. */
 export class GaveUp extends ApplicationFailure {}
 
 /** For one that catches: the workflow goes on without what it has given up. */
@@ -61,7 +61,7 @@ export class Calls {
     const scope = new CancellationScope();
     let gaveUp: GaveUp | undefined;
     call.giveUp = ({ cause, subject }) => {
-      gaveUp = new GaveUp(cause);
+      gaveUp = new GaveUp(subject === undefined ? `${cause} That has taken too long.` : cause);
       this.gaveUpOn ??= subject;
       call.giveUp = undefined;
       scope.cancel();
@@ -73,10 +73,10 @@ export class Calls {
     }
   }
 
-  /** For as long as the workflow lives: gives up each call that has failed for longer than its patience. */
+  /** For as long as the workflow lives: gives up each call that has been held up for longer than its patience. */
   async enforce(patienceMs: (held: HeldCall) => number): Promise<never> {
     const deadlineOf = ({ held, giveUp }: Call): number =>
-      held?.subject !== undefined && giveUp ? held.since + patienceMs(held) : Number.POSITIVE_INFINITY;
+      held && giveUp ? held.since + patienceMs(held) : Number.POSITIVE_INFINITY;
     const nextDeadline = (): number => Math.min(...[...this.#calls].map(deadlineOf));
     for (;;) {
       await condition(() => Number.isFinite(nextDeadline()));

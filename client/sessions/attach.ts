@@ -6,7 +6,7 @@ import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { requireHere } from "../cluster/reach.ts";
 import type { Context } from "../context.ts";
-import { getSeat } from "./list.ts";
+import { getSeat, requireRecord } from "./list.ts";
 import { revive } from "./revive.ts";
 import { statusOf } from "./status.ts";
 
@@ -14,6 +14,7 @@ import { statusOf } from "./status.ts";
 export async function attach(context: Context, name: string): Promise<number> {
   const link = await context.link();
   const found = await getSeat(link, await context.fleet(), name);
+  requireRecord(found);
   requireHere(found, `attach ${name}`);
   if (found.state === "suspended") {
     requireTerminal(name);

@@ -5,7 +5,7 @@ import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { requireHere } from "../cluster/reach.ts";
 import type { Context } from "../context.ts";
-import { getSession } from "./list.ts";
+import { getSession, requireRecord } from "./list.ts";
 import { withScrubbedOutput } from "./scrubbed-output.ts";
 
 export interface ExecOptions {
@@ -32,6 +32,7 @@ export async function exec(
   if (argv.length === 0) throw new HoldfastError("usage", `Name a command: holdfast exec ${name} -- ls`);
   const link = await context.link();
   const session = await getSession(link, await context.fleet(), name);
+  requireRecord(session);
   requireHere(session, `exec ${name} -- …`);
   const { stdout = process.stdout, stderr = process.stderr, terminal, raw, ...rest } = options;
   const command = terminal ? inTerminal(argv, terminal, context.env.TERM ?? "xterm") : argv;

@@ -15,7 +15,7 @@ import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { safeName } from "../fleet-file/schema/values.ts";
 import { configOfFork } from "./fork-config.ts";
-import { getSeat, noSuchSession, readSeat, readSession } from "./list.ts";
+import { getSeat, noSuchSession, readSeat, readSession, requireWorkflow } from "./list.ts";
 import { awaitOrder, newOrderId } from "./orders.ts";
 import { savePlan } from "./plan.ts";
 import { query } from "./query.ts";
@@ -31,6 +31,7 @@ export async function fork(context: Context, seat: string, name: string): Promis
   if (fault) throw refusal(`${JSON.stringify(name)} cannot be a seat's name`, `Use ${fault}.`);
   const link = await context.link();
   const parent = await getSeat(link, await context.fleet(), seat);
+  requireWorkflow(parent);
   requireHere(parent, `fork ${seat} ${name}`);
   const workflowId = seatWorkflowId(parent.fleet, name);
   if ((await readSeat(link, parent.fleet, name)) || (await isDeclared(context, parent.fleet, name))) throw taken(name);

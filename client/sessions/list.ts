@@ -57,6 +57,11 @@ export async function readSeat(link: Link, fleet: string, name: string): Promise
   return lost && lostSession(link, lost);
 }
 
+/** For a command that needs only the sandbox and its configuration, which a lost seat's record names. */
+export function requireRecord(session: LiveSession): void {
+  if (!session.lost?.state) requireWorkflow(session);
+}
+
 export function requireWorkflow({ lost, name }: LiveSession): void {
   if (!lost) return;
   const cure = `To go on in the same session, run: holdfast up ${name}`;

@@ -2,13 +2,14 @@ import { readScreen } from "../../activities/sandbox/read-screen.ts";
 import type { Screen } from "../../workflows/contract/screen.ts";
 import { inquire, noAnswer } from "../cluster/inquire.ts";
 import type { Context } from "../context.ts";
-import { getSession } from "./list.ts";
+import { getSession, requireRecord } from "./list.ts";
 
 export type { Screen };
 
 export async function screen(context: Context, name: string): Promise<Screen> {
   const link = await context.link();
   const session = await getSession(link, await context.fleet(), name);
+  requireRecord(session);
   const job = session.kind === "seat" ? session.job : null;
   if (session.reach === "here") return readScreen(link.host, session.sandbox, job);
   const shown = await inquire(link, session, "readScreen", session.sandbox, job);

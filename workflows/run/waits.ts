@@ -7,7 +7,7 @@ import { WAIT_MEMO, WAIT_SIGNAL, type WaitActivities, type WaitNews } from "../c
 import { timeoutOf } from "../scan/patience.ts";
 import { hostActivities } from "../session/proxy.ts";
 import { onSignal } from "../session/session.ts";
-import { Calls, cancellationSeen, causeOfCall, followWaits, type ShownWait, tellOfLongWaits } from "../waits.ts";
+import { Calls, cancellationSeen, causeOfCall, followWaits, type HeldCall, type ShownWait, tellOfLongWaits } from "../waits.ts";
 
 /** Gives the calls of the run, which are watched for as long as it lives. Call it in the workflow's own scope. */
 export function watchRunsCalls({ runId, fleet, scan }: RunHeader, plan: Plan): Calls {
@@ -16,6 +16,9 @@ export function watchRunsCalls({ runId, fleet, scan }: RunHeader, plan: Plan): C
   const { stuckMs, lastPatienceMs } = limitsOf(plan);
   const { announceStuck } = hostActivities<WaitActivities>(workflowInfo().taskQueue);
   const isCancelled = cancellationSeen();
+  // What is only slow has a time limit of its own, and `timeout` is meant for a single repository.
+  const patienceMs = ({ subject }: HeldCall): number =>
+    isCancelled() ? lastPatienceMs : subject === undefined ? Number.POSITIVE_INFINITY : timeoutOf(plan);
   const shown: { wait?: ShownWait } = {};
   onSignal<Partial<WaitNews>>(WAIT_SIGNAL, (news) => calls.hear(news));
 
@@ -32,7 +35,7 @@ export function watchRunsCalls({ runId, fleet, scan }: RunHeader, plan: Plan): C
         ({ cause, since, subject = since }) =>
           announceStuck({ id: `${runId} ${subject}`, fleet, name: scan, runId, cause, since }),
       ),
-      calls.enforce(() => (isCancelled() ? lastPatienceMs : timeoutOf(plan))),
+      calls.enforce(patienceMs),
     ]),
   );
   return calls;
