@@ -75,7 +75,8 @@ function Remark({ seat }: { seat: SessionStatus }): VNode | null {
   if (activity === "needs-input" && !decision) {
     return <p class="banner wait">{`It shows a dialog: see its screen. To answer it, run: holdfast attach ${name}`}</p>;
   }
-  return remark ? <p class={`banner ${state === "failed" ? "bad" : "quiet"}`}>{remark}</p> : null;
+  const tone = state === "failed" || state === "lost" ? "bad" : seat.wait ? "held" : "quiet";
+  return remark ? <p class={`banner ${tone}`}>{remark}</p> : null;
 }
 
 function Panes({ seat, route }: { seat: SessionStatus; route: Route }): VNode {
