@@ -15,6 +15,7 @@ import { sessionPaths } from "../sandbox/session-paths.ts";
 import { loadConfig } from "./configs.ts";
 import { readEvents } from "./journal.ts";
 import { inspectSealed } from "./sealed-records.ts";
+import { loadSeat } from "./seats.ts";
 import { inspectRecord } from "./store.ts";
 
 const READS_AT_ONCE = 32;
@@ -66,6 +67,12 @@ export async function inspectAll(host: Host): Promise<Inspection> {
     count += keys.length;
   }
   await inspectRuns(host, each);
+  // A seat's record tells of the configurations that it needs.
+  await each(await expand("seats/*/*", list), async (folder) => {
+    const [, fleet = "", name = ""] = folder.split("/");
+    const state = await loadSeat(host, fleet, name);
+    if (state) for (const ref of [state.plan.config, state.conversations.pinned.config]) await loadConfig(host, ref);
+  });
   return { count, refusals: [...refusals].sort() };
 }
 

@@ -103,7 +103,9 @@ describe.concurrent("a seat whose configuration is", () => {
 
   test("missing is stopped by down, mended by up, and removed by rm", async () => {
     const { fleet, sessionId } = await seatThatHasTalked();
-    rmSync(await configFileOf(fleet));
+    const file = await configFileOf(fleet);
+    rmSync(file);
+    expect(JSON.stringify(await fleet.holdfast.doctor())).toContain(`${file} is missing`);
     expect(await fleet.holdfast.down()).toMatchObject([{ state: "stopped" }]);
     expect(agentPids(sessionId)).toEqual([]);
     // Another shell's PATH gives the same file another configuration.
