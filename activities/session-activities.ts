@@ -3,7 +3,6 @@ import { hostname } from "node:os";
 import type { SessionActivities } from "../workflows/contract/activities.ts";
 import { hasEnded, type JobReport } from "../workflows/contract/jobs.ts";
 import type { SandboxRef } from "../workflows/contract/session.ts";
-import type { WaitActivities } from "../workflows/contract/waits.ts";
 import { answerPermission, keysJob } from "./agents/agent-input.ts";
 import { checkJob, saveCheckFailure } from "./agents/check-job.ts";
 import { deliveryJob } from "./agents/delivery-job.ts";
@@ -15,8 +14,7 @@ import { closeLaunches } from "./agents/shared-home.ts";
 import { readMember } from "./cluster/member.ts";
 import type { Host } from "./host/host.ts";
 import { nextTime } from "./host/next-time.ts";
-import { announce, announceEvents } from "./notify/announce.ts";
-import { notificationOfWait } from "./notify/compose.ts";
+import { announceEvents } from "./notify/announce.ts";
 import { startCallback } from "./plugins/callback-job.ts";
 import { recoverSeat } from "./recovery/recover-seat.ts";
 import { endBoot, startBoot, stoppableWithoutConfig } from "./sandbox/boot.ts";
@@ -54,7 +52,7 @@ const SHORT_JOB_MS = 500;
 /** In characters. A decision carries the screen, and every listing of the seat carries its decision. */
 const LONGEST_SCREEN = 8000;
 
-export function sessionActivities(host: Host, watch: WatchJob): SessionActivities & WaitActivities {
+export function sessionActivities(host: Host, watch: WatchJob): SessionActivities {
   const reserveLaunch = launchPacer();
   const hostName = readMember(host.home)?.name ?? hostname();
 
@@ -179,7 +177,6 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     hasVisitors: async (ref) => hasVisitors(await loadSandbox(host, ref)),
     nextTime: async (calendar, after) => nextTime(calendar, after),
     recoverSeat: (fleet, name) => recoverSeat(host, fleet, name),
-    announceStuck: (report) => announce(host, notificationOfWait(report)),
 
     async record(events, awaited, seat) {
       // First, so that the journal is never ahead of the record, whose next event would then take a number twice.

@@ -5,11 +5,15 @@ import { onDamage } from "../activities/host/damage.ts";
 import { type Host, sharedQueue } from "../activities/host/host.ts";
 import { packageFile } from "../activities/host/package-file.ts";
 import { notifyActivities } from "../activities/notify/notify-activities.ts";
+import { stuckNotifier } from "../activities/notify/stuck.ts";
 import { scanActivities } from "../activities/scan-activities.ts";
 import { sessionActivities } from "../activities/session-activities.ts";
+import type { WaitActivities } from "../workflows/contract/waits.ts";
 import { dropUnwritableLogs } from "./drop-unwritable-logs.ts";
 import { withLargeReportsApart } from "./large-reports.ts";
 import type { Watcher } from "./watcher/watcher.ts";
+
+const REMEMBER_EVERY_MS = 60_000;
 
 type Work = Pick<WorkerOptions, "connection" | "namespace" | "activities">;
 
@@ -35,6 +39,15 @@ export function allActivities(host: Host, watcher: Watcher) {
     ...notifyActivities(host),
     ...withLargeReportsApart(host.home, scanActivities(host)),
   };
+}
+
+/** For the shared queue. */
+export function stuckActivities(host: Host): WaitActivities {
+  const { announceStuck, rememberReceivers } = stuckNotifier(host);
+  const remember = (): void => void rememberReceivers().catch(() => {});
+  remember();
+  setInterval(remember, REMEMBER_EVERY_MS).unref();
+  return { announceStuck };
 }
 
 export function activityWorker(host: Host, work: Work & Pick<WorkerOptions, "taskQueue">): Promise<Worker> {

@@ -3,7 +3,7 @@ import { parseArgs } from "node:util";
 import { keepLoginsLive } from "../activities/agents/user-login.ts";
 import { EMBEDDED_NAMESPACE } from "../activities/host/server.ts";
 import { openWorkerLink } from "../client/engine/link.ts";
-import { allActivities, installRuntime, sharedWorker } from "./create-worker.ts";
+import { allActivities, installRuntime, sharedWorker, stuckActivities } from "./create-worker.ts";
 import { durable } from "./durable-activities.ts";
 import { watchForLostSeats } from "./lost-seats.ts";
 import { serveMetrics } from "./metrics/serve-metrics.ts";
@@ -25,7 +25,7 @@ const [worker] = await Promise.all([
   sharedWorker(host, {
     connection,
     namespace: EMBEDDED_NAMESPACE,
-    activities: durable(allActivities(host, watcher), scrubberOfCauses(host)),
+    activities: durable({ ...allActivities(host, watcher), ...stuckActivities(host) }, scrubberOfCauses(host)),
   }),
   // Before any work, so that a seat of an older release hears of the upgrade before it delivers a message.
   watcher.reconcile(),

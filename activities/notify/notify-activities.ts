@@ -1,19 +1,15 @@
 import { getClient } from "@temporalio/activity";
-import { messageOf } from "../../workflows/contract/errors.ts";
-import type { Notification, NotifyActivities, NotifyInput, Receiver } from "../../workflows/contract/notifications.ts";
+import type { NotifyActivities, NotifyInput } from "../../workflows/contract/notifications.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
-import { proxiedFetch } from "../host/proxied-fetch.ts";
-import { resolveSecret } from "../secrets/resolve.ts";
 import { journalKey, readEvents } from "../store/journal.ts";
 import { announce } from "./announce.ts";
 import { asSent } from "./compose.ts";
-import { tryWebhook, type Undelivered } from "./post-webhook.ts";
-import { loadReceivers, noteFailure, noteSuccess, type SavedReceivers, throttleLeftMs } from "./receivers.ts";
-import { runCommand } from "./run-command.ts";
+import { loadReceivers, noteFailure, noteSuccess, throttleLeftMs } from "./receivers.ts";
+import { sender } from "./send.ts";
 
 export function notifyActivities(host: Host): NotifyActivities {
-  const fetch = proxiedFetch(process.env);
+  const send = sender(host.home);
 
   async function isAnswered({ notification, askedBy }: NotifyInput): Promise<boolean> {
     const { fleet, name, sessionId, decision } = notification;
@@ -21,23 +17,6 @@ export function notifyActivities(host: Host): NotifyActivities {
     const later = await readEvents(host.store, journalKey({ fleet, name, sessionId }), askedBy.seq);
     if (later.some((event) => event.decision === decision.id && event.type !== "decision:requested")) return true;
     return !(await openWorkflow(getClient(), askedBy.workflowId));
-  }
-
-  async function send(
-    config: SavedReceivers,
-    receiver: Receiver,
-    notification: Notification,
-  ): Promise<Undelivered | undefined> {
-    const { callerEnv, secretSources } = config;
-    if ("command" in receiver) {
-      const error = await runCommand(receiver, callerEnv, notification);
-      return error === undefined ? undefined : { error };
-    }
-    const read = (name: string): Promise<string> =>
-      resolveSecret(host.home, { fleet: notification.fleet, callerEnv }, name, secretSources[name] ?? { env: name });
-    const { webhook, secret } = receiver;
-    const url = typeof webhook === "string" ? webhook : (await read(webhook.secret)).trim();
-    return tryWebhook(fetch, url, secret && (await read(secret)), notification);
   }
 
   return {
@@ -58,9 +37,7 @@ export function notifyActivities(host: Host): NotifyActivities {
       const waitMs = await throttleLeftMs(host.store, fleet, id);
       if (waitMs > 0) return { is: "throttled", waitMs };
 
-      const undelivered = await send(config, receiver, asSent(input.notification)).catch(
-        (error): Undelivered => ({ error: messageOf(error) }),
-      );
+      const undelivered = await send(config, receiver, asSent(input.notification));
       if (undelivered) {
         const { error, deferral } = undelivered;
         const throttledUntil = deferral?.is === "throttled" ? Date.now() + deferral.waitMs : undefined;

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import type { Deferral, Notification } from "../../workflows/contract/notifications.ts";
-import { type Fetch, proxiedFetch } from "../host/proxied-fetch.ts";
+import type { Fetch } from "../host/proxied-fetch.ts";
 import { ProxyError } from "../host/proxy-for.ts";
 import { retryAfterMs } from "../host/retry-after.ts";
 
@@ -48,15 +48,6 @@ export async function tryWebhook(
     if (name === "TimeoutError") return { error: `it gave no answer in ${LIMIT_S} s` };
     return { error: `it cannot be reached (${cause?.code ?? name})` };
   }
-}
-
-/** For a sender that has no workflow to put a notification off, and so needs only the reason. */
-export async function postWebhook(
-  address: string,
-  key: string | undefined,
-  notification: Notification,
-): Promise<string | undefined> {
-  return (await tryWebhook(proxiedFetch(process.env), address, key, notification))?.error;
 }
 
 export function deferralOf({ status, headers }: Pick<Response, "status" | "headers">): Deferral | undefined {

@@ -3,8 +3,9 @@ import {
   type NotificationType,
   type NotifyConfig,
 } from "../../workflows/contract/notifications.ts";
+import { orThrow } from "../host/damage.ts";
 import type { Host } from "../host/host.ts";
-import { openRecord, sealRecord } from "../store/sealed-records.ts";
+import { inspectSealed, sealRecord } from "../store/sealed-records.ts";
 import { getRecord, putRecord, type Store } from "../store/store.ts";
 import { identify, type KnownReceiver } from "./receiver-ids.ts";
 
@@ -32,9 +33,9 @@ const TYPES_OF_0_1_0: readonly NotificationType[] = ["decision:requested", "sess
 const configKey = (fleet: string): string => `notify/${fleet}/receivers`;
 const failureKey = (fleet: string, id: string): string => `notify/${fleet}/failing/${id}`;
 
-export async function loadReceivers({ store, sealer }: Host, fleet: string): Promise<SavedReceivers | undefined> {
-  const sealed = await store.get(configKey(fleet));
-  return sealed && withNewTypes(openRecord<SavedReceivers>(sealer, sealed, `The notify list of ${fleet}`));
+export async function loadReceivers(host: Host, fleet: string): Promise<SavedReceivers | undefined> {
+  const saved = orThrow(await inspectSealed<SavedReceivers>(host, configKey(fleet)));
+  return saved && withNewTypes(saved);
 }
 
 /** A receiver that was saved with the default, every type, also gets those that an upgrade has added. */

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { asyncLocalStorage as currentActivity } from "@temporalio/activity";
 import { AwsV4Signer } from "aws4fetch";
 import { messageOf } from "../../workflows/contract/errors.ts";
+import { explainIfSlow } from "../host/attempt.ts";
 import { proxiedFetch } from "../host/proxied-fetch.ts";
 import { retryAfterMs } from "../host/retry-after.ts";
 import { type AwsKeys, awsKeys } from "./aws-keys.ts";
@@ -71,7 +72,9 @@ export function s3Sender({ url, label, region, env }: Bucket): Send {
         const cure = "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or set AWS_PROFILE to a profile that works.";
         throw new StoreError(label, { cause: messageOf(error), cure });
       });
-      const result = await tryOnce(keys, ...request);
+      const result = await explainIfSlow(`It waits for an answer of the store ${label}.`, () =>
+        tryOnce(keys, ...request),
+      );
       if ("status" in result) return { ...result, isRepeat: attempt > 0 };
       if (result.is === "keys" && source.discard && !isRenewed) {
         source.discard(keys);

@@ -1,7 +1,7 @@
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { type Damage, GARBLED, unlessDamaged } from "../host/damage.ts";
 import type { Host } from "../host/host.ts";
-import { decodeRecord, encodeRecord, faultOfBytes } from "../host/record.ts";
+import { encodeRecord, faultOfBytes } from "../host/record.ts";
 import type { Sealer } from "../host/sealer.ts";
 import { inspectRecord, type Parse, parseStored, placeOf } from "./store.ts";
 
@@ -12,12 +12,6 @@ type Keyed = Pick<Host, "store" | "sealer">;
 
 export function sealRecord(sealer: Sealer, value: object): Buffer {
   return sealer.seal(Buffer.from(encodeRecord(value)));
-}
-
-export function openRecord<T>(sealer: Sealer, sealed: Uint8Array, where: string): T {
-  const plain = sealer.open(sealed);
-  if (!plain) throw new HoldfastError("missing-key", `${where} was sealed with another key, or is damaged.`);
-  return decodeRecord<T>(plain, where);
 }
 
 /** The sealed record under a key. A damaged one is set aside and announced. One that another key may open is refused. */

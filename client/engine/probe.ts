@@ -9,6 +9,7 @@ import { brief, openConnection } from "./connection.ts";
 const LIMIT_MS = 4000;
 const SILENT = `no answer within ${LIMIT_MS / 1000} s.`;
 const GRPC_DEADLINE_EXCEEDED = 4;
+const GRPC_RESOURCE_EXHAUSTED = 8;
 
 /** Why the server cannot be used, or nothing where it answers. */
 export async function probe(options: ConnectionOptions): Promise<string | undefined> {
@@ -21,6 +22,8 @@ export async function probe(options: ConnectionOptions): Promise<string | undefi
     return undefined;
   } catch (error) {
     if (!isGrpcServiceError(error)) return messageOf(error);
+    // A server that is over its rate limit has answered, and each call waits that out.
+    if (Number(error.code) === GRPC_RESOURCE_EXHAUSTED) return undefined;
     return Number(error.code) === GRPC_DEADLINE_EXCEEDED ? SILENT : brief(error.details);
   } finally {
     await connection?.close();

@@ -11,7 +11,7 @@ import { waitUntil } from "../../activities/host/wait-until.ts";
 import type { Serve } from "../../client/cluster/worker.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
-import { activityWorker, allActivities, installRuntime, sharedWorker } from "../create-worker.ts";
+import { activityWorker, allActivities, installRuntime, sharedWorker, stuckActivities } from "../create-worker.ts";
 import { durable } from "../durable-activities.ts";
 import { watchForLostSeats } from "../lost-seats.ts";
 import { serveMetrics } from "../metrics/serve-metrics.ts";
@@ -50,7 +50,7 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
     sharedWorker(host, {
       ...route,
       activities: durable(
-        { ...anywhere, ...clusterActivities(host, member.queue, anywhere), destroySandbox },
+        { ...anywhere, ...stuckActivities(host), ...clusterActivities(host, member.queue, anywhere), destroySandbox },
         scrubberOfCauses(host),
       ),
     }),

@@ -7,7 +7,15 @@ import { WAIT_MEMO, WAIT_SIGNAL, type WaitActivities, type WaitNews } from "../c
 import { timeoutOf } from "../scan/patience.ts";
 import { hostActivities } from "../session/proxy.ts";
 import { onSignal } from "../session/session.ts";
-import { Calls, cancellationSeen, causeOfCall, followWaits, type HeldCall, type ShownWait, tellOfLongWaits } from "../waits.ts";
+import {
+  Calls,
+  cancellationSeen,
+  causeOfCall,
+  followWaits,
+  type HeldCall,
+  type ShownWait,
+  tellOfLongWaits,
+} from "../waits.ts";
 
 /** Gives the calls of the run, which are watched for as long as it lives. Call it in the workflow's own scope. */
 export function watchRunsCalls({ runId, fleet, scan }: RunHeader, plan: Plan): Calls {

@@ -223,7 +223,9 @@ describe.concurrent("a scan", () => {
       await run.handle.result();
       expect(await run.repo("a").handle.result()).toMatchObject({ outcome: "failed", error: CAUSE });
       expect(run.outcomes()).toEqual(["failed", "scanned"]);
-      expect(run.repo("a").stuck).toMatchObject([{ runId: "run", name: "audit/a", cause: SHOWN }]);
+      const { stuck } = run.repo("a");
+      expect(stuck[0]).toMatchObject({ runId: "run", name: "audit/a", cause: SHOWN });
+      expect(new Set(stuck.map(({ id }) => id)).size).toBe(1);
     },
   );
 

@@ -1,0 +1,23 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { openHost } from "../../../activities/host/open-host.ts";
+import { saveReceivers } from "../../../activities/notify/receivers.ts";
+import { stuckNotifier } from "../../../activities/notify/stuck.ts";
+import { NOTIFICATION_TYPES } from "../../../workflows/contract/notifications.ts";
+import { scratchFolder } from "../../support/engine-home.ts";
+
+test("a wait for the store itself is told, once, to the receivers that the worker remembers", async () => {
+  const cwd = scratchFolder();
+  const host = await openHost({ home: join(cwd, "home") }, {});
+  const receiver = { on: NOTIFICATION_TYPES, command: ["/bin/sh", "-c", "cat >> told"], cwd };
+  await saveReceivers(host, "acme", { receivers: [receiver], secretSources: {}, callerEnv: {} });
+  const { rememberReceivers, announceStuck } = stuckNotifier(host);
+  await rememberReceivers();
+
+  host.store.get = () => Promise.reject(new Error("The store is away."));
+  await rememberReceivers().catch(() => {});
+  const wait = { cause: "The store is away.", since: new Date().toISOString() };
+  for (const _ of [1, 2]) await announceStuck({ id: "one", fleet: "acme", name: "a", ...wait });
+  expect(JSON.parse(readFileSync(join(cwd, "told"), "utf8"))).toMatchObject({ type: "session:stuck", name: "a", wait });
+});
