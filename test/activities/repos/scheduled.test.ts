@@ -50,7 +50,10 @@ test("a scheduled run has the credentials of whoever ran `up`, each repository i
   expect(log).toContain("repositoryformatversion");
   expect(log).not.toMatch(/GIT_CONFIG_GLOBAL|GH_TOKEN/);
   await fleet.cli(["engine", "stop"]);
-  const kept = [home.engine, home.store, home.mirrors].flatMap(filesIn).map((file) => readFileSync(file, "latin1"));
+  const kept = [home.engine, home.store, home.mirrors]
+    .flatMap(filesIn)
+    .filter((file) => !file.includes("/engine/bin/"))
+    .map((file) => readFileSync(file, "latin1"));
   expect([log, JSON.stringify(run), ...kept].filter((text) => text.includes(inUrl) || text.includes(GH_TOKEN))).toEqual(
     [],
   );

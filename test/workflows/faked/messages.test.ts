@@ -113,8 +113,8 @@ describe.concurrent("a heartbeat", () => {
       { ...worksOnPrompt(), activities: { nextTime: async (_, after) => after + 300 } },
     );
     await seat.until({ activity: "working", queued: 1 });
-    await seat.called("nextTime", seat.countOf("nextTime") + 2);
-    expect(await seat.view()).toMatchObject({ queued: 1 });
+    await seat.called("nextTime", 2);
+    expect(await seat.settled()).toMatchObject({ queued: 1, waits: [] });
     expect(await seat.down()).toMatchObject({ state: "stopped", queued: 0 });
     expect(await seat.settled()).toMatchObject({ state: "stopped", queued: 0, waits: [] });
 
