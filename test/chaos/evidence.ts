@@ -68,6 +68,8 @@ function linesOf<T>(name: string): T[] {
 
 function filesIn(folder: string): [string, string][] {
   return readdirSync(folder, { recursive: true, encoding: "utf8" }).flatMap((name) => {
+    // The home's copy of Temporal's program.
+    if (name.startsWith("bin/")) return [];
     try {
       return [[join(folder, name), readFileSync(join(folder, name), "latin1")]];
     } catch {
