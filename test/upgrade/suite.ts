@@ -4,8 +4,10 @@ import { readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { commandLineOf } from "../../activities/host/process-table.ts";
+import { openLink } from "../../client/engine/link.ts";
 import { currentTemporal } from "../../client/engine/temporal-version.ts";
 import type { Diagnosis, EngineStatus, Run, RunSummary, SessionStatus, UpStatus } from "../../client/index.ts";
+import { seatWorkflowId } from "../../workflows/contract/names.ts";
 import { partsOf, temporalPid, WHOLE_ENGINE } from "../support/engine-home.ts";
 import { agentPids, eventually } from "../support/fleet.ts";
 import { signal } from "../support/processes.ts";
@@ -180,6 +182,13 @@ export function describeUpgrades({ isRebooted }: { isRebooted: boolean }): void 
     test("a stopped seat stays so until `up`, and then gets the message that waited", async () => {
       await until({ stopped: { state: "stopped", pid: null, queued: 1 } });
       expect(launches("stopped")).toHaveLength(1);
+      if (isRebooted) {
+        // It has done nothing since the upgrade, and outlives its workflow all the same.
+        const link = await openLink({ home: machine.home.root }, {});
+        const workflowId = seatWorkflowId(oldSeat("stopped").fleet, "stopped");
+        await link.use((client) => client.workflow.getHandle(workflowId).terminate()).finally(() => link.close());
+        await until({ stopped: { state: "lost", queued: 1 } });
+      }
       await json("up", "stopped");
       await send("stopped", "Rested?");
       expectConversation("stopped", ["Hello, stopped.", "Sent while stopped.", "Rested?"]);
