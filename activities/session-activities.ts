@@ -12,6 +12,7 @@ import { launchPacer } from "./agents/launch-pacer.ts";
 import { probe } from "./agents/probe.ts";
 import { closeLaunches } from "./agents/shared-home.ts";
 import { readMember } from "./cluster/member.ts";
+import { runOfSession } from "./gc/retention.ts";
 import type { Host } from "./host/host.ts";
 import { nextTime } from "./host/next-time.ts";
 import { announceEvents } from "./notify/announce.ts";
@@ -40,7 +41,7 @@ import { appendEvents, journalKey } from "./store/journal.ts";
 import { logKey } from "./store/logs.ts";
 import { noteWithdrawals, readReceipt, removeMessages, saveReceipt } from "./store/messages.ts";
 import { dropQueued } from "./store/queue.ts";
-import { saveSeat } from "./store/seats.ts";
+import { removeSeatRecords, saveSeat } from "./store/seats.ts";
 import { removeSnapshots } from "./store/snapshots.ts";
 import { putRecord } from "./store/store.ts";
 
@@ -108,6 +109,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
         await closeLaunches(host.home, sessionId);
         const text = await logReader(host, sessionId)(true);
         if (text) await putRecord(host.store, logKey(journalKey({ fleet, name, sessionId })), { text });
+        if (!runOfSession(sessionId)) await removeSeatRecords(host.store, fleet, name);
       }
       await destroySandbox(paths);
       await removeMessages(host, sessionId);

@@ -3,7 +3,7 @@ import { ApplicationFailure } from "@temporalio/common";
 import { attempts } from "../activities/host/attempt.ts";
 import { openWorkflow } from "../activities/host/open-workflow.ts";
 import { HoldfastError, isUnreachable, messageOf } from "../workflows/contract/errors.ts";
-import { isWaitedOut, retryDelayMs } from "../workflows/contract/waits.ts";
+import { isWaitedOut, LONG_BY_DESIGN, retryDelayMs } from "../workflows/contract/waits.ts";
 import { type ScrubCause, waitTeller } from "./wait-teller.ts";
 
 const HEARTBEAT_MS = 800;
@@ -11,6 +11,8 @@ const HEARTBEAT_MS = 800;
 const KEEP_RESULT_MS = 30_000;
 /** An error that Holdfast cannot explain is often gone by this attempt, and is not shown before it. */
 const SHOWN_FROM_ATTEMPT = 3;
+/** An attempt that lasts this long is shown as a wait, also where it does not say why. */
+const SLOW_MS = 8000;
 /** The other workflows have retry policies of their own. */
 const WORKFLOWS_THAT_WAIT = ["seat", "scan", "run"];
 
@@ -19,6 +21,9 @@ type ActivityFunction = (...args: unknown[]) => Promise<unknown>;
 interface Work {
   result: Promise<unknown>;
   abort: AbortController;
+  begunAt: number;
+  /** What the work has said of why it is slow. */
+  slowCause?: string;
 }
 
 /**
@@ -30,10 +35,22 @@ export function durable(activities: object, scrub?: ScrubCause): Record<string, 
   const inFlight = new Map<string, Work>();
   const tell = waitTeller(scrub);
 
-  function begin(context: Context, activity: ActivityFunction, args: unknown[]): Work {
+  function begin(activity: ActivityFunction, args: unknown[]): Work {
     const abort = new AbortController();
-    const reportSlow = (cause: string): void => void (canWait(context) && tell(context, args, { cause }));
-    return { abort, result: attempts.run({ signal: abort.signal, reportSlow }, async () => activity(...args)) };
+    const reportSlow = (cause: string): void => {
+      work.slowCause = cause;
+    };
+    const result = attempts.run({ signal: abort.signal, reportSlow }, async () => activity(...args));
+    const work: Work = { abort, result, begunAt: performance.now() };
+    return work;
+  }
+
+  /** An attempt that goes on is slow, and the failure of the one before it is no longer the cause. */
+  async function tellIfSlow(context: Context, args: unknown[], { begunAt, slowCause }: Work): Promise<void> {
+    if (!canWait(context) || (slowCause === undefined && performance.now() - begunAt < SLOW_MS)) return;
+    const { activityType } = context.info;
+    const cause = slowCause ?? `Holdfast's own step ${activityType} takes long.`;
+    await tell(context, args, { cause: LONG_BY_DESIGN.includes(activityType) ? null : cause });
   }
 
   async function failureOf(context: Context, args: unknown[], error: unknown): Promise<unknown> {
@@ -43,13 +60,14 @@ export function durable(activities: object, scrub?: ScrubCause): Record<string, 
       return ApplicationFailure.nonRetryable(error.message, error.code);
     }
     if (!canWait(context)) return error;
-    if (isExplained || attempt >= SHOWN_FROM_ATTEMPT) {
-      const subject = isUnreachable(error) ? `server ${error.server}` : isExplained ? error.code : activityType;
-      await tell(context, args, { cause: isExplained ? error.message : firstLine(error), subject });
+    const waitedMs = Date.now() - scheduledTimestampMs;
+    if (isExplained) await tell(context, args, { cause: error.message, subject: subjectOf(error) });
+    else if (attempt >= SHOWN_FROM_ATTEMPT || waitedMs > SLOW_MS) {
+      await tell(context, args, { cause: firstLine(error), subject: activityType });
     }
     const failure = ApplicationFailure.create({
       message: messageOf(error),
-      nextRetryDelay: Math.round(retryDelayMs(attempt, Date.now() - scheduledTimestampMs)),
+      nextRetryDelay: Math.round(retryDelayMs(attempt, waitedMs)),
     });
     if (!isExplained && error instanceof Error) failure.stack = error.stack;
     return failure;
@@ -60,16 +78,25 @@ export function durable(activities: object, scrub?: ScrubCause): Record<string, 
     async (...args) => {
       const context = Context.current();
       const id = `${context.info.workflowExecution?.runId}/${context.info.activityId}`;
-      const work = inFlight.get(id) ?? begin(context, activity, args);
+      const work = inFlight.get(id) ?? begin(activity, args);
       inFlight.set(id, work);
       abortWhenUnwanted(context, work.abort);
-      const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+      let telling: Promise<void> | undefined;
+      const heartbeat = setInterval(() => {
+        context.heartbeat();
+        telling ??= tellIfSlow(context, args, work).finally(() => {
+          telling = undefined;
+        });
+      }, HEARTBEAT_MS);
       try {
         const result = await work.result;
         setTimeout(() => inFlight.delete(id), KEEP_RESULT_MS).unref();
         return result;
       } catch (error) {
         inFlight.delete(id);
+        clearInterval(heartbeat);
+        // So that the news of the failure comes last.
+        await telling;
         throw work.abort.signal.aborted ? context.cancellationSignal.reason : await failureOf(context, args, error);
       } finally {
         clearInterval(heartbeat);
@@ -80,6 +107,10 @@ export function durable(activities: object, scrub?: ScrubCause): Record<string, 
 }
 
 const canWait = ({ info }: Context): boolean => WORKFLOWS_THAT_WAIT.includes(info.workflowType ?? "");
+
+/** An error names what it is about before its first colon, as "The secret KEY cannot be read" does. */
+const subjectOf = (error: HoldfastError): string =>
+  isUnreachable(error) ? `server ${error.server}` : (error.message.split(":", 1)[0] ?? "").slice(0, 200);
 
 const firstLine = (error: unknown): string =>
   messageOf(error)

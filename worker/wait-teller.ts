@@ -40,9 +40,8 @@ export function waitTeller(scrub?: ScrubCause): (context: Context, args: unknown
   const told = new Map<string, Told>();
 
   function isNews({ cause, subject }: Cause, last: Told | undefined): boolean {
-    if (!last) return true;
-    // That it is slow again says less than why it failed.
-    if ((subject === undefined) !== (last.subject === undefined)) return subject !== undefined;
+    if (!last) return cause !== null;
+    if (subject !== undefined && last.subject === undefined) return true;
     return cause !== last.cause && performance.now() - last.at > 1000 * 2 ** last.count;
   }
 
@@ -52,10 +51,13 @@ export function waitTeller(scrub?: ScrubCause): (context: Context, args: unknown
     const last = told.get(id);
     last?.expiry.refresh();
     if (!isNews({ cause, subject }, last)) return;
-    const shown = await (scrub?.(args, plainText(cause)) ?? Promise.resolve(cause)).catch(
-      () => `The activity ${info.activityType} keeps failing. Its error is in the worker's log.`,
-    );
-    const news: WaitNews = { call: callName(info.activityType, args), cause: shown.slice(0, LONGEST_CAUSE), subject };
+    const withheld = `Holdfast's own step ${info.activityType} is held up. The cause is in the worker's log.`;
+    const shown = cause && (scrub ? await scrub(args, plainText(cause)).catch(() => withheld) : cause);
+    const news: WaitNews = {
+      call: callName(info.activityType, args),
+      cause: shown?.slice(0, LONGEST_CAUSE) ?? null,
+      subject,
+    };
     try {
       await client.workflow.getHandle(workflowId, runId).signal(WAIT_SIGNAL, news);
     } catch (error) {

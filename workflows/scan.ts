@@ -28,7 +28,7 @@ import { WAIT_SIGNAL, type WaitNews } from "./contract/waits.ts";
 import { migrateState } from "./format-1.ts";
 import { endingAfterMove, leaveLostHost, type Move } from "./scan/lost-host.ts";
 import { type Meter, usageMeter } from "./scan/meter.ts";
-import { hasLostTooManyBoots, hasWaitedTooLong, scanPatience } from "./scan/patience.ts";
+import { deadlinesOf, hasLostTooManyBoots, hasWaitedTooLong } from "./scan/patience.ts";
 import { awaitRunsWord, endHeadlessTurn, type RunLine, signalRun } from "./scan/provider.ts";
 import { bringUp } from "./session/bring-up.ts";
 import { awaitDecision, openDecision, takeAnswer, verdictOn } from "./session/decision.ts";
@@ -52,6 +52,8 @@ interface Scan {
   run: RunLine;
   /** An ending other than by its report, from the moment that it is known. */
   ending?: RepoEnding;
+  /** The subject of the wait that has cost it its timeout. */
+  gaveUpOn?: string;
 }
 
 /** One repository in one run. A gate looks at its base first, in a session of its own. */
@@ -79,10 +81,8 @@ async function scanSession(input: ScanInput, atBase: boolean, move?: Move): Prom
   const meter = usageMeter(state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
   const self: Scan = { session, activities, target, meter, run: { repo }, ending: move?.ending };
   setHandlers(self);
-  const patienceMs = scanPatience(session, input);
-  void CancellationScope.nonCancellable(() =>
-    Promise.all([watchWaits(session, repo.runId), session.calls.enforce(patienceMs)]),
-  );
+  const enforce = deadlinesOf(session, input, self);
+  void CancellationScope.nonCancellable(() => Promise.all([watchWaits(session, repo.runId), enforce()]));
   return plan.placement ? Promise.race([scanToEnd(self), moveWhenLost(self, input)]) : scanToEnd(self);
 }
 
@@ -121,7 +121,7 @@ async function scanToEnd(self: Scan): Promise<ScanResult> {
   await CancellationScope.nonCancellable(() =>
     endSession(session, { runId: target.repo.runId, outcome: ending.outcome }),
   );
-  return { ...ending, gaveUpOn: session.calls.gaveUpOn };
+  return { ...ending, gaveUpOn: self.gaveUpOn };
 }
 
 async function scanRepository(self: Scan): Promise<RepoEnding> {
@@ -161,7 +161,7 @@ async function awaitEnd({ session, meter, target }: Scan, launch: Launch): Promi
 async function park(self: Scan): Promise<void> {
   const { session, target } = self;
   await record(self, { outcome: "awaiting-decision", error: null });
-  await session.published();
+  await session.published({ unlessHeld: true });
   // The run has ended where this is not the repository's first decision.
   await signalRun(PARKED_SIGNAL, target.repo.index);
   await awaitDecision(session.state);
@@ -182,7 +182,7 @@ async function awaitProvider(self: Scan, failure: TurnFailure): Promise<void> {
     const isAlone = (): boolean => self.run.heard?.do === "alone";
     if (!isAlone()) {
       // Whoever sees the run paused must find its decision.
-      await self.session.published();
+      await self.session.published({ unlessHeld: true });
       await record(self, { outcome: "awaiting-decision", error: null }, { pausesRun: true });
       await awaitDecision(state, isAlone);
     }

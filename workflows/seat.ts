@@ -41,6 +41,8 @@ import { newKey } from "./session/state.ts";
 import { hasUnreadTurns } from "./session/turns.ts";
 import { watchWaits } from "./session/waits.ts";
 
+const MOST_UNRECORDED = 200;
+
 interface Seat extends OrderedSeat {
   /** A worker has asked for a new history, since this one began in an older format. */
   isOutdated?: boolean;
@@ -199,6 +201,8 @@ function nextTask(self: Seat, launch: Launch): (() => Promise<unknown>) | undefi
   if (isTurnOverdue(state, launch)) return () => awaitOverdueTurn(state, launch);
   const [check] = state.turns.checks;
   if (check) return () => runCheck(self, check);
+  // Events that cannot be written pile up in the state, which has to fit a payload.
+  if (state.wait && state.journal.unrecorded.length > MOST_UNRECORDED) return undefined;
   const delivery = isInterrupting(state) ? undefined : nextDelivery(state);
   if (delivery && state.sandbox.boot?.hasOldHooks && launch.report.status.activity === "idle" && canResume(state)) {
     return async () => queueOrder(self, { id: newKey(state, "restart"), do: "restart" });

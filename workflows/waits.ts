@@ -5,6 +5,7 @@ import type { Wait, WaitNews } from "./contract/waits.ts";
 
 /** An activity that has not ended, and why. */
 export interface HeldCall extends WaitNews {
+  cause: string;
   since: number;
 }
 
@@ -14,18 +15,16 @@ interface Call {
   giveUp?(held: HeldCall): void;
 }
 
-/** A call has been held up for longer than its workflow bears. Uncaught, it ends the workflow, as only Temporal's errors do. */
+/** A call has been held up for longer than its deadline allows. Uncaught, it ends the workflow, as only Temporal's errors do. */
 export class GaveUp extends ApplicationFailure {}
 
-/** For one that catches: the workflow goes on without what it has given up. */
+/** Swallows a `GaveUp`, so that the workflow goes on without that call. Any other error is thrown again. */
 export function unlessGaveUp(error: unknown): undefined {
   if (!(error instanceof GaveUp)) throw error;
 }
 
 /** The activities that one workflow has in flight. */
 export class Calls {
-  /** The subject of the first wait that was given up. */
-  gaveUpOn: string | undefined;
   readonly #calls = new Set<Call>();
   /** A history of 0.1.0 must replay as it ran, so its calls are only watched, and never cancelled or given up. */
   readonly beganInFormat1: boolean;
@@ -44,7 +43,8 @@ export class Calls {
     const { call: name, cause, subject } = news ?? {};
     if (name === undefined || cause === undefined) return;
     for (const call of this.#calls) {
-      if (call.name === name) call.held = { call: name, cause, subject, since: call.held?.since ?? Date.now() };
+      if (call.name !== name) continue;
+      call.held = cause === null ? undefined : { call: name, cause, subject, since: call.held?.since ?? Date.now() };
     }
   }
 
@@ -62,7 +62,6 @@ export class Calls {
     let gaveUp: GaveUp | undefined;
     call.giveUp = ({ cause, subject }) => {
       gaveUp = new GaveUp(subject === undefined ? `${cause} That has taken too long.` : cause);
-      this.gaveUpOn ??= subject;
       call.giveUp = undefined;
       scope.cancel();
     };
@@ -74,7 +73,7 @@ export class Calls {
   }
 
   /** For as long as the workflow lives: gives up each call that has been held up for longer than its patience. */
-  async enforce(patienceMs: (held: HeldCall) => number): Promise<never> {
+  async enforce(patienceMs: (held: HeldCall) => number, onGiveUp: (held: HeldCall) => void = () => {}): Promise<never> {
     const deadlineOf = ({ held, giveUp }: Call): number =>
       held && giveUp ? held.since + patienceMs(held) : Number.POSITIVE_INFINITY;
     const nextDeadline = (): number => Math.min(...[...this.#calls].map(deadlineOf));
@@ -83,7 +82,11 @@ export class Calls {
       const deadline = nextDeadline();
       if (deadline > Date.now() && (await condition(() => nextDeadline() !== deadline, deadline - Date.now())))
         continue;
-      for (const call of this.#calls) if (call.held && deadlineOf(call) <= deadline) call.giveUp?.(call.held);
+      for (const call of this.#calls) {
+        if (!call.held || deadlineOf(call) > deadline) continue;
+        call.giveUp?.(call.held);
+        onGiveUp(call.held);
+      }
     }
   }
 }
@@ -95,7 +98,7 @@ export interface ShownWait extends Wait {
   isTold?: boolean;
 }
 
-export type WaitCause = Pick<WaitNews, "cause" | "subject">;
+export type WaitCause = Pick<HeldCall, "cause" | "subject">;
 
 export const causeOfCall = ({ cause, subject }: HeldCall): WaitCause => ({
   cause: subject === undefined ? cause : `${cause}${cause.includes("\n") ? "\n" : " "}Holdfast keeps trying.`,

@@ -32,6 +32,7 @@ async function remainsOf(host: Host, sessionId: string, events: readonly Session
   await stopSandbox(paths);
   const launches = jobKeys(paths, "claim").filter((key) => key.startsWith("agent-"));
   const job = launches.sort((a, b) => numberIn(a) - numberIn(b)).at(-1);
+  const status = job && (await reportJob(host, sessionId, job)).status;
   const inThisSandbox = events.slice(events.findLastIndex((event) => event.type === "sandbox:ready" && event.new) + 1);
   const decisions = events.map(({ decision }) => Number(String(decision).split(".")[1]) || 0);
   return {
@@ -40,6 +41,6 @@ async function remainsOf(host: Host, sessionId: string, events: readonly Session
     identity: readIdentity(paths) ?? null,
     agent: (events.find(({ type }) => type === "session:start")?.agent as string | undefined) ?? null,
     doneSteps: [...new Set(inThisSandbox.filter(({ type }) => type === "setup:done").map(({ step }) => String(step)))],
-    lastLaunch: job ? { job, token: (await reportJob(host, sessionId, job)).status.conversation } : null,
+    lastLaunch: job && status ? { job, token: status.conversation, wasMidTurn: status.inTurn === true } : null,
   };
 }

@@ -28,7 +28,7 @@ export async function refuseToLoseWork(
   throw new HoldfastError("unpushed-work", lines.join("\n  "));
 }
 
-/** One whose configuration is lost may have one. */
+/** True also where its configuration is lost, since it may then have a clone. */
 export async function worksInClone(link: Link, seat: LiveSession): Promise<boolean> {
   const config = await loadConfig<SeatConfig>(link.host, seat.sandbox.config).catch(() => undefined);
   return !config || Boolean(config.repo);

@@ -375,7 +375,7 @@ export function workflowLayer(...settings: string[]) {
       }),
     );
 
-    async function start(runId: string, { progress, before }: Pick<RunKeys, "progress" | "before">) {
+    async function start(runId: string, { progress, before = {} }: Pick<RunKeys, "progress" | "before">) {
       const workflowId = runWorkflowId(fleet, "audit", runId);
       /** What the run has recorded of its own end. */
       const endings: RunEnding[] = [];
@@ -385,7 +385,7 @@ export function workflowLayer(...settings: string[]) {
       hosts.set(workflowId, { activities, script: { before }, calls: [] });
       const input: RunInput = { fleet, scan: "audit", runId, gate, progress, plan: planWith(keys) };
       const handle = await client().workflow.start("run", { workflowId, taskQueue: TASK_QUEUE, args: [input] });
-      return { handle, endings, stuck };
+      return { handle, endings, stuck, before };
     }
     return {
       ...(await start(runId, { progress, before })),

@@ -51,7 +51,7 @@ export const LIMITS = {
   believeRepoMs: 2 * 60_000,
   /** A wait that lasts this long is told to a person. */
   stuckMs: 5 * 60_000,
-  /** How long a failing activity is borne by a scan or a run that is cancelled, or has given another up. */
+  /** How long a scan or a run still waits for an activity once it is cancelled, or has given another up. */
   lastPatienceMs: 3000,
   /** A scan whose sandbox has ended this often has failed. */
   mostLostBoots: 30,

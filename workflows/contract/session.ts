@@ -206,7 +206,7 @@ export interface SeatRemains {
   /** The names of the setup steps that have succeeded in its sandbox. */
   doneSteps: string[];
   /** Its agent's last job, and the conversation that this reported. */
-  lastLaunch: { job: string; token: string | null } | null;
+  lastLaunch: { job: string; token: string | null; wasMidTurn: boolean } | null;
 }
 
 /** All that is left of a seat whose workflow is gone. */

@@ -16,7 +16,8 @@ export const WAIT_MEMO = "wait";
 export interface WaitNews {
   /** The `callName` of the activity. */
   call: string;
-  cause: string;
+  /** Null where a later attempt is under way, and may rightly take hours. */
+  cause: string | null;
   /** What has failed, named alike for all that it holds up. An attempt that is only slow has none. */
   subject?: string;
 }
@@ -58,6 +59,13 @@ const ON_THE_WAY_UP: readonly string[] = [
   ...(["openSandbox", "runStep", "restoreSnapshot", "probe", "launch"] satisfies ActivityName[]),
   ...(["openRun", "checkOut"] satisfies ActivityName[]),
 ];
+
+/** That one of these takes long holds nothing up. */
+export const LONG_BY_DESIGN: readonly string[] = [
+  "awaitFreeSlot",
+  "keepFindings",
+  "applyRetention",
+] satisfies ActivityName[];
 
 /** Whether a `HoldfastError` is waited out, as any other error is. Otherwise it goes to the workflow. */
 export function isWaitedOut(activity: string, code: ErrorCode): boolean {

@@ -145,11 +145,13 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
   const attempts = inFlight(messages);
 
   const turnStarted = status.turnsStarted > delivery.turnsBefore;
-  const verdict = judgeDelivery(end, { turnStarted, deaths: attempts?.deaths ?? 0 });
+  const isOnTrial = state.decisions.onTrial !== undefined;
+  const verdict = judgeDelivery(end, { turnStarted, deaths: isOnTrial ? 0 : (attempts?.deaths ?? 0) });
   if (verdict !== "delivered") {
     if (verdict === "in-doubt" && attempts) {
       attempts.repeat = true;
-      if (end.is === "exited") attempts.deaths = (attempts.deaths ?? 0) + 1;
+      // Tries that nobody has asked for must not use up one message after another.
+      if (end.is === "exited" && !isOnTrial) attempts.deaths = (attempts.deaths ?? 0) + 1;
     }
     messages.delivery = null;
     return false;

@@ -48,7 +48,8 @@ export function acceptOrder(seat: Seat, order: Order | undefined): void {
 export function queueOrder({ state, step, calls }: Seat, order: SeatOrder): void {
   const { waiting, done } = state.orders;
   if (done.includes(order.id) || waiting.some(({ id }) => id === order.id)) return;
-  // A person who has mended what holds a launch up should not have to sit out its pause. A new try adopts all so far.
+  // A person who has mended what holds a launch up should not have to sit out the pause before its next try. The
+  // launch is begun again, and adopts the boot and the steps that it had started.
   const endsPause = order.do === "up" && state.phase.is === "launching" && calls.held.some(({ subject }) => subject);
   if (waiting.length === 0 && isAlreadySo(state, order) && !(endsPause && !state.beganInFormat1)) {
     acknowledge(state, order.id);

@@ -1,13 +1,17 @@
 // Begins a new workflow for a seat whose last one is gone, from what the store and the host still have of it.
 
-import { workflowInfo } from "@temporalio/workflow";
+import { CancellationScope, upsertMemo, workflowInfo } from "@temporalio/workflow";
 import type { SessionActivities } from "../contract/activities.ts";
-import type { LeftOfSeat, SeatRemains } from "../contract/session.ts";
+import { LIMITS } from "../contract/plan.ts";
+import { type LeftOfSeat, type SeatRemains, type SessionView, VIEW_MEMO } from "../contract/session.ts";
+import type { Wait } from "../contract/waits.ts";
 import { emit } from "../session/journal.ts";
 import { hostActivities } from "../session/proxy.ts";
 import { type FORMAT, newSession, type SessionState } from "../session/state.ts";
+import { watchCalls } from "../session/waits.ts";
+import { Calls } from "../waits.ts";
 import { type SeatStart, stateOf } from "./input.ts";
-import { acceptMessage } from "./messages.ts";
+import { acceptMessage, setOpening } from "./messages.ts";
 
 /** Keys that the record need not know of, such as a decision's or a key press's, lie within this many of its count. */
 const KEY_MARGIN = 100;
@@ -22,8 +26,7 @@ export interface SeatRecovery {
 
 /** Gives nothing where the seat has been removed meanwhile, and nobody has asked for a new one. */
 export async function recoverState({ recover, start }: SeatRecovery): Promise<SessionState | undefined> {
-  const { recoverSeat } = hostActivities<SessionActivities>(workflowInfo().taskQueue);
-  const left = (await recoverSeat(recover.fleet, recover.name)) as LeftOfSeat<SessionState> | null;
+  const left = await findWhatIsLeft(recover);
   const state = left && ("state" in left ? stateOf(left) : start && stateOfRemains(left.remains, start));
   if (!left || !state) return start && stateOf(start);
 
@@ -43,6 +46,25 @@ export async function recoverState({ recover, start }: SeatRecovery): Promise<Se
   return state;
 }
 
+/** There is no session yet to show a wait, so the view that the workflow was started with does. */
+async function findWhatIsLeft({ fleet, name }: SeatRecovery["recover"]): Promise<LeftOfSeat<SessionState> | null> {
+  const { taskQueue, memo } = workflowInfo();
+  const view = memo?.[VIEW_MEMO] as SessionView;
+  const calls = new Calls(false);
+  const scope = new CancellationScope();
+  const show = (wait?: Wait): void => upsertMemo({ [VIEW_MEMO]: { ...view, wait, note: wait?.cause ?? null } });
+  const subject = { id: view.sessionId, fleet, name, sessionId: view.sessionId };
+  scope.run(() => watchCalls(calls, LIMITS.stuckMs, show, subject)).catch(() => {});
+  try {
+    return (await hostActivities<SessionActivities>(taskQueue, calls).recoverSeat(
+      fleet,
+      name,
+    )) as LeftOfSeat<SessionState> | null;
+  } finally {
+    scope.cancel();
+  }
+}
+
 /** Its conversation may hold anything. So without a token from the agent's last job, a person is asked. */
 function stateOfRemains(remains: SeatRemains, { identity, plan }: SeatStart): SessionState {
   const { sessionId, agent, doneSteps, lastLaunch } = remains;
@@ -56,6 +78,7 @@ function stateOfRemains(remains: SeatRemains, { identity, plan }: SeatStart): Se
   if (lastLaunch && plan.agent.conversation !== "none") {
     const token = agent === plan.agent.name ? lastLaunch.token : null;
     state.conversations.current = { startedBy: lastLaunch.job, token, content: "some" };
+    if (lastLaunch.wasMidTurn) setOpening(state, "continue");
   }
   return state;
 }

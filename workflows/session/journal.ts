@@ -8,6 +8,8 @@ export interface Journal {
   seq: number;
   /** The events that the publisher has yet to write to the store. */
   unrecorded: SessionEvent[];
+  /** The last event of the batch that was last sent. A new history sends the same batch again, and no longer one. */
+  batchEnd?: number;
   /** The definitions that have had their `session:config`. */
   announced: string[];
   /** The time of the last refused connection that has its event. */

@@ -133,6 +133,8 @@ export async function awaitReady(state: SessionState, launch: Launch): Promise<v
     await condition(() => isGone() || hasSaidReady());
     state.note = null;
   }
+  // The note may be from an earlier history.
+  if (state.note?.is === "awaiting-ready" && !state.beganInFormat1) state.note = null;
   const isNamed = (): boolean => isGone() || launch.report.status.firstConversation !== null;
   if (launch.resume && reportsConversation && !isNamed()) await condition(isNamed, ID_PATIENCE_MS);
   if (launch.resumedWrongConversation || (isGone() && !hasSaidReady())) return;

@@ -4,6 +4,7 @@ import { type SessionView, VIEW_MEMO } from "../contract/session.ts";
 import { recordOfSeat } from "../seat/record.ts";
 import { unlessGaveUp } from "../waits.ts";
 import { openDecision } from "./decision.ts";
+import type { Session } from "./session.ts";
 import type { SessionState } from "./state.ts";
 import { stateNameOf, viewOf } from "./view.ts";
 
@@ -17,7 +18,7 @@ const BATCH = 40;
  * Keeps the journal and the view up to date, beside the session and never in its way. Whoever sees the session at
  * rest also finds the events that led there. Gives a function that waits until both have caught up.
  */
-export function startPublisher(state: SessionState, host: SessionActivities): () => Promise<void> {
+export function startPublisher(state: SessionState, host: SessionActivities): Session["published"] {
   const { journal, conversations, crashes } = state;
   let shown = "";
   let showsWait = false;
@@ -52,7 +53,9 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
       await condition(() => journal.unrecorded.length > 0);
       const gatherMs = isPlainScan() ? SCANNER_GATHER_MS : GATHER_MS;
       if (isInTransit() && !hurry) await condition(() => !isInTransit() || hurry, gatherMs);
-      const batch = journal.unrecorded.slice(0, BATCH);
+      const sentBefore = journal.unrecorded.filter(({ seq }) => seq <= (journal.batchEnd ?? 0));
+      const batch = sentBefore.length > 0 ? sentBefore : journal.unrecorded.slice(0, BATCH);
+      journal.batchEnd = batch.at(-1)?.seq;
       try {
         await host.record(batch, openDecision(state), recordOfSeat(state));
       } catch (error) {
@@ -64,9 +67,9 @@ export function startPublisher(state: SessionState, host: SessionActivities): ()
   }
 
   void CancellationScope.nonCancellable(() => Promise.all([showViews(), recordEvents()]));
-  return async () => {
+  return async ({ unlessHeld = false } = {}) => {
     hurry = true;
-    await condition(() => journal.unrecorded.length === 0 && !isStale());
+    await condition(() => (journal.unrecorded.length === 0 || (unlessHeld && state.wait !== undefined)) && !isStale());
     hurry = false;
   };
 }

@@ -25,8 +25,8 @@ export interface Session {
   runJob(key: string, start: () => Promise<JobReport | null>, orElse?: () => boolean): Promise<JobState | null>;
   /** Takes in what the watcher signals. */
   absorbNews(news: Partial<JobNews> | undefined): void;
-  /** Resolves once the journal and the view have caught up. */
-  published(): Promise<void>;
+  /** Resolves once the journal and the view have caught up. With `unlessHeld`, a journal that is held up need not. */
+  published(how?: { unlessHeld?: boolean }): Promise<void>;
 }
 
 export function openSession(state: SessionState): Session {

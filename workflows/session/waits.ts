@@ -2,13 +2,13 @@
 
 import { workflowInfo } from "@temporalio/workflow";
 import { limitsOf } from "../contract/plan.ts";
-import type { WaitActivities } from "../contract/waits.ts";
-import { causeOfCall, followWaits, tellOfLongWaits, type WaitCause } from "../waits.ts";
+import { type StuckReport, WAIT_SIGNAL, type Wait, type WaitActivities, type WaitNews } from "../contract/waits.ts";
+import { type Calls, causeOfCall, followWaits, type ShownWait, tellOfLongWaits, type WaitCause } from "../waits.ts";
 import { emit } from "./journal.ts";
 import { explainState, type Note } from "./notices.ts";
 import { hostActivities } from "./proxy.ts";
 import { keepsLosingBoots } from "./recovery.ts";
-import type { Session } from "./session.ts";
+import { onSignal, type Session } from "./session.ts";
 
 const NOTES_OF_WAITS: readonly (Note["is"] | undefined)[] = ["awaiting-host", "awaiting-ready", "awaiting-delivery"];
 
@@ -41,6 +41,30 @@ export function watchWaits(session: Session, runId?: string): Promise<unknown> {
         const id = runId && subject ? `${runId} ${subject}` : `${sessionId} ${since}`;
         return announceStuck({ id, fleet, name, sessionId, runId, cause, since });
       },
+    ),
+  ]);
+}
+
+/** The same for a workflow that has no session: a run, or a seat that is still being recovered. */
+export function watchCalls(
+  calls: Calls,
+  stuckMs: number,
+  show: (wait: Wait | undefined) => void,
+  who: Omit<StuckReport, keyof Wait>,
+): Promise<unknown> {
+  const { announceStuck } = hostActivities<WaitActivities>(workflowInfo().taskQueue);
+  const holder: { wait?: ShownWait } = {};
+  onSignal<Partial<WaitNews>>(WAIT_SIGNAL, (news) => calls.hear(news));
+  return Promise.all([
+    followWaits(
+      holder,
+      () => calls.held.map(causeOfCall)[0],
+      () => show(holder.wait && { cause: holder.wait.cause, since: holder.wait.since }),
+    ),
+    tellOfLongWaits(
+      holder,
+      () => stuckMs,
+      ({ cause, since, subject = since }) => announceStuck({ ...who, id: `${who.id} ${subject}`, cause, since }),
     ),
   ]);
 }

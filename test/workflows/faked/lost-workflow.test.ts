@@ -1,5 +1,7 @@
 // A seat's workflow is terminated, and a new one takes the seat up from its record.
 import { describe, expect, test } from "vitest";
+import { DELIVERY } from "../../../workflows/contract/activities.ts";
+import { CRASH_LIMIT } from "../../../workflows/session/recovery.ts";
 import { type ActivityName, gate } from "../../support/fake-host.ts";
 import { HOUR, type Seat, step, workflowLayer } from "../../support/workflow-layer.ts";
 
@@ -104,6 +106,19 @@ describe.concurrent("a crash loop", () => {
     expect(await seat.emitted("decision:withdrawn")).toMatchObject([{ decision: asked?.decision }]);
     expect(await seat.settled()).toMatchObject({ state: "running", decision: null });
     expect(seat.eventsOf("decision:requested")).toHaveLength(1);
+  });
+
+  test("uses up no queued message in its tries", async () => {
+    const seat = await startSeat({ limits: { ...limits, trialMs: HOUR } });
+    seat.activities.deliver = async (_, key) => {
+      seat.agent.end(1);
+      return { ...seat.agent.report, key, state: { is: "exited", code: DELIVERY.unconfirmed, timedOut: false } };
+    };
+    await seat.send(["one", "two"]);
+    await seat.emitted("decision:requested");
+    await seat.called("deliver", 2 * CRASH_LIMIT + 2);
+    expect(seat.eventsOf("message:delivered")).toMatchObject([{ message: "one" }]);
+    await seat.down();
   });
 
   test.for([

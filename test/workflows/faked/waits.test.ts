@@ -4,7 +4,7 @@ import { HoldfastError, Unreachable } from "../../../workflows/contract/errors.t
 import type { RunProgress } from "../../../workflows/contract/runs.ts";
 import { SIGNALS } from "../../../workflows/contract/session.ts";
 import { retryDelayMs, WAIT_MEMO } from "../../../workflows/contract/waits.ts";
-import type { ActivityName, Hooks, Script } from "../../support/fake-host.ts";
+import { type ActivityName, gate, type Hooks, type Script } from "../../support/fake-host.ts";
 import { eventually } from "../../support/fleet.ts";
 import { CALENDAR, HOUR, type PlanKeys, type Seat, soon, step, workflowLayer } from "../../support/workflow-layer.ts";
 
@@ -126,6 +126,50 @@ describe.concurrent("a seat", () => {
     seat.script.before = {};
     await seat.handle.result();
     expect(seat.record?.state).toBeNull();
+  });
+
+  test("shows why it cannot be recovered, and obeys when that is mended", async () => {
+    const seat = await heldSeat("recoverSeat", failing(), { act: (seat) => seat.handle.terminate() });
+    const stopped = seat.recover({ do: "down" });
+    await seat.until({ note: SHOWN, wait: { cause: SHOWN } });
+    seat.script.before = {};
+    expect(await stopped).toMatchObject({ state: "stopped", note: null });
+  });
+
+  test("shows an activity that hangs", async () => {
+    const hangs = gate();
+    const seat = await heldSeat("launch", hangs, {});
+    await seat.until({ wait: { cause: "Holdfast's own step launch takes long." } });
+    hangs.open();
+    await seat.until({ state: "running", note: null });
+  });
+
+  test("sends a batch of events whose write is held up no longer than it was, after a roll-over", async () => {
+    const batches: number[][] = [];
+    const seat = await startSeat();
+    await seat.emitted("agent:ready");
+    const { record } = seat.activities;
+    seat.activities.record = async (events) => {
+      batches.push(events.map(({ seq }) => seq));
+      throw new Error(CAUSE);
+    };
+    await seat.send(["one", "two"]);
+    await seat.until({ note: SHOWN, turnsEnded: 2 });
+    await seat.rollOver();
+    const before = batches.length;
+    await soon(() => expect(batches.length).toBeGreaterThan(before + 1));
+    expect(new Set(batches.map(String)).size).toBe(1);
+    seat.activities.record = record;
+    await seat.emitted("turn:done", 2);
+  });
+
+  test("drops the note that it is not ready, also where it gets so after a roll-over", async () => {
+    const way = { keys: { limits: { readyOverdueMs: 1500 } }, script: { onLaunch: () => {} } };
+    const seat = await heldSeat("killJob", undefined, way);
+    await seat.until({ note: expect.stringContaining("not reported") });
+    await seat.rollOver();
+    seat.agent.say("ready");
+    await seat.until({ state: "running", note: null });
   });
 
   test("says that its heartbeat has no next time, and works on", async () => {
@@ -270,6 +314,28 @@ describe.concurrent("a scan", () => {
     expect(["a", "b", "c"].map((name) => run.repo(name).stuck.length)).toEqual([1, 0, 1]);
   });
 
+  test("waits for a secret that only a background step of an earlier repository has given up", async () => {
+    const steps = [step("index", { background: true, timeoutMs: 100 })];
+    const a: Script = { before: { runStep: locked }, onLaunch: () => {} };
+    const run = await startRun({ a, b: { before: { launch: locked } } }, { timeoutMs: HOUR, steps, limits: QUICK });
+    await run.repo("a").until({ failedSteps: ["index"], state: "running" });
+    run.repo("a").agent.end(0);
+    await soon(() => expect(run.repo("b").stuck).toHaveLength(1));
+    run.repo("b").script.before = {};
+    await run.handle.result();
+    expect(run.outcomes()).toEqual(["scanned", "scanned"]);
+  });
+
+  test("gives up its slot for a decision while its journal cannot be written", async () => {
+    const onLaunch: Script["onLaunch"] = (_, session) => {
+      session.hasConversation = false;
+      session.loseBoot();
+    };
+    const run = await startRun({ a: { before: { record: failing() }, onLaunch }, b: {} }, { timeoutMs: HOUR });
+    await run.handle.result();
+    expect(run.outcomes()).toEqual(["awaiting-decision", "scanned"]);
+  });
+
   test("fails where its sandbox keeps ending", async () => {
     const script: Script = { onLaunch: (_, session) => session.loseBoot() };
     const run = await startRun({ a: script }, { agent: { conversation: "none" }, limits: { mostLostBoots: 3 } });
@@ -302,6 +368,17 @@ describe.concurrent("a run", () => {
     expect((await run.handle.describe()).memo?.[WAIT_MEMO]).toMatchObject({ cause: SHOWN });
     await run.handle.cancel();
     await expect(run.handle.result()).rejects.toThrow();
+  });
+
+  test("forgets a failure once the next attempt is under way, however long that takes", async () => {
+    const run = await start("awaitFreeSlot", HOUR);
+    const waitOf = async () => (await run.handle.describe()).memo?.[WAIT_MEMO];
+    await eventually(async () => expect(await waitOf()).toMatchObject({ cause: SHOWN }));
+    const slot = gate();
+    run.before.awaitFreeSlot = slot;
+    await eventually(async () => expect(await waitOf()).toBeFalsy());
+    slot.open();
+    await run.handle.result();
   });
 
   test.for(OWN)("fails at its timeout where %s keeps failing", async (activity) => {
