@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fromIni } from "@aws-sdk/credential-provider-ini";
 import { defaultProvider } from "@aws-sdk/credential-provider-node";
-import { messageOf } from "../../workflows/contract/errors.ts";
 import { type Fetch, proxiedFetch } from "../host/proxied-fetch.ts";
+import { requestFault } from "../host/request-fault.ts";
 import type { AwsKeys } from "./aws-keys.ts";
 
 const LIMIT_S = 30;
@@ -34,8 +34,7 @@ export async function lookUpKeys(env: NodeJS.ProcessEnv, region: string): Promis
   try {
     return await Promise.race([provider(), overdue()]);
   } catch (error) {
-    // Further lines are the output of a `credential_process`.
-    const reason = messageOf(error).split("\n", 1)[0]?.replace(/\.$/, "");
+    const reason = requestFault(error).replace(/\.$/, "");
     throw new Error(`${profile ? `the AWS profile ${profile} gave no keys` : "no AWS keys were found"} (${reason})`);
   }
 }

@@ -27,6 +27,12 @@ export function locateBucket(location: string, env: NodeJS.ProcessEnv): Bucket {
   if (!/^https?:\/\//.test(endpoint) || !URL.canParse(endpoint)) {
     throw new HoldfastError("usage", "AWS_ENDPOINT_URL must be a URL, such as https://s3.example.com:8333.");
   }
+  if (new URL(endpoint).username || new URL(endpoint).password) {
+    throw new HoldfastError(
+      "usage",
+      "AWS_ENDPOINT_URL must not hold a login. Set AWS_PROFILE or the AWS keys instead.",
+    );
+  }
   return {
     url: `${endpoint.replace(/\/+$/, "")}/${name}`,
     prefix: path.replace(/([^/]+)\/*|\/+/g, (_, part) => (part ? `${part}/` : "")),

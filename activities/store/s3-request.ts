@@ -4,6 +4,7 @@ import { AwsV4Signer } from "aws4fetch";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { explainIfSlow } from "../host/attempt.ts";
 import { proxiedFetch } from "../host/proxied-fetch.ts";
+import { requestFault } from "../host/request-fault.ts";
 import { retryAfterMs } from "../host/retry-after.ts";
 import { type AwsKeys, awsKeys } from "./aws-keys.ts";
 import type { Bucket } from "./bucket.ts";
@@ -97,5 +98,5 @@ function faultOfConnection(error: unknown, isOverdue: boolean): Fault {
   if (isOverdue) return { is: "busy", cause: "it gave no answer in time", cure };
   const root = (error instanceof Error ? (error.cause ?? error) : error) as NodeJS.ErrnoException;
   // Where a name has several addresses, the error has only a code.
-  return { is: "down", cause: messageOf(root).split("\n", 1)[0] || String(root.code), cure };
+  return { is: "down", cause: requestFault(root) || String(root.code), cure };
 }

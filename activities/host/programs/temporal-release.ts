@@ -4,8 +4,8 @@ import { mkdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { execa } from "execa";
-import { messageOf } from "../../../workflows/contract/errors.ts";
 import { type Fetch, proxiedFetch } from "../proxied-fetch.ts";
+import { requestFault } from "../request-fault.ts";
 import type { CacheEntry } from "./find-program.ts";
 
 const VERSION = "1.7.0";
@@ -34,7 +34,7 @@ export async function installTemporalRelease(entry: CacheEntry, env: NodeJS.Proc
 
 async function get(fetch: Fetch, release: string, file: string): Promise<Response> {
   const response = await fetch(`${release}/${file}`).catch((error: Error) => {
-    throw new Error(`${file} could not be downloaded: ${messageOf(error.cause ?? error)}`, { cause: error });
+    throw new Error(`${file} could not be downloaded: ${requestFault(error.cause ?? error)}`);
   });
   if (response.ok) return response;
   await response.body?.cancel();
