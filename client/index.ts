@@ -240,9 +240,8 @@ function engineOf(context: Context): Holdfast["engine"] {
     install: async () => (await import("./engine/install.ts")).installUnit(context),
     uninstall: async () => (await import("./engine/install.ts")).uninstallUnit(context),
     async stop() {
-      const { stopEngine, engineStatus } = await import("./engine/lifecycle.ts");
-      await stopEngine(context.home);
-      return engineStatus(context.home);
+      await (await import("./engine/lifecycle.ts")).stopEngine(context.home);
+      return (await import("./engine/status.ts")).engineStatus(context.home);
     },
     status: async () => (await import("./engine/status.ts")).engineStatus(context.home),
   };

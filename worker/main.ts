@@ -8,7 +8,7 @@ import { durable } from "./durable-activities.ts";
 import { watchForLostSeats } from "./lost-seats.ts";
 import { serveMetrics } from "./metrics/serve-metrics.ts";
 import { connectWorker } from "./server/worker-connection.ts";
-import { pulseAndWatchSupervisor } from "./supervise/watch-supervisor.ts";
+import { pulseAndWatchSupervisor, replaceDeadSupervisor } from "./supervise/watch-supervisor.ts";
 import { scrubberOfCauses } from "./wait-teller.ts";
 import { createWatcher } from "./watcher/watcher.ts";
 
@@ -19,6 +19,8 @@ const link = await openWorkerLink(home);
 const { host } = link;
 const watcher = createWatcher(link);
 keepLoginsLive(host.home);
+// Before the wait for the server, which only a supervisor can bring back.
+void replaceDeadSupervisor(host.home);
 
 const connection = await connectWorker(host.home);
 const [worker] = await Promise.all([

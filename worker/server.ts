@@ -22,7 +22,7 @@ import { dropUnwritableLogs } from "./drop-unwritable-logs.ts";
 import { watchDatabase } from "./server/database-watch.ts";
 import { frontendCalls } from "./server/frontend-calls.ts";
 import { untilIdle } from "./server/idle.ts";
-import { isFromOwner } from "./server/peer.ts";
+import { ownerCheck } from "./server/peer.ts";
 import { type Relay, relay } from "./server/relay.ts";
 import { log } from "./supervise/log.ts";
 
@@ -55,7 +55,7 @@ async function serve(): Promise<void> {
     process.stderr.write(chunk);
     database.readLog(chunk.toString());
   });
-  // Not at once, so that its last words are read.
+  // Not at once, so that its last output is read.
   child.on("exit", (code, signal) => setTimeout(end, 50, `Temporal ended (${signal ?? `exit ${code}`})`));
 
   const toTemporal = (): Socket =>
@@ -63,7 +63,7 @@ async function serve(): Promise<void> {
   if (openPort) await listen({ path: SOCKETS.engine }, relay(toTemporal));
   const entrances = [
     await listen({ path: SOCKETS.clients }, relay(toTemporal)),
-    await listen({ host: LOOPBACK, port: Number(values.port) }, relay(toTemporal, openPort ? undefined : isFromOwner)),
+    await listen({ host: LOOPBACK, port: Number(values.port) }, relay(toTemporal, openPort ? undefined : ownerCheck())),
   ];
 
   const frontend = frontendCalls(toTemporal);

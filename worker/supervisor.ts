@@ -28,8 +28,13 @@ dropUnwritableLogs();
 const { values } = parseArgs({ options: { home: { type: "string" } } });
 const home = locateHome(values.home);
 const lockFile = engineFile(home, "supervisor", "lock");
-const lock = await tryLock(lockFile);
-if (lock !== undefined) await supervise(lock);
+try {
+  const lock = await tryLock(lockFile);
+  if (lock !== undefined) await supervise(lock);
+} catch (error) {
+  log(messageOf(error));
+  process.exitCode = 1;
+}
 // A notification that is under way must not keep the lock.
 process.exit();
 

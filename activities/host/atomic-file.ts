@@ -88,6 +88,9 @@ async function publish(
   }
 }
 
+/** Returns once a file's content, or a folder's list of names, is on the disk. */
+export const syncFile = (path: string): Promise<void> => flushed(path, "r");
+
 async function flushed(path: string, flags: string, data?: string | Uint8Array): Promise<void> {
   const fd = openSync(path, flags, 0o600);
   try {

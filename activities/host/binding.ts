@@ -26,7 +26,7 @@ const kindOf = (at: string): RecordKind => ({
 });
 
 /** Reads whichever copy is whole, and mends the other. */
-async function readBinding(home: Home): Promise<Binding | undefined> {
+export async function readBinding(home: Home): Promise<Binding | undefined> {
   const copies = FILES.map((name) => {
     const path = join(home.root, name);
     return { path, found: inspectFile<Binding>(path, kindOf(name)) };

@@ -1,7 +1,8 @@
 // The embedded server's SQLite database, as files.
 import { constants, existsSync, readFileSync } from "node:fs";
-import { copyFile, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { copyFile, rename, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { syncFile } from "./atomic-file.ts";
 import { type Home, makePrivateDir } from "./home.ts";
 
 export const DATABASE = "temporal.db";
@@ -32,12 +33,41 @@ export function databaseFault(home: Home): string | undefined {
   }
 }
 
+const presentFiles = (home: Home): string[] => DATABASE_FILES.filter((name) => existsSync(join(home.engine, name)));
+
+export const backupsFolder = (home: Home): string => join(home.engine, "backups");
+
+const newBackupFolder = (home: Home): string => join(backupsFolder(home), new Date().toISOString().replaceAll(":", ""));
+
 /** No server may be running on it. */
 export async function copyDatabase(home: Home, folder: string): Promise<void> {
   makePrivateDir(folder);
-  for (const name of DATABASE_FILES.filter((name) => existsSync(join(home.engine, name)))) {
+  for (const name of presentFiles(home)) {
     await copyFile(join(home.engine, name), join(folder, name), constants.COPYFILE_FICLONE);
   }
+}
+
+/** Gives the folder of a new backup, once that would outlast a power cut. No server may be running on the database. */
+export async function backUpDatabase(home: Home): Promise<string> {
+  const folder = newBackupFolder(home);
+  try {
+    await copyDatabase(home, folder);
+    for (const name of presentFiles(home)) await syncFile(join(folder, name));
+    for (const path of [folder, dirname(folder), home.engine]) await syncFile(path);
+    return folder;
+  } catch (error) {
+    await rm(folder, { recursive: true, force: true });
+    throw error;
+  }
+}
+
+/** Moves whatever there is of the database to a new backup, which takes no room for a copy. Gives that folder. */
+export async function setDatabaseAside(home: Home): Promise<string | undefined> {
+  const [names, folder] = [presentFiles(home), newBackupFolder(home)];
+  if (names.length === 0) return undefined;
+  makePrivateDir(folder);
+  for (const name of names) await rename(join(home.engine, name), join(folder, name));
+  return folder;
 }
 
 export async function removeDatabase(home: Home): Promise<void> {

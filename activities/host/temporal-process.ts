@@ -1,8 +1,9 @@
 // Runs Temporal's development server. It has no authentication, and opens six loopback ports. So it gets a network
 // namespace of its own, and the one way in is a Unix socket in its folder, which socat joins to its frontend.
 import { type ChildProcess, execFile, spawn } from "node:child_process";
-import { rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { DATABASE } from "./database.ts";
 import { SOCKETS } from "./engine-files.ts";
 import { freePort, LOOPBACK } from "./free-port.ts";
@@ -32,7 +33,7 @@ exec "$@" 4<&-`;
 
 export type Isolation = { bwrap: string[]; socat: string } | { openBecause: string };
 
-/** Tries whether a server in this folder can have a network namespace. */
+/** Tries whether a server in this folder can have a network namespace. Throws for a fault that may pass. */
 export async function chooseIsolation(folder: string, env: NodeJS.ProcessEnv): Promise<Isolation> {
   const [program, socat] = [findProgram("bwrap", env), findProgram("socat", env)];
   if (!program || !socat) return { openBecause: `${program ? "socat" : "bwrap"} is not installed` };
@@ -44,7 +45,25 @@ export async function chooseIsolation(folder: string, env: NodeJS.ProcessEnv): P
     if (fault === undefined) return { bwrap, socat };
     faults.push(fault);
   }
-  return { openBecause: faults[0] as string };
+  const passing = faults.find((fault) => !isLastingRefusal(fault));
+  if (passing === undefined) return { openBecause: faults[0] as string };
+  throw new HoldfastError(
+    "engine-failed",
+    `The server was not started, since ${program} could not give it a network of its own: ${passing}\n  Try again.`,
+  );
+}
+
+/** Whether bubblewrap's message says that this machine never allows the namespace, or that the program is unusable. */
+function isLastingRefusal(message: string): boolean {
+  if (/Cannot allocate memory|temporarily unavailable|Too many open files|No buffer space/.test(message)) return false;
+  // The kernel gives this error both for a limit that is used up for now, and for one that is set to zero.
+  if (/ENOSPC|No space left/.test(message)) {
+    const limits = ["user", "net", "mnt"].map((kind) => `/proc/sys/user/max_${kind}_namespaces`);
+    return limits.some((path) => existsSync(path) && readFileSync(path, "utf8").trim() === "0");
+  }
+  return /permission|not permitted|not support|not implemented|Invalid argument|RTM_NEW|Unknown option|shared libraries/i.test(
+    message,
+  );
 }
 
 /** Throws where the command did not get to answer, so that a passing fault never leaves a server open. */

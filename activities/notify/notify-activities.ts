@@ -28,7 +28,7 @@ export function notifyActivities(host: Host): NotifyActivities {
       if (!config || !known?.receiver.on.includes(type) || (await isAnswered(input))) return null;
       const { id, receiver } = known;
       if (decision && id !== input.receiver) {
-        // Its successor has a workflow of its own, and two would each remind it.
+        // The receiver was changed in the file. Hand the decision to the new one's own workflow, or both would send reminders.
         await announce(host, { ...input.notification, reminder: undefined }, input.askedBy);
         return null;
       }

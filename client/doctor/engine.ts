@@ -1,16 +1,20 @@
-import { existsSync } from "node:fs";
+import { existsSync, readlinkSync } from "node:fs";
 import type { Client } from "@temporalio/client";
 import { isDamage } from "../../activities/host/damage.ts";
 import { databaseFault, databasePath } from "../../activities/host/database.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { engineFile } from "../../activities/host/engine-files.ts";
-import { livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { sharedQueue } from "../../activities/host/host.ts";
 import { isIdleStopped } from "../../activities/host/idle-stop.ts";
 import { inspectMetricsAddress } from "../../activities/host/metrics-address.ts";
 import { findProgram } from "../../activities/host/programs/find-program.ts";
-import { identifyTemporal } from "../../activities/host/programs/pinned-temporal.ts";
+import {
+  identifyTemporal,
+  isSymlinked,
+  pinnedTemporal,
+  type Temporal,
+} from "../../activities/host/programs/pinned-temporal.ts";
 import { failingReceivers } from "../../activities/notify/receivers.ts";
 import type { Context } from "../context.ts";
 import { RESET_CURE } from "../engine/failure.ts";
@@ -69,24 +73,32 @@ function judgeNotWorking(home: Home, { running, trouble }: EngineStatus): Verdic
     : ok("Not started yet. The first command that needs it starts it.");
 }
 
-async function checkEmbedded({ home, env }: Context, { temporalVersion }: EngineStatus): Promise<Diagnosis[]> {
+async function checkEmbedded({ home, env }: Context, { serverPid, openBecause }: EngineStatus): Promise<Diagnosis[]> {
   const metrics = inspectMetricsAddress(home);
-  const server = livingProcess(home, "server");
-  const program = temporalVersion ? findProgram("temporal", env) : undefined;
-  const onPath = program && (await identifyTemporal(program, env))?.version;
-  const other = onPath && onPath !== temporalVersion ? ` To move to ${onPath}, run: holdfast engine upgrade` : "";
+  const pinned = pinnedTemporal(home);
   return [
-    ...(temporalVersion ? [{ check: "database", ...ok(`It keeps to Temporal ${temporalVersion}.${other}`) }] : []),
-    ...(server ? [{ check: "access", ...judgeAccess(server.openBecause) }] : []),
+    ...(pinned ? [{ check: "database", ...(await checkPin(pinned, env)) }] : []),
+    ...(serverPid || openBecause ? [{ check: "access", ...judgeAccess(openBecause) }] : []),
     ...(isDamage(metrics) ? [{ check: "metrics", ...fault(metrics.message, MEND_METRICS) }] : []),
   ];
 }
 
-function judgeAccess(openBecause: string | undefined): Verdict {
-  if (openBecause === undefined) return ok("Only you can reach the server.");
+async function checkPin(pinned: Temporal, env: NodeJS.ProcessEnv): Promise<Verdict> {
+  const program = findProgram("temporal", env);
+  const onPath = program && (await identifyTemporal(program, env))?.version;
+  const other = onPath && onPath !== pinned.version ? ` To move to ${onPath}, run: holdfast engine upgrade` : "";
+  if (!isSymlinked(pinned)) return ok(`It keeps to Temporal ${pinned.version}.${other}`);
+  return warning(
+    `The home has no copy of Temporal ${pinned.version}. No server starts once ${readlinkSync(pinned.program)} is another version.`,
+    "A copy needs 1.1 GiB free in the home, on a file system that lets programs run. Then run: holdfast engine upgrade",
+  );
+}
+
+function judgeAccess(openBecause: string | null): Verdict {
+  if (openBecause === null) return ok("Only you can reach the server.");
   return warning(
     `The server is open: any local user can list and terminate its workflows. It has no network namespace (${openBecause}).`,
-    "It needs bwrap, socat and user namespaces. Once it has them, run: holdfast engine stop; holdfast engine start",
+    "It needs bwrap, socat and user namespaces. Once it has them, run: holdfast engine start",
   );
 }
 

@@ -4,9 +4,11 @@ import { execa } from "execa";
 import { findConda } from "../../activities/host/programs/conda.ts";
 import { installCure } from "../../activities/host/programs/ensure-program.ts";
 import { findProgram, type ProgramName } from "../../activities/host/programs/find-program.ts";
+import { isIntact, pinnedTemporal } from "../../activities/host/programs/pinned-temporal.ts";
 import { which } from "../../activities/host/which.ts";
 import { blamesNamespaces, namespaceCure } from "../../activities/sandbox/backends/user-namespaces.ts";
 import type { Context } from "../context.ts";
+import { roomCure } from "../engine/failure.ts";
 import { engineUnit, startsThisHoldfast } from "../engine/install.ts";
 import { fault, ok, type Verdict, warning } from "./diagnosis.ts";
 
@@ -41,7 +43,13 @@ function usesGlibc(): boolean {
 }
 
 /** One of the programs that Holdfast installs where it can. */
-export async function checkProgram(name: ProgramName, { env }: Context): Promise<Verdict> {
+export async function checkProgram(name: ProgramName, { home, env }: Context): Promise<Verdict> {
+  const pinned = name === "temporal" ? pinnedTemporal(home) : undefined;
+  if (pinned && (await isIntact(pinned, env))) return ok(`The home's own, with server ${pinned.version}`);
+  if (pinned) {
+    const cure = "Run: holdfast engine start\nThat takes another copy of that version, or says what else to do.";
+    return fault(`${pinned.program} has changed or no longer runs.`, cure);
+  }
   const path = findProgram(name, env);
   if (!path) {
     const comesByItself = name === "temporal" || findConda(env) !== undefined;
@@ -97,7 +105,7 @@ export function checkDisk({ home }: Context): Verdict {
   const free = (bavail * bsize) / GIB;
   const message = `${free.toFixed(1)} GiB free for ${home.root}`;
   const cure = "Free old runs: holdfast gc --older-than 1d";
-  return free < 0.2 ? fault(message, cure) : free < 2 ? warning(message, cure) : ok(message);
+  return free < 0.2 ? fault(message, roomCure(home)) : free < 2 ? warning(message, cure) : ok(message);
 }
 
 async function systemdVersion({ env }: Context): Promise<number | undefined> {

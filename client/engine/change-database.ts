@@ -1,23 +1,19 @@
 // The two deliberate changes to a home's database: `engine upgrade` and `engine reset`.
-import { existsSync } from "node:fs";
-import { link, rm } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { rm } from "node:fs/promises";
 import {
-  copyDatabase,
+  backUpDatabase,
   databasePath,
   faultMarker,
   hasDatabase,
-  removeDatabase,
+  setDatabaseAside,
 } from "../../activities/host/database.ts";
 import type { Home } from "../../activities/host/home.ts";
-import { stopsWhenIdle } from "../../activities/host/idle-stop.ts";
 import type { EnsureOptions } from "../../activities/host/programs/ensure-program.ts";
-import { identifyTemporal, pinnedTemporal, pinTemporal } from "../../activities/host/programs/pinned-temporal.ts";
+import { isIntact, keepPinWith, pinnedTemporal, pinTemporal } from "../../activities/host/programs/pinned-temporal.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { checkDatabase } from "./check-database.ts";
 import { RESET_CURE } from "./failure.ts";
-import { openEmbeddedHome, startEngine, whileStopped } from "./lifecycle.ts";
-import { isAnyPartAlive } from "./status.ts";
+import { openEmbeddedHome, withControl, withEngineRestarted } from "./lifecycle.ts";
 import { currentTemporal } from "./temporal-version.ts";
 
 export interface DatabaseChange {
@@ -35,7 +31,9 @@ export async function upgradeTemporal(home: Home, options: EnsureOptions): Promi
   const next = await currentTemporal(options);
   const pinned = pinnedTemporal(home);
   const from = pinned?.version ?? null;
-  if (pinned && from === next.version && (await identifyTemporal(pinned.program, env))) {
+  if (pinned && from === next.version && (await isIntact(pinned, env))) {
+    // A home that has only a symbolic link may by now have room for a copy.
+    await withControl(home, () => pinTemporal(home, next, env));
     return { from, to: from, backup: null };
   }
   return withEngineRestarted(home, options, async () => {
@@ -48,7 +46,8 @@ export async function upgradeTemporal(home: Home, options: EnsureOptions): Promi
           `  Nothing was changed${from ? `, and the home keeps to ${from}` : ""}.\n${RESET_CURE}`,
       );
     }
-    const backup = await backUp(home);
+    const backup = hasDatabase(home) ? await backUpDatabase(home) : null;
+    if (backup) await keepPinWith(home, backup);
     await pinTemporal(home, next, env);
     return { from, to: next.version, backup };
   });
@@ -61,33 +60,10 @@ export async function resetDatabase(home: Home, options: EnsureOptions): Promise
   const next = await currentTemporal(options);
   return withEngineRestarted(home, options, async () => {
     const from = pinnedTemporal(home)?.version ?? null;
-    const backup = await backUp(home);
-    await removeDatabase(home);
+    const backup = (await setDatabaseAside(home)) ?? null;
+    if (backup) await keepPinWith(home, backup);
     await rm(faultMarker(home), { force: true });
     await pinTemporal(home, next, env);
     return { from, to: next.version, backup };
   });
-}
-
-/** An engine that ran before `work` runs again after it, whether or not that failed. */
-async function withEngineRestarted<T>(home: Home, options: EnsureOptions, work: () => Promise<T>): Promise<T> {
-  const [wasRunning, stay] = [isAnyPartAlive(home), !stopsWhenIdle(home)];
-  const restart = async (): Promise<unknown> => wasRunning && startEngine(home, { ...options, stay });
-  const result = await whileStopped(home, work).catch(async (error: unknown) => {
-    // The first fault is the one to tell. The next command meets the other.
-    await restart().catch(() => {});
-    throw error;
-  });
-  await restart();
-  return result;
-}
-
-async function backUp(home: Home): Promise<string | null> {
-  if (!existsSync(databasePath(home))) return null;
-  const folder = join(home.engine, "backups", new Date().toISOString().replaceAll(":", ""));
-  await copyDatabase(home, folder);
-  // The program that fits it, which a home whose program was lost goes without.
-  const program = pinnedTemporal(home)?.program;
-  if (program) await link(program, join(folder, basename(program))).catch(() => {});
-  return folder;
 }

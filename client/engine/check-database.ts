@@ -54,7 +54,7 @@ async function tryServer({ program }: Temporal, folder: string, env: NodeJS.Proc
     if (fault) calls.abort(fault);
   });
   const exited = once(child, "exit");
-  // Not at once, so that its last words are read.
+  // Not at once, so that its last output is read.
   void exited.then(() => setTimeout(() => calls.abort(log.trim().split("\n").at(-1) || "it ended"), 50));
   try {
     // The server refuses a poll that has no deadline.

@@ -1,4 +1,5 @@
-import { databaseFault, databasePath } from "../../activities/host/database.ts";
+import { existsSync, statfsSync } from "node:fs";
+import { backupsFolder, databaseFault, databasePath } from "../../activities/host/database.ts";
 import { type EngineRole, engineFile } from "../../activities/host/engine-files.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { plainText } from "../../activities/host/plain-text.ts";
@@ -12,8 +13,29 @@ export const RESET_CURE =
   "  To set the database aside and begin a new one, run: holdfast engine reset\n" +
   "  Then `holdfast up` resumes each fleet's seats and schedules. Findings and past runs are kept.";
 
-/** An `engine-failed` that names a damaged database, or else quotes the end of each log. */
+/** A start that fails with less room than this is put down to the disk. */
+const START_BYTES = 4 * 1024 * 1024;
+
+export function hasLessRoom({ root }: Home, bytes: number): boolean {
+  if (!existsSync(root)) return false;
+  const { blocks, bavail, bfree, bsize } = statfsSync(root);
+  // Some file systems have no size to report.
+  return blocks > 0 && (process.getuid?.() === 0 ? bfree : bavail) * bsize < bytes;
+}
+
+/** `gc` needs a running engine, so on a full disk the first room must be made by hand. */
+export function roomCure(home: Home): string {
+  const spare = [home.mirrors, backupsFolder(home)].filter((folder) => existsSync(folder));
+  const hint = spare.length > 0 ? ` (Holdfast can do without ${spare.join(" and ")})` : "";
+  return `Free 50 MB on that disk by hand${hint}. Then this frees more: holdfast gc --older-than 1d`;
+}
+
+export const diskFailure = (home: Home): HoldfastError =>
+  new HoldfastError("engine-failed", `The disk of ${home.root} has no room for the engine.\n  ${roomCure(home)}`);
+
+/** An `engine-failed` that names a full disk or a damaged database, or else quotes the end of each log. */
 export function engineFailure(home: Home, what: string): HoldfastError {
+  if (hasLessRoom(home, START_BYTES)) return diskFailure(home);
   const fault = databaseFault(home);
   if (fault) {
     const damaged = `The engine's database ${databasePath(home)} is damaged (${fault}). It was left as it is.`;

@@ -2,6 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync } from "node:fs";
 import { join } from "node:path";
+import { hasCode } from "../../activities/host/atomic-file.ts";
+import { readBinding } from "../../activities/host/binding.ts";
 import {
   type EngineProcess,
   type EngineRole,
@@ -11,25 +13,30 @@ import {
 } from "../../activities/host/engine-files.ts";
 import { endProcess, isAlive, livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
-import { allowIdleStop, clearIdleStop, forbidIdleStop, isIdleStopped } from "../../activities/host/idle-stop.ts";
+import {
+  allowIdleStop,
+  clearIdleStop,
+  forbidIdleStop,
+  isIdleStopped,
+  stopsWhenIdle,
+} from "../../activities/host/idle-stop.ts";
 import { tryLock, withLock } from "../../activities/host/lock.ts";
 import { openHost } from "../../activities/host/open-host.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
 import { killAll, lockHolders } from "../../activities/host/process-table.ts";
 import { type EnsureOptions, ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { chooseServer } from "../../activities/host/server.ts";
+import { chooseIsolation } from "../../activities/host/temporal-process.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import { isProxyInUse } from "../../activities/network/proxy-use.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import { claimSessions } from "./copies.ts";
 import { engineEnvironment } from "./environment.ts";
-import { engineFailure } from "./failure.ts";
+import { diskFailure, engineFailure } from "./failure.ts";
 import { outdated } from "./outdated.ts";
 import { type EngineStatus, engineStatus, isAnyPartAlive, isRunning, readyProcess } from "./status.ts";
 import { ensurePinnedTemporal } from "./temporal-version.ts";
 import { workerTrouble } from "./trouble.ts";
-
-export { type EngineStatus, engineStatus };
 
 const LIMIT_S = 60;
 const MOST_STARTS = 4;
@@ -44,10 +51,13 @@ export async function startEngine(home: Home, options: StartOptions = {}): Promi
   const { env = process.env, stay } = options;
   await openEmbeddedHome(home, env);
   if (stay) forbidIdleStop(home);
-  if (isRunning(home) && !outdated(home, "supervisor", env) && !outdated(home, "worker", env))
-    return engineStatus(home);
+  const isCurrent = isRunning(home) && !outdated(home, "supervisor", env) && !outdated(home, "worker", env);
+  if (isCurrent && !(stay && isOpen(home))) return engineStatus(home);
+  return finishStart(home, options, await withControl(home, () => startWhatIsMissing(home, options)));
+}
 
-  const wasDown = await withControl(home, () => startWhatIsMissing(home, { ...options, env }));
+/** Waits for the server. An engine that `wasDown` before this start, and does not come up, is stopped again. */
+async function finishStart(home: Home, options: StartOptions, wasDown: boolean): Promise<EngineStatus> {
   try {
     return (await untilRunning(home)) ? engineStatus(home) : await startEngine(home, options);
   } catch (error) {
@@ -65,15 +75,19 @@ export async function openEmbeddedHome(home: Home, env: NodeJS.ProcessEnv): Prom
 }
 
 /** Says whether it started a supervisor where no server ran. */
-async function startWhatIsMissing(home: Home, options: StartOptions & { env: NodeJS.ProcessEnv }): Promise<boolean> {
-  const { env, onProgress, stay } = options;
+async function startWhatIsMissing(home: Home, options: StartOptions): Promise<boolean> {
+  const { env = process.env, onProgress, stay } = options;
   if (isIdleStopped(home)) await endEngine(home);
+  if (stay && isOpen(home) && (await canIsolate(home, options))) {
+    onProgress?.("Restarting the engine, to close its server to other users; sessions go on");
+    // The supervisor goes too, since its PATH may lack what this command has found.
+    await endEngine(home);
+  }
   const isCold = !isAnyPartAlive(home);
   const hasServer = livingProcess(home, "server") !== undefined;
   if (isCold) await claimSessions(home);
   if (!hasServer) {
-    // Without these two the server runs all the same, and `doctor` says that it is open.
-    for (const name of ["bwrap", "socat"] as const) await ensureProgram(name, options).catch(() => {});
+    await installIsolation(options);
     await ensurePinnedTemporal(home, options);
   }
   if (stay) forbidIdleStop(home);
@@ -89,6 +103,27 @@ async function startWhatIsMissing(home: Home, options: StartOptions & { env: Nod
   return !hasServer;
 }
 
+const isOpen = (home: Home): boolean => livingProcess(home, "server")?.openBecause !== undefined;
+
+/** Without these two programs the server runs all the same, and is said to be open. */
+async function installIsolation(options: EnsureOptions): Promise<void> {
+  for (const name of ["bwrap", "socat"] as const) await ensureProgram(name, options).catch(() => {});
+}
+
+async function canIsolate(home: Home, options: EnsureOptions): Promise<boolean> {
+  await installIsolation(options);
+  const isolation = await chooseIsolation(home.engine, options.env ?? process.env).catch(() => undefined);
+  return isolation !== undefined && "bwrap" in isolation;
+}
+
+/** For the worker to call. A stop or an upgrade ends the worker before it releases the lock, so neither is undone. */
+export function startMissingSupervisor(home: Home): Promise<void> {
+  return withControl(home, async () => {
+    const isMissing = lockHolders(engineFile(home, "supervisor", "lock")).length === 0;
+    if (isMissing && !isIdleStopped(home)) await startSupervisor(home, process.env);
+  });
+}
+
 export function replaceSupervisor(home: Home, frozen: EngineProcess): Promise<void> {
   return withControl(home, async () => {
     if (!isAlive(home, frozen)) return;
@@ -99,15 +134,44 @@ export function replaceSupervisor(home: Home, frozen: EngineProcess): Promise<vo
 
 /** Ends the supervisor, the worker and the server, and waits until they are gone. Sandboxes go on, and so does their proxy. */
 export async function stopEngine(home: Home): Promise<void> {
-  if (existsSync(home.engine)) await whileStopped(home, async () => {});
+  if (!existsSync(home.engine)) return;
+  const binding = await readBinding(home).catch(() => undefined);
+  // A cluster's worker holds the same lock as the engine's would.
+  const [pid] = binding?.kind === "external" ? lockHolders(engineFile(home, "worker", "lock")) : [];
+  if (pid !== undefined) {
+    throw new HoldfastError(
+      "usage",
+      `${home.root} has no engine, but a cluster's \`holdfast worker\`, which was left running.\n  To end it, run: kill ${pid}`,
+    );
+  }
+  await withControl(home, () => endEngine(home));
 }
 
-/** Stops the engine, and keeps every command from starting it until `work` is done. */
-export function whileStopped<T>(home: Home, work: () => Promise<T>): Promise<T> {
-  return withControl(home, async () => {
-    await endEngine(home);
-    return work();
-  });
+/**
+ * Does `work` with the engine stopped. One that ran is started again, whether or not `work` failed, and before the lock
+ * is released: an open client that found neither the lock taken nor a supervisor would give up.
+ */
+export async function withEngineRestarted<T>(home: Home, options: EnsureOptions, work: () => Promise<T>): Promise<T> {
+  let restart: Promise<boolean> | undefined;
+  let stay = false;
+  const [outcome] = await Promise.allSettled([
+    withControl(home, async () => {
+      const wasInUse = isAnyPartAlive(home) || isIdleStopped(home);
+      stay = !stopsWhenIdle(home) && !isIdleStopped(home);
+      await endEngine(home);
+      try {
+        return await work();
+      } finally {
+        if (wasInUse) restart = startWhatIsMissing(home, { ...options, stay });
+        await Promise.allSettled([restart]);
+      }
+    }),
+  ]);
+  const restarted = restart?.then((wasDown) => finishStart(home, { ...options, stay }, wasDown));
+  // Where both failed, the error of `work` is thrown. The next command meets the restart's error for itself.
+  await (outcome.status === "rejected" ? restarted?.catch(() => {}) : restarted);
+  if (outcome.status === "rejected") throw outcome.reason;
+  return outcome.value;
 }
 
 async function endEngine(home: Home): Promise<void> {
@@ -135,7 +199,7 @@ export async function awaitWorker(home: Home): Promise<EngineStatus> {
       if (!isAnyPartAlive(home)) throw engineFailure(home, "The engine was stopped while it started.");
       const trouble = workerTrouble(home);
       workerPids.add(recordedProcess(home, "worker")?.pid);
-      // The first may be from before its cause was mended, so the second must have failed too.
+      // The first worker seen may have failed before the user mended the cause, so wait until a later one has failed too.
       if (trouble && workerPids.size > 2) throw engineFailure(home, trouble.cause);
       return !trouble && isRunning(home) && readyProcess(home, "worker");
     },
@@ -151,6 +215,7 @@ export async function withControl<T>(home: Home, work: () => Promise<T>): Promis
   try {
     return await withLock(join(home.engine, "control.lock"), work);
   } catch (cause) {
+    if (hasCode(cause, "ENOSPC", "EDQUOT")) throw diskFailure(home);
     if (!(cause instanceof Error && "syscall" in cause)) throw cause;
     const message = `The engine could not be started or stopped: ${messageOf(cause)}`;
     throw new HoldfastError("engine-failed", `${message}\n  No sandbox was touched. Mend that, and try again.`, {

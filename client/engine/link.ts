@@ -15,7 +15,7 @@ import { probe } from "./probe.ts";
 import { type Endpoint, embeddedRoute, externalRoute, type OpenEndpoint, type Route } from "./route.ts";
 import { serverTrouble } from "./trouble.ts";
 
-/** A try that lasted this long had a working server, so its failure begins a new outage. */
+/** A try that lasted this long had a working server, or waited for `engine upgrade`, so its failure begins a new outage. */
 const WORKED_MS = 30_000;
 /** How often a call that has not returned looks whether the server is in trouble. */
 const LOOK_EVERY_MS = 1000;
@@ -113,9 +113,9 @@ function retryingLink(host: Host, namespace: string, route: Route): Link {
       let outageStart: number | undefined;
       let fault = "it is not running.";
       for (let pause = 20; !closed; pause = Math.min(pause * 2, 250)) {
+        const begun = performance.now();
         const endpoint = await route.locate();
         if (closed) break;
-        const begun = performance.now();
         try {
           if (endpoint) return await attempt(endpoint, work);
         } catch (error) {

@@ -1,6 +1,6 @@
-import { statfsSync } from "node:fs";
 import type { Home } from "../../activities/host/home.ts";
 import type { Wait } from "../../workflows/contract/waits.ts";
+import { hasLessRoom } from "./failure.ts";
 import { workerTrouble } from "./trouble.ts";
 
 /** With less than this, Temporal's database and the records that Holdfast writes may find no room. */
@@ -20,11 +20,5 @@ export function engineObstacle(home: Home): Wait | undefined {
   return wait;
 }
 
-function fullDisk({ root }: Home): string | undefined {
-  // Some file systems have no size to report.
-  const { blocks, bavail, bfree, bsize } = statfsSync(root);
-  const free = (process.getuid?.() === 0 ? bfree : bavail) * bsize;
-  return blocks > 0 && free < LEAST_FREE_BYTES
-    ? `The disk of ${root} is full. All goes on once it has room.`
-    : undefined;
-}
+const fullDisk = (home: Home): string | undefined =>
+  hasLessRoom(home, LEAST_FREE_BYTES) ? `The disk of ${home.root} is full. All goes on once it has room.` : undefined;

@@ -1,10 +1,12 @@
-import type { EngineProcess } from "../../activities/host/engine-files.ts";
+import { type EngineProcess, recordedProcess } from "../../activities/host/engine-files.ts";
 import { livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { isIdleStopped, stopsWhenIdle } from "../../activities/host/idle-stop.ts";
+import { isProcess } from "../../activities/host/process-identity.ts";
 import { pinnedTemporal } from "../../activities/host/programs/pinned-temporal.ts";
 import { hasPulsed } from "../../activities/host/pulse.ts";
-import { type WorkerTrouble, workerTrouble } from "./trouble.ts";
+import type { Wait } from "../../workflows/contract/waits.ts";
+import { workerTrouble } from "./trouble.ts";
 
 export interface EngineStatus {
   /** All three processes live, and the server has answered. */
@@ -14,7 +16,9 @@ export interface EngineStatus {
   serverPid: number | null;
   workerPid: number | null;
   /** Why it takes no work, if it takes none. */
-  trouble: WorkerTrouble | null;
+  trouble: Wait | null;
+  /** Why every local user can reach the server, if they can. */
+  openBecause: string | null;
   /** A command started it by the way, and no `engine start` has followed. */
   stopsWhenIdle: boolean;
   /** The version of the Temporal server that the home keeps to. */
@@ -34,6 +38,12 @@ export const isRunning = (home: Home): boolean =>
 export const isAnyPartAlive = (home: Home): boolean =>
   (["supervisor", "server", "worker"] as const).some((role) => livingProcess(home, role));
 
+/** Holdfast 0.1.0 ran Temporal itself as the server, with no namespace, and recorded it by its settings file. */
+function hasOldServer(home: Home): boolean {
+  const { pid = 0, marks: [mark] = [] } = recordedProcess(home, "server") ?? {};
+  return mark?.endsWith("/temporal.yaml") === true && isProcess(pid, mark);
+}
+
 export function engineStatus(home: Home): EngineStatus {
   const running = isRunning(home);
   const server = livingProcess(home, "server");
@@ -44,6 +54,7 @@ export function engineStatus(home: Home): EngineStatus {
     serverPid: server?.pid ?? null,
     workerPid: livingProcess(home, "worker")?.pid ?? null,
     trouble: workerTrouble(home) ?? null,
+    openBecause: server?.openBecause ?? (hasOldServer(home) ? "Holdfast 0.1.0 started it" : null),
     stopsWhenIdle: stopsWhenIdle(home),
     temporalVersion: pinnedTemporal(home)?.version ?? null,
   };

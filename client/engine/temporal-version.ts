@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { databasePath, hasDatabase } from "../../activities/host/database.ts";
+import { backUpDatabase, databasePath, hasDatabase } from "../../activities/host/database.ts";
 import { engineFile } from "../../activities/host/engine-files.ts";
 import { livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
@@ -9,6 +9,7 @@ import { cacheEntry, findProgram } from "../../activities/host/programs/find-pro
 import {
   cachedTemporals,
   identifyTemporal,
+  isIntact,
   pinnedTemporal,
   pinTemporal,
   type Temporal,
@@ -32,26 +33,29 @@ export async function ensurePinnedTemporal(home: Home, options: EnsureOptions): 
   // A supervisor that has just started is about to make the database.
   const isBound = hasDatabase(home) || (pinned !== undefined && livingProcess(home, "supervisor") !== undefined);
   if (!isBound) return pinTemporal(home, await currentTemporal(options), env);
-  if (!pinned) return pinTemporal(home, await temporalThatFits(home, options), env);
-  if ((await identifyTemporal(pinned.program, env))?.version === pinned.version) return;
+  if (!pinned) return pinForUnknownDatabase(home, options);
+  if (await isIntact(pinned, env)) return;
 
   const same = (await installedTemporals(env)).find(({ version }) => version === pinned.version);
   if (same) return pinTemporal(home, same, env);
   throw new HoldfastError(
     "missing-program",
-    `This home keeps to Temporal's server ${pinned.version}, and ${pinned.program} no longer runs. Nothing was changed.\n` +
+    `This home keeps to Temporal's server ${pinned.version}, and ${pinned.program} has changed or no longer runs. Nothing was changed.\n` +
       "  Put a Temporal CLI with that server on PATH: https://github.com/temporalio/cli/releases\n" +
       "  Or, to move to the one that is there now, run: holdfast engine upgrade",
   );
 }
 
 /** For a database of unknown origin, as in a home of Holdfast 0.1.0. */
-async function temporalThatFits(home: Home, options: EnsureOptions): Promise<Temporal> {
+async function pinForUnknownDatabase(home: Home, options: EnsureOptions): Promise<void> {
   const { env = process.env, onProgress } = options;
   // A server that still runs on it is the best witness, also where its file has since been replaced.
   for (const pid of lockHolders(engineFile(home, "server", "lock"))) {
     const running = commandLineOf(pid).includes("start-dev") && (await identifyTemporal(`/proc/${pid}/exe`, env));
-    if (running) return running;
+    if (!running) continue;
+    // This fails where that file is gone and the home cannot hold a copy. An installed Temporal may then do.
+    await pinTemporal(home, running, env).catch(() => {});
+    if (pinnedTemporal(home)) return;
   }
   const { checkDatabase } = await import("./check-database.ts");
   await ensureProgram("temporal", options);
@@ -59,7 +63,11 @@ async function temporalThatFits(home: Home, options: EnsureOptions): Promise<Tem
   for (const temporal of await installedTemporals(env)) {
     onProgress?.(`Checking that Temporal ${temporal.version} can use this home's database`);
     const fault = await checkDatabase(home, temporal, env);
-    if (fault === undefined) return temporal;
+    if (fault === undefined) {
+      const backup = await backUpDatabase(home);
+      onProgress?.(`The home now keeps to Temporal ${temporal.version}. The database as it was is in ${backup}`);
+      return pinTemporal(home, temporal, env);
+    }
     faults.push(`  Server ${temporal.version}, of ${temporal.program}: ${fault}`);
   }
   throw new HoldfastError(

@@ -6,6 +6,7 @@ import { isAlive, livingProcess, lostFile } from "../../activities/host/engine-p
 import type { Home } from "../../activities/host/home.ts";
 import { isStopped, mainThreadOf } from "../../activities/host/process-table.ts";
 import { hasPulsed, monotonicNow, silenceMs } from "../../activities/host/pulse.ts";
+import type { Wait } from "../../workflows/contract/waits.ts";
 
 /** A process that ends sooner than this after its start has failed to start. */
 export const SETTLED_MS = 5000;
@@ -13,14 +14,8 @@ const SILENT_MS = 7000;
 const LONG_START_MS = 60_000;
 const MANY_FAILURES = 3;
 
-export interface WorkerTrouble {
-  /** One sentence. */
-  cause: string;
-  since: string;
-}
-
 /** Why a running engine takes no work, if it takes none. It reads only a few small files, and asks no process. */
-export function workerTrouble(home: Home): WorkerTrouble | undefined {
+export function workerTrouble(home: Home): Wait | undefined {
   const keeper = livingProcess(home, "supervisor") ?? livingProcess(home, "worker");
   if (!keeper) return undefined;
   const lost = lostFile(keeper);
@@ -30,12 +25,12 @@ export function workerTrouble(home: Home): WorkerTrouble | undefined {
 }
 
 /** The part of `workerTrouble` that holds up a command's own calls too. */
-export function serverTrouble(home: Home): WorkerTrouble | undefined {
+export function serverTrouble(home: Home): Wait | undefined {
   const supervisor = livingProcess(home, "supervisor");
   return supervisor && troubleOf(home, "server", supervisor);
 }
 
-function troubleOf(home: Home, role: "server" | "worker", keeper: EngineProcess): WorkerTrouble | undefined {
+function troubleOf(home: Home, role: "server" | "worker", keeper: EngineProcess): Wait | undefined {
   const last = recordedProcess(home, role);
   const living = last && isAlive(home, last) ? last : undefined;
   const isReady = living !== undefined && hasPulsed(home, role, living);

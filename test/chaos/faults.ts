@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import { namesIn } from "../../activities/host/folder.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
-import { engineStatus } from "../../client/engine/lifecycle.ts";
+import { engineStatus } from "../../client/engine/status.ts";
 import { type Process, signal } from "../support/processes.ts";
 import type { Dice } from "./dice.ts";
 import { DISK, HOME, SHARED_HOME } from "./fleet.ts";

@@ -10,7 +10,8 @@ import type { EngineLimits } from "../../activities/host/engine-limits.ts";
 import { type Home, locateHome } from "../../activities/host/home.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
 import { commandLineOf } from "../../activities/host/process-table.ts";
-import { type EngineStatus, engineStatus, stopEngine } from "../../client/engine/lifecycle.ts";
+import { stopEngine } from "../../client/engine/lifecycle.ts";
+import { type EngineStatus, engineStatus } from "../../client/engine/status.ts";
 
 export function scratchFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), "holdfast-"));

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { packageFile } from "../../activities/host/package-file.ts";
-import { engineStatus, startEngine } from "../../client/engine/lifecycle.ts";
+import { startEngine } from "../../client/engine/lifecycle.ts";
+import { engineStatus } from "../../client/engine/status.ts";
 import { engineHome, killEngine, partsOf, processesOf, silentListener, WHOLE_ENGINE } from "../support/engine-home.ts";
 
 test("a killed worker or server is restarted, and the other is left alone", async () => {

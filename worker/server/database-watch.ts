@@ -3,13 +3,15 @@ import { rm } from "node:fs/promises";
 import { replaceFile } from "../../activities/host/atomic-file.ts";
 import {
   DATABASE_FAULT,
+  databasePath,
   faultMarker,
-  hasDatabase,
   removeDatabase,
+  setDatabaseAside,
   unfinishedMarker,
 } from "../../activities/host/database.ts";
 import type { Home } from "../../activities/host/home.ts";
 import { encodeRecord } from "../../activities/host/record.ts";
+import { log } from "../supervise/log.ts";
 
 export interface DatabaseWatch {
   /** Notes for commands to find where the server's log says that the database is damaged. */
@@ -20,9 +22,12 @@ export interface DatabaseWatch {
 /** To call before the server starts. */
 export async function watchDatabase(home: Home): Promise<DatabaseWatch> {
   // The server makes its tables only where the file is absent, so one that was killed while making them never starts again.
-  if (!hasDatabase(home) && existsSync(home.engine)) {
+  if (existsSync(unfinishedMarker(home))) await removeDatabase(home);
+  else if (!existsSync(databasePath(home)) && existsSync(home.engine)) {
+    // The database may only have been moved away, and its write-ahead log holds its latest workflows.
+    const folder = await setDatabaseAside(home);
+    if (folder) log(`${databasePath(home)} is missing, so a new one is begun. The files left of it are in ${folder}`);
     await replaceFile(unfinishedMarker(home), encodeRecord({}));
-    await removeDatabase(home);
   }
   let fault: string | undefined;
   return {

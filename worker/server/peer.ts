@@ -1,7 +1,9 @@
 // Who is at the other end of a loopback connection. TCP does not say, but the kernel's table of sockets does.
-import { readFile } from "node:fs/promises";
+import { readlinkSync } from "node:fs";
+import { readdir, readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { endianness } from "node:os";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { allPids, commandLineOf, descriptorsOf, isOwnProcess } from "../../activities/host/process-table.ts";
 
 const ESTABLISHED = "01";
@@ -9,14 +11,44 @@ const ESTABLISHED = "01";
 /** The table is read a page at a time, and may skip a row while other sockets come and go. */
 const READS = 3;
 
+const DESCRIPTORS_PER_TURN = 200;
+const MOST_WAITING = 64;
+
 /**
- * A sandbox with the host's network has its owner's uid, so the socket must also be held from outside any sandbox, and
- * not by the egress proxy, which connects for sandboxes.
+ * Gives a check that a connection is the owner's. A sandbox with the host's network has its owner's uid, so the socket
+ * must also be held from outside any sandbox, and not by the egress proxy, which connects for sandboxes.
+ *
+ * The search for the holder runs in the process that gives the server's pulse. So searches take turns, each yields to
+ * the event loop as it goes, and a connection that finds too many waiting is refused.
  */
-export async function isFromOwner(client: Socket): Promise<boolean> {
-  const socket = await ownSocketBehind(client);
-  const holder = socket && allPids().find((pid) => descriptorsOf(pid, socket).length > 0);
-  return typeof holder === "number" && isOwnProcess(holder) && !commandLineOf(holder)[1]?.endsWith("/dist/proxy.js");
+export function ownerCheck(): (client: Socket) => Promise<boolean> {
+  let waiting = 0;
+  let lastSearch: Promise<unknown> = Promise.resolve();
+  return async (client) => {
+    const socket = await ownSocketBehind(client);
+    if (socket === undefined || waiting >= MOST_WAITING) return false;
+    waiting++;
+    const search = lastSearch.then(() => holderOf(socket)).catch(() => undefined);
+    lastSearch = search;
+    const holder = await search;
+    waiting--;
+    return holder !== undefined && isOwnProcess(holder) && !commandLineOf(holder)[1]?.endsWith("/dist/proxy.js");
+  };
+}
+
+async function holderOf(socket: string): Promise<number | undefined> {
+  for (const pid of allPids()) {
+    const descriptors = await readdir(`/proc/${pid}/fd`).catch(() => []);
+    for (const [index, fd] of descriptors.entries()) {
+      if ((index + 1) % DESCRIPTORS_PER_TURN === 0) await nextTurn();
+      try {
+        if (readlinkSync(`/proc/${pid}/fd/${fd}`) === socket) return pid;
+      } catch {
+        // The descriptor has been closed since it was listed.
+      }
+    }
+  }
+  return undefined;
 }
 
 export async function isFromThisProcess(client: Socket): Promise<boolean> {

@@ -1,5 +1,8 @@
 import { createServer, type Server, type Socket } from "node:net";
 import { splice } from "../egress/splice.ts";
+import { log } from "../supervise/log.ts";
+
+const LOG_EVERY_MS = 60_000;
 
 export interface Relay {
   server: Server;
@@ -11,9 +14,18 @@ export interface Relay {
 export function relay(connectOnward: () => Socket, admits?: (client: Socket) => Promise<boolean>): Relay {
   let open = 0;
   let lastClosed = performance.now();
+  let refusals = 0;
+  let nextLog = 0;
+  function noteRefusal(port: number | undefined): void {
+    refusals++;
+    if (performance.now() < nextLog) return;
+    nextLog = performance.now() + LOG_EVERY_MS;
+    log(`Refused a connection to port ${port} that is not known to be the owner's (${refusals} so far)`);
+  }
   const server = createServer({ noDelay: true, pauseOnConnect: true }, async (client) => {
     client.on("error", () => {});
     const isAdmitted = !admits || (await admits(client).catch(() => false));
+    if (!isAdmitted) noteRefusal(client.localPort);
     if (!isAdmitted || client.destroyed) return void client.destroy();
     open++;
     client.on("close", () => {

@@ -6,9 +6,9 @@ import { openHost } from "../../activities/host/open-host.ts";
 import { loadReceivers } from "../../activities/notify/receivers.ts";
 import { sender } from "../../activities/notify/send.ts";
 import { engineObstacle } from "../../client/engine/obstacle.ts";
-import type { WorkerTrouble } from "../../client/engine/trouble.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
+import type { Wait } from "../../workflows/contract/waits.ts";
 import { log } from "./log.ts";
 
 interface Outage {
@@ -44,7 +44,7 @@ export function troubleNotifier(home: Home): () => void {
   };
 }
 
-async function tellFleets(home: Home, trouble: WorkerTrouble, notBefore: Map<string, number>): Promise<void> {
+async function tellFleets(home: Home, trouble: Wait, notBefore: Map<string, number>): Promise<void> {
   const host = await openHost({ home: home.root });
   const send = sender(home);
   for (const fleet of await host.store.list("notify")) {
@@ -60,7 +60,7 @@ async function tellFleets(home: Home, trouble: WorkerTrouble, notBefore: Map<str
   }
 }
 
-function notificationOf(fleet: string, { cause, since }: WorkerTrouble): Notification {
+function notificationOf(fleet: string, { cause, since }: Wait): Notification {
   return {
     id: `stuck-engine-${fleet}-${Date.parse(since)}`,
     type: "session:stuck",

@@ -1,6 +1,6 @@
 import { freePort, LOOPBACK } from "../../activities/host/free-port.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
-import { pinnedTemporal } from "../../activities/host/programs/pinned-temporal.ts";
+import { isIntact, isSymlinked, pinnedTemporal } from "../../activities/host/programs/pinned-temporal.ts";
 import { chooseIsolation } from "../../activities/host/temporal-process.ts";
 import { log } from "./log.ts";
 import type { Supervised } from "./supervised.ts";
@@ -10,6 +10,11 @@ export function keepServer(server: Supervised): Promise<void> {
     const { home } = server;
     const temporal = pinnedTemporal(home);
     if (!temporal) throw new Error("The home has lost its copy of Temporal. Run: holdfast engine start");
+    if (isSymlinked(temporal) && !(await isIntact(temporal, process.env))) {
+      throw new Error(
+        `${temporal.program} no longer leads to Temporal ${temporal.version}. Run: holdfast engine start`,
+      );
+    }
     const isolation = await chooseIsolation(home.engine, process.env);
     const openBecause = "openBecause" in isolation ? isolation.openBecause : undefined;
     if (openBecause) log(`server is open to every local user: ${openBecause}`);

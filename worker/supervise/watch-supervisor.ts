@@ -1,8 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { engineFile } from "../../activities/host/engine-files.ts";
+import { engineLimits } from "../../activities/host/engine-limits.ts";
 import { livingProcess } from "../../activities/host/engine-process.ts";
 import type { Home } from "../../activities/host/home.ts";
+import { isIdleStopped } from "../../activities/host/idle-stop.ts";
 import { INHERITED_LOCK, PULSE_EVERY_MS, pulse } from "../../activities/host/pulse.ts";
-import { replaceSupervisor } from "../../client/engine/lifecycle.ts";
+import { isSameFile } from "../../activities/host/same-file.ts";
+import { replaceSupervisor, startMissingSupervisor } from "../../client/engine/lifecycle.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { freezeWatch } from "./freeze-watch.ts";
 import { log } from "./log.ts";
@@ -21,6 +25,29 @@ export async function pulseAndWatchSupervisor(home: Home): Promise<never> {
       if (!canPulse || !supervisor || !isFrozen(supervisor)) continue;
       log(`supervisor is frozen and is replaced, pid ${supervisor.pid}`);
       await replaceSupervisor(home, supervisor);
+    } catch (error) {
+      log(messageOf(error));
+    }
+  }
+}
+
+/**
+ * For the worker to call at its start. While the supervisor is dead, the worker starts another, or else exits where the
+ * supervisor would have ended it. It waits as long as for a frozen one, which leaves a damaged record time to be mended.
+ */
+export async function replaceDeadSupervisor(home: Home): Promise<never> {
+  const { frozenMs } = engineLimits();
+  for (let lastSeen = performance.now(); ; await sleep(PULSE_EVERY_MS)) {
+    try {
+      if (livingProcess(home, "supervisor")) lastSeen = performance.now();
+      else if (isIdleStopped(home) || !isSameFile(INHERITED_LOCK, engineFile(home, "worker", "lock"))) {
+        log("The worker ends, since the engine has stopped for being idle, or its home is gone");
+        process.exit(0);
+      } else if (performance.now() - lastSeen >= frozenMs) {
+        lastSeen = performance.now();
+        log("supervisor is dead and is replaced");
+        await startMissingSupervisor(home);
+      }
     } catch (error) {
       log(messageOf(error));
     }

@@ -1,12 +1,14 @@
 // Temporal's development server never migrates its database, so a home keeps the very program that made it, as
-// `engine/bin/temporal-VERSION`. That is a link to a copy in the user's cache, which all homes of one version share.
+// `engine/bin/temporal-VERSION`. That is a hard link to a copy in the user's cache, which all homes of one version share;
+// or else a copy of the home's own; or, where no copy fits or runs, a symbolic link to the installed program.
 import { execFile, spawn } from "node:child_process";
-import { closeSync, constants, existsSync, openSync, realpathSync } from "node:fs";
-import { chmod, copyFile, link, mkdtemp, open, rename, rm, symlink } from "node:fs/promises";
+import { once } from "node:events";
+import { closeSync, constants, existsSync, lstatSync, openSync, realpathSync, statfsSync, statSync } from "node:fs";
+import { chmod, copyFile, link, mkdtemp, realpath, rename, rm, symlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { hasCode } from "../atomic-file.ts";
+import { syncFile } from "../atomic-file.ts";
 import { namesIn } from "../folder.ts";
 import { type Home, makePrivateDir } from "../home.ts";
 import { killGroup } from "../kill-group.ts";
@@ -16,6 +18,8 @@ import { waitUntil } from "../wait-until.ts";
 import { cacheHome } from "./find-program.ts";
 
 const PREFIX = "temporal-";
+/** A copy of the program must leave this much room for the database and the sessions. */
+const SPARE_BYTES = 512 * 1024 * 1024;
 const run = promisify(execFile);
 
 export interface Temporal {
@@ -34,7 +38,11 @@ const versionsIn = (folder: string): Temporal[] =>
 
 export const pinnedTemporal = (home: Home): Temporal | undefined => versionsIn(pinFolder(home))[0];
 
-/** Every version that a home of this user has run. */
+/** Whether the pin is only a symbolic link, so that the program behind it may change. */
+export const isSymlinked = ({ program }: Temporal): boolean =>
+  lstatSync(program, { throwIfNoEntry: false })?.isSymbolicLink() ?? false;
+
+/** The versions that this user's homes share. */
 export const cachedTemporals = (env: NodeJS.ProcessEnv): Temporal[] => versionsIn(cacheFolder(env));
 
 /** Asks the program. Gives nothing where it does not run, or is not Temporal's CLI. */
@@ -44,25 +52,49 @@ export async function identifyTemporal(program: string, env: NodeJS.ProcessEnv):
   return version ? { program, version } : undefined;
 }
 
-/** Makes this the home's version. What later happens to `temporal.program` no longer matters. */
+/** Whether the program runs, and is of that version. */
+export const isIntact = async ({ program, version }: Temporal, env: NodeJS.ProcessEnv): Promise<boolean> =>
+  (await identifyTemporal(program, env))?.version === version;
+
+/** Makes this the home's version, in the first way that works here. */
 export async function pinTemporal(home: Home, temporal: Temporal, env: NodeJS.ProcessEnv): Promise<void> {
-  const [cached, pin] = [cacheFolder(env), pinFolder(home)].map((folder) =>
-    join(folder, PREFIX + temporal.version),
-  ) as [string, string];
-  try {
-    await withLock(join(cacheFolder(env), ".lock"), async () => {
-      const isCached =
-        temporal.program === cached || (await identifyTemporal(cached, env))?.version === temporal.version;
-      if (!isCached) await copyProgram(temporal.program, cached, env);
-    });
-    // A hard link outlasts a cache that is cleared, and goes into the home's backups.
-    await publish(pin, (draft) => link(cached, draft).catch(() => symlink(cached, draft)));
-  } catch (error) {
-    if (!hasCode(error, "EACCES", "EROFS", "ENOTDIR")) throw error;
-    await copyProgram(temporal.program, pin, env);
+  const pin = { ...temporal, program: join(pinFolder(home), PREFIX + temporal.version) };
+  if (isSymlinked(pin) || !existsSync(pin.program) || !(await isIntact(pin, env))) {
+    await linkFromCache(temporal, pin.program, env)
+      .catch(() => copyProgram(temporal, pin.program, env))
+      .catch(() => withRealProgram(temporal.program, env, (real) => symlinkProgram(real, pin.program)))
+      .catch(() => symlinkProgram(temporal.program, pin.program));
   }
-  for (const { program } of versionsIn(pinFolder(home))) if (program !== pin) await rm(program, { force: true });
+  for (const { program } of versionsIn(pinFolder(home)))
+    if (program !== pin.program) await rm(program, { force: true });
 }
+
+/** Gives a backup of the database the program that fits it, where the home has one and a hard link can be made. */
+export async function keepPinWith(home: Home, backup: string): Promise<void> {
+  const program = pinnedTemporal(home)?.program;
+  if (program) await link(program, join(backup, basename(program))).catch(() => {});
+}
+
+/** A hard link outlasts a cache that is cleared. Entries that no home or backup links to are removed on the way. */
+async function linkFromCache(temporal: Temporal, pin: string, env: NodeJS.ProcessEnv): Promise<void> {
+  const lock = join(cacheFolder(env), ".lock");
+  const cached = { ...temporal, program: join(cacheFolder(env), basename(pin)) };
+  await withLock(lock, async () => {
+    for (const { program } of cachedTemporals(env)) {
+      if (program !== cached.program && lstatSync(program).nlink === 1) await rm(program);
+    }
+    if (!(await isIntact(cached, env))) {
+      // A small file shows whether a link can cross from the cache to the home, before the large one is copied.
+      await publish(`${dirname(pin)}/.probe`, (draft) => link(lock, draft));
+      await rm(`${dirname(pin)}/.probe`);
+      await copyProgram(temporal, cached.program, env);
+    }
+    await publish(pin, (draft) => link(cached.program, draft));
+  });
+}
+
+const symlinkProgram = (program: string, pin: string): Promise<void> =>
+  publish(pin, async (draft) => symlink(await realpath(program), draft));
 
 /** Callers take turns, so the draft has one name, and one that was killed leaves none for good. */
 async function publish(path: string, make: (draft: string) => Promise<void>): Promise<void> {
@@ -78,12 +110,17 @@ async function publish(path: string, make: (draft: string) => Promise<void>): Pr
 }
 
 /** Never a hard link: an upgrade that writes into the same file would change that too. */
-function copyProgram(program: string, target: string, env: NodeJS.ProcessEnv): Promise<void> {
+function copyProgram({ program, version }: Temporal, target: string, env: NodeJS.ProcessEnv): Promise<void> {
   return publish(target, async (draft) => {
-    await withRealProgram(program, env, (real) => copyFile(real, draft, constants.COPYFILE_FICLONE));
+    await withRealProgram(program, env, async (real) => {
+      const { blocks, bavail, bsize } = statfsSync(dirname(draft));
+      // Some file systems have no size to report.
+      if (blocks > 0 && bavail * bsize < statSync(real).size + SPARE_BYTES) throw new Error(`No room for ${target}.`);
+      await copyFile(real, draft, constants.COPYFILE_FICLONE);
+    });
     await chmod(draft, 0o700);
-    const copy = await open(draft);
-    await copy.sync().finally(() => copy.close());
+    if (!(await isIntact({ program: draft, version }, env))) throw new Error(`${target} would not run there.`);
+    await syncFile(draft);
   });
 }
 
@@ -102,10 +139,12 @@ async function withRealProgram(
   const writer = openSync(pipe, constants.O_RDWR);
   const child = spawn(program, ["env", "list", "--env-file", pipe], { env, detached: true, stdio: "ignore" });
   try {
+    await once(child, "spawn");
     const isReader = (pid: number): boolean => pid !== process.pid && descriptorsOf(pid, pipe).length > 0;
-    const reader = await waitUntil(() => child.exitCode !== null || allPids().find(isReader), 60_000);
-    const real = `/proc/${reader}/exe`;
-    await use(existsSync(real) ? real : program);
+    const hasEnded = (): boolean => child.exitCode !== null || child.signalCode !== null;
+    await waitUntil(() => hasEnded() || allPids().some(isReader), 60_000);
+    const reader = hasEnded() ? undefined : allPids().find(isReader);
+    await use(reader === undefined ? program : `/proc/${reader}/exe`);
   } finally {
     killGroup(child.pid);
     closeSync(writer);

@@ -64,6 +64,12 @@ function describeReset({ backup }: DatabaseChange): string {
 }
 
 function describe(status: EngineStatus): string {
+  if (!status.openBecause) return describeParts(status);
+  const open = `The server is open to every local user (${status.openBecause}). For the cure, run: holdfast doctor`;
+  return `${describeParts(status)}\n  ${open}`;
+}
+
+function describeParts(status: EngineStatus): string {
   const { running, address, supervisorPid, serverPid, workerPid, trouble, stopsWhenIdle, temporalVersion } = status;
   if (!supervisorPid && !serverPid && !workerPid) return "The engine is stopped.";
   const pids = `supervisor ${supervisorPid ?? "down"}, server ${serverPid ?? "down"}, worker ${workerPid ?? "down"}`;

@@ -6,7 +6,7 @@ import { locateHome } from "../../../activities/host/home.ts";
 import { descriptorsOf } from "../../../activities/host/process-table.ts";
 import { ensureProgram } from "../../../activities/host/programs/ensure-program.ts";
 import type { Diagnosis } from "../../../client/doctor/diagnosis.ts";
-import { engineStatus } from "../../../client/engine/lifecycle.ts";
+import { engineStatus } from "../../../client/engine/status.ts";
 import {
   command,
   copyOfPackage,

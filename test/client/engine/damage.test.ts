@@ -5,7 +5,8 @@ import { DATABASE_FILES, databasePath, removeDatabase } from "../../../activitie
 import { engineFile } from "../../../activities/host/engine-files.ts";
 import { makeKey } from "../../../activities/host/key-file.ts";
 import { openHost } from "../../../activities/host/open-host.ts";
-import { engineStatus, startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { engineStatus } from "../../../client/engine/status.ts";
 import { DAMAGES, LOSSES } from "../../support/damage.ts";
 import {
   command,

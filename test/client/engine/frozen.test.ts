@@ -6,7 +6,8 @@ import type { Home } from "../../../activities/host/home.ts";
 import { openHost } from "../../../activities/host/open-host.ts";
 import { lastPulse, monotonicNow, silenceMs } from "../../../activities/host/pulse.ts";
 import { saveReceivers } from "../../../activities/notify/receivers.ts";
-import { awaitWorker, engineStatus, startEngine } from "../../../client/engine/lifecycle.ts";
+import { awaitWorker, startEngine } from "../../../client/engine/lifecycle.ts";
+import { engineStatus } from "../../../client/engine/status.ts";
 import { workerTrouble } from "../../../client/engine/trouble.ts";
 import {
   command,

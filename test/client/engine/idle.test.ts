@@ -5,8 +5,9 @@ import type { Home } from "../../../activities/host/home.ts";
 import { isIdleStopped } from "../../../activities/host/idle-stop.ts";
 import { saveMetricsAddress } from "../../../activities/host/metrics-address.ts";
 import { lastPulse, monotonicNow } from "../../../activities/host/pulse.ts";
-import { engineStatus, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { stopEngine } from "../../../client/engine/lifecycle.ts";
 import { type Link, openLink } from "../../../client/engine/link.ts";
+import { engineStatus } from "../../../client/engine/status.ts";
 import { command, engineHome, processesOf, shortLimits } from "../../support/engine-home.ts";
 
 const IDLE_MS = 500;

@@ -5,7 +5,8 @@ import { expect, onTestFinished, test } from "vitest";
 import { engineFile } from "../../../activities/host/engine-files.ts";
 import { makePrivateDir } from "../../../activities/host/home.ts";
 import { encodeRecord } from "../../../activities/host/record.ts";
-import { engineStatus, startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { engineStatus } from "../../../client/engine/status.ts";
 import {
   engineHome,
   killEngine,

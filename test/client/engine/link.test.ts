@@ -3,8 +3,9 @@ import type { Client } from "@temporalio/client";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../../activities/host/free-port.ts";
-import { engineStatus, startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
 import { type Link, type LinkOptions, openLink } from "../../../client/engine/link.ts";
+import { engineStatus } from "../../../client/engine/status.ts";
 import { engineHome, killEngine, silentListener, sourceProgram } from "../../support/engine-home.ts";
 
 async function linkTo(options: LinkOptions): Promise<Link> {
