@@ -2,10 +2,19 @@ import { existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { beginIdleStop } from "../../activities/host/idle-stop.ts";
 import { packageFile } from "../../activities/host/package-file.ts";
 import { startEngine } from "../../client/engine/lifecycle.ts";
 import { engineStatus } from "../../client/engine/status.ts";
-import { engineHome, killEngine, partsOf, processesOf, silentListener, WHOLE_ENGINE } from "../support/engine-home.ts";
+import {
+  engineHome,
+  killEngine,
+  partsOf,
+  processesOf,
+  shortLimits,
+  silentListener,
+  WHOLE_ENGINE,
+} from "../support/engine-home.ts";
 
 test("a killed worker or server is restarted, and the other is left alone", async () => {
   const home = engineHome();
@@ -35,6 +44,17 @@ test("a new supervisor adopts living orphans, and then restarts them", async () 
   await killEngine(home, "server", "worker");
   await expect.poll(() => engineStatus(home).running).toBe(true);
   await expect.poll(() => partsOf(home)).toEqual(WHOLE_ENGINE);
+});
+
+test("the worker replaces a dead supervisor, and so a dead server; after an idle stop it exits instead", async () => {
+  const home = engineHome();
+  await startEngine(home, { env: { ...process.env, ...shortLimits({ frozenMs: 5000 }) } });
+  const { workerPid } = await killEngine(home, "supervisor", "server");
+  await expect.poll(() => engineStatus(home)).toMatchObject({ running: true, workerPid });
+
+  await killEngine(home, "supervisor", "server");
+  beginIdleStop(home);
+  await expect.poll(() => processesOf(home)).toEqual([]);
 });
 
 test("a second supervisor exits and changes nothing", async () => {

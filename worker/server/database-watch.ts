@@ -1,4 +1,4 @@
-import { existsSync, writeFile } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { replaceFile } from "../../activities/host/atomic-file.ts";
 import {
@@ -34,7 +34,14 @@ export async function watchDatabase(home: Home): Promise<DatabaseWatch> {
     readLog(text) {
       if (fault !== undefined) return;
       fault = DATABASE_FAULT.exec(text)?.[0];
-      if (fault !== undefined) writeFile(faultMarker(home), fault, () => {});
+      if (fault === undefined) return;
+      try {
+        // At once and in one step, since this process is about to end and a command may be reading the marker.
+        writeFileSync(`${faultMarker(home)}.draft`, fault);
+        renameSync(`${faultMarker(home)}.draft`, faultMarker(home));
+      } catch {
+        // On a full disk, only the log has the fault.
+      }
     },
     async noteReady() {
       if (fault === undefined) await rm(faultMarker(home), { force: true });

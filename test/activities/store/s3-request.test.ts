@@ -121,6 +121,22 @@ describe("keys", () => {
     expect((await failureOf(store)).message).toMatch(/have expired.*\n.*cannot be renewed/);
   });
 
+  test("are not quoted by an error, nor is a login or a command line", async () => {
+    const config = write("config", "[profile ci]\ncredential_process = false --password swordfish");
+    const failing = await bucket({ AWS_PROFILE: "ci", AWS_CONFIG_FILE: config });
+    const ofProcess = (await failureOf(failing.store)).message;
+    const { store, address } = await bucket({ ...KEYS, AWS_SESSION_TOKEN: "swordfish\nmore" });
+    const ofToken = (await asyncLocalStorage.run({} as Context, () => failureOf(store))).message;
+    expect([ofProcess, ofToken]).toEqual([
+      expect.stringContaining("credential_process failed"),
+      expect.stringContaining("line break"),
+    ]);
+    expect(ofProcess + ofToken).not.toContain("swordfish");
+    expect(() => locateBucket("s3://acme", { AWS_ENDPOINT_URL: `http://me:swordfish@${address}` })).toThrow(
+      /^AWS_ENDPOINT_URL must not hold a login/,
+    );
+  });
+
   test("come from a container's role", async () => {
     const keys = { AccessKeyId: "role", SecretAccessKey: "s", Token: "t", Expiration: inMs(3_600_000) };
     const address = await serve((_request, response) => response.end(JSON.stringify(keys)));

@@ -2,9 +2,11 @@ import { chmodSync, mkdirSync, readFileSync, readlinkSync, writeFileSync } from 
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
-import { locateHome } from "../../../activities/host/home.ts";
+import { engineFile } from "../../../activities/host/engine-files.ts";
+import { locateHome, makePrivateDir } from "../../../activities/host/home.ts";
 import { descriptorsOf } from "../../../activities/host/process-table.ts";
 import { ensureProgram } from "../../../activities/host/programs/ensure-program.ts";
+import { encodeRecord } from "../../../activities/host/record.ts";
 import type { Diagnosis } from "../../../client/doctor/diagnosis.ts";
 import { engineStatus } from "../../../client/engine/status.ts";
 import {
@@ -88,19 +90,39 @@ test("neither root's engine nor an ordinary user's lets another user list or ter
   }
 });
 
-test("with no user namespaces the engine runs, and doctor says that the server is open", async () => {
+test("with no user namespaces the engine runs and says that its server is open, until a start can close it", async () => {
   const open = engineHome();
   const bin = join(scratchFolder(), "bin");
   mkdirSync(bin);
   const refusal = "bwrap: No permissions to create new namespace";
   writeFileSync(join(bin, "bwrap"), `#!/bin/sh\necho "${refusal}" >&2; exit 1\n`, { mode: 0o755 });
   const env = { PATH: `${bin}:${process.env.PATH}` };
-  expect(await command(open, ["engine", "start"], env)).toMatchObject({ exitCode: 0 });
+  expect(await command(open, ["engine", "start"], env)).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringContaining("The server is open"),
+  });
   expect(readlinkSync(`/proc/${temporalPid(open)}/ns/net`)).toBe(readlinkSync("/proc/self/ns/net"));
   expect(accessOf(JSON.parse((await command(open, ["doctor", "--json"], env)).stdout))).toMatchObject({
     level: "warning",
     message: expect.stringMatching(`The server is open.*${refusal}`),
   });
+  const { serverPid } = engineStatus(open);
+  await command(open, ["engine", "start"], env);
+  expect(engineStatus(open).serverPid).toBe(serverPid);
+
+  await command(open, ["engine", "start"]);
+  expect(engineStatus(open)).toMatchObject({ running: true, openBecause: null });
+  expect(readlinkSync(`/proc/${temporalPid(open)}/ns/net`)).not.toBe(readlinkSync("/proc/self/ns/net"));
   await command(open, ["engine", "stop"]);
   expect(processesOf(open)).toEqual([]);
+});
+
+test("doctor says that a live server of Holdfast 0.1.0 is open", async () => {
+  const old = engineHome();
+  makePrivateDir(old.engine);
+  const marks = [join(old.engine, "temporal.yaml")];
+  const server = execa("sh", ["-c", "read -r _", ...marks], { reject: false });
+  onTestFinished(() => void server.kill());
+  writeFileSync(engineFile(old, "server", "json"), encodeRecord({ pid: server.pid, marks }));
+  expect(accessOf(JSON.parse((await command(old, ["doctor", "--json"])).stdout))).toMatchObject({ level: "warning" });
 });

@@ -2,8 +2,12 @@ import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
+import { bind } from "../../../activities/host/binding.ts";
 import { engineFile } from "../../../activities/host/engine-files.ts";
 import { makePrivateDir } from "../../../activities/host/home.ts";
+import { packageFile } from "../../../activities/host/package-file.ts";
+import { lockHolders } from "../../../activities/host/process-table.ts";
+import { ensureProgram } from "../../../activities/host/programs/ensure-program.ts";
 import { encodeRecord } from "../../../activities/host/record.ts";
 import { startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
 import { engineStatus } from "../../../client/engine/status.ts";
@@ -86,4 +90,33 @@ test("no engine is started beside an external server", async () => {
   const env = { TEMPORAL_ADDRESS: "cluster.invalid:7233" };
   await expect(startEngine(home, { env })).rejects.toMatchObject({ code: "usage" });
   expect(existsSync(home.root)).toBe(false);
+});
+
+test("stop leaves a cluster's worker alone, and says so", async () => {
+  const home = engineHome();
+  makePrivateDir(home.engine);
+  const cluster = { kind: "external", address: "cluster.invalid:7233", namespace: "default" } as const;
+  await bind(home, { ...cluster, connection: {} }, cluster);
+  const lock = engineFile(home, "worker", "lock");
+  const worker = execa("flock", ["--no-fork", lock, "cat"], { reject: false });
+  onTestFinished(() => void worker.kill());
+  await expect.poll(() => lockHolders(lock)).toEqual([worker.pid]);
+  await expect(stopEngine(home)).rejects.toThrow(`left running.\n  To end it, run: kill ${worker.pid}`);
+  worker.stdin.end();
+  expect((await worker).exitCode).toBe(0);
+});
+
+test("on a full disk, gc says how to make room, and reset needs none for a copy", async () => {
+  const home = engineHome();
+  const script = `"$@" engine reset >/dev/null; cat /dev/zero > "$HOLDFAST_HOME/engine/temporal.db" 2>/dev/null
+    "$@" gc; "$@" engine reset`;
+  const disk = ["--unshare-user", "--dev-bind", "/", "/", "--size", String(2 ** 20), "--tmpfs", home.root];
+  const argv = [...disk, "sh", "-c", script, "sh", process.execPath, packageFile("dist/holdfast.cjs")];
+  const { stdout, stderr } = await execa(await ensureProgram("bwrap"), argv, {
+    cwd: "/",
+    env: { HOLDFAST_HOME: home.root },
+  });
+  expect(stderr).toContain(`The disk of ${home.root} has no room for the engine.\n  Free 50 MB on that disk by hand`);
+  expect(stderr).not.toMatch(/^\s+at /m);
+  expect(stdout).toContain("The database was set aside");
 });

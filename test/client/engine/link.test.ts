@@ -1,9 +1,10 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import type { Client } from "@temporalio/client";
 import { execa } from "execa";
 import { expect, onTestFinished, test } from "vitest";
 import { freePort } from "../../../activities/host/free-port.ts";
-import { startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { startEngine, stopEngine, withEngineRestarted } from "../../../client/engine/lifecycle.ts";
 import { type Link, type LinkOptions, openLink } from "../../../client/engine/link.ts";
 import { engineStatus } from "../../../client/engine/status.ts";
 import { engineHome, killEngine, silentListener, sourceProgram } from "../../support/engine-home.ts";
@@ -26,7 +27,7 @@ test("without startEngine, a stopped engine is an error and stays stopped", asyn
   expect(existsSync(home.engine)).toBe(false);
 });
 
-test("the first use starts the engine, and one that is then stopped stays stopped", async () => {
+test("the first use starts the engine, a call outlasts a change of its database, and a stopped engine stays stopped", async () => {
   const home = engineHome();
   const link = await linkTo({ home: home.root, startEngine: true });
   expect(engineStatus(home).running).toBe(false);
@@ -37,6 +38,15 @@ test("the first use starts the engine, and one that is then stopped stays stoppe
   expect(tries).toBe(1);
 
   const waiting = link.use((client) => client.workflow.result("idle")).catch((error: unknown) => error);
+  // The work lasts until the link has lost its server, and so waits for the control lock.
+  const lock = join(home.engine, "control.lock");
+  const isAwaited = (): boolean =>
+    readFileSync("/proc/locks", "utf8")
+      .split("\n")
+      .some((row) => row.includes("->") && row.includes(`:${statSync(lock).ino} `));
+  await withEngineRestarted(home, {}, () => expect.poll(isAwaited).toBe(true));
+  expect(await Promise.race([waiting, link.use(memo)])).toEqual({ note: "sealed" });
+
   await stopEngine(home);
   expect(await waiting).toMatchObject({ code: "engine-not-running" });
 });

@@ -1,13 +1,24 @@
 import { once } from "node:events";
-import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Client } from "@temporalio/client";
 import { execa } from "execa";
-import { beforeAll, expect, test } from "vitest";
-import { databasePath } from "../../../activities/host/database.ts";
+import { beforeAll, expect, test, vi } from "vitest";
+import { backupsFolder, databasePath } from "../../../activities/host/database.ts";
 import { freePort } from "../../../activities/host/free-port.ts";
 import { type Home, makePrivateDir } from "../../../activities/host/home.ts";
 import { openHost } from "../../../activities/host/open-host.ts";
+import { cacheEntry } from "../../../activities/host/programs/find-program.ts";
 import { identifyTemporal, type Temporal } from "../../../activities/host/programs/pinned-temporal.ts";
 import { stopEngine } from "../../../client/engine/lifecycle.ts";
 import { openLink } from "../../../client/engine/link.ts";
@@ -24,6 +35,18 @@ beforeAll(async () => {
   older = (await identifyTemporal(program, {})) ?? expect.unreachable();
   newer = await currentTemporal({});
   expect(older.version).not.toBe(newer.version);
+
+  // A cache of their own, since a real home would be offered each version that these homes leave in the user's.
+  const cache = mkdtempSync(join(tmpdir(), "holdfast-"));
+  mkdirSync(join(cache, "holdfast"));
+  for (const name of ["bwrap", "socat"] as const) {
+    symlinkSync(cacheEntry(name, process.env).prefix, cacheEntry(name, { XDG_CACHE_HOME: cache }).prefix);
+  }
+  vi.stubEnv("XDG_CACHE_HOME", cache);
+  return () => {
+    vi.unstubAllEnvs();
+    rmSync(cache, { recursive: true });
+  };
 });
 
 /** A PATH whose `temporal` is a shim for this one, as a version manager's is. */
@@ -93,6 +116,7 @@ test("a Temporal that fails the check changes nothing, and the engine comes back
   rmSync(join(home.engine, "bin"), { recursive: true });
   await command(home, ["ps"], pathWith(older));
   await expectToRun(home, newer);
+  expect(readdirSync(backupsFolder(home))).toHaveLength(1);
 });
 
 test("the check finds a table that an earlier Temporal did not make", async () => {

@@ -123,3 +123,13 @@ test.each([
   await expect(ensureProgram("temporal", { env: mirrored })).rejects.toThrow(message);
   expect(existsSync(join(cache, "temporal"))).toBe(false);
 });
+
+test.each(["http://me:swordfish@", "http://me:swordfish@["])(
+  "the login of a mirror at %s is not quoted",
+  async (start) => {
+    const env = { ...machine().env, HOLDFAST_TEMPORAL_MIRROR: (await release()).replace("http://", start) };
+    const message = await ensureProgram("temporal", { env }).catch((error: Error) => error.message);
+    expect(message).toContain("could not be downloaded: its URL");
+    expect(message).not.toContain("swordfish");
+  },
+);
