@@ -16,6 +16,7 @@ import type { AdHocScan } from "./fleet-file/ad-hoc.ts";
 import type { GcOptions } from "./gc.ts";
 import type { InitOptions } from "./init.ts";
 import type { Finding, FindingFilters } from "./scans/findings.ts";
+import type { HeldRun } from "./scans/run-waits.ts";
 import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
 import type { ScanOptions } from "./scans/scan.ts";
 import type { Schedule } from "./scans/schedule-status.ts";
@@ -60,6 +61,7 @@ export type {
   FindingFilters,
   FollowOptions,
   GcOptions,
+  HeldRun,
   InitOptions,
   Interrupted,
   Message,
@@ -126,6 +128,8 @@ export interface Holdfast {
   /** The fleet's runs, newest first. */
   runs(): Promise<RunSummary[]>;
   run(runId: string): Promise<Run>;
+  /** The runs whose own work is held up, as by a `repos_command`. A repository's wait is in `ps`. */
+  heldRuns(options?: { all?: boolean }): Promise<HeldRun[]>;
   /** The new and open findings of the repositories that a run scanned or found unchanged. A gate has its own. */
   findingsOfRun(run: Run): Promise<Finding[]>;
   /** Ends a run, and waits until its scanners have ended. A repository that awaits a decision is spared. */
@@ -196,6 +200,8 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     scan: async (name, how) => (await import("./scans/scan.ts")).scan(context, name, how),
     runs: async () => (await import("./scans/runs.ts")).runs(context),
     run: async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId),
+    heldRuns: async ({ all } = {}) =>
+      (await import("./scans/run-waits.ts")).heldRuns(await context.link(), all ? undefined : await context.fleet()),
     findingsOfRun: async (run) => (await import("./scans/run-findings.ts")).findingsOfRun(await context.link(), run),
     cancel: async (runId) =>
       (await import("./scans/cancel.ts")).cancel(await context.link(), runId, context.onProgress),

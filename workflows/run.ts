@@ -24,6 +24,7 @@ import { historyIsLong, repoVisitor } from "./run/visit.ts";
 import { watchRunsCalls } from "./run/waits.ts";
 import { hostActivities, reasonOf } from "./session/proxy.ts";
 import { onSignal } from "./session/session.ts";
+import { cancellationSeen, GaveUp } from "./waits.ts";
 
 /** Repositories whose commits are checked in one activity. Its result stays far below the payload limit. */
 const BATCH = 50;
@@ -44,13 +45,17 @@ export async function run(input: RunInput): Promise<void> {
       await activities.applyRetention().catch(() => {});
     });
 
+  const isCancelled = cancellationSeen();
+  const isGivenUpOnCancel = (error: unknown): boolean => error instanceof GaveUp && isCancelled();
   let progress = input.progress;
   try {
     progress ??= { ...(await activities.openRun({ ...header, only })), next: 0, deferred: [], inherited: [] };
     await slideWindow({ ...input, runId }, progress, activities);
   } catch (error) {
     await close(
-      isCancellation(error) ? { state: "cancelled", error: null } : { state: "failed", error: reasonOf(error) },
+      isCancellation(error) || isGivenUpOnCancel(error)
+        ? { state: "cancelled", error: null }
+        : { state: "failed", error: reasonOf(error) },
     );
     throw error;
   }

@@ -42,7 +42,7 @@ import { FORMAT, newSession } from "./session/state.ts";
 import { advanceSetback, isHeld, liftSetback, requestTurnFailed } from "./session/turns.ts";
 import { noteOnWait } from "./session/view.ts";
 import { watchWaits } from "./session/waits.ts";
-import { unlessGaveUp } from "./waits.ts";
+import { cancellationSeen, GaveUp, unlessGaveUp } from "./waits.ts";
 
 interface Scan {
   session: Session;
@@ -111,11 +111,13 @@ async function moveWhenLost(self: Scan, input: ScanInput): Promise<never> {
 
 async function scanToEnd(self: Scan): Promise<ScanResult> {
   const { session, target } = self;
+  const isCancelled = cancellationSeen();
   const ending = await scanRepository(self).catch((error) => {
     if (!isCancellation(error) && !codeOf(error)) throw error;
-    const ending: RepoEnding = isCancellation(error)
-      ? { outcome: "cancelled", error: null }
-      : { outcome: "failed", error: reasonOf(error) };
+    const ending: RepoEnding =
+      isCancellation(error) || (error instanceof GaveUp && isCancelled())
+        ? { outcome: "cancelled", error: null }
+        : { outcome: "failed", error: reasonOf(error) };
     return CancellationScope.nonCancellable(() => record(self, ending));
   });
   await CancellationScope.nonCancellable(() =>

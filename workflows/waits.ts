@@ -61,7 +61,9 @@ export class Calls {
     const scope = new CancellationScope();
     let gaveUp: GaveUp | undefined;
     call.giveUp = ({ cause, subject }) => {
-      gaveUp = new GaveUp(subject === undefined ? `${cause} That has taken too long.` : cause);
+      // A call that its workflow has cancelled ends as cancelled, however long it had waited.
+      if (!scope.consideredCancelled)
+        gaveUp = new GaveUp(subject === undefined ? `${cause} That has taken too long.` : cause);
       call.giveUp = undefined;
       scope.cancel();
     };
@@ -101,7 +103,7 @@ export interface ShownWait extends Wait {
 export type WaitCause = Pick<HeldCall, "cause" | "subject">;
 
 export const causeOfCall = ({ cause, subject }: HeldCall): WaitCause => ({
-  cause: subject === undefined ? cause : `${cause}${cause.includes("\n") ? "\n" : " "}Holdfast keeps trying.`,
+  cause: subject === undefined ? cause : `${cause}${/^[^\n]*\.$/.test(cause) ? " " : "\n"}Holdfast keeps trying.`,
   subject,
 });
 

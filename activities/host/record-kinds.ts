@@ -71,7 +71,7 @@ export const STORE_RECORDS: readonly RecordKind[] = [
   {
     at: "findings/*/*/*",
     ...FINDINGS,
-    cost: "One repository's findings are unknown until its next scan, which reports them all as new. Run: holdfast scan",
+    cost: "One repository's findings are unknown until its next scan, which reports them all as new. Run: holdfast scan SCAN",
   },
   { at: "runs/*/findings/*/*/*", ...FINDINGS, cost: "The gate's findings of one repository are lost. Run it again." },
   {

@@ -2,6 +2,7 @@ import { ScheduleNotFoundError } from "@temporalio/client";
 import { listScheduled } from "../../activities/runs/schedule-index.ts";
 import { scheduleId } from "../../workflows/contract/names.ts";
 import type { Link } from "../engine/link.ts";
+import { heldRuns } from "../scans/run-waits.ts";
 import { listWithLost } from "../sessions/list.ts";
 import { type Diagnosis, fault, warning } from "./diagnosis.ts";
 
@@ -25,13 +26,17 @@ async function lostSchedules(link: Link): Promise<Diagnosis[]> {
 }
 
 async function lostOrHeld(link: Link): Promise<Diagnosis[]> {
-  return (await listWithLost(link)).flatMap(({ fleet, name, lost, note, wait }) => {
-    const holdfast = `holdfast --fleet ${fleet}`;
-    if (lost) {
+  const sessions = await listWithLost(link);
+  const lost = sessions
+    .filter((session) => session.lost)
+    .map(({ fleet, name, note }) => {
+      const holdfast = `holdfast --fleet ${fleet}`;
       const cure = `To go on in the same session: ${holdfast} up ${name}\nTo remove it: ${holdfast} rm ${name}`;
-      return { check: "sessions", ...fault(`${fleet}/${name}: ${note?.split("\n")[0]}`, cure) };
-    }
-    const cure = "It goes on by itself once that is mended.";
-    return wait ? { check: "sessions", ...warning(`${fleet}/${name}: ${wait.cause}`, cure) } : [];
-  });
+      return fault(`${fleet}/${name}: ${note?.split("\n")[0]}`, cure);
+    });
+  const held = [...sessions, ...(await heldRuns(link)).map((run) => ({ ...run, name: run.scan }))].flatMap(
+    ({ fleet, name, wait }) => (wait ? `${fleet}/${name}: ${wait.cause}` : []),
+  );
+  const waits = held.length > 0 ? [warning(held.join("\n"), "Each goes on by itself once its cause is mended.")] : [];
+  return [...lost, ...waits].map((verdict) => ({ check: "sessions", ...verdict }));
 }

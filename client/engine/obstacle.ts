@@ -20,5 +20,5 @@ export function engineObstacle(home: Home): Wait | undefined {
   return wait;
 }
 
-const fullDisk = (home: Home): string | undefined =>
+export const fullDisk = (home: Home): string | undefined =>
   hasLessRoom(home, LEAST_FREE_BYTES) ? `The disk of ${home.root} is full. All goes on once it has room.` : undefined;

@@ -1,6 +1,6 @@
 import { openWorkflow } from "../../activities/host/open-workflow.ts";
 import { isSettled, type RunRecord } from "../../activities/runs/run-records.ts";
-import { WAIT_MEMO, type Wait } from "../../workflows/contract/waits.ts";
+import { type RunWait, WAIT_MEMO, type Wait } from "../../workflows/contract/waits.ts";
 import type { Link } from "../engine/link.ts";
 import { engineObstacle } from "../engine/obstacle.ts";
 import { listSessions } from "../sessions/list.ts";
@@ -34,4 +34,27 @@ export function withWaits(run: Run, { own, repos }: RunWaits): Run {
   const withWait = (repo: RunRepo, index: number): RunRepo =>
     repos.has(index) && !isSettled(repo) ? { ...repo, waiting: repos.get(index) } : repo;
   return { ...run, waiting: own, repos: run.repos.map(withWait) };
+}
+
+/** A run that is itself held up, and so may have no session that says so. */
+export interface HeldRun {
+  runId: string;
+  fleet: string;
+  scan: string;
+  wait: Wait;
+}
+
+/** Those of one fleet, or of all. */
+export function heldRuns(link: Link, only?: string): Promise<HeldRun[]> {
+  return link.use(async (client) => {
+    const held: HeldRun[] = [];
+    const query = "WorkflowType = 'run' AND ExecutionStatus = 'Running'";
+    for await (const { workflowId, memo } of client.workflow.list({ query, pageSize: 1000 })) {
+      const [, fleet = "", scan = ""] = workflowId.split("/");
+      const shown = memo?.[WAIT_MEMO] as RunWait | null | undefined;
+      if (!shown?.runId || fleet !== (only ?? fleet)) continue;
+      held.push({ runId: shown.runId, fleet, scan, wait: { cause: shown.cause, since: shown.since } });
+    }
+    return held;
+  });
 }

@@ -30,7 +30,11 @@ export async function schedules(context: Context): Promise<Schedule[]> {
   const link = await context.link();
   const fleet = await context.fleet();
   const scans = await link.use((client) => listAllScheduled(link.host.store, client, fleet));
-  return (await Promise.all(scans.map((scan) => statusOf(link, scan)))).filter((status) => status !== undefined);
+  const statuses = await Promise.all(scans.map((scan) => statusOf(link, scan)));
+  for (const { scan } of scans.filter((_, index) => !statuses[index])) {
+    context.onWarning?.(`The schedule of ${scan} is gone from Temporal, so it does not run. Run: holdfast up`);
+  }
+  return statuses.filter((status) => status !== undefined);
 }
 
 export async function setPaused(context: Context, scan: string, paused: boolean): Promise<Schedule> {

@@ -1,5 +1,9 @@
+import { stopSandbox } from "../../activities/sandbox/boot.ts";
+import { isAnyBootAlive } from "../../activities/sandbox/boot-pipe.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { refuseOtherCheckout } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
+import { fullDisk } from "../engine/obstacle.ts";
 import { pauseSchedules } from "../scans/schedules.ts";
 import { getSeat, type LiveSession, listWithLost, readSeat } from "./list.ts";
 import { awaitOrder, newOrderId, orderDown } from "./orders.ts";
@@ -19,12 +23,24 @@ export async function down(context: Context, names: readonly string[] = []): Pro
 
 export async function stop(context: Context, seats: readonly LiveSession[]): Promise<LiveSession[]> {
   const link = await context.link();
+  await endProcessesIfDiskIsFull(context, seats);
   const id = newOrderId();
   const isOrdered = await Promise.all(seats.map((seat) => orderDown(link, seat, id)));
   const workflowIds = seats.filter((_, index) => isOrdered[index]).map(({ workflowId }) => workflowId);
   const stopped = await awaitOrder(link, workflowIds, id, (status) => tellOfWait(context, status));
   const rest = seats.filter((_, index) => !isOrdered[index]).map(({ fleet, name }) => readSeat(link, fleet, name));
   return [...stopped, ...(await Promise.all(rest)).filter((seat) => seat !== undefined)];
+}
+
+/** No workflow can take a step then, and the agent may be what fills the disk. */
+async function endProcessesIfDiskIsFull({ home, onProgress }: Context, seats: readonly LiveSession[]): Promise<void> {
+  if (!fullDisk(home)) return;
+  for (const { name, sessionId, reach } of seats) {
+    const paths = sessionPaths(home, sessionId);
+    if (reach !== "here" || !isAnyBootAlive(paths)) continue;
+    await stopSandbox(paths);
+    onProgress?.(`${name}: Its processes were ended. Its stop is recorded once the disk has room.`);
+  }
 }
 
 export function tellOfWait({ onProgress }: Context, { name, wait }: SessionStatus): void {

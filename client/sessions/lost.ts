@@ -48,7 +48,7 @@ export async function asSession(link: Link, seat: LostSeat): Promise<LiveSession
   const [boot = null] = liveBoots(sessionPaths(home, sessionId));
   const agent = reach !== "here" ? "may still run" : boot ? "still runs, with nobody to look after it" : "does not run";
   const note =
-    `Its workflow is gone: it was terminated or has failed, or Temporal's database was lost. Its agent ${agent}.\n` +
+    `Its workflow is gone: it was terminated or has failed, or Temporal's database was lost. Its sandbox ${agent}.\n` +
     `To go on in the same session: holdfast up ${name}`;
   const queued = Math.max(view.queued, await countQueued(store, sessionId));
   const shown = { state: "lost", note, queued, decision: null, wait: undefined } as const;

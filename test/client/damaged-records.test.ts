@@ -137,7 +137,7 @@ describe.concurrent("what is lost is told", () => {
       LOSSES[how](file);
 
       const shown = await fleet.cli(["findings", "--json"]);
-      expect(shown).toMatchObject({ exitCode: 0, stderr: expect.stringContaining(file) });
+      expect(shown).toMatchObject({ exitCode: 1, stderr: expect.stringContaining(file) });
       expect(shown.json()).toMatchObject([{ repo: "web" }]);
       expect(await fleet.cli(["findings", "--repo", "api", "--fail-on", "note"])).toMatchObject({
         exitCode: 1,

@@ -4,6 +4,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import type { ServerResponse } from "node:http";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { commandLineOf } from "../../activities/host/process-table.ts";
 import { createContext } from "../../client/context.ts";
 import { send } from "../../client/sessions/send.ts";
 import { ORDERS_SHOWN, QUEUE_LIMIT } from "../../workflows/contract/session.ts";
@@ -73,6 +74,15 @@ test("cancel ends a fetch that hangs, and the next scan does not wait behind it"
   await hungUp;
   expect(await endOfRun(fleet, runId)).toMatchObject({ state: "cancelled", repos: [{ outcome: "cancelled" }] });
   expect(await fleet.holdfast.scan("lint")).toMatchObject({ repos: [{ outcome: "scanned" }] });
+});
+
+test("ps shows a run whose repos_command hangs, and cancel ends both", async () => {
+  const { fleet } = await shellScanFleet(newFleet, { repos: undefined, repos_command: "echo $$ > pid; sleep 1000" });
+  const { runId } = await fleet.holdfast.scan("lint", { wait: false });
+  await eventually(async () => expect(await fleet.holdfast.heldRuns()).toMatchObject([{ runId }]));
+  expect((await fleet.cli(["ps"])).stderr).toContain(`Run ${runId} of lint: It waits for its repos_command.`);
+  expect(await fleet.holdfast.cancel(runId)).toMatchObject({ state: "cancelled", error: null });
+  await eventually(() => expect(commandLineOf(Number(fleet.lines("pid")[0])).join()).not.toContain("sleep"));
 });
 
 describe("commands that race", () => {

@@ -10,7 +10,7 @@ import type { ScanActivities } from "./scans.ts";
 /** The signal by which a worker says why an activity has not ended. It carries a `WaitNews`. */
 export const WAIT_SIGNAL = "wait";
 
-/** The memo under which a run publishes its own `Wait`, or null. A session's is in its view. */
+/** The memo under which a run publishes its own `RunWait`, or null. A session's is in its view. */
 export const WAIT_MEMO = "wait";
 
 export interface WaitNews {
@@ -25,6 +25,10 @@ export interface WaitNews {
 export interface Wait {
   cause: string;
   since: string;
+}
+
+export interface RunWait extends Wait {
+  runId: string;
 }
 
 /** What a person is told of a wait that lasts. */

@@ -17,7 +17,7 @@ export function watchRunsCalls({ runId, fleet, scan }: RunHeader, plan: Plan): C
   // What is only slow has a time limit of its own, and `timeout` is meant for a single repository.
   const patienceMs = ({ subject }: HeldCall): number =>
     isCancelled() ? lastPatienceMs : subject === undefined ? Number.POSITIVE_INFINITY : timeoutOf(plan);
-  const show = (wait?: Wait): void => upsertMemo({ [WAIT_MEMO]: wait ?? null });
+  const show = (wait?: Wait): void => upsertMemo({ [WAIT_MEMO]: wait ? { ...wait, runId } : null });
 
   void CancellationScope.nonCancellable(() =>
     Promise.all([watchCalls(calls, stuckMs, show, { id: runId, fleet, name: scan, runId }), calls.enforce(patienceMs)]),

@@ -14,6 +14,7 @@ import { snapshotAtStop } from "../session/snapshots.ts";
 import type { SessionState } from "../session/state.ts";
 import { forgetSteps } from "../session/step.ts";
 import { hasUnreadTurns, liftSetback } from "../session/turns.ts";
+import type { HeldCall } from "../waits.ts";
 import { settleDelivery } from "./delivery.ts";
 import { withdrawHeartbeat } from "./heartbeat.ts";
 import { readTurns } from "./outcomes.ts";
@@ -48,9 +49,11 @@ export function acceptOrder(seat: Seat, order: Order | undefined): void {
 export function queueOrder({ state, step, calls }: Seat, order: SeatOrder): void {
   const { waiting, done } = state.orders;
   if (done.includes(order.id) || waiting.some(({ id }) => id === order.id)) return;
-  // A person who has mended what holds a launch up should not have to sit out the pause before its next try. The
-  // launch is begun again, and adopts the boot and the steps that it had started.
-  const endsPause = order.do === "up" && state.phase.is === "launching" && calls.held.some(({ subject }) => subject);
+  // A person who has mended what holds a launch or a delivery up should not have to sit out the pause before its next
+  // try. That step is begun again, and adopts whatever it had started.
+  const isFailing = ({ call, subject }: HeldCall): boolean =>
+    subject !== undefined && (state.phase.is === "launching" || call.startsWith("deliver "));
+  const endsPause = order.do === "up" && calls.held.some(isFailing);
   if (waiting.length === 0 && isAlreadySo(state, order) && !(endsPause && !state.beganInFormat1)) {
     acknowledge(state, order.id);
   } else {

@@ -39,9 +39,11 @@ export const findings: AddCommand = (program) =>
           const lost: string[] = [];
           const onLost = (warning: string): number => lost.push(warning);
           const found = await holdfast.findings({ scan, statuses: status, repos: repo, level, onLost });
-          print(FORMATS[format ?? (json ? "json" : "table")](found));
-          // A gate cannot vouch for findings that it could not read.
-          return exitCodeOfFindings(found, failOn) || (failOn && lost.length > 0 ? EXIT.failed : EXIT.done);
+          const chosen = format ?? (json ? "json" : "table");
+          const wouldSayNone = chosen === "table" && found.length === 0 && lost.length > 0;
+          if (!wouldSayNone) print(FORMATS[chosen](found));
+          // Or a script would take the lost ones for fixed, as an upload of the SARIF would.
+          return exitCodeOfFindings(found, failOn) || (lost.length > 0 ? EXIT.failed : EXIT.done);
         },
       ),
     );

@@ -21,9 +21,10 @@ export const ps: AddCommand = (program) =>
           if (text !== shown) print(process.stdout.isTTY && !json ? CLEAR_SCREEN + text : text);
           shown = text;
         }
-        const sessions = await holdfast.ps({ all });
+        const [sessions, held] = await Promise.all([holdfast.ps({ all }), holdfast.heldRuns({ all })]);
         if (json) printJson(sessions);
         else print(describe(sessions));
+        for (const { scan, runId, wait } of held) warn(`\nRun ${runId} of ${scan}: ${wait.cause}`);
         const { describeFailure } = await import("../../receivers.ts");
         for (const receiver of await holdfast.failingReceivers()) warn(`\n${describeFailure(receiver)}`);
         return EXIT.done;

@@ -225,6 +225,16 @@ describe.concurrent("a seat", () => {
     expect([seat.stepNames(), seat.launches.length]).toEqual([["deps"], 1]);
   });
 
+  test("tries a delivery again at once on up, and delivers it once", async () => {
+    const seat = await heldSeat("deliver", failing(), { act: sends });
+    await seat.until({ note: SHOWN });
+    await seat.up();
+    await seat.called("watchJob");
+    seat.script.before = {};
+    await seat.emitted("turn:done");
+    expect([seat.typed, seat.launches]).toMatchObject([[{ text: "one", repeat: false }], [{ resume: false }]]);
+  });
+
   test("fails a background step whose secret stays locked past the step's time limit", async () => {
     const steps = [step("index", { background: true, timeoutMs: 300 })];
     const seat = await heldSeat("runStep", locked, { keys: { steps } });
@@ -278,11 +288,12 @@ describe.concurrent("a scan", () => {
     ...["destroySandbox", "record"],
   ] as ActivityName[])("is cancelled while %s keeps failing", async (activity) => {
     const run = await startRun({ a: ofScan(activity, failing()) }, { timeoutMs: HOUR, steps, limits: QUICK });
-    await run.repo("a").until({ note: SHOWN });
+    await soon(() => expect(run.repo("a").stuck).not.toEqual([]));
     await run.handle.cancel();
     await expect(run.handle.result()).rejects.toThrow();
     expect(run.endings).toEqual([{ state: "cancelled", error: null }]);
-    expect((await run.repo("a").handle.describe()).status.name).toBe("COMPLETED");
+    const outcome = activity === "destroySandbox" || activity === "record" ? "scanned" : "cancelled";
+    expect(await run.repo("a").handle.result()).toMatchObject({ outcome });
   });
 
   test("is cancelled while nothing at all can be recorded", async () => {
@@ -368,6 +379,7 @@ describe.concurrent("a run", () => {
     expect((await run.handle.describe()).memo?.[WAIT_MEMO]).toMatchObject({ cause: SHOWN });
     await run.handle.cancel();
     await expect(run.handle.result()).rejects.toThrow();
+    expect(run.endings).toEqual(activity === "closeRun" ? [] : [{ state: "cancelled", error: null }]);
   });
 
   test("forgets a failure once the next attempt is under way, however long that takes", async () => {

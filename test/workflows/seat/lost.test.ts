@@ -155,6 +155,7 @@ test("with Temporal's database gone, up adopts a live seat, and brings back a qu
   expect(await stopped.fleet.status("a")).toMatchObject({ state: "lost", queued: 2 });
   expect((await live.fleet.cli(["doctor"])).stdout).toMatch(/workflow is gone.*schedule is gone/s);
 
+  expect((await live.fleet.cli(["schedules"])).stderr).toContain("The schedule of lint is gone");
   await Promise.all([live.fleet.holdfast.up(), stopped.fleet.holdfast.up()]);
   await expectSameConversation(live.fleet, live.sessionId, ["one"]);
   await expectSameConversation(stopped.fleet, stopped.sessionId, ["one", "two", "three"]);
