@@ -17,6 +17,7 @@ import {
 } from "../../activities/host/programs/pinned-temporal.ts";
 import { failingReceivers } from "../../activities/notify/receivers.ts";
 import type { Context } from "../context.ts";
+import { copyCure, describeCopy, findClaims } from "../engine/copies.ts";
 import { RESET_CURE } from "../engine/failure.ts";
 import { type EngineStatus, engineStatus, isAnyPartAlive } from "../engine/status.ts";
 import { describeFailure, MEND_RECEIVER } from "../receivers.ts";
@@ -66,6 +67,8 @@ function judgeNotWorking(home: Home, { running, trouble }: EngineStatus): Verdic
     return fault(`It has taken no work since ${trouble.since}. ${trouble.cause}`, cure);
   }
   if (running) return undefined;
+  const { rival } = findClaims(home);
+  if (rival) return fault(describeCopy(home, rival), copyCure(rival).join("\n"));
   if (isIdleStopped(home)) return ok("Stopped, since it had nothing to do. The next command that needs it starts it.");
   if (isAnyPartAlive(home)) return fault("It runs only in part.", `${start}\nIts logs are in ${home.engine}`);
   return existsSync(home.engine)

@@ -13,36 +13,54 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 const ENGINE_SCRIPT = /\/dist\/(supervisor|worker)\.js$/;
 const BOOT_CLAIM = /^(.+)\/sessions\/([^/]+)\/jobs\/([^/]+)$/s;
 
-/**
- * To call before an engine starts where none ran. Refuses while another home runs any of this one's sessions. Ends the
- * sandboxes that have lost their home, as when it was moved or replaced by a backup: their seats then resume.
- */
+interface Claims {
+  /** Another home, in use, that has some of the same sessions. */
+  rival?: string;
+  /** The outermost processes of sandboxes that have lost their home, as when it was moved or replaced by a backup. */
+  homeless: { pid: number; claim: string }[];
+}
+
+/** To call before an engine starts where none ran. The seats of the sandboxes that it ends then resume. */
 export async function claimSessions(home: Home): Promise<void> {
+  const { rival, homeless } = findClaims(home);
+  if (rival) {
+    throw new HoldfastError(
+      "server-mismatch",
+      `${describeCopy(home, rival)} Nothing was started.\n  ${copyCure(rival).join("\n  ")}`,
+    );
+  }
+  // A boot's runner ends its jobs when its outermost process dies.
+  for (const { pid, claim } of homeless) signalProcess(pid, claim, "SIGKILL");
+}
+
+export function findClaims(home: Home): Claims {
   const sessions = new Set(namesIn(home.sessions).filter((name) => !name.includes(".")));
-  if (sessions.size === 0) return;
-  const homeless: { pid: number; claim: string }[] = [];
+  const claims: Claims = { homeless: [] };
+  if (sessions.size === 0) return claims;
+  const inUse = (root: string): void => {
+    if (!isSameFile(home.root, root)) claims.rival = root;
+  };
   for (const pid of allPids()) {
     const [, script = "", first = "", second = ""] = commandLineOf(pid);
     const [, root = "", sessionId = "", boot = ""] = (script.endsWith("/boot.sh") && BOOT_CLAIM.exec(first)) || [];
     if (ENGINE_SCRIPT.test(script) && first === "--home" && isOwnProcess(pid)) {
-      if (namesIn(locateHome(second).sessions).some((name) => sessions.has(name))) refuseUnlessSame(home, second);
+      if (namesIn(locateHome(second).sessions).some((name) => sessions.has(name))) inUse(second);
     } else if (sessions.has(sessionId) && isOwnProcess(pid)) {
-      if (isBootAlive(sessionPaths(locateHome(root), sessionId), boot)) refuseUnlessSame(home, root);
-      else homeless.push({ pid, claim: first });
+      if (isBootAlive(sessionPaths(locateHome(root), sessionId), boot)) inUse(root);
+      else claims.homeless.push({ pid, claim: first });
     }
   }
-  // A boot's runner ends its jobs when this, its outermost process, dies.
-  for (const { pid, claim } of homeless) signalProcess(pid, claim, "SIGKILL");
+  return claims;
 }
 
-function refuseUnlessSame(home: Home, other: string): void {
-  if (isSameFile(home.root, other)) return;
-  const there = `HOLDFAST_HOME=${quoteIfNeeded(other)} holdfast`;
-  throw new HoldfastError(
-    "server-mismatch",
-    `${home.root} has the same sessions as ${other}, which is in use: one is a copy of the other. Nothing was started.\n` +
-      `  To use that one: export HOLDFAST_HOME=${quoteIfNeeded(other)}\n` +
-      `  To use this one, first run in each fleet's folder: ${there} down\n` +
-      `  and then: ${there} engine stop`,
-  );
+export const describeCopy = (home: Home, rival: string): string =>
+  `${home.root} has the same sessions as ${rival}, which is in use: one is a copy of the other.`;
+
+export function copyCure(rival: string): string[] {
+  const there = `HOLDFAST_HOME=${quoteIfNeeded(rival)}`;
+  return [
+    `To use that one: export ${there}`,
+    `To use this one, first run in each fleet's folder: ${there} holdfast down`,
+    `and then: ${there} holdfast engine stop`,
+  ];
 }

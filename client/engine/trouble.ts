@@ -47,7 +47,9 @@ function troubleOf(home: Home, role: "server" | "worker", keeper: EngineProcess)
   if (!isFailing && (isReady || isFirstTry)) return { cause: `The engine's ${role} does not respond.`, since };
   if (role === "server" && databaseFault(home)) return { cause: `${databasePath(home)} is damaged.`, since };
   const log = engineFile(home, failures ? role : "supervisor", "log");
-  return { cause: `The engine's ${role} keeps failing to start: see ${log}`, since };
+  // One failure may be no more than a frozen process that was replaced.
+  const what = (failures?.count ?? 0) > 1 ? "keeps failing to start" : "has not started again yet";
+  return { cause: `The engine's ${role} ${what}: see ${log}`, since };
 }
 
 const isOlder = (a: EngineProcess | undefined, b: EngineProcess): boolean => (a?.startedAt ?? 0) < (b.startedAt ?? 0);

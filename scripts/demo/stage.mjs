@@ -67,7 +67,7 @@ export function openStage(signal) {
   };
 }
 
-/** The engine's processes name the home among their arguments, and a sandbox's carry their session's id. */
+/** The engine's processes name the home in their arguments or environment, and a sandbox's carry their session's id. */
 function processesOf(home) {
   const marks = (unlessGone(() => readdirSync(join(home, "sessions"))) ?? []).map(
     (name) => `HOLDFAST_BOOT=${name.replace(/\.ended$/, "")}/`,
@@ -75,7 +75,7 @@ function processesOf(home) {
   const read = (pid, file) => unlessGone(() => readFileSync(`/proc/${pid}/${file}`, "utf8")) ?? "";
   return readdirSync("/proc")
     .filter((name) => /^\d+$/.test(name))
-    .filter((pid) => read(pid, "cmdline").includes(home) || marks.some((mark) => read(pid, "environ").includes(mark)))
+    .filter((pid) => [home, ...marks].some((mark) => (read(pid, "cmdline") + read(pid, "environ")).includes(mark)))
     .map(Number);
 }
 

@@ -55,6 +55,7 @@ test("a seat's conversation goes on through a backup, beside a copy that is refu
   const inCopy = (...args: string[]) => fleet.cli(args, { env: { HOLDFAST_HOME: copy.root } });
   const refusal = { exitCode: 2, stderr: expect.stringContaining(`has the same sessions as ${home.root}`) };
   expect(await inCopy("send", "a", "to the copy")).toMatchObject(refusal);
+  expect(await inCopy("doctor")).toMatchObject({ exitCode: 1, stdout: refusal.stderr });
   // Its sandbox alone keeps the original in use.
   await fleet.holdfast.engine.stop();
   expect(await inCopy("down")).toMatchObject(refusal);

@@ -57,7 +57,10 @@ test("a stopped worker is named by status and doctor, and replaced, and its seat
   expect(status.stdout).toContain(cause);
   expect(doctor).toContainEqual(expect.objectContaining({ level: "fault", message: expect.stringContaining(cause) }));
 
-  await untilReplaced(seatHome, "worker", workerPid);
+  const causes = new Set();
+  const watch = setInterval(() => causes.add(workerTrouble(seatHome)?.cause), 50);
+  await untilReplaced(seatHome, "worker", workerPid).finally(() => clearInterval(watch));
+  expect([...causes].join()).not.toContain("keeps failing");
   await sent;
   expect(fleet.texts("a")).toEqual(["anyone there?"]);
   expect(agentPids(sessionId)).toEqual(agent);
