@@ -14,10 +14,13 @@ async function counted(operation: string, metric = "service_requests"): Promise<
     .reduce((sum, line) => sum + Number(line.split(" ").at(-1)), 0);
 }
 
+/** Leaves out the calls that were turned away, since how often one is repeated is a matter of chance. */
 async function perSecond(operation: string, work: () => Promise<unknown>): Promise<number> {
-  const [before, begun] = [await counted(operation), performance.now()];
+  const answered = async (): Promise<number> =>
+    (await counted(operation)) - (await counted(operation, "service_errors_resource_exhausted"));
+  const [before, begun] = [await answered(), performance.now()];
   await work();
-  return ((await counted(operation)) - before) / ((performance.now() - begun) / 1000);
+  return ((await answered()) - before) / ((performance.now() - begun) / 1000);
 }
 
 /** Waits for three more heartbeats, and gives how many there were in a second. */
@@ -32,12 +35,13 @@ async function beatsPerSecond(): Promise<number> {
 test("commands poll slowly, and outlast a server that turns lists away", async () => {
   const host = await cluster.host("polled");
   const fleet = await cluster.fleet({
-    seats: { a: { ...agentSeat("assigned"), setup: [{ name: "slow", run: "sleep 10" }] } },
+    seats: { a: { ...agentSeat("assigned"), setup: [{ name: "slow", run: "echo begun >setup.log; sleep 10" }] } },
   });
-  const lists = await perSecond("ListWorkflowExecutions", async () =>
-    expect(await fleet.cli(["up"])).toMatchObject({ exitCode: 0 }),
-  );
-  expect(lists).toBeLessThan(2);
+  const up = fleet.cli(["up"]);
+  // Only the wait counts: a launch begins with a burst of lists, the worker's too.
+  await patiently(() => expect(fleet.lines("setup.log")).toEqual(["begun"]));
+  const lists = await perSecond("ListWorkflowExecutions", async () => expect(await up).toMatchObject({ exitCode: 0 }));
+  expect(lists).toBeLessThan(1.5);
   const waiting = () => fleet.holdfast.send("a", "work", { wait: true, timeoutMs: 5000 });
   const describes = await perSecond("DescribeWorkflowExecution", waiting);
   expect(describes).toBeLessThan(8);
