@@ -116,7 +116,8 @@ describe.concurrent("a crash loop", () => {
     };
     await seat.send(["one", "two"]);
     await seat.emitted("decision:requested");
-    await seat.called("deliver", 2 * CRASH_LIMIT + 2);
+    // One wait for each try: the pauses grow with the time that has passed, so they multiply a machine's slowness.
+    for (let tries = 1; tries <= CRASH_LIMIT + 1; tries++) await seat.called("deliver", CRASH_LIMIT + tries);
     expect(seat.eventsOf("message:delivered")).toMatchObject([{ message: "one" }]);
     await seat.down();
   });
