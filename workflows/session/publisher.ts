@@ -34,6 +34,7 @@ export function startPublisher(state: SessionState, host: SessionActivities): Se
   const isStale = (): boolean => JSON.stringify(viewOf(state)) !== shown;
   // What holds the session up may be the journal itself.
   const concernsWait = (): boolean => state.wait !== undefined || showsWait;
+  const mayShow = (): boolean => isUrgent() || journal.unrecorded.length === 0 || concernsWait();
   const show = (view: SessionView): void => {
     showsWait = view.wait !== undefined;
     const text = JSON.stringify(view);
@@ -43,8 +44,9 @@ export function startPublisher(state: SessionState, host: SessionActivities): Se
 
   async function showViews(): Promise<never> {
     for (;;) {
-      await condition(() => isStale() && (isUrgent() || journal.unrecorded.length === 0 || concernsWait()));
-      show(viewOf(state));
+      await condition(() => isStale() && mayShow());
+      // Whatever woke at the same moment may have moved the session on, and left events that are not yet recorded.
+      if (mayShow() || state.beganInFormat1) show(viewOf(state));
     }
   }
 

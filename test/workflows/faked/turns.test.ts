@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { SIGNALS } from "../../../workflows/contract/session.ts";
 import { type FakeJob, gate, type Script } from "../../support/fake-host.ts";
@@ -418,6 +419,16 @@ describe.concurrent("a running turn", () => {
     });
     expect(seat.eventsOf("turn:failed")[0]).toMatchObject({ kind: "other", messages: ["one"] });
     expect(seat.texts()).toEqual(["one"]);
+  });
+
+  test("that ends in a restart shows its decision only once a slow journal has the cause", async () => {
+    const seat = await startSeat(
+      { turnTimeoutMs: 200, limits: IMPATIENT },
+      { ...works, onKeys: () => {}, before: { record: () => delay(500) } },
+    );
+    await seat.send("one");
+    await seat.until({ decision: { reason: "turn-failed" } });
+    expect(seat.eventsOf("turn:failed", "decision:requested")).toHaveLength(2);
   });
 
   test("is not timed while a dialog waits for a person", async () => {
