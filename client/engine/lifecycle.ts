@@ -116,11 +116,13 @@ async function canIsolate(home: Home, options: EnsureOptions): Promise<boolean> 
   return isolation !== undefined && "bwrap" in isolation;
 }
 
+export const isSupervisorLockHeld = (home: Home): boolean =>
+  lockHolders(engineFile(home, "supervisor", "lock")).length > 0;
+
 /** For the worker to call. A stop or an upgrade ends the worker before it releases the lock, so neither is undone. */
 export function startMissingSupervisor(home: Home): Promise<void> {
   return withControl(home, async () => {
-    const isMissing = lockHolders(engineFile(home, "supervisor", "lock")).length === 0;
-    if (isMissing && !isIdleStopped(home)) await startSupervisor(home, process.env);
+    if (!isSupervisorLockHeld(home) && !isIdleStopped(home)) await startSupervisor(home, process.env);
   });
 }
 

@@ -8,7 +8,7 @@ import type { ExternalServer } from "../../activities/host/server.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { openConnection, socketAddress } from "./connection.ts";
 import { engineFailure } from "./failure.ts";
-import { withControl } from "./lifecycle.ts";
+import { isSupervisorLockHeld, withControl } from "./lifecycle.ts";
 import { readyProcess } from "./status.ts";
 
 export interface Endpoint {
@@ -47,12 +47,14 @@ export function embeddedRoute(home: Home, socket: string, wake?: () => Promise<u
     if (server && (supervisor || livingProcess(home, "worker"))) return { id: String(server.pid), open };
     return supervisor && "returning";
   }
+  // A supervisor whose record is damaged still holds its lock, and soon writes the records anew.
+  const willReturn = (): boolean => isIdleStopped(home) || isSupervisorLockHeld(home);
   return {
     // Waiting mends no database.
     patienceMs: () => (wake && databaseFault(home) ? SHORT_PATIENCE_MS : ENGINE_PATIENCE_S * 1000),
     async locate() {
       if (isIdleStopped(home)) await wake?.();
-      const found = find() ?? (await betweenControls(home, () => find() ?? (isIdleStopped(home) && "returning")));
+      const found = find() ?? (await betweenControls(home, () => find() ?? (willReturn() && "returning")));
       if (found) return found === "returning" ? undefined : found;
       throw new HoldfastError("engine-not-running", "The engine is not running. Start it: holdfast engine start");
     },

@@ -2,10 +2,11 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { DATABASE_FILES, databasePath, removeDatabase } from "../../../activities/host/database.ts";
-import { engineFile } from "../../../activities/host/engine-files.ts";
+import { engineFile, SOCKETS } from "../../../activities/host/engine-files.ts";
 import { makeKey } from "../../../activities/host/key-file.ts";
 import { openHost } from "../../../activities/host/open-host.ts";
 import { startEngine, stopEngine } from "../../../client/engine/lifecycle.ts";
+import { embeddedRoute } from "../../../client/engine/route.ts";
 import { engineStatus } from "../../../client/engine/status.ts";
 import { DAMAGES, LOSSES } from "../../support/damage.ts";
 import {
@@ -28,6 +29,17 @@ test("the supervisor writes damaged records of its processes anew", async () => 
     for (const role of ROLES) losses.pop()?.(engineFile(home, role, "json"));
     await expect.poll(() => engineStatus(home)).toEqual(before);
   }
+});
+
+test("until they are mended, a link waits, and does not say that the engine is not running", async () => {
+  const home = engineHome();
+  const { supervisorPid } = await startEngine(home);
+  const route = embeddedRoute(home, SOCKETS.clients);
+  process.kill(supervisorPid as number, "SIGSTOP");
+  for (const role of ROLES) DAMAGES.empty(engineFile(home, role, "json"));
+  expect(await route.locate()).toBeUndefined();
+  process.kill(supervisorPid as number, "SIGCONT");
+  await expect.poll(() => route.locate()).toBeDefined();
 });
 
 test("with no supervisor to mend them, the next command replaces the processes that they named", async () => {
