@@ -39,7 +39,12 @@ test("three hosts share 60 repositories, one dies for good half-way, and the fin
   await patiently(() => expect(starts()).toHaveLength(39));
   const [victim] = hosts.toSorted((a, b) => b.sessions().length - a.sessions().length);
   const cutOff = victim?.sessions() ?? [];
-  expect(hosts.map((host) => host.sessions().length > 0)).toEqual([true, true, true]);
+  expect(cutOff.length).toBeGreaterThanOrEqual(3);
+  // Scans this short outrun the heartbeats' counts, so the run is spread over the hosts, but not each batch of nine.
+  const journals = await Promise.all(starts().map((repo) => fleet.events(`lint/${repo}`)));
+  const ready = journals.flat().filter(({ type }) => type === "sandbox:ready");
+  const shares = hosts.map(({ name }) => ready.filter(({ host }) => host === name).length);
+  expect(Math.min(...shares)).toBeGreaterThanOrEqual(4);
   await victim?.powerOff();
   release();
 
