@@ -136,6 +136,8 @@ export interface SeatConfig extends SharedConfig {
   kind: "seat";
   /** The real path of the folder to work in. A seat has either this or a `repo`. */
   dir?: string;
+  /** The fleet file names no `dir`, so the seat may not write to the repository that `dir` is part of. */
+  dirIsDefault?: true;
   /** What to make a private clone of. Its URL may hold a token. */
   repo?: RepoEntry;
   restart: "on-failure" | "always" | "never";
