@@ -34,12 +34,14 @@ function pick(env: NodeJS.ProcessEnv, patterns: readonly RegExp[]): Record<strin
   return Object.fromEntries(names.sort().map((name) => [name, env[name] ?? ""]));
 }
 
+export const withoutRepositoryVariables = (env: NodeJS.ProcessEnv): NodeJS.ProcessEnv =>
+  Object.fromEntries(Object.entries(env).filter(([name]) => !REPOSITORY_VARIABLES.test(name)));
+
 /** The environment of git and `repos_command` on the host: the worker's, with the caller's on top. */
 export function hostEnvironment({ callerEnv, gitEnv = {} }: Caller): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLES.test(name));
   // An agent's socket ends with its login, and in a cluster the caller's files are on another machine.
   const isGone = (name: string, value: string): boolean =>
     name !== "GIT_SSH_COMMAND" && value.startsWith("/") && !existsSync(value);
   const recorded = Object.entries(gitEnv).filter(([name, value]) => !isGone(name, value));
-  return { ...Object.fromEntries([...inherited, ...recorded]), ...callerEnv };
+  return { ...withoutRepositoryVariables(process.env), ...Object.fromEntries(recorded), ...callerEnv };
 }

@@ -18,6 +18,12 @@ const NO_PROMPTS = {
   GCM_INTERACTIVE: "never",
 };
 
+/**
+ * For git in a repository of the user's, whose config a seat with a `dir` may have written. With no protocol allowed,
+ * a missing object cannot make git run the transport that this config names.
+ */
+export const OFFLINE = { GIT_ALLOW_PROTOCOL: "", GIT_NO_LAZY_FETCH: "1" };
+
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=false",

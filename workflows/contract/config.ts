@@ -139,7 +139,7 @@ export interface SeatConfig extends SharedConfig {
   /** The fleet file names no `dir`, so the seat may not write to the repository that `dir` is part of. */
   dirIsDefault?: true;
   /** What to make a private clone of. Its URL may hold a token. */
-  repo?: RepoEntry;
+  repo?: SeatRepo;
   restart: "on-failure" | "always" | "never";
   launchGapMs: number;
   suspendAfterMs?: number;
@@ -152,6 +152,13 @@ export interface RepoEntry {
   url: string;
   ref?: string;
   name?: string;
+}
+
+export interface SeatRepo extends RepoEntry {
+  /** The folder of the clone that the seat works in, where that is not its top. */
+  folder?: string;
+  /** The fleet file names no `repo`, and lies in this one. */
+  isDefault?: true;
 }
 
 export interface ScheduleConfig {

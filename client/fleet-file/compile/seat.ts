@@ -4,20 +4,24 @@ import type { RepoEntry, SeatConfig } from "../../../workflows/contract/config.t
 import { absolutePath, existingPath, hostPath } from "../paths.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { fleetRepository } from "./fleet-repository.ts";
 import { compileHeartbeat } from "./heartbeat.ts";
 import { refuseExposure } from "./sandbox.ts";
 import { compileSuspendAfter, compileTurnTimeout } from "./seat-timers.ts";
 import { compileSession, type Unprotected } from "./session.ts";
 
 export function compileSeat(seat: Declaration, context: FleetContext): Unprotected<SeatConfig> | undefined {
-  const repo = compileRepo(seat, context);
-  const dir = seat.keys.repo === undefined ? compileDir(seat, context) : undefined;
+  const isDefault = seat.keys.dir === undefined && seat.keys.repo === undefined;
+  const isCloned = isDefault && seat.keys.agent !== undefined;
+  const repo = compileRepo(seat, context) ?? (isCloned ? fleetRepository(context).repo : undefined);
+  const dir = seat.keys.repo === undefined && !repo ? compileDir(seat, context) : undefined;
   const shared = compileSession(seat, dir, context);
   if (!shared || (dir === undefined && repo === undefined)) return undefined;
   return {
     ...shared,
     kind: "seat",
     dir,
+    dirIsDefault: (isDefault && !repo) || undefined,
     repo,
     restart: seat.keys.restart ?? "on-failure",
     launchGapMs: context.launchGapMs,

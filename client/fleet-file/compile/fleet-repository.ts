@@ -1,0 +1,46 @@
+import { spawnSync } from "node:child_process";
+import { relative } from "node:path";
+import { isWithin } from "../../../activities/host/folder.ts";
+import { plainText } from "../../../activities/host/plain-text.ts";
+import { OFFLINE } from "../../../activities/repos/git.ts";
+import { withoutRepositoryVariables } from "../../../activities/repos/git-environment.ts";
+import { repositoryAround } from "../../../activities/sandbox/git/repository.ts";
+import type { SeatRepo } from "../../../workflows/contract/config.ts";
+import { type Origin, realPathSoFar, userHome } from "../paths.ts";
+
+/** What an agent with neither `dir` nor `repo` gets a clone of. Outside any repository, both are absent. */
+export interface FleetRepository {
+  repo?: SeatRepo;
+  /** Why the repository around the fleet file is not cloned. */
+  obstacle?: string;
+}
+
+const known = new WeakMap<Origin, FleetRepository>();
+
+/** Git is asked once for each load of the fleet file. */
+export function fleetRepository(origin: Origin): FleetRepository {
+  const found = known.get(origin) ?? inspect(origin);
+  known.set(origin, found);
+  return found;
+}
+
+function inspect({ baseDir, env }: Origin): FleetRepository {
+  const top = repositoryAround(baseDir)?.top;
+  if (top === undefined) return {};
+  if (isWithin(realPathSoFar(userHome(env)), top)) return { obstacle: `the repository ${top} holds your whole home` };
+
+  const folder = relative(top, baseDir);
+  const { status, stdout, stderr, error } = spawnSync("git", ["cat-file", "--batch-check=%(objecttype)"], {
+    cwd: top,
+    env: { ...withoutRepositoryVariables(env), ...OFFLINE, LC_ALL: "C" },
+    input: `HEAD^{commit}\nHEAD:${folder}\n`,
+    encoding: "utf8",
+  });
+  if (status !== 0) {
+    return { obstacle: `git cannot read ${top} (${plainText(error?.message ?? stderr).split("\n")[0]})` };
+  }
+  const [head, tracked] = stdout.split("\n");
+  if (head !== "commit") return { obstacle: `the repository ${top} has no commit` };
+  if (tracked !== "tree") return { obstacle: `the repository ${top} does not track ${folder}` };
+  return { repo: { url: top, folder: folder || undefined, isDefault: true } };
+}
