@@ -11,11 +11,14 @@ import { type Repository, realPath, repositoryAround, repositoryAt } from "./rep
 /** Each is a mount, and bubblewrap takes 9,000 arguments at most. */
 const MOST_COVERED = 1000;
 
-/** Adds to a sandbox what git needs beyond the workspace, and makes read-only what would steer the user's own git. */
+/**
+ * Adds to a sandbox what git needs beyond the workspace, and makes read-only what would steer the user's own git.
+ * A private clone and a scan's checkout need neither: the user's git never runs there.
+ */
 export async function showRepository(spec: SandboxSpec, backend: Backend): Promise<SandboxSpec> {
   const workspace = realPath("/", spec.folders.workspace) ?? spec.folders.workspace;
-  const own = spec.inPlace ? repositoryAround(workspace) : repositoryAt(workspace);
-  const shown = own && spec.inPlace ? await beyondWorkspace(own, spec, backend) : { mounts: [], covered: [] };
+  const own = spec.inPlace ? repositoryAround(workspace) : undefined;
+  const shown = own ? await beyondWorkspace(own, spec, backend) : { mounts: [], covered: [] };
   const mounted = spec.mounts
     .filter(({ path, writable }) => writable && statSync(path, { throwIfNoEntry: false })?.isDirectory())
     .flatMap(({ path }) => repositoryAt(path) ?? []);
