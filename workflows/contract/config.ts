@@ -119,6 +119,8 @@ interface SharedConfig {
   callerEnv: Readonly<Record<string, string>>;
   /** Their variables that lead git to its credentials. These stay on the host. */
   gitEnv?: Readonly<Record<string, string>>;
+  /** Their variables that say where their toolchains and certificate authorities are. */
+  toolEnv?: Readonly<Record<string, string>>;
 }
 
 /** The values that each of a cron line's five fields allows. */

@@ -1,4 +1,5 @@
 import { gitEnvOf } from "../../../activities/repos/git-environment.ts";
+import { recordToolEnv } from "../../../activities/sandbox/toolchain/variables.ts";
 import type { SessionConfig } from "../../../workflows/contract/config.ts";
 import { absolutePath } from "../paths.ts";
 import { readText } from "../read-text.ts";
@@ -44,6 +45,7 @@ export function compileSession(
     hostTimeoutMs: keys.host_timeout,
     callerEnv: callerEnv(context.env),
     gitEnv: gitEnvOf(context.env),
+    toolEnv: recordToolEnv(context.env),
   };
   return program && { ...shared, ...program };
 }

@@ -24,6 +24,7 @@ test("a seat that names only its command gets every default, and nothing is crea
       emitConfig: false,
       protectedPaths: [file],
       callerEnv: { PATH: "/bin", LC_TIME: "C", TZ: "UTC" },
+      toolEnv: { HOME: expect.stringMatching(/users\/me$/) },
       gitEnv: { HOME: expect.stringMatching(/users\/me$/) },
       dir,
       restart: "on-failure",

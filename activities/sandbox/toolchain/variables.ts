@@ -1,0 +1,72 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import type { SessionConfig } from "../../../workflows/contract/config.ts";
+
+/** The caller's variables that say where their toolchains and certificate authorities are. None holds a credential. */
+export type ToolEnv = Readonly<Record<string, string> & { HOME: string }>;
+
+/** Each names one installed toolchain. */
+export const INSTALL_VARIABLES = [
+  ...["JAVA_HOME", "MAVEN_HOME", "M2_HOME", "GRADLE_HOME", "GOROOT", "DOTNET_ROOT", "CONDA_PREFIX", "CUDA_HOME"],
+];
+
+/** Each tells a version manager which version the caller's shell has chosen. */
+export const VERSION_VARIABLE =
+  /^(RUSTUP_TOOLCHAIN|GOTOOLCHAIN|(PY|RB|NOD|GO|J|PL)ENV_VERSION|(ASDF|MISE)_\w+_VERSION)$/;
+
+/** Each names a file of trusted certificates, in place of the program's own. */
+export const BUNDLE_VARIABLES = [
+  ...["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"],
+  ...["AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "DENO_CERT"],
+];
+
+/** Each names files or folders of trusted certificates. The last is Holdfast's name for the JVM's option. */
+export const CERTIFICATE_VARIABLES = [
+  ...BUNDLE_VARIABLES,
+  ...["NODE_EXTRA_CA_CERTS", "SSL_CERT_DIR", "GIT_SSL_CAPATH", "NPM_CONFIG_CAFILE", "npm_config_cafile"],
+  "JAVA_TRUST_STORE",
+];
+
+const PATH_VARIABLES = [
+  ...["HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "LD_LIBRARY_PATH", "PYTHONUSERBASE", "UV_PYTHON_INSTALL_DIR"],
+  ...["RUSTUP_HOME", "PYENV_ROOT", "RBENV_ROOT", "NODENV_ROOT", "GOENV_ROOT", "JENV_ROOT", "PLENV_ROOT", "VOLTA_HOME"],
+  ...["ASDF_DATA_DIR", "MISE_DATA_DIR", "MISE_CONFIG_DIR"],
+  ...INSTALL_VARIABLES,
+  ...CERTIFICATE_VARIABLES,
+];
+
+const JVM_OPTIONS = [
+  "JAVA_TOOL_OPTIONS",
+  "JDK_JAVA_OPTIONS",
+  "_JAVA_OPTIONS",
+  "JAVA_OPTS",
+  "MAVEN_OPTS",
+  "GRADLE_OPTS",
+];
+
+/** What to record of a caller's environment. The JVM's options may hold passwords, so only a path is taken of them. */
+export function recordToolEnv(env: NodeJS.ProcessEnv): Record<string, string> {
+  const options = JVM_OPTIONS.map((name) => env[name]).join(" ");
+  const JAVA_TRUST_STORE = /-Djavax\.net\.ssl\.trustStore=["']?([^\s"']+)/.exec(options)?.[1];
+  const absolute = (list: string): string =>
+    list
+      .split(":")
+      .flatMap((path) => (path ? [resolve(path)] : []))
+      .join(":");
+  return Object.fromEntries(
+    Object.entries({ ...env, JAVA_TRUST_STORE }).flatMap(([name, value]) => {
+      if (value && VERSION_VARIABLE.test(name)) return [[name, value]];
+      return value && PATH_VARIABLES.includes(name) ? [[name, absolute(value)]] : [];
+    }),
+  );
+}
+
+/** The recorded variables. In a cluster the caller's paths may be another machine's, and then the worker's count. */
+export function toolEnvOf({ toolEnv = {} }: Pick<SessionConfig, "toolEnv">): ToolEnv {
+  const isHere = ([name, value]: [string, string]): boolean =>
+    VERSION_VARIABLE.test(name) || value.split(":").some(existsSync);
+  const present = Object.entries(toolEnv).filter(isHere);
+  const isCallersMachine = toolEnv.HOME !== undefined && present.length === Object.keys(toolEnv).length;
+  return { HOME: homedir(), ...(!isCallersMachine && recordToolEnv(process.env)), ...Object.fromEntries(present) };
+}
