@@ -128,6 +128,11 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     fields: { since: "string", error: "string" },
     cost: "A receiver's last failure is forgotten.",
   },
+  {
+    at: "branch-paths/*/*",
+    fields: { paths: "array" },
+    cost: "Every file of one repository counts as one that a seat's branch has changed, so its changes need approval.",
+  },
   { at: "superseded/*/*.done", fields: { doneAt: "number" }, cost: NOTHING },
   { at: "superseded/*/*.returned", cost: NOTHING },
   {

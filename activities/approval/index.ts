@@ -1,0 +1,1 @@
+export { recordBranchPaths } from "./branch-paths.ts";
