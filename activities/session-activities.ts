@@ -21,6 +21,7 @@ import { recoverSeat } from "./recovery/recover-seat.ts";
 import { endBoot, startBoot, stoppableWithoutConfig } from "./sandbox/boot.ts";
 import { tellBoot } from "./sandbox/boot-pipe.ts";
 import { ensurePrivateClone } from "./sandbox/git/private-clone.ts";
+import { releaseGuards } from "./sandbox/guards.ts";
 import { readClaim } from "./sandbox/jobs/job-state.ts";
 import { lastOutput } from "./sandbox/jobs/output.ts";
 import { reportJob } from "./sandbox/jobs/report-job.ts";
@@ -45,7 +46,7 @@ import { removeSeatRecords, saveSeat } from "./store/seats.ts";
 import { removeSnapshots } from "./store/snapshots.ts";
 import { putRecord } from "./store/store.ts";
 
-/** Has the workflow of the current activity signalled, from now on, whenever this job has news. */
+/** Has the workflow of the current activity signalled, from now on, whenever this job has news. Of a boot, the guards are watched. */
 export type WatchJob = (sessionId: string, key: string) => Promise<void>;
 
 /** A job that ends within this time costs no signal. */
@@ -80,6 +81,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     const paths = sessionPaths(host.home, ref.sessionId);
     if (ref.boot === null) return paths;
     await endBoot(await loadSandbox(host, ref).catch(() => stoppableWithoutConfig(paths)), ref.boot);
+    releaseGuards(host.home, { sessionId: ref.sessionId, key: ref.boot });
     return paths;
   }
 
@@ -89,6 +91,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       await ensurePrivateClone(sandbox);
       const identity = await createSandbox(sandbox);
       if (ref.boot === null || !(await startBoot(sandbox, ref.boot))) return null;
+      await watch(ref.sessionId, ref.boot);
       return { identity, host: hostName, freshToken: sandbox.agent.newToken?.() ?? null };
     },
 

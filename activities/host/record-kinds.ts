@@ -184,6 +184,16 @@ export const HOME_RECORDS = {
     fields: { identity: "string" },
     cost: "The sandbox keeps its files. Where no copy of the record is left, its setup runs again.",
   },
+  folder: {
+    at: "sessions/*/sandbox/folder",
+    fields: { device: "string", number: "string" },
+    cost: "If the seat's dir was replaced since its last boot, its setup does not run again by itself.",
+  },
+  guards: {
+    at: "sessions/*/jobs/*.guards",
+    fields: { readOnly: "array", frozen: "array", inodes: "object", placeholders: "array" },
+    cost: "The sandbox boots again, since nothing tells whether its guards hold.",
+  },
   firstLaunch: {
     at: "sessions/*/sandbox/first-launch",
     fields: { key: "string", reports: "array" },

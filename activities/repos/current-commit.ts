@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { RepoEntry } from "../../workflows/contract/config.ts";
 import { explainIfSlow } from "../host/attempt.ts";
+import { hasDotGit } from "../sandbox/git/repository.ts";
 import type { Git } from "./git.ts";
 import { readLocalCommit } from "./local-commit.ts";
 import { isUrl, withoutCredentials } from "./repo-url.ts";
@@ -9,7 +10,7 @@ import { isUrl, withoutCredentials } from "./repo-url.ts";
 /** A folder inside a repository is no repository itself: it is a plain folder. */
 export function isGitRepository(location: string): boolean {
   const has = (name: string): boolean => existsSync(join(location, name));
-  return isUrl(location) || has(".git") || (has("HEAD") && has("objects") && has("refs"));
+  return isUrl(location) || hasDotGit(location) || (has("HEAD") && has("objects") && has("refs"));
 }
 
 /** The commit that a checkout would get now, asked without fetching anything. */

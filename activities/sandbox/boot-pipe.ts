@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readFileSync, writeSync } fr
 import { join } from "node:path";
 import { hasCode } from "../host/atomic-file.ts";
 import { namesIn } from "../host/folder.ts";
-import { isProcess } from "../host/process-identity.ts";
+import { isProcess, signalProcess } from "../host/process-identity.ts";
 import type { SessionPaths } from "./session-paths.ts";
 
 /** A named pipe while the boot has been started, and a plain file where it was ended before it began. */
@@ -43,6 +43,13 @@ export function bootPid(paths: SessionPaths, boot: string): number | null {
   if (pid && isIt(pid)) return pid;
   // Its file is damaged or gone, and a boot with no pid could never be ended.
   return (isBootAlive(paths, boot) && namesIn("/proc").map(Number).filter(Boolean).find(isIt)) || null;
+}
+
+/** Ends the boot without warning, and says whether it lived. Its runner ends its jobs. */
+export function killBoot(paths: SessionPaths, boot: string): boolean {
+  const pid = bootPid(paths, boot);
+  if (pid) signalProcess(pid, bootClaim(paths, boot), "SIGKILL");
+  return pid !== null;
 }
 
 export const bootExitCode = (paths: SessionPaths, boot: string): number | undefined =>

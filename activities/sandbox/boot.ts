@@ -12,7 +12,8 @@ import { signalProcess } from "../host/process-identity.ts";
 import { findProgram } from "../host/programs/find-program.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { blamesNamespaces, namespaceCure } from "./backends/user-namespaces.ts";
-import { bootClaim, bootExitCode, bootPid, isBootAlive, liveBoots, tellBoot } from "./boot-pipe.ts";
+import { bootClaim, bootExitCode, bootPid, isBootAlive, killBoot, liveBoots, tellBoot } from "./boot-pipe.ts";
+import { checkGuards, readGuards, withGuards } from "./guards.ts";
 import { isCommandAlive, isPipeHeld, settleJob, unsettledJobs } from "./jobs/job-state.ts";
 import { bootMark, installRunner, runnerCommand, scriptPath } from "./runner.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -27,7 +28,13 @@ export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean
   const { paths } = sandbox;
   if (existsSync(paths.tombstone)) return false;
   const claim = bootClaim(paths, boot);
-  if (!existsSync(claim)) await spawnBoot(sandbox, boot);
+  if (!existsSync(claim)) {
+    await spawnBoot(sandbox, boot);
+  } else {
+    // The watcher may have yet to end it, and the setup of a new folder must not run in the old one.
+    const guards = readGuards(sandbox.host.home, { sessionId: sandbox.ref.sessionId, key: boot });
+    if (guards && checkGuards(guards).fault) return false;
+  }
 
   const isReady = (): boolean => existsSync(join(paths.run, `${boot}.ready`));
   await waitUntil(() => isReady() || !isBootAlive(paths, boot), 60_000, 20);
@@ -44,7 +51,7 @@ export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean
 
 async function spawnBoot(sandbox: Sandbox, boot: string): Promise<void> {
   const claim = bootClaim(sandbox.paths, boot);
-  const { argv, env } = await runnerCommand(sandbox, "serve", boot);
+  const { argv, env } = await runnerCommand(await withGuards(sandbox, boot), "serve", boot);
   installRunner(sandbox);
   const log = openSync(`${claim}.log`, "a", 0o600);
   try {
@@ -80,10 +87,7 @@ export function stoppableWithoutConfig(paths: SessionPaths): Stoppable {
 export async function stopSandbox(paths: SessionPaths): Promise<void> {
   const hasEnded = (): boolean => {
     const boots = liveBoots(paths);
-    for (const boot of boots) {
-      const pid = bootPid(paths, boot);
-      if (pid) signalProcess(pid, bootClaim(paths, boot), "SIGKILL");
-    }
+    for (const boot of boots) killBoot(paths, boot);
     return boots.length === 0;
   };
   if (!(await waitUntil(hasEnded, 30_000))) throw new Error(`The processes of ${paths.root} have not ended`);

@@ -14,9 +14,11 @@ import { killGroup } from "../host/kill-group.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { confine } from "./confine.ts";
+import { readGuards, releaseGuards, withGuards } from "./guards.ts";
 import { jobState } from "./jobs/job-state.ts";
 import { awaitJob, discardJobFiles, startJob } from "./jobs/start-job.ts";
 import { jobEnvironment, type Sandbox } from "./sandbox.ts";
+import { watchGuards } from "./watch-guards.ts";
 
 export interface Streams {
   stdin?: Readable;
@@ -32,12 +34,14 @@ export async function execInSandbox(sandbox: Sandbox, argv: Argv, streams: Strea
   const { paths, ref } = sandbox;
   if (!existsSync(paths.home)) throw new HoldfastError("not-running", `${ref.name} has no sandbox yet.`);
   const isLive = ref.boot !== null && isBootAlive(paths, ref.boot);
-  return isLive ? execAsJob(sandbox, argv, streams) : execAlone(sandbox, argv, streams);
+  return (isLive ? execAsJob : execGuarded)(sandbox, argv, streams);
 }
+
+const newKey = (): string => `exec-${randomBytes(6).toString("hex")}`;
 
 async function execAsJob(sandbox: Sandbox, argv: Argv, streams: Streams): Promise<number> {
   const { paths, inside, ref } = sandbox;
-  const key = `exec-${randomBytes(6).toString("hex")}`;
+  const key = newKey();
   const pipeIn = (inbox: string, stream: string): string => join(inbox, `${key}.${stream}`);
   const kill = (): boolean => tellBoot(paths, ref.boot ?? "", `kill ${key}`);
   const pipes = STREAMS.map((stream) => pipeIn(paths.inbox, stream));
@@ -89,6 +93,25 @@ function openForWriting(pipe: string): Socket | undefined {
   } catch (error) {
     if (hasCode(error, "ENXIO")) return undefined;
     throw error;
+  }
+}
+
+/** No boot has guards in place, and no watcher looks after them, so the command has its own. */
+async function execGuarded(sandbox: Sandbox, argv: Argv, streams: Streams): Promise<number> {
+  const { host, ref } = sandbox;
+  const holder = { sessionId: ref.sessionId, key: newKey() };
+  const guarded = await withGuards(sandbox, holder.key);
+  const record = readGuards(host.home, holder);
+  const lapse = new AbortController();
+  const stopWatching = record?.shared && watchGuards(record, (fault) => lapse.abort(fault));
+  try {
+    const signal = AbortSignal.any([lapse.signal, ...(streams.signal ? [streams.signal] : [])]);
+    const code = await execAlone(guarded, argv, { ...streams, signal });
+    if (!lapse.signal.aborted) return code;
+    throw new HoldfastError("not-running", `The command was ended, since ${lapse.signal.reason}. Run it again.`);
+  } finally {
+    stopWatching?.();
+    releaseGuards(host.home, holder);
   }
 }
 

@@ -1,10 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { chownSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { createFile, replaceFile } from "../host/atomic-file.ts";
 import { removeTree } from "../host/folder.ts";
 import { encodeRecord, readRecord } from "../host/record.ts";
 import { HOME_RECORDS } from "../host/record-kinds.ts";
+import { type Inode, inodeAt, isReplaced, isSameInode } from "./inode.ts";
 import type { SessionPaths } from "./session-paths.ts";
 
 // The identity stands for the files that setup made: under a new one, setup runs again. So a seat's is kept twice.
@@ -21,6 +22,23 @@ export const readIdentity = (paths: SessionPaths): string | undefined => filesOf
 
 export async function forgetIdentity(paths: SessionPaths): Promise<void> {
   for (const file of filesOf(paths)) await removeTree(file);
+}
+
+/** Forgets the identity where the seat's `dir` is another folder than the one that setup ran in. */
+export async function followFolder(paths: SessionPaths, folder: string): Promise<void> {
+  const file = join(paths.sandbox, "folder");
+  const before = readRecord<Inode>(file, HOME_RECORDS.folder);
+  if (isSameInode(before, inodeAt(folder))) return;
+  try {
+    // An overlay file system makes a folder anew at the first write, which would pass for a replacement. So write now.
+    chownSync(folder, -1, -1);
+  } catch {
+    // It is read-only.
+  }
+  const now = inodeAt(folder);
+  if (!now) return;
+  if (before && isReplaced(before, now)) await forgetIdentity(paths);
+  await replaceFile(file, encodeRecord(now));
 }
 
 /** Gives the sandbox's identity. It makes one where there is none, and mends either file from the other. */

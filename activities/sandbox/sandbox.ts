@@ -15,7 +15,7 @@ import { loadConfig } from "../store/configs.ts";
 import type { Backend, SandboxSpec } from "./backends/backend.ts";
 import { backendFor } from "./backends/backends.ts";
 import { SYSTEM_PATH } from "./backends/container/entry.ts";
-import { ensureIdentity, forgetIdentity } from "./identity.ts";
+import { ensureIdentity, followFolder, forgetIdentity } from "./identity.ts";
 import { SANDBOX_LIMITS } from "./jobs/scan-limits.ts";
 import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
 
@@ -73,7 +73,11 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
 
 /** Makes the sandbox's folders where they are absent, and gives its identity. */
 export async function createSandbox({ config, paths, spec }: Sandbox): Promise<string> {
-  for (const path of [...(spec.inPlace ? [spec.folders.workspace] : []), ...spec.mounts.map((mount) => mount.path)]) {
+  const { workspace } = spec.folders;
+  if (spec.inPlace && !existsSync(workspace)) {
+    throw new HoldfastError("unreachable", `Its folder ${workspace} is missing. It goes on once that is there again.`);
+  }
+  for (const { path } of spec.mounts) {
     if (!existsSync(path)) throw new HoldfastError("sandbox-failed", `${path} does not exist.`);
   }
   // An empty folder in its place would be scanned, and every finding taken for fixed.
@@ -82,7 +86,10 @@ export async function createSandbox({ config, paths, spec }: Sandbox): Promise<s
   }
   // The identity stands for the files that setup made. Where they are gone, it must not outlive them.
   if (!existsSync(paths.home)) await forgetIdentity(paths);
-  for (const folder of [paths.jobs, paths.home, ...Object.values(spec.folders)]) makePrivateDir(folder);
+  if (spec.inPlace) await followFolder(paths, workspace);
+  // Never a `dir`: the user may have deleted it just now, and be about to make it.
+  const own = Object.values(spec.folders).filter((folder) => !spec.inPlace || folder !== workspace);
+  for (const folder of [paths.jobs, paths.home, ...own]) makePrivateDir(folder);
   const identity = await ensureIdentity(paths, { withCopy: config.kind === "seat" });
 
   // Checked last: `destroySandbox` leaves the tombstone first, so one of the two sees the other.

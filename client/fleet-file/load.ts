@@ -10,6 +10,7 @@ import { ProtectedFiles } from "./compile/protected-files.ts";
 import { compileScan } from "./compile/scan.ts";
 import { compileSeat } from "./compile/seat.ts";
 import { declareSecrets } from "./compile/secrets.ts";
+import { warnOfSharedDirs } from "./compile/shared-dirs.ts";
 import { Report } from "./report.ts";
 import { check, validKeys } from "./schema/check.ts";
 import { EXTENSION_KEY, fleetKeys } from "./schema/keys.ts";
@@ -57,6 +58,7 @@ export async function compileFleet(
   const scans = declarations("scan", root).flatMap((scan) => compileScan(scan, context) ?? []);
   const notify = compileNotify(root.at("notify"), context);
   refuseSharedNames(root);
+  warnOfSharedDirs(seats, root.at("seats"));
   if (report.hasFaults) throw report.toError();
   if (seats.length + scans.length === 0) root.warn("the fleet has no seats and no scans");
 

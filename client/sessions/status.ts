@@ -1,5 +1,6 @@
 import type { Home } from "../../activities/host/home.ts";
 import { bootPid } from "../../activities/sandbox/boot-pipe.ts";
+import { remarkOnGuards } from "../../activities/sandbox/guards.ts";
 import { isCommandAlive, jobState } from "../../activities/sandbox/jobs/job-state.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { SessionStateName, SessionView } from "../../workflows/contract/session.ts";
@@ -47,6 +48,10 @@ export function statusOf(home: Home, view: SessionView & { reach: Reach }): Sess
   const isCurrent = state === "running" || (view.activity === "limited" && state !== "unknown");
   const isSilent = state === "unknown" && (view.reach === "silent" || view.hostIsSilent);
   const wait = (view.reach === "here" && state !== "lost" && engineObstacle(home)) || view.wait || null;
+  const boot = view.reach === "here" ? view.sandbox.boot : null;
+  const pid = boot === null ? null : bootPid(paths, boot);
+  const remark = boot && pid && remarkOnGuards(home, { sessionId: view.sessionId, key: boot }, view.name);
+  const note = [wait?.cause ?? view.note, remark].filter(Boolean).join("\n") || null;
   return {
     fleet: view.fleet,
     name: view.name,
@@ -59,7 +64,7 @@ export function statusOf(home: Home, view: SessionView & { reach: Reach }): Sess
     usage: view.usage ?? null,
     agent: view.agent,
     host: view.host,
-    pid: view.sandbox.boot === null || view.reach !== "here" ? null : bootPid(paths, view.sandbox.boot),
+    pid,
     resumeDeclared: view.resumeDeclared,
     resumeTokenPresent: view.resumeTokenPresent,
     lastLaunch: view.lastLaunch,
@@ -69,7 +74,7 @@ export function statusOf(home: Home, view: SessionView & { reach: Reach }): Sess
     restarts: view.restarts,
     queued: view.queued,
     decision: view.decision,
-    note: isSilent ? `Its host, ${view.host}, does not answer.` : (wait?.cause ?? view.note),
+    note: isSilent ? `Its host, ${view.host}, does not answer.` : note,
     wait,
     failedSteps: view.failedSteps,
   };

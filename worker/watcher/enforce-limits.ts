@@ -1,5 +1,4 @@
-import { signalProcess } from "../../activities/host/process-identity.ts";
-import { bootClaim, bootPid } from "../../activities/sandbox/boot-pipe.ts";
+import { killBoot } from "../../activities/sandbox/boot-pipe.ts";
 import { readClaim, settleJob } from "../../activities/sandbox/jobs/job-state.ts";
 import { excessOf, measureUse } from "../../activities/sandbox/jobs/scan-limits.ts";
 import type { SessionPaths } from "../../activities/sandbox/session-paths.ts";
@@ -18,8 +17,7 @@ export function enforceLimits(paths: SessionPaths, key: string): NodeJS.Timeout 
     if (!excess) return;
     // Recorded first, or the job would count as lost and be started again.
     await settleJob(paths, key, { excess });
-    const pid = bootPid(paths, boot);
-    if (pid) signalProcess(pid, bootClaim(paths, boot), "SIGKILL");
+    killBoot(paths, boot);
   }
   return setInterval(() => void look().catch((error) => console.error(messageOf(error))), MEASURE_EVERY_MS);
 }

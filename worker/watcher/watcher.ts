@@ -6,11 +6,13 @@ import { createFile } from "../../activities/host/atomic-file.ts";
 import { namesIn } from "../../activities/host/folder.ts";
 import { encodeRecord, readRecord } from "../../activities/host/record.ts";
 import { HOME_RECORDS } from "../../activities/host/record-kinds.ts";
+import { liveBoots } from "../../activities/sandbox/boot-pipe.ts";
 import { jobFile, jobKeys } from "../../activities/sandbox/jobs/job-state.ts";
 import { runFile, type SessionPaths, sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { listSessions } from "../../client/sessions/list.ts";
 import { type JobNews, type RollOverRequest, SIGNALS } from "../../workflows/contract/session.ts";
+import { bootWatcher } from "./watch-boots.ts";
 import { watchJob } from "./watch-job.ts";
 
 /** Signals workflows about their long jobs, so that no activity has to run while they do. */
@@ -23,6 +25,7 @@ export interface Watcher {
 export function createWatcher(link: Link): Watcher {
   const { host } = link;
   const watched = new Set<string>();
+  const watchBoot = bootWatcher(host.home, console.error);
 
   function follow(sessionId: string, key: string, workflowId: string): void {
     const note = jobFile(sessionPaths(host.home, sessionId), key, "watch");
@@ -48,6 +51,7 @@ export function createWatcher(link: Link): Watcher {
 
   return {
     async watch(sessionId, key, workflowId) {
+      if (key.startsWith("boot-")) return watchBoot({ sessionId, key });
       await createFile(jobFile(sessionPaths(host.home, sessionId), key, "watch"), encodeRecord({ workflowId }));
       follow(sessionId, key, workflowId);
     },
@@ -55,6 +59,7 @@ export function createWatcher(link: Link): Watcher {
     async reconcile() {
       for (const sessionId of namesIn(host.home.sessions)) {
         const paths = sessionPaths(host.home, sessionId);
+        for (const key of liveBoots(paths)) watchBoot({ sessionId, key });
         for (const key of jobKeys(paths, "watch")) {
           const note = readRecord<{ workflowId: string }>(jobFile(paths, key, "watch"), HOME_RECORDS.watch);
           if (note) follow(sessionId, key, note.workflowId);

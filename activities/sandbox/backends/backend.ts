@@ -14,6 +14,10 @@ export interface SandboxSpec extends Pick<SandboxConfig, "image" | "network" | "
   programs: readonly string[];
   /** Files that must not be written, also where they lie in a writable folder. */
   protectedPaths: readonly string[];
+  /** Folders in which no name may be added, removed or replaced. What they hold stays writable. */
+  frozen?: readonly string[];
+  /** The repository that the workspace is part of is shown read-only. */
+  readOnlyRepository?: boolean;
   /** Paths in a mounted folder that must not be read. */
   covered?: readonly string[];
   /** Holdfast's home, which must not be seen, also where it lies in a mounted folder. */

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { isWithin } from "../../host/folder.ts";
 import type { SandboxFolders } from "../session-paths.ts";
@@ -10,6 +10,9 @@ export interface Bind {
   to: string;
   access: "read" | "write" | "cover";
 }
+
+/** Each is a mount, and bubblewrap takes 9,000 arguments at most. Those beyond stay read-only. */
+const MOST_IN_FROZEN = 500;
 
 /** What to mount, in order, so that the sandbox sees what its spec says. `tools` are shown where nothing else does. */
 export function planMounts(spec: SandboxSpec, inside: SandboxFolders, tools: readonly string[]): Bind[] {
@@ -42,7 +45,20 @@ export function planMounts(spec: SandboxSpec, inside: SandboxFolders, tools: rea
     }
   };
   const outerFirst = (a: string, b: string): number => a.length - b.length;
-  for (const path of spec.protectedPaths.filter(existsSync).sort(outerFirst)) restrict(path, "read");
+  const freeze = (folder: string): void => {
+    const places = placesShowing(folder, shown).filter((to) => innermost(to)?.access === "write");
+    restrict(folder, "read");
+    const names = readdirSync(folder).filter((name) => existsSync(join(folder, name)) && !isLink(join(folder, name)));
+    for (const to of places) {
+      for (const name of names.slice(0, MOST_IN_FROZEN)) {
+        if (!plan.has(join(to, name))) add(join(folder, name), join(to, name), "write");
+      }
+    }
+  };
+  for (const path of [...spec.protectedPaths, ...(spec.frozen ?? [])].filter(existsSync).sort(outerFirst)) {
+    if (spec.protectedPaths.includes(path)) restrict(path, "read");
+    else freeze(path);
+  }
   restrict(realpathSync.native(spec.hidden), "cover");
   for (const path of (spec.keptApart ?? []).filter(existsSync).map((each) => realpathSync.native(each))) {
     // One that is itself named as a mount is meant to be seen, and what was written to its cover would be lost.

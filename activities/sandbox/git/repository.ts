@@ -1,6 +1,8 @@
-import { existsSync, lstatSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { readUntrusted } from "../untrusted-file.ts";
+import { isWithin } from "../../host/folder.ts";
+import { settingsIn, textOf } from "./config-file.ts";
 
 /** Where a repository's parts lie, as real paths. */
 export interface Repository {
@@ -12,9 +14,18 @@ export interface Repository {
   commonDir: string;
 }
 
+/** An empty `.git` is a placeholder, which git passes over. */
+export function hasDotGit(folder: string): boolean {
+  try {
+    return readdirSync(join(folder, ".git")).length > 0;
+  } catch {
+    return existsSync(join(folder, ".git"));
+  }
+}
+
 /** The repository that a folder is part of. It is found without git, since a sandbox may have written all of it. */
 export function repositoryAround(folder: string): Repository | undefined {
-  if (lstatSync(join(folder, ".git"), { throwIfNoEntry: false })) return repositoryAt(folder);
+  if (hasDotGit(folder)) return repositoryAt(folder);
   return folder === "/" ? undefined : repositoryAround(dirname(folder));
 }
 
@@ -33,18 +44,17 @@ export function repositoryAt(top: string): Repository | undefined {
   const commonDir = dirname(dirname(gitDir));
   const isLinked = basename(dirname(gitDir)) === "worktrees" && isGitDir(commonDir);
   if (isLinked && realPath(gitDir, textOf(join(gitDir, "gitdir")).trim()) === dotGit) return { top, gitDir, commonDir };
-  const isSubmodule = settingsIn(join(gitDir, "config"), "worktree").some((path) => realPath(gitDir, path) === top);
+  const isSubmodule = settingsIn(join(gitDir, "config"), /^core\.worktree$/).some(
+    (path) => realPath(gitDir, path) === top,
+  );
   return isSubmodule && isGitDir(gitDir) ? { top, gitDir, commonDir: gitDir } : undefined;
 }
 
-const isGitDir = (folder: string): boolean =>
-  ["HEAD", "objects", "refs"].every((name) => existsSync(join(folder, name)));
+/** Such a repository is shown to no sandbox. */
+export const isUserHome = ({ top }: Repository): boolean => isWithin(realPath("/", homedir()) ?? "/", top);
 
-/** The values that a file in git's config format gives to keys of this name, in any section. */
-export function settingsIn(file: string, key: string): string[] {
-  const lines = textOf(file).matchAll(new RegExp(`^[ \\t]*${key}[ \\t]*=[ \\t]*"?(.*?)"?[ \\t\\r]*$`, "gim"));
-  return [...lines].map(([, value = ""]) => value);
-}
+export const isGitDir = (folder: string): boolean =>
+  ["HEAD", "objects", "refs"].every((name) => existsSync(join(folder, name)));
 
 export function realPath(base: string, path: string | undefined): string | undefined {
   try {
@@ -53,5 +63,3 @@ export function realPath(base: string, path: string | undefined): string | undef
     return undefined;
   }
 }
-
-export const textOf = (file: string): string => readUntrusted(file, { limit: 1024 * 1024 })?.data.toString() ?? "";

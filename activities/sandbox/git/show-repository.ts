@@ -1,33 +1,20 @@
-import { readdirSync, statSync } from "node:fs";
-import { homedir } from "node:os";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import type { Mount } from "../../../workflows/contract/config.ts";
 import { isWithin } from "../../host/folder.ts";
 import type { Backend, SandboxSpec } from "../backends/backend.ts";
-import { guardedPaths } from "./guarded-paths.ts";
-import { type Repository, realPath, repositoryAround, repositoryAt } from "./repository.ts";
+import { isUserHome, type Repository, realPath, repositoryAround } from "./repository.ts";
 
 /** Each is a mount, and bubblewrap takes 9,000 arguments at most. */
 const MOST_COVERED = 1000;
 
-/**
- * Adds to a sandbox what git needs beyond the workspace, and makes read-only what would steer the user's own git.
- * A private clone and a scan's checkout need neither: the user's git never runs there.
- */
+/** Adds to a sandbox in a folder of the user's what git needs beyond that folder. */
 export async function showRepository(spec: SandboxSpec, backend: Backend): Promise<SandboxSpec> {
   const workspace = realPath("/", spec.folders.workspace) ?? spec.folders.workspace;
   const own = spec.inPlace ? repositoryAround(workspace) : undefined;
-  const shown = own ? await beyondWorkspace(own, spec, backend) : { mounts: [], covered: [] };
-  const mounted = spec.mounts
-    .filter(({ path, writable }) => writable && statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    .flatMap(({ path }) => repositoryAt(path) ?? []);
-  return {
-    ...spec,
-    mounts: [...(shown?.mounts ?? []), ...spec.mounts],
-    covered: shown?.covered,
-    protectedPaths: [...spec.protectedPaths, ...[...(own && shown ? [own] : []), ...mounted].flatMap(guardedPaths)],
-  };
+  const shown = own && !isUserHome(own) ? await beyondWorkspace(own, spec, backend) : undefined;
+  return { ...spec, mounts: [...(shown?.mounts ?? []), ...spec.mounts], covered: shown?.covered };
 }
 
 /** Gives nothing where the repository cannot be shown without the user's other files. */
@@ -37,9 +24,8 @@ async function beyondWorkspace(
   backend: Backend,
 ): Promise<{ mounts: Mount[]; covered: string[] } | undefined> {
   const { workspace } = spec.folders;
-  const mounts = [commonDir, gitDir].map((path) => ({ path, writable: true }));
+  const mounts = [commonDir, gitDir].map((path) => ({ path, writable: !spec.readOnlyRepository }));
   const isMounted = (path: string): boolean => spec.mounts.some((mount) => isWithin(path, mount.path));
-  if (isWithin(realPath("/", homedir()) ?? "/", top)) return undefined;
   if (top === workspace || isMounted(top)) return { mounts, covered: [] };
 
   // Without the rest of the tree, git would take it for deleted, and `commit -a` would commit that. What is tracked

@@ -28,6 +28,8 @@ export type Cases = Record<string, (bench: Bench) => Promise<void>>;
 interface BoxOptions {
   seat?: object;
   sandbox?: object;
+  /** The fleet file's folder, if not the bench's. */
+  folder?: string;
   /** Holdfast's home. */
   home?: string;
   /** Folders to put first on the caller's PATH. */
@@ -56,7 +58,10 @@ export async function openBox({ scratch, dir }: Bench, backend: string, sessions
     sandbox: { backend, image: process.env.CONTRACT_IMAGE, ...options.sandbox },
     ...options.seat,
   };
-  const file = put(join(dir, "holdfast.yaml"), JSON.stringify({ fleet: "contract", seats: { a: seat } }));
+  const file = put(
+    join(options.folder ?? dir, "holdfast.yaml"),
+    JSON.stringify({ fleet: "contract", seats: { a: seat } }),
+  );
   const env = { ...process.env, ...options.env, PATH: [...(options.path ?? []), process.env.PATH].join(":") };
   const host = await openHost({ home: options.home ?? join(scratch, "state") }, env);
   const [declared] = (await loadFleet(file, { home: host.home, env })).seats;

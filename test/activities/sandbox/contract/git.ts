@@ -3,6 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { commitFiles, git } from "../../../support/repositories.ts";
 import { type Cases, put } from "./box.ts";
+import { DEFAULT_FOLDER } from "./default-folder.ts";
 import { allowed, seen } from "./scripts.ts";
 
 const USER_CONFIG = '[user]\nname = "Ada \\"L\\" Lovelace"\nemail = ada@example.com\n[github]\ntoken = hidden-token\n';
@@ -16,6 +17,8 @@ const edits = (...files: string[]): string[] =>
 
 /** How git behaves in a backend that confines. */
 export const GIT: Cases = {
+  ...DEFAULT_FOLDER,
+
   async "git commits under the user's name, and cannot steer the user's own git"({ open, dir, userHome }) {
     put(join(userHome, ".gitconfig"), USER_CONFIG);
     put(join(userHome, ".config/git/ignore"), "holdfast.yaml\nside\n");
@@ -24,7 +27,7 @@ export const GIT: Cases = {
     git(dir, "config", "extensions.worktreeConfig", "true");
     git(dir, "config", "core.hooksPath", ".githooks");
     rmSync(join(dir, ".git/hooks"), { recursive: true, force: true });
-    const { output } = await open();
+    const { output } = await open({ seat: { dir: "." } });
 
     await output(`${COMMIT} && git switch --quiet -c topic && git branch --quiet -D main`);
     assert.equal(lastCommit(dir), byAda("M\tfile"));
@@ -79,7 +82,7 @@ export const GIT: Cases = {
     git(other, "worktree", "add", "--quiet", "../linked");
     for (const target of [".git", ".git/worktrees/linked"]) {
       put(join(dir, ".git"), `gitdir: ${join(other, target)}\n`);
-      assert.equal(await (await open()).output(seen(other)), "");
+      assert.equal(await (await open({ seat: { dir: "." } })).output(seen(other)), "");
     }
 
     commitFiles(userHome, { ".bashrc": "", "project/file": "" });

@@ -1,0 +1,104 @@
+// Only what exists can be mounted read-only. So where a guarded path is missing, an empty file or folder stands in for
+// it while any sandbox needs that. `placeholders/DIGEST/` in the home has a mark for each such sandbox.
+
+import {
+  chmodSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { hasCode } from "../../host/atomic-file.ts";
+import { digest } from "../../host/digest.ts";
+import { namesIn } from "../../host/folder.ts";
+import { type Home, makePrivateDir } from "../../host/home.ts";
+import { textOf } from "./config-file.ts";
+import type { PathKind } from "./guard-plan.ts";
+
+/** A session, and one of its boots or commands. */
+export interface Holder {
+  sessionId: string;
+  key: string;
+}
+
+/** Lies in the one placeholder that a person would wonder at. Being ignored, it outlasts `git clean -d`. */
+const EXPLANATION =
+  "# Holdfast keeps this folder while a seat runs here, so that it cannot make a git repository.\n*\n";
+
+const marksOf = (home: Home, path: string): string => join(home.root, "placeholders", digest(path));
+const markName = ({ sessionId, key }: Holder): string => `${sessionId}.${key}`;
+
+/** Does nothing where the path exists by now, or cannot be made. */
+export function makePlaceholder(home: Home, path: string, kind: PathKind): void {
+  try {
+    if (kind === "file") writeFileSync(path, "", { flag: "wx" });
+    else mkdirSync(path);
+    if (basename(path) === "commondir" && kind === "folder") {
+      writeFileSync(join(path, ".gitignore"), EXPLANATION, { flag: "wx" });
+    }
+  } catch {
+    return;
+  }
+  makePrivateDir(marksOf(home, path));
+}
+
+/** Marks the placeholders among these paths and the folders above them, and gives those. */
+export function holdPlaceholders(home: Home, holder: Holder, paths: readonly string[]): string[] {
+  const withParents = (path: string): string[] => (path === "/" ? [] : [path, ...withParents(dirname(path))]);
+  const held = [...new Set(paths.flatMap(withParents))].filter((path) => existsSync(marksOf(home, path)));
+  for (const path of held) writeFileSync(join(marksOf(home, path), markName(holder)), "");
+  return held;
+}
+
+/** Removes those that no other sandbox needs, unless the user has since put something in them. */
+export function releasePlaceholders(home: Home, holder: Holder, paths: readonly string[]): void {
+  for (const path of paths.toSorted((a, b) => b.length - a.length)) {
+    const marks = marksOf(home, path);
+    if (!existsSync(marks)) continue;
+    rmSync(join(marks, markName(holder)), { force: true });
+    if (namesIn(marks).some((name) => existsSync(join(home.sessions, name.replace(/\.[^.]*$/, ""))))) continue;
+    rmSync(marks, { recursive: true, force: true });
+    removeIfEmpty(path);
+  }
+}
+
+/**
+ * Without the placeholder named `commondir`, a HEAD that a sandbox wrote would make a bare repository of the folder.
+ * One that is a link, or cannot be read, counts too.
+ */
+export function disableHead(folder: string): void {
+  const head = join(folder, "HEAD");
+  const disable = (): void => {
+    const stats = lstatSync(head, { throwIfNoEntry: false });
+    if (stats && !stats.isDirectory() && /^(ref:|[0-9a-f]{40}|$)/i.test(textOf(head))) {
+      renameSync(head, `${head}.disabled-${Date.now()}`);
+    }
+  };
+  try {
+    disable();
+  } catch (error) {
+    if (!hasCode(error, "EACCES")) throw error;
+    // A sandbox can take the owner's rights away.
+    chmodSync(folder, statSync(folder).mode | 0o700);
+    disable();
+  }
+}
+
+function removeIfEmpty(path: string): void {
+  try {
+    const stats = lstatSync(path);
+    if (stats.isFile() && stats.size === 0) rmSync(path);
+    if (!stats.isDirectory()) return;
+    const note = join(path, ".gitignore");
+    if (readdirSync(path).length === 1 && textOf(note) === EXPLANATION) rmSync(note);
+    rmdirSync(path);
+  } catch {
+    // It is gone, or is the user's by now.
+  }
+}
