@@ -1,8 +1,9 @@
 import { constants, existsSync, realpathSync } from "node:fs";
 import { copyFile, mkdir, readdir, readlink, symlink } from "node:fs/promises";
-import { join } from "node:path";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { isWithin } from "../host/folder.ts";
+
+const SLASH = Buffer.from("/");
 
 /** Copies a plain folder as it is, except for the `hidden` paths. Links stay links; pipes and sockets are left out. */
 export async function copyFolder(from: string, to: string, hidden: readonly string[]): Promise<void> {
@@ -12,17 +13,22 @@ export async function copyFolder(from: string, to: string, hidden: readonly stri
   if (holder) {
     throw new HoldfastError("repository-failed", `${from} is in ${holder}, which no sandbox may read. Move it out.`);
   }
-  await copyTree(source, to, new Set(leftOut));
+  await copyTree(
+    Buffer.from(source),
+    Buffer.from(to),
+    leftOut.map((path) => Buffer.from(path)),
+  );
 }
 
-// Node's own `cp` refuses a target inside the source, as where the folder holds Holdfast's home.
-async function copyTree(from: string, to: string, leftOut: ReadonlySet<string>): Promise<void> {
+// Node's own `cp` refuses a target inside the source, as where the folder holds Holdfast's home. Paths are bytes,
+// since a file's name need not be UTF-8.
+async function copyTree(from: Buffer, to: Buffer, leftOut: readonly Buffer[]): Promise<void> {
   await mkdir(to, { recursive: true });
-  for (const entry of await readdir(from, { withFileTypes: true })) {
-    const [source, target] = [join(from, entry.name), join(to, entry.name)];
-    if (leftOut.has(source)) continue;
+  for (const entry of await readdir(from, { withFileTypes: true, encoding: "buffer" })) {
+    const [source, target] = [Buffer.concat([from, SLASH, entry.name]), Buffer.concat([to, SLASH, entry.name])];
+    if (leftOut.some((path) => path.equals(source))) continue;
     if (entry.isDirectory()) await copyTree(source, target, leftOut);
-    else if (entry.isSymbolicLink()) await symlink(await readlink(source), target);
+    else if (entry.isSymbolicLink()) await symlink(await readlink(source, "buffer"), target);
     else if (entry.isFile()) await copyFile(source, target, constants.COPYFILE_FICLONE);
   }
 }

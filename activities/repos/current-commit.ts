@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { RepoEntry } from "../../workflows/contract/config.ts";
 import { explainIfSlow } from "../host/attempt.ts";
 import { hasDotGit } from "../sandbox/git/repository.ts";
-import type { Git } from "./git.ts";
+import { type Git, isObjectId } from "./git.ts";
 import { readLocalCommit } from "./local-commit.ts";
 import { isUrl, withoutCredentials } from "./repo-url.ts";
 
@@ -15,15 +15,15 @@ export function isGitRepository(location: string): boolean {
 
 /** The commit that a checkout would get now, asked without fetching anything. */
 export async function currentCommit(git: Git, { url, ref = "HEAD" }: RepoEntry): Promise<string | undefined> {
-  if (/^[0-9a-f]{40}$/.test(ref)) return ref;
+  if (isObjectId(ref)) return ref;
   const local = await readLocalCommit(url, ref);
   if (local) return local;
   const listing = await explainIfSlow(`It waits for ${withoutCredentials(url)} to name its newest commit.`, () =>
     git("/", ["ls-remote", "--", url, ref, `${ref}^{}`]),
   );
   const commits = new Map(listing.split("\n").map((line) => [line.split("\t")[1], line.split("\t")[0]]));
-  // The order in which a fetch tries them. "^{}" is the commit behind an annotated tag.
-  return [ref, `refs/${ref}`, `refs/tags/${ref}`, `refs/heads/${ref}`]
+  // A branch comes before a tag of its name, as in a checkout. "^{}" is the commit behind an annotated tag.
+  return [ref, `refs/heads/${ref}`, `refs/${ref}`, `refs/tags/${ref}`]
     .flatMap((name) => [commits.get(`${name}^{}`), commits.get(name)])
     .find(Boolean);
 }

@@ -9,7 +9,10 @@ import { addressOf, hideCredentials, isUrl, segmentsOf, withoutCredentials } fro
 import { runUnattended } from "./run-program.ts";
 
 /** Runs git in a folder and gives its output. */
-export type Git = (folder: string, args: readonly string[], env?: NodeJS.ProcessEnv) => Promise<string>;
+export type Git = (folder: string, args: readonly string[], env?: NodeJS.ProcessEnv, input?: string) => Promise<string>;
+
+/** Room for the ids of six million objects. */
+const OUTPUT_LIMIT_MIB = 256;
 
 const NO_PROMPTS = {
   GIT_TERMINAL_PROMPT: "0",
@@ -38,13 +41,14 @@ const SETTINGS = [
  * argument, and is on no command line and in no error.
  */
 export function gitFor(url: string, { timeoutMs, ...caller }: Caller & { timeoutMs: number }): Git {
-  return async (cwd, args, env) => {
+  return async (cwd, args, env, input) => {
     const base = { ...hostEnvironment(caller), ...NO_PROMPTS, LC_ALL: "C", ...env };
     const bareArgs = args.map((arg) => (arg === url ? addressOf(url) : arg));
     let cause = "";
     for (const login of loginsFor(url)) {
       const argv = ["git", ...SETTINGS, ...login.options, ...bareArgs];
-      const { stdout, failure } = await runUnattended(argv, { cwd, env: { ...base, ...login.env }, timeoutMs });
+      const options = { cwd, env: { ...base, ...login.env }, input, timeoutMs, outputLimitMib: OUTPUT_LIMIT_MIB };
+      const { stdout, failure } = await runUnattended(argv, options);
       if (failure === undefined) return stdout.toString();
       cause = hideCredentials(hideTokens(plainText(failure), caller), url).slice(-1000);
       if (diagnose(cause).kind !== "login") break;
@@ -56,9 +60,33 @@ export function gitFor(url: string, { timeoutMs, ...caller }: Caller & { timeout
   };
 }
 
+/** The repository's attributes could otherwise call on the user's filters, and the user's settings change its bytes. */
+export const NO_USER_SETTINGS = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+
+/** Runs git in one repository, and gives its output. */
+export type GitIn = (args: readonly string[], input?: string, env?: NodeJS.ProcessEnv) => Promise<string>;
+
+/** For a repository that Holdfast has made, and that no sandbox has had yet. `folder` is its working tree. */
+export const ownRepository =
+  (git: Git, gitDir: string, folder = gitDir): GitIn =>
+  (args, input, env) =>
+    git(folder, args, { ...NO_USER_SETTINGS, GIT_DIR: gitDir, ...env }, input);
+
 /** What `git init` makes, without its process, and without the user's templates and their hooks. */
-export async function layOutRepository(gitDir: string, { bare }: { bare: boolean }): Promise<void> {
-  for (const folder of ["objects", "refs"]) await mkdir(join(gitDir, folder), { recursive: true });
-  await writeFile(join(gitDir, "config"), `[core]\n\trepositoryformatversion = 0\n\tbare = ${bare}\n`);
+export async function layOutRepository(gitDir: string, { bare, isSha256 = false }: Layout): Promise<void> {
+  for (const folder of ["objects/pack", "objects/info", "refs"]) await mkdir(join(gitDir, folder), { recursive: true });
+  const core = `[core]\n\trepositoryformatversion = ${isSha256 ? 1 : 0}\n\tbare = ${bare}\n`;
+  await writeFile(join(gitDir, "config"), core + (isSha256 ? "[extensions]\n\tobjectformat = sha256\n" : ""));
   await writeFile(join(gitDir, "HEAD"), "ref: refs/heads/main\n");
 }
+
+interface Layout {
+  bare: boolean;
+  isSha256?: boolean;
+}
+
+export const isObjectId = (text: string): boolean => /^([0-9a-f]{40}|[0-9a-f]{64})$/.test(text);
+
+export const isSha256 = (objectId: string): boolean => objectId.length === 64;
+
+export const linesOf = (output: string): string[] => output.split("\n").filter(Boolean);

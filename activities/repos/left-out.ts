@@ -2,8 +2,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { plainText } from "../host/plain-text.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
-import { NO_USER_SETTINGS } from "./clone.ts";
-import type { Git } from "./git.ts";
+import { type Git, NO_USER_SETTINGS } from "./git.ts";
 
 const MOST_NAMED = 3;
 const LONGEST_PATH = 100;

@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { isObjectId } from "./git.ts";
 import { isUrl } from "./repo-url.ts";
 
 /**
@@ -20,14 +21,14 @@ export async function readLocalCommit(location: string, ref: string): Promise<st
 
     const head = await read("HEAD");
     if (head === undefined) continue;
-    if (ref !== "HEAD" && ((await lookUp(`refs/${ref}`)) || (await lookUp(`refs/tags/${ref}`)))) return undefined;
     const branch = ref === "HEAD" ? /^ref: (refs\/heads\/.+)/.exec(head)?.[1] : `refs/heads/${ref}`;
-    return /^[0-9a-f]{40}$/.exec((branch ? await lookUp(branch) : head) ?? "")?.[0];
+    const commit = (branch ? await lookUp(branch) : head) ?? "";
+    return isObjectId(commit) ? commit : undefined;
   }
   return undefined;
 }
 
 function packedValue(packedRefs: string, name: string): string | undefined {
   const at = `${packedRefs}\n`.indexOf(` ${name}\n`);
-  return at < 40 ? undefined : packedRefs.slice(at - 40, at);
+  return at < 0 ? undefined : packedRefs.slice(packedRefs.lastIndexOf("\n", at) + 1, at);
 }

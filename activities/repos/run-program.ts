@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type StdioPipe, spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Argv } from "../../workflows/contract/config.ts";
@@ -12,6 +12,7 @@ export interface ProgramOptions {
   timeoutMs: number;
   /** It is ended once it has printed more than this. */
   outputLimitMib?: number;
+  input?: string;
 }
 
 export interface ProgramResult {
@@ -21,20 +22,19 @@ export interface ProgramResult {
 }
 
 /**
- * Standard input is a pipe that closes when this process dies, and that ends the whole group. Otherwise a killed
+ * Descriptor 3 is a pipe that closes when this process dies, and that ends the whole group. Otherwise a killed
  * worker's fetch would go on writing to a mirror whose lock is free.
  */
-const LIFELINE = `exec 3<&0 </dev/null
-(read -r _ <&3; kill -9 0) >/dev/null 2>&1 &
+const LIFELINE = `(read -r _ <&3; kill -9 0) >/dev/null 2>&1 &
 (exec "$@" 3<&-); status=$?
 kill $!; wait $! 2>/dev/null; exit $status`;
 
 const KEPT_STDERR = 65_536;
 const LAST_WORDS_MS = 2000;
 
-/** Runs a program of the user's on the host. With no input and no terminal, it cannot wait for a person. */
+/** Runs a program of the user's on the host. With no terminal, it cannot wait for a person. */
 export async function runUnattended(argv: Argv, options: ProgramOptions): Promise<ProgramResult> {
-  const { cwd, env, timeoutMs, outputLimitMib = 64 } = options;
+  const { cwd, env, timeoutMs, outputLimitMib = 64, input } = options;
   const [program = ""] = argv;
   const stdout: Buffer[] = [];
   const fail = (failure: string): ProgramResult => ({ stdout: Buffer.alloc(0), failure });
@@ -43,7 +43,10 @@ export async function runUnattended(argv: Argv, options: ProgramOptions): Promis
 
   const cancelled = cancellation();
   cancelled?.throwIfAborted();
-  const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", ...argv], { cwd, env, detached: true });
+  const stdio: StdioPipe[] = ["pipe", "pipe", "pipe", "pipe"];
+  const child = spawn("/bin/sh", ["-c", LIFELINE, "sh", ...argv], { cwd, env, detached: true, stdio });
+  // A program may end without having read it.
+  child.stdin.on("error", () => {}).end(input);
   let stoppedFor: string | undefined;
   const stop = (reason: string): void => {
     stoppedFor ??= reason;
@@ -79,5 +82,6 @@ export async function runUnattended(argv: Argv, options: ProgramOptions): Promis
     clearTimeout(timer);
     cancelled?.removeEventListener("abort", cancel);
     child.stderr.destroy();
+    child.stdio[3]?.destroy();
   }
 }

@@ -131,6 +131,7 @@ test("a local repository's commit is known without starting git, but a tag's is 
   const ask = (url: string, ref?: string) => currentCommit(spawns, { url, ref });
   git(source, "branch", "old");
   git(source, "tag", "--annotate", "--message=Both a tag and a branch", "both");
+  git(source, "tag", "--annotate", "--message=Only a tag", "tag");
   git(source, "pack-refs", "--all");
   const second = commitFiles(source, {});
   git(source, "branch", "both");
@@ -142,5 +143,5 @@ test("a local repository's commit is known without starting git, but a tag's is 
     second,
   ]);
   expect(spawns).not.toHaveBeenCalled();
-  expect(await ask(source, "both")).toBe(first);
+  expect([await ask(source, "both"), await ask(source, "tag")]).toEqual([second, first]);
 });
