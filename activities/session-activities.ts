@@ -11,6 +11,10 @@ import { launchJob } from "./agents/launch-job.ts";
 import { launchPacer } from "./agents/launch-pacer.ts";
 import { probe } from "./agents/probe.ts";
 import { closeLaunches } from "./agents/shared-home.ts";
+import { exportBranch } from "./clones/export-branch.ts";
+import { repoOf } from "./clones/names.ts";
+import { ensurePrivateClone } from "./clones/private-clone.ts";
+import { catchUp, cloneRecordOf } from "./clones/source.ts";
 import { readMember } from "./cluster/member.ts";
 import { runOfSession } from "./gc/retention.ts";
 import type { Host } from "./host/host.ts";
@@ -20,7 +24,6 @@ import { startCallback } from "./plugins/callback-job.ts";
 import { recoverSeat } from "./recovery/recover-seat.ts";
 import { endBoot, startBoot, stoppableWithoutConfig } from "./sandbox/boot.ts";
 import { tellBoot } from "./sandbox/boot-pipe.ts";
-import { ensurePrivateClone } from "./sandbox/git/private-clone.ts";
 import { releaseGuards } from "./sandbox/guards.ts";
 import { readClaim } from "./sandbox/jobs/job-state.ts";
 import { lastOutput } from "./sandbox/jobs/output.ts";
@@ -89,10 +92,13 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     async openSandbox(ref) {
       const sandbox = await loadToStartIn(ref);
       await ensurePrivateClone(sandbox);
+      await catchUp(sandbox);
       const identity = await createSandbox(sandbox);
       if (ref.boot === null || !(await startBoot(sandbox, ref.boot))) return null;
       await watch(ref.sessionId, ref.boot);
-      return { identity, host: hostName, freshToken: sandbox.agent.newToken?.() ?? null };
+      const record = repoOf(sandbox.config) && cloneRecordOf(sandbox);
+      const clone = record && { isLocal: record.source !== undefined, note: record.note };
+      return { identity, host: hostName, freshToken: sandbox.agent.newToken?.() ?? null, clone };
     },
 
     async endBoot(ref, job) {
@@ -141,6 +147,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
         return null;
       }
       const sandbox = await loadToStartIn(ref);
+      await catchUp(sandbox);
       return run(sandbox, key, () => deliveryJob(sandbox, key, delivery), SHORT_JOB_MS);
     },
 
@@ -179,6 +186,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     saveRedactedConfig: (plan) => saveRedactedConfig(host, plan),
     takeSnapshot: async (ref, request) => takeSnapshot(await loadSandbox(host, ref), request).catch(explainFault),
     restoreSnapshot: async (ref, request) => restoreSnapshot(await loadSandbox(host, ref), request).catch(explainFault),
+    exportBranch: async (ref) => exportBranch(await loadSandbox(host, ref)),
     hasVisitors: async (ref) => hasVisitors(await loadSandbox(host, ref)),
     nextTime: async (calendar, after) => nextTime(calendar, after),
     recoverSeat: (fleet, name) => recoverSeat(host, fleet, name),

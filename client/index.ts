@@ -1,5 +1,6 @@
 import type { Collected } from "../activities/gc/collect.ts";
 import type { FailingReceiver } from "../activities/notify/receivers.ts";
+import type { ChangedFile, Changes } from "../workflows/contract/clones.ts";
 import type { Decision } from "../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../workflows/contract/events.ts";
 import type { AgentInfo } from "./agents.ts";
@@ -23,6 +24,7 @@ import type { Schedule } from "./scans/schedule-status.ts";
 import type { SuppressOptions } from "./scans/suppress.ts";
 import type { Trend } from "./scans/trend.ts";
 import type { Decided, DecideOptions } from "./sessions/decide.ts";
+import type { DiffOptions } from "./sessions/diff.ts";
 import type { FollowOptions } from "./sessions/events.ts";
 import type { ExecOptions } from "./sessions/exec.ts";
 import type { Interrupted } from "./sessions/interrupt.ts";
@@ -43,6 +45,8 @@ export type { Usage } from "../workflows/contract/usage.ts";
 export type {
   AdHocScan,
   AgentInfo,
+  ChangedFile,
+  Changes,
   Checked,
   Collected,
   ConnectOptions,
@@ -53,6 +57,7 @@ export type {
   DecideOptions,
   Decision,
   Diagnosis,
+  DiffOptions,
   EngineStatus,
   EngineUnit,
   ExecOptions,
@@ -118,7 +123,9 @@ export interface Holdfast {
   withdraw(seat: string, id: string): Promise<Message>;
   /** Ends the seat's turn, which is never continued, and waits until it has ended. */
   interrupt(seat: string): Promise<Interrupted>;
-  /** Starts a new seat with a copy of the seat's conversation, and waits until it runs or has failed. */
+  /** What a seat has changed in its private clone, committed or not. */
+  diff(seat: string, options?: DiffOptions): Promise<Changes>;
+  /** Starts a new seat with a copy of the seat's conversation and clone, and waits until it runs or has failed. */
   fork(seat: string, name: string): Promise<SessionStatus>;
   decisions(options?: { all?: boolean }): Promise<Decision[]>;
   decide(options: DecideOptions): Promise<Decided>;
@@ -194,6 +201,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     messages: async (seat, how) => (await import("./sessions/messages.ts")).messages(context, seat, how),
     withdraw: async (seat, id) => (await import("./sessions/messages.ts")).withdraw(context, seat, id),
     interrupt: async (seat) => (await import("./sessions/interrupt.ts")).interrupt(context, seat),
+    diff: async (seat, how) => (await import("./sessions/diff.ts")).diff(context, seat, how),
     fork: async (seat, name) => (await import("./sessions/fork.ts")).fork(context, seat, name),
     decisions: async (how) => (await import("./sessions/decide.ts")).decisions(context, how),
     decide: async (how) => (await import("./sessions/decide.ts")).decide(context, how),

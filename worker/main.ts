@@ -1,6 +1,7 @@
 // The embedded engine's worker. A cluster's is in cluster/main.ts.
 import { parseArgs } from "node:util";
 import { keepLoginsLive } from "../activities/agents/user-login.ts";
+import { followSources } from "../activities/clones/source.ts";
 import { EMBEDDED_NAMESPACE } from "../activities/host/server.ts";
 import { openWorkerLink } from "../client/engine/link.ts";
 import { allActivities, installRuntime, sharedWorker, stuckActivities } from "./create-worker.ts";
@@ -19,6 +20,7 @@ const link = await openWorkerLink(home);
 const { host } = link;
 const watcher = createWatcher(link);
 keepLoginsLive(host.home);
+followSources(host);
 // Before the wait for the server, which only a supervisor can bring back.
 void replaceDeadSupervisor(host.home);
 

@@ -14,6 +14,7 @@ import {
   SIGNALS,
 } from "./contract/session.ts";
 import { WAIT_SIGNAL, type WaitNews } from "./contract/waits.ts";
+import { retryExports } from "./seat/branch.ts";
 import { runCheck } from "./seat/check.ts";
 import { acceptAnswer, retryCrashLoops } from "./seat/crash-loop.ts";
 import { deliver, nextDelivery, resumeDelivery } from "./seat/delivery.ts";
@@ -71,6 +72,7 @@ export async function seat(input: SeatInput | SeatRecovery): Promise<void> {
 /** Each runs beside the seat, for as long as it lives. */
 const CHORES: ((self: Seat) => Promise<unknown>)[] = [
   ...[captureFromListing, takeSnapshots, beat, endProviderWaits, askQuestions, interruptTurns, retryCrashLoops],
+  retryExports,
   (self) => watchWaits(self),
   ({ state, calls }) => calls.enforce(({ call }) => patienceOfStep(state, call) ?? Number.POSITIVE_INFINITY),
 ];

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Inquiries } from "../../workflows/contract/cluster.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
+import { readChanges } from "../clones/changes.ts";
+import { hasClone } from "../clones/names.ts";
+import { unsavedWork } from "../clones/unsaved-work.ts";
 import type { Host } from "../host/host.ts";
 import { waitUntil } from "../host/wait-until.ts";
-import { hasClone } from "../sandbox/git/private-clone.ts";
-import { unsavedWork } from "../sandbox/git/unsaved-work.ts";
 import { reportJob } from "../sandbox/jobs/report-job.ts";
 import { readScreen } from "../sandbox/read-screen.ts";
 import { loadSandbox } from "../sandbox/sandbox.ts";
@@ -13,6 +14,8 @@ import { sessionPaths } from "../sandbox/session-paths.ts";
 
 /** In characters, so that a piece stays inside a payload whatever they are. */
 const PIECE = 16_000;
+/** In bytes. JSON may spell one as six, and a payload holds 2 MB. */
+const LONGEST_CHANGES = 200_000;
 const FOLLOW_WAITS_MS = 5000;
 const READER_KEPT_MS = 60_000;
 
@@ -36,6 +39,7 @@ export function inquiries(host: Host): Inquiries {
 
   return {
     reportJob: (sessionId, key) => reportJob(host, sessionId, key),
+    readChanges: async (sandbox) => readChanges(await loadSandbox(host, sandbox), LONGEST_CHANGES),
     unsavedWork: (sandbox) => workAtRisk(host, sandbox),
 
     async readScreen(sandbox, job) {

@@ -1,8 +1,8 @@
 import type { Client } from "@temporalio/client";
+import { hasClone } from "../clones/names.ts";
 import { readMember } from "../cluster/member.ts";
 import type { Host } from "../host/host.ts";
 import type { ScheduledScan } from "../runs/schedule-index.ts";
-import { hasClone } from "../sandbox/git/private-clone.ts";
 import { getRecord, putRecord } from "../store/store.ts";
 import { forgottenScan } from "./forgotten-scan.ts";
 import { oldRuns, unusedMirrors } from "./old-runs.ts";

@@ -12,6 +12,8 @@ export interface Home {
   /** What the egress proxy lets each sandbox reach. */
   grants: string;
   mirrors: string;
+  /** What seats may read of the local repositories that they have clones of. */
+  sources: string;
   store: string;
 }
 
@@ -26,6 +28,7 @@ export function locateHome(explicit?: string, env: NodeJS.ProcessEnv = process.e
     sessions: join(root, "sessions"),
     grants: join(root, "grants"),
     mirrors: join(root, "mirrors"),
+    sources: join(root, "sources"),
     store: join(root, "store"),
   };
 }

@@ -179,6 +179,17 @@ export const HOME_RECORDS = {
     fields: { empty: "boolean" },
     cost: "The repository may be checked out again.",
   },
+  clone: { at: "sessions/*/clone", cost: "The seat's branch goes to the repository that the fleet file names now." },
+  mirrorStamp: {
+    at: "sources/*/stamp",
+    fields: { gitDir: "string", commonDir: "string", times: "string" },
+    cost: NOTHING,
+  },
+  mirrorClaim: {
+    at: "sources/*/seats/*",
+    fields: { config: "string" },
+    cost: "The seat can fetch your later commits only from its next message on.",
+  },
   identity: {
     at: "sessions/*/sandbox/identity*",
     fields: { identity: "string" },

@@ -1,4 +1,5 @@
 import type { Argv } from "../../workflows/contract/config.ts";
+import { withMirrorMount } from "../clones/source.ts";
 import { openWayOut } from "../network/way-out.ts";
 import { installGitSettings } from "./git/settings.ts";
 import { showRepository } from "./git/show-repository.ts";
@@ -8,7 +9,7 @@ import type { Sandbox } from "./sandbox.ts";
 /** The command line that runs `argv` in a new instance of the sandbox, with all that a job finds there. */
 export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
   const { backend } = sandbox;
-  const spec = backend.containsProcesses ? await showRepository(sandbox.spec, backend) : sandbox.spec;
+  const spec = backend.containsProcesses ? await showRepository(await withMirrorMount(sandbox), backend) : sandbox.spec;
   const [{ prefix, programs }] = await Promise.all([openWayOut(sandbox), installGitSettings(sandbox, spec.covered)]);
   const limits = sandbox.config.kind === "scan" && backend.containsProcesses ? KERNEL_LIMITS : [];
   return backend.wrap({ ...spec, programs: [...spec.programs, ...programs] }, [...limits, ...prefix, ...argv]);

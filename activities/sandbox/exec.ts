@@ -16,7 +16,7 @@ import { isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { confine } from "./confine.ts";
 import { readGuards, releaseGuards, withGuards } from "./guards.ts";
 import { jobState } from "./jobs/job-state.ts";
-import { awaitJob, discardJobFiles, startJob } from "./jobs/start-job.ts";
+import { awaitJob, discardJobFiles, enterFolder, startJob } from "./jobs/start-job.ts";
 import { jobEnvironment, type Sandbox } from "./sandbox.ts";
 import { watchGuards } from "./watch-guards.ts";
 
@@ -119,7 +119,15 @@ async function execAlone(sandbox: Sandbox, argv: Argv, { stdin, stdout, stderr, 
   const { inside } = sandbox;
   const variables = Object.entries({ TERM: "dumb", ...jobEnvironment(sandbox) }).map((pair) => pair.join("="));
   // Set inside, since a variable such as LD_PRELOAD would otherwise act on the backend's own program.
-  const command = ["/usr/bin/env", ...variables, "/bin/sh", "-c", 'cd "$0" && exec "$@"', inside.workspace, ...argv];
+  const command = [
+    "/usr/bin/env",
+    ...variables,
+    "/bin/sh",
+    "-c",
+    `${enterFolder('"$0"')} && exec "$@"`,
+    inside.workspace,
+    ...argv,
+  ];
   const [program = "", ...args] = await confine(sandbox, command);
   // In a group of its own, so that what it started ends with it and cannot keep its output open.
   const child = execa(program, args, { extendEnv: false, env: {}, buffer: false, reject: false, detached: true });

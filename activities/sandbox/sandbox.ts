@@ -5,6 +5,7 @@ import type { SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { type Agent, agentFor } from "../agents/agents.ts";
+import { repoOf } from "../clones/names.ts";
 import { createFile } from "../host/atomic-file.ts";
 import { removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
@@ -28,6 +29,7 @@ export interface Sandbox {
   backend: Backend;
   spec: SandboxSpec;
   paths: SessionPaths;
+  /** Its `workspace` is where jobs run, which in a private clone may be a folder below the top. */
   inside: SandboxFolders;
 }
 
@@ -68,7 +70,9 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     keptApart: host.keptApart,
     limits: config.kind === "scan" ? SANDBOX_LIMITS : undefined,
   };
-  return { host, ref, config, agent, backend, spec, paths, inside: backend.foldersInside(spec) };
+  const folders = backend.foldersInside(spec);
+  const inside = { ...folders, workspace: join(folders.workspace, repoOf(config)?.folder ?? "") };
+  return { host, ref, config, agent, backend, spec, paths, inside };
 }
 
 /** Makes the sandbox's folders where they are absent, and gives its identity. */

@@ -21,6 +21,7 @@ export const GROUPS: Record<string, Record<string, readonly string[]>> = {
     ],
     messages: ["messages reviewer --last 3", "messages reviewer --withdraw ID"],
     interrupt: ["interrupt reviewer"],
+    diff: ["diff reviewer", "diff reviewer --stat"],
     fork: ["fork reviewer second-opinion"],
   },
   "Decisions and events:": {

@@ -1,4 +1,5 @@
 import type { Readable, Writable } from "node:stream";
+import { catchUp } from "../../activities/clones/source.ts";
 import { quote } from "../../activities/host/shell-word.ts";
 import { execInSandbox } from "../../activities/sandbox/exec.ts";
 import { loadSandbox } from "../../activities/sandbox/sandbox.ts";
@@ -37,6 +38,7 @@ export async function exec(
   const { stdout = process.stdout, stderr = process.stderr, terminal, raw, ...rest } = options;
   const command = terminal ? inTerminal(argv, terminal, context.env.TERM ?? "xterm") : argv;
   const sandbox = await loadSandbox(link.host, session.sandbox);
+  await catchUp(sandbox);
   if (raw) return execInSandbox(sandbox, command, { ...rest, stdout, stderr });
 
   const { result, redacted } = await withScrubbedOutput(link.host, session, { stdout, stderr }, (output) =>

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
+import { copyCloneFor } from "../../activities/clones/private-clone.ts";
+import { removeSandbox } from "../../activities/gc/orphans.ts";
 import { sharedQueue } from "../../activities/host/host.ts";
 import { loadSandbox, type Sandbox } from "../../activities/sandbox/sandbox.ts";
 import { copyConversation } from "../../activities/snapshots/copy-conversation.ts";
@@ -44,6 +46,11 @@ export async function fork(context: Context, seat: string, name: string): Promis
   const plan = await savePlan(link.host, configOfFork(sandbox.config, name));
   const copied = !sandbox.spec.namedHome;
   if (copied) await saveSnapshot(link.host, identity.sessionId, INHERITED, await copyOf(sandbox, token));
+
+  await copyCloneFor(identity, sandbox).catch(async (error: unknown) => {
+    await removeSnapshots(link.host, identity.sessionId);
+    throw error;
+  });
 
   const id = newOrderId();
   const { sessionId, host, lineage } = parent;
@@ -108,7 +115,7 @@ async function start(link: Link, workflowId: string, input: SeatStart): Promise<
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
     // It may be this very start, repeated after a lost answer.
     if ((await readSession(link, workflowId))?.sessionId === sessionId) return;
-    await removeSnapshots(link.host, sessionId);
+    await removeSandbox(link.host, sessionId);
     throw taken(name);
   }
 }

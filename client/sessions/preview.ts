@@ -9,6 +9,7 @@ import { type LiveSession, listWithLost } from "./list.ts";
 import { definitionOf } from "./plan.ts";
 import { checkProgram, checkSecrets } from "./preflight.ts";
 import { hasLeft, seatsNamed, type UpOptions } from "./up.ts";
+import { settleWorkspaces } from "./workspaces.ts";
 
 export interface PlannedChange {
   kind: "seat" | "schedule";
@@ -24,8 +25,8 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   const { home, env } = context;
   const fleet = await context.loadFleet();
   const isWhole = !options.seats?.length;
-  const seats = await seatsNamed(context, fleet, options.seats ?? []);
-  const configs = [...seats, ...fleet.scans.filter(({ schedule }) => isWhole && schedule)];
+  const declared = await seatsNamed(context, fleet, options.seats ?? []);
+  const configs = [...declared, ...fleet.scans.filter(({ schedule }) => isWhole && schedule)];
   const isEmbedded = (await context.server()).kind === "embedded";
   if (isEmbedded) {
     for (const config of configs) checkProgram(config);
@@ -37,6 +38,7 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   const link = isUnused ? undefined : await context.link();
   if (link) await checkClaim(link, fleet, options.adopt ?? false);
   const live = link ? await listWithLost(link, fleet.name) : [];
+  const seats = await settleWorkspaces(context, link, { fleet, seats: declared, live });
   const left = live.filter((session) => hasLeft(fleet, session) && session.state !== "stopped");
   const seat = (name: string, move: Move): PlannedChange => ({ kind: "seat", name, ...move });
   return [

@@ -22,7 +22,7 @@ export async function refuseToLoseWork(
   const lines = [
     `${atRisk.map(({ name, work }) => `${name} has ${work}`).join("; ")}, so nothing was removed${stopped ? ", only stopped" : ""}.`,
     `Look at it:    holdfast exec ${first.name} -- git status`,
-    `Push it:       holdfast exec ${first.name} -- git push`,
+    `Keep it:       commit it on ${first.name}'s branch, and push that if its repo is a URL`,
     `Throw it away: holdfast rm --force ${seats.map(({ name }) => name).join(" ")}`,
   ];
   throw new HoldfastError("unpushed-work", lines.join("\n  "));

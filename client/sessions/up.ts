@@ -19,6 +19,7 @@ import { awaitOrder, newOrderId, orderDown } from "./orders.ts";
 import { definitionOf, savePlan } from "./plan.ts";
 import { preflight } from "./preflight.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
+import { settleWorkspaces } from "./workspaces.ts";
 
 export interface UpOptions {
   /** Without these, every seat and every schedule of the file. */
@@ -48,9 +49,9 @@ export interface UpStatus extends SessionStatus {
 export async function up(context: Context, options: UpOptions = {}): Promise<UpStatus[]> {
   const { seats: names = [], wait = true } = options;
   const fleet = await context.loadFleet();
-  const seats = await seatsNamed(context, fleet, names);
+  const declared = await seatsNamed(context, fleet, names);
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
-  const keepSecrets = await preflight(context, [...seats, ...scheduled], fleet);
+  const keepSecrets = await preflight(context, [...declared, ...scheduled], fleet);
 
   const link = await context.link();
   await claimFleet(link, fleet, options.adopt ?? false);
@@ -59,6 +60,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
 
   const id = newOrderId();
   const live = await listWithLost(link, fleet.name);
+  const seats = await settleWorkspaces(context, link, { fleet, seats: declared, live });
   await Promise.all(
     seats.map((config) => {
       const isChanged = live.some(

@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { NativeConnection } from "@temporalio/worker";
 import { keepLoginsLive } from "../../activities/agents/user-login.ts";
+import { followSources } from "../../activities/clones/source.ts";
 import { clusterActivities } from "../../activities/cluster/cluster-activities.ts";
 import { liveHosts } from "../../activities/cluster/hosts.ts";
 import { sweeper } from "../../activities/cluster/superseded.ts";
@@ -35,6 +36,7 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
 
   installRuntime();
   keepLoginsLive(host.home);
+  followSources(host);
   const watcher = createWatcher(link);
   const timeouts = await hostTimeouts(link, member.queue);
   const { stayAlive, announce, isBeating } = presence(link, member, () => silenceFor(timeouts.shortest()));

@@ -1,4 +1,5 @@
 import type { LeftOut } from "./briefing.ts";
+import type { BranchExport } from "./clones.ts";
 import type { Calendar } from "./config.ts";
 import type { Decision } from "./decisions.ts";
 import type { SessionEvent } from "./events.ts";
@@ -14,6 +15,8 @@ export interface OpenSandbox {
   host: string;
   /** A token for a new conversation, where the agent lets Holdfast choose one. */
   freshToken: string | null;
+  /** Whether its private clone is of a local repository, and what that clone lacks. */
+  clone?: { isLocal: boolean; note?: string };
 }
 
 export type Existence = "present" | "gone" | "unknown";
@@ -106,6 +109,7 @@ export interface SessionActivities {
   takeSnapshot(sandbox: SandboxRef, request: SnapshotRequest): Promise<SnapshotResult>;
   /** False where the boot ended first. */
   restoreSnapshot(sandbox: SandboxRef, request: RestoreRequest): Promise<boolean>;
+  exportBranch(sandbox: SandboxRef): Promise<BranchExport>;
   hasVisitors(sandbox: SandboxRef): Promise<boolean>;
   /** An activity, since the rules of time zones change and a workflow's answers may not. */
   nextTime(calendar: Calendar, after: number): Promise<number>;

@@ -1,3 +1,4 @@
+import type { Changes } from "./clones.ts";
 import type { JobReport } from "./jobs.ts";
 import type { Screen } from "./screen.ts";
 import type { SandboxRef } from "./session.ts";
@@ -64,6 +65,7 @@ export interface Inquiries {
   readLog(request: { sessionId: string; reader: string; shown: string; follow: boolean }): Promise<string>;
   readScreen(sandbox: SandboxRef, job: string | null): Promise<Screen>;
   reportJob(sessionId: string, key: string): Promise<JobReport>;
+  readChanges(sandbox: SandboxRef): Promise<Changes>;
   unsavedWork(sandbox: SandboxRef): Promise<string | null>;
 }
 

@@ -23,6 +23,8 @@ export type EventType =
   | "turn:failed"
   | "turn:skipped"
   | "check:done"
+  | "branch:moved"
+  | "branch:failed"
   | "decision:requested"
   | "decision:made"
   | "decision:withdrawn"

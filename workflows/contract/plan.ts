@@ -57,6 +57,8 @@ export const LIMITS = {
   mostLostBoots: 30,
   /** The shortest pause before an agent that keeps crashing is tried again. */
   firstTrialMs: 30_000,
+  /** The first pause before a branch that could not be copied to the user's repository is tried again. */
+  exportPauseMs: 5000,
   /** It is out of its crash loop once it has been ready for this long. */
   trialMs: 60_000,
 };

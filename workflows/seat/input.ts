@@ -49,7 +49,9 @@ function beginAsFork(state: SessionState, { parent, origin, inPlace }: ForkSourc
   state.conversations.origin = origin;
   state.host.name = parent.host;
   emit(state, "session:fork", { parent: parent.name, parentSessionId: parent.sessionId, depth });
-  const files = inPlace ? "You work in the same files." : "Your workspace is a new clone, without its changes.";
+  const files = inPlace
+    ? "You work in the same files."
+    : "Your workspace is a copy of its own as it was, and you are on a branch of your own.";
   addNotice(state, {
     about: "conversation",
     text:

@@ -13,6 +13,7 @@ import { codeOf, reasonOf } from "../session/proxy.ts";
 import type { Session } from "../session/session.ts";
 import { type SessionState, sandboxOf } from "../session/state.ts";
 import { advanceSetback, failureOf, hasUnreadTurns, isHeld, setBack, wakeTime } from "../session/turns.ts";
+import { exportBranch } from "./branch.ts";
 import { type Check, cancelCheck } from "./check.ts";
 import { dropContinue } from "./messages.ts";
 
@@ -73,13 +74,16 @@ function awaitContinuation(state: SessionState, turn: number): void {
 }
 
 /** Takes in the outcomes of the turns that have ended, whose replies go to the store. */
-export async function readTurns({ state, host }: Session, launch: Launch): Promise<void> {
+export async function readTurns(session: Session, launch: Launch): Promise<void> {
+  const { state, host } = session;
   const { watch, report } = launch;
   if (!watch || !hasUnreadTurns(launch)) return;
   if (isAgentUp(state) && state.turns.pending.some(({ steers }) => steers)) {
     await condition(() => hasBegunAfter(launch, report.status.turnsEnded), NEXT_TURN_MS);
   }
   const upTo = { turns: report.status.turnsEnded, offset: report.offset };
+  // Before the outcome, so that whoever has waited for the turn finds its commits.
+  await exportBranch(session);
   const { ends, read } = await host.readTurns(state.sessionId, report.key, watch.read, upTo).catch((error) => {
     if (!codeOf(error)) throw error;
     const failure: TurnFailure = {

@@ -1,5 +1,6 @@
 import type { OpenSandbox } from "../contract/activities.ts";
 import { hasEnded } from "../contract/jobs.ts";
+import { type CloneState, exportBranch } from "../seat/branch.ts";
 import { sandboxToStartIn } from "../seat/record.ts";
 import { emit } from "./journal.ts";
 import { absorbAgentReport } from "./launch.ts";
@@ -12,6 +13,7 @@ export interface SandboxState {
   identity: string | null;
   /** `hasOldHooks`: its built-in agent cannot report how a turn ends, so it is restarted before it gets a message. */
   boot: { key: string; announced: boolean; hasOldHooks?: boolean } | null;
+  clone?: CloneState;
   /** Variables for every job. */
   env: Record<string, string>;
   /** The session's end has begun, so the work that runs beside it stops. */
@@ -35,17 +37,22 @@ export async function openSandbox({ state, host }: Session): Promise<OpenSandbox
   if (isNew) forgetSteps(state);
   sandbox.identity = opened.identity;
   state.host.name = opened.host;
+  if (opened.clone) sandbox.clone = { ...opened.clone, fault: sandbox.clone?.fault };
   if (!boot.announced) emit(state, "sandbox:ready", { host: opened.host, new: isNew });
   boot.announced = true;
   return opened;
 }
 
 /** Ends every process of the sandbox. No new boot is named before this, so two never live at once. */
-export async function endBoot({ state, host }: Session): Promise<void> {
-  if (!state.sandbox.boot) return;
-  const { launch } = state.phase;
-  const job = launch && !hasEnded(launch.report.state) ? launch.report.key : null;
-  const report = await host.endBoot(sandboxOf(state), job);
-  state.sandbox.boot = null;
-  if (report) absorbAgentReport(state, report);
+export async function endBoot(session: Session): Promise<void> {
+  const { state, host } = session;
+  if (state.sandbox.boot) {
+    const { launch } = state.phase;
+    const job = launch && !hasEnded(launch.report.state) ? launch.report.key : null;
+    const report = await host.endBoot(sandboxOf(state), job);
+    state.sandbox.boot = null;
+    if (report) absorbAgentReport(state, report);
+  }
+  // Also without a boot: the stop that ended it may have been cut off before this.
+  await exportBranch(session);
 }

@@ -53,9 +53,10 @@ export function viewOf(state: SessionState): SessionView {
 }
 
 function noteOf(state: SessionState): string | null {
-  const { wait, snapshots, messages } = state;
-  const lesser = snapshots.fault ?? messages.beatFault ?? noteOnLeftOut(state);
-  return wait?.cause ?? explainState(state) ?? noteOnWait(state) ?? lesser;
+  const { wait, snapshots, messages, sandbox } = state;
+  const lesser = snapshots.fault ?? messages.beatFault ?? noteOnLeftOut(state) ?? sandbox.clone?.note;
+  const note = wait?.cause ?? explainState(state) ?? noteOnWait(state) ?? lesser;
+  return [note, sandbox.clone?.fault].filter(Boolean).join("\n") || null;
 }
 
 export function stateNameOf(state: SessionState): SessionStateName {

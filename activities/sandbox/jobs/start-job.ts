@@ -104,7 +104,7 @@ function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
     `: >>${quote(statusFile)}`,
     "payload() {",
     `  exec ${redirections.filter(Boolean).join(" ")}`,
-    `  cd ${quote(sandbox.inside.workspace)} || exit`,
+    `  ${enterFolder(quote(sandbox.inside.workspace))} || exit`,
     "  unset HOLDFAST_RUN HOLDFAST_RUNNER HOLDFAST_TMUX OLDPWD SHELL TMUX TMUX_PANE TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM",
     ...Object.entries(env).map(([name, value]) => `  export ${name}=${quote(value)}`),
     `  exec "$@" ${job.argv.map(quote).join(" ")}`,
@@ -112,3 +112,7 @@ function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
     "",
   ].join("\n");
 }
+
+/** Shell text. A folder below the top of a clone is missing on a branch that does not have it. */
+export const enterFolder = (word: string): string =>
+  `{ cd ${word} 2>/dev/null || { mkdir -p ${word} && cd ${word}; }; }`;

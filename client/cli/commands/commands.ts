@@ -7,6 +7,7 @@ import { completion } from "./completion.ts";
 import { dashboard } from "./dashboard.ts";
 import { approveFresh, decide } from "./decide.ts";
 import { decisions } from "./decisions.ts";
+import { diff } from "./diff.ts";
 import { doctor } from "./doctor.ts";
 import { down } from "./down.ts";
 import { engine } from "./engine.ts";
@@ -43,6 +44,7 @@ export const commands: readonly AddCommand[] = [
   send,
   messages,
   interrupt,
+  diff,
   fork,
   decisions,
   approveFresh,

@@ -12,7 +12,7 @@ export const rm: AddCommand = (program) =>
     .description("delete seats and their sandboxes, but never a seat's dir")
     .argument("<seat...>", "the seats to remove")
     .option("-y, --yes", "do not ask")
-    .option("--force", "also remove a private clone with work that was not pushed")
+    .option("--force", "also remove a private clone with work that is nowhere else")
     .action(
       action<{ yes?: boolean; force?: boolean }, [string[]]>(async ({ holdfast, args: [seats], options, json }) => {
         if (!options.yes && !process.stdin.isTTY) throw new HoldfastError("usage", NO_TERMINAL);

@@ -10,6 +10,7 @@ import { queryOf } from "./request.ts";
 import type { SessionList } from "./session-list.ts";
 
 const EVENTS_SHOWN = 100;
+const CHANGES_SHOWN_BYTES = 300_000;
 
 export interface Overview {
   fleet: string | null;
@@ -35,6 +36,7 @@ function groupsOf(seat: SessionStatus): string[] {
 export function sessionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
   const { fleet } = sessions;
   const screens = recent(async (id) => holdfast.screen(await sessions.nameOf(id)));
+  const changes = recent(async (id) => holdfast.diff(await sessions.nameOf(id), { maxBytes: CHANGES_SHOWN_BYTES }));
   const timelines = recent(async (id) => {
     const events: SessionEvent[] = [];
     for await (const event of holdfast.events({ name: await sessions.nameOf(id) })) {
@@ -82,6 +84,7 @@ export function sessionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
     })
     .get("/sessions/:id", async (c) => c.json(await sessions.get(c.req.param("id"))))
     .get("/sessions/:id/screen", async (c) => c.json(await screens.get(c.req.param("id"))))
+    .get("/sessions/:id/changes", async (c) => c.json(await changes.get(c.req.param("id"))))
     .get("/sessions/:id/events", async (c) => c.json<object>(await timelines.get(c.req.param("id"))))
     .post("/sessions/:id/start", async (c) => {
       await start(c.req.param("id")).finally(sessions.forget);

@@ -3,6 +3,7 @@ import { visibleText } from "../../../../activities/host/visible-text.ts";
 import type { SessionStatus } from "../../../index.ts";
 import { hasConversation } from "../../../sessions/has-conversation.ts";
 import { clock, dollars, label, number, relative, tokens } from "../format.ts";
+import { Changes } from "../parts/changes.tsx";
 import { Composer } from "../parts/composer.tsx";
 import { Controls } from "../parts/controls.tsx";
 import { Conversation } from "../parts/conversation.tsx";
@@ -17,7 +18,7 @@ import { type Route, setFilters } from "../route.ts";
 import { useLive } from "../use-live.ts";
 import { remarkOn } from "../words/decisions.ts";
 
-const PANES = ["conversation", "screen"] as const;
+const PANES = ["conversation", "screen", "changes"] as const;
 
 /** One session. A scan's is shown too, since it can await a decision. */
 export function Seat({ route }: { route: Route }): VNode {
@@ -90,7 +91,9 @@ function Panes({ seat, route }: { seat: SessionStatus; route: Route }): VNode {
           </button>
         ))}
       </fieldset>
-      {pane === "screen" ? <Terminal sessionId={seat.sessionId} /> : <Conversation seat={seat} />}
+      {pane === "conversation" && <Conversation seat={seat} />}
+      {pane === "screen" && <Terminal sessionId={seat.sessionId} />}
+      {pane === "changes" && <Changes sessionId={seat.sessionId} name={seat.name} />}
       <Composer seat={seat} />
     </>
   );

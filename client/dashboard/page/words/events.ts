@@ -78,6 +78,13 @@ const TELLINGS: Record<EventType, (event: SessionEvent) => Telling> = {
   ],
   "turn:skipped": () => ["Turn skipped", "quiet"],
   "check:done": ({ result, turns }) => [...CHECKS[result as CheckResult], `After ${counted(Number(turns), "turn")}`],
+  "branch:moved": ({ branch, commit, kept }) => [
+    "Branch updated",
+    "good",
+    `${branch} is at ${String(commit).slice(0, 8)}`,
+    Array.isArray(kept) && kept.length > 0 && `Its old tip is kept as ${kept.join(", ")}`,
+  ],
+  "branch:failed": ({ error }) => ["Branch not updated", "bad", error],
   "decision:requested": ({ reason }) => ["Decision requested", "wait", REASONS[reason as Reason]],
   "decision:made": ({ choice, by, note }) => [
     "Decision made",

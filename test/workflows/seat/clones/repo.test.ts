@@ -1,16 +1,16 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
-import { seatWorkflowId } from "../../../workflows/contract/names.ts";
-import { eventually, testHome } from "../../support/fleet.ts";
-import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
+import { sessionPaths } from "../../../../activities/sandbox/session-paths.ts";
+import { seatWorkflowId } from "../../../../workflows/contract/names.ts";
+import { eventually, testHome } from "../../../support/fleet.ts";
+import { commitFiles, git, writeFiles } from "../../../support/repositories.ts";
 
 const { home, scratch, fleet, temporal } = testHome();
 writeFiles(join(scratch, "user"), { ".gitconfig": "[user]\nname = Ada\nemail = ada@example.com\n" });
 
 describe.concurrent("a seat with a repo", () => {
-  test("works in one clone on its own branch, which rm keeps until the work is pushed", async () => {
+  test("works in one clone on its own branch, and can push where its repository is mounted", async () => {
     const source = join(scratch, "source");
     commitFiles(source, { file: "first" });
     git(source, "tag", "v1");
@@ -32,7 +32,7 @@ describe.concurrent("a seat with a repo", () => {
     await holdfast.up({ seats: ["a"], restart: true });
     const refused = await cli(["rm", "a", "--yes"]);
     expect(refused.exitCode).toBe(2);
-    expect(refused.stderr).toMatch(/a has 1 uncommitted change and 1 unpushed commit.*--force/s);
+    expect(refused.stderr).toMatch(/a has 1 uncommitted change,.*--force/s);
     expect(await status("a")).toMatchObject({ state: "running" });
 
     await holdfast.down();

@@ -1,0 +1,69 @@
+import type { BranchExport } from "../../workflows/contract/clones.ts";
+import { linesOf } from "../repos/git.ts";
+import type { LocalRepository } from "../repos/local-repository.ts";
+
+/** No seat's name has an `@`, so these are no other seat's branch. */
+const keptName = (branch: string, commit: string): string => `${branch}@${commit.slice(0, 8)}`;
+const waitingName = (branch: string): string => `${branch}@next`;
+
+interface Branch {
+  commit: string;
+  /** The working tree that has it checked out. */
+  worktree: string;
+}
+
+/** Points a branch of the user's repository at a commit that the repository has, and loses nothing by it. */
+export async function moveBranch(
+  source: LocalRepository,
+  branch: string,
+  commit: string,
+  { wasExported }: { wasExported: boolean },
+): Promise<BranchExport> {
+  const { git } = source;
+  const format = "--format=%(refname:strip=2) %(objectname) %(worktreepath)";
+  const branches = new Map<string, Branch>();
+  for (const line of linesOf(await git(["for-each-ref", format, `refs/heads/${branch}`, `refs/heads/${branch}@*`]))) {
+    const [name = "", id = "", ...path] = line.split(" ");
+    branches.set(name, { commit: id, worktree: path.join(" ") });
+  }
+  /** Whether the commit is in the new tip, or in a branch or tag that stays. */
+  const isKept = async (id: string, alsoIn: readonly string[]): Promise<boolean> => {
+    const others = [`--exclude=${branch}`, `--exclude=${waitingName(branch)}`, "--branches", "--tags"];
+    return (await git(["rev-list", "--max-count=1", id, "--not", ...alsoIn, ...others])) === "";
+  };
+
+  const [current, waiting] = [branches.get(branch), branches.get(waitingName(branch))];
+  // The user has merged it and deleted it, and nothing is new.
+  if (!current && wasExported && (await isKept(commit, []))) return { is: "unchanged", commit };
+
+  // Moving a branch that is checked out would change the user's HEAD under their index and files.
+  const isCheckedOut = Boolean(current?.worktree) && current?.commit !== commit;
+  const target = isCheckedOut ? waitingName(branch) : branch;
+  const old = branches.get(target);
+  if (old?.worktree && old.commit !== commit) throw new Error(`Both it and ${target} are checked out. Switch away.`);
+
+  const isMoved = old?.commit !== commit;
+  const dropped = !isCheckedOut && waiting && !waiting.worktree ? waiting : undefined;
+  const kept: string[] = [];
+  const updates = [
+    ...(isMoved
+      ? [old ? `update refs/heads/${target} ${commit} ${old.commit}` : `create refs/heads/${target} ${commit}`]
+      : []),
+    ...(dropped ? [`delete refs/heads/${waitingName(branch)} ${dropped.commit}`] : []),
+  ];
+  for (const id of new Set([old?.commit, dropped?.commit])) {
+    if (id === undefined || id === commit || (await isKept(id, [commit]))) continue;
+    kept.push(keptName(branch, id));
+    updates.unshift(`create refs/heads/${keptName(branch, id)} ${id}`);
+  }
+  if (updates.length > 0) {
+    const patience = ["-c", "core.filesRefLockTimeout=3000", "-c", "core.packedRefsTimeout=3000"];
+    await git([...patience, "update-ref", "--no-deref", "-m", "holdfast", "--stdin"], `${updates.join("\n")}\n`);
+  }
+
+  if (isCheckedOut) {
+    const cause = `${branch} is checked out in ${current?.worktree}, so its newer work is in ${target} until you switch away.`;
+    return { is: "deferred", branch: target, commit, kept, isMoved, cause };
+  }
+  return isMoved ? { is: "moved", branch, commit, kept } : { is: "unchanged", commit };
+}

@@ -1,0 +1,85 @@
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile, rename } from "node:fs/promises";
+import { join } from "node:path";
+import { execa } from "execa";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { hasCode, replaceFile } from "../host/atomic-file.ts";
+import { removeTree } from "../host/folder.ts";
+import { makePrivateDir } from "../host/home.ts";
+import { encodeRecord } from "../host/record.ts";
+import { forgetIdentity } from "../sandbox/identity.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { type SessionPaths, sessionPaths } from "../sandbox/session-paths.ts";
+import { NOT_FOUND, runInClone } from "./in-clone.ts";
+import { makeClone } from "./make-clone.ts";
+import { hasClone, localPathOf, ownBranch, repoOf } from "./names.ts";
+import { type CloneRecord, cloneRecordFile, cloneRecordOf } from "./source.ts";
+
+const COPY_LIMIT_MS = 3_600_000;
+
+/** Where a fork's copy of its parent's clone lies until the fork's first boot. */
+const inheritedClone = ({ root }: SessionPaths): string => join(root, "inherited");
+
+/** Gives a seat with a `repo` its clone, once. It appears whole or not at all, and nothing ever replaces it. */
+export async function ensurePrivateClone(sandbox: Sandbox): Promise<void> {
+  const { config, paths } = sandbox;
+  const repo = repoOf(config);
+  if (!repo || hasClone(paths) || existsSync(paths.tombstone)) return;
+  // A killed worker's git may still be writing, so no two attempts share a draft.
+  const isInherited = existsSync(inheritedClone(paths));
+  const draft = isInherited ? inheritedClone(paths) : join(paths.root, `clone-${randomUUID()}`);
+  try {
+    for (const folder of [draft, paths.home, paths.inbox, paths.out, paths.run]) makePrivateDir(folder);
+    if (!isInherited) {
+      const omissions = await makeClone(sandbox, draft, repo.url, repo.ref);
+      await saveRecord(paths, { source: localPathOf(repo.url), note: omissions.join("\n") || undefined });
+      await applyFilters(sandbox, draft);
+    }
+    // After a power cut, files that were never flushed would look like changes of the agent's.
+    await execa("sync", ["-f", draft], { reject: false });
+    // Setup ran on files that are gone, if it ran.
+    if (!hasClone(paths)) await forgetIdentity(paths);
+    await rename(draft, paths.workspace);
+  } catch (error) {
+    if (!hasCode(error, "ENOTEMPTY", "EEXIST")) throw error;
+  } finally {
+    if (!isInherited) await removeTree(draft);
+  }
+}
+
+const saveRecord = (paths: SessionPaths, record: CloneRecord): Promise<void> =>
+  replaceFile(cloneRecordFile(paths), encodeRecord(record));
+
+/** The repository's attributes choose which filter gets which file, so filters run in a sandbox. */
+async function applyFilters(sandbox: Sandbox, draft: string): Promise<void> {
+  // The index names every file, and a look at it saves most repositories a sandbox.
+  const index = await readFile(join(draft, ".git", "index"), "latin1").catch(() => "");
+  if (!/\.git(attributes|modules)/.test(index)) return;
+  const request = { args: () => ["smudge"], folders: { workspace: draft }, limitMs: COPY_LIMIT_MS };
+  const { code, cause } = await runInClone(sandbox, request);
+  if (code === 0 || code === NOT_FOUND) return;
+  throw new HoldfastError("repository-failed", `The clone's files could not be checked out. ${cause}`);
+}
+
+/** Copies a seat's clone as it is now, for a fork that is yet to start. The copy runs in a sandbox, as the seat does. */
+export async function copyCloneFor(fork: { sessionId: string; name: string }, parent: Sandbox): Promise<void> {
+  if (!repoOf(parent.config) || !hasClone(parent.paths)) return;
+  const paths = sessionPaths(parent.host.home, fork.sessionId);
+  const draft = join(paths.root, "copy");
+  makePrivateDir(draft);
+  const { code, cause } = await runInClone(parent, {
+    args: ({ out }) => ["copy", out, ownBranch(fork)],
+    folders: { out: draft },
+    limitMs: COPY_LIMIT_MS,
+  });
+  if (code !== 0) {
+    await removeTree(paths.root);
+    throw new HoldfastError(
+      "sandbox-failed",
+      `${parent.ref.name}'s files were not copied, so no fork was made. ${cause}`,
+    );
+  }
+  await saveRecord(paths, cloneRecordOf(parent));
+  await rename(draft, inheritedClone(paths));
+}

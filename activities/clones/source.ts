@@ -1,0 +1,104 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { SessionConfig } from "../../workflows/contract/config.ts";
+import { createFile } from "../host/atomic-file.ts";
+import { namesIn, removeTree } from "../host/folder.ts";
+import { makePrivateDir } from "../host/home.ts";
+import type { Host } from "../host/host.ts";
+import { withLock } from "../host/lock.ts";
+import { encodeRecord, readRecord } from "../host/record.ts";
+import { HOME_RECORDS } from "../host/record-kinds.ts";
+import { type Git, gitFor } from "../repos/git.ts";
+import { openLocal } from "../repos/local-repository.ts";
+import type { SandboxSpec } from "../sandbox/backends/backend.ts";
+import { isAnyBootAlive } from "../sandbox/boot-pipe.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { sessionPaths } from "../sandbox/session-paths.ts";
+import { loadConfig } from "../store/configs.ts";
+import { localPathOf, MIRROR_INSIDE, repoOf } from "./names.ts";
+import { isCurrent, type MirrorPaths, mirrorAt, mirrorOf, withSourceMirror } from "./source-mirror.ts";
+
+const GIT_LIMIT_MS = 3_600_000;
+const FOLLOW_EVERY_MS = 2000;
+
+export const seatGit = (config: SessionConfig, url: string): Git => gitFor(url, { ...config, timeoutMs: GIT_LIMIT_MS });
+
+/** What a seat's clone was made of. An edit of the fleet file does not change that. */
+export interface CloneRecord {
+  /** The path of a local repository. */
+  source?: string;
+  /** What the clone lacks, in words. */
+  note?: string;
+}
+
+export const cloneRecordFile = ({ root }: Sandbox["paths"]): string => join(root, "clone");
+
+type Seat = Pick<Sandbox, "host" | "ref" | "config" | "paths">;
+
+/** Without the record, the configuration stands in for it. */
+export function cloneRecordOf({ config, paths }: Pick<Seat, "config" | "paths">): CloneRecord {
+  const url = repoOf(config)?.url;
+  return readRecord<CloneRecord>(cloneRecordFile(paths), HOME_RECORDS.clone) ?? { source: url && localPathOf(url) };
+}
+
+/** The local repository that the seat works on. */
+export const sourceOf = (seat: Pick<Seat, "config" | "paths">): string | undefined =>
+  repoOf(seat.config) && cloneRecordOf(seat).source;
+
+/** Gives the source's mirror, which from now on stays for as long as the seat does. */
+export async function claimMirror({ host, ref }: Seat, source: string): Promise<MirrorPaths> {
+  const mirror = mirrorOf(host.home, source);
+  const claim = join(mirror.seats, ref.sessionId);
+  if (existsSync(claim) && existsSync(mirror.repository)) return mirror;
+  await withLock(mirror.lock, async () => {
+    for (const folder of [mirror.seats, mirror.repository]) makePrivateDir(folder);
+    await createFile(claim, encodeRecord({ config: ref.config }));
+  });
+  return mirror;
+}
+
+/** Lets the seat fetch what its source has now. Where that cannot be read, the seat works on with what it has. */
+export async function catchUp(seat: Seat): Promise<void> {
+  const source = sourceOf(seat);
+  if (source !== undefined) await refresh(await claimMirror(seat, source), source, seat.config).catch(() => {});
+}
+
+async function refresh(mirror: MirrorPaths, source: string, config: SessionConfig): Promise<void> {
+  if (!isCurrent(mirror))
+    await withSourceMirror(mirror, await openLocal(seatGit(config, source), source), async () => {});
+}
+
+export async function withMirrorMount(sandbox: Sandbox): Promise<SandboxSpec> {
+  const { spec } = sandbox;
+  const source = sourceOf(sandbox);
+  if (source === undefined) return spec;
+  const { repository } = await claimMirror(sandbox, source);
+  return { ...spec, mounts: [...spec.mounts, { path: repository, at: MIRROR_INSIDE, writable: false }] };
+}
+
+/** For as long as the worker runs: keeps the mirrors of live seats up to date, and removes those that no seat has. */
+export function followSources(host: Host): void {
+  const busy = new Set<string>();
+  const timer = setInterval(() => {
+    for (const name of namesIn(host.home.sources).filter((each) => !each.endsWith(".lock") && !busy.has(each))) {
+      busy.add(name);
+      void follow(host, mirrorAt(join(host.home.sources, name)))
+        // The seats' next turn or stop meets the same fault, and shows it.
+        .catch(() => {})
+        .finally(() => busy.delete(name));
+    }
+  }, FOLLOW_EVERY_MS);
+  timer.unref();
+}
+
+async function follow(host: Host, mirror: MirrorPaths): Promise<void> {
+  const hasSeat = (): boolean => namesIn(mirror.seats).some((id) => existsSync(sessionPaths(host.home, id).root));
+  if (!hasSeat()) return withLock(mirror.lock, async () => (hasSeat() ? undefined : removeTree(mirror.root)));
+  if (isCurrent(mirror)) return;
+  const live = namesIn(mirror.seats).find((id) => isAnyBootAlive(sessionPaths(host.home, id)));
+  const claim = live && readRecord<{ config: string }>(join(mirror.seats, live), HOME_RECORDS.mirrorClaim);
+  if (!claim) return;
+  const config = await loadConfig(host, claim.config);
+  const source = sourceOf({ config, paths: sessionPaths(host.home, live) });
+  if (source !== undefined) await refresh(mirror, source, config);
+}

@@ -1,0 +1,48 @@
+import { join, posix } from "node:path";
+import type { GitIn } from "../repos/git.ts";
+import { isUrl, segmentsOf } from "../repos/repo-url.ts";
+import { realPath, repositoryAt, settingsIn } from "../sandbox/git/repository.ts";
+
+export interface Submodule {
+  name: string;
+  path: string;
+  /** As `.gitmodules` has it. */
+  url: string;
+  commit: string;
+}
+
+/** The paths of the submodules that the user has checked out. No link leads to one. */
+export function checkedOutSubmodules(top: string): string[] {
+  const real = realPath("/", top) ?? top;
+  return settingsIn(join(real, ".gitmodules"), "path").filter((path) => {
+    const folder = join(real, path);
+    return folder.startsWith(`${real}/`) && realPath("/", folder) === folder && repositoryAt(folder) !== undefined;
+  });
+}
+
+/** The submodules of a repository's HEAD. */
+export async function submodulesOf(git: GitIn): Promise<Submodule[]> {
+  const config = await git(["config", "--null", "--list", "--blob", "HEAD:.gitmodules"]).catch(() => "");
+  const values = new Map(
+    [...config.matchAll(/submodule\.([^\n\0]+)\n([^\0]*)/g)].map(([, key, value]) => [key, value]),
+  );
+  const tree = await git(["ls-tree", "-r", "-d", "-z", "HEAD"]);
+  const commits = new Map([...tree.matchAll(/160000 commit (\w+)\t([^\0]+)/g)].map(([, id, path]) => [path, id]));
+  return [...values].flatMap(([key = "", path = ""]) => {
+    const name = /^(.+)\.path$/.exec(key)?.[1];
+    const [url, commit] = [values.get(`${name}.url`), commits.get(path)];
+    return name && url && commit ? [{ name, path, url, commit }] : [];
+  });
+}
+
+/** Resolves a URL such as `../lib.git` as git does, against that of the repository around it. */
+export function absoluteUrl(url: string, around: string): string {
+  if (!/^\.\.?\//.test(url)) return url;
+  const [, server = "", path = ""] = /^([a-z][a-z0-9+.-]*:\/\/[^/]*|[^/:]+:)?(.*)$/is.exec(around) ?? [];
+  return server + posix.join(path, url);
+}
+
+/** Whoever wrote `.gitmodules` chose the URL, and the user has chosen to trust only the repository's own server. */
+export const isOnSameServer = (url: string, around: string): boolean =>
+  [url, around].every((each) => isUrl(each) && !each.startsWith("file:") && !each.includes("::")) &&
+  segmentsOf(url)[0] === segmentsOf(around)[0];

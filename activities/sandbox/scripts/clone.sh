@@ -1,0 +1,116 @@
+# Whatever Holdfast asks of a seat's private clone. It runs inside a sandbox, at the top of the clone, since the clone's
+# config and hooks are the seat's to write.
+set -u
+export LC_ALL=C GIT_OPTIONAL_LOCKS=0
+
+commit_of() { git rev-parse --quiet --verify "$1^{commit}"; }
+
+# The commit that comes out. That is the checked-out branch, where it goes on from the seat's own or the seat's own is
+# gone, as after `git switch -c` or `git branch -m`. Otherwise it is the seat's own.
+tip() {
+  own=$(commit_of "refs/heads/$(git config holdfast.branch)") || { commit_of HEAD; return; }
+  if git symbolic-ref --quiet HEAD >/dev/null && git merge-base --is-ancestor "$own" HEAD 2>/dev/null; then
+    commit_of HEAD
+  else
+    echo "$own"
+  fi
+}
+
+# Prints the tip on a line, and then a pack of what it adds to the objects that are named on standard input.
+pack() {
+  git rev-parse --git-dir >/dev/null || exit
+  tip=$(tip) || exit 0
+  echo "$tip"
+  { echo "$tip"; git cat-file --batch-check='^%(objectname)' | grep '^\^'; } |
+    git pack-objects --quiet --revs --delta-base-offset --stdout
+}
+
+# The hook of the repository that stands in for the user's. A push that it takes must be one that reaches the user.
+check_push() {
+  unset GIT_DIR GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH
+  tip=$(cd ../../.. && tip)
+  while read -r _ new name; do
+    case $name in refs/heads/*) ;; *) new= ;; esac
+    [ "$new" = "$tip" ] && ! cut -d ' ' -f 2 packed-refs | grep -Fqx "$name" && continue
+    echo "origin is the user's own repository, and $name cannot be pushed to it."
+    echo "Commit on your branch. Holdfast brings that to the user after each turn, with no push."
+    exit 1
+  done
+  echo "Holdfast brings this branch to the user's repository when the turn ends or the seat stops."
+}
+
+# Prints a line of three counts for this repository, each of its worktrees and each repository inside it: uncommitted
+# changes, commits that are nowhere else, and stashes. The arguments are commits that have come out.
+count() {
+  # A tag counts where its commit was once checked out here. Others came with a fetch.
+  tagged=$(git rev-list --no-walk --tags | grep -Fx "$(git log --walk-reflogs --format=%H -n 2000 2>/dev/null)")
+  commits=$(git rev-list --count --ignore-missing --exclude=refs/stash --exclude='refs/tags/*' --all $tagged \
+    --not --remotes --glob=refs/holdfast "$@") || echo unreadable
+  echo 0 "$commits" "$(git rev-list --count --walk-reflogs refs/stash -- 2>/dev/null || echo 0)"
+  git worktree list --porcelain | sed -n 's/^worktree //p' | while IFS= read -r tree; do
+    [ -e "$tree/.git" ] && (cd "$tree" && count_files)
+  done
+  # A submodule that was put away with `git submodule deinit` keeps its commits.
+  find "$(git rev-parse --git-common-dir)/modules" -name objects -prune 2>/dev/null | while IFS= read -r objects; do
+    git config --file "${objects%/*}/config" core.worktree >/dev/null || (cd "${objects%/*}" && count)
+  done
+}
+
+count_files() {
+  changes=$(git status --porcelain --untracked-files=normal --ignore-submodules=dirty) || echo unreadable
+  echo "$(printf %s "$changes" | grep -c '')" 0 0
+  git -c core.quotePath=false ls-files --stage | sed -n 's/^160000 [^	]*	//p' | while IFS= read -r inner; do
+    [ -e "$inner/.git" ] && (cd "./$inner" && count && { [ -d .git ] || count_files; })
+  done
+}
+
+# Prints the commit that the seat's work begins at, the counts of each changed file, and the patch. NULs end the first two.
+changes() {
+  git rev-parse --git-dir >/dev/null || exit
+  # The user's later commits are not the seat's changes, once it has merged them or rebased onto them.
+  followed=$(commit_of "$(git config holdfast.source)")
+  base=$(git merge-base HEAD $(commit_of refs/holdfast/base) $followed 2>/dev/null ||
+    commit_of refs/holdfast/base || git hash-object -t tree /dev/null)
+  # New files are noted in a copy of the index.
+  scratch=$(mktemp -d) && trap 'rm -rf "$scratch"' EXIT || exit
+  cp -p "$(git rev-parse --git-path index)" "$scratch/index" 2>/dev/null
+  export GIT_INDEX_FILE="$scratch/index"
+  git add --intent-to-add --ignore-errors . 2>/dev/null
+  printf '%s\0' "$base"
+  set -- git -c core.quotePath=false diff --no-ext-diff --no-textconv --no-color --find-renames --ignore-submodules=none
+  "$@" --numstat -z "$base" -- && printf '\0' && "$@" --src-prefix=a/ --dst-prefix=b/ "$base" --
+}
+
+# Checks out again the files that have a filter, such as Git LFS, in this repository and in its submodules. The host ran
+# none. Where one fails, the file stays as it is committed.
+smudge() {
+  filtered() { git ls-files -z -- . ':(exclude,attr:!filter)' ':(exclude,attr:-filter)'; }
+  lenient=$(git config --name-only --get-regexp '^filter\.[^ ]*\.required$' | sed 's/.*/-c &=false/')
+  filtered | xargs -0 rm -f -- 2>/dev/null
+  filtered | git $lenient -c lfs.skipDownloadErrors=true checkout-index --index --force -z --stdin || exit
+  git submodule --quiet foreach "/bin/sh '$0' smudge"
+}
+
+# Copies all of the clone into the folder $1, for a fork whose own branch is $2.
+copy() {
+  # The parent works on, so a file may go while it is copied.
+  errors=$(cp -a --reflink=auto ./. "$1" 2>&1 | grep -v 'No such file or directory')
+  [ -z "$errors" ] || { echo "$errors" >&2; exit 1; }
+  cd "$1" || exit
+  rm -f .git/index.lock .git/HEAD.lock
+  [ -e .git ] && command -v git >/dev/null || exit 0
+  parent=$(git config holdfast.branch)
+  # A rename keeps the upstream, and leaves no second branch with the parent's commits.
+  [ "$(git symbolic-ref --quiet HEAD)" = "refs/heads/$parent" ] && git branch --move "$parent" "$2" && exit
+  commit_of HEAD >/dev/null && git branch "$2" HEAD
+  git symbolic-ref --quiet HEAD >/dev/null && git symbolic-ref HEAD "refs/heads/$2"
+  exit 0
+}
+
+verb=$1
+shift
+case $verb in
+  check-push) check_push ;;
+  count) git rev-parse --git-dir >/dev/null && count "$@" && echo done ;;
+  pack | changes | smudge | copy) "$verb" "$@" ;;
+esac

@@ -1,0 +1,115 @@
+// Where an agent works whose fleet file names neither `dir` nor `repo`, and what `up` says about that.
+
+import { dirname, relative } from "node:path";
+import { hasClone } from "../../activities/clones/names.ts";
+import { seatGit } from "../../activities/clones/source.ts";
+import { hostEnvironment } from "../../activities/repos/git-environment.ts";
+import { openLocal } from "../../activities/repos/local-repository.ts";
+import { userSettings } from "../../activities/sandbox/git/user-settings.ts";
+import { readIdentity } from "../../activities/sandbox/identity.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import { loadConfig } from "../../activities/store/configs.ts";
+import { type Fleet, isAgent, type SeatConfig } from "../../workflows/contract/config.ts";
+import type { Context } from "../context.ts";
+import type { Link } from "../engine/link.ts";
+import { fleetRepository } from "../fleet-file/compile/fleet-repository.ts";
+import type { LiveSession } from "./list.ts";
+import { definitionOf } from "./plan.ts";
+
+const MOST_NAMED = 4;
+
+type Workspace = Pick<SeatConfig, "dir" | "dirIsDefault" | "repo">;
+
+const hasDefaultWorkspace = ({ program, repo, dirIsDefault }: SeatConfig): boolean =>
+  isAgent(program) && Boolean(repo?.isDefault || dirIsDefault);
+
+/**
+ * The seats as `up` is to run them. One that exists keeps its workspace, whatever the default would be today: its files
+ * are there, and its conversation is saved under that path. Warns of all that a person may not expect.
+ */
+export async function settleWorkspaces(
+  context: Context,
+  link: Link | undefined,
+  { fleet, seats, live }: { fleet: Fleet; seats: readonly SeatConfig[]; live: readonly LiveSession[] },
+): Promise<SeatConfig[]> {
+  const folder = dirname(fleet.file);
+  const sessionOf = (seat: SeatConfig): LiveSession | undefined => live.find(({ name }) => name === seat.name);
+  const settled = await Promise.all(
+    seats.map(async (seat) => {
+      const session = sessionOf(seat);
+      if (!link || !session || !hasDefaultWorkspace(seat) || session.definition === definitionOf(seat)) return seat;
+      return { ...seat, ...(await workspaceToKeep(link, session, folder)) };
+    }),
+  );
+
+  const warn = (about: readonly SeatConfig[], text: (names: string) => string): void => {
+    if (about.length > 0) context.onWarning?.(text(listed(about.map(({ name }) => name))));
+  };
+  warn(
+    settled.filter(({ dir }, index) => dir !== undefined && seats[index]?.repo),
+    (names) =>
+      `${names}: began in ${folder}, and stays there until rm. To say that this is meant, add dir: . to the seat. ` +
+      "For a private clone, remove the seat and run up again.",
+  );
+  const fresh = settled.filter((seat) => hasDefaultWorkspace(seat) && !sessionOf(seat));
+  const inFolder = fresh.filter(({ dirIsDefault }) => dirIsDefault);
+  const obstacle = inFolder.length > 0 && fleetRepository({ baseDir: folder, env: context.env }).obstacle;
+  warn(
+    obstacle ? inFolder : [],
+    (names) => `${names}: nothing is cloned, since ${obstacle}. It works in ${folder} itself, and cannot commit there.`,
+  );
+  const cloned = fresh.filter(({ repo }) => repo);
+  const left = cloned[0] && (await leftBehind(cloned[0], fleet.file).catch(() => undefined));
+  warn(
+    left ? cloned : [],
+    (names) =>
+      `${names}: a private clone has only what is committed, so ${left} stay behind. Commit what is needed, pass ` +
+      "keys as secrets, or share your folder with dir: .",
+  );
+  return settled;
+}
+
+async function workspaceToKeep({ host }: Link, session: LiveSession, folder: string): Promise<Workspace | undefined> {
+  const earlier = await loadConfig<SeatConfig>(host, session.config).catch(() => undefined);
+  if (earlier) {
+    const { dir, dirIsDefault, repo } = earlier;
+    return repo || dir === folder ? { dir, dirIsDefault, repo } : undefined;
+  }
+  const paths = sessionPaths(host.home, session.sessionId);
+  return readIdentity(paths) && !hasClone(paths) ? { dir: folder, dirIsDefault: true, repo: undefined } : undefined;
+}
+
+/** What a clone of the seat's repository will lack, in words. */
+async function leftBehind(seat: SeatConfig, fleetFile: string): Promise<string> {
+  const top = seat.repo?.url ?? "";
+  const source = await openLocal(seatGit(seat, top), top);
+  // A seat with a `dir` may have written the repository's own config, so no filter that this names may run.
+  const { local } = await userSettings(hostEnvironment(seat), source.gitDir);
+  const filters = [...local.keys()].filter((key) => /^(filter\.|lfs\.extension\..*\.(clean|smudge)$)/.test(key));
+  const env = Object.fromEntries([
+    ["GIT_CONFIG_COUNT", String(filters.length)],
+    ...filters.flatMap((key, index) => [
+      [`GIT_CONFIG_KEY_${index}`, key],
+      [`GIT_CONFIG_VALUE_${index}`, ""],
+    ]),
+  ]);
+  const options = ["--porcelain", "-z", "--no-renames", "--ignored=matching", "--untracked-files=normal"];
+  const entries = (await source.git(["status", ...options, "--ignore-submodules=dirty"], "", env)).split("\0");
+
+  const pathsOf = (isIgnored: boolean): string[] =>
+    entries
+      .filter((entry) => entry !== "" && entry.startsWith("!!") === isIgnored)
+      .map((entry) => entry.slice(3))
+      .filter((path) => path !== relative(top, fleetFile))
+      // A file such as .env is missed more than a folder of build products.
+      .sort((a, b) => Number(a.endsWith("/")) - Number(b.endsWith("/")));
+  const kinds = { "uncommitted changes": pathsOf(false), "ignored files": pathsOf(true) };
+  return Object.entries(kinds)
+    .flatMap(([kind, paths]) => (paths.length > 0 ? [`${kind} (${listed(paths)})`] : []))
+    .join(" and ");
+}
+
+function listed(names: readonly string[]): string {
+  const more = names.length - MOST_NAMED;
+  return `${names.slice(0, MOST_NAMED).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+}
