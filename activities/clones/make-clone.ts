@@ -18,7 +18,7 @@ import {
 import { withMirror } from "../repos/mirror.ts";
 import { nameRepos } from "../repos/repo-names.ts";
 import { addressOf, withoutCredentials } from "../repos/repo-url.ts";
-import { textOf } from "../sandbox/git/repository.ts";
+import { textOf } from "../sandbox/git/config-file.ts";
 import { configText, type GitSettings, userSettings, withRequiredFilters } from "../sandbox/git/user-settings.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type ClonePlan, hasSubmodules, layOutClone } from "./lay-out-clone.ts";

@@ -1,7 +1,8 @@
 import { join, posix } from "node:path";
 import type { GitIn } from "../repos/git.ts";
 import { isUrl, segmentsOf } from "../repos/repo-url.ts";
-import { realPath, repositoryAt, settingsIn } from "../sandbox/git/repository.ts";
+import { settingsIn } from "../sandbox/git/config-file.ts";
+import { realPath, repositoryAt } from "../sandbox/git/repository.ts";
 
 export interface Submodule {
   name: string;
@@ -14,7 +15,7 @@ export interface Submodule {
 /** The paths of the submodules that the user has checked out. No link leads to one. */
 export function checkedOutSubmodules(top: string): string[] {
   const real = realPath("/", top) ?? top;
-  return settingsIn(join(real, ".gitmodules"), "path").filter((path) => {
+  return settingsIn(join(real, ".gitmodules"), /^submodule\..*\.path$/).filter((path) => {
     const folder = join(real, path);
     return folder.startsWith(`${real}/`) && realPath("/", folder) === folder && repositoryAt(folder) !== undefined;
   });

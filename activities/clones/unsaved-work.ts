@@ -1,7 +1,10 @@
+import { revisions } from "../repos/local-repository.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { exportBranch } from "./export-branch.ts";
 import { runInClone } from "./in-clone.ts";
 import { hasClone } from "./names.ts";
+import { cloneRecordOf } from "./source.ts";
+import { mirrorOf, tipsOf } from "./source-mirror.ts";
 
 const LIMIT_MS = 120_000;
 const LONGEST_OUTPUT = 100_000;
@@ -10,9 +13,11 @@ const LONGEST_OUTPUT = 100_000;
 export async function unsavedWork(sandbox: Sandbox): Promise<string | undefined> {
   if (!hasClone(sandbox.paths)) return undefined;
   const exported = await exportBranch(sandbox);
+  const { source } = cloneRecordOf(sandbox);
   let output = "";
   await runInClone(sandbox, {
-    args: () => ["count", ...("commit" in exported ? [exported.commit] : [])],
+    args: () => ["count"],
+    input: revisions([], source === undefined ? [] : tipsOf(mirrorOf(sandbox.host.home, source).repository)),
     onOutput(chunk) {
       output += chunk;
       return output.length < LONGEST_OUTPUT;
@@ -26,7 +31,7 @@ export async function unsavedWork(sandbox: Sandbox): Promise<string | undefined>
     const count = rows.reduce((sum, row) => sum + Number(row[column + 1]), 0);
     return count > 0 ? [`${count} ${what}${count === 1 ? "" : "s"}`] : [];
   });
-  // A push to a local repository counts only once the branch has arrived there.
+  // The mirror may then name commits that the user's repository no longer has.
   if (exported.is === "failed") found.push(`a branch that could not come out (${exported.cause.replace(/\.$/, "")})`);
   return found.join(" and ") || undefined;
 }

@@ -227,3 +227,19 @@ test("a run shows what its repository waits for, that it is paused, and a decisi
   await press(page, "Cancel the run");
   await expect.poll(async () => (await fleet.holdfast.run(runId)).state).toBe("cancelled");
 });
+
+test("a seat's changes are shown as text, committed or not", async () => {
+  const fleet = await home.fleet({ seats: { coder: agentSeat(), shell: { run: "sleep 600" } } });
+  commitFiles(fleet.dir, { ".gitignore": "*.jsonl", "app.js": "old\n" });
+  await fleet.holdfast.up();
+  const page = await open(await linkTo(fleet, "coder"), PHONE);
+  await press(page, "Changes");
+  await see(page, "No changes");
+
+  await fleet.holdfast.send("coder", "run echo '<img src=x>' >app.js; echo new >new.js", { wait: true });
+  await see(page, "2 files, +2 −1");
+  expect(await page.locator(".changes .added").allTextContents()).toEqual(["+<img src=x>\n", "+new\n"]);
+  expect(await overflows(page)).toBe(false);
+
+  await see(await open(`${await linkTo(fleet, "shell")}?pane=changes`), "shell has no clone");
+});

@@ -55,6 +55,7 @@ describe("from a machine that is no host", () => {
     expect(await fleet.cli(["exec", "pinned", "--", "cat", "unsaved"], there)).toMatchObject({ stdout: "left" });
     await patiently(() => expect(livingProcess(north.home, "proxy")).toBeDefined());
 
+    expect((await fleet.holdfast.diff("pinned")).patch).toContain("+left");
     await expect(fleet.holdfast.rm(["pinned"])).rejects.toMatchObject({ code: "unpushed-work" });
     const following = (async () => {
       let text = "";

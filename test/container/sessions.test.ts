@@ -9,7 +9,7 @@ import { inBackground, inTerminal } from "../client/cli/drive.ts";
 import { eventually, type TestFleet, testHome } from "../support/fleet.ts";
 import { agentSeat } from "../support/presets.ts";
 import { sessionProcesses, signal } from "../support/processes.ts";
-import { commitFiles } from "../support/repositories.ts";
+import { commitFiles, git } from "../support/repositories.ts";
 import { PRINT_REPORT } from "../support/shell-scanner.ts";
 import { IMAGES, podmanSettings } from "./images.ts";
 
@@ -52,6 +52,19 @@ describe.concurrent("a seat in a container", () => {
 
     await fleet.holdfast.down();
     expect(await containersOf(sessionId)).toEqual([]);
+  }, 300_000);
+
+  test("works in a clone of the fleet's repository, fetches from that, and its branch comes out", async () => {
+    const fleet = await fleetOf({ seats: { a: agentSeat() } });
+    commitFiles(fleet.dir, { ".gitignore": "*.jsonl" });
+    await fleet.holdfast.up();
+    commitFiles(fleet.dir, { later: "" });
+    const commit = "git -c user.name=A -c user.email=a@example.com commit -qm Inside";
+    await fleet.holdfast.send("a", `run git pull -q && echo a >new && git add new && ${commit}`, { wait: true });
+
+    expect(git(fleet.dir, "log", "--format=%s", "holdfast/a")).toBe("Inside\nChange\nChange");
+    expect((await fleet.holdfast.diff("a")).files).toMatchObject([{ path: "new" }]);
+    expect(await fleet.holdfast.rm(["a"])).toHaveLength(1);
   }, 300_000);
 
   test("reaches only the listed hosts, and cannot write to its image", async () => {

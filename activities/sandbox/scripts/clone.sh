@@ -36,31 +36,48 @@ check_push() {
     echo "Commit on your branch. Holdfast brings that to the user after each turn, with no push."
     exit 1
   done
-  echo "Holdfast brings this branch to the user's repository when the turn ends or the seat stops."
+  echo "Stay on this branch: the one that is checked out when the turn ends is the one that reaches the user."
 }
 
-# Prints a line of three counts for this repository, each of its worktrees and each repository inside it: uncommitted
-# changes, commits that are nowhere else, and stashes. The arguments are commits that have come out.
+# Prints lines of three counts: uncommitted changes, commits that are nowhere else, and stashes. They cover the
+# repository, its worktrees and its submodules. Standard input has, as ^ID, the commits that the user has.
 count() {
+  # What was pushed to the stand-in for the user's repository is still only here.
+  pushed=$(git --git-dir=.git/holdfast/pushed for-each-ref --format='%(refname:strip=2)' refs/heads 2>/dev/null |
+    while read -r name; do [ -f ".git/holdfast/pushed/refs/heads/$name" ] && echo "--exclude=origin/$name"; done)
+  count_commits --stdin --not $pushed
+  git worktree list --porcelain | while read -r key tree; do
+    [ "$key" = worktree ] && [ -e "$tree/.git" ] || continue
+    changes=$(git -C "$tree" status --porcelain --untracked-files=normal --ignore-submodules=none) || echo unreadable
+    echo "$(printf %s "$changes" | grep -c '')" 0 0
+    (cd "$tree" && count_submodules)
+  done
+}
+
+count_commits() {
+  [ $# -gt 0 ] || set -- --not
   # A tag counts where its commit was once checked out here. Others came with a fetch.
   tagged=$(git rev-list --no-walk --tags | grep -Fx "$(git log --walk-reflogs --format=%H -n 2000 2>/dev/null)")
   commits=$(git rev-list --count --ignore-missing --exclude=refs/stash --exclude='refs/tags/*' --all $tagged \
-    --not --remotes --glob=refs/holdfast "$@") || echo unreadable
+    "$@" --remotes --glob=refs/holdfast) || echo unreadable
   echo 0 "$commits" "$(git rev-list --count --walk-reflogs refs/stash -- 2>/dev/null || echo 0)"
-  git worktree list --porcelain | sed -n 's/^worktree //p' | while IFS= read -r tree; do
-    [ -e "$tree/.git" ] && (cd "$tree" && count_files)
-  done
-  # A submodule that was put away with `git submodule deinit` keeps its commits.
-  find "$(git rev-parse --git-common-dir)/modules" -name objects -prune 2>/dev/null | while IFS= read -r objects; do
-    git config --file "${objects%/*}/config" core.worktree >/dev/null || (cd "${objects%/*}" && count)
+}
+
+# A submodule's repository lies in its own folder, or under `modules`, where it outlasts `git submodule deinit`.
+count_submodules() {
+  count_modules "$(git rev-parse --absolute-git-dir)/modules"
+  git -c core.quotePath=false ls-files --stage | grep '^160000 ' | while read -r _ _ _ inner; do
+    [ -d "$inner/.git" ] && (cd "./$inner" && count_commits && count_submodules)
   done
 }
 
-count_files() {
-  changes=$(git status --porcelain --untracked-files=normal --ignore-submodules=dirty) || echo unreadable
-  echo "$(printf %s "$changes" | grep -c '')" 0 0
-  git -c core.quotePath=false ls-files --stage | sed -n 's/^160000 [^	]*	//p' | while IFS= read -r inner; do
-    [ -e "$inner/.git" ] && (cd "./$inner" && count && { [ -d .git ] || count_files; })
+count_modules() {
+  for folder in "$1"/* "$1"/.[!.]*; do
+    if [ -f "$folder/HEAD" ]; then
+      (export GIT_DIR="$folder" GIT_WORK_TREE="$folder"; count_commits; count_modules "$folder/modules")
+    elif [ -d "$folder" ] && [ ! -L "$folder" ]; then
+      (count_modules "$folder")
+    fi
   done
 }
 
@@ -111,6 +128,6 @@ verb=$1
 shift
 case $verb in
   check-push) check_push ;;
-  count) git rev-parse --git-dir >/dev/null && count "$@" && echo done ;;
+  count) git rev-parse --git-dir >/dev/null && { count; echo done; } ;;
   pack | changes | smudge | copy) "$verb" "$@" ;;
 esac

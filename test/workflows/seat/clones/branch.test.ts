@@ -114,6 +114,8 @@ describe.concurrent("a seat's branch", () => {
       "1 unpushed commit",
       "git branch -qD side",
     );
+    const pushed = `git switch -qc pushed; ${commitOf("pushed")}; git push -q; git switch -q -; git branch -qD pushed`;
+    await holds(pushed, "1 unpushed commit", "git branch -qrd origin/pushed");
     await holds("echo >>file; git stash -q", "1 stashed change", "git stash drop -q");
     await holds("git worktree add -q ~/tree; : >~/tree/new", "1 uncommitted change", "git worktree remove -f ~/tree");
     await holds(": >lib/new", "1 uncommitted change", "rm lib/new");
