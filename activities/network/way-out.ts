@@ -52,6 +52,16 @@ export function networkEnvironment({ config, backend, spec, inside }: Sandbox): 
   };
 }
 
+/** The same for a JVM, and for the Maven versions that ignore a JVM's proxy unless they are told to use it. */
+export function proxyProperties({ spec }: Sandbox): Record<string, string> {
+  if (typeof spec.network === "string") return {};
+  return {
+    ...{ "http.proxyHost": LOOPBACK, "http.proxyPort": `${PROXY_PORT}` },
+    ...{ "https.proxyHost": LOOPBACK, "https.proxyPort": `${PROXY_PORT}` },
+    "aether.connector.http.useSystemProperties": "true",
+  };
+}
+
 /** What the sandbox's ssh takes for the system's config. Of the user's ~/.ssh, it gets only a copy of the known hosts. */
 async function installSshSettings({ config, paths, inside }: Sandbox, settings: readonly string[]): Promise<void> {
   const home = hostEnvironment(config).HOME || homedir();

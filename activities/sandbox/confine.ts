@@ -1,10 +1,13 @@
 import type { Argv } from "../../workflows/contract/config.ts";
 import { withMirrorMount } from "../clones/source.ts";
+import { installCertificates } from "../network/certificates.ts";
 import { openWayOut } from "../network/way-out.ts";
 import { installGitSettings } from "./git/settings.ts";
 import { showRepository } from "./git/show-repository.ts";
 import { KERNEL_LIMITS } from "./jobs/scan-limits.ts";
 import type { Sandbox } from "./sandbox.ts";
+import { prepareHome } from "./toolchain/home.ts";
+import { policyMounts } from "./toolchain/policies.ts";
 
 /** The command line that runs `argv` in a new instance of the sandbox, with all that a job finds there. */
 export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
@@ -12,5 +15,8 @@ export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
   const spec = backend.containsProcesses ? await showRepository(await withMirrorMount(sandbox), backend) : sandbox.spec;
   const [{ prefix, programs }] = await Promise.all([openWayOut(sandbox), installGitSettings(sandbox, spec.covered)]);
   const limits = sandbox.config.kind === "scan" && backend.containsProcesses ? KERNEL_LIMITS : [];
-  return backend.wrap({ ...spec, programs: [...spec.programs, ...programs] }, [...limits, ...prefix, ...argv]);
+  installCertificates(sandbox);
+  const mounts = [...policyMounts(sandbox.config), ...spec.mounts];
+  const command = [...limits, ...prefix, ...prepareHome(sandbox), ...argv];
+  return backend.wrap({ ...spec, mounts, programs: [...spec.programs, ...programs] }, command);
 }

@@ -11,6 +11,7 @@ import { removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
+import { certificateEnvironment } from "../network/certificates.ts";
 import { networkEnvironment } from "../network/way-out.ts";
 import { loadConfig } from "../store/configs.ts";
 import type { Backend, SandboxSpec } from "./backends/backend.ts";
@@ -19,6 +20,9 @@ import { SYSTEM_PATH } from "./backends/container/entry.ts";
 import { ensureIdentity, followFolder, forgetIdentity } from "./identity.ts";
 import { SANDBOX_LIMITS } from "./jobs/scan-limits.ts";
 import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
+import { toolchainEnvironment } from "./toolchain/home.ts";
+import { jvmOptions } from "./toolchain/jvm.ts";
+import { toolEnvOf } from "./toolchain/variables.ts";
 
 /** A session's sandbox as this host knows it. Having one in hand creates and starts nothing. */
 export interface Sandbox {
@@ -64,6 +68,7 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     network: backend.containsProcesses || config.sandbox.network === "host" ? config.sandbox.network : "none",
     mounts: config.sandbox.mounts,
     path: image ? SYSTEM_PATH : (config.callerEnv.PATH ?? "/usr/local/bin:/usr/bin:/bin"),
+    toolEnv: toolEnvOf(config),
     programs: isAbsolute(agent.program) ? [agent.program] : [],
     protectedPaths: config.protectedPaths,
     hidden: host.home.root,
@@ -112,18 +117,19 @@ export async function destroySandbox(paths: SessionPaths): Promise<void> {
 
 /** The variables of every job. Nothing else of the host's environment enters. */
 export function jobEnvironment(sandbox: Sandbox): Record<string, string> {
-  const { config, ref, inside, spec } = sandbox;
+  const { config, ref, inside } = sandbox;
   const { PATH: _callers, ...locale } = config.callerEnv;
+  const own = { ...config.env, ...ref.env };
   return {
     LANG: "C.UTF-8",
     ...locale,
-    // An image sets its own.
-    ...(!spec.image && { PATH: spec.path }),
+    ...toolchainEnvironment(sandbox),
     HOME: inside.home,
     ...(config.kind === "seat" && { GIT_CONFIG_SYSTEM: join(inside.inbox, "gitconfig") }),
     ...networkEnvironment(sandbox),
-    ...config.env,
-    ...ref.env,
+    ...certificateEnvironment(sandbox),
+    ...own,
+    JAVA_TOOL_OPTIONS: jvmOptions(sandbox, own.JAVA_TOOL_OPTIONS),
     HOLDFAST_SESSION_ID: ref.sessionId,
     HOLDFAST_NAME: ref.name,
     HOLDFAST_WORKSPACE: inside.workspace,

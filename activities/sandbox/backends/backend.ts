@@ -1,5 +1,6 @@
 import type { Argv, SandboxConfig } from "../../../workflows/contract/config.ts";
 import type { SandboxFolders } from "../session-paths.ts";
+import type { ToolEnv } from "../toolchain/variables.ts";
 
 /** What a sandbox is made of. All paths are the host's. */
 export interface SandboxSpec extends Pick<SandboxConfig, "image" | "network" | "mounts"> {
@@ -10,6 +11,8 @@ export interface SandboxSpec extends Pick<SandboxConfig, "image" | "network" | "
   namedHome: boolean;
   /** The caller's `PATH`: its programs must work inside. With an image, the system's folders. */
   path: string;
+  /** Where the caller's toolchains are. */
+  toolEnv: ToolEnv;
   /** Programs outside that `PATH` that must work too. */
   programs: readonly string[];
   /** Files that must not be written, also where they lie in a writable folder. */

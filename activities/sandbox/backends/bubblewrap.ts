@@ -1,35 +1,34 @@
 import { existsSync, lstatSync, readlinkSync, statSync } from "node:fs";
+import { basename, join } from "node:path";
+import { digest } from "../../host/digest.ts";
 import { isWithin } from "../../host/folder.ts";
 import { ensureProgram } from "../../host/programs/ensure-program.ts";
+import { placeInInbox } from "../inbox.ts";
 import type { SandboxFolders } from "../session-paths.ts";
+import { toBytes } from "../toolchain/host-files.ts";
+import type { Link } from "../toolchain/links.ts";
+import { findToolchain, isSystem, SYSTEM_FOLDERS, type Toolchain } from "../toolchain/programs.ts";
+import { copySystemSettings, keysAmongCertificates, SYSTEM_DATA } from "../toolchain/system-settings.ts";
 import type { Backend, SandboxSpec } from "./backend.ts";
 import { type Bind, planMounts } from "./mount-plan.ts";
-import { toolchainPaths } from "./toolchain.ts";
-
-const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
-
-// Not all of /etc: under root, the sandbox could read /etc/shadow and the host's keys.
-const SYSTEM_SETTINGS = [
-  ...["alternatives", "ld.so.cache", "passwd", "group", "nsswitch.conf", "hosts", "localtime", "os-release"],
-  ...["resolv.conf", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "ca-certificates", "pki/tls/certs"],
-  ...["pki/ca-trust", "crypto-policies", "terminfo", "services", "protocols"],
-].map((name) => `/etc/${name}`);
 
 export const bubblewrap: Backend = {
   containsProcesses: true,
   foldersInside,
   async wrap(spec, argv) {
-    const tools = toolchainPaths(spec).filter((path) => !SYSTEM_FOLDERS.some((shown) => isWithin(path, shown)));
+    const toolchain = findToolchain(spec);
+    const planned = planMounts(spec, foldersInside(spec), toolchain.paths);
+    const binds = [...systemMounts(spec), ...planned, ...replacements(spec, toolchain, planned)];
     return [
       await ensureProgram("bwrap", { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } }),
       ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
       ...(spec.network === "host" ? [] : ["--unshare-net"]),
       ...["--die-with-parent", "--new-session", "--cap-drop", "ALL"],
       ...SYSTEM_FOLDERS.filter(existsSync).flatMap(systemFolder),
-      ...SYSTEM_SETTINGS.filter(existsSync).flatMap((path) => ["--ro-bind", path, path]),
-      ...["--ro-bind-try", `${spec.folders.inbox}/ssh_config`, "/etc/ssh/ssh_config"],
+      ...["--ro-bind", copySystemSettings(spec.folders.inbox, binds), "/etc"],
       ...["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
-      ...planMounts(spec, foldersInside(spec), tools).flatMap(mountArguments),
+      ...binds.flatMap(mountArguments),
+      ...linkArguments(toolchain.links, binds),
       ...["--chdir", "/", "--", ...argv],
     ];
   },
@@ -52,4 +51,43 @@ function systemFolder(path: string): string[] {
 function mountArguments({ from, to, access }: Bind): string[] {
   if (access !== "cover") return [access === "write" ? "--bind" : "--ro-bind", from, to];
   return statSync(from).isDirectory() ? ["--tmpfs", to] : ["--ro-bind", "/dev/null", to];
+}
+
+function systemMounts({ folders }: SandboxSpec): Bind[] {
+  const sshConfig = { from: join(folders.inbox, "ssh_config"), to: "/etc/ssh/ssh_config" };
+  const wanted = [...SYSTEM_DATA.map((path) => ({ from: path, to: path })), sshConfig];
+  return wanted.flatMap((bind) => (existsSync(bind.from) ? [{ ...bind, access: "read" }] : []));
+}
+
+/** `binds` has outer mounts before inner ones. */
+const innermost = (binds: readonly Bind[], path: string): Bind | undefined =>
+  binds.findLast(({ to }) => isWithin(path, to));
+
+/** Lays a copy without credentials over each file that has some. What the fleet file mounts is shown as it is. */
+function replacements({ folders }: SandboxSpec, { paths, replaced }: Toolchain, planned: readonly Bind[]): Bind[] {
+  return [...replaced, ...keysAmongCertificates()].flatMap(([to, text]) => {
+    const through = innermost(planned, to);
+    const isToolchains = through
+      ? through.access === "read" && paths.includes(through.to)
+      : isSystem(to) || SYSTEM_DATA.some((folder) => isWithin(to, folder));
+    if (!isToolchains || !existsSync(to)) return [];
+    const from = join(folders.inbox, `.settings-${digest(text)}`);
+    if (!existsSync(from)) placeInInbox(folders, basename(from), toBytes(text));
+    return [{ from, to, access: "read" }];
+  });
+}
+
+/** Makes each link that no mount shows. Programs find their own files by where their links lead. */
+function linkArguments(links: readonly Link[], binds: readonly Bind[]): string[] {
+  const made = new Map<string, string>();
+  const holdsMount = (path: string): boolean => path === "/tmp" || binds.some(({ to }) => isWithin(to, path));
+  for (const { at, target, rest } of links) {
+    if (isSystem(at) || /^\/(etc|proc|dev)(\/|$)/.test(at)) continue;
+    // Where a mount needs a real folder in the link's place, as when /home is a link, it is made further down.
+    const ways = [[], ...rest.map((_, index) => rest.slice(0, index + 1))];
+    const way = ways.find((names) => !holdsMount(join(at, ...names)));
+    const place = way && join(at, ...way);
+    if (place && (innermost(binds, place)?.access ?? "cover") === "cover") made.set(place, join(target, ...way));
+  }
+  return [...made].flatMap(([place, target]) => ["--symlink", target, place]);
 }

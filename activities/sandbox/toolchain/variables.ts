@@ -64,9 +64,11 @@ export function recordToolEnv(env: NodeJS.ProcessEnv): Record<string, string> {
 
 /** The recorded variables. In a cluster the caller's paths may be another machine's, and then the worker's count. */
 export function toolEnvOf({ toolEnv = {} }: Pick<SessionConfig, "toolEnv">): ToolEnv {
-  const isHere = ([name, value]: [string, string]): boolean =>
-    VERSION_VARIABLE.test(name) || value.split(":").some(existsSync);
-  const present = Object.entries(toolEnv).filter(isHere);
-  const isCallersMachine = toolEnv.HOME !== undefined && present.length === Object.keys(toolEnv).length;
-  return { HOME: homedir(), ...(!isCallersMachine && recordToolEnv(process.env)), ...Object.fromEntries(present) };
+  const workers = recordToolEnv(process.env);
+  const recorded = Object.entries(toolEnv).flatMap(([name, value]) => {
+    const usable = VERSION_VARIABLE.test(name) || value.split(":").some(existsSync) ? value : workers[name];
+    return usable ? [[name, usable]] : [];
+  });
+  const isCallersMachine = toolEnv.HOME !== undefined && existsSync(toolEnv.HOME);
+  return { HOME: homedir(), ...(!isCallersMachine && workers), ...Object.fromEntries(recorded) };
 }

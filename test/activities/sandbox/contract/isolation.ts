@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
@@ -61,28 +61,6 @@ export const ISOLATION: Cases = {
     assert.equal(await output(allowed(...edits, "mv bin x")), "");
     await output("echo flask >requirements.txt && touch bin/new");
     assert.equal(textOf(join(dir, "requirements.txt")), "flask\n");
-  },
-
-  async "programs under nvm, ~/.local/bin and node_modules/.bin work, and expose no home"({ open, userHome }) {
-    const at = (path: string) => join(userHome, path);
-    const install = (name: string, bin: string, folder: string) => {
-      put(at(`${folder}/data`), `${name} `);
-      const program = put(at(`${folder}/${name}`), '#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/data"');
-      put(at(`${bin}/.keep`), "");
-      symlinkSync(program, at(`${bin}/${name}`));
-      return at(bin);
-    };
-    const path = [
-      install("one", ".nvm/versions/node/v20/bin", ".nvm/versions/node/v20/lib/node_modules/one"),
-      install("two", ".local/bin", ".local/share/pipx/venvs/two/bin"),
-      install("three", "app/node_modules/.bin", "app/node_modules/three"),
-      userHome,
-    ];
-    const personal = ["diary", ".local/share/app/login", ".local/state/history", "app/.env", ".nvm/.npmrc"];
-    const files = personal.map((file) => put(at(file), ""));
-    const { output } = await open({ path });
-    assert.equal(await output("one && two && three"), "one two three");
-    assert.equal(await output(`${seen(...files)}; ${allowed(...path.slice(0, 3).map((bin) => `touch ${bin}/x`))}`), "");
   },
 
   async "the host follows no link in the run folder"({ open, dir, userHome }) {

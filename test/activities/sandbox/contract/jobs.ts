@@ -183,10 +183,13 @@ export const JOBS: Cases = {
       const pairs = textOf(join(dir, "env")).split("\0").filter(Boolean);
       const { PWD, SHLVL, _, ...env } = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s)));
       assert.deepEqual(Object.keys(env).sort(), [
+        ...(sandbox.spec.image ? [] : ["GEM_HOME"]),
         "GIT_CONFIG_SYSTEM",
         ...ours,
         "HOME",
+        "JAVA_TOOL_OPTIONS",
         "LANG",
+        ...(sandbox.spec.image ? [] : ["NPM_CONFIG_GLOBALCONFIG"]),
         "PATH",
         "SECRET",
         "STATED",

@@ -22,6 +22,7 @@ beforeAll(async () => {
   });
   writeFileSync(join(copy, "package.json"), '{ "type": "module" }');
   cpSync("activities/sandbox/scripts", join(copy, "activities/sandbox/scripts"), { recursive: true });
+  cpSync("dist/bridge.mjs", join(copy, "dist/bridge.mjs"));
   programs = await programsForAnyone(copy, ["bwrap", "tmux", "socat"]);
   chmodSync(copy, 0o755);
   await execa("chmod", ["-R", "a+rX", copy]);
@@ -35,12 +36,15 @@ export interface Leg {
   cases: object;
   user?: { uid: number; gid: number };
   env?: NodeJS.ProcessEnv;
+  /** The command that each case runs under. */
+  wrapper?: readonly string[];
 }
 
 export function runLegs(legs: readonly Leg[]): void {
-  describe.each(legs)("$leg", ({ backend, cases, user, env }) => {
+  describe.each(legs)("$leg", ({ backend, cases, user, env, wrapper = [] }) => {
     test.concurrent.each(Object.keys(cases))("%s", async (name) => {
-      const { all } = await execa(programs.node, [program, backend, name], {
+      const [command = "", ...args] = [...wrapper, programs.node, program, backend, name];
+      const { all } = await execa(command, args, {
         ...user,
         cwd: copy,
         env: {

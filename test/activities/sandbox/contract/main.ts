@@ -7,11 +7,12 @@ import { sessionProcesses, signal } from "../../../support/processes.ts";
 import { type Bench, openBox } from "./box.ts";
 import { ISOLATION } from "./isolation.ts";
 import { JOBS, starter } from "./jobs.ts";
+import { SYSTEM_PROGRAMS, TOOLCHAINS } from "./toolchains.ts";
 
 const [backend = "", name = ""] = process.argv.slice(2);
 if (backend === "starter") await starter(JSON.parse(name));
 
-const run = { ...JOBS, ...ISOLATION }[name];
+const run = { ...JOBS, ...ISOLATION, ...TOOLCHAINS, ...SYSTEM_PROGRAMS }[name];
 if (!run) throw new Error(`There is no case named ${name}.`);
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
 const [dir, userHome] = [join(scratch, "project"), join(scratch, "user")];

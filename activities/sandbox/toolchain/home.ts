@@ -1,0 +1,59 @@
+// Toolchains are read-only, and a sandbox's home is not the caller's. This tells programs where to find and to install.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Argv } from "../../../workflows/contract/config.ts";
+import { digest } from "../../host/digest.ts";
+import { quote } from "../../host/shell-word.ts";
+import { which } from "../../host/which.ts";
+import { placeInInbox } from "../inbox.ts";
+import type { Sandbox } from "../sandbox.ts";
+import { readBytes, toBytes } from "./host-files.ts";
+import { findManagers } from "./managers.ts";
+import { redactSettings } from "./redact.ts";
+import { INSTALL_VARIABLES, VERSION_VARIABLE } from "./variables.ts";
+
+/** Where npm, pip, uv, cargo, go and gem put the programs that they install, in the home. */
+const INSTALLED_PROGRAMS = [".local/bin", ".cargo/bin", "go/bin", ".gem/bin"];
+
+/** The variables by which the caller's programs work. An image has programs and variables of its own. */
+export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, string> {
+  if (spec.image) return {};
+  const managers = findManagers(spec.path, spec.toolEnv);
+  const isPassed = (name: string): boolean =>
+    INSTALL_VARIABLES.includes(name) || VERSION_VARIABLE.test(name) || name === "LD_LIBRARY_PATH";
+  const installed = INSTALLED_PROGRAMS.map((folder) => join(inside.home, folder));
+  return {
+    ...Object.fromEntries(Object.entries(spec.toolEnv).filter(([name]) => isPassed(name))),
+    ...Object.fromEntries(managers.flatMap(({ variables = {} }) => Object.entries(variables))),
+    PATH: [...installed, spec.path, ...managers.flatMap(({ path = [] }) => path)].join(":"),
+    GEM_HOME: join(inside.home, ".gem"),
+    // Not NPM_CONFIG_PREFIX: nvm refuses to run under that, and the session's own .npmrc could not override it.
+    NPM_CONFIG_GLOBALCONFIG: join(inside.inbox, "npmrc"),
+  };
+}
+
+/** Writes the files that those variables name. Gives what to put before a command inside, to furnish the home. */
+export function prepareHome({ spec, paths, inside }: Sandbox): Argv {
+  if (spec.image) return [];
+  const prefix = Buffer.from(`\nprefix=${JSON.stringify(join(inside.home, ".local"))}\n`);
+  const settings = redactSettings(readBytes(globalNpmrc(spec.path))).replace(/^\s*(prefix|cache|cafile)\s*=.*$/gm, "");
+  placeInInbox(paths, "npmrc", Buffer.concat([toBytes(settings), prefix]));
+
+  const files = findManagers(spec.path, spec.toolEnv).flatMap(({ homeFiles = {} }) => Object.entries(homeFiles));
+  if (files.length === 0) return [];
+  // The sandbox makes these links itself, since the host must not follow those that it may have left in its home.
+  const lines = files.map(([path, text]) => {
+    const name = `home-${digest(path)}`;
+    placeInInbox(paths, name, toBytes(text));
+    const [source, link] = [join(inside.inbox, name), join(inside.home, path)];
+    return `[ -e ${quote(link)} ] || { mkdir -p ${quote(dirname(link))} && ln -sf ${quote(source)} ${quote(link)}; }`;
+  });
+  placeInInbox(paths, "home.sh", [...lines, 'exec "$@"', ""].join("\n"));
+  return ["/bin/sh", join(inside.inbox, "home.sh")];
+}
+
+export function globalNpmrc(path: string): string {
+  const prefix = dirname(dirname(which("node", path) ?? "/usr/bin/node"));
+  const own = join(prefix, "etc", "npmrc");
+  return prefix === "/usr" && !existsSync(own) ? "/etc/npmrc" : own;
+}

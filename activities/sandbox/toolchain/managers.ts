@@ -1,0 +1,117 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { which } from "../../host/which.ts";
+import { entriesOf, readBytes } from "./host-files.ts";
+import { redactSettings } from "./redact.ts";
+import type { ToolEnv } from "./variables.ts";
+
+/** A version manager of the caller's. It would look for its files in the sandbox's home, and so is told where they are. */
+export interface Manager {
+  /** The folder of its toolchains. A sandbox sees only the `MANAGER_PARTS` of it. */
+  root?: string;
+  /** Toolchains that lie elsewhere. */
+  installs?: readonly string[];
+  variables?: Record<string, string>;
+  /** Folders for the end of the `PATH`. */
+  path?: readonly string[];
+  /** Files for the sandbox's home, by their paths there. */
+  homeFiles?: Record<string, string>;
+}
+
+/** The folders in a manager's root that hold one install in each entry. Below `installs`, that is one level deeper. */
+export const VERSION_FOLDERS = ["versions", "toolchains", "plugins"];
+
+/** What managers need of their roots. The rest holds logs, downloads and settings with tokens. */
+export const MANAGER_PARTS = new RegExp(
+  `^(${VERSION_FOLDERS.join("|")}|installs|tools|bin|lib|libexec|shims|completions|available-plugins|\\w+\\.d|version|version\\.txt|settings\\.toml|layout\\.v\\d+)$`,
+);
+
+interface Caller {
+  env: ToolEnv;
+  /** The folders of the `PATH`. */
+  folders: readonly string[];
+  has(program: string): boolean;
+}
+
+type Finder = (caller: Caller) => Manager | undefined;
+
+const dataHome = (env: ToolEnv): string => env.XDG_DATA_HOME ?? join(env.HOME, ".local", "share");
+
+function rooted(program: string, variable: string, usual = (env: ToolEnv) => join(env.HOME, `.${program}`)): Finder {
+  return ({ env, folders, has }) => {
+    const root = env[variable] ?? usual(env);
+    const isUsed = existsSync(root) && (folders.includes(join(root, "shims")) || has(program));
+    return isUsed ? { root, variables: { [variable]: root } } : undefined;
+  };
+}
+
+function homeFile(path: string, text: string): Record<string, string> {
+  return text ? { [path]: redactSettings(text) } : {};
+}
+
+const toolVersions = (env: ToolEnv): Record<string, string> =>
+  homeFile(".tool-versions", readBytes(join(env.HOME, ".tool-versions")));
+
+const asdf: Finder = (caller) => {
+  const manager = rooted("asdf", "ASDF_DATA_DIR")(caller);
+  return manager && { ...manager, homeFiles: toolVersions(caller.env) };
+};
+
+const mise: Finder = (caller) => {
+  const { env } = caller;
+  const manager = rooted("mise", "MISE_DATA_DIR", () => join(dataHome(env), "mise"))(caller);
+  if (!manager) return undefined;
+  const folder = env.MISE_CONFIG_DIR ?? join(env.XDG_CONFIG_HOME ?? join(env.HOME, ".config"), "mise");
+  // Only the choice of versions: its other tables set variables and tokens.
+  const tables = readBytes(join(folder, "config.toml")).split(/^(?=\[)/m);
+  const tools = tables.filter((table) => /^\[(tools|alias|tool_alias)[\].]/.test(table)).join("");
+  return {
+    root: manager.root,
+    // Its record of trusted projects is in the user's home, and a shim runs nothing in a project that it does not trust.
+    variables: { ...manager.variables, MISE_TRUSTED_CONFIG_PATHS: "/" },
+    homeFiles: { ...toolVersions(env), ...homeFile(".config/mise/config.toml", tools) },
+  };
+};
+
+/** uv finds the caller's Pythons on the `PATH`, and so keeps a folder of its own to install others in. */
+const uv: Finder = ({ env, has }) => {
+  const folder = env.UV_PYTHON_INSTALL_DIR ?? join(dataHome(env), "uv", "python");
+  const names = entriesOf(folder).flatMap(({ name }) => (name.startsWith(".") ? [] : [name]));
+  if (names.length === 0 || !has("uv")) return undefined;
+  const newestFirst = names.sort((a, b) => b.localeCompare(a, "en", { numeric: true }));
+  const installs = newestFirst.map((name) => join(folder, name));
+  return { installs, path: installs.map((install) => join(install, "bin")) };
+};
+
+/** What `pip install --user` has installed. Python looks for that in the home, where a `.pth` file can lead it on. */
+const pipUser: Finder = ({ env, folders }) => {
+  const base = env.PYTHONUSERBASE ?? join(env.HOME, ".local");
+  if (!folders.includes(join(base, "bin"))) return undefined;
+  const sites = entriesOf(join(base, "lib")).map(({ name }) => join("lib", name, "site-packages"));
+  const files = sites
+    .filter((site) => existsSync(join(base, site)))
+    .map((site) => {
+      const path = Buffer.from(JSON.stringify(join(base, site))).toString("latin1");
+      return [join(".local", site, "holdfast-host.pth"), `import site; site.addsitedir(${path})\n`];
+    });
+  return { homeFiles: Object.fromEntries(files) };
+};
+
+/** What `gem install --user-install` has installed. With the colon at its end, the list goes on with Ruby's own. */
+const gemUser: Finder = ({ folders }) => {
+  const installs = folders.map(dirname).filter((prefix) => existsSync(join(prefix, "specifications")));
+  return installs.length > 0 ? { variables: { GEM_PATH: `${installs.join(":")}:` } } : undefined;
+};
+
+const FINDERS: readonly Finder[] = [
+  rooted("rustup", "RUSTUP_HOME"),
+  rooted("volta", "VOLTA_HOME"),
+  ...["pyenv", "rbenv", "nodenv", "goenv", "jenv", "plenv"].map((name) => rooted(name, `${name.toUpperCase()}_ROOT`)),
+  ...[asdf, mise, uv, pipUser, gemUser],
+];
+
+export function findManagers(path: string, env: ToolEnv): Manager[] {
+  const folders = path.split(":").flatMap((folder) => (folder.startsWith("/") ? [folder.replace(/\/+$/, "")] : []));
+  const caller: Caller = { env, folders, has: (program) => which(program, path) !== undefined };
+  return FINDERS.flatMap((find) => find(caller) ?? []);
+}

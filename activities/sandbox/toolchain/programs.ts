@@ -1,0 +1,250 @@
+// Finds what a sandbox must see for the caller's programs to run. It starts at the folders of the PATH, and goes from
+// each program along its links and its `#!` line to the install that it belongs to, whose programs are followed in turn.
+import { existsSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { isWithin } from "../../host/folder.ts";
+import type { SandboxSpec } from "../backends/backend.ts";
+import { entriesOf, isPublic, perFileVersion, readBytes, statOf } from "./host-files.ts";
+import { type Link, traceLinks } from "./links.ts";
+import { findManagers, MANAGER_PARTS, VERSION_FOLDERS } from "./managers.ts";
+import { credentialsIn } from "./redact.ts";
+import { INSTALL_VARIABLES } from "./variables.ts";
+
+export interface Toolchain {
+  /** The paths to show, read-only. No link lies on the way to one, and none uncovers a home. */
+  paths: string[];
+  /** The links that lead to them. */
+  links: Link[];
+  /** Files in those paths and in the system's folders, each with the text to show in its place. */
+  replaced: Map<string, string>;
+}
+
+export const SYSTEM_FOLDERS = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
+
+/** What a prefix's programs need. Not the prefix itself: `~/.cargo`, for one, holds a login. */
+const PREFIX_PARTS = /^(s?bin|lib(32|64|exec)?|include|share|ssl|pyvenv\.cfg)$/;
+
+/** A folder with one of these holds a toolchain and nothing else: a JDK, Go, Maven, conda, gems, Homebrew, gcloud, Flutter. */
+const TOOLCHAIN_MARKS = [
+  ...["lib/modules", "jre/lib", "pkg/tool", "bin/m2.conf", "conda-meta", "specifications", "Cellar", "platform/gsutil"],
+  "bin/cache/dart-sdk",
+];
+
+/** What stays hidden even of such a folder. */
+const STATE = /^(\..*|conda-meta|pkgs|envs|data|var|logs?|home|secrets?|credentials.*)$/;
+
+/** Packages in these refer to each other from within their binaries. All users can read them. */
+const STORE = /^\/(nix|gnu)\/store(?=\/)/;
+
+type Spec = Pick<SandboxSpec, "path" | "programs" | "toolEnv" | "hidden" | "folders" | "mounts">;
+
+export function findToolchain(spec: Spec): Toolchain {
+  const { path, programs, toolEnv, folders } = spec;
+  const search = new Search(spec);
+  for (const prefix of ["/usr", "/usr/local"]) search.addInstall(prefix);
+  for (const folder of path.split(":").filter(isAbsolute)) search.addPathFolder(folder);
+  for (const program of programs.filter(isAbsolute)) search.addProgram(program);
+  // `uv run` and its like use a project's environment without its being on the PATH.
+  for (const name of [".venv", "venv"]) search.addProgram(join(folders.workspace, name, "bin", "python"));
+  for (const install of INSTALL_VARIABLES.flatMap((name) => toolEnv[name] ?? [])) search.addInstall(install);
+  for (const { root, installs = [] } of findManagers(path, toolEnv)) {
+    if (root) search.addManager(root);
+    for (const install of installs) search.addInstall(install);
+  }
+  for (const folder of libraryFolders(toolEnv.LD_LIBRARY_PATH)) search.addPath(folder);
+  return search.result();
+}
+
+function libraryFolders(variable = ""): string[] {
+  const files = entriesOf("/etc/ld.so.conf.d").map(({ name }) => join("/etc/ld.so.conf.d", name));
+  const folders = [...variable.split(":"), ...files.flatMap((file) => readBytes(file).split("\n"))];
+  return folders.filter((folder) => /^\/(.*\/)?lib\w*(\/|$)/.test(folder));
+}
+
+/** The programs that a script hands over to: its interpreter, and what a wrapper runs with `exec`. */
+const programsRunBy = perFileVersion((path, stats): string[] => {
+  const text = Buffer.from(readBytes(path, 2048, stats), "latin1").toString();
+  if (!text.startsWith("#!")) return [];
+  const matches = text.matchAll(/(?:^#! *|\bexec'? +)(?:"(\/[^"$\n]+)"|'(\/[^'\n]+)'|(\/[^\s"'$;]+))/g);
+  return [...matches].map((match) => match[1] ?? match[2] ?? match[3] ?? "");
+});
+
+export const isSystem = (path: string): boolean => SYSTEM_FOLDERS.some((folder) => isWithin(path, folder));
+
+function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+function isPython(program: string): boolean {
+  const lib = join(program, "..", "..", "lib");
+  const hasLibrary = (): boolean => entriesOf(lib).some(({ name }) => existsSync(join(lib, name, "os.py")));
+  return /\/bin\/(python|pypy)[\d.]*t?$/.test(program) && hasLibrary();
+}
+
+class Search {
+  readonly #paths = new Set<string>();
+  readonly #links: Link[] = [];
+  readonly #replaced = new Map<string, string>();
+  readonly #visited = new Set<string>();
+  readonly #disk = new Map<string, string | boolean>();
+  readonly #projects = new Map<string, string | undefined>();
+  readonly #homes: readonly string[];
+  readonly #personal: readonly string[];
+  readonly #writable: readonly string[];
+  readonly #hidden: string;
+
+  constructor({ toolEnv, hidden, folders, mounts }: Spec) {
+    this.#homes = [toolEnv.HOME, homedir()].map(realPath);
+    this.#personal = [
+      ...this.#homes.flatMap((home) => [".local/share", ".config", ".cache", ".ssh"].map((name) => join(home, name))),
+      ...[toolEnv.XDG_DATA_HOME ?? [], toolEnv.XDG_CONFIG_HOME ?? []].flat().map(realPath),
+      ...["/tmp", "/etc", "/run", "/var/lib", "/opt", "/srv"],
+    ];
+    const shared = mounts.flatMap(({ path, writable }) => (writable ? [path] : []));
+    this.#writable = [folders.workspace, folders.home, ...shared].map(realPath);
+    this.#hidden = realPath(hidden);
+  }
+
+  result(): Toolchain {
+    const isInner = (path: string): boolean =>
+      path !== "/" && (this.#paths.has(dirname(path)) || isInner(dirname(path)));
+    return { paths: [...this.#paths].filter((path) => !isInner(path)), links: this.#links, replaced: this.#replaced };
+  }
+
+  addPath(path: string): string | undefined {
+    const real = this.#follow(path);
+    if (!real) return undefined;
+    const isPersonal = isWithin(real, this.#hidden) || this.#personal.some((folder) => isWithin(folder, real));
+    if (isPersonal) return undefined;
+    if (!isSystem(real) && !isWithin(real, "/etc")) this.#paths.add(STORE.exec(real)?.[0] ?? real);
+    return real;
+  }
+
+  addPathFolder(folder: string): void {
+    const real = this.addPath(folder);
+    if (!real) return;
+    // The shims of pyenv, asdf and their like run their manager, which lives beside them.
+    if (basename(real) === "shims") this.addManager(dirname(real));
+    else this.#addSurroundings(real);
+    // Where `bin` itself is a link, its programs may look for their libraries from either end.
+    if (basename(folder) === "bin") this.addInstall(dirname(folder));
+    this.#hideCredentials(real);
+    this.#addProgramsIn(real);
+  }
+
+  /** `namedIn` is the script that names it. */
+  addProgram(program: string, namedIn?: string): void {
+    const real = this.#follow(program, namedIn);
+    if (!real || isSystem(real) || !this.#isNew("program", real)) return;
+    const stats = statOf(real);
+    if (!stats?.isFile() || (stats.mode & 0o111) === 0 || !this.addPath(real)) return;
+    this.#addSurroundings(dirname(real));
+    for (const next of programsRunBy(real, stats)) this.addProgram(next, real);
+  }
+
+  addInstall(install: string, isWhole = false): void {
+    const real = this.#follow(install);
+    if (!real || this.#homes.includes(real) || real === "/" || !this.#isNew(`install ${isWhole}`, real)) return;
+    this.#hideCredentials(real);
+    if (!isSystem(real)) {
+      const isOwn = isWhole || (/^\/opt\/./.test(real) && !this.#projectOf(real));
+      const showsAll = isOwn || TOOLCHAIN_MARKS.some((mark) => existsSync(join(real, mark)));
+      for (const { name } of entriesOf(real)) {
+        if (PREFIX_PARTS.test(name) || (showsAll && !isState(real, name))) this.addPath(join(real, name));
+      }
+    }
+    this.#addProgramsIn(join(real, "bin"));
+  }
+
+  addManager(root: string): void {
+    const real = this.#follow(root);
+    if (!real || this.#homes.includes(real) || !this.#isNew("manager", real)) return;
+    const inside = (folder: string): string[] => entriesOf(folder).map(({ name }) => join(folder, name));
+    for (const part of inside(real)) if (MANAGER_PARTS.test(basename(part))) this.addPath(part);
+    const lists = [...VERSION_FOLDERS.map((name) => join(real, name)), ...inside(join(real, "installs"))];
+    for (const version of [...lists, join(real, "tools/image/node")].flatMap(inside)) {
+      const install = this.#follow(version);
+      if (install && isWithin(install, real)) this.#hideCredentials(install);
+      else this.addInstall(version);
+    }
+    // After each `pip install`, this hook would write shims, and fail the command because they are read-only.
+    this.#replaced.set(join(real, "pyenv.d/exec/pip-rehash.bash"), "");
+  }
+
+  /** Adds the install that a folder of programs belongs to. */
+  #addSurroundings(folder: string): void {
+    if (!this.#isNew("surroundings", folder)) return;
+    const modules = /^.*?\/node_modules(?=\/|$)/.exec(folder)?.[0];
+    if (modules) {
+      this.addPath(modules);
+      this.#hideCredentials(dirname(dirname(modules)));
+    } else if (/^(s?bin|condabin|libexec)$/.test(basename(folder))) this.addInstall(dirname(folder));
+    // An unpacked release, such as `zig-0.13.0`, has its program at the top.
+    else this.addInstall(folder, /\d\.\d+[^/]*(\/dist)?$/.test(folder) && !this.#projectOf(folder));
+  }
+
+  #addProgramsIn(folder: string): void {
+    const real = this.#follow(folder);
+    if (!real || !this.#isNew("programs", real)) return;
+    // These hold thousands of the distribution's programs, and only a link leads one out of the system's folders.
+    const isDistribution = /^(\/usr)?\/s?bin$/.test(real);
+    for (const entry of entriesOf(real)) {
+      const program = join(real, entry.name);
+      if (isDistribution && (!entry.isSymbolicLink() || isSystem(realPath(program)))) continue;
+      const stats = entry.isFile() && isSystem(real) ? statOf(program) : undefined;
+      if (!stats) this.addProgram(program);
+      else for (const next of programsRunBy(program, stats)) this.addProgram(next, program);
+    }
+  }
+
+  #hideCredentials(install: string): void {
+    if (this.#homes.includes(install) || install === "/" || !this.#isNew("credentials", install)) return;
+    for (const [path, text] of credentialsIn(install)) this.#replaced.set(realPath(path), text);
+  }
+
+  /**
+   * Gives the real path, and keeps the links on the way. A sandbox may have written a link or a script that lies in a
+   * project. So that leads out of its project only to a Python, as a virtual environment's does, or into a store.
+   */
+  #follow(path: string, namedIn?: string): string | undefined {
+    const route = traceLinks(path, this.#disk);
+    if (!route) return undefined;
+    const { real, links } = route;
+    const leavesProject = [...links.map(({ at }) => at), ...(namedIn ? [namedIn] : [])].some(
+      (step) => !isWithin(real, this.#projectOf(dirname(step)) ?? "/"),
+    );
+    if (leavesProject && !isPython(real) && !STORE.test(real)) return undefined;
+    this.#links.push(...links);
+    return real;
+  }
+
+  /** A hidden folder of the home, such as `~/.nvm`, is no project, though it is often a repository. */
+  #projectOf(folder: string): string | undefined {
+    if (!this.#projects.has(folder)) this.#projects.set(folder, this.#findProject(folder));
+    return this.#projects.get(folder);
+  }
+
+  #findProject(folder: string): string | undefined {
+    const writable = this.#writable.find((top) => isWithin(folder, top));
+    if (writable) return writable;
+    if (folder === "/" || folder === "/etc" || this.#homes.includes(folder)) return undefined;
+    if (basename(folder).startsWith(".") && this.#homes.includes(dirname(folder))) return undefined;
+    const isTop = [".git", "holdfast.yaml"].some((name) => existsSync(join(folder, name)));
+    return isTop ? folder : this.#projectOf(dirname(folder));
+  }
+
+  #isNew(task: string, path: string): boolean {
+    const key = `${task} ${path}`;
+    return !this.#visited.has(key) && Boolean(this.#visited.add(key));
+  }
+}
+
+function isState(install: string, name: string): boolean {
+  const [top, entry] = [statOf(install), statOf(join(install, name))];
+  return STATE.test(name) || !top || !entry || (isPublic(top) && !isPublic(entry));
+}

@@ -1,0 +1,71 @@
+import { existsSync, lstatSync } from "node:fs";
+import { join } from "node:path";
+import { entriesOf, isPublic, perFileVersion, readBytes, statOf } from "./host-files.ts";
+
+const SECRET =
+  "(?:pass(?:word|wd|phrase)|[_.-]pass|secret|token|_auth|authorization|credentials?|(?:_|api|access|secret|private)[.-]?key)";
+const QUOTED = String.raw`"(?:[^"\\\n]|\\.)*"|'[^'\n]*'`;
+/** Values that hold none themselves: the start of a table, a switch, and a path below a variable. */
+const NO_SECRET = String.raw`[{[]\s|(?:true|false)\b|\$\w+/`;
+
+/** In order: what to find, and what to put in its place. Each leaves the file valid in its format. */
+const RULES: readonly (readonly [RegExp, string])[] = [
+  [/-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*-----|$)/g, ""],
+  [/(:\/\/)[^\s/"'<>]+@/g, "$1"],
+  // A conda channel's token.
+  [/(:\/\/[^\s/]+)\/t\/[\w-]+/g, "$1"],
+  [new RegExp(String.raw`(${SECRET}(?:["']?[ \t]*(?:=>|[=:])[ \t]*|" value=|[ \t]+))(?:${QUOTED})`, "gi"), '$1""'],
+  [new RegExp(String.raw`(${SECRET}[ \t]*[=:][ \t]*)(?![\s"'>]|${NO_SECRET}).+`, "gi"), "$1"],
+  [new RegExp(`(${SECRET}>)[^<]+(?=</)`, "gi"), "$1"],
+  [/\b(Bearer|Basic) [\w.~+/=-]{16,}/g, "$1"],
+  // A sandbox cannot reach the host's own proxy, and this setting would win over the variables that name Holdfast's.
+  [/^[ \t]*(?:https?[-_])?proxy[ \t]*=.*$/gm, ""],
+];
+
+/** A settings file without its passwords, tokens and private keys. */
+export function redactSettings(text: string): string {
+  // Maven's servers hold logins in many forms. Its comments go first, since they hold the same tags.
+  const plain = /<settings[\s>]/.test(text)
+    ? text.replace(/<!--[\s\S]*?-->/g, "").replace(/<(servers|proxies)>[\s\S]*?<\/\1>/g, "")
+    : text;
+  return RULES.reduce((rest, [pattern, replacement]) => rest.replace(pattern, replacement), plain);
+}
+
+/** Where an installed toolchain keeps settings, as paths from its top. */
+const SETTINGS = [
+  ...["etc", "conf", "config", "init.d", "ssl", "pip.conf", "uv.toml", "gradle.properties", "go.env", "pkgs/urls.txt"],
+  ...["pkgs/urls", "conda-meta/state", "lib/node_modules/npm/npmrc", ".git/config", ".npmrc", ".condarc", ".env"],
+];
+const LOGINS = [".netrc", ".git-credentials", ".pypirc", "credentials", "credentials.toml"];
+const KEY_STORE = /\.(jks|p12|pfx|keystore|key)$/;
+
+const redacted = perFileVersion((path, stats): string | undefined => {
+  if (KEY_STORE.test(path)) return "";
+  const text = readBytes(path, undefined, stats);
+  const clean = text.includes("\0") ? text : redactSettings(text);
+  return clean === text ? undefined : clean;
+});
+
+/** The files of an install that hold credentials, each with what a sandbox may see of it. */
+export function credentialsIn(
+  install: string,
+  places: readonly string[] = [...SETTINGS, ...LOGINS],
+): [string, string][] {
+  const top = statOf(install);
+  const visit = (path: string, depth: number, isInPrivate: boolean): [string, string][] => {
+    const stats = existsSync(path) ? lstatSync(path) : undefined;
+    if (!top || !stats) return [];
+    // Under a strict umask nothing is public, and a file's mode says nothing.
+    const isPrivate = isInPrivate || (isPublic(top) && !isPublic(stats));
+    if (stats.isDirectory() && depth > 0) {
+      const entries = entriesOf(path).filter((entry) => !entry.isSymbolicLink());
+      return entries.flatMap(({ name }) => visit(join(path, name), depth - 1, isPrivate));
+    }
+    const text = stats.isFile() ? (isPrivate ? "" : redacted(path, stats)) : undefined;
+    return text === undefined ? [] : [[path, text]];
+  };
+  const names = new Set(entriesOf(install).map(({ name }) => name));
+  return places
+    .filter((place) => names.has(place.replace(/\/.*/, "")))
+    .flatMap((place) => visit(join(install, place), 4, LOGINS.includes(place)));
+}
