@@ -55,18 +55,19 @@ export function certificateProperties({ paths, inside }: Sandbox): Record<string
 
 function sourcesOf({ toolEnv, image, path }: SandboxSpec): string[] {
   const config = toolEnv.XDG_CONFIG_HOME ?? join(toolEnv.HOME, ".config");
-  const settings = [
-    ...[".npmrc", ".pip/pip.conf", ".cargo/config.toml"].map((name) => join(toolEnv.HOME, name)),
-    ...[join(config, "pip", "pip.conf"), "/etc/pip.conf", globalNpmrc(path)],
-  ];
-  const named = settings.flatMap((file) => [
-    ...readBytes(file).matchAll(/^(?:cafile|cert|cainfo) *= *"?(\/[^"\r\n]*)/gm),
-  ]);
+  const users = [".npmrc", ".pip/pip.conf", ".cargo/config.toml"].map((name) => join(toolEnv.HOME, name));
   return [
     ...new Set(CERTIFICATE_VARIABLES.flatMap((name) => toolEnv[name]?.split(":") ?? [])),
-    ...named.map(([, file = ""]) => file.trim()),
+    ...[...users, join(config, "pip", "pip.conf")].flatMap(bundlesNamedIn),
+    // A sandbox has these settings too, and the system's bundle.
+    ...["/etc/pip.conf", globalNpmrc(path)].flatMap(bundlesNamedIn).filter((file) => !SYSTEM_BUNDLES.includes(file)),
     ...(image ? SYSTEM_ADDITIONS : []),
   ];
+}
+
+function bundlesNamedIn(settings: string): string[] {
+  const lines = readBytes(settings).matchAll(/^(?:cafile|cert|cainfo) *= *"?(\/[^"\r\n]*)/gm);
+  return [...lines].map(([, file = ""]) => toBytes(file).toString().trim());
 }
 
 /** Holdfast's trust store takes the place of the JDK's, into which the user may have imported an authority. */

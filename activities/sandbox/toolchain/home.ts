@@ -7,7 +7,7 @@ import { quote } from "../../host/shell-word.ts";
 import { which } from "../../host/which.ts";
 import { placeInInbox } from "../inbox.ts";
 import type { Sandbox } from "../sandbox.ts";
-import { readBytes, toBytes } from "./host-files.ts";
+import { readBytes, statOf, toBytes } from "./host-files.ts";
 import { findManagers } from "./managers.ts";
 import { redactSettings } from "./redact.ts";
 import { INSTALL_VARIABLES, VERSION_VARIABLE } from "./variables.ts";
@@ -17,7 +17,10 @@ const INSTALLED_PROGRAMS = [".local/bin", ".cargo/bin", "go/bin", ".gem/bin"];
 
 /** The variables by which the caller's programs work. An image has programs and variables of its own. */
 export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, string> {
-  if (spec.image) return {};
+  // `go build` fails where `.git` is no repository, as with the placeholder that guards a folder which has none.
+  const dotGit = join(spec.folders.workspace, ".git");
+  const go = statOf(dotGit)?.isDirectory() && !statOf(join(dotGit, "HEAD"))?.isFile() && { GOFLAGS: "-buildvcs=false" };
+  if (spec.image) return { ...go };
   const managers = findManagers(spec.path, spec.toolEnv);
   const isPassed = (name: string): boolean =>
     INSTALL_VARIABLES.includes(name) || VERSION_VARIABLE.test(name) || name === "LD_LIBRARY_PATH";
@@ -26,6 +29,7 @@ export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, 
     ...Object.fromEntries(Object.entries(spec.toolEnv).filter(([name]) => isPassed(name))),
     ...Object.fromEntries(managers.flatMap(({ variables = {} }) => Object.entries(variables))),
     PATH: [...installed, spec.path, ...managers.flatMap(({ path = [] }) => path)].join(":"),
+    ...go,
     GEM_HOME: join(inside.home, ".gem"),
     // Not NPM_CONFIG_PREFIX: nvm refuses to run under that, and the session's own .npmrc could not override it.
     NPM_CONFIG_GLOBALCONFIG: join(inside.inbox, "npmrc"),
@@ -36,7 +40,7 @@ export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, 
 export function prepareHome({ spec, paths, inside }: Sandbox): Argv {
   if (spec.image) return [];
   const prefix = Buffer.from(`\nprefix=${JSON.stringify(join(inside.home, ".local"))}\n`);
-  const settings = redactSettings(readBytes(globalNpmrc(spec.path))).replace(/^\s*(prefix|cache|cafile)\s*=.*$/gm, "");
+  const settings = redactSettings(readBytes(globalNpmrc(spec.path))).replace(/^\s*(prefix|cache)\s*=.*$/gm, "");
   placeInInbox(paths, "npmrc", Buffer.concat([toBytes(settings), prefix]));
 
   const files = findManagers(spec.path, spec.toolEnv).flatMap(({ homeFiles = {} }) => Object.entries(homeFiles));

@@ -18,13 +18,13 @@ export const VERSION_VARIABLE =
 /** Each names a file of trusted certificates, in place of the program's own. */
 export const BUNDLE_VARIABLES = [
   ...["SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"],
-  ...["AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "DENO_CERT"],
+  ...["AWS_CA_BUNDLE", "NIX_SSL_CERT_FILE", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "DENO_CERT", "NPM_CONFIG_CAFILE"],
 ];
 
 /** Each names files or folders of trusted certificates. The last is Holdfast's name for the JVM's option. */
 export const CERTIFICATE_VARIABLES = [
   ...BUNDLE_VARIABLES,
-  ...["NODE_EXTRA_CA_CERTS", "SSL_CERT_DIR", "GIT_SSL_CAPATH", "NPM_CONFIG_CAFILE", "npm_config_cafile"],
+  ...["NODE_EXTRA_CA_CERTS", "SSL_CERT_DIR", "GIT_SSL_CAPATH", "npm_config_cafile"],
   "JAVA_TRUST_STORE",
 ];
 

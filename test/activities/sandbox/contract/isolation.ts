@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
+import { rootCertificates } from "node:tls";
 import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
 import { reportJob } from "../../../../activities/sandbox/jobs/report-job.ts";
 import { logReader } from "../../../../activities/sandbox/session-log.ts";
@@ -61,6 +62,15 @@ export const ISOLATION: Cases = {
     assert.equal(await output(allowed(...edits, "mv bin x")), "");
     await output("echo flask >requirements.txt && touch bin/new");
     assert.equal(textOf(join(dir, "requirements.txt")), "flask\n");
+  },
+
+  async "the caller's certificate authority is named to each program, and its file stays hidden"({ open, userHome }) {
+    const [authority = ""] = rootCertificates;
+    const file = put(join(userHome, "ca.pem"), `a note\n${authority}`);
+    const { output } = await open({ env: { CURL_CA_BUNDLE: file } });
+    const first = await output(`${seen(file)}; sed /END/q "$SSL_CERT_FILE"; test -f "$NODE_EXTRA_CA_CERTS"`);
+    assert.equal(first.replace(/\s/g, ""), authority.replace(/\s/g, ""));
+    await output(`test -s "\${JAVA_TOOL_OPTIONS##*trustStore=}"`);
   },
 
   async "the host follows no link in the run folder"({ open, dir, userHome }) {

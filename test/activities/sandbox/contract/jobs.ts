@@ -4,11 +4,13 @@ import { existsSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { openHost } from "../../../../activities/host/open-host.ts";
+import { certificateEnvironment } from "../../../../activities/network/certificates.ts";
 import { endBoot, startBoot } from "../../../../activities/sandbox/boot.ts";
 import { bootClaim, bootPid } from "../../../../activities/sandbox/boot-pipe.ts";
 import { jobState } from "../../../../activities/sandbox/jobs/job-state.ts";
 import { startJob } from "../../../../activities/sandbox/jobs/start-job.ts";
 import { createSandbox, destroySandbox, loadSandbox } from "../../../../activities/sandbox/sandbox.ts";
+import { toolchainEnvironment } from "../../../../activities/sandbox/toolchain/home.ts";
 import type { SandboxRef } from "../../../../workflows/contract/session.ts";
 import { allProcesses, signal } from "../../../support/processes.ts";
 import { BOOT, type Cases, exited, put, textOf, until } from "./box.ts";
@@ -182,19 +184,15 @@ export const JOBS: Cases = {
       await until("it has started", () => sleepers("601") > index);
       const pairs = textOf(join(dir, "env")).split("\0").filter(Boolean);
       const { PWD, SHLVL, _, ...env } = Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s)));
-      assert.deepEqual(Object.keys(env).sort(), [
-        ...(sandbox.spec.image ? [] : ["GEM_HOME"]),
-        "GIT_CONFIG_SYSTEM",
-        ...ours,
-        "HOME",
-        "JAVA_TOOL_OPTIONS",
-        "LANG",
-        ...(sandbox.spec.image ? [] : ["NPM_CONFIG_GLOBALCONFIG"]),
-        "PATH",
-        "SECRET",
-        "STATED",
-        "TERM",
-      ]);
+      // Which of those for toolchains and certificates it gets depends on the machine.
+      const isForTools = (name: string) =>
+        name in toolchainEnvironment(sandbox) ? name !== "PATH" : name in certificateEnvironment(sandbox);
+      assert.deepEqual(
+        Object.keys(env)
+          .filter((name) => !isForTools(name))
+          .sort(),
+        ["GIT_CONFIG_SYSTEM", ...ours, "HOME", "JAVA_TOOL_OPTIONS", "LANG", "PATH", "SECRET", "STATED", "TERM"],
+      );
       assert.deepEqual([env.SECRET, env.HOME, env.HOLDFAST_WORKSPACE, PWD], [SECRET, sandbox.inside.home, dir, dir]);
     }
     assert.equal(allProcesses().filter(({ argv }) => argv.join().includes(mark)).length, 0);
