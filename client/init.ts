@@ -85,7 +85,8 @@ function starter({ fleet, agent, key, scanners }: Found): string {
       ? `scans:\n${scanners.map((scanner) => `${scan(scanner)}    # schedule: "0 2 * * *"\n`).join("")}`
       : `scans:\n${scan("oxlint")}`.replace(/^(?=.)/gm, "# ");
   return `fleet: ${stringify(fleet)}
-${secrets}# A seat is a long-lived agent or command, in a sandbox that sees this folder.
+${secrets}# A seat is a long-lived agent or command in a sandbox. In a git repository, an agent works in a
+# clone of its own, and its commits come back as the branch holdfast/SEAT. To share this folder: dir: .
 seats:
 ${seat}    # setup: [npm ci]
 

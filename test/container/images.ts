@@ -13,9 +13,10 @@ export const IMAGES = {
 };
 
 const BASICS = "sh env cat head mkfifo mv sleep sort tail wc setsid grep true".split(" ");
-const MORE = "tmux socat git node curl sed ls rm ln mkdir touch seq stty id tr cut dirname prlimit cp mktemp".split(
-  " ",
-);
+const MORE =
+  "tmux socat git node curl sed ls rm ln mkdir touch seq stty id tr cut dirname prlimit cp mktemp git-upload-pack".split(
+    " ",
+  );
 const DATA = ["/usr/lib/locale/C.utf8", "/lib/terminfo"];
 
 /** Makes the images from this machine's own programs, so that no registry is needed. */
