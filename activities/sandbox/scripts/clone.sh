@@ -102,10 +102,16 @@ changes() {
 # none. Where one fails, the file stays as it is committed.
 smudge() {
   filtered() { git ls-files -z -- . ':(exclude,attr:!filter)' ':(exclude,attr:-filter)'; }
-  lenient=$(git config --name-only --get-regexp '^filter\.[^ ]*\.required$' | sed 's/.*/-c &=false/')
-  filtered | xargs -0 rm -f -- 2>/dev/null
-  filtered | git $lenient -c lfs.skipDownloadErrors=true checkout-index --index --force -z --stdin || exit
-  git submodule --quiet foreach "/bin/sh '$0' smudge"
+  lenient=$(git config --name-only --get-regexp '^filter\.[^ ]*\.required$' | while read -r key; do echo "-c $key=false"; done)
+  if [ "$(filtered | wc -c)" -gt 0 ]; then
+    filtered | xargs -0 rm -f --
+    filtered | git $lenient -c lfs.skipDownloadErrors=true checkout-index --index --force -z --stdin || exit
+    # Git filters a file again while the index is not a second younger, and a filter that lacks its key would fail.
+    sleep 1 && touch "$(git rev-parse --git-path index)"
+  fi
+  git -c core.quotePath=false ls-files --stage | grep '^160000 ' | while read -r _ _ _ inner; do
+    [ ! -d "$inner/.git" ] || (cd "./$inner" && smudge) || exit
+  done
 }
 
 # Copies all of the clone into the folder $1, for a fork whose own branch is $2.

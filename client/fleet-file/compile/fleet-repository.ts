@@ -1,10 +1,10 @@
 import { spawnSync } from "node:child_process";
-import { relative } from "node:path";
+import { dirname, relative } from "node:path";
 import { isWithin } from "../../../activities/host/folder.ts";
 import { plainText } from "../../../activities/host/plain-text.ts";
 import { OFFLINE } from "../../../activities/repos/git.ts";
 import { withoutRepositoryVariables } from "../../../activities/repos/git-environment.ts";
-import { repositoryAround } from "../../../activities/sandbox/git/repository.ts";
+import { hasDotGit, repositoryAt } from "../../../activities/sandbox/git/repository.ts";
 import type { SeatRepo } from "../../../workflows/contract/config.ts";
 import { type Origin, realPathSoFar, userHome } from "../paths.ts";
 
@@ -24,9 +24,16 @@ export function fleetRepository(origin: Origin): FleetRepository {
   return found;
 }
 
+function topAround(folder: string): string | undefined {
+  if (hasDotGit(folder)) return folder;
+  return folder === "/" ? undefined : topAround(dirname(folder));
+}
+
 function inspect({ baseDir, env }: Origin): FleetRepository {
-  const top = repositoryAround(baseDir)?.top;
+  const top = topAround(baseDir);
   if (top === undefined) return {};
+  // A sandbox may have written a `.git` file, to be given any repository of the user's.
+  if (!repositoryAt(top)) return { obstacle: `${top}/.git is neither a repository nor a worktree's link to one` };
   if (isWithin(realPathSoFar(userHome(env)), top)) return { obstacle: `the repository ${top} holds your whole home` };
 
   const folder = relative(top, baseDir);

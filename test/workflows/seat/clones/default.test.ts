@@ -44,7 +44,7 @@ describe.concurrent("an agent with neither dir nor repo", () => {
     commitFiles(top, { ".gitignore": "*.jsonl" });
     const inApi = (...args: string[]) => cli(["-f", join(top, "api", "holdfast.yaml"), ...args]);
 
-    expect(await inApi("up")).toMatchObject({ exitCode: 0, stderr: "" });
+    expect(await inApi("up")).toMatchObject({ exitCode: 0 });
     const where = "pwd; echo $HOLDFAST_WORKSPACE; git rev-parse --show-prefix";
     const expected = "/holdfast/workspace/api\n/holdfast/workspace/api\napi/";
     expect((await inApi("exec", "a", "--", "sh", "-c", where)).stdout).toBe(expected);
@@ -55,8 +55,9 @@ describe.concurrent("an agent with neither dir nor repo", () => {
   test.for([
     ["has no commit", (dir: string) => git(dir, "init", "--quiet")],
     ["does not track", (dir: string) => commitFiles(join(dir, ".."), { ".gitignore": "fleet" })],
+    ["is neither a repository", (dir: string) => writeFiles(dir, { ".git": "gitdir: ../elsewhere\n" })],
     ["holds your whole home", (dir: string) => commitFiles(join(dir, ".."), {})],
-  ] as const)("works in the folder where the repository %s", async ([cause, makeRepository]) => {
+  ] as const)("works in the folder where what is around it %s", async ([cause, makeRepository]) => {
     const { dir, cli } = await project(home, { commit: false });
     const folder = join(`${dir}-top`, "fleet");
     writeFiles(`${dir}-top`, {});

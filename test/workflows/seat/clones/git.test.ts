@@ -103,6 +103,24 @@ describe.concurrent("git in a private clone", () => {
     await inside("echo raw >a.gone; ! git add a.gone 2>/dev/null");
   });
 
+  test("works beside files whose filter lacks its key, and never commits one of them in clear", async () => {
+    const files = { ".gitattributes": "secret filter=crypt\n", secret: "sealed\n" };
+    const { holdfast, inside, onHost } = await project(home, { files });
+    onHost("git config filter.crypt.clean 'cat .git/key'; git config filter.crypt.smudge 'cat .git/key'");
+    await holdfast.up();
+    expect(await inside("cat secret; echo more >>file; git commit -qam More; git status -s")).toBe("sealed");
+    await inside("echo clear >secret; ! git commit -qam Clear 2>/dev/null");
+  });
+
+  test("gets a URL's LFS files from the host, with the user's settings", async () => {
+    const { holdfast, dir, inside, onHost, write } = await project(home, { gitconfig: LFS });
+    onHost("git lfs track '*.dat'; echo large >a.dat; git add -A; git commit -qm Large");
+    onHost(`git config --global url.file://${dir}.insteadOf https://git.invalid/api.git`);
+    write({ seats: { a: { repo: "https://git.invalid/api.git", run: SLEEPS } } });
+    expect(await holdfast.up()).toMatchObject([{ note: null }]);
+    expect(await inside("cat a.dat; git status -s")).toBe("large");
+  });
+
   test("has the submodules that the user has, follows them, and reads no other repository of the user's", async () => {
     const { holdfast, dir, inside, onHost, status } = await project(home);
     for (const name of ["deep", "lib", "private"]) commitFiles(`${dir}-${name}`, { [name]: name });
