@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import { createFile } from "../host/atomic-file.ts";
-import { namesIn, removeTree } from "../host/folder.ts";
+import { isWithin, namesIn, removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { withLock } from "../host/lock.ts";
@@ -12,8 +12,10 @@ import { type Git, gitFor } from "../repos/git.ts";
 import { openLocal } from "../repos/local-repository.ts";
 import type { SandboxSpec } from "../sandbox/backends/backend.ts";
 import { isAnyBootAlive } from "../sandbox/boot-pipe.ts";
+import { repositoryAt } from "../sandbox/git/repository.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
+import { isSystem } from "../sandbox/toolchain/programs.ts";
 import { loadConfig } from "../store/configs.ts";
 import { localPathOf, MIRROR_INSIDE, repoOf } from "./names.ts";
 import { isCurrent, type MirrorPaths, mirrorAt, mirrorOf, withSourceMirror } from "./source-mirror.ts";
@@ -68,12 +70,20 @@ async function refresh(mirror: MirrorPaths, source: string, config: SessionConfi
     await withSourceMirror(mirror, await openLocal(seatGit(config, source), source), async () => {});
 }
 
+/** Shows a sandbox its source's mirror, and hides the source's own `.git` where the user's programs would bring it in. */
 export async function withMirrorMount(sandbox: Sandbox): Promise<SandboxSpec> {
   const { spec } = sandbox;
   const source = sourceOf(sandbox);
   if (source === undefined) return spec;
   const { repository } = await claimMirror(sandbox, source);
-  return { ...spec, mounts: [...spec.mounts, { path: repository, at: MIRROR_INSIDE, writable: false }] };
+  const gitDir = repositoryAt(source)?.commonDir;
+  const hidden = gitDir && !spec.mounts.some(({ path }) => isWithin(gitDir, path)) ? [gitDir] : [];
+  return {
+    ...spec,
+    mounts: [...spec.mounts, { path: repository, at: MIRROR_INSIDE, writable: false }],
+    keptApart: [...(spec.keptApart ?? []), ...hidden],
+    covered: spec.image ? [] : hidden.filter(isSystem),
+  };
 }
 
 /** For as long as the worker runs: keeps the mirrors of live seats up to date, and removes those that no seat has. */

@@ -53,6 +53,12 @@ describe.concurrent("git in a private clone", () => {
     await inside("! touch /holdfast/source/packed-refs 2>/dev/null");
   });
 
+  test("does not show the user's .git where the repository is on their PATH", async () => {
+    const { cli, dir, env, inside } = await project(home);
+    await cli(["up"], { env: { PATH: `${dir}:${env.PATH}` } });
+    expect(await inside(`cat ${dir}/file; ls -A ${dir}/.git 2>/dev/null || :`)).toBe("first");
+  });
+
   test("gets over a damaged mirror", async () => {
     const { holdfast, dir, turn, inside } = await project(home);
     await holdfast.up();
