@@ -1,7 +1,10 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { type LeftOut, type McpServer, SECRET_IN_HEADER } from "../../workflows/contract/briefing.ts";
+import type { Variables } from "../../workflows/contract/config.ts";
 import { readIfPresent } from "../host/atomic-file.ts";
+import { quote } from "../host/shell-word.ts";
+import { literalsOf, shellWordsOf } from "../sandbox/env-templates.ts";
 import { placeInInbox } from "../sandbox/inbox.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { isMissingSecret } from "../secrets/optional.ts";
@@ -12,25 +15,28 @@ import { PARCEL, type Parcel } from "./bridge/briefing.ts";
  * Puts the briefing where the bridge finds it. That file holds no secret: it names variables of the job, which this
  * gives. They are not named for their secrets, or a server's API key would become the agent's.
  */
-export async function handBriefing(sandbox: Sandbox): Promise<{ env: Record<string, string>; leftOut: LeftOut[] }> {
+export async function handBriefing(sandbox: Sandbox): Promise<{ lateEnv: Record<string, string>; leftOut: LeftOut[] }> {
   const { host, ref, config, paths, agent } = sandbox;
-  const env: Record<string, string> = {};
+  const lateEnv: Record<string, string> = {};
   if (!config.briefing || !agent.app) {
     rmSync(join(paths.inbox, PARCEL), { force: true });
-    return { env, leftOut: [] };
+    return { lateEnv, leftOut: [] };
   }
 
-  const carry = ([name, value]: [string, string]): [string, string] => {
-    const variable = `HOLDFAST_MCP_${Object.keys(env).length}`;
-    env[variable] = value;
+  const carry = ([name, word]: [string, string]): [string, string] => {
+    const variable = `HOLDFAST_MCP_${Object.keys(lateEnv).length}`;
+    lateEnv[variable] = word;
     return [name, variable];
   };
   const parcel: Parcel = { ...config.briefing, servers: [], leftOut: [] };
   for (const server of config.briefing.servers) {
     try {
-      const values = valuesFor(server, await secretsForJob(host, ref.sessionId, config, server.secrets));
-      const variables = Object.fromEntries(values.map(carry));
-      const how = "url" in server ? { url: server.url } : { argv: server.argv, env: { ...config.env, ...server.env } };
+      const words = wordsFor(server, config, await secretsForJob(host, ref.sessionId, config, server.secrets));
+      const variables = Object.fromEntries(words.map(carry));
+      const how =
+        "url" in server
+          ? { url: server.url }
+          : { argv: server.argv, env: { ...literalsOf(config), ...literalsOf(server) } };
       parcel.servers.push({ name: server.name, variables, ...how });
     } catch (error) {
       if (!isMissingSecret(error)) throw error;
@@ -38,7 +44,7 @@ export async function handBriefing(sandbox: Sandbox): Promise<{ env: Record<stri
     }
   }
   placeInInbox(paths, PARCEL, JSON.stringify(parcel));
-  return { env, leftOut: parcel.leftOut };
+  return { lateEnv, leftOut: parcel.leftOut };
 }
 
 /** What the last launch went without, also for an attempt that only adopts its job. */
@@ -47,8 +53,17 @@ export async function lastLeftOut({ paths }: Sandbox): Promise<LeftOut[]> {
   return parcel ? (JSON.parse(parcel.toString()) as Parcel).leftOut : [];
 }
 
-function valuesFor(server: McpServer, secrets: Record<string, string>): [string, string][] {
-  if (!("url" in server)) return Object.entries(secrets);
+/** A server's headers, or those of its variables that the briefing cannot hold, as shell words. */
+function wordsFor(server: McpServer, session: Variables, secrets: Record<string, string>): [string, string][] {
+  if (!("url" in server)) {
+    // The job has the session's variables filled in by then. One that holds a secret is for a server that names it.
+    const inherited = Object.keys(shellWordsOf(session, secrets)).filter((name) => !(name in server.env));
+    return Object.entries({
+      ...Object.fromEntries(Object.entries(secrets).map(([name, value]) => [name, quote(value)])),
+      ...Object.fromEntries(inherited.map((name) => [name, `"$${name}"`])),
+      ...shellWordsOf(server, secrets),
+    });
+  }
   const filled = (value: string): string => value.replace(SECRET_IN_HEADER, (_, name) => secrets[name] ?? "");
-  return Object.entries(server.headers).map(([header, value]) => [header, filled(value)]);
+  return Object.entries(server.headers).map(([header, value]) => [header, quote(filled(value))]);
 }

@@ -28,9 +28,9 @@ export async function launchJob(sandbox: Sandbox, key: string, how: LaunchOrder)
     argv: config.kind === "scan" && !how.resume ? await withoutStaleReports(sandbox.paths, key, argv) : argv,
     env: {
       ...env,
-      ...briefing.env,
       ...(config.kind === "seat" && { HOLDFAST_ANSWERS: join(inside.inbox, `${key}.answers`) }),
     },
+    lateEnv: briefing.lateEnv,
     idPattern: agent.idPattern,
     ...(config.kind === "seat"
       ? { terminal: true }

@@ -6,6 +6,7 @@ import { unsuppressedCounts } from "../findings/suppressions.ts";
 import { digest } from "../host/digest.ts";
 import { which } from "../host/which.ts";
 import { imageId } from "../sandbox/backends/container/engine.ts";
+import { searchPathOf } from "../sandbox/env-templates.ts";
 import { findScanner } from "../scanners/scanners.ts";
 import type { Store } from "../store/store.ts";
 import type { RepoResult } from "./run-records.ts";
@@ -28,7 +29,7 @@ export async function basisOf(config: ScanConfig, repo: Named, commit: string): 
     program,
     args,
     prompt,
-    env,
+    config.envTemplates ? [env, config.envTemplates] : env,
     secrets,
     setup,
     sandbox,
@@ -59,10 +60,10 @@ export async function resultIfUnchanged(
 
 /** Changes when the program is installed anew. Asking it for its version would cost a process outside any sandbox. */
 async function installed(config: ScanConfig): Promise<unknown> {
-  const { program, callerEnv, sandbox } = config;
+  const { program, sandbox } = config;
   if (sandbox.image) return imageId(sandbox.image);
   const name = program.kind === "scanner" ? findScanner(program.name)?.program : agentFor(config).program;
-  const path = name && which(name, callerEnv.PATH);
+  const path = name && which(name, searchPathOf(config).join(":"));
   const stats = path ? statSync(path, { throwIfNoEntry: false }) : undefined;
   return stats && [stats.size, stats.mtimeMs];
 }

@@ -14,6 +14,7 @@ import { killGroup } from "../host/kill-group.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { confine } from "./confine.ts";
+import { exportTemplates } from "./env-templates.ts";
 import { readGuards, releaseGuards, withGuards } from "./guards.ts";
 import { jobState } from "./jobs/job-state.ts";
 import { awaitJob, discardJobFiles, enterFolder, startJob } from "./jobs/start-job.ts";
@@ -118,16 +119,9 @@ async function execGuarded(sandbox: Sandbox, argv: Argv, streams: Streams): Prom
 async function execAlone(sandbox: Sandbox, argv: Argv, { stdin, stdout, stderr, signal }: Streams): Promise<number> {
   const { inside } = sandbox;
   const variables = Object.entries({ TERM: "dumb", ...jobEnvironment(sandbox) }).map((pair) => pair.join("="));
+  const script = `${exportTemplates(sandbox.config, {})}; ${enterFolder('"$0"')} && exec "$@"`;
   // Set inside, since a variable such as LD_PRELOAD would otherwise act on the backend's own program.
-  const command = [
-    "/usr/bin/env",
-    ...variables,
-    "/bin/sh",
-    "-c",
-    `${enterFolder('"$0"')} && exec "$@"`,
-    inside.workspace,
-    ...argv,
-  ];
+  const command = ["/usr/bin/env", ...variables, "/bin/sh", "-c", script, inside.workspace, ...argv];
   const [program = "", ...args] = await confine(sandbox, command);
   // In a group of its own, so that what it started ends with it and cannot keep its output open.
   const child = execa(program, args, { extendEnv: false, env: {}, buffer: false, reject: false, detached: true });

@@ -17,8 +17,10 @@ import { loadConfig } from "../store/configs.ts";
 import type { Backend, SandboxSpec } from "./backends/backend.ts";
 import { backendFor } from "./backends/backends.ts";
 import { SYSTEM_PATH } from "./backends/container/entry.ts";
+import { literalsOf, searchPathOf } from "./env-templates.ts";
 import { ensureIdentity, followFolder, forgetIdentity } from "./identity.ts";
 import { SANDBOX_LIMITS } from "./jobs/scan-limits.ts";
+import { requireFolder } from "./require-folder.ts";
 import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
 import { toolchainEnvironment } from "./toolchain/home.ts";
 import { jvmOptions } from "./toolchain/jvm.ts";
@@ -69,6 +71,7 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     mounts: config.sandbox.mounts,
     path: image ? SYSTEM_PATH : (config.callerEnv.PATH ?? "/usr/local/bin:/usr/bin:/bin"),
     toolEnv: toolEnvOf(config),
+    searchPath: config.env.PATH === undefined ? undefined : searchPathOf(config),
     programs: isAbsolute(agent.program) ? [agent.program] : [],
     protectedPaths: config.protectedPaths,
     hidden: host.home.root,
@@ -81,11 +84,9 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
 }
 
 /** Makes the sandbox's folders where they are absent, and gives its identity. */
-export async function createSandbox({ config, paths, spec }: Sandbox): Promise<string> {
+export async function createSandbox({ host, config, paths, spec }: Sandbox): Promise<string> {
   const { workspace } = spec.folders;
-  if (spec.inPlace && !existsSync(workspace)) {
-    throw new HoldfastError("unreachable", `Its folder ${workspace} is missing. It goes on once that is there again.`);
-  }
+  if (spec.inPlace) requireFolder(workspace, host);
   for (const { path } of spec.mounts) {
     if (!existsSync(path)) throw new HoldfastError("sandbox-failed", `${path} does not exist.`);
   }
@@ -119,7 +120,7 @@ export async function destroySandbox(paths: SessionPaths): Promise<void> {
 export function jobEnvironment(sandbox: Sandbox): Record<string, string> {
   const { config, ref, inside } = sandbox;
   const { PATH: _callers, ...locale } = config.callerEnv;
-  const own = { ...config.env, ...ref.env };
+  const own = { ...literalsOf(config), ...ref.env };
   return {
     LANG: "C.UTF-8",
     ...locale,

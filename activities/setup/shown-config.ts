@@ -7,6 +7,7 @@ export function shownConfig(config: SessionConfig): SessionConfiguration {
     secretSources: _sources,
     callerEnv: _env,
     gitEnv: _git,
+    envTemplates: _templates,
     toolEnv: _tools,
     protectedPaths: _paths,
     plugins,

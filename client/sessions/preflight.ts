@@ -7,6 +7,7 @@ import { ensureProgram } from "../../activities/host/programs/ensure-program.ts"
 import { encodeRecord, inspectFile, readRecord } from "../../activities/host/record.ts";
 import { HOME_RECORDS } from "../../activities/host/record-kinds.ts";
 import { which } from "../../activities/host/which.ts";
+import { searchPathOf } from "../../activities/sandbox/env-templates.ts";
 import { isOptionalSecret } from "../../activities/secrets/optional.ts";
 import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
 import type { Fleet, SessionConfig } from "../../workflows/contract/config.ts";
@@ -81,7 +82,7 @@ export function checkProgram(config: SessionConfig): void {
   const { program, app } = agentFor(config);
   // A setup step may install it, and a relative path is the sandbox's to resolve.
   if (config.program.kind === "command" || config.setup.length > 0 || /^[^/]+\//.test(program)) return;
-  if (which(program, config.env.PATH ?? config.callerEnv.PATH)) return;
+  if (which(program, searchPathOf(config).join(":"))) return;
   const cure = app ? `Install it: npm install --global ${app.package}` : "Install it, and try again.";
   const message = `${config.name}: ${program} is not on your PATH, so nothing was started. ${cure}`;
   throw new HoldfastError("missing-program", message);

@@ -1,4 +1,4 @@
-import type { Argv } from "./config.ts";
+import type { Argv, Variables } from "./config.ts";
 
 /** What `instructions`, `context_files`, `skills` and `mcp` give a built-in agent, with each file's content. */
 export interface Briefing {
@@ -15,7 +15,7 @@ export interface Skill {
 }
 
 export type McpServer = { name: string; secrets: readonly string[] } & (
-  | { argv: Argv; env: Readonly<Record<string, string>> }
+  | ({ argv: Argv } & Variables)
   | { url: string; headers: Readonly<Record<string, string>> }
 );
 

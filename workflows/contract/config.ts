@@ -91,7 +91,14 @@ export interface SandboxConfig {
   home?: string;
 }
 
-interface SharedConfig {
+export interface Variables {
+  /** As they were written, so with no secret in them. */
+  env: Readonly<Record<string, string>>;
+  /** Those in which `${NAME}` and `$$` are to be filled in. 0.1.0 stored none. */
+  envTemplates?: readonly string[];
+}
+
+interface SharedConfig extends Variables {
   fleet: string;
   name: string;
   program: Program;
@@ -99,7 +106,6 @@ interface SharedConfig {
   options?: AgentOptions;
   briefing?: Briefing;
   prompt?: string;
-  env: Readonly<Record<string, string>>;
   /** The secrets that the agent or scanner gets. */
   secrets: readonly string[];
   /** Where each secret comes from that this session, or one of its steps or MCP servers, names. */

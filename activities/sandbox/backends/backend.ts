@@ -13,6 +13,8 @@ export interface SandboxSpec extends Pick<SandboxConfig, "image" | "network" | "
   path: string;
   /** Where the caller's toolchains are. */
   toolEnv: ToolEnv;
+  /** The folders of the session's own `env.PATH`. Their programs must work too, and the host runs none of them. */
+  searchPath?: readonly string[];
   /** Programs outside that `PATH` that must work too. */
   programs: readonly string[];
   /** Files that must not be written, also where they lie in a writable folder. */

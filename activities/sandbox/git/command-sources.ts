@@ -23,7 +23,7 @@ export interface SharedFolder {
 
 /** The settings whose value is a command. */
 const COMMAND_KEYS =
-  /^(alias|pager)\.|\.(fsmonitor|clean|smudge|process|textconv|driver|external|\w*command|cmd|helper|editor|pager|askpass|program|difffilter)$/;
+  /^(alias|pager)\.|\.(fsmonitor|clean|smudge|process|textconv|driver|external|\w*command|cmd|helper|editor|pager|askpass|program|difffilter|update)$/;
 const SCRIPT = /\.(sh|bash|zsh|py|rb|pl|[cm]?[jt]s)$|^\.pre-commit-config\.ya?ml$/;
 
 export function describeSharedFolder(folder: string, writable: string[], env: NodeJS.ProcessEnv): SharedFolder {
@@ -81,6 +81,9 @@ export function guardCommandSources(shared: SharedFolder): Guards {
     if (!gitDir || !plan.look(join(gitDir, "HEAD"))) return undefined;
     const common = textOf(plan.guard(join(gitDir, "commondir"), "file") ?? "").trim();
     const commonDir = common ? plan.guard(isAbsolute(common) ? common : `${gitDir}/${common}`, "folder") : gitDir;
+    // As links into the tree, these could be broken, and git would look for a repository elsewhere.
+    plan.guard(join(gitDir, "HEAD"), "file");
+    for (const name of commonDir ? ["objects", "refs"] : []) plan.guard(`${commonDir}/${name}`, "folder");
     return commonDir && isGitDir(commonDir) ? { gitDir, commonDir } : undefined;
   }
 

@@ -7,6 +7,7 @@ import { encodeRecord } from "../../host/record.ts";
 import { quote } from "../../host/shell-word.ts";
 import { waitUntil } from "../../host/wait-until.ts";
 import { tellBoot } from "../boot-pipe.ts";
+import { exportCommand, exportTemplates } from "../env-templates.ts";
 import { placeInInbox } from "../inbox.ts";
 import { jobEnvironment, type Sandbox } from "../sandbox.ts";
 import { runFile, type SessionPaths } from "../session-paths.ts";
@@ -16,6 +17,8 @@ export interface JobSpec extends Pick<Claim, "title" | "idPattern" | "headlessAg
   argv: Argv;
   /** Beside the session's own variables. These reach the job through a file, never through a command line. */
   env?: Readonly<Record<string, string>>;
+  /** More variables, as shell words, which see all the others. */
+  lateEnv?: Readonly<Record<string, string>>;
   /** Run it in tmux. Any other job has no standard input, unless `streams` gives it one. */
   terminal?: boolean;
   /** Files for its standard streams, as the sandbox names them. Output that has none goes to the job's log. */
@@ -107,6 +110,8 @@ function scriptOf(sandbox: Sandbox, key: string, job: JobSpec): string {
     `  ${enterFolder(quote(sandbox.inside.workspace))} || exit`,
     "  unset HOLDFAST_RUN HOLDFAST_RUNNER HOLDFAST_TMUX OLDPWD SHELL TMUX TMUX_PANE TERM_PROGRAM TERM_PROGRAM_VERSION COLORTERM",
     ...Object.entries(env).map(([name, value]) => `  export ${name}=${quote(value)}`),
+    `  ${exportTemplates(sandbox.config, job.env ?? {})}`,
+    `  ${exportCommand(job.lateEnv ?? {})}`,
     `  exec "$@" ${job.argv.map(quote).join(" ")}`,
     "}",
     "",

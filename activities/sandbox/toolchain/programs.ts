@@ -37,13 +37,14 @@ const STATE = /^(\..*|conda-meta|pkgs|envs|data|var|logs?|home|secrets?|credenti
 /** Packages in these refer to each other from within their binaries. All users can read them. */
 const STORE = /^\/(nix|gnu)\/store(?=\/)/;
 
-type Spec = Pick<SandboxSpec, "path" | "programs" | "toolEnv" | "hidden" | "folders" | "mounts">;
+type Spec = Pick<SandboxSpec, "path" | "searchPath" | "programs" | "toolEnv" | "hidden" | "folders" | "mounts">;
 
 export function findToolchain(spec: Spec): Toolchain {
   const { path, programs, toolEnv, folders } = spec;
   const search = new Search(spec);
   for (const prefix of ["/usr", "/usr/local"]) search.addInstall(prefix);
-  for (const folder of path.split(":").filter(isAbsolute)) search.addPathFolder(folder);
+  for (const folder of [...path.split(":").filter(isAbsolute), ...(spec.searchPath ?? [])])
+    search.addPathFolder(folder);
   for (const program of programs.filter(isAbsolute)) search.addProgram(program);
   // `uv run` and its like use a project's environment without its being on the PATH.
   for (const name of [".venv", "venv"]) search.addProgram(join(folders.workspace, name, "bin", "python"));

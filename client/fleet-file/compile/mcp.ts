@@ -5,6 +5,7 @@ import type { Place } from "../yaml/place.ts";
 import { withArgs } from "./command.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { compileEnv } from "./env.ts";
 import { secretNames } from "./secrets.ts";
 
 type PlaceOf = (...path: PropertyKey[]) => Place;
@@ -16,7 +17,7 @@ export function compileServers(
 ): McpServer[] {
   return Object.entries(session.keys.mcp ?? {}).flatMap(([name, keys]): McpServer | McpServer[] => {
     const at: PlaceOf = (...path) => session.placeOf("mcp", name, ...path);
-    const { command, url, args = [], env = {}, secrets = [], headers } = keys;
+    const { command, url, args = [], secrets = [], headers } = keys;
     if (url !== undefined && command === undefined) return { name, ...compileRemote({ ...keys, url }, at, context) };
     if (url !== undefined || command === undefined) {
       return at().key.fault(`expected command or url, got ${url === undefined ? "neither" : "both"}`) ?? [];
@@ -24,7 +25,8 @@ export function compileServers(
     if (headers) at("headers").key.fault("only a server with a url takes headers. Use env or secrets");
     const argv = withArgs(command, args, at("command"));
     context.protectedFiles.addScriptsOf(argv, workspace);
-    return { name, argv, env, secrets: secretNames(secrets, at("secrets"), context) };
+    const variables = compileEnv(keys, (variable) => at("env", variable), context);
+    return { name, argv, ...variables, secrets: secretNames(secrets, at("secrets"), context) };
   });
 }
 

@@ -6,6 +6,7 @@ import { readText } from "../read-text.ts";
 import { compileBriefing } from "./briefing.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { compileEnv } from "./env.ts";
 import { compileProgram } from "./program.ts";
 import { compileSandbox } from "./sandbox.ts";
 import { secretNames, sourcesOf } from "./secrets.ts";
@@ -32,7 +33,7 @@ export function compileSession(
     name: session.name,
     prompt: compilePrompt(session, context),
     briefing,
-    env: keys.env ?? {},
+    ...compileEnv(keys, (variable) => session.placeOf("env", variable), context),
     secrets,
     secretSources: sourcesOf([...secrets, ...others], context),
     setup,

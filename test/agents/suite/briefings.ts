@@ -56,12 +56,16 @@ async function briefing({ onTestFinished }: TestContext) {
     context_files: [join(dir, "style.md")],
     skills: [join(dir, "skills")],
     mcp: {
-      local: { command: ["node", script, "serve"], env: { GREETING: "hello" }, secrets: ["TOKEN"] },
+      local: { command: ["node", script, "serve"], env: { GREETING: `hello\${HOME}$$` }, secrets: ["TOKEN"] },
       remote: { url, headers: { Authorization: `Bearer \${TOKEN}` } },
       keyless: { command: ["node", script, "serve"], secrets: ["ABSENT"] },
     },
   };
-  const results = [`hello ${fingerprint(token)}`, `remote ${fingerprint(`Bearer ${token}`)}`, "skill-42"];
+  const results = [
+    `hello/holdfast/home$ ${fingerprint(token)}`,
+    `remote ${fingerprint(`Bearer ${token}`)}`,
+    "skill-42",
+  ];
   return { dir, keys, canary, results };
 }
 
@@ -93,6 +97,7 @@ export function briefingTests(subject: Subject, bench: Bench): void {
     const { dir, keys, canary, results } = await briefing(context);
     const { fleet, model } = await bench(context, "seats", {
       ...keys,
+      dir: ".",
       env: subject.losslessShell,
       reply: useEverything(),
     });

@@ -13,7 +13,8 @@ export async function inTerminal({ dir, env }: TestFleet, args: string[]) {
   const tmux = async (...words: string[]) =>
     (await execa(program, ["-u", "-S", "socket", "-f", "/dev/null", ...words], { cwd, env, extendEnv: false })).stdout;
   const line = `${[process.execPath, BIN, ...args].map(quote).join(" ")}; echo "exit $?"; exec cat`;
-  await tmux("new-session", "-d", "-x", "100", "-y", "30", "-c", dir, "/bin/sh", "-c", line);
+  const withKeys = ["set", "-sq", "extended-keys", "on", ";"];
+  await tmux(...withKeys, "new-session", "-d", "-x", "100", "-y", "30", "-c", dir, "/bin/sh", "-c", line);
   onTestFinished(async () => void (await tmux("kill-server")));
   return {
     press: (...keys: string[]) => tmux("send-keys", ...keys),

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { eventually, sharedHome } from "../../support/fleet.ts";
@@ -28,6 +28,9 @@ describe.concurrent("a seat whose dir is replaced", () => {
 
     rmSync(work, { recursive: true });
     await fleet.until("a", { note: expect.stringContaining(`${work} is missing`) });
+    symlinkSync(fleet.env.HOME, work);
+    await fleet.until("a", { note: expect.stringContaining(`a link to ${fleet.env.HOME}`) });
+    rmSync(work);
     mkdirSync(work);
     await eventually(hasMoved);
     await fleet.until("a", { state: "running", note: null });

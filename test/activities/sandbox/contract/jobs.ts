@@ -199,6 +199,16 @@ export const JOBS: Cases = {
     assert.equal(await output('echo "[$SECRET]"'), "[]");
   },
 
+  async "PATH and HOME in env are the sandbox's own"({ open }) {
+    const SHOW_PATH = 'echo "$PATH" | sed "s|$HOME|~|g"';
+    const path = await (await open()).output(SHOW_PATH);
+    const env = { PATH: `/x:\${PATH}`, JAVA_TOOL_OPTIONS: `-Dcache=\${HOME}/c` };
+    const { sandbox, output } = await open({ seat: { env } });
+    const { home } = sandbox.inside;
+    assert.equal(await output(SHOW_PATH), `/x:${path}`);
+    assert.match(await output('echo "$JAVA_TOOL_OPTIONS"'), new RegExp(`^-Duser.home=${home} .*-Dcache=${home}/c$`));
+  },
+
   async "a job has no standard input"({ open }) {
     const { output } = await open();
     assert.equal(await output("cat; [ -t 0 ] || echo closed"), "closed");
