@@ -1,8 +1,8 @@
 import { isOfHome, onDamage } from "../activities/host/damage.ts";
 import { type Home, locateHome } from "../activities/host/home.ts";
 import type { Server } from "../activities/host/server.ts";
-import type { Fleet } from "../workflows/contract/config.ts";
 import { HoldfastError } from "../workflows/contract/errors.ts";
+import type { LoadedFleet, LoadOptions } from "./approval/load-approved.ts";
 import type { Link, LinkOptions } from "./engine/link.ts";
 import { SAFE_NAME } from "./fleet-file/safe-name.ts";
 
@@ -31,7 +31,7 @@ export interface Context {
   fleet(): Promise<string | undefined>;
   requireFleet(): Promise<string>;
   /** Reads the file anew each time. */
-  loadFleet(how?: { readOnly: boolean }): Promise<Fleet>;
+  loadFleet(how?: LoadOptions): Promise<LoadedFleet>;
   /** For work that reports damaged records itself. */
   withoutDamageWarnings<T>(work: () => Promise<T>): Promise<T>;
   close(): Promise<void>;
@@ -75,10 +75,11 @@ export function createContext(options: ConnectOptions): Context {
       return (await import("./fleet-file/fleet-name.ts")).readFleetName(options.file);
     },
     requireFleet: async () => (await context.fleet()) ?? noFleet("Name one with -f FILE or --fleet NAME."),
-    async loadFleet(how) {
+    async loadFleet(how = {}) {
       const file = options.file ?? (await rememberedFile(context, options.fleet));
       const inCluster = (await context.server()).kind === "external";
-      const fleet = await (await import("./fleet-file/load.ts")).loadFleet(file, { home, env, inCluster, ...how });
+      const { loadApproved } = await import("./approval/load-approved.ts");
+      const fleet = await loadApproved(context, file, { home, env, inCluster }, how);
       if ((options.fleet ?? fleet.name) !== fleet.name) {
         throw new HoldfastError("usage", `${file} declares the fleet ${fleet.name}, not ${options.fleet}.`);
       }

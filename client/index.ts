@@ -4,6 +4,7 @@ import type { ChangedFile, Changes } from "../workflows/contract/clones.ts";
 import type { Decision } from "../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../workflows/contract/events.ts";
 import type { AgentInfo } from "./agents.ts";
+import type { ApprovalOptions } from "./approval/load-approved.ts";
 import { type Checked, check } from "./check.ts";
 import type { WorkerOptions } from "./cluster/worker.ts";
 import { type ConnectOptions, type Context, createContext } from "./context.ts";
@@ -45,6 +46,7 @@ export type { Usage } from "../workflows/contract/usage.ts";
 export type {
   AdHocScan,
   AgentInfo,
+  ApprovalOptions,
   ChangedFile,
   Changes,
   Checked,

@@ -20,6 +20,7 @@ await build({
     worker: "worker/main.ts",
     "cluster-worker": "worker/cluster/main.ts",
     "plugin-process": "worker/plugin-process.ts",
+    "plugin-hooks": "worker/plugin-hooks.ts",
     "report-reader": "worker/report-reader.ts",
     "fleet-schema": "client/fleet-file/json-schema.ts",
   },

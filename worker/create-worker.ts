@@ -6,6 +6,7 @@ import { type Host, sharedQueue } from "../activities/host/host.ts";
 import { packageFile } from "../activities/host/package-file.ts";
 import { notifyActivities } from "../activities/notify/notify-activities.ts";
 import { stuckNotifier } from "../activities/notify/stuck.ts";
+import { announcingUnapproved } from "../activities/notify/unapproved.ts";
 import { scanActivities } from "../activities/scan-activities.ts";
 import { sessionActivities } from "../activities/session-activities.ts";
 import type { WaitActivities } from "../workflows/contract/waits.ts";
@@ -32,13 +33,13 @@ export function installRuntime(): void {
 }
 
 export function allActivities(host: Host, watcher: Watcher) {
-  return {
+  return announcingUnapproved(host, {
     ...sessionActivities(host, (sessionId, key) =>
       watcher.watch(sessionId, key, activityInfo().workflowExecution?.workflowId ?? ""),
     ),
     ...notifyActivities(host),
     ...withLargeReportsApart(host.home, scanActivities(host)),
-  };
+  });
 }
 
 /** For the shared queue. */

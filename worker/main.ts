@@ -1,9 +1,12 @@
 // The embedded engine's worker. A cluster's is in cluster/main.ts.
+
 import { parseArgs } from "node:util";
 import { keepLoginsLive } from "../activities/agents/user-login.ts";
+import { adoptEarlierFleets } from "../activities/approval/index.ts";
 import { followSources } from "../activities/clones/source.ts";
 import { EMBEDDED_NAMESPACE } from "../activities/host/server.ts";
 import { openWorkerLink } from "../client/engine/link.ts";
+import { messageOf } from "../workflows/contract/errors.ts";
 import { allActivities, installRuntime, sharedWorker, stuckActivities } from "./create-worker.ts";
 import { durable } from "./durable-activities.ts";
 import { watchForLostSeats } from "./lost-seats.ts";
@@ -23,6 +26,9 @@ keepLoginsLive(host.home);
 followSources(host);
 // Before the wait for the server, which only a supervisor can bring back.
 void replaceDeadSupervisor(host.home);
+
+// Now, since a file that a sandbox changes later could no longer be shown against what it was.
+await adoptEarlierFleets(host).catch((error: unknown) => console.error(messageOf(error)));
 
 const connection = await connectWorker(host.home);
 const [worker] = await Promise.all([

@@ -1,8 +1,8 @@
 // The only process in which a plugin's code runs. It loads a fleet's plugins, does one task, and is killed.
 import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
-import { watchImports } from "../activities/plugins/imports.ts";
 import { type Loaded, loadPlugin } from "../activities/plugins/load.ts";
+import { loadOnlyApproved } from "../activities/plugins/load-approved.ts";
 import type { Call, FromPlugin, Task, ToPlugin } from "../activities/plugins/messages.ts";
 import type { ExecResult, SetupSession } from "../activities/plugins/registry.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
@@ -32,8 +32,7 @@ function fail(error: unknown): void {
 
 async function run(files: readonly string[], task: Task): Promise<unknown> {
   const loaded: Loaded = { callbacks: new Map(), backends: new Map() };
-  // A read-only process may not use the inspector, and no sandbox is made from what it lists.
-  const imports = task.do === "list" && !process.permission ? watchImports() : () => [];
+  loadOnlyApproved();
   for (const file of files) {
     tell({ is: "loading", file });
     await loadPlugin(file, loaded);
@@ -46,7 +45,6 @@ async function run(files: readonly string[], task: Task): Promise<unknown> {
       return {
         callbacks: [...callbacks.values()].map(({ entry }) => entry),
         backends: [...backends.values()].map(({ entry }) => entry),
-        imports: imports(),
       } satisfies Registered;
     case "wrap":
       return (backends.get(task.name) ?? gone(task.name)).backend.wrap(task.sandbox, task.argv);

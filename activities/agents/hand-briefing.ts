@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { type LeftOut, type McpServer, SECRET_IN_HEADER } from "../../workflows/contract/briefing.ts";
 import type { Variables } from "../../workflows/contract/config.ts";
+import { requireApprovedScripts } from "../approval/index.ts";
 import { readIfPresent } from "../host/atomic-file.ts";
 import { quote } from "../host/shell-word.ts";
 import { literalsOf, shellWordsOf } from "../sandbox/env-templates.ts";
@@ -30,6 +31,8 @@ export async function handBriefing(sandbox: Sandbox): Promise<{ lateEnv: Record<
   };
   const parcel: Parcel = { ...config.briefing, servers: [], leftOut: [] };
   for (const server of config.briefing.servers) {
+    // The agent is given its servers' secrets too.
+    if ("argv" in server) await requireApprovedScripts(sandbox, { argv: server.argv });
     try {
       const words = wordsFor(server, config, await secretsForJob(host, ref.sessionId, config, server.secrets));
       const variables = Object.fromEntries(words.map(carry));

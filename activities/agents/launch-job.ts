@@ -7,6 +7,7 @@ import { timeLeft } from "../sandbox/jobs/time-left.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { runFile } from "../sandbox/session-paths.ts";
 import { secretsForJob } from "../secrets/resolve.ts";
+import { noteLaunchSecrets } from "../secrets/rotation.ts";
 import { rememberSensitive } from "../secrets/scrubber.ts";
 import { handBriefing } from "./hand-briefing.ts";
 import { headlessPrompt } from "./headless-prompt.ts";
@@ -14,6 +15,7 @@ import { noteLaunch } from "./shared-home.ts";
 
 export async function launchJob(sandbox: Sandbox, key: string, how: LaunchOrder): Promise<JobSpec> {
   const { host, ref, config, agent, inside } = sandbox;
+  await noteLaunchSecrets(host, ref.sessionId, config);
   const env = await secretsForJob(host, ref.sessionId, config, config.secrets);
   if (how.token) await rememberSensitive(host, ref.sessionId, [how.token]);
   const briefing = await handBriefing(sandbox);

@@ -5,11 +5,12 @@ import { isDamage } from "../host/damage.ts";
 import { digest } from "../host/digest.ts";
 import type { Host } from "../host/host.ts";
 import { inspectRecord, putRecord, type Store } from "../store/store.ts";
+import { identitiesOf } from "./snapshot.ts";
 
 /** Stands for every path of a repository. */
 export const WHOLE_TREE = "";
 
-const folderOf = (commonDir: string): string => `branch-paths/${digest(commonDir)}`;
+const foldersOf = (commonDir: string): string[] => identitiesOf(commonDir).map((id) => `branch-paths/${digest(id)}`);
 
 /** Call it before the commits reach the repository. `commonDir` is a real path, and `paths` count from the tree's top. */
 export async function recordBranchPaths(
@@ -17,17 +18,24 @@ export async function recordBranchPaths(
   { commonDir }: { commonDir: string },
   paths: readonly string[],
 ): Promise<void> {
-  const known = await loadBranchPaths(store, commonDir);
-  const added = [...new Set(paths)].filter((path) => !known.has(path)).sort();
-  if (added.length > 0) await putRecord(store, `${folderOf(commonDir)}/${digest(added)}`, { paths: added });
+  for (const folder of foldersOf(commonDir)) {
+    const known = await pathsIn(store, [folder]);
+    const added = [...new Set(paths)].filter((path) => !known.has(path)).sort();
+    if (added.length > 0) await putRecord(store, `${folder}/${digest(added)}`, { paths: added });
+  }
 }
 
+export const loadBranchPaths = (store: Store, commonDir: string): Promise<Set<string>> =>
+  pathsIn(store, foldersOf(commonDir));
+
 /** A damaged record may have named any path. */
-export async function loadBranchPaths(store: Store, commonDir: string): Promise<Set<string>> {
+async function pathsIn(store: Store, folders: readonly string[]): Promise<Set<string>> {
   const paths = new Set<string>();
-  for (const name of await store.list(folderOf(commonDir))) {
-    const record = await inspectRecord<{ paths: string[] }>(store, `${folderOf(commonDir)}/${name}`);
-    for (const path of isDamage(record) ? [WHOLE_TREE] : (record?.paths ?? [])) paths.add(path);
+  for (const folder of folders) {
+    for (const name of await store.list(folder)) {
+      const record = await inspectRecord<{ paths: string[] }>(store, `${folder}/${name}`);
+      for (const path of isDamage(record) ? [WHOLE_TREE] : (record?.paths ?? [])) paths.add(path);
+    }
   }
   return paths;
 }

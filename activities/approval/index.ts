@@ -1,1 +1,23 @@
+// The host acts only on what a person has approved: see docs/approval.md.
+
+export { type Approval, contentOf, type Review, saveApprovals } from "./approvals.ts";
 export { recordBranchPaths } from "./branch-paths.ts";
+export { addCommand, addModule, addScriptsInside } from "./command-files.ts";
+export { adoptEarlierFleets } from "./earlier-fleets.ts";
+export {
+  addRefused,
+  type Gate,
+  type HostOrHome,
+  hasStore,
+  isUnapproved,
+  readApproved,
+  review,
+  unapprovedOf,
+} from "./gate.ts";
+export { approvedModules, moduleReader } from "./modules.ts";
+export { type NamedEntry, NamedFiles, type Use } from "./named-files.ts";
+export { checkCommand, runApproved } from "./run-approved.ts";
+export { requireApprovedScripts } from "./scripts-inside.ts";
+export { addSecretSource } from "./secret-files.ts";
+export { takeSnapshot } from "./snapshot.ts";
+export { recordWriter } from "./writers.ts";

@@ -129,6 +129,19 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "A receiver's last failure is forgotten.",
   },
   {
+    at: "approved/*",
+    fields: { version: "string", ended: "array" },
+    sealed: true,
+    cost: "Where a sandbox could write the file that it approved, that file is not used until it is approved again. Run: holdfast up",
+  },
+  { at: "unapproved/*/*", fields: { path: "string", use: "string" }, cost: NOTHING },
+  { at: "earlier-fleets/*", cost: NOTHING },
+  {
+    at: "writers/*",
+    fields: { folders: "array", repositories: "array" },
+    cost: "It said what one sandbox could write. While it is damaged, a change to any fleet's files needs approval.",
+  },
+  {
     at: "branch-paths/*/*",
     fields: { paths: "array" },
     cost: "Every file of one repository counts as one that a seat's branch has changed, so its changes need approval.",
@@ -172,6 +185,11 @@ export const HOME_RECORDS = {
     fields: { value: "string" },
     sealed: true,
     cost: "It held a value to scrub. Where no copy is left, the fleet's output is withheld until that session is given the value again or is removed.",
+  },
+  launchSecrets: {
+    at: "sessions/*/launch-secrets",
+    fields: { fingerprints: "object" },
+    cost: "Until the seat's next launch, up may miss that one of its secrets was rotated.",
   },
   fleet: { at: "sessions/*/fleet", fields: { fleet: "string" }, cost: NOTHING },
   checkout: {

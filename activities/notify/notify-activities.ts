@@ -9,7 +9,7 @@ import { loadReceivers, noteFailure, noteSuccess, throttleLeftMs } from "./recei
 import { sender } from "./send.ts";
 
 export function notifyActivities(host: Host): NotifyActivities {
-  const send = sender(host.home);
+  const send = sender(host);
 
   async function isAnswered({ notification, askedBy }: NotifyInput): Promise<boolean> {
     const { fleet, name, sessionId, decision } = notification;

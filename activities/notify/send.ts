@@ -1,6 +1,8 @@
+import { statSync } from "node:fs";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { Notification, Receiver } from "../../workflows/contract/notifications.ts";
-import type { Home } from "../host/home.ts";
+import { checkCommand, readApproved, runApproved } from "../approval/index.ts";
+import type { Host } from "../host/host.ts";
 import { type Fetch, proxiedFetch } from "../host/proxied-fetch.ts";
 import { resolveSecret } from "../secrets/resolve.ts";
 import { tryWebhook, type Undelivered } from "./post-webhook.ts";
@@ -14,14 +16,33 @@ export type Send = (
   notification: Notification,
 ) => Promise<Undelivered | undefined>;
 
-export function sender(home: Home, fetch: Fetch = proxiedFetch(process.env)): Send {
+/** Asks the store all that sending to these receivers would, and runs nothing. */
+export async function checkFilesOf(host: Host, fleet: string, list: SavedReceivers): Promise<void> {
+  const gate = { host, fleet, fallsBack: true };
+  const env = { ...process.env, ...list.callerEnv };
+  const sources = [...Object.values(list.secretSources), ...list.receivers.map(({ receiver }) => receiver)];
+  await Promise.allSettled(
+    sources.map(async (source) => {
+      if ("command" in source)
+        await checkCommand(gate, { argv: source.command, cwd: source.cwd, env, isSecret: !("on" in source) });
+      // Reading a pipe would take its value.
+      if ("file" in source && statSync(source.file).isFile()) await readApproved(gate, source.file, "secret");
+    }),
+  );
+}
+
+export function sender(host: Host, fetch: Fetch = proxiedFetch(process.env)): Send {
   const send: Send = async ({ callerEnv, secretSources }, receiver, notification) => {
+    const gate = { host, fleet: notification.fleet, fallsBack: true };
     if ("command" in receiver) {
-      const error = await runCommand(receiver, callerEnv, notification);
+      const { command: argv, cwd } = receiver;
+      const error = await runApproved(gate, { argv, cwd, env: { ...process.env, ...callerEnv } }, (command) =>
+        runCommand({ command, cwd }, callerEnv, notification),
+      );
       return error === undefined ? undefined : { error };
     }
     const read = (name: string): Promise<string> =>
-      resolveSecret(home, { fleet: notification.fleet, callerEnv }, name, secretSources[name] ?? { env: name });
+      resolveSecret(host, { ...gate, callerEnv }, name, secretSources[name] ?? { env: name });
     const { webhook, secret } = receiver;
     const url = typeof webhook === "string" ? webhook : (await read(webhook.secret)).trim();
     return tryWebhook(fetch, url, secret && (await read(secret)), notification);

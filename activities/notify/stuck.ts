@@ -4,7 +4,8 @@ import type { Host } from "../host/host.ts";
 import { announce } from "./announce.ts";
 import { notificationOfWait } from "./compose.ts";
 import { loadReceivers, type SavedReceivers } from "./receivers.ts";
-import { sender } from "./send.ts";
+import { rememberingStore } from "./remembering-store.ts";
+import { checkFilesOf, sender } from "./send.ts";
 
 /**
  * The store has the receivers, and may itself be what holds a session up. So a worker remembers them whenever it calls
@@ -13,13 +14,17 @@ import { sender } from "./send.ts";
 export function stuckNotifier(host: Host): WaitActivities & { rememberReceivers(): Promise<void> } {
   const remembered = new Map<string, SavedReceivers | undefined>();
   const told = new Set<string>();
-  const send = sender(host.home);
+  // The store also says whether the files that a receiver names are approved.
+  const lastKnown = { ...host, store: rememberingStore(host.store) };
+  const send = sender(lastKnown);
 
   return {
     async rememberReceivers() {
       const fleets = new Set([...remembered.keys(), ...(await host.store.list("notify"))]);
       for (const fleet of fleets) {
-        remembered.set(fleet, await loadReceivers(host, fleet).catch(() => remembered.get(fleet)));
+        const list = await loadReceivers(host, fleet).catch(() => remembered.get(fleet));
+        remembered.set(fleet, list);
+        if (list) await checkFilesOf(lastKnown, fleet, list);
       }
     },
 

@@ -3,6 +3,7 @@ import { execa } from "execa";
 import type { SetupStep } from "../../workflows/contract/config.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { JobState } from "../../workflows/contract/jobs.ts";
+import { approvedModules } from "../approval/index.ts";
 import { createFile } from "../host/atomic-file.ts";
 import { encodeRecord } from "../host/record.ts";
 import { isBootAlive } from "../sandbox/boot-pipe.ts";
@@ -14,6 +15,7 @@ import { enrol } from "../secrets/holders.ts";
 import { shownConfig } from "../setup/shown-config.ts";
 import { runTask } from "./run-task.ts";
 import { serveCall } from "./serve-call.ts";
+import type { ReadSource } from "./sources.ts";
 
 const LOOK_EVERY_MS = 100;
 
@@ -24,6 +26,8 @@ const LOOK_EVERY_MS = 100;
 export async function startCallback(sandbox: Sandbox, key: string, step: SetupStep): Promise<void> {
   const { host, config, paths, ref } = sandbox;
   if (existsSync(paths.tombstone) || readClaim(paths, key)) return;
+  // Before the claim, so that the step waits for an approval and does not fail for want of one.
+  const readSource = config.plugins && (await approvedModules({ host, fleet: config.fleet }, config.plugins));
   await enrol(host.home, ref.sessionId, config.fleet, { holds: false });
   await execa("mkfifo", ["-m", "600", runFile(paths, key, "alive")], { reject: false });
   const pipe = openUntrusted(runFile(paths, key, "alive"), { kind: "pipe", write: true });
@@ -37,7 +41,7 @@ export async function startCallback(sandbox: Sandbox, key: string, step: SetupSt
   if (!isOurs) return release();
 
   const isCutOff = (): boolean => !isBootAlive(paths, claim.boot) || existsSync(jobFile(paths, key, "end"));
-  void runCallback(sandbox, key, step, isCutOff)
+  void runCallback(sandbox, key, step, readSource, isCutOff)
     .then(async (state) => {
       if (!existsSync(paths.tombstone))
         await createFile(jobFile(paths, key, "end"), encodeRecord({ state, at: Date.now() }));
@@ -46,9 +50,15 @@ export async function startCallback(sandbox: Sandbox, key: string, step: SetupSt
     .finally(release);
 }
 
-async function runCallback(sandbox: Sandbox, key: string, step: SetupStep, isCutOff: () => boolean): Promise<JobState> {
+async function runCallback(
+  sandbox: Sandbox,
+  key: string,
+  step: SetupStep,
+  readSource: ReadSource | undefined,
+  isCutOff: () => boolean,
+): Promise<JobState> {
   const { paths, ref, config, inside } = sandbox;
-  if (!config.plugins || !step.callback || isCutOff()) return { is: "refused" };
+  if (!config.plugins || !readSource || !step.callback || isCutOff()) return { is: "refused" };
   // Created here or not at all: the sandbox may have put a link in its place.
   const log = openSync(runFile(paths, key, "log"), "ax", 0o600);
   const over = new AbortController();
@@ -60,6 +70,7 @@ async function runCallback(sandbox: Sandbox, key: string, step: SetupStep, isCut
       { do: "setup", name: step.callback.name, session, config: shownConfig(config) },
       {
         env: { ...process.env, ...config.callerEnv },
+        readSource,
         limitMs: step.timeoutMs,
         signal: over.signal,
         output: log,

@@ -1,11 +1,16 @@
 import type { SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { approvedModules } from "../approval/index.ts";
+import type { Host } from "../host/host.ts";
 import type { Backend, SandboxSpec } from "../sandbox/backends/backend.ts";
 import type { SandboxFolders } from "../sandbox/session-paths.ts";
 import { runTask } from "./run-task.ts";
 
 /** The plugin's backend that a configuration names. Only `wrap` runs the plugin, so a broken one blocks no `down`. */
-export function pluginBackend({ plugins, sandbox: { backend: name }, callerEnv }: SessionConfig): Backend | undefined {
+export function pluginBackend(
+  host: Host,
+  { fleet, plugins, sandbox: { backend: name }, callerEnv }: SessionConfig,
+): Backend | undefined {
   const entry = plugins?.backends.find((backend) => backend.name === name);
   if (!plugins || !entry) return undefined;
   const foldersInside = ({ folders }: SandboxSpec): SandboxFolders => ({ ...folders, ...entry.inside });
@@ -19,7 +24,8 @@ export function pluginBackend({ plugins, sandbox: { backend: name }, callerEnv }
       const inside = foldersInside(spec);
       const sandbox = { folders, inside, network, mounts, path, programs, protectedPaths, covered, hidden } as const;
       const env = { ...process.env, ...callerEnv };
-      const result = await runTask<unknown>(plugins, { do: "wrap", name, sandbox, argv }, { env });
+      const readSource = await approvedModules({ host, fleet }, plugins);
+      const result = await runTask<unknown>(plugins, { do: "wrap", name, sandbox, argv }, { env, readSource });
       if (!result.ok && result.loading) {
         const message = `The plugin ${result.loading} does not load, so there is no backend ${name}: ${result.error}`;
         throw new HoldfastError("missing-program", message);

@@ -1,9 +1,11 @@
 import { spawn } from "node:child_process";
+import type { Duplex } from "node:stream";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import type { Plugins } from "../../workflows/contract/plugins.ts";
 import { killGroup } from "../host/kill-group.ts";
 import { packageFile } from "../host/package-file.ts";
 import type { Call, FromPlugin, Task, ToPlugin } from "./messages.ts";
+import { type ReadSource, SOURCE_FDS, serveSources } from "./sources.ts";
 
 /** For a task that should take no time: loading, and wrapping a command. */
 const DEFAULT_LIMIT_MS = 30_000;
@@ -20,6 +22,8 @@ export const isRefusal = (error: string): boolean =>
 
 export interface TaskOptions {
   env: NodeJS.ProcessEnv;
+  /** Gives the bytes of each module that the plugins load. */
+  readSource: ReadSource;
   limitMs?: number;
   signal?: AbortSignal;
   /** Node lets it write no file and start no program. That stops a side effect, and no attack. */
@@ -36,20 +40,21 @@ export type TaskResult<T> =
 
 /**
  * Has a fleet's plugins do one task, in a process of their own. So whatever they throw, block or exit is nobody
- * else's trouble, and each task runs the files as they are now. The process and its children end with the task.
+ * else's trouble. The process and its children end with the task.
  */
 export function runTask<T>(
   { files, cwd }: Pick<Plugins, "files" | "cwd">,
   task: Task,
-  { env, limitMs = DEFAULT_LIMIT_MS, signal, readOnly, output, serve }: TaskOptions,
+  { env, readSource, limitMs = DEFAULT_LIMIT_MS, signal, readOnly, output, serve }: TaskOptions,
 ): Promise<TaskResult<T>> {
   const flags = readOnly ? READ_ONLY : [];
   const child = spawn(process.execPath, [...flags, packageFile("dist/plugin-process.js"), String(process.pid)], {
     cwd,
     env,
     detached: true,
-    stdio: ["ignore", output ?? "ignore", output ?? "ignore", "ipc"],
+    stdio: ["ignore", output ?? "ignore", output ?? "ignore", "ipc", "pipe", "pipe"],
   });
+  for (const fd of Object.values(SOURCE_FDS)) serveSources(child.stdio.at(fd) as Duplex, readSource);
   const tell = (message: ToPlugin): void => void child.send?.(message, () => {});
   let loading = files[0] ?? null;
   let result: TaskResult<T> | undefined;

@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
-import { readFile } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { glob, isDynamicPattern } from "tinyglobby";
 import type { RepoEntry, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, messageOf, Unreachable } from "../../workflows/contract/errors.ts";
+import { type HostOrHome, isUnapproved, readApproved, runApproved } from "../approval/index.ts";
 import { explainIfSlow } from "../host/attempt.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { plainText } from "../host/plain-text.ts";
@@ -18,8 +18,8 @@ const COMMAND_TIMEOUT_MS = 10 * 60_000;
 const LIST_LIMIT_MIB = 16;
 
 /** The scan's repositories as they are now. With `only`, those of these names. */
-export async function listRepos(config: ScanConfig, only: readonly string[] = []): Promise<Repo[]> {
-  const entries = [...config.repos, ...(await fromFile(config)), ...(await fromCommand(config))];
+export async function listRepos(host: HostOrHome, config: ScanConfig, only: readonly string[] = []): Promise<Repo[]> {
+  const entries = [...config.repos, ...(await fromFile(host, config)), ...(await fromCommand(host, config))];
   const repos = nameRepos(await expandAll(entries));
   if (repos.length === 0) {
     throw listFault("Its list of repositories is empty", "Check repos, repos_file and repos_command.");
@@ -32,33 +32,39 @@ export async function listRepos(config: ScanConfig, only: readonly string[] = []
   return only.length === 0 ? repos : repos.filter(({ name }) => only.includes(name));
 }
 
-async function fromFile({ reposFile }: ScanConfig): Promise<RepoEntry[]> {
+async function fromFile(host: HostOrHome, { fleet, reposFile }: ScanConfig): Promise<RepoEntry[]> {
   if (reposFile === undefined) return [];
   const limit = LIST_LIMIT_MIB * 2 ** 20;
   try {
     if (!statSync(reposFile).isFile()) throw new Error(`${reposFile} is not a regular file.`);
     if (statSync(reposFile).size > limit) throw new Error(`${reposFile} is over the limit of ${LIST_LIMIT_MIB} MiB.`);
-    return parseList(decodeText(await readFile(reposFile)), dirname(reposFile));
+    return parseList(decodeText(await readApproved({ host, fleet }, reposFile)), dirname(reposFile));
   } catch (error) {
+    if (isUnapproved(error)) throw error;
     throw listFault("Its repos_file cannot be read", messageOf(error));
   }
 }
 
-async function fromCommand(config: ScanConfig): Promise<RepoEntry[]> {
+async function fromCommand(host: HostOrHome, config: ScanConfig): Promise<RepoEntry[]> {
   const { reposCommand, baseDir: cwd } = config;
   if (reposCommand === undefined) return [];
   const options = { cwd, env: hostEnvironment(config), timeoutMs: COMMAND_TIMEOUT_MS, outputLimitMib: LIST_LIMIT_MIB };
-  const { stdout, failure } = await explainIfSlow("It waits for its repos_command.", () =>
-    runUnattended(reposCommand, options),
+  const { stdout, failure, withRealPaths } = await runApproved(
+    { host, fleet: config.fleet },
+    { ...options, argv: reposCommand },
+    async (argv, withRealPaths) => ({
+      ...(await explainIfSlow("It waits for its repos_command.", () => runUnattended(argv, options))),
+      withRealPaths,
+    }),
   );
   if (failure) {
-    const cause = hideUserInfo(hideTokens(plainText(failure), config)).slice(-1000);
+    const cause = hideUserInfo(hideTokens(plainText(withRealPaths(failure)), config)).slice(-1000);
     if (diagnose(cause).kind === "passing")
       throw new Unreachable("of the list", `Its repos_command failed.\n  ${cause}`);
     throw listFault("Its repos_command failed", cause);
   }
   try {
-    return parseList(decodeText(stdout), cwd);
+    return parseList(withRealPaths(decodeText(stdout)), cwd);
   } catch (error) {
     throw listFault("The output of its repos_command cannot be read", hideTokens(messageOf(error), config));
   }

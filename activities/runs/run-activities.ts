@@ -79,7 +79,7 @@ export function runActivities(host: Host): RunActivities {
       await saveHeader(store, header);
       const config = await loadConfig<ScanConfig>(host, header.config);
       const repos = await fixRepoList(host, header.runId, async () =>
-        waitingFirst(store, config, await listRepos(config, only)),
+        waitingFirst(store, config, await listRepos(host, config, only)),
       );
       const { fleet, scan } = header;
       await noteListed(storeOfRun(store, header), { fleet, scan }, repos, { whole: !only?.length });

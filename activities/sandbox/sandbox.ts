@@ -52,7 +52,7 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     sandbox: { ...latest.sandbox, backend: backendName, image },
   };
   const agent = agentFor(config);
-  const backend = backendFor(config, pinned);
+  const backend = backendFor(host, config, pinned);
   const paths = sessionPaths(host.home, ref.sessionId);
   const dir = config.kind === "seat" ? config.dir : undefined;
   const spec: SandboxSpec = {
@@ -73,7 +73,7 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
     toolEnv: toolEnvOf(config),
     searchPath: config.env.PATH === undefined ? undefined : searchPathOf(config),
     programs: isAbsolute(agent.program) ? [agent.program] : [],
-    protectedPaths: config.protectedPaths,
+    protectedPaths: [],
     hidden: host.home.root,
     keptApart: host.keptApart,
     limits: config.kind === "scan" ? SANDBOX_LIMITS : undefined,

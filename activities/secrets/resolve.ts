@@ -1,8 +1,8 @@
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import type { SecretSource, SessionConfig } from "../../workflows/contract/config.ts";
+import type { Argv, SecretSource, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { type Gate, isUnapproved, readApproved, runApproved } from "../approval/index.ts";
 import { readMember } from "../cluster/member.ts";
 import { explainIfSlow } from "../host/attempt.ts";
 import { isDamage, unlessDamaged } from "../host/damage.ts";
@@ -16,7 +16,9 @@ import { rememberSensitive } from "./scrubber.ts";
 
 const COMMAND_LIMIT_MS = 30_000;
 
-type Owner = Pick<SessionConfig, "fleet" | "callerEnv">;
+type Owner = Pick<SessionConfig, "fleet" | "callerEnv"> & Pick<Gate, "fallsBack">;
+
+export const valueInFile = (content: Buffer): string => String(content).replace(/^\uFEFF|\r?\n$/g, "");
 
 /** Where an `env` secret is kept, so that it outlives the shell that had it. */
 export const keptSecretFile = (home: Home, fleet: string, name: string): string => join(home.secrets, fleet, name);
@@ -30,7 +32,7 @@ export async function secretsForJob(
 ): Promise<Record<string, string>> {
   const values: Record<string, string> = {};
   for (const [name, source] of Object.entries(config.secretSources)) {
-    if (names.includes(name)) values[name] = await resolveSecret(host.home, config, name, source);
+    if (names.includes(name)) values[name] = await resolveSecret(host, config, name, source);
   }
   await rememberSensitive(host, sessionId, Object.values(values));
   await enrol(host.home, sessionId, config.fleet, { holds: names.length > 0 });
@@ -38,7 +40,14 @@ export async function secretsForJob(
 }
 
 /** No error quotes what a source gave: that may be the secret. */
-export async function resolveSecret(home: Home, owner: Owner, name: string, source: SecretSource): Promise<string> {
+export async function resolveSecret(
+  host: Gate["host"],
+  owner: Owner,
+  name: string,
+  source: SecretSource,
+): Promise<string> {
+  const { home } = host;
+  const gate = { host, fleet: owner.fleet, fallsBack: owner.fallsBack };
   const missing = (cause: string): never => {
     throw new HoldfastError("missing-secret", `The secret ${name} cannot be read: ${cause}.`);
   };
@@ -51,21 +60,20 @@ export async function resolveSecret(home: Home, owner: Owner, name: string, sour
     if (isDamage(kept)) missing(`${source.env} is not set, and ${kept.report.record} ${kept.report.fault}`);
     value = unlessDamaged(kept)?.value ?? missing(`${source.env} is not set`);
   } else if ("file" in source) {
-    const text = await readFile(source.file, "utf8").catch((error) => missing(`${source.file} gives ${error.code}`));
-    value = text.replace(/^\uFEFF|\r?\n$/g, "");
+    const content = await readApproved(gate, source.file, "secret").catch((error) => {
+      if (isUnapproved(error)) throw error;
+      return missing(`${source.file} ${error.code ? `gives ${error.code}` : `cannot be used, since ${error.message}`}`);
+    });
+    value = valueInFile(content);
   } else {
-    const [program = "", ...args] = source.command;
-    const { cwd } = source;
-    const options = { cwd, env: owner.callerEnv, stdin: "ignore", stderr: "ignore", reject: false } as const;
-    // In a group of its own, so that what it started ends with it.
-    const command = execa(program, args, { ...options, detached: true, maxBuffer: 1024 * 1024 });
-    const timer = setTimeout(() => {
-      killGroup(command.pid);
-      // A daemon has left the group, and may hold the output for good.
-      command.stdout.destroy();
-    }, COMMAND_LIMIT_MS);
+    const command = {
+      argv: source.command,
+      cwd: source.cwd,
+      env: { ...process.env, ...owner.callerEnv },
+      isSecret: true,
+    };
     const slow = `It waits for the command of the secret ${name}.`;
-    const result = await explainIfSlow(slow, () => command).finally(() => clearTimeout(timer));
+    const result = await runApproved(gate, command, (argv) => explainIfSlow(slow, () => runCommand(argv, command)));
     if (result.signal === "SIGKILL") missing(`its command gave no answer in ${COMMAND_LIMIT_MS / 1000} s`);
     if (result.failed) missing(`its command failed (${result.code ?? `exit ${result.exitCode}`})`);
     value = result.stdout;
@@ -73,4 +81,16 @@ export async function resolveSecret(home: Home, owner: Owner, name: string, sour
   if (value === "") missing("it is empty");
   if (value.includes("\0")) missing("it has a NUL byte, which no variable can hold");
   return value;
+}
+
+async function runCommand([program = "", ...args]: Argv, { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv }) {
+  const options = { cwd, env, stdin: "ignore", stderr: "ignore", reject: false } as const;
+  // In a group of its own, so that what it started ends with it.
+  const command = execa(program, args, { ...options, detached: true, maxBuffer: 1024 * 1024 });
+  const timer = setTimeout(() => {
+    killGroup(command.pid);
+    // A daemon has left the group, and may hold the output for good.
+    command.stdout.destroy();
+  }, COMMAND_LIMIT_MS);
+  return command.finally(() => clearTimeout(timer));
 }

@@ -69,11 +69,21 @@ export async function inspectSensitive(host: Host, sessionId: string): Promise<s
   return [...values.values()];
 }
 
-function keptSecretWith({ home, sealer }: Host, fingerprint: string): string | undefined {
-  return namesIn(home.secrets)
+const keptSecrets = ({ home }: Host): string[] =>
+  namesIn(home.secrets)
     .flatMap((fleet) => namesIn(join(home.secrets, fleet)).map((name) => join(home.secrets, fleet, name)))
-    .map((file) => readRecord<{ value: string }>(file, HOME_RECORDS.secret)?.value)
-    .find((value) => value !== undefined && sealer.fingerprint(value) === fingerprint);
+    .flatMap((file) => readRecord<{ value: string }>(file, HOME_RECORDS.secret)?.value ?? []);
+
+const keptSecretWith = (host: Host, fingerprint: string): string | undefined =>
+  keptSecrets(host).find((value) => host.sealer.fingerprint(value) === fingerprint);
+
+/** The secrets that this home keeps, and those that its sessions hold, in any fleet. */
+export function everyKnownValue(host: Host): string[] {
+  const held = namesIn(host.home.sessions).flatMap((sessionId) => {
+    const folder = folderOf(host, sessionId);
+    return namesIn(folder).flatMap((name) => unlessDamaged(inspectValue(host, join(folder, name)))?.value ?? []);
+  });
+  return [...new Set([...keptSecrets(host), ...held])];
 }
 
 /** A terminal changes line ends and JSON escapes quotes, so a value is also looked for in those forms. Longest first. */

@@ -20,7 +20,7 @@ export async function saveRedactedConfig(host: Host, plan: Pick<Plan, "config" |
   const values: string[] = [];
   for (const [name, source] of [...kept, ...Object.entries(config.secretSources)]) {
     try {
-      values.push(await resolveSecret(host.home, config, name, source));
+      values.push(await resolveSecret(host, config, name, source));
     } catch (error) {
       // That of an MCP server which is left out may never come.
       if (!isMissingSecret(error) || !(name in config.secretSources && isOptionalSecret(config, name))) throw error;

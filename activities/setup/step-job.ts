@@ -1,5 +1,6 @@
 import type { SetupStep } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { requireApprovedScripts } from "../approval/index.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { secretsForJob } from "../secrets/resolve.ts";
@@ -10,7 +11,9 @@ export function stepNamed({ config }: Sandbox, name: string): SetupStep {
   return step;
 }
 
-export async function stepJob({ host, ref, config }: Sandbox, step: SetupStep): Promise<JobSpec> {
+export async function stepJob(sandbox: Sandbox, step: SetupStep): Promise<JobSpec> {
+  const { host, ref, config } = sandbox;
+  await requireApprovedScripts(sandbox, step);
   return {
     title: `setup: ${step.name}`,
     argv: step.argv,

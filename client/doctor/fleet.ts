@@ -22,7 +22,11 @@ export async function checkFleetFile(context: Context, file: string | undefined)
     "missing-program": "Then run: holdfast up",
   };
   try {
-    const { name, seats, scans } = await context.loadFleet();
+    const { name, seats, scans, unapproved } = await context.loadFleet();
+    if (unapproved.length > 0) {
+      const changed = `A sandbox could have changed ${unapproved.join(", ")}, and nobody has approved that.`;
+      return warning(changed, "To see and approve the changes: holdfast up");
+    }
     if ((await context.server()).kind === "embedded") for (const config of [...seats, ...scans]) checkProgram(config);
     await checkImages([...seats, ...scans], context.env);
     const missing = [...seats, ...scans].flatMap((config) => missingLogin(config, context.env) ?? []);

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { NamedFiles } from "../../activities/approval/index.ts";
 import { scannerNames } from "../../activities/scanners/scanners.ts";
 import type { Fleet } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
@@ -17,7 +18,7 @@ export interface AdHocScan {
 }
 
 /** The fleet that a file in the current folder would declare, with one scan that is named for its scanner. */
-export async function adHocFleet({ scanner, repos }: AdHocScan, caller: Caller): Promise<Fleet> {
+export async function adHocFleet({ scanner, repos }: AdHocScan, { home, env }: Caller): Promise<Fleet> {
   if (!scannerNames.includes(scanner)) {
     throw new HoldfastError("usage", `There is no scanner named ${scanner}. Built in are: ${scannerNames.join(", ")}.`);
   }
@@ -32,5 +33,10 @@ export async function adHocFleet({ scanner, repos }: AdHocScan, caller: Caller):
     report,
   );
   if (!root) throw report.toError();
-  return compileFleet(root, report, { file, realFile: resolve("holdfast.yaml") }, caller);
+  return compileFleet(
+    root,
+    report,
+    { file, realFile: resolve("holdfast.yaml") },
+    { home, env, files: new NamedFiles() },
+  );
 }

@@ -1,12 +1,11 @@
-import { realpathSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, isAbsolute } from "node:path";
+import { NamedFiles } from "../../activities/approval/index.ts";
 import { isRecord } from "../../activities/host/is-record.ts";
 import type { Fleet } from "../../workflows/contract/config.ts";
-import type { Caller, FleetContext } from "./compile/context.ts";
+import type { Caller, FleetContext, Loader } from "./compile/context.ts";
 import { type Declaration, declare } from "./compile/declaration.ts";
 import { compileNotify } from "./compile/notify.ts";
 import { declarePlugins } from "./compile/plugins.ts";
-import { ProtectedFiles } from "./compile/protected-files.ts";
 import { compileScan } from "./compile/scan.ts";
 import { compileSeat } from "./compile/seat.ts";
 import { declareSecrets } from "./compile/secrets.ts";
@@ -19,38 +18,41 @@ import type { Place } from "./yaml/place.ts";
 
 const DEFAULT_LAUNCH_GAP_MS = 1000;
 
+export interface CompiledFleet extends Fleet {
+  /** It names plugins, and was compiled without them. */
+  skippedPlugins: boolean;
+}
+
 /** Compiles a fleet file and its presets, and changes nothing. All their faults come as one `invalid-fleet-file`. */
-export async function loadFleet(file: string, caller: Caller): Promise<Fleet> {
+export async function loadFleet(file: string, caller: Caller & Partial<Loader>): Promise<CompiledFleet> {
+  const loader = { files: new NamedFiles(), ...caller };
   const report = new Report();
-  const root = readYaml(file, file, report);
+  const path = isAbsolute(file) ? file : `${process.cwd()}/${file}`;
+  const root = readYaml(path, file, report, loader.files);
   if (!root) throw report.toError();
-  return compileFleet(root, report, { file, realFile: realpathSync(file) }, caller);
+  return compileFleet(root, report, { file, realFile: loader.files.add(path).real }, loader);
 }
 
 export async function compileFleet(
   root: Place,
   report: Report,
   { file, realFile }: { file: string; realFile: string },
-  { home, env, inCluster, readOnly }: Caller,
-): Promise<Fleet> {
+  loader: Loader,
+): Promise<CompiledFleet> {
   const { fleet = "", launch_gap: launchGapMs = DEFAULT_LAUNCH_GAP_MS } =
     check(fleetKeys, root, withoutExtensions(root.value)) ?? validKeys(fleetKeys, root);
-  const origin = { baseDir: dirname(realFile), env };
-  const protectedFiles = new ProtectedFiles(env);
-  protectedFiles.add(realFile);
-  const secrets = declareSecrets(root.at("secrets"), origin, protectedFiles);
-  const plugins = await declarePlugins(root.at("plugins"), origin, protectedFiles, { readOnly });
+  const origin = { baseDir: dirname(realFile), env: loader.env };
+  const secrets = declareSecrets(root.at("secrets"), origin, loader.files);
+  const plugins = await declarePlugins(root.at("plugins"), origin, loader);
   const context: FleetContext = {
+    ...loader,
     ...origin,
-    home,
-    inCluster,
     fleet,
     file,
     secrets,
     plugins,
     presets: new Map(),
     launchGapMs,
-    protectedFiles,
     report,
   };
 
@@ -62,14 +64,14 @@ export async function compileFleet(
   if (report.hasFaults) throw report.toError();
   if (seats.length + scans.length === 0) root.warn("the fleet has no seats and no scans");
 
-  const protectedPaths = protectedFiles.list();
   return {
     name: fleet,
     file: realFile,
-    seats: seats.map((seat) => ({ ...seat, protectedPaths })),
-    scans: scans.map((scan) => ({ ...scan, protectedPaths })),
+    seats,
+    scans,
     notify,
     warnings: report.warnings,
+    skippedPlugins: !loader.readModule && plugins.isBroken,
   };
 }
 

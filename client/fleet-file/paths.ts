@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import type { NamedFiles } from "../../activities/approval/index.ts";
 import { whyUnreadable } from "./read-text.ts";
 import type { Place } from "./yaml/place.ts";
 
@@ -36,10 +37,21 @@ export function hostPath(
   written: string,
   kind: "folder" | "any",
   place: Place,
-  origin: Origin & { inCluster?: boolean },
+  origin: Origin & { inCluster?: boolean; files: NamedFiles },
 ): string | undefined {
   const path = absolutePath(written, origin);
-  return origin.inCluster && !existsSync(path) ? path : existingPath(path, kind, place);
+  return origin.inCluster && !existsSync(path) ? path : namedPath(path, kind, place, origin.files);
+}
+
+/** The real path of something that must exist, by way of links that are approved with the fleet file. */
+export function namedPath(
+  path: string,
+  kind: "file" | "folder" | "any",
+  place: Place,
+  files: NamedFiles,
+): string | undefined {
+  const { real } = files.add(path, kind === "file" ? "host" : "place");
+  return existingPath(path, kind, place) && real;
 }
 
 /** Resolves the links in as much of a path as exists. */

@@ -1,6 +1,8 @@
 import { listRepos } from "../../activities/repos/repo-list.ts";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { hostIfUsed } from "../approval/host-if-used.ts";
+import type { ApprovalOptions } from "../approval/load-approved.ts";
 import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import { type AdHocScan, adHocFleet } from "../fleet-file/ad-hoc.ts";
@@ -10,7 +12,7 @@ import { getRun, type Run, waitForRun } from "./runs.ts";
 import { scanNamed } from "./scan-named.ts";
 import { type StartRunOptions, startRun } from "./start-run.ts";
 
-export interface ScanOptions extends StartRunOptions {
+export interface ScanOptions extends StartRunOptions, ApprovalOptions {
   /** Wait until the run has ended or is paused. Defaults to true. */
   wait?: boolean;
   /** Told of the run as it stands, each time that it is looked at while waiting. */
@@ -20,12 +22,14 @@ export interface ScanOptions extends StartRunOptions {
 export async function scan(context: Context, what: string | AdHocScan, options: ScanOptions = {}): Promise<Run> {
   const { repos = [], ref, base, wait = true } = options;
   for (const [flag, value] of Object.entries({ ref, base })) checkRef(flag, value);
-  const fleet = await (typeof what === "string" ? context.loadFleet() : adHocFleet(what, context));
+  const loaded = typeof what === "string" ? await context.loadFleet({ approval: options }) : undefined;
+  const fleet = loaded ?? (await adHocFleet(what as AdHocScan, context));
   const config = scanNamed(fleet, typeof what === "string" ? what : what.scanner);
-  await checkRepoNames(config, repos);
+  await checkRepoNames(context, config, repos);
   const notifies = typeof what === "string" && (ref ?? base) === undefined;
   const keepSecrets = await preflight(context, [config], notifies ? fleet : undefined);
   const link = await context.link();
+  await loaded?.recordFirstUse(link.host);
   // CI runs a gate from one checkout after another. It can take nothing from the fleet but the place of its secrets.
   const leavesNoTrace = (ref ?? base) !== undefined && Object.keys(config.secretSources).length === 0;
   if (typeof what === "string" && !leavesNoTrace) await claimFleet(link, fleet, false);
@@ -43,9 +47,9 @@ function checkRef(flag: string, value: string | undefined): void {
 }
 
 /** A `repos_command` is left for the run to call, once. The run also reports a list that cannot be read. */
-async function checkRepoNames(config: ScanConfig, names: readonly string[]): Promise<void> {
+async function checkRepoNames(context: Context, config: ScanConfig, names: readonly string[]): Promise<void> {
   if (names.length === 0 || config.reposCommand) return;
-  const known = (await listRepos(config).catch(() => [])).map(({ name }) => name);
+  const known = (await listRepos(await hostIfUsed(context), config).catch(() => [])).map(({ name }) => name);
   const unknown = names.find((name) => !known.includes(name));
   if (known.length === 0 || unknown === undefined) return;
   throw new HoldfastError(

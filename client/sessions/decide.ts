@@ -143,7 +143,7 @@ async function keepMendedSecrets(
   for (const [name, source] of Object.entries(secretSources)) {
     const value = "env" in source && secrets.includes(name) ? env[source.env] : undefined;
     if (!value) continue;
-    const kept = await resolveSecret(home, config, name, source).catch(() => undefined);
+    const kept = await resolveSecret(host, config, name, source).catch(() => undefined);
     if (value === kept) continue;
     const isKeptUntried = kept !== undefined && !holdsSensitive(host, sessionId, kept);
     if (isKeptUntried || holdsSensitive(host, sessionId, value)) {

@@ -43,5 +43,13 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
 
 /** Leaves out what changes with the caller's shell, or with another session of the same file. */
 export function definitionOf(config: SessionConfig): string {
-  return digest({ ...config, callerEnv: undefined, gitEnv: undefined, toolEnv: undefined, protectedPaths: undefined });
+  const plugins = config.plugins && { ...config.plugins, imports: undefined };
+  return digest({
+    ...config,
+    plugins,
+    callerEnv: undefined,
+    gitEnv: undefined,
+    toolEnv: undefined,
+    protectedPaths: undefined,
+  });
 }

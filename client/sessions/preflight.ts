@@ -1,8 +1,8 @@
 import { agentFor } from "../../activities/agents/agents.ts";
+import type { HostOrHome } from "../../activities/approval/index.ts";
 import { createFile, replaceFile } from "../../activities/host/atomic-file.ts";
 import { attempts } from "../../activities/host/attempt.ts";
 import { isDamage } from "../../activities/host/damage.ts";
-import type { Home } from "../../activities/host/home.ts";
 import { ensureProgram } from "../../activities/host/programs/ensure-program.ts";
 import { encodeRecord, inspectFile, readRecord } from "../../activities/host/record.ts";
 import { HOME_RECORDS } from "../../activities/host/record-kinds.ts";
@@ -12,6 +12,7 @@ import { isOptionalSecret } from "../../activities/secrets/optional.ts";
 import { keptSecretFile, resolveSecret } from "../../activities/secrets/resolve.ts";
 import type { Fleet, SessionConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { hostIfUsed } from "../approval/host-if-used.ts";
 import { checkCluster } from "../cluster/preflight.ts";
 import type { Context } from "../context.ts";
 import { checkImages } from "./check-images.ts";
@@ -30,10 +31,11 @@ export async function preflight(
     await checkCluster(context, configs);
     return async () => {};
   }
-  const { home, env } = context;
+  const { env } = context;
+  const host = await hostIfUsed(context);
   for (const config of configs) checkProgram(config);
   const reportSlow = (cause: string): void => context.onProgress?.(cause.replace(/^It waits/, "Waiting"));
-  const toKeep = await attempts.run({ reportSlow }, () => checkSecrets(home, configs, env, notifying));
+  const toKeep = await attempts.run({ reportSlow }, () => checkSecrets(host, configs, env, notifying));
   for (const missing of configs.map((config) => missingLogin(config, env))) {
     if (missing) context.onWarning?.(`${missing.message}\n  ${missing.cure}`);
   }
@@ -53,7 +55,7 @@ export async function preflight(
 
 /** Gives the values of the caller's `env` secrets, by the file that is to keep each. */
 export async function checkSecrets(
-  home: Home,
+  host: HostOrHome,
   configs: readonly SessionConfig[],
   env: NodeJS.ProcessEnv,
   notifying?: Pick<Fleet, "name" | "notify">,
@@ -68,11 +70,11 @@ export async function checkSecrets(
   const isNeeded = (name: string): boolean =>
     readers.some((reader) => name in reader.secretSources && !("kind" in reader && isOptionalSecret(reader, name)));
   for (const [name, { config, source }] of sources) {
-    const file = keptSecretFile(home, config.fleet, name);
+    const file = keptSecretFile(host.home, config.fleet, name);
     const value = "env" in source ? env[source.env] : undefined;
     if (value) toKeep.set(file, value);
     else if (isNeeded(name) && !("env" in source && readRecord(file, HOME_RECORDS.secret)))
-      await resolveSecret(home, config, name, source);
+      await resolveSecret(host, config, name, source);
   }
   return toKeep;
 }

@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { listScheduled, loadSchedule } from "../../activities/runs/schedule-index.ts";
 import type { Store } from "../../activities/store/store.ts";
-import type { Fleet, SeatConfig } from "../../workflows/contract/config.ts";
+import type { Fleet } from "../../workflows/contract/config.ts";
+import { hostIfUsed } from "../approval/host-if-used.ts";
 import { checkClaim } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
+import { hasChanged } from "./changed.ts";
 import { type LiveSession, listWithLost } from "./list.ts";
-import { definitionOf } from "./plan.ts";
 import { checkProgram, checkSecrets } from "./preflight.ts";
 import { hasLeft, seatsNamed, type UpOptions } from "./up.ts";
 import { settleWorkspaces } from "./workspaces.ts";
@@ -23,14 +24,15 @@ type Move = Pick<PlannedChange, "action" | "reason">;
 /** What `up` would do. It refuses what `up` would refuse. */
 export async function previewUp(context: Context, options: UpOptions = {}): Promise<PlannedChange[]> {
   const { home, env } = context;
-  const fleet = await context.loadFleet();
+  const fleet = await context.loadFleet({ approval: { ...options, dryRun: true } });
   const isWhole = !options.seats?.length;
   const declared = await seatsNamed(context, fleet, options.seats ?? []);
   const configs = [...declared, ...fleet.scans.filter(({ schedule }) => isWhole && schedule)];
   const isEmbedded = (await context.server()).kind === "embedded";
   if (isEmbedded) {
     for (const config of configs) checkProgram(config);
-    await checkSecrets(home, configs, env, fleet);
+    // A dry run records no approval, so a secret's changed file or script could not be used.
+    if (fleet.unapproved.length === 0) await checkSecrets(await hostIfUsed(context), configs, env, fleet);
   }
 
   // A home that has never had an engine holds nothing, and gets none for this.
@@ -42,16 +44,12 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   const left = live.filter((session) => hasLeft(fleet, session) && session.state !== "stopped");
   const seat = (name: string, move: Move): PlannedChange => ({ kind: "seat", name, ...move });
   return [
-    ...seats.map((config) =>
-      seat(
-        config.name,
-        moveOf(
-          config,
-          live.find(({ name }) => name === config.name),
-          options,
-        ),
-      ),
-    ),
+    ...seats.map((config) => {
+      const session = live.find(({ name }) => name === config.name);
+      const isChanged =
+        !!link && !!session && hasChanged(link.host, session, config, options.renewSecrets === false ? {} : env);
+      return seat(config.name, moveOf(session, isChanged, options));
+    }),
     ...left.map(({ name }) =>
       seat(
         name,
@@ -64,13 +62,12 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   ];
 }
 
-function moveOf(config: SeatConfig, session: LiveSession | undefined, options: UpOptions): Move {
+function moveOf(session: LiveSession | undefined, isChanged: boolean, options: UpOptions): Move {
   if (!session) return { action: "create", reason: "it is new" };
-  const { state, definition } = session;
+  const { state } = session;
   if (state === "lost") return { action: "start", reason: "its workflow is gone; it keeps its session" };
   if (["stopped", "failed", "suspended"].includes(state))
     return { action: "start", reason: state === "failed" ? "it has failed" : `it is ${state}` };
-  const isChanged = definition !== definitionOf(config);
   if (options.restart && isChanged) return { action: "restart", reason: "it has changed" };
   if (options.rerunSetup) return { action: "restart", reason: "its setup is to run again" };
   if (options.restart && options.seats?.length) return { action: "restart", reason: "it was named" };

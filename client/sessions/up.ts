@@ -7,26 +7,28 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { seatWorkflowId, WORKFLOW_TASK_TIMEOUT } from "../../workflows/contract/names.ts";
 import { SIGNALS, type Timing, type UpOrder, VIEW_MEMO } from "../../workflows/contract/session.ts";
 import { firstView, seatStart } from "../../workflows/seat/input.ts";
+import type { ApprovalOptions } from "../approval/load-approved.ts";
 import { claimFleet } from "../claim-fleet.ts";
 import type { Context } from "../context.ts";
 import type { Link } from "../engine/link.ts";
 import { applyReceivers } from "../receivers.ts";
 import { reconcileSchedules } from "../scans/schedules.ts";
+import { hasChanged } from "./changed.ts";
 import { forkNamed } from "./fork-config.ts";
 import { type LiveSession, listWithLost, readSession } from "./list.ts";
 import { orderRecovering } from "./lost.ts";
 import { awaitOrder, newOrderId, orderDown } from "./orders.ts";
-import { definitionOf, savePlan } from "./plan.ts";
+import { savePlan } from "./plan.ts";
 import { preflight } from "./preflight.ts";
 import { type SessionStatus, statusOf } from "./status.ts";
 import { settleWorkspaces } from "./workspaces.ts";
 
-export interface UpOptions {
+export interface UpOptions extends ApprovalOptions {
   /** Without these, every seat and every schedule of the file. */
   seats?: readonly string[];
   /** Wait until each seat is running, has stopped or failed, or awaits a decision. Defaults to true. */
   wait?: boolean;
-  /** Restart the live seats that are named, or whose definition has changed. */
+  /** Restart the live seats that are named, or whose definition or secrets have changed. */
   restart?: boolean;
   /** Run every setup step again. That restarts a live seat. */
   rerunSetup?: boolean;
@@ -40,7 +42,7 @@ export interface UpOptions {
 }
 
 export interface UpStatus extends SessionStatus {
-  /** It was left alone, and runs an older definition than the file has. */
+  /** It was left alone, and runs an older definition than the file has, or holds a secret that has been rotated. */
   changed: boolean;
   /** How long each phase of its last launch took. Empty unless it is running. */
   timings: Timing[];
@@ -48,12 +50,13 @@ export interface UpStatus extends SessionStatus {
 
 export async function up(context: Context, options: UpOptions = {}): Promise<UpStatus[]> {
   const { seats: names = [], wait = true } = options;
-  const fleet = await context.loadFleet();
+  const fleet = await context.loadFleet({ approval: options });
   const declared = await seatsNamed(context, fleet, names);
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
   const keepSecrets = await preflight(context, [...declared, ...scheduled], fleet);
 
   const link = await context.link();
+  await fleet.recordFirstUse(link.host);
   await claimFleet(link, fleet, options.adopt ?? false);
   await keepSecrets(options);
   await applyReceivers(link, fleet);
@@ -63,11 +66,9 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const seats = await settleWorkspaces(context, link, { fleet, seats: declared, live });
   await Promise.all(
     seats.map((config) => {
-      const isChanged = live.some(
-        ({ name, definition }) => name === config.name && definition !== definitionOf(config),
-      );
-      const restart = Boolean(options.restart) && (isChanged || names.length > 0);
       const session = live.find(({ name }) => name === config.name);
+      const isChanged = session !== undefined && hasChanged(link.host, session, config);
+      const restart = Boolean(options.restart) && (isChanged || names.length > 0);
       return orderUp(link, config, session, { id, restart, rerunSetup: options.rerunSetup ?? false });
     }),
   );
@@ -85,7 +86,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
       );
   return sessions.map((session) => {
     const config = seats.find(({ name }) => name === session.name);
-    const changed = config !== undefined && session.state === "running" && definitionOf(config) !== session.definition;
+    const changed = config !== undefined && session.state === "running" && hasChanged(link.host, session, config);
     return { ...statusOf(context.home, session), changed, timings: session.state === "running" ? session.timings : [] };
   });
 }

@@ -1,4 +1,5 @@
 import { cpSync, mkdirSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
@@ -57,6 +58,7 @@ test.each(YAML)("the YAML in $path under $heading loads with no fault or warning
   const { warnings } = await loadFleet(join(folder, "holdfast.yaml"), {
     home: locateHome(join(scratch, "home")),
     env: { PATH: process.env.PATH, HOME: join(scratch, "user") },
+    readModule: readFile,
     inCluster: block.path === "docs/cluster.md",
   });
   expect(warnings).toEqual([]);

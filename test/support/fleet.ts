@@ -98,7 +98,14 @@ async function createFleet(home: Home, dir: string, name: string, extraEnv: Node
   for (const folder of [dir, userHome]) mkdirSync(folder, { recursive: true });
   for (const preset of Object.keys(PRESETS))
     writeFileSync(join(dir, `${preset}.yaml`), presetFile(preset as PresetName));
-  const holdfast: Holdfast = await connect({ file, env, startEngine: true });
+  const library = await connect({ file, env, startEngine: true });
+  // A test edits its fleet's files as their user, who approves that. For a sandbox's edit, pass `yes: false`.
+  const holdfast: Holdfast = {
+    ...library,
+    up: (options) => library.up({ yes: true, ...options }),
+    previewUp: (options) => library.previewUp({ yes: true, ...options }),
+    scan: (name, options) => library.scan(name, { yes: true, ...options }),
+  };
 
   const status = async (seat: string): Promise<SessionStatus> =>
     (await holdfast.ps()).find((session) => session.name === seat) ?? expect.unreachable(`${seat} is not listed.`);
@@ -122,9 +129,10 @@ async function createFleet(home: Home, dir: string, name: string, extraEnv: Node
 
     touch: (path: string) => writeFileSync(resolve(dir, path), ""),
 
-    /** Runs the built command in the fleet's folder. */
-    async cli(args: string[], options: { input?: string; env?: NodeJS.ProcessEnv } = {}) {
-      const { exitCode, stdout, stderr } = await execa(process.execPath, [BIN, ...args], {
+    /** Runs the built command in the fleet's folder. `up` and `scan` get `--yes`, unless `yes` is false. */
+    async cli(args: string[], options: { input?: string; env?: NodeJS.ProcessEnv; yes?: boolean } = {}) {
+      const yes = ["up", "scan"].includes(args[0] ?? "") && options.yes !== false ? ["--yes"] : [];
+      const { exitCode, stdout, stderr } = await execa(process.execPath, [BIN, ...args, ...yes], {
         cwd: dir,
         env: { ...env, ...options.env },
         extendEnv: false,

@@ -41,7 +41,6 @@ export function scanConfig(overrides: Partial<ScanConfig> = {}): ScanConfig {
     setup: [],
     sandbox: { backend: "unsandboxed", network: "host", mounts: [] },
     whenUnresumable: "ask",
-    protectedPaths: [],
     callerEnv: { PATH: PATH_WITH_OXLINT },
     baseDir: "/",
     repos: [],

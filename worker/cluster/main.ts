@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { NativeConnection } from "@temporalio/worker";
 import { keepLoginsLive } from "../../activities/agents/user-login.ts";
+import { adoptEarlierFleets } from "../../activities/approval/index.ts";
 import { followSources } from "../../activities/clones/source.ts";
 import { clusterActivities } from "../../activities/cluster/cluster-activities.ts";
 import { liveHosts } from "../../activities/cluster/hosts.ts";
@@ -33,6 +34,8 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
   const sweep = sweeper(host, member.queue);
   // Before anything else: an agent that was superseded while the host was away must not work on.
   await sweep();
+
+  await adoptEarlierFleets(host).catch((error: unknown) => log(messageOf(error)));
 
   installRuntime();
   keepLoginsLive(host.home);

@@ -46,7 +46,7 @@ export function troubleNotifier(home: Home): () => void {
 
 async function tellFleets(home: Home, trouble: Wait, notBefore: Map<string, number>): Promise<void> {
   const host = await openHost({ home: home.root });
-  const send = sender(home);
+  const send = sender(host);
   for (const fleet of await host.store.list("notify")) {
     const saved = await loadReceivers(host, fleet).catch((error: unknown) => log(messageOf(error)));
     if (!saved) continue;

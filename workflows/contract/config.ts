@@ -119,8 +119,8 @@ interface SharedConfig extends Variables {
   /** In a cluster: the name or label of the hosts that may take it. */
   host?: string;
   hostTimeoutMs?: number;
-  /** The fleet file and the files that it names. No sandbox may write them. */
-  protectedPaths: readonly string[];
+  /** The fleet file and the files that it named. Only a configuration that 0.1.0 stored has this. */
+  protectedPaths?: readonly string[];
   /** The `PATH` and locale variables of whoever ran `up` or `scan`. */
   callerEnv: Readonly<Record<string, string>>;
   /** Their variables that lead git to its credentials. These stay on the host. */

@@ -7,6 +7,7 @@ const REFUSALS = [
   "missing-key",
   "missing-secret",
   "unpushed-work",
+  "unapproved",
 ] as const;
 
 export type ErrorCode =

@@ -18,8 +18,6 @@ export interface BackendEntry {
 export interface Registered {
   callbacks: CallbackEntry[];
   backends: BackendEntry[];
-  /** The scripts that they loaded, packages aside. */
-  imports: string[];
 }
 
 export interface Plugins {
@@ -27,6 +25,8 @@ export interface Plugins {
   files: readonly string[];
   /** Of the contents of those files, and of the scripts that they import. */
   digest: string;
+  /** Every file that they loaded then. A configuration that 0.1.0 stored has none. */
+  imports?: readonly string[];
   /** The fleet file's folder: plugins run there. */
   cwd: string;
   backends: readonly BackendEntry[];

@@ -58,7 +58,7 @@ const WITHOUT_FALLBACK: readonly string[] = [
   ...["announceStuck", "place", "supersede", "answer"],
 ];
 
-/** These are worth waiting for where a vault is locked or a git server is away. */
+/** These are worth waiting for where a vault is locked, a git server is away, or a file awaits approval. */
 const ON_THE_WAY_UP: readonly string[] = [
   ...(["openSandbox", "runStep", "restoreSnapshot", "probe", "launch"] satisfies ActivityName[]),
   ...(["openRun", "checkOut"] satisfies ActivityName[]),
@@ -74,7 +74,7 @@ export const LONG_BY_DESIGN: readonly string[] = [
 /** Whether a `HoldfastError` is waited out, as any other error is. Otherwise it goes to the workflow. */
 export function isWaitedOut(activity: string, code: ErrorCode): boolean {
   if (activity === "deliver") return code !== "not-found";
-  const passes = code === "missing-secret" || code === "unreachable";
+  const passes = code === "missing-secret" || code === "unreachable" || code === "unapproved";
   return WITHOUT_FALLBACK.includes(activity) || (passes && ON_THE_WAY_UP.includes(activity));
 }
 

@@ -1,5 +1,6 @@
 import type { SessionConfig } from "../../../workflows/contract/config.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
+import type { Host } from "../../host/host.ts";
 import { pluginBackend } from "../../plugins/plugin-backend.ts";
 import type { Backend } from "./backend.ts";
 import { bubblewrap } from "./bubblewrap.ts";
@@ -11,9 +12,9 @@ const backends = new Map<string, Backend>(Object.entries({ bubblewrap, container
 export const BUILT_IN_BACKENDS = [...backends.keys()];
 
 /** The backend that a conversation began with. Where the file has since dropped its plugin, `pinned` still names it. */
-export function backendFor(config: SessionConfig, pinned: SessionConfig): Backend {
+export function backendFor(host: Host, config: SessionConfig, pinned: SessionConfig): Backend {
   const name = config.sandbox.backend;
-  const backend = backends.get(name) ?? pluginBackend(config) ?? pluginBackend(pinned);
+  const backend = backends.get(name) ?? pluginBackend(host, config) ?? pluginBackend(host, pinned);
   if (!backend) throw new HoldfastError("missing-program", `There is no sandbox backend named ${name}.`);
   return backend;
 }

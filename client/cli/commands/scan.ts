@@ -3,6 +3,7 @@ import { Option } from "commander";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { AdHocScan, Holdfast, Level, Run, RunRepo, ScanOptions } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
+import { approvalOf, yesFlag } from "../approval.ts";
 import { EXIT, exitCodeOf } from "../exit-code.ts";
 import { findingsTable } from "../finding-formats/table.ts";
 import { print, printJson, warn } from "../output.ts";
@@ -21,6 +22,7 @@ interface Flags {
   base?: string;
   failOn?: Level;
   newOnly?: boolean;
+  yes?: boolean;
 }
 
 export const scan: AddCommand = (program) =>
@@ -36,17 +38,19 @@ export const scan: AddCommand = (program) =>
     .option("--new-only", "limit the output and --fail-on to new findings")
     .option("--ref <ref>", "scan this branch, tag or commit, as a gate: no stored status changes")
     .option("--base <ref>", "as a gate, call a finding new only where this branch, tag or commit lacks it")
+    .addOption(yesFlag())
     .action(
       action<Flags, [string[]]>(async ({ holdfast, args: [words], options, json }) => {
         const { scanner, detach, repo: repos, ref, base, failOn, newOnly } = options;
         const what = scanner === undefined ? theName(words) : { scanner, repos: words };
+        const how = { repos, ref, base, ...approvalOf(options) };
         if (detach) {
-          const run = await holdfast.scan(what, { repos, ref, base, wait: false });
+          const run = await holdfast.scan(what, { ...how, wait: false });
           if (json) printJson(run);
           else print(run.runId);
           return EXIT.done;
         }
-        const run = await follow(holdfast, what, { repos, ref, base });
+        const run = await follow(holdfast, what, how);
         if (json && run) printJson(run);
         if (run?.paused && !json) print(describeRun(run));
         if (run?.paused) return paused(run);

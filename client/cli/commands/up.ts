@@ -1,5 +1,6 @@
 import type { PlannedChange, SessionStatus, UpOptions } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
+import { approvalOf, yesFlag } from "../approval.ts";
 import { EXIT, exitCodeOf } from "../exit-code.ts";
 import { print, printJson, table, warn } from "../output.ts";
 import { sessionTable } from "../session-table.ts";
@@ -17,21 +18,24 @@ export const up: AddCommand = (program) =>
     .option("--timings", "show how long each phase of each launch took")
     .option("--prune", "stop seats that have left the file")
     .option("--adopt", "take over a fleet that came from another file")
+    .addOption(yesFlag())
     .action(
       action<UpOptions & { timings?: boolean; dryRun?: boolean }, [string[]]>(
         async ({ holdfast, args: [seats], options, json }) => {
           if (options.dryRun) {
-            const plan = await holdfast.previewUp({ ...options, seats });
+            const plan = await holdfast.previewUp({ ...options, ...approvalOf(options), seats });
             if (json) printJson(plan);
             else print(describePlan(plan));
             return EXIT.done;
           }
-          const sessions = await holdfast.up({ ...options, seats, onChange: tellOfDelay });
+          const sessions = await holdfast.up({ ...options, ...approvalOf(options), seats, onChange: tellOfDelay });
           if (json) printJson(sessions);
           else print(sessions.length > 0 ? sessionTable(sessions) : "The schedules match the file. It has no seats.");
           if (options.timings && !json) print(`\n${timingsTable(sessions)}`);
           for (const { name } of sessions.filter(({ changed }) => changed)) {
-            warn(`${name} runs an older definition, and was left alone. To apply the file: holdfast up --restart`);
+            warn(
+              `${name} runs an older definition or secret, and was left alone. To apply the file: holdfast up --restart`,
+            );
           }
           return options.wait ? exitCodeOf(sessions.map(exitCodeOfSession)) : EXIT.done;
         },

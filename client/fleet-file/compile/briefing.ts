@@ -53,8 +53,7 @@ function compileInstructions({ keys, placeOf }: Declaration, context: FleetConte
   const files = (keys.context_files ?? []).map((written, index) => {
     const place = placeOf("context_files", index);
     const path = absolutePath(written, context);
-    context.protectedFiles.add(path);
-    const text = readText(path, (why) => place.fault(`${path} ${why}`)) ?? "";
+    const text = readText(path, (why) => place.fault(`${path} ${why}`), context.files) ?? "";
     if (text.includes("\0")) return place.fault(`${path} is not text`);
     return `<context_file name=${JSON.stringify(written)}>\n${text.trimEnd()}\n</context_file>`;
   });

@@ -1,3 +1,4 @@
+import { addScriptsInside } from "../../../activities/approval/index.ts";
 import { type McpServer, SECRET_IN_HEADER } from "../../../workflows/contract/briefing.ts";
 import { suggestion } from "../nearest.ts";
 import type { ServerKeys } from "../schema/briefing-keys.ts";
@@ -24,7 +25,7 @@ export function compileServers(
     }
     if (headers) at("headers").key.fault("only a server with a url takes headers. Use env or secrets");
     const argv = withArgs(command, args, at("command"));
-    context.protectedFiles.addScriptsOf(argv, workspace);
+    addScriptsInside(context.files, argv, workspace);
     const variables = compileEnv(keys, (variable) => at("env", variable), context);
     return { name, argv, ...variables, secrets: secretNames(secrets, at("secrets"), context) };
   });

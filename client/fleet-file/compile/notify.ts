@@ -1,3 +1,4 @@
+import { addCommand } from "../../../activities/approval/index.ts";
 import { isWebhookUrl } from "../../../activities/notify/post-webhook.ts";
 import { NOTIFICATION_TYPES, type NotifyConfig, type Receiver } from "../../../workflows/contract/notifications.ts";
 import { suggestion } from "../nearest.ts";
@@ -23,7 +24,7 @@ export function compileNotify(list: Place, context: FleetContext): NotifyConfig 
 }
 
 // No fault quotes a webhook or a secret: either may be the very thing to hide.
-function compileReceiver(place: Place, { secrets, baseDir, protectedFiles }: FleetContext): Receiver | undefined {
+function compileReceiver(place: Place, { secrets, baseDir, env, files }: FleetContext): Receiver | undefined {
   const keys = receiverKeys.safeParse(place.value).data;
   if (!keys) return undefined;
   const { webhook, secret, command, on = NOTIFICATION_TYPES } = keys;
@@ -32,7 +33,7 @@ function compileReceiver(place: Place, { secrets, baseDir, protectedFiles }: Fle
 
   if (command !== undefined && webhook === undefined) {
     if (secret !== undefined) place.at("secret").key.fault("secret signs a webhook, and a command has no use for it");
-    protectedFiles.addNamedBy(toArgv(command), baseDir);
+    addCommand(files, { argv: toArgv(command), cwd: baseDir, env });
     return { ...when, command: toArgv(command), cwd: baseDir };
   }
   if (webhook === undefined || command !== undefined) {

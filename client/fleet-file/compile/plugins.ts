@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { addModule } from "../../../activities/approval/index.ts";
 import { digest } from "../../../activities/host/digest.ts";
 import { isRefusal, runTask } from "../../../activities/plugins/run-task.ts";
 import { BUILT_IN_BACKENDS } from "../../../activities/sandbox/backends/backends.ts";
@@ -6,14 +6,14 @@ import type { SetupStep } from "../../../workflows/contract/config.ts";
 import type { CallbackEntry, Plugins, Registered } from "../../../workflows/contract/plugins.ts";
 import { engineEnvironment } from "../../engine/environment.ts";
 import { suggestion } from "../nearest.ts";
-import { absolutePath, existingPath, isFile, type Origin } from "../paths.ts";
+import { absolutePath, namedPath, type Origin } from "../paths.ts";
 import type { Place } from "../yaml/place.ts";
-import type { ProtectedFiles } from "./protected-files.ts";
+import type { Loader } from "./context.ts";
 
 export interface FleetPlugins {
   config?: Plugins;
   callbacks: readonly CallbackEntry[];
-  /** One did not load, so nobody knows what it registers. */
+  /** One was not loaded, so nobody knows what it registers. */
   isBroken: boolean;
 }
 
@@ -21,21 +21,28 @@ export interface FleetPlugins {
 export async function declarePlugins(
   list: Place,
   origin: Origin,
-  guarded: ProtectedFiles,
-  { readOnly }: { readOnly?: boolean },
+  { readOnly, readModule, files: named }: Loader,
 ): Promise<FleetPlugins> {
   const written: unknown[] = Array.isArray(list.value) ? list.value : [];
   const paths = written.map((path, index) =>
-    typeof path === "string" ? existingPath(absolutePath(path, origin), "file", list.at(index)) : undefined,
+    typeof path === "string" ? namedPath(absolutePath(path, origin), "file", list.at(index), named) : undefined,
   );
   if (paths.length === 0 || paths.includes(undefined)) return { callbacks: [], isBroken: paths.length > 0 };
 
   const files = [...new Set(paths.filter((path) => path !== undefined))];
+  for (const file of files) addModule(named, file);
+  if (!readModule) return { callbacks: [], isBroken: true };
   const cwd = origin.baseDir;
+  const sources = new Map<string, Buffer>();
+  const readSource = async (path: string): Promise<Buffer> => {
+    const source = await readModule(path);
+    sources.set(path, source);
+    return source;
+  };
   const result = await runTask<Registered>(
     { files, cwd },
     { do: "list" },
-    { env: engineEnvironment(origin.env), readOnly },
+    { env: engineEnvironment(origin.env), readOnly, readSource },
   );
   if (!result.ok) {
     const index = Math.max(0, paths.indexOf(result.loading ?? ""));
@@ -49,11 +56,10 @@ export async function declarePlugins(
     } else list.at(index).fault(`${plugin} does not load: ${result.error}`);
     return { callbacks: [], isBroken: true };
   }
-  // They run on the host, so a sandbox that could edit one could leave.
-  const scripts = [...new Set([...files, ...result.value.imports.filter(isFile)])].sort();
-  for (const script of scripts) guarded.add(script);
+  const imports = [...sources.keys()].sort();
+  const scripts = imports.filter((path) => files.includes(path) || !/\/node_modules\/|\.(json|node)$/.test(path));
   const backends = result.value.backends.filter(({ name }) => !BUILT_IN_BACKENDS.includes(name));
-  const config = { files, cwd, backends, digest: digest(scripts.map((file) => readFileSync(file, "utf8"))) };
+  const config = { files, cwd, backends, digest: digest(scripts.map((file) => String(sources.get(file)))), imports };
   return { config, callbacks: result.value.callbacks, isBroken: false };
 }
 

@@ -41,11 +41,8 @@ function agentProgram(agent: string, session: Declaration, context: FleetContext
   if (findApp(agent)) return { kind: "builtin", name: agent };
   const file = findPreset(agent, session.placeOf("agent"), context);
   if (!file) return undefined;
-  const { presets, protectedFiles } = context;
-  if (!presets.has(file.path)) {
-    protectedFiles.add(file.path);
-    presets.set(file.path, loadPreset(file, context));
-  }
+  const { presets } = context;
+  if (!presets.has(file.path)) presets.set(file.path, loadPreset(file, context));
   const preset = presets.get(file.path);
   return preset && { kind: "preset", preset };
 }

@@ -44,7 +44,7 @@ function compileImage(backend: string, session: Declaration): string | undefined
 
 function compileHome(written: string, session: Declaration, context: FleetContext): string {
   const place = session.placeOf("sandbox", "home");
-  const path = realPathSoFar(absolutePath(written, context));
+  const path = context.files.add(absolutePath(written, context), "place").real;
   if (existsSync(path)) existingPath(path, "folder", place);
   refuseExposure(path, place, session, context);
   return path;

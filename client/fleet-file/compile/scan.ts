@@ -1,19 +1,20 @@
+import { addCommand } from "../../../activities/approval/index.ts";
 import { scanGitEnvOf } from "../../../activities/repos/git-environment.ts";
 import { isUrl } from "../../../activities/repos/repo-url.ts";
 import type { RepoEntry, ScanConfig } from "../../../workflows/contract/config.ts";
 import { DEFAULT_SCAN_TIMEOUT_MS } from "../../../workflows/contract/plan.ts";
-import { absolutePath, existingPath } from "../paths.ts";
+import { absolutePath, namedPath } from "../paths.ts";
 import { checkAgentScan } from "./agent-scan.ts";
 import { toArgv } from "./command.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
 import { compileSchedule } from "./schedule.ts";
-import { compileSession, type Unprotected } from "./session.ts";
+import { compileSession } from "./session.ts";
 
 const AGENTS_AT_ONCE = 4;
 const DEFAULT_DECISION_TIMEOUT_MS = 12 * 3_600_000;
 
-export function compileScan(scan: Declaration, context: FleetContext): Unprotected<ScanConfig> | undefined {
+export function compileScan(scan: Declaration, context: FleetContext): ScanConfig | undefined {
   const { keys } = scan;
   const shared = compileSession(scan, undefined, context);
   const sources = compileSources(scan, context);
@@ -47,10 +48,9 @@ function compileSources(
   if (repos.length === 0 && file === undefined && command === undefined && scan.isWhole) {
     scan.place.key.fault("expected repositories from repos, repos_file or repos_command, got none");
   }
-  const reposFile = file && existingPath(absolutePath(file, context), "file", scan.placeOf("repos_file"));
+  const reposFile = file && namedPath(absolutePath(file, context), "file", scan.placeOf("repos_file"), context.files);
   const reposCommand = command === undefined ? undefined : toArgv(command);
-  if (reposFile) context.protectedFiles.add(reposFile);
-  if (reposCommand) context.protectedFiles.addNamedBy(reposCommand, context.baseDir);
+  if (reposCommand) addCommand(context.files, { argv: reposCommand, cwd: context.baseDir, env: context.env });
   const entries = repos.map((repo): RepoEntry => (typeof repo === "string" ? { url: repo } : repo));
   return {
     repos: entries.map((entry) => (isUrl(entry.url) ? entry : { ...entry, url: absolutePath(entry.url, context) })),

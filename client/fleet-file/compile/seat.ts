@@ -1,16 +1,16 @@
 import { isGitRepository } from "../../../activities/repos/current-commit.ts";
 import { isUrl } from "../../../activities/repos/repo-url.ts";
 import type { RepoEntry, SeatConfig } from "../../../workflows/contract/config.ts";
-import { absolutePath, existingPath, hostPath } from "../paths.ts";
+import { absolutePath, hostPath, namedPath } from "../paths.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
 import { fleetRepository } from "./fleet-repository.ts";
 import { compileHeartbeat } from "./heartbeat.ts";
 import { refuseExposure } from "./sandbox.ts";
 import { compileSuspendAfter, compileTurnTimeout } from "./seat-timers.ts";
-import { compileSession, type Unprotected } from "./session.ts";
+import { compileSession } from "./session.ts";
 
-export function compileSeat(seat: Declaration, context: FleetContext): Unprotected<SeatConfig> | undefined {
+export function compileSeat(seat: Declaration, context: FleetContext): SeatConfig | undefined {
   const isDefault = seat.keys.dir === undefined && seat.keys.repo === undefined;
   const isCloned = isDefault && seat.keys.agent !== undefined;
   const repo = compileRepo(seat, context) ?? (isCloned ? fleetRepository(context).repo : undefined);
@@ -48,7 +48,7 @@ function compileRepo(seat: Declaration, context: FleetContext): RepoEntry | unde
   const place = seat.placeOf("repo");
   if (dir !== undefined) return place.key.fault("expected dir or repo, got both");
   if (isUrl(repo)) return { url: repo, ref };
-  const url = existingPath(absolutePath(repo, context), "folder", place);
+  const url = namedPath(absolutePath(repo, context), "folder", place, context.files);
   if (url === undefined) return undefined;
   return isGitRepository(url) ? { url, ref } : place.fault(`${url} is not a git repository. To work in it, use dir`);
 }

@@ -1,3 +1,4 @@
+import { addSecretSource, type NamedFiles } from "../../../activities/approval/index.ts";
 import type { SecretSource } from "../../../workflows/contract/config.ts";
 import { suggestion } from "../nearest.ts";
 import { absolutePath, type Origin } from "../paths.ts";
@@ -6,27 +7,17 @@ import { variableName } from "../schema/values.ts";
 import type { Place } from "../yaml/place.ts";
 import { toArgv } from "./command.ts";
 import type { FleetContext } from "./context.ts";
-import type { ProtectedFiles } from "./protected-files.ts";
 
-export function declareSecrets(
-  secrets: Place,
-  origin: Origin,
-  protectedFiles: ProtectedFiles,
-): FleetContext["secrets"] {
-  return new Map(secrets.keys.map((name) => [name, compileSource(secrets.at(name), origin, protectedFiles)]));
+export function declareSecrets(secrets: Place, origin: Origin, files: NamedFiles): FleetContext["secrets"] {
+  const sources = new Map(secrets.keys.map((name) => [name, compileSource(secrets.at(name), origin)]));
+  for (const source of sources.values()) if (source) addSecretSource(files, source, origin.env);
+  return sources;
 }
 
-function compileSource(place: Place, origin: Origin, protectedFiles: ProtectedFiles): SecretSource | undefined {
+function compileSource(place: Place, origin: Origin): SecretSource | undefined {
   const { env, file, command } = secretKeys.safeParse(place.value).data ?? {};
-  if (file !== undefined) {
-    const path = absolutePath(file, origin);
-    protectedFiles.add(path);
-    return { file: path };
-  }
-  if (command !== undefined) {
-    protectedFiles.addNamedBy(toArgv(command), origin.baseDir);
-    return { command: toArgv(command), cwd: origin.baseDir };
-  }
+  if (file !== undefined) return { file: absolutePath(file, origin) };
+  if (command !== undefined) return { command: toArgv(command), cwd: origin.baseDir };
   return env === undefined ? undefined : { env };
 }
 

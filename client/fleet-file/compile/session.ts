@@ -1,3 +1,4 @@
+import { addScriptsInside } from "../../../activities/approval/index.ts";
 import { gitEnvOf } from "../../../activities/repos/git-environment.ts";
 import { recordToolEnv } from "../../../activities/sandbox/toolchain/variables.ts";
 import type { SessionConfig } from "../../../workflows/contract/config.ts";
@@ -12,20 +13,17 @@ import { compileSandbox } from "./sandbox.ts";
 import { secretNames, sourcesOf } from "./secrets.ts";
 import { compileSetup } from "./setup.ts";
 
-/** A configuration before the whole fleet's protected paths are known. */
-export type Unprotected<T extends SessionConfig> = Omit<T, "protectedPaths">;
-
 /** What seats and scans share. `workspace` is the folder that setup steps run in, where it exists already. */
 export function compileSession(
   session: Declaration,
   workspace: string | undefined,
   context: FleetContext,
-): Omit<Unprotected<SessionConfig>, "kind"> | undefined {
+): Omit<SessionConfig, "kind"> | undefined {
   const { keys } = session;
   const program = compileProgram(session, context);
   const secrets = secretNames(keys.secrets ?? [], session.placeOf("secrets"), context);
   const setup = compileSetup(session, context);
-  for (const { argv } of setup) context.protectedFiles.addScriptsOf(argv, workspace);
+  for (const { argv } of setup) addScriptsInside(context.files, argv, workspace);
   const briefing = program && compileBriefing(session, program.program, workspace, context);
   const others = [...setup, ...(briefing?.servers ?? [])].flatMap((each) => each.secrets);
   const shared = {
@@ -56,8 +54,7 @@ function compilePrompt({ keys, placeOf }: Declaration, context: FleetContext): s
   const place = placeOf("prompt_file");
   if (keys.prompt !== undefined) return place.key.fault("expected prompt or prompt_file, got both");
   const path = absolutePath(keys.prompt_file, context);
-  context.protectedFiles.add(path);
-  const prompt = readText(path, (why) => place.fault(`${path} ${why}`))?.trimEnd();
+  const prompt = readText(path, (why) => place.fault(`${path} ${why}`), context.files)?.trimEnd();
   return prompt === "" ? place.fault(`${path} is empty`) : prompt;
 }
 

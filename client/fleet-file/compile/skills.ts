@@ -1,9 +1,10 @@
-import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { lstatSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
 import { parseDocument } from "yaml";
 import * as z from "zod";
+import type { NamedFiles } from "../../../activities/approval/index.ts";
 import type { Skill } from "../../../workflows/contract/briefing.ts";
-import { absolutePath, existingPath, isFile } from "../paths.ts";
+import { absolutePath, isFile, namedPath } from "../paths.ts";
 import { readText, whyUnreadable } from "../read-text.ts";
 import type { Place } from "../yaml/place.ts";
 import type { FleetContext } from "./context.ts";
@@ -24,12 +25,17 @@ export function compileSkills({ keys, placeOf }: Declaration, context: FleetCont
   for (const [index, written] of (keys.skills ?? []).entries()) {
     const place = placeOf("skills", index);
     const path = absolutePath(written, context);
-    const root = existingPath(basename(path) === MANIFEST ? join(path, "..") : path, "folder", place);
+    const root = namedPath(basename(path) === MANIFEST ? join(path, "..") : path, "folder", place, context.files);
     if (!root) continue;
     try {
-      for (const folder of skillFolders(root, place)) {
-        for (const each of [root, folder]) context.protectedFiles.addFolder(each);
-        const skill = readSkill(folder, room, place);
+      const folders = skillFolders(root, place);
+      if (folders[0] !== root)
+        context.files.addListing(
+          root,
+          folders.map((folder) => basename(folder)),
+        );
+      for (const folder of folders) {
+        const skill = readSkill(folder, room, place, context.files);
         if (skills.some(({ name }) => name === skill?.name)) place.fault(`two skills are named "${skill?.name}"`);
         else if (skill) skills.push(skill);
       }
@@ -51,9 +57,9 @@ function skillFolders(root: string, place: Place): string[] {
   return folders;
 }
 
-function readSkill(folder: string, room: Room, place: Place): Skill | undefined {
+function readSkill(folder: string, room: Room, place: Place, named: NamedFiles): Skill | undefined {
   const manifest = join(folder, MANIFEST);
-  const text = readText(manifest, (why) => place.fault(`${manifest} ${why}`));
+  const text = readText(manifest, (why) => place.fault(`${manifest} ${why}`), named);
   if (text === undefined) return undefined;
   const head = frontMatter.safeParse(parseDocument(/^---\n(.*?)\n---/s.exec(text)?.[1] ?? "").toJS()).data;
   if (!head) {
@@ -62,7 +68,9 @@ function readSkill(folder: string, room: Room, place: Place): Skill | undefined 
   }
 
   const files: Skill["files"][number][] = [];
-  for (const path of pathsBelow(folder)) {
+  const paths = [...pathsBelow(folder)];
+  named.addListing(folder, paths);
+  for (const path of paths) {
     const file = join(folder, path);
     const stats = lstatSync(file);
     // A link could bring in any file of this machine.
@@ -73,7 +81,7 @@ function readSkill(folder: string, room: Room, place: Place): Skill | undefined 
       return place.fault(`${file} takes the session's skills over their limit of 4 MiB and ${MAX_FILES} files`);
     }
     // Not every app reads past a byte-order mark or a carriage return.
-    const data = path === MANIFEST ? Buffer.from(text) : readFileSync(file);
+    const data = path === MANIFEST ? Buffer.from(text) : named.read(file);
     files.push({ path, base64: data.toString("base64"), executable: (stats.mode & 0o100) !== 0 });
   }
   return { name: head.name, description: head.description.trim().replace(/\s+/g, " "), files };

@@ -1,4 +1,5 @@
 import { parse as parsePath } from "node:path";
+import type { NamedFiles } from "../../../activities/approval/index.ts";
 import { isRecord } from "../../../activities/host/is-record.ts";
 import type { Argv, Preset } from "../../../workflows/contract/config.ts";
 import type { Report } from "../report.ts";
@@ -12,9 +13,9 @@ import { splitCommand } from "./split-command.ts";
 
 export function loadPreset(
   { path, shownAs }: PresetFile,
-  { env, report }: { env: NodeJS.ProcessEnv; report: Report },
+  { env, report, files }: { env: NodeJS.ProcessEnv; report: Report; files?: NamedFiles },
 ): Preset | undefined {
-  const root = readYaml(path, shownAs, report);
+  const root = readYaml(path, shownAs, report, files);
   if (!root) return undefined;
   const whole = check(presetKeys, root, withoutIgnoredKeys(root));
   const keys = whole ?? validKeys(presetKeys, root);

@@ -1,4 +1,5 @@
 import { type Document, isScalar, LineCounter, type YAMLError } from "yaml";
+import type { NamedFiles } from "../../../activities/approval/index.ts";
 import { readText } from "../read-text.ts";
 import { type Position, type Report, startOf } from "../report.ts";
 import { parseDocuments } from "./documents.ts";
@@ -6,8 +7,8 @@ import { Place } from "./place.ts";
 import { buildTree } from "./tree.ts";
 
 /** The file's root, or nothing where it is not well-formed. Faults name the file as `shownAs`. */
-export function readYaml(path: string, shownAs: string, report: Report): Place | undefined {
-  const text = readText(path, (why) => report.fault(startOf(shownAs), `the file ${why}`));
+export function readYaml(path: string, shownAs: string, report: Report, files?: NamedFiles): Place | undefined {
+  const text = readText(path, (why) => report.fault(startOf(shownAs), `the file ${why}`), files);
   return text === undefined ? undefined : parseYaml(text, shownAs, report);
 }
 

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openHost } from "../../../activities/host/open-host.ts";
@@ -10,7 +10,8 @@ import { scratchFolder } from "../../support/engine-home.ts";
 test("a wait for the store itself is told, once, to the receivers that the worker remembers", async () => {
   const cwd = scratchFolder();
   const host = await openHost({ home: join(cwd, "home") }, {});
-  const receiver = { on: NOTIFICATION_TYPES, command: ["/bin/sh", "-c", "cat >> told"], cwd };
+  writeFileSync(join(cwd, "tell.sh"), "cat >> told");
+  const receiver = { on: NOTIFICATION_TYPES, command: ["/bin/sh", "tell.sh"], cwd };
   await saveReceivers(host, "acme", { receivers: [receiver], secretSources: {}, callerEnv: {} });
   const { rememberReceivers, announceStuck } = stuckNotifier(host);
   await rememberReceivers();

@@ -48,9 +48,6 @@ describe.concurrent("a plugin's callbacks", () => {
     await fleet.holdfast.down();
     await fleet.holdfast.up();
     expect(fleet.lines("setup.log")).toEqual(["step", "a seat red", "second"]);
-    const canWrite = async (file: string) => (await fleet.holdfast.exec("a", ["test", "-w", file])) === 0;
-    const files = ["plugin.mjs", "part.cjs", "deeper.cjs", "setup.log"];
-    expect(await Promise.all(files.map(canWrite))).toEqual([false, false, false, true]);
 
     writePlugin(fleet, plugin("edited"));
     expect(await fleet.holdfast.up()).toMatchObject([{ changed: true }]);

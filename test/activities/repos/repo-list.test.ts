@@ -1,11 +1,14 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { locateHome } from "../../../activities/host/home.ts";
 import { listRepos } from "../../../activities/repos/repo-list.ts";
 import { nameRepos } from "../../../activities/repos/repo-names.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
 import { scanConfig, writeFiles } from "../../support/repositories.ts";
 
 const named = (...urls: string[]) => nameRepos(urls.map((url) => ({ url })));
+
+const newHome = () => ({ home: locateHome(scratchFolder()) });
 
 test("a name grows only where it clashes, and the key stays", () => {
   const [alone] = named("https://example.com/acme/api.git");
@@ -45,6 +48,7 @@ test("globs, a list as an editor saved it and a command add up", async () => {
     "repos.txt": Buffer.from(list, "utf16le"),
   });
   const repos = await listRepos(
+    newHome(),
     scanConfig({
       baseDir: folder,
       repos: [{ url: join(folder, "src/*") }],
@@ -70,5 +74,5 @@ test.each([
   [{ reposCommand: ["seq", "50001"] }, "limit of 50000 repositories"],
   [{ reposCommand: ["no-such-program"] }, "no-such-program could not be run"],
 ])("the list %j is refused", async (overrides, cause) => {
-  await expect(listRepos(scanConfig(overrides))).rejects.toThrow(cause);
+  await expect(listRepos(newHome(), scanConfig(overrides))).rejects.toThrow(cause);
 });

@@ -10,7 +10,12 @@ const cwd = mkdtempSync(join(tmpdir(), "holdfast-"));
 afterAll(() => rmSync(cwd, { recursive: true }));
 
 const resolve = (source: SecretSource) =>
-  resolveSecret(locateHome(cwd), { fleet: "acme", callerEnv: { PATH: process.env.PATH ?? "" } }, "KEY", source);
+  resolveSecret(
+    { home: locateHome(cwd) },
+    { fleet: "acme", callerEnv: { PATH: process.env.PATH ?? "" } },
+    "KEY",
+    source,
+  );
 const shell = (script: string) => ({ command: ["sh", "-c", script], cwd });
 
 test("a file or a command gives its value without the mark and line end that an editor adds", async () => {

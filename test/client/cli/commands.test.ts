@@ -140,7 +140,7 @@ test("up leaves live seats alone, until --restart applies a change and --prune s
   const saying = (word: string) => ({ run: `echo ${word} >> $HOLDFAST_NAME.log; sleep 600` });
   const fleet = await running({ a: saying("old"), b: saying("old"), c: idle });
   fleet.write({ seats: { a: saying("new"), b: saying("old") } });
-  expect((await fleet.cli(["up"])).stderr).toMatch(/^a runs an older definition.*--restart$/);
+  expect((await fleet.cli(["up"])).stderr).toMatch(/^a runs an older definition.*--restart$/m);
   expect([fleet.lines("a.log"), (await fleet.status("c")).state]).toEqual([["old"], "running"]);
 
   const result = await fleet.cli(["up", "--restart", "--prune", "--json"]);

@@ -17,16 +17,14 @@ const FILES = {
 };
 const claude = (...keys: string[]): string => seat("agent: claude", ...keys);
 
-test("the files' contents are in the configuration, and the files are protected", async () => {
+test("the files' contents are in the configuration", async () => {
   const keys = ["instructions: Review.", "context_files: [style.md]", "skills: [skills]"];
-  const { dir, load } = project(claude(...keys, "mcp: { db: { command: sh server.sh } }"), FILES);
+  const { load } = project(claude(...keys, "mcp: { db: { command: sh server.sh } }"), FILES);
   const [config] = (await load()).seats;
   expect(config?.briefing).toMatchObject({
     instructions: 'Review.\n\n<context_file name="style.md">\nBe brief.\n</context_file>',
     skills: [{ name: "release", files: [{ path: "SKILL.md", base64: btoa(SKILL) }, { path: "notes/a.txt" }] }],
   });
-  const paths = ["style.md", "skills", "server.sh"].map((name) => join(dir, name));
-  expect(config?.protectedPaths).toEqual(expect.arrayContaining(paths));
 });
 
 test.each([
@@ -63,7 +61,7 @@ test("a default means nothing to a command, and a server's url replaces its inhe
 test("a missing secret is refused only where more than a server needs it", async () => {
   const check = async (...keys: string[]) => {
     const { dir, load } = project(SECRETS + claude("mcp: { db: { command: x, secrets: [TOKEN] } }", ...keys));
-    return checkSecrets(locateHome(join(dir, "../state")), (await load()).seats, {});
+    return checkSecrets({ home: locateHome(join(dir, "../state")) }, (await load()).seats, {});
   };
   expect((await check()).size).toBe(0);
   await expect(check("secrets: [TOKEN]")).rejects.toMatchObject({ code: "missing-secret" });

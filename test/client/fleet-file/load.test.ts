@@ -2,6 +2,9 @@ import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
+import { NamedFiles } from "../../../activities/approval/index.ts";
+import { locateHome } from "../../../activities/host/home.ts";
+import { loadFleet } from "../../../client/fleet-file/load.ts";
 import { project, scan, seat } from "./project.ts";
 
 test("a seat that names only its command gets every default, and nothing is created", async () => {
@@ -22,11 +25,11 @@ test("a seat that names only its command gets every default, and nothing is crea
       sandbox: { backend: "bubblewrap", network: ["*"], mounts: [] },
       whenUnresumable: "ask",
       emitConfig: false,
-      protectedPaths: [file],
       callerEnv: { PATH: "/bin", LC_TIME: "C", TZ: "UTC" },
       toolEnv: { HOME: expect.stringMatching(/users\/me$/) },
       gitEnv: { HOME: expect.stringMatching(/users\/me$/) },
       dir,
+      dirIsDefault: true,
       restart: "on-failure",
       launchGapMs: 1000,
     },
@@ -140,7 +143,7 @@ test("local repositories become absolute, and URLs stay", async () => {
   ]);
 });
 
-test("every session protects the files that any part of the fleet names, but not a step's output", async () => {
+test("the files that any part of the fleet names are gathered, but not a step's output", async () => {
   const yaml = `
 fleet: acme
 secrets: { A: { file: token }, B: { command: "sh get.sh | head -1" } }
@@ -151,10 +154,11 @@ scans:
 `;
   const named = ["api/init.sh", "get.sh", "list.js", "orgs", "prompt.md", "repos.txt", "token"];
   const files = Object.fromEntries([...named, "api/log", "README"].map((name) => [name, "x"]));
-  const { dir, load } = project(yaml, { ...files, "notes.yaml": "{format: 1, name: notes, command: notes}" });
-  const { seats, scans } = await load();
+  const { dir, file } = project(yaml, { ...files, "notes.yaml": "{format: 1, name: notes, command: notes}" });
+  const gathered = new NamedFiles();
+  await loadFleet(file, { home: locateHome(join(dir, "../state")), env: {}, files: gathered });
   const expected = [...named, "holdfast.yaml", "notes.yaml"].sort().map((name) => join(dir, name));
-  expect([...seats, ...scans].map(({ protectedPaths }) => protectedPaths)).toEqual([expected, expected]);
+  expect(gathered.entries.map(({ path }) => path).sort()).toEqual(expected);
 });
 
 test.each([

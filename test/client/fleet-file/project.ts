@@ -1,4 +1,5 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -25,8 +26,10 @@ export function project(yaml: string | Uint8Array, files: Record<string, string 
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     writeFileSync(join(dir, name), content);
   }
-  const load = (env: NodeJS.ProcessEnv = {}): Promise<Fleet> =>
-    loadFleet(file, { home: locateHome(join(root, "state")), env: { HOME: join(root, "users/me"), ...env } });
+  const load = (env: NodeJS.ProcessEnv = {}): Promise<Fleet> => {
+    const caller = { home: locateHome(join(root, "state")), env: { HOME: join(root, "users/me"), ...env } };
+    return loadFleet(file, { ...caller, readModule: readFile });
+  };
   return {
     dir,
     file,

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { commandsOf, scriptsOf } from "../../../client/fleet-file/compile/shell-commands.ts";
+import { commandsOf, scriptsOf } from "../../../activities/approval/shell-commands.ts";
 
 test.each([
   ["pip install -r requirements.txt", []],

@@ -1,0 +1,124 @@
+// What sandboxes could have written, in any fleet. Each is recorded before it boots, and the record outlives its
+// session, as what it wrote does.
+
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import type { SessionConfig } from "../../workflows/contract/config.ts";
+import { isDamage } from "../host/damage.ts";
+import { digest } from "../host/digest.ts";
+import { eachAtOnce } from "../host/each-at-once.ts";
+import { isWithin } from "../host/folder.ts";
+import type { Host } from "../host/host.ts";
+import { isUrl } from "../repos/repo-url.ts";
+import { sessionPaths } from "../sandbox/session-paths.ts";
+import { inspectRecord, putRecord } from "../store/store.ts";
+import { loadBranchPaths, WHOLE_TREE } from "./branch-paths.ts";
+import { type Checkout, checkoutsAround, isTracked, remotesOf, repositoryId } from "./checkouts.ts";
+import { identitiesOf, takeSnapshot } from "./snapshot.ts";
+
+const READS_AT_ONCE = 32;
+const FORGE_TOKEN = /^(GH|GITHUB|GITLAB|GIT)_\w*TOKEN$/;
+
+interface Writer {
+  /** What it can write, each by its `identitiesOf`. */
+  folders: string[];
+  /** The repositories that it can commit or push to, each by the identities of its `repositoryId`. */
+  repositories: string[];
+  /** Only a seat has one. The sessions of a scan share a record, which never ends. */
+  sessionId?: string;
+}
+
+/** Who could have written a path. */
+export interface Exposure {
+  /** A sandbox could still do so, or a branch that one wrote could still be merged. */
+  isOpen: boolean;
+  /** The removed seats that could, by their session ids. */
+  ended: string[];
+}
+
+export type ExposureOf = (path: string, what?: { isFolder: boolean }) => Promise<Exposure>;
+
+const realOf = (path: string): string => takeSnapshot(path, { linksOnly: true }).real;
+
+function writerOf(config: SessionConfig): Writer {
+  const { dir, dirIsDefault, repo } = config.kind === "seat" ? config : {};
+  const { mounts, home, sshAgent } = config.sandbox;
+  const mounted = mounts.filter(({ writable }) => writable).map(({ path }) => path);
+  const folders = [dir ?? [], mounted, home ?? []].flat().map(realOf);
+  const around = dir === undefined ? undefined : checkoutsAround(realOf(dir))[0];
+  const repositories = [
+    ...(around && !dirIsDefault ? [around.commonDir] : []),
+    ...mounted.map((path) => repositoryId(path)).filter((id) => existsSync(join(id, "HEAD"))),
+  ];
+  const canPush = sshAgent || Object.keys(config.secretSources).some((name) => FORGE_TOKEN.test(name));
+  // Release 0.1.0 recorded nothing of what a clone's branch touched.
+  if (repo && (isUrl(repo.url) || canPush || config.protectedPaths)) repositories.push(repositoryId(repo.url));
+  if (canPush && around) repositories.push(...around.remotes);
+  if (canPush && repo && !isUrl(repo.url)) repositories.push(...remotesOf(repositoryId(repo.url), repo.url));
+  return { folders: folders.flatMap(identitiesOf), repositories: repositories.flatMap(identitiesOf) };
+}
+
+/** Call it before the session's sandbox starts. */
+export async function recordWriter({ store }: Host, config: SessionConfig, sessionId?: string): Promise<void> {
+  if (config.sandbox.backend === "unsandboxed") return;
+  const writer = { ...writerOf(config), sessionId: config.kind === "seat" ? sessionId : undefined };
+  if (writer.folders.length + writer.repositories.length === 0) return;
+  const key = `writers/${digest(writer)}`;
+  const known = await inspectRecord(store, key);
+  if (!known || isDamage(known)) await putRecord(store, key, writer);
+}
+
+/** Call it after reading the files in question: a sandbox that wrote one before that is on record by then. */
+export async function loadExposure(host: Host, { except }: { except?: string } = {}): Promise<ExposureOf> {
+  const { store, home } = host;
+  const own = [home.sessions, home.mirrors, home.store, join(home.root, "logins")].map(realOf);
+  const writers: Writer[] = [{ folders: own, repositories: [] }];
+  await eachAtOnce(READS_AT_ONCE, await store.list("writers"), async (name) => {
+    const writer = await inspectRecord<Writer>(store, `writers/${name}`);
+    if (isDamage(writer)) writers.push({ folders: ["/"], repositories: [] });
+    else if (writer && (except === undefined || writer.sessionId !== except)) writers.push(writer);
+  });
+  // In a cluster the session may be on another host.
+  const hasEnded = ({ sessionId }: Writer): boolean =>
+    sessionId !== undefined && !host.inCluster && !existsSync(sessionPaths(home, sessionId).root);
+  const writersOf = (path: string): Writer[] => {
+    const around = new Set(identitiesAround(path));
+    return writers.filter(({ folders }) => folders.some((folder) => around.has(folder)));
+  };
+  const isCommittedTo = (repository: string): boolean =>
+    identitiesOf(repository).some((id) => writers.some(({ repositories }) => repositories.includes(id)));
+
+  const branchPaths = new Map<string, Set<string>>();
+  async function comesByGit(path: string, isFolder: boolean, checkout: Checkout): Promise<boolean> {
+    const { top, commonDir, remotes } = checkout;
+    const inTree = relative(top, path);
+    // One that can write the repository can also take a file out of its index.
+    if (isCommittedTo(commonDir)) return true;
+    const isPushedTo = remotes.some((id) => isCommittedTo(id) || writersOf(id).length > 0);
+    if (isPushedTo && (isFolder || isTracked(checkout, inTree))) return true;
+    for (const id of [commonDir, ...remotes]) {
+      const touched = branchPaths.get(id) ?? (await loadBranchPaths(store, id));
+      branchPaths.set(id, touched);
+      if (isTouched(inTree, touched) || (isFolder && [...touched].some((each) => isWithin(each, inTree)))) return true;
+    }
+    return false;
+  }
+
+  return async (path, { isFolder } = { isFolder: false }) => {
+    const direct = writersOf(path);
+    let isOpen = !direct.every(hasEnded);
+    for (const checkout of checkoutsAround(dirname(path))) isOpen ||= await comesByGit(path, isFolder, checkout);
+    return { isOpen, ended: direct.filter(hasEnded).flatMap(({ sessionId }) => sessionId ?? []) };
+  };
+}
+
+const identitiesAround = (path: string): string[] => [
+  ...identitiesOf(path),
+  ...(dirname(path) === path ? [] : identitiesAround(dirname(path))),
+];
+
+/** A commit also decides a file by way of a folder above it, or the attributes that say how it is checked out. */
+function isTouched(path: string, touched: ReadonlySet<string>): boolean {
+  if (touched.has(path) || touched.has(join(dirname(path), ".gitattributes"))) return true;
+  return basename(path) === path ? touched.has(WHOLE_TREE) : isTouched(dirname(path), touched);
+}

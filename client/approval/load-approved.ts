@@ -1,0 +1,163 @@
+// Compiling a fleet file runs nothing but its plugins. So it is compiled without them, to learn which files it names,
+// and again with them once those are approved. Both passes use the same bytes: those that were shown.
+
+import {
+  addRefused,
+  contentOf,
+  type HostOrHome,
+  hasStore,
+  moduleReader,
+  type NamedEntry,
+  NamedFiles,
+  type Review,
+  review,
+  saveApprovals,
+  unapprovedOf,
+} from "../../activities/approval/index.ts";
+import type { Host } from "../../activities/host/host.ts";
+import { valueInFile } from "../../activities/secrets/resolve.ts";
+import { everyKnownValue, scrubberOf } from "../../activities/secrets/scrubber.ts";
+import type { Fleet } from "../../workflows/contract/config.ts";
+import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
+import type { Context } from "../context.ts";
+import type { Caller } from "../fleet-file/compile/context.ts";
+import { loadFleet } from "../fleet-file/load.ts";
+import { describeChanges } from "./difference.ts";
+import { hostIfUsed } from "./host-if-used.ts";
+
+export interface ApprovalOptions {
+  /** Approve every change that a sandbox could have made to the fleet file, or to a file that it names. */
+  yes?: boolean;
+  /** Asks a person about such changes. Without this or `yes` they are an error, `unapproved`, that shows them. */
+  confirm?(difference: string): Promise<boolean>;
+}
+
+export interface LoadOptions {
+  /** The fleet is only to be validated, so its plugins may change nothing as they load. */
+  readOnly?: boolean;
+  /** For a command that acts on the fleet. Any other only warns of a change, and then loads no plugin. */
+  approval?: ApprovalOptions & { dryRun?: boolean };
+}
+
+export interface LoadedFleet extends Fleet {
+  /** The files whose changes are not on record as approved. */
+  unapproved: readonly string[];
+  /** Call it before anything starts. A home that did not exist could not record the files as they were read. */
+  recordFirstUse(host: Host): Promise<void>;
+}
+
+export async function loadApproved(
+  context: Context,
+  file: string,
+  caller: Caller,
+  how: LoadOptions,
+): Promise<LoadedFleet> {
+  const { approval, readOnly } = how;
+  const files = new NamedFiles();
+  const draft = await loadFleet(file, { ...caller, files });
+  const hasPlugins = draft.skippedPlugins;
+  const unreviewed = (cause: string, unapproved: readonly string[] = []): LoadedFleet => ({
+    ...draft,
+    warnings: [...draft.warnings, ...(cause ? [cause] : [])],
+    unapproved,
+    recordFirstUse: async () => {},
+  });
+  // Checking a cluster's fleet file needs no server.
+  if (!approval && !hasPlugins && caller.inCluster) return unreviewed("");
+
+  const opened = await hostIfUsed(context).catch((error: unknown) =>
+    approval ? Promise.reject(error) : messageOf(error),
+  );
+  if (typeof opened === "string") return unreviewed(hasPlugins ? `The plugins were not loaded. ${opened}` : "");
+  const host: HostOrHome = opened;
+  const forgetRefused = hasStore(host) ? await addRefused(host, draft.name, files) : undefined;
+
+  const accepted = new Set<NamedEntry>();
+  const unapproved: string[] = [];
+  const isPending = async (entries: readonly NamedEntry[]): Promise<boolean> =>
+    unapprovedOf(
+      await review(
+        host,
+        entries.filter((entry) => !accepted.has(entry)),
+      ),
+    ).length > 0;
+
+  /** Says whether all the files that have been read so far may be used. */
+  async function settle(): Promise<boolean> {
+    const entries = files.entries.filter((entry) => !accepted.has(entry));
+    let reviews = await review(host, entries);
+    if (unapprovedOf(reviews).length > 0 && hasStore(host)) {
+      const changes = reviews.filter(({ status }) => status === "unapproved" || status === "unseen");
+      if (!approval || approval.dryRun) unapproved.push(...unapprovedOf(reviews).map(({ entry }) => entry.path));
+      if (!approval) return false;
+      await ask(context, differenceOf(context, host, draft, changes, reviews), approval);
+      reviews = reviews.map((each) => (each.status === "unseen" ? { ...each, status: "unapproved" } : each));
+    }
+    if (approval && !approval.dryRun && hasStore(host)) await saveApprovals(host, reviews);
+    for (const entry of entries) accepted.add(entry);
+    return true;
+  }
+
+  let fleet: Fleet = draft;
+  let isSettled = await settle();
+  // A plugin may import a file that its text does not name. It is then stopped, and loaded again after approval.
+  for (let isDue = hasPlugins; isSettled && isDue; ) {
+    const readModule = moduleReader(files, async (entries) => {
+      if (await isPending(entries)) throw new Error("it imports a file that awaits approval");
+    });
+    const [outcome] = await Promise.allSettled([loadFleet(file, { ...caller, readOnly, files, readModule })]);
+    isDue = await isPending(files.entries);
+    isSettled = await settle();
+    if (outcome.status === "fulfilled") fleet = outcome.value;
+    else if (!isDue) throw outcome.reason;
+  }
+  if (!isSettled) return unreviewed(warningOf(unapproved, hasPlugins), unapproved);
+  if (approval && !approval.dryRun) await forgetRefused?.();
+
+  async function recordFirstUse(created: Host): Promise<void> {
+    if (hasStore(host)) return;
+    await saveApprovals(
+      created,
+      (await review(created, files.entries)).map((each) => ({ ...each, status: "trusted" })),
+    );
+  }
+  return { ...fleet, unapproved, recordFirstUse };
+}
+
+function differenceOf(
+  { env }: Context,
+  host: Host,
+  { seats, scans, notify }: Fleet,
+  changes: readonly Review[],
+  reviews: readonly Review[],
+): string {
+  const sources = [...seats, ...scans, notify].flatMap(({ secretSources }) => Object.values(secretSources));
+  // Not what a secret's file holds since its change: a sandbox could put there the very lines that it wants hidden.
+  const inFiles = reviews.flatMap(({ entry, approval, status }) => {
+    if (entry.use !== "secret" && !approval?.isSecret) return [];
+    return [contentOf(approval), status === "trusted" ? entry.content : undefined].flatMap((bytes) =>
+      bytes ? valueInFile(bytes) : [],
+    );
+  });
+  const inEnv = sources.flatMap((source) => ("env" in source && env[source.env]) || []);
+  return describeChanges(changes, scrubberOf([...inFiles, ...inEnv, ...everyKnownValue(host)]));
+}
+
+async function ask({ onProgress }: Context, difference: string, { yes, confirm }: ApprovalOptions): Promise<void> {
+  const shown = `A sandbox could have made these changes:\n\n${difference}\n`;
+  if (yes) return onProgress?.(`${shown}\nThey count as approved.`);
+  if (await confirm?.(shown)) return;
+  const cure = "To approve them, run the command in a terminal, or add --yes (in the library, yes: true).";
+  throw new HoldfastError(
+    "unapproved",
+    confirm
+      ? "The changes were not approved, so nothing was changed."
+      : `${shown}\nNobody has approved them, so nothing was changed. ${cure}`,
+  );
+}
+
+function warningOf(paths: readonly string[], hasPlugins: boolean): string {
+  const plugins = hasPlugins ? ", so no plugin was loaded" : "";
+  const list = paths.map((path) => `  ${JSON.stringify(path).slice(1, -1)}\n`).join("");
+  return `A sandbox could have changed these files, and nobody has approved that${plugins}:\n${list}To see and approve the changes: holdfast up`;
+}

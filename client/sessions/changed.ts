@@ -1,0 +1,12 @@
+import type { Host } from "../../activities/host/host.ts";
+import { hasRotatedSecret } from "../../activities/secrets/rotation.ts";
+import type { SeatConfig } from "../../workflows/contract/config.ts";
+import type { LiveSession } from "./list.ts";
+import { definitionOf } from "./plan.ts";
+
+/** Whether the seat runs an older definition than the file has, or holds a secret that has since been rotated. */
+export function hasChanged(host: Host, session: LiveSession, config: SeatConfig, env: NodeJS.ProcessEnv = {}): boolean {
+  if (session.definition !== definitionOf(config)) return true;
+  const holdsSecrets = session.state === "running" && session.reach === "here";
+  return holdsSecrets && hasRotatedSecret(host, session.sessionId, config, host.inCluster ? {} : env);
+}

@@ -1,0 +1,137 @@
+import { readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { recordBranchPaths } from "../../../activities/approval/index.ts";
+import { saveConfig } from "../../../activities/store/configs.ts";
+import type { SeatConfig } from "../../../workflows/contract/config.ts";
+import { homeAndFolder, seatConfig } from "../../support/exposed-folder.ts";
+import { eventually } from "../../support/fleet.ts";
+import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
+
+const FILE = "ops/holdfast.yaml";
+const sandbox = { backend: "bubblewrap", network: "none", mounts: [] } as const;
+
+async function repository() {
+  const made = await homeAndFolder();
+  commitFiles(made.dir, { [FILE]: "first", "api/main.c": "" });
+  git(made.dir, "remote", "add", "origin", "git@work:acme/shop.git");
+  await made.approve(FILE);
+  writeFiles(made.dir, { [FILE]: "second" });
+  return { ...made, commonDir: join(made.dir, ".git") };
+}
+
+test.each<[string, boolean, (dir: string) => Partial<SeatConfig>]>([
+  ["works in its folder", true, (dir) => ({ dir: join(dir, "ops"), dirIsDefault: true })],
+  [
+    "mounts it writable",
+    true,
+    (dir) => ({ sandbox: { ...sandbox, mounts: [{ path: join(dir, FILE), writable: true }] } }),
+  ],
+  ["has its folder as a home", true, (dir) => ({ sandbox: { ...sandbox, home: join(dir, "ops") } })],
+  ["can commit from another folder", true, (dir) => ({ dir: join(dir, "api") })],
+  ["clones a remote of its repository", true, () => ({ repo: { url: "https://token@example.com/Acme/shop" } })],
+  ["has a clone and the SSH agent", true, (dir) => ({ repo: { url: dir }, sandbox: { ...sandbox, sshAgent: true } })],
+  [
+    "has a clone and a forge's token",
+    true,
+    (dir) => ({ repo: { url: dir }, secretSources: { GH_TOKEN: { env: "A" } } }),
+  ],
+  ["has a default clone", false, (dir) => ({ repo: { url: dir, isDefault: true } })],
+  ["clones another repository", false, () => ({ repo: { url: "https://example.com/acme/other" } })],
+  ["mounts it read-only", false, (dir) => ({ sandbox: { ...sandbox, mounts: [{ path: dir, writable: false }] } })],
+  ["works in another folder, and cannot commit", false, (dir) => ({ dir: join(dir, "api"), dirIsDefault: true })],
+  ["is unsandboxed", false, (dir) => ({ dir, sandbox: { ...sandbox, backend: "unsandboxed" } })],
+])("where a seat %s, that a changed file needs approval is %s", async (_, needs, keysOf) => {
+  const { dir, boot, needsApproval } = await repository();
+  await boot(keysOf(dir));
+  expect(await needsApproval(FILE)).toBe(needs);
+});
+
+test("a seat that can push could not have written what git does not track", async () => {
+  const { dir, boot, needsApproval } = await repository();
+  await boot({ repo: { url: "https://example.com/acme/shop" } });
+  writeFiles(dir, { "ops/token": "rotated" });
+  expect(await needsApproval("ops/token")).toBe(false);
+});
+
+test.each([
+  [FILE, true],
+  ["ops", true],
+  [".gitattributes", true],
+  ["ops/.gitattributes", true],
+  ["ops/other.yaml", false],
+  ["api/.gitattributes", false],
+])("where a seat's branch touches %s, that a change needs approval in each checkout is %s", async (path, needs) => {
+  const { scratch, dir, host, commonDir, needsApproval } = await repository();
+  git(dir, "worktree", "add", "--quiet", join(scratch, "linked"));
+  git(scratch, "clone", "--quiet", dir, "clone");
+  await recordBranchPaths(host, { commonDir }, [path]);
+  for (const top of [dir, join(scratch, "linked"), join(scratch, "clone")]) {
+    expect(await needsApproval(join(top, FILE)), top).toBe(needs);
+  }
+});
+
+test("a removed seat's edit still needs approval, and the user's next one does not", async () => {
+  const { dir, boot, approve, needsApproval } = await homeAndFolder({ [FILE]: "first" });
+  await approve(FILE);
+  const session = await boot();
+  writeFiles(dir, { [FILE]: "the seat's", planted: "the seat's" });
+  rmSync(session, { recursive: true });
+  expect(await needsApproval(FILE)).toBe(true);
+  await approve(FILE);
+  writeFiles(dir, { [FILE]: "the user's" });
+  expect([await needsApproval(FILE), await needsApproval("planted")]).toEqual([false, true]);
+});
+
+test("moving the folder does not make a sandbox's file look new", async () => {
+  const { scratch, dir, boot, needsApproval } = await homeAndFolder({ [FILE]: "the seat's" });
+  await boot();
+  renameSync(dir, join(scratch, "moved"));
+  expect(await needsApproval(join(scratch, "moved", FILE))).toBe(true);
+});
+
+test("a link that a sandbox could have made needs approval, also where it leads to a file that none could write", async () => {
+  const { scratch, dir, boot, approve, needsApproval } = await homeAndFolder({ [FILE]: "same" });
+  await approve(FILE);
+  await boot();
+  rmSync(join(dir, "ops"), { recursive: true });
+  symlinkSync(writeFiles(join(scratch, "private"), { "holdfast.yaml": "same" }), join(dir, "ops"));
+  expect(await needsApproval(FILE)).toBe(true);
+});
+
+test.each(["writers", "approved"])("a damaged record in %s lets no change through", async (folder) => {
+  const { host, dir, boot, approve, needsApproval } = await homeAndFolder({ [FILE]: "first" });
+  await approve(FILE);
+  await boot();
+  for (const name of await host.store.list(folder)) writeFileSync(join(host.home.store, folder, name), "");
+  writeFiles(dir, { [FILE]: "second" });
+  expect(await needsApproval(FILE)).toBe(true);
+});
+
+test("an approval keeps nothing of a file in clear", async () => {
+  const { host, approve } = await homeAndFolder({ token: "made-up-value" });
+  await approve("token");
+  const [name = ""] = readdirSync(join(host.home.store, "approved"));
+  const stored = readFileSync(join(host.home.store, "approved", name), "latin1");
+  expect(stored).not.toMatch(new RegExp(`made-up-value|${btoa("made-up-value").slice(0, 12)}|version`));
+});
+
+test("of a fleet that 0.1.0 started, what has changed since its last `up` needs approval, and nothing else", async () => {
+  const files = { "holdfast.yaml": "first", "get.sh": ". ./lib.sh", "lib.sh": "echo value" };
+  const { host, dir, needsApproval } = await homeAndFolder(files);
+  const protectedPaths = ["holdfast.yaml", "get.sh"].map((name) => join(dir, name));
+  const secretSources = { KEY: { command: ["sh", "get.sh"], cwd: dir } };
+  const stored = join(
+    host.home.store,
+    "configs",
+    await saveConfig(host, seatConfig({ dir, protectedPaths, secretSources })),
+  );
+  // File times come from a clock with coarse ticks.
+  await eventually(() => {
+    writeFiles(dir, { "holdfast.yaml": "second" });
+    expect(statSync(join(dir, "holdfast.yaml")).ctimeMs).toBeGreaterThan(statSync(stored).mtimeMs);
+  }, 5);
+  const needs = [];
+  for (const name of Object.keys(files)) needs.push(await needsApproval(name));
+  expect(needs).toEqual([true, false, false]);
+});

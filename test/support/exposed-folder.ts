@@ -1,0 +1,46 @@
+import { mkdirSync, realpathSync } from "node:fs";
+import { join } from "node:path";
+import { NamedFiles, recordWriter, review, saveApprovals } from "../../activities/approval/index.ts";
+import { openHost } from "../../activities/host/open-host.ts";
+import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
+import type { SeatConfig } from "../../workflows/contract/config.ts";
+import { scratchFolder } from "./engine-home.ts";
+import { scanConfig, writeFiles } from "./repositories.ts";
+
+export const seatConfig = (keys: Partial<SeatConfig> = {}): SeatConfig => ({
+  ...scanConfig(),
+  kind: "seat",
+  restart: "never",
+  launchGapMs: 0,
+  sandbox: { backend: "bubblewrap", network: "none", mounts: [] },
+  ...keys,
+});
+
+/** A real home with no engine, beside a folder with these files. */
+export async function homeAndFolder(files: Record<string, string> = {}) {
+  const scratch = realpathSync(scratchFolder());
+  const host = await openHost({ home: join(scratch, "home") }, {});
+  const dir = writeFiles(join(scratch, "project"), files);
+  const named = (path: string): NamedFiles => {
+    const gathered = new NamedFiles();
+    gathered.add(path.startsWith("/") ? path : join(dir, path));
+    return gathered;
+  };
+  let seats = 0;
+  return {
+    scratch,
+    host,
+    dir,
+    approve: async (what: NamedFiles | string) =>
+      saveApprovals(host, await review(host, (typeof what === "string" ? named(what) : what).entries)),
+    needsApproval: async (path: string) =>
+      (await review(host, named(path).entries)).some(({ status }) => status === "unapproved"),
+    /** Records a seat as its boot would, and gives its session's folder. */
+    async boot(keys: Partial<SeatConfig> = { dir }): Promise<string> {
+      const sessionId = `seat-${++seats}`;
+      mkdirSync(sessionPaths(host.home, sessionId).root, { recursive: true });
+      await recordWriter(host, seatConfig(keys), sessionId);
+      return sessionPaths(host.home, sessionId).root;
+    },
+  };
+}

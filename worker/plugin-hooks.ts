@@ -1,0 +1,11 @@
+// Node runs this in a thread of the plugin's process, for each module that is imported there.
+import type { LoadHook } from "node:module";
+import { fileURLToPath } from "node:url";
+import { askForSource, SOURCE_FDS } from "../activities/plugins/sources.ts";
+
+export const load: LoadHook = async (url, context, nextLoad) => {
+  const loaded = await nextLoad(url, context);
+  // CommonJS comes without a source, and is left to `require`.
+  if (!url.startsWith("file:") || !loaded.source) return loaded;
+  return { ...loaded, source: askForSource(SOURCE_FDS.import, fileURLToPath(url)) };
+};
