@@ -38,7 +38,14 @@ export async function onStage(work) {
     holdfast,
     run,
     write,
-    cli: (...args) => run(process.execPath, resolve("dist/holdfast.cjs"), ...args),
+    // Rows edit the fleet file, which the seats can write.
+    cli: (...args) =>
+      run(
+        process.execPath,
+        resolve("dist/holdfast.cjs"),
+        ...args,
+        ...(["up", "scan"].includes(args[0]) ? ["--yes"] : []),
+      ),
     writeSeats(count) {
       const seat = { agent: "./stand-in.yaml", setup: ["true"] };
       write({ seats: Object.fromEntries(Array.from({ length: count }, (_, n) => [`s${n}`, seat])) });
