@@ -13,7 +13,7 @@ import { findProgram } from "../host/programs/find-program.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { blamesNamespaces, namespaceCure } from "./backends/user-namespaces.ts";
 import { bootClaim, bootExitCode, bootPid, isBootAlive, killBoot, liveBoots, tellBoot } from "./boot-pipe.ts";
-import { checkGuards, readGuards, withGuards } from "./guards.ts";
+import { checkGuards, hasChanged, readGuards, withGuards } from "./guards.ts";
 import { isCommandAlive, isPipeHeld, settleJob, unsettledJobs } from "./jobs/job-state.ts";
 import { bootMark, installRunner, runnerCommand, scriptPath } from "./runner.ts";
 import type { Sandbox } from "./sandbox.ts";
@@ -28,13 +28,11 @@ export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean
   const { paths } = sandbox;
   if (existsSync(paths.tombstone)) return false;
   const claim = bootClaim(paths, boot);
-  if (!existsSync(claim)) {
-    await spawnBoot(sandbox, boot);
-  } else {
-    // The watcher may have yet to end it, and the setup of a new folder must not run in the old one.
-    const guards = readGuards(sandbox.host.home, { sessionId: sandbox.ref.sessionId, key: boot });
-    if (guards && checkGuards(guards).fault) return false;
-  }
+  const isAdopted = existsSync(claim);
+  if (!isAdopted) await spawnBoot(sandbox, boot);
+  const guards = readGuards(sandbox.host.home, { sessionId: sandbox.ref.sessionId, key: boot });
+  // The watcher may have yet to end it, and the setup of a new folder must not run in the old one.
+  if (isAdopted && guards && checkGuards(guards).fault) return false;
 
   const isReady = (): boolean => existsSync(join(paths.run, `${boot}.ready`));
   await waitUntil(() => isReady() || !isBootAlive(paths, boot), 60_000, 20);
@@ -43,6 +41,8 @@ export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean
   // A code of 128 or more means that it was killed, which says nothing against the next boot.
   const code = bootExitCode(paths, boot);
   if (code === undefined || code >= 128) return false;
+  // Neither does a path that the user deleted as it was being mounted.
+  if (guards && hasChanged(guards)) return false;
   const output = plainText(readUntrusted(`${claim}.log`, { limit: 2000 })?.data.toString() ?? "").trim();
   const bwrap = findProgram("bwrap", { ...process.env, PATH: `${sandbox.spec.path}:${process.env.PATH}` });
   const cure = !sandbox.spec.image && blamesNamespaces(output) ? `\n${namespaceCure(bwrap)}` : "";

@@ -18,6 +18,7 @@ import { exportTemplates } from "./env-templates.ts";
 import { readGuards, releaseGuards, withGuards } from "./guards.ts";
 import { jobState } from "./jobs/job-state.ts";
 import { awaitJob, discardJobFiles, enterFolder, startJob } from "./jobs/start-job.ts";
+import { requireFolder } from "./require-folder.ts";
 import { jobEnvironment, type Sandbox } from "./sandbox.ts";
 import { watchGuards } from "./watch-guards.ts";
 
@@ -101,6 +102,7 @@ function openForWriting(pipe: string): Socket | undefined {
 async function execGuarded(sandbox: Sandbox, argv: Argv, streams: Streams): Promise<number> {
   const { host, ref } = sandbox;
   const holder = { sessionId: ref.sessionId, key: newKey() };
+  if (sandbox.spec.inPlace) requireFolder(sandbox.spec.folders.workspace, host);
   const guarded = await withGuards(sandbox, holder.key);
   const record = readGuards(host.home, holder);
   const lapse = new AbortController();

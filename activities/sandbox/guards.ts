@@ -82,7 +82,8 @@ function prepareGuards(home: Home, shared: SharedFolder): Pick<Guards, "readOnly
   const tried = new Set<string>();
   for (;;) {
     const { readOnly, frozen, missing } = guardCommandSources(shared);
-    const untried = missing.filter(({ path }) => !tried.has(path));
+    // The folder itself may have been deleted just now, and is not ours to make.
+    const untried = missing.filter(({ path }) => !tried.has(path) && !shared.writable.includes(path));
     // Where we may not write, a sandbox could give itself the right.
     if (untried.length === 0) return { readOnly, frozen: [...frozen, ...missing.map(({ path }) => dirname(path))] };
     for (const { path, kind } of untried) {
@@ -106,6 +107,10 @@ const wayTo = (path: string, folder = path): string[] =>
 
 const isIntact = ({ inodes, folder }: GuardRecord, path: string): boolean =>
   wayTo(path, folder).every((step) => isSameInode(inodes[step] ?? undefined, inodeAt(step)));
+
+/** Whether any of the recorded paths has been replaced or deleted. */
+export const hasChanged = (record: GuardRecord): boolean =>
+  Object.keys(record.inodes).some((path) => !isIntact(record, path));
 
 /** Why the sandbox must not go on, if it must not, and the paths whose change could alter that. */
 export function checkGuards(record: GuardRecord): { fault?: string; inputs: string[] } {

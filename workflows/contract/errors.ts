@@ -49,7 +49,7 @@ export class HoldfastError extends Error {
   }
 }
 
-/** A server is away, and may come back. */
+/** A server or a folder is away, and may come back. */
 export class Unreachable extends HoldfastError {
   readonly server: string;
 

@@ -1,10 +1,20 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { eventually, sharedHome } from "../../support/fleet.ts";
+import { eventually, sharedHome, testHome } from "../../support/fleet.ts";
 import { commitFiles, git } from "../../support/repositories.ts";
 
 const { fleet: newFleet } = sharedHome();
+const ownEngine = testHome();
 
 const IDLE = "echo up >>launches; sleep 1000";
 const inWork = { seats: { a: { run: IDLE, dir: "work", setup: ["echo ran >>setup.log"] } } };
@@ -34,6 +44,16 @@ describe.concurrent("a seat whose dir is replaced", () => {
     mkdirSync(work);
     await eventually(hasMoved);
     await fleet.until("a", { state: "running", note: null });
+  });
+
+  test("moves too where that is the default one, with new guards", async () => {
+    const fleet = await newFleet({ seats: { a: { run: IDLE, setup: ["echo ran >>setup.log"] } } });
+    await fleet.holdfast.up();
+    await eventually(() => expect(fleet.lines("launches")).toEqual(["up"]));
+    renameSync(fleet.dir, `${fleet.dir}.old`);
+    mkdirSync(fleet.dir);
+    await eventually(() => expect([fleet.lines("setup.log"), fleet.lines("launches")]).toEqual([["ran"], ["up"]]));
+    expect(readdirSync(fleet.dir)).toContain(".git");
   });
 
   test("while it is stopped runs its setup again, but not after a reboot or an upgrade", async () => {
@@ -66,6 +86,17 @@ describe.concurrent("a guard that lapses", () => {
     expect((await fleet.status("a")).note).toMatch(/: \.git\/config\. .* holdfast up --restart a$/);
     for (const command of ["ps", "up"]) expect((await fleet.cli([command])).stdout).toContain(".git/config");
     expect(await fleet.holdfast.up({ seats: ["a"], restart: true })).toMatchObject([{ state: "running", note: null }]);
+  });
+
+  test("while no worker runs is put back by the next one", async () => {
+    const fleet = await ownEngine.fleet({ seats: { a: { run: IDLE } } });
+    await fleet.holdfast.up();
+    await eventually(() => expect(fleet.lines("launches")).toHaveLength(1));
+    await fleet.cli(["engine", "stop"]);
+    rmSync(join(fleet.dir, ".git"), { recursive: true });
+    await fleet.cli(["engine", "start"]);
+    await eventually(() => expect(fleet.lines("launches")).toHaveLength(2));
+    expect(existsSync(join(fleet.dir, ".git"))).toBe(true);
   });
 
   test("in the default folder is put back by a new boot, and nothing is left after a stop", async () => {
