@@ -1,9 +1,9 @@
 // Toolchains are read-only, and a sandbox's home is not the caller's. This tells programs where to find and to install.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Argv } from "../../../workflows/contract/config.ts";
 import { digest } from "../../host/digest.ts";
-import { quote } from "../../host/shell-word.ts";
+import { packageFile } from "../../host/package-file.ts";
 import { which } from "../../host/which.ts";
 import { placeInInbox } from "../inbox.ts";
 import type { Sandbox } from "../sandbox.ts";
@@ -43,17 +43,17 @@ export function prepareHome({ spec, paths, inside }: Sandbox): Argv {
   const settings = redactSettings(readBytes(globalNpmrc(spec.path))).replace(/^\s*(prefix|cache)\s*=.*$/gm, "");
   placeInInbox(paths, "npmrc", Buffer.concat([toBytes(settings), prefix]));
 
-  const files = findManagers(spec.path, spec.toolEnv).flatMap(({ homeFiles = {} }) => Object.entries(homeFiles));
-  if (files.length === 0) return [];
-  // The sandbox makes these links itself, since the host must not follow those that it may have left in its home.
-  const lines = files.map(([path, text]) => {
-    const name = `home-${digest(path)}`;
-    placeInInbox(paths, name, toBytes(text));
-    const [source, link] = [join(inside.inbox, name), join(inside.home, path)];
-    return `[ -e ${quote(link)} ] || { mkdir -p ${quote(dirname(link))} && ln -sf ${quote(source)} ${quote(link)}; }`;
-  });
-  placeInInbox(paths, "home.sh", [...lines, 'exec "$@"', ""].join("\n"));
-  return ["/bin/sh", join(inside.inbox, "home.sh")];
+  const orders = findManagers(spec.path, spec.toolEnv).flatMap(({ homeFiles = {}, homeLinks = {} }) => [
+    ...Object.entries(homeLinks).flatMap(([path, target]) => ["link", target, join(inside.home, path)]),
+    ...Object.entries(homeFiles).flatMap(([path, text]) => {
+      const name = `.home-${digest(path)}`;
+      placeInInbox(paths, name, toBytes(text));
+      return ["copy", join(inside.inbox, name), join(inside.home, path)];
+    }),
+  ]);
+  if (orders.length === 0) return [];
+  placeInInbox(paths, "home.sh", readFileSync(packageFile("activities/sandbox/scripts/home.sh")));
+  return ["/bin/sh", join(inside.inbox, "home.sh"), ...orders, "--"];
 }
 
 export function globalNpmrc(path: string): string {

@@ -16,6 +16,8 @@ export interface Manager {
   path?: readonly string[];
   /** Files for the sandbox's home, by their paths there. */
   homeFiles?: Record<string, string>;
+  /** The same for links, each with its target. */
+  homeLinks?: Record<string, string>;
 }
 
 /** The folders in a manager's root that hold one install in each entry. Below `installs`, that is one level deeper. */
@@ -23,7 +25,7 @@ export const VERSION_FOLDERS = ["versions", "toolchains", "plugins"];
 
 /** What managers need of their roots. The rest holds logs, downloads and settings with tokens. */
 export const MANAGER_PARTS = new RegExp(
-  `^(${VERSION_FOLDERS.join("|")}|installs|tools|bin|lib|libexec|shims|completions|available-plugins|\\w+\\.d|version|version\\.txt|settings\\.toml|layout\\.v\\d+)$`,
+  `^(${VERSION_FOLDERS.join("|")}|installs|tools|bin|lib|libexec|shims|completions|available-plugins|\\w+\\.d|version|version\\.txt|layout\\.v\\d+)$`,
 );
 
 interface Caller {
@@ -48,6 +50,18 @@ function rooted(program: string, variable: string, usual = (env: ToolEnv) => joi
 function homeFile(path: string, text: string): Record<string, string> {
   return text ? { [path]: redactSettings(text) } : {};
 }
+
+/** rustup gets a folder of its own with links to the caller's toolchains, and so can install what a project asks for. */
+const rustup: Finder = (caller) => {
+  const root = rooted("rustup", "RUSTUP_HOME")(caller)?.root;
+  if (!root) return undefined;
+  const toolchains = entriesOf(join(root, "toolchains")).map(({ name }) => join("toolchains", name));
+  return {
+    root,
+    homeLinks: Object.fromEntries(toolchains.map((path) => [join(".rustup", path), join(root, path)])),
+    homeFiles: homeFile(".rustup/settings.toml", readBytes(join(root, "settings.toml"))),
+  };
+};
 
 const toolVersions = (env: ToolEnv): Record<string, string> =>
   homeFile(".tool-versions", readBytes(join(env.HOME, ".tool-versions")));
@@ -104,10 +118,9 @@ const gemUser: Finder = ({ folders }) => {
 };
 
 const FINDERS: readonly Finder[] = [
-  rooted("rustup", "RUSTUP_HOME"),
   rooted("volta", "VOLTA_HOME"),
   ...["pyenv", "rbenv", "nodenv", "goenv", "jenv", "plenv"].map((name) => rooted(name, `${name.toUpperCase()}_ROOT`)),
-  ...[asdf, mise, uv, pipUser, gemUser],
+  ...[rustup, asdf, mise, uv, pipUser, gemUser],
 ];
 
 export function findManagers(path: string, env: ToolEnv): Manager[] {

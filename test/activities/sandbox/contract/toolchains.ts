@@ -126,6 +126,29 @@ export const TOOLCHAINS: Cases = {
     assert.equal(await output(`ruby; volta; ${leaks(userHome)}`), "3.3\nvolta");
   },
 
+  async "rustup has the user's toolchains, and their default until the session chooses its own"({
+    open,
+    userHome,
+    scratch,
+  }) {
+    const rustup = put(
+      join(userHome, ".cargo/bin/rustup"),
+      '#!/bin/sh\ncd ~/.rustup; cat "toolchains/$(cat settings.toml)/lib"',
+    );
+    putAll(join(userHome, ".rustup"), { "toolchains/old/lib": "old", "toolchains/new/lib": "new" });
+    const bootWith = (choice: string) => {
+      put(join(userHome, ".rustup/settings.toml"), choice);
+      return open({ path: [dirname(rustup)], sandbox: { home: join(scratch, "kept") } });
+    };
+    assert.equal(await (await bootWith("old")).output("rustup"), "old");
+    const install = "cd ~/.rustup; mkdir toolchains/own; echo own | tee toolchains/own/lib >settings.toml";
+    assert.equal(
+      await (await bootWith("new")).output(`rustup; ${install}; ${allowed("echo >toolchains/new/lib")}`),
+      "new",
+    );
+    assert.equal(await (await bootWith("old")).output("rustup"), "own");
+  },
+
   async "a program that pip installed for the user finds its package"({ open, userHome }) {
     const site = execFileSync("/usr/bin/python3", ["-c", "import site; print(site.getusersitepackages())"]);
     put(join(site.toString().trim(), "tiny.py"), "print('tiny')");
