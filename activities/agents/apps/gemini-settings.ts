@@ -5,6 +5,7 @@ import { hasContent, merged, namesBelow, readSettings, writeText } from "../brid
 import { HOOK_TIMEOUT_SECONDS, type HookEvent } from "../bridge/hook.ts";
 import type { Launch } from "./app.ts";
 import { geminiFolder } from "./gemini-chats.ts";
+import { readGeminiPolicy, withOverrides } from "./gemini-policy.ts";
 
 const HOOKS: Record<string, HookEvent> = {
   SessionStart: "conversation",
@@ -21,7 +22,8 @@ interface Settings {
 /** No option takes settings, and a system-wide file must be root's. So they go into the home's. Gives variables. */
 export function placeGeminiSettings(launch: Launch): Record<string, string> {
   const folder = geminiFolder(launch);
-  const own: Settings = readSettings(join(folder, "settings.json"));
+  const policy = readGeminiPolicy();
+  const own = merged(policy?.defaults, readSettings(join(folder, "settings.json"))) as Settings;
   const { instructions, skills, servers } = launch.briefing;
   const settings = merged(own, {
     // It would delete a conversation that has rested for 30 days.
@@ -34,11 +36,15 @@ export function placeGeminiSettings(launch: Launch): Record<string, string> {
     hooks: withOurHooks(own.hooks),
     ...((instructions || skills.length > 0) && { context: { loadMemoryFromIncludeDirectories: true } }),
     ...(servers.length > 0 && { mcpServers: mcpServers(launch.briefing) }),
-  });
-  // In the home's settings, a server would outlast its key, and reach the other sessions of a shared home.
-  const isCopy = launch.keepSettings || servers.length > 0;
+  }) as object;
+  // In the home's settings, a server would outlast its key, and reach the other sessions of a shared home. A policy
+  // would outlast its file.
+  const isCopy = launch.keepSettings || servers.length > 0 || policy !== undefined;
   const target = isCopy ? mirror(folder, join(launch.scratch, ".gemini")) : folder;
-  writeText(join(target, "settings.json"), `${JSON.stringify(settings, null, 2)}\n`);
+  writeText(
+    join(target, "settings.json"),
+    `${JSON.stringify(policy ? withOverrides(settings, policy) : settings, null, 2)}\n`,
+  );
   return isCopy ? { GEMINI_CLI_HOME: launch.scratch } : {};
 }
 

@@ -121,7 +121,7 @@ function settingsToCopy(): Map<string, Copy> {
     else if (mayBeEdited && !text.includes("\0")) copies.set(path, { text: redactedOf(path, stats), mode, sum });
   };
   const tools = entriesOf("/etc").flatMap(({ name }) => (TOOL_SETTINGS.test(name) ? [`/etc/${name}`] : []));
-  for (const path of [...tools, ...Object.values(POLICY_FOLDERS)]) visit(path, 6, true);
+  for (const path of [...tools, ...POLICY_FOLDERS]) visit(path, 6, true);
   for (const path of shipped.keys()) visit(path, 0, false);
   return copies;
 }

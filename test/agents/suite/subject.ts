@@ -67,7 +67,10 @@ export const DUMMY_KEY = "sk-dummy-0123456789abcdefghijklmnop";
 export type Bench = ReturnType<typeof benchFor>;
 
 /** Makes a fleet of one seat or scan, named `a`, with a model of its own. */
-export function benchFor(subject: Subject, home: ReturnType<typeof testHome>) {
+export function benchFor(
+  subject: Pick<Subject, "name" | "keys" | "keyVariable" | "loggedIn">,
+  home: ReturnType<typeof testHome>,
+) {
   return async (
     { onTestFinished, task }: TestContext,
     kind: "seats" | "scans",

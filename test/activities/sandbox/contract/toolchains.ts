@@ -231,7 +231,6 @@ export const SYSTEM_PROGRAMS: Cases = {
     const files = {
       claude: "/etc/claude-code/managed-settings.d/corp.json",
       codex: "/etc/codex/requirements.toml",
-      gemini: "/etc/gemini-cli/settings.json",
       opencode: "/etc/opencode/opencode.json",
     };
     link(files.claude, put("/opt/corp/policy.json", policy));
