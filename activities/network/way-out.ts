@@ -46,7 +46,8 @@ export function networkEnvironment({ config, backend, spec, inside }: Sandbox): 
   return {
     ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct },
     ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct },
-    // Node's own fetch ignores the others without this.
+    // Yarn 2 and later, and Node's own fetch, ignore the others.
+    YARN_HTTPS_PROXY: proxy,
     NODE_USE_ENV_PROXY: "1",
     ...agent,
   };

@@ -12,8 +12,8 @@ import { findManagers } from "./managers.ts";
 import { redactSettings } from "./redact.ts";
 import { INSTALL_VARIABLES, VERSION_VARIABLE } from "./variables.ts";
 
-/** Where npm, pip, uv, cargo, go and gem put the programs that they install, in the home. */
-const INSTALLED_PROGRAMS = [".local/bin", ".cargo/bin", "go/bin", ".gem/bin"];
+/** Where npm, pip, uv, cargo, go, gem and pnpm put the programs that they install, in the home. */
+const INSTALLED_PROGRAMS = [".local/bin", ".cargo/bin", "go/bin", ".gem/bin", ".pnpm"];
 
 /** The variables by which the caller's programs work. An image has programs and variables of its own. */
 export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, string> {
@@ -31,6 +31,7 @@ export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, 
     PATH: [...installed, spec.path, ...managers.flatMap(({ path = [] }) => path)].join(":"),
     ...go,
     GEM_HOME: join(inside.home, ".gem"),
+    PNPM_HOME: join(inside.home, ".pnpm"),
     // Not NPM_CONFIG_PREFIX: nvm refuses to run under that, and the session's own .npmrc could not override it.
     NPM_CONFIG_GLOBALCONFIG: join(inside.inbox, "npmrc"),
   };

@@ -159,6 +159,7 @@ class Search {
         if (PREFIX_PARTS.test(name) || (showsAll && !isState(real, name))) this.addPath(join(real, name));
       }
     }
+    if (existsSync(join(real, "pipx_metadata.json"))) this.addPath(join(real, "..", "..", "shared", "lib"));
     this.#addProgramsIn(join(real, "bin"));
   }
 
@@ -184,9 +185,14 @@ class Search {
     if (modules) {
       this.addPath(modules);
       this.#hideCredentials(dirname(dirname(modules)));
-    } else if (/^(s?bin|condabin|libexec)$/.test(basename(folder))) this.addInstall(dirname(folder));
-    // An unpacked release, such as `zig-0.13.0`, has its program at the top.
-    else this.addInstall(folder, /\d\.\d+[^/]*(\/dist)?$/.test(folder) && !this.#projectOf(folder));
+    } else if (/^(s?bin|condabin|libexec)$/.test(basename(folder))) {
+      this.addInstall(dirname(folder));
+    } else if (/^\/opt\/|\d\.\d+[^/]*(\/dist)?$/.test(folder) && !this.#projectOf(folder)) {
+      // An unpacked release, such as `zig-0.13.0`, has its program at the top.
+      this.addInstall(folder, true);
+    } else if (!this.#homes.includes(folder)) {
+      this.addPath(join(folder, "lib"));
+    }
   }
 
   #addProgramsIn(folder: string): void {

@@ -149,6 +149,28 @@ export const TOOLCHAINS: Cases = {
     assert.equal(await (await bootWith("old")).output("rustup"), "own");
   },
 
+  async "pyenv writes no shims after pip has installed something"({ open, userHome }) {
+    const pip = put(
+      join(userHome, ".pyenv/shims/pip"),
+      '#!/bin/sh -e\n. "$PYENV_ROOT/pyenv.d/exec/pip-rehash.bash"; echo done',
+    );
+    put(join(userHome, ".pyenv/pyenv.d/exec/pip-rehash.bash"), 'touch "$PYENV_ROOT/shims/new"');
+    assert.equal(await (await open({ path: [dirname(pip)] })).output("pip"), "done");
+  },
+
+  async "a linked program brings its release's folder, and not the folder that it merely lies in"({ open, userHome }) {
+    putAll(userHome, {
+      "zig-0.13.0/zig": printing("std/data"),
+      "zig-0.13.0/std/data": "zig",
+      "Documents/loose": "#!/bin/sh\necho loose",
+      "Documents/share/diary": SECRET,
+    });
+    link(join(userHome, "bin/zig"), "../zig-0.13.0/zig");
+    link(join(userHome, "bin/loose"), "../Documents/loose");
+    const { output } = await open({ path: [join(userHome, "bin")] });
+    assert.equal(await output(`zig; loose; ${leaks(userHome)}`), "zigloose");
+  },
+
   async "a program that pip installed for the user finds its package"({ open, userHome }) {
     const site = execFileSync("/usr/bin/python3", ["-c", "import site; print(site.getusersitepackages())"]);
     put(join(site.toString().trim(), "tiny.py"), "print('tiny')");
