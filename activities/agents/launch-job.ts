@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { LaunchOrder } from "../../workflows/contract/activities.ts";
 import { leftOutNotice } from "../../workflows/contract/briefing.ts";
+import { requireApprovedCommand } from "../approval/index.ts";
 import { withoutStaleReports } from "../findings/stale-reports.ts";
 import type { JobSpec } from "../sandbox/jobs/start-job.ts";
 import { timeLeft } from "../sandbox/jobs/time-left.ts";
@@ -15,6 +16,7 @@ import { noteLaunch } from "./shared-home.ts";
 
 export async function launchJob(sandbox: Sandbox, key: string, how: LaunchOrder): Promise<JobSpec> {
   const { host, ref, config, agent, inside } = sandbox;
+  await requireApprovedCommand(sandbox);
   await noteLaunchSecrets(host, ref.sessionId, config);
   const env = await secretsForJob(host, ref.sessionId, config, config.secrets);
   if (how.token) await rememberSensitive(host, ref.sessionId, [how.token]);

@@ -127,10 +127,10 @@ export function addModule(files: NamedFiles, path: string): Script[] {
  * Adds the scripts that a command in a sandbox runs. Its other files, such as a list of dependencies, are the agent's
  * to edit. Without a `cwd`, it runs in a folder that no other session shares, and only absolute paths count.
  */
-export function addScriptsInside(files: NamedFiles, argv: Argv, cwd: string | undefined): void {
+export function addScriptsInside(files: NamedFiles, argv: Argv, cwd: string | undefined, use: Use = "inside"): void {
   for (const word of commandsOf(argv, {}).flatMap(scriptsOf)) {
     if ((cwd !== undefined || isAbsolute(word)) && !SYSTEM_FOLDERS.test(word))
-      files.add(resolve(cwd ?? "/", word), "inside");
+      files.add(resolve(cwd ?? "/", word), use);
   }
 }
 

@@ -17,7 +17,8 @@ export {
 export { approvedModules, moduleReader } from "./modules.ts";
 export { type NamedEntry, NamedFiles, type Use } from "./named-files.ts";
 export { checkCommand, runApproved } from "./run-approved.ts";
-export { requireApprovedScripts } from "./scripts-inside.ts";
 export { addSecretSource } from "./secret-files.ts";
+export { addPlaces, addUnsandboxedCommand } from "./session-files.ts";
+export { requireApprovedCommand, requireApprovedPlaces, requireApprovedScripts } from "./sessions.ts";
 export { takeSnapshot } from "./snapshot.ts";
 export { recordWriter } from "./writers.ts";

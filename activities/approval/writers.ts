@@ -11,7 +11,7 @@ import { isWithin } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
 import { isUrl } from "../repos/repo-url.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { inspectRecord, putRecord } from "../store/store.ts";
+import { inspectRecord, putRecord, type Store } from "../store/store.ts";
 import { loadBranchPaths, WHOLE_TREE } from "./branch-paths.ts";
 import { type Checkout, checkoutsAround, isTracked, remotesOf, repositoryId } from "./checkouts.ts";
 import { identitiesOf, takeSnapshot } from "./snapshot.ts";
@@ -38,24 +38,34 @@ export interface Exposure {
 
 export type ExposureOf = (path: string, what?: { isFolder: boolean }) => Promise<Exposure>;
 
+/** A record is named for its content, so a process need read each only once. */
+const recordsRead = new WeakMap<Store, Map<string, Writer>>();
+
 const realOf = (path: string): string => takeSnapshot(path, { linksOnly: true }).real;
+
+const writableMounts = ({ sandbox }: SessionConfig): string[] =>
+  sandbox.mounts.filter(({ writable }) => writable).map(({ path }) => path);
+
+export function writableFolders(config: SessionConfig): string[] {
+  const dir = config.kind === "seat" ? config.dir : undefined;
+  return [dir ?? [], writableMounts(config), config.sandbox.home ?? []].flat().map(realOf);
+}
 
 function writerOf(config: SessionConfig): Writer {
   const { dir, dirIsDefault, repo } = config.kind === "seat" ? config : {};
-  const { mounts, home, sshAgent } = config.sandbox;
-  const mounted = mounts.filter(({ writable }) => writable).map(({ path }) => path);
-  const folders = [dir ?? [], mounted, home ?? []].flat().map(realOf);
   const around = dir === undefined ? undefined : checkoutsAround(realOf(dir))[0];
   const repositories = [
     ...(around && !dirIsDefault ? [around.commonDir] : []),
-    ...mounted.map((path) => repositoryId(path)).filter((id) => existsSync(join(id, "HEAD"))),
+    ...writableMounts(config)
+      .map((path) => repositoryId(path))
+      .filter((id) => existsSync(join(id, "HEAD"))),
   ];
-  const canPush = sshAgent || Object.keys(config.secretSources).some((name) => FORGE_TOKEN.test(name));
+  const canPush = config.sandbox.sshAgent || Object.keys(config.secretSources).some((name) => FORGE_TOKEN.test(name));
   // Release 0.1.0 recorded nothing of what a clone's branch touched.
   if (repo && (isUrl(repo.url) || canPush || config.protectedPaths)) repositories.push(repositoryId(repo.url));
   if (canPush && around) repositories.push(...around.remotes);
   if (canPush && repo && !isUrl(repo.url)) repositories.push(...remotesOf(repositoryId(repo.url), repo.url));
-  return { folders: folders.flatMap(identitiesOf), repositories: repositories.flatMap(identitiesOf) };
+  return { folders: writableFolders(config).flatMap(identitiesOf), repositories: repositories.flatMap(identitiesOf) };
 }
 
 /** Call it before the session's sandbox starts. */
@@ -73,8 +83,11 @@ export async function loadExposure(host: Host, { except }: { except?: string } =
   const { store, home } = host;
   const own = [home.sessions, home.mirrors, home.store, join(home.root, "logins")].map(realOf);
   const writers: Writer[] = [{ folders: own, repositories: [] }];
+  const known = recordsRead.get(store) ?? new Map<string, Writer>();
+  recordsRead.set(store, known);
   await eachAtOnce(READS_AT_ONCE, await store.list("writers"), async (name) => {
-    const writer = await inspectRecord<Writer>(store, `writers/${name}`);
+    const writer = known.get(name) ?? (await inspectRecord<Writer>(store, `writers/${name}`));
+    if (writer && !isDamage(writer)) known.set(name, writer);
     if (isDamage(writer)) writers.push({ folders: ["/"], repositories: [] });
     else if (writer && (except === undefined || writer.sessionId !== except)) writers.push(writer);
   });

@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import { glob, isDynamicPattern } from "tinyglobby";
 import type { RepoEntry, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, messageOf, Unreachable } from "../../workflows/contract/errors.ts";
-import { type HostOrHome, isUnapproved, readApproved, runApproved } from "../approval/index.ts";
+import { type HostOrHome, isUnapproved, readApproved, requireApprovedPlaces, runApproved } from "../approval/index.ts";
 import { explainIfSlow } from "../host/attempt.ts";
 import { decodeText } from "../host/decode-text.ts";
 import { plainText } from "../host/plain-text.ts";
@@ -19,6 +19,7 @@ const LIST_LIMIT_MIB = 16;
 
 /** The scan's repositories as they are now. With `only`, those of these names. */
 export async function listRepos(host: HostOrHome, config: ScanConfig, only: readonly string[] = []): Promise<Repo[]> {
+  await requireApprovedPlaces(host, config);
   const entries = [...config.repos, ...(await fromFile(host, config)), ...(await fromCommand(host, config))];
   const repos = nameRepos(await expandAll(entries));
   if (repos.length === 0) {

@@ -1,5 +1,5 @@
 import type { Argv } from "../../workflows/contract/config.ts";
-import { recordWriter } from "../approval/index.ts";
+import { recordWriter, requireApprovedPlaces } from "../approval/index.ts";
 import { withMirrorMount } from "../clones/source.ts";
 import { installCertificates } from "../network/certificates.ts";
 import { openWayOut } from "../network/way-out.ts";
@@ -13,6 +13,7 @@ import { policyMounts } from "./toolchain/policies.ts";
 /** The command line that runs `argv` in a new instance of the sandbox, with all that a job finds there. */
 export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
   const { backend } = sandbox;
+  await requireApprovedPlaces(sandbox.host, sandbox.config);
   await recordWriter(sandbox.host, sandbox.config, sandbox.ref.sessionId);
   const spec = backend.containsProcesses ? await showRepository(await withMirrorMount(sandbox), backend) : sandbox.spec;
   const [{ prefix, programs }] = await Promise.all([openWayOut(sandbox), installGitSettings(sandbox, spec.covered)]);

@@ -1,5 +1,5 @@
 import { dirname, isAbsolute } from "node:path";
-import { NamedFiles } from "../../activities/approval/index.ts";
+import { addPlaces, addUnsandboxedCommand, NamedFiles } from "../../activities/approval/index.ts";
 import { isRecord } from "../../activities/host/is-record.ts";
 import type { Fleet } from "../../workflows/contract/config.ts";
 import type { Caller, FleetContext, Loader } from "./compile/context.ts";
@@ -59,6 +59,10 @@ export async function compileFleet(
   const seats = declarations("seat", root).flatMap((seat) => compileSeat(seat, context) ?? []);
   const scans = declarations("scan", root).flatMap((scan) => compileScan(scan, context) ?? []);
   const notify = compileNotify(root.at("notify"), context);
+  for (const config of [...seats, ...scans]) {
+    addPlaces(loader.files, config);
+    addUnsandboxedCommand(loader.files, config);
+  }
   refuseSharedNames(root);
   warnOfSharedDirs(seats, root.at("seats"));
   if (report.hasFaults) throw report.toError();

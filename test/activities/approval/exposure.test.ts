@@ -116,7 +116,7 @@ test("an approval keeps nothing of a file in clear", async () => {
   expect(stored).not.toMatch(new RegExp(`made-up-value|${btoa("made-up-value").slice(0, 12)}|version`));
 });
 
-test("of a fleet that 0.1.0 started, what has changed since its last `up` needs approval, and nothing else", async () => {
+test("of a fleet that 0.1.0 started, what a seat could have changed since its last `up` needs approval, and nothing else", async () => {
   const files = { "holdfast.yaml": "first", "get.sh": ". ./lib.sh", "lib.sh": "echo value" };
   const { host, dir, needsApproval } = await homeAndFolder(files);
   const protectedPaths = ["holdfast.yaml", "get.sh"].map((name) => join(dir, name));
@@ -128,9 +128,11 @@ test("of a fleet that 0.1.0 started, what has changed since its last `up` needs 
   );
   // File times come from a clock with coarse ticks.
   await eventually(() => {
-    writeFiles(dir, { "holdfast.yaml": "second" });
+    renameSync(join(writeFiles(dir, { draft: "second" }), "draft"), join(dir, "holdfast.yaml"));
     expect(statSync(join(dir, "holdfast.yaml")).ctimeMs).toBeGreaterThan(statSync(stored).mtimeMs);
   }, 5);
+  // In place, which its read-only mount let only the user do.
+  writeFiles(dir, { "get.sh": ". ./lib.sh # edited" });
   const needs = [];
   for (const name of Object.keys(files)) needs.push(await needsApproval(name));
   expect(needs).toEqual([true, false, false]);

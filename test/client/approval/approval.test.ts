@@ -184,6 +184,26 @@ describe.concurrent("a named file that a seat has changed", () => {
     expect(has(fleet, "ran")).toBe(true);
   });
 
+  test.each([
+    ["mount", { ...IDLE, dir: "work", sandbox: { mounts: ["data"] } }, "rm -r data; ln -s /etc data", "data"],
+    [
+      "unsandboxed script",
+      { run: "sh job.sh", sandbox: { backend: "unsandboxed" } },
+      "echo touch ran >> job.sh",
+      "job.sh",
+    ],
+  ])("holds up another seat's next boot where it is that seat's %s", async (_, b, script, path) => {
+    const fleet = await started(
+      { seats: { a: IDLE, b } },
+      { "work/f": "", "data/f": "", "job.sh": "exec sleep 1000\n" },
+    );
+    await inSeat(fleet, script);
+    signal([(await fleet.status("b")).pid ?? expect.unreachable()]);
+    await fleet.until("b", { wait: { cause: expect.stringContaining(`${path} has a change`) } });
+    expect(await unattended(fleet, "up")).toMatchObject({ exitCode: 2 });
+    expect(await fleet.holdfast.up()).toMatchObject([{ state: "running" }, { state: "running" }]);
+  });
+
   test.each(["plugin.mjs", "part.cjs", "node_modules/tool/index.js", "computed.mjs"])(
     "is loaded by no command and no callback where it is the plugin's %s",
     async (file) => {

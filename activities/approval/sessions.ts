@@ -1,8 +1,9 @@
-import type { Argv } from "../../workflows/contract/config.ts";
+import type { Argv, SessionConfig } from "../../workflows/contract/config.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { addScriptsInside } from "./command-files.ts";
-import { requireApproved } from "./gate.ts";
+import { type HostOrHome, requireApproved } from "./gate.ts";
 import { NamedFiles } from "./named-files.ts";
+import { addPlaces, addUnsandboxedCommand } from "./session-files.ts";
 
 /**
  * Refuses a setup step or an MCP server whose script has a change that awaits approval. A session's own edit counts
@@ -18,4 +19,18 @@ export async function requireApprovedScripts(
   await requireApproved({ host, fleet: config.fleet }, files.entries, {
     except: gainsNothing ? ref.sessionId : undefined,
   });
+}
+
+/** Refuses a session one of whose folders has been swapped for a link. */
+export async function requireApprovedPlaces(host: HostOrHome, config: SessionConfig): Promise<void> {
+  const files = new NamedFiles();
+  addPlaces(files, config);
+  await requireApproved({ host, fleet: config.fleet }, files.entries);
+}
+
+/** Refuses to launch an `unsandboxed` command whose script has a change that awaits approval. */
+export async function requireApprovedCommand({ host, config }: Sandbox): Promise<void> {
+  const files = new NamedFiles();
+  addUnsandboxedCommand(files, config);
+  await requireApproved({ host, fleet: config.fleet }, files.entries);
 }
