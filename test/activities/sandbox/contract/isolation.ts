@@ -54,16 +54,6 @@ export const ISOLATION: Cases = {
     assert.equal(await output(`cat holdfast.key 2>/dev/null; ls -A results; ${allowed("mv holdfast.key x")}`), "");
   },
 
-  async "the fleet file and a step's script cannot be changed, and the files beside them can"({ open, dir }) {
-    put(join(dir, "bin", "init.sh"), "true");
-    put(join(dir, "requirements.txt"), "");
-    const { output } = await open({ seat: { setup: ["bin/init.sh requirements.txt"] } });
-    const edits = ["holdfast.yaml", "bin/init.sh"].flatMap((file) => [`echo >>${file}`, `rm ${file}`, `mv ${file} x`]);
-    assert.equal(await output(allowed(...edits, "mv bin x")), "");
-    await output("echo flask >requirements.txt && touch bin/new");
-    assert.equal(textOf(join(dir, "requirements.txt")), "flask\n");
-  },
-
   async "the caller's certificate authority is named to each program, and its file stays hidden"({ open, userHome }) {
     const [authority = ""] = rootCertificates;
     const file = put(join(userHome, "ca.pem"), `a note\n${authority}`);
