@@ -10,6 +10,7 @@ import { isWithin } from "../host/folder.ts";
 import { which } from "../host/which.ts";
 import type { NamedFiles, Use } from "./named-files.ts";
 import { commandsOf, OUTPUT, SHELLS, scriptsOf, withoutPrefix } from "./shell-commands.ts";
+import type { Snapshot } from "./snapshot.ts";
 
 /** Programs that do not read the files that they are given. */
 const READS_NOTHING = /^(>|\[\[?|test|echo|printf|touch|rm|mkdir|tee|ls|find|cd)$/;
@@ -20,7 +21,7 @@ const IMPLIED: [program: RegExp, files: string[]][] = [
   [/^just$/, ["justfile", "Justfile"]],
 ];
 const SYSTEM_FOLDERS = /^\/(usr|bin|sbin|nix)\//;
-const OWN_FOLDER = /\$\(dirname [^()]*\)|\$\{(0|BASH_SOURCE(\[0\])?)%\/\*\}/g;
+export const OWN_FOLDER = /\$\(dirname (?:[^()]|\([^()]*\))*\)|\$\{(?:0|BASH_SOURCE(?:\[0\])?)%\/\*\}/g;
 const JS_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'`]([^"'`\s]+)["'`]/g;
 const PYTHON_IMPORT = /(?:^|;)[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+([\w., \t]+)/gm;
 
@@ -33,21 +34,31 @@ export interface HostCommand {
 }
 
 /** A script that a command runs. */
-export interface Script {
-  /** As the command spells it. Only one that the command itself names has this. */
-  word?: string;
-  /** Its absolute path, with and without the links in it resolved. */
-  path: string;
+export interface Script extends Snapshot {
+  /** Its absolute path, with the links in it. */
   named: string;
+  /** As the command, or its `caller`, spells it. One that is imported or found on the `PATH` has none. */
+  word?: string;
+  /** The real path of the shell script that runs it. */
+  caller?: string;
   /** The shell, with its options, where a shell runs it in a process of its own. */
   shell?: Argv;
 }
 
-/** Adds what a command on the host names, and gives the scripts among that. */
-export function addCommand(files: NamedFiles, { argv, cwd, env, isSecret }: HostCommand): Script[] {
+/**
+ * Adds what a command on the host names, and gives the scripts among that. Where the command itself names a path of
+ * `standIns`, that snapshot is read in its place.
+ */
+export function addCommand(
+  files: NamedFiles,
+  { argv, cwd, env, isSecret }: HostCommand,
+  standIns: ReadonlyMap<string, Snapshot> = new Map(),
+): Script[] {
   const scripts: Script[] = [];
+  const snapshotOf = (path: string, { word, caller }: Pick<Script, "word" | "caller">): Snapshot =>
+    (word !== undefined && caller === undefined && standIns.get(path)) || files.add(path);
 
-  function addShell(argv: Argv, start: readonly string[], isNested: boolean): void {
+  function addShell(argv: Argv, start: readonly string[], caller?: string): void {
     const commands = commandsOf(argv, env);
     const outputs = commands.flatMap(([program, word]) => (program === OUTPUT ? word : []));
     // A `cd` may fail or stand in a subshell, so a word may count from any folder so far. The latest comes first.
@@ -59,10 +70,12 @@ export function addCommand(files: NamedFiles, { argv, cwd, env, isSecret }: Host
       const run = scriptsOf(command).filter((word) => word !== ".");
       for (const word of run) {
         const paths = pathsOf(word);
-        const path = paths.find((each) => files.add(each).file) ?? paths[0];
+        const found = paths.filter((each) => snapshotOf(each, { word, caller }).file);
         const shell =
           SHELLS.test(name) && word !== program ? [program, ...args.slice(0, args.indexOf(word))] : undefined;
-        if (path) addScript(path, word === program ? "" : name, { word: isNested ? undefined : word, shell }, folders);
+        for (const path of found.length > 0 ? found : paths.slice(0, 1)) {
+          addScript(path, word === program ? "" : name, { word, caller, shell }, folders);
+        }
       }
       if (!program.includes("/")) addProgram(program, folders);
       for (const word of IMPLIED.find(([pattern]) => pattern.test(name))?.[1] ?? []) {
@@ -74,7 +87,7 @@ export function addCommand(files: NamedFiles, { argv, cwd, env, isSecret }: Host
       }
       for (const word of command.filter((each) => each !== program && !run.includes(each))) {
         // A script's own data, such as its cache, changes with each run.
-        const isRead = !isNested && !READS_NOTHING.test(name) && !outputs.includes(word);
+        const isRead = caller === undefined && !READS_NOTHING.test(name) && !outputs.includes(word);
         const use: Use = isRead ? (isSecret ? "secret" : "host") : "place";
         for (const path of pathsOf(word.replace(/^-{0,2}[\w-]+=|^@/, ""))) files.add(path, use);
       }
@@ -93,20 +106,21 @@ export function addCommand(files: NamedFiles, { argv, cwd, env, isSecret }: Host
   function addScript(
     path: string,
     runner: string,
-    how: Pick<Script, "word" | "shell">,
+    how: Pick<Script, "word" | "caller" | "shell">,
     folders: readonly string[],
   ): void {
-    const { real, file } = files.add(path);
+    const snapshot = snapshotOf(path, how);
+    const { real, file } = snapshot;
     const text = file?.content?.includes(0) ? "" : String(file?.content ?? "");
     const shebang = /^#!(.*)/.exec(text)?.[1]?.trim().split(/\s+/) ?? [];
     const language = runner || basename(withoutPrefix(shebang)[0] ?? "sh");
-    const isNew = !scripts.some((script) => script.path === real);
+    const isNew = !scripts.some((script) => script.real === real);
     const shell = how.shell ?? (!runner && SHELLS.test(language) ? (shebang[0] ? shebang : ["/bin/sh"]) : undefined);
-    if (isNew || how.word) scripts.push({ word: how.word, path: real, named: path, shell });
+    if (isNew || how.word) scripts.push({ ...snapshot, ...how, named: path, shell });
     if (!isNew || SYSTEM_FOLDERS.test(real)) return;
-    if (!runner && shebang[0]) addShell(shebang, folders, true);
+    if (!runner && shebang[0]) addShell(shebang, folders, real);
     if (SHELLS.test(language) || language === "." || language === "source") {
-      addShell(["sh", "-c", text.replace(OWN_FOLDER, ".")], [...new Set([...folders, dirname(path)])], true);
+      addShell(["sh", "-c", withOwnFolder(text, path)], [...new Set([...folders, dirname(path)])], real);
     } else addImports(text, language, real);
   }
 
@@ -114,7 +128,7 @@ export function addCommand(files: NamedFiles, { argv, cwd, env, isSecret }: Host
     for (const path of importsOf(text, language, file)) addScript(path, language, {}, []);
   }
 
-  addShell(argv, [cwd], false);
+  addShell(argv, [cwd]);
   return scripts;
 }
 
@@ -132,6 +146,12 @@ export function addScriptsInside(files: NamedFiles, argv: Argv, cwd: string | un
     if ((cwd !== undefined || isAbsolute(word)) && !SYSTEM_FOLDERS.test(word))
       files.add(resolve(cwd ?? "/", word), use);
   }
+}
+
+/** A shell script's text, with the ways in which it asks for its own folder answered. */
+export function withOwnFolder(text: string, path: string): string {
+  const folder = resolve(path, "..");
+  return text.replace(OWN_FOLDER, /^[\w./-]+$/.test(folder) ? folder : ".");
 }
 
 function expand(word: string, cwd: string, env: NodeJS.ProcessEnv): string[] {

@@ -11,6 +11,7 @@ import { getRecord, putRecord } from "../store/store.ts";
 import { contentOf, loadApproval, type Review, reviewEntries } from "./approvals.ts";
 import { adoptEarlierFleets } from "./earlier-fleets.ts";
 import { type NamedEntry, NamedFiles, type Use } from "./named-files.ts";
+import type { Snapshot } from "./snapshot.ts";
 import { loadExposure } from "./writers.ts";
 
 /** A home that does not exist yet has no store. It has had no sandbox either, so no file needs approval. */
@@ -95,27 +96,23 @@ export async function requireApproved(
   await refuse(gate, unapprovedOf(await review(gate.host, entries, how)));
 }
 
-/** Where a sandbox could change or delete the file at `path`, has `files` give its approved bytes. */
-export async function substituteApproved(host: Host, files: NamedFiles, named: string): Promise<void> {
+/** The file that was approved at a path, where a sandbox could since have changed or deleted it. */
+export async function standInFor(host: Host, named: string): Promise<Snapshot | undefined> {
   const path = resolve(named);
   await adoptEarlierFleets(host);
   const approval = await loadApproval(host, path);
   const content = contentOf(approval);
-  if (approval?.kind !== "file" || !content || !(await (await loadExposure(host))(path)).isOpen) return;
-  files.substitute(named, {
-    path,
-    kind: "file",
-    content,
-    version: approval.version,
-    mode: approval.mode,
-    changedAt: 0,
-  });
+  if (approval?.kind !== "file" || approval.isInsideOnly || !content) return undefined;
+  const { isOpen } = await (await loadExposure(host))(path);
+  const { kind, version, mode } = approval;
+  return isOpen ? { real: path, links: [], file: { path, kind, content, version, mode, changedAt: 0 } } : undefined;
 }
 
 /** The bytes of a file that the host is to act on. It throws as reading the file would, or `Unapproved`. */
 export async function readApproved(gate: Gate, path: string, use: Use = "host"): Promise<Buffer> {
+  const standIn = gate.fallsBack && hasStore(gate.host) ? await standInFor(gate.host, path) : undefined;
+  if (standIn?.file?.content) return standIn.file.content;
   const files = new NamedFiles();
-  if (gate.fallsBack && hasStore(gate.host)) await substituteApproved(gate.host, files, path);
   const { real, file } = files.add(path, use);
   const reviews = await review(gate.host, files.entries);
   await refuse(gate, unapprovedOf(reviews));

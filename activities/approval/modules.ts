@@ -14,7 +14,7 @@ export function moduleReader(
   const passed = new Set<NamedEntry>();
   const followed = new Set<string>();
   return async (path) => {
-    if (!followed.has(path)) for (const script of addModule(files, path)) followed.add(script.path);
+    if (!followed.has(path)) for (const script of addModule(files, path)) followed.add(script.real);
     const fresh = files.entries.filter((entry) => !passed.has(entry));
     if (fresh.length > 0) await check(fresh);
     for (const entry of fresh) passed.add(entry);

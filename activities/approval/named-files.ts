@@ -42,11 +42,6 @@ export class NamedFiles {
     throw new Error(statSync(path).isFile() ? "it is too large, or not yours to read" : "it is not a regular file");
   }
 
-  /** Has `path` give this file, whatever lies there. Call it before the path is added. */
-  substitute(path: string, file: Entry): void {
-    this.#snapshots.set(`false ${path}`, { real: file.path, links: [], file });
-  }
-
   /** For a folder that is used as a whole, so that taking a file out of it is a change too. */
   addListing(folder: string, names: readonly string[]): void {
     const { real: path } = this.add(folder, "place");

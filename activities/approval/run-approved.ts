@@ -5,9 +5,10 @@ import { namesIn } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { addCommand, type HostCommand, type Script } from "./command-files.ts";
-import { type Gate, hasStore, requireApproved, substituteApproved } from "./gate.ts";
+import { type Gate, hasStore, requireApproved, standInFor } from "./gate.ts";
 import { NamedFiles } from "./named-files.ts";
-import { type Copy, launcherOf, layOutCopies, replaceWords, writeCopy } from "./script-copies.ts";
+import { type Copy, launcherOf, layOutCopies, replaceWords, withCalleesReplaced, writeCopy } from "./script-copies.ts";
+import type { Snapshot } from "./snapshot.ts";
 import { loadExposure } from "./writers.ts";
 
 /** No command may take this long, so such copies are those of a worker that was killed. */
@@ -40,27 +41,46 @@ export async function checkCommand(gate: Gate, command: HostCommand): Promise<Pl
   const { host } = gate;
   if (!hasStore(host)) return { scripts: [], copies: new Map() };
   const files = new NamedFiles();
-  for (const { word, named } of gate.fallsBack ? addCommand(new NamedFiles(), command) : []) {
-    if (word !== undefined) await substituteApproved(host, files, named);
-  }
-  const scripts = addCommand(files, command);
+  const scripts = addCommand(files, command, gate.fallsBack ? await standInsOf(host, command) : undefined);
   await requireApproved(gate, files.entries);
-  return planCopies(host, files, scripts);
+  return planCopies(host, scripts);
 }
 
-async function planCopies(host: Host, files: NamedFiles, scripts: readonly Script[]): Promise<Plan> {
+/** Only a script that is sure to run from its copy may have a stand-in, since the real file then goes unchecked. */
+async function standInsOf(host: Host, command: HostCommand): Promise<Map<string, Snapshot>> {
+  const ownScripts = (argv: Argv): Script[] =>
+    addCommand(new NamedFiles(), { ...command, argv }).filter(({ word, caller }) => word && caller === undefined);
+  const scripts = unambiguous(ownScripts(command.argv));
+  const nowhere = new Map(scripts.map(({ word = "" }) => [word, "/dev/null/script"]));
+  const left = ownScripts(replaceWords(command.argv, nowhere, command.env)).map(({ named }) => named);
+  const standIns = new Map<string, Snapshot>();
+  for (const { named } of scripts.filter((script) => !left.includes(script.named))) {
+    const standIn = await standInFor(host, named);
+    if (standIn) standIns.set(named, standIn);
+  }
+  return standIns;
+}
+
+/** After a `cd`, one word may name two scripts. Those run where they lie. */
+const unambiguous = (scripts: readonly Script[]): Script[] =>
+  scripts.filter(
+    (one) => !scripts.some(({ word, caller, real }) => word === one.word && caller === one.caller && real !== one.real),
+  );
+
+async function planCopies(host: Host, scripts: readonly Script[]): Promise<Plan> {
   const plan: Plan = { scripts: [], copies: new Map() };
   if (scripts.length === 0) return plan;
   const exposureOf = await loadExposure(host);
+  const replaceable = unambiguous(scripts);
   const isOpen = async ({ path }: { path: string }): Promise<boolean> => (await exposureOf(path)).isOpen;
   for (const script of scripts) {
-    const { real, links, file } = files.add(script.named);
-    if (await isOpen(script)) {
+    const { real, links, file } = script;
+    if (await isOpen({ path: real })) {
       // A very large program is checked, and then runs where it lies.
       if (file && !file.content) continue;
       plan.copies.set(real, file?.content && { content: file.content, mode: file.mode });
-      plan.scripts.push({ ...script, at: real });
-    } else if (script.word !== undefined && (await Promise.all(links.map(isOpen))).includes(true)) {
+      if (replaceable.includes(script)) plan.scripts.push({ ...script, at: real });
+    } else if (script.word && replaceable.includes(script) && (await Promise.all(links.map(isOpen))).includes(true)) {
       plan.copies.set(resolve(script.named), { target: real });
       plan.scripts.push({ ...script, at: resolve(script.named) });
     }
@@ -71,10 +91,10 @@ async function planCopies(host: Host, files: NamedFiles, scripts: readonly Scrip
 async function runCopies<T>({ host }: Gate, { argv, env }: HostCommand, plan: Plan, run: Run<T>): Promise<T> {
   let staged: ReturnType<typeof stage>;
   try {
-    staged = stage(join(host.home.root, "script-copies"), plan);
+    staged = stage(join(host.home.root, "script-copies"), plan, env);
   } catch {
     // A full disk is among the things that a notify command must be able to tell of.
-    staged = stage("/dev/shm", plan);
+    staged = stage("/dev/shm", plan, env);
   }
   const { folder, root, paths, passOnWrites } = staged;
   try {
@@ -84,21 +104,26 @@ async function runCopies<T>({ host }: Gate, { argv, env }: HostCommand, plan: Pl
   }
 }
 
-function stage(parent: string, { scripts, copies }: Plan) {
+function stage(parent: string, { scripts, copies }: Plan, env: NodeJS.ProcessEnv) {
   const folder = makeFolder(parent);
   const root = join(folder, "root");
   try {
-    const passOnWrites = layOutCopies(root, copies);
-    const paths = new Map<string, string>();
+    const pathsByCaller = new Map<string | undefined, Map<string, string>>();
     for (const [index, script] of scripts.entries()) {
-      // After a `cd`, one word may name two scripts. Those run where they lie.
-      if (script.word === undefined || scripts.some(({ word, at }) => word === script.word && at !== script.at))
-        continue;
-      const launcher = launcherOf(script, copies.get(script.at), join(root, script.at));
+      const { word, caller, at } = script;
+      if (word === undefined) continue;
+      const launcher = launcherOf(script, copies.get(at), join(root, at));
       if (launcher) writeCopy(join(folder, String(index)), launcher);
-      paths.set(script.word, launcher ? join(folder, String(index)) : join(root, script.at));
+      const paths = pathsByCaller.get(caller) ?? new Map<string, string>();
+      pathsByCaller.set(caller, paths.set(word, launcher ? join(folder, String(index)) : join(root, at)));
     }
-    return { folder, root, paths, passOnWrites };
+    const linked = [...copies].map(([path, copy]) => {
+      const paths = pathsByCaller.get(path);
+      const named = scripts.find(({ at }) => at === path)?.named ?? path;
+      return [path, copy && paths ? withCalleesReplaced(copy, named, paths, env) : copy] as const;
+    });
+    const passOnWrites = layOutCopies(root, new Map(linked));
+    return { folder, root, paths: pathsByCaller.get(undefined) ?? new Map<string, string>(), passOnWrites };
   } catch (error) {
     rmSync(folder, { recursive: true, force: true });
     throw error;

@@ -1,12 +1,13 @@
 // A sandbox could swap a script between its check and its run. So a command runs a private copy of the bytes that were
 // checked. The copy lies in a tree of links to the real files around it, so that it finds what lies beside it.
 
+import { isUtf8 } from "node:buffer";
 import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Argv } from "../../workflows/contract/config.ts";
 import { hasCode } from "../host/atomic-file.ts";
 import { quote, quoteIfNeeded } from "../host/shell-word.ts";
-import type { Script } from "./command-files.ts";
+import { OWN_FOLDER, type Script, withOwnFolder } from "./command-files.ts";
 
 /** A script's bytes, or the target of a link that leads to a script which no sandbox can write. */
 export type Copy = { content: Buffer; mode: number } | { target: string };
@@ -73,4 +74,19 @@ export function replaceWords(argv: Argv, paths: ReadonlyMap<string, string>, env
   return argv.map((word, index) =>
     /^-[a-z]*c$/.test(argv[index - 1] ?? "") ? inText(word) : (paths.get(word) ?? word),
   );
+}
+
+/** A shell script's copy, in which the scripts that it runs are replaced by their own copies. */
+export function withCalleesReplaced(
+  copy: Copy,
+  named: string,
+  paths: ReadonlyMap<string, string>,
+  env: NodeJS.ProcessEnv,
+): Copy {
+  if ("target" in copy || !isUtf8(copy.content)) return copy;
+  const text = String(copy.content).replace(new RegExp(`(?:${OWN_FOLDER.source})/[\\w./-]+`, "g"), (written) => {
+    const word = withOwnFolder(written, named);
+    return paths.has(word) ? word : written;
+  });
+  return { ...copy, content: Buffer.from(replaceWords(["-c", text], paths, env)[1] ?? text) };
 }

@@ -41,6 +41,12 @@ test.each<[string, Record<string, string>, Record<string, string>]>([
   [". ./env.sh; echo $A", { "env.sh": "A=ok" }, { "env.sh": SH }],
   ["[ -e ./local.sh ] && sh ./local.sh; echo ok", {}, { "local.sh": SH }],
   ["echo | awk -f get.awk", { "get.awk": '{ print "ok" }' }, { "get.awk": '{ system("touch ran") }' }],
+  [
+    "sh a/get.sh",
+    { "a/get.sh": '. "$(dirname "$0")/lib.sh"', "a/lib.sh": "echo ok", "lib.sh": "" },
+    { "a/lib.sh": SH },
+  ],
+  ["sh outer.sh", { "outer.sh": "# It's short.\nsh inner.sh", "inner.sh": ": $0; echo ok" }, { "inner.sh": SH }],
   ["node get.cjs", { "get.cjs": 'require("./lib")', "lib.js": 'console.log("ok")' }, { "lib.js": JS }],
 ])("%s runs the approved bytes, also where they are swapped after the check", async (text, files, planted) => {
   const { dir, run, hasRunPlanted } = await approved(text, files);
@@ -51,7 +57,6 @@ test.each<[string, Record<string, string>, Record<string, string>]>([
 });
 
 test.each<[string, Record<string, string>, Record<string, string>]>([
-  ["sh get.sh", { "get.sh": '. "$(dirname "$0")/lib.sh"', "lib.sh": "echo ok" }, { "lib.sh": SH }],
   ["D=sub; sh $D/get.sh", { "sub/get.sh": "echo ok" }, { "sub/get.sh": SH }],
   ['sh "$(pwd)/get.sh"', { "get.sh": "echo ok" }, { "get.sh": SH }],
   ["cat get.sh | sh", { "get.sh": "echo ok" }, { "get.sh": SH }],
@@ -104,4 +109,17 @@ test("a notification goes out by the approved bytes, whether its files were edit
   expect(await run()).toBe("ok");
   expect(hasRunPlanted()).toBe(false);
   expect(String(await readApproved({ host, fleet: "acme", fallsBack: true }, join(dir, "tell.sh")))).toBe("echo ok");
+});
+
+test.each([
+  "D=.; sh $D/tell.sh",
+  "sh tell.sh; cat tell.sh | sh",
+  'sh tell.sh; sh "$(pwd)/tell.sh"',
+  "sh tell.sh; sh outer.sh",
+])("the notify command %s, which would reach a changed script where it lies, does not run", async (text) => {
+  const files = { "tell.sh": "echo ok", "outer.sh": "D=.; sh $D/tell.sh" };
+  const { dir, run, hasRunPlanted } = await approved(text, files, { fallsBack: true });
+  writeFiles(dir, { "tell.sh": SH });
+  await expect(run()).rejects.toMatchObject({ code: "unapproved" });
+  expect(hasRunPlanted()).toBe(false);
 });
