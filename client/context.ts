@@ -38,8 +38,10 @@ export interface Context {
 }
 
 export function createContext(options: ConnectOptions): Context {
-  const { env = process.env, onProgress } = options;
-  const home = locateHome(options.home, env);
+  const { env: given = process.env, onProgress } = options;
+  const home = locateHome(options.home, given);
+  // Whatever looks for a program finds the home by this.
+  const env = options.home ? { ...given, HOLDFAST_HOME: home.root } : given;
   let opening: Promise<Link> | undefined;
   if (options.fleet !== undefined && !SAFE_NAME.test(options.fleet)) {
     throw new HoldfastError("usage", `${JSON.stringify(options.fleet)} is not the name of a fleet.`);

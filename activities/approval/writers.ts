@@ -9,6 +9,7 @@ import { digest } from "../host/digest.ts";
 import { eachAtOnce } from "../host/each-at-once.ts";
 import { isWithin } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
+import { markShared } from "../host/programs/trusted-path.ts";
 import { isUrl } from "../repos/repo-url.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { inspectRecord, putRecord, type Store } from "../store/store.ts";
@@ -69,8 +70,10 @@ function writerOf(config: SessionConfig): Writer {
 }
 
 /** Call it before the session's sandbox starts. */
-export async function recordWriter({ store }: Host, config: SessionConfig, sessionId?: string): Promise<void> {
+export async function recordWriter({ store, home }: Host, config: SessionConfig, sessionId?: string): Promise<void> {
   if (config.sandbox.backend === "unsandboxed") return;
+  const source = config.kind === "seat" && config.repo && !isUrl(config.repo.url) ? [realOf(config.repo.url)] : [];
+  await markShared(home, [...writableFolders(config), ...source]);
   const writer = { ...writerOf(config), sessionId: config.kind === "seat" ? sessionId : undefined };
   if (writer.folders.length + writer.repositories.length === 0) return;
   const key = `writers/${digest(writer)}`;

@@ -43,8 +43,8 @@ export async function exportBranch(sandbox: Sandbox): Promise<BranchExport> {
 }
 
 async function exportTo(path: string, branch: string, sandbox: Sandbox): Promise<BranchExport> {
-  const { config, paths } = sandbox;
-  const source = await openLocal(seatGit(config, path), path);
+  const { paths } = sandbox;
+  const source = await openLocal(seatGit(sandbox, path), path);
   const mirror = await claimMirror(sandbox, path);
   const known = await withSourceMirror(mirror, source, async () => tipsOf(mirror.repository));
 

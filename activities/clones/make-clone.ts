@@ -48,7 +48,7 @@ export async function makeClone(sandbox: Sandbox, folder: string, url: string, r
   const path = localPathOf(url);
   await explainIfSlow(`It waits for git to fetch ${withoutCredentials(url)}.`, async () => {
     if (path === undefined) return cloneRemote(task, url);
-    const source = await openLocal(seatGit(sandbox.config, path), path);
+    const source = await openLocal(seatGit(sandbox, path), path);
     const mirror = await claimMirror(sandbox, path);
     await withSourceMirror(mirror, source, async () => {
       await removeTree(folder);
@@ -117,7 +117,7 @@ async function remotesOf({ git }: LocalRepository): Promise<Map<string, string>>
 async function cloneRemote(task: Task, url: string): Promise<void> {
   const { sandbox, folder, ref, branch } = task;
   const { config, host } = sandbox;
-  const git = seatGit(config, url);
+  const git = seatGit(sandbox, url);
   const [repo = { url, name: url, key: sandbox.ref.sessionId }] = nameRepos([{ url, ref }]);
   const { global } = await userSettings(hostEnvironment(config), undefined, url);
   const common = { branch, origin: addressOf(url), checkout: lineEndings(global) };
@@ -162,7 +162,7 @@ async function cloneSubmodules(
   if (!hasSubmodules(folder)) return;
   const gitDir = join(folder, ".git");
   for (const { name, path, commit, ...written } of await submodulesOf(
-    ownRepository(seatGit(sandbox.config, around), gitDir, folder),
+    ownRepository(seatGit(sandbox, around), gitDir, folder),
   )) {
     const inner: Task = { sandbox, folder: join(folder, path), ref: commit, omissions };
     const remote = absoluteUrl(written.url, around);

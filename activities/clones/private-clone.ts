@@ -7,6 +7,7 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { hasCode, replaceFile } from "../host/atomic-file.ts";
 import { removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
+import { SYSTEM_FIRST } from "../host/programs/trusted-path.ts";
 import { encodeRecord } from "../host/record.ts";
 import { forgetIdentity } from "../sandbox/identity.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -37,7 +38,7 @@ export async function ensurePrivateClone(sandbox: Sandbox): Promise<void> {
       await applyFilters(sandbox, draft);
     }
     // After a power cut, files that were never flushed would look like changes of the agent's.
-    await execa("sync", ["-f", draft], { reject: false });
+    await execa("sync", ["-f", draft], { ...SYSTEM_FIRST, reject: false });
     // Setup ran on files that are gone, if it ran.
     if (!hasClone(paths)) await forgetIdentity(paths);
     await rename(draft, paths.workspace);

@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { SessionConfig } from "../../workflows/contract/config.ts";
 import { createFile } from "../host/atomic-file.ts";
 import { isWithin, namesIn, removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
@@ -23,7 +22,8 @@ import { isCurrent, type MirrorPaths, mirrorAt, mirrorOf, withSourceMirror } fro
 const GIT_LIMIT_MS = 3_600_000;
 const FOLLOW_EVERY_MS = 2000;
 
-export const seatGit = (config: SessionConfig, url: string): Git => gitFor(url, { ...config, timeoutMs: GIT_LIMIT_MS });
+export const seatGit = ({ host, config }: { host: Pick<Host, "home">; config: Sandbox["config"] }, url: string): Git =>
+  gitFor(url, { ...config, home: host.home, timeoutMs: GIT_LIMIT_MS });
 
 /** What a seat's clone was made of. An edit of the fleet file does not change that. */
 export interface CloneRecord {
@@ -62,12 +62,12 @@ export async function claimMirror({ host, ref }: Seat, source: string): Promise<
 /** Lets the seat fetch what its source has now. Where that cannot be read, the seat works on with what it has. */
 export async function catchUp(seat: Seat): Promise<void> {
   const source = sourceOf(seat);
-  if (source !== undefined) await refresh(await claimMirror(seat, source), source, seat.config).catch(() => {});
+  if (source !== undefined) await refresh(await claimMirror(seat, source), source, seat).catch(() => {});
 }
 
-async function refresh(mirror: MirrorPaths, source: string, config: SessionConfig): Promise<void> {
+async function refresh(mirror: MirrorPaths, source: string, seat: Pick<Seat, "host" | "config">): Promise<void> {
   if (!isCurrent(mirror))
-    await withSourceMirror(mirror, await openLocal(seatGit(config, source), source), async () => {});
+    await withSourceMirror(mirror, await openLocal(seatGit(seat, source), source), async () => {});
 }
 
 /** Shows a sandbox its source's mirror, and hides the source's own `.git` where the user's programs would bring it in. */
@@ -110,5 +110,5 @@ async function follow(host: Host, mirror: MirrorPaths): Promise<void> {
   if (!claim) return;
   const config = await loadConfig(host, claim.config);
   const source = sourceOf({ config, paths: sessionPaths(host.home, live) });
-  if (source !== undefined) await refresh(mirror, source, config);
+  if (source !== undefined) await refresh(mirror, source, { host, config });
 }

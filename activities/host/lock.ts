@@ -5,6 +5,7 @@ import { dirname } from "node:path";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { hasCode } from "./atomic-file.ts";
 import { makePrivateDir } from "./home.ts";
+import { SYSTEM_FIRST } from "./programs/trusted-path.ts";
 
 const BUSY = 75;
 
@@ -36,7 +37,7 @@ export async function tryLock(path: string): Promise<number | undefined> {
 async function flock(fd: number, flags: string[]): Promise<boolean> {
   const child = spawn("flock", [...flags, "3"], {
     stdio: ["ignore", "ignore", "ignore", fd],
-    env: { PATH: `/usr/bin:/bin:${process.env.PATH ?? "/usr/local/bin"}` },
+    ...SYSTEM_FIRST,
   });
   const [code, signal] = await once(child, "exit").catch((cause: unknown) => {
     if (!hasCode(cause, "ENOENT")) throw cause;

@@ -5,6 +5,7 @@ import { messageOf } from "../../workflows/contract/errors.ts";
 import type { JobState } from "../../workflows/contract/jobs.ts";
 import { approvedModules } from "../approval/index.ts";
 import { createFile } from "../host/atomic-file.ts";
+import { SYSTEM_FIRST } from "../host/programs/trusted-path.ts";
 import { encodeRecord } from "../host/record.ts";
 import { isBootAlive } from "../sandbox/boot-pipe.ts";
 import { type Claim, jobFile, readClaim } from "../sandbox/jobs/job-state.ts";
@@ -29,7 +30,7 @@ export async function startCallback(sandbox: Sandbox, key: string, step: SetupSt
   // Before the claim, so that the step waits for an approval and does not fail for want of one.
   const readSource = config.plugins && (await approvedModules({ host, fleet: config.fleet }, config.plugins));
   await enrol(host.home, ref.sessionId, config.fleet, { holds: false });
-  await execa("mkfifo", ["-m", "600", runFile(paths, key, "alive")], { reject: false });
+  await execa("mkfifo", ["-m", "600", runFile(paths, key, "alive")], { ...SYSTEM_FIRST, reject: false });
   const pipe = openUntrusted(runFile(paths, key, "alive"), { kind: "pipe", write: true });
   const release = (): void => void (pipe === undefined || closeSync(pipe));
 

@@ -1,7 +1,9 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { HoldfastError, Unreachable } from "../../workflows/contract/errors.ts";
+import type { Home } from "../host/home.ts";
 import { plainText } from "../host/plain-text.ts";
+import { withTrustedPath } from "../host/programs/trusted-path.ts";
 import { type Caller, hideTokens, hostEnvironment } from "./git-environment.ts";
 import { diagnose } from "./git-faults.ts";
 import { loginsFor } from "./git-login.ts";
@@ -40,9 +42,9 @@ const SETTINGS = [
  * Git with the user's own credentials, for work on one repository. A token in `url` is used wherever `url` is an
  * argument, and is on no command line and in no error.
  */
-export function gitFor(url: string, { timeoutMs, ...caller }: Caller & { timeoutMs: number }): Git {
+export function gitFor(url: string, { timeoutMs, home, ...caller }: Caller & { timeoutMs: number; home?: Home }): Git {
   return async (cwd, args, env, input) => {
-    const base = { ...hostEnvironment(caller), ...NO_PROMPTS, LC_ALL: "C", ...env };
+    const base = { ...withTrustedPath(hostEnvironment(caller), home), ...NO_PROMPTS, LC_ALL: "C", ...env };
     const bareArgs = args.map((arg) => (arg === url ? addressOf(url) : arg));
     let cause = "";
     for (const login of loginsFor(url)) {

@@ -15,6 +15,7 @@ import { blamesNamespaces, namespaceCure } from "./backends/user-namespaces.ts";
 import { bootClaim, bootExitCode, bootPid, isBootAlive, killBoot, liveBoots, tellBoot } from "./boot-pipe.ts";
 import { checkGuards, hasChanged, readGuards, withGuards } from "./guards.ts";
 import { isCommandAlive, isPipeHeld, settleJob, unsettledJobs } from "./jobs/job-state.ts";
+import { searchEnvironment } from "./program-inside.ts";
 import { bootMark, installRunner, runnerCommand, scriptPath } from "./runner.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { SessionPaths } from "./session-paths.ts";
@@ -44,7 +45,7 @@ export async function startBoot(sandbox: Sandbox, boot: string): Promise<boolean
   // Neither does a path that the user deleted as it was being mounted.
   if (guards && hasChanged(guards)) return false;
   const output = plainText(readUntrusted(`${claim}.log`, { limit: 2000 })?.data.toString() ?? "").trim();
-  const bwrap = findProgram("bwrap", { ...process.env, PATH: `${sandbox.spec.path}:${process.env.PATH}` });
+  const bwrap = findProgram("bwrap", searchEnvironment(sandbox.spec));
   const cure = !sandbox.spec.image && blamesNamespaces(output) ? `\n${namespaceCure(bwrap)}` : "";
   throw new HoldfastError("sandbox-failed", `The sandbox did not start: ${output}${cure}`);
 }

@@ -11,6 +11,7 @@ import type { Argv } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { hasCode } from "../host/atomic-file.ts";
 import { killGroup } from "../host/kill-group.ts";
+import { SYSTEM_FIRST } from "../host/programs/trusted-path.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { confine } from "./confine.ts";
@@ -49,7 +50,7 @@ async function execAsJob(sandbox: Sandbox, argv: Argv, streams: Streams): Promis
   const pipes = STREAMS.map((stream) => pipeIn(paths.inbox, stream));
   const sockets: Socket[] = [];
 
-  await execa("mkfifo", ["-m", "600", ...pipes]);
+  await execa("mkfifo", ["-m", "600", ...pipes], SYSTEM_FIRST);
   try {
     const copies = (["stdout", "stderr"] as const).map((stream) => {
       const fd = openSync(pipeIn(paths.inbox, stream), constants.O_RDONLY | constants.O_NONBLOCK);

@@ -1,10 +1,17 @@
 import { ensureProgram } from "../host/programs/ensure-program.ts";
 import type { SandboxSpec } from "./backends/backend.ts";
 
+/** Where to look for the programs that make a sandbox: on the caller's PATH, and then on this process's. */
+export const searchEnvironment = ({ path, hidden }: SandboxSpec): NodeJS.ProcessEnv => ({
+  ...process.env,
+  PATH: `${path}:${process.env.PATH}`,
+  HOLDFAST_HOME: hidden,
+});
+
 /** How a sandbox names a program that Holdfast runs in it. An image brings its own, and any other gets the host's. */
 export async function programInside(spec: SandboxSpec, name: "tmux" | "socat"): Promise<string> {
   if (spec.image) return name;
-  return ensureProgram(name, { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } });
+  return ensureProgram(name, { env: searchEnvironment(spec) });
 }
 
 export const nodeInside = (image: string | undefined): string => (image ? "node" : process.execPath);

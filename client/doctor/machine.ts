@@ -5,6 +5,7 @@ import { findConda } from "../../activities/host/programs/conda.ts";
 import { installCure } from "../../activities/host/programs/ensure-program.ts";
 import { findProgram, type ProgramName } from "../../activities/host/programs/find-program.ts";
 import { isIntact, pinnedTemporal } from "../../activities/host/programs/pinned-temporal.ts";
+import { withTrustedPath } from "../../activities/host/programs/trusted-path.ts";
 import { which } from "../../activities/host/which.ts";
 import { blamesNamespaces, namespaceCure } from "../../activities/sandbox/backends/user-namespaces.ts";
 import type { Context } from "../context.ts";
@@ -70,7 +71,7 @@ export async function checkProgram(name: ProgramName, { home, env }: Context): P
 }
 
 export async function checkGit({ env }: Context): Promise<Verdict> {
-  const path = which("git", env.PATH);
+  const path = which("git", withTrustedPath(env).PATH);
   const version = path && (await versionOf(path, "--version", env));
   if (version && !isOlder(version, "2.32")) return ok(version);
   return fault(version ? `${version} is too old.` : "Not installed.", "Install git 2.32 or later.");
@@ -109,7 +110,7 @@ export function checkDisk({ home }: Context): Verdict {
 }
 
 async function systemdVersion({ env }: Context): Promise<number | undefined> {
-  const path = which("systemctl", env.PATH);
+  const path = which("systemctl", withTrustedPath(env).PATH);
   const [, version] = /^systemd (\d+)/.exec(path ? (await run(path, ["--version"], env)).stdout : "") ?? [];
   return version === undefined ? undefined : Number(version);
 }

@@ -242,7 +242,7 @@ async function startSupervisor(home: Home, env: NodeJS.ProcessEnv): Promise<void
     const child = withLog(home, "supervisor", (log) =>
       spawn(process.execPath, argv, {
         cwd: "/",
-        env: engineEnvironment(env),
+        env: { ...engineEnvironment(env), HOLDFAST_HOME: home.root },
         detached: true,
         stdio: ["ignore", log, log],
       }),

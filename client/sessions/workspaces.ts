@@ -59,7 +59,7 @@ export async function settleWorkspaces(
     (names) => `${names}: nothing is cloned, since ${obstacle}. It works in ${folder} itself, and cannot commit there.`,
   );
   const cloned = fresh.filter(({ repo }) => repo);
-  const left = cloned[0] && (await leftBehind(cloned[0], fleet.file).catch(() => undefined));
+  const left = cloned[0] && (await leftBehind(context, cloned[0], fleet.file).catch(() => undefined));
   warn(
     left ? cloned : [],
     (names) =>
@@ -80,9 +80,9 @@ async function workspaceToKeep({ host }: Link, session: LiveSession, folder: str
 }
 
 /** What a clone of the seat's repository will lack, in words. */
-async function leftBehind(seat: SeatConfig, fleetFile: string): Promise<string> {
+async function leftBehind(host: Pick<Context, "home">, seat: SeatConfig, fleetFile: string): Promise<string> {
   const top = seat.repo?.url ?? "";
-  const source = await openLocal(seatGit(seat, top), top);
+  const source = await openLocal(seatGit({ host, config: seat }, top), top);
   // A seat with a `dir` may have written the repository's own config, so no filter that this names may run.
   const { local } = await userSettings(hostEnvironment(seat), source.gitDir);
   const filters = [...local.keys()].filter((key) => /^(filter\.|lfs\.extension\..*\.(clean|smudge)$)/.test(key));

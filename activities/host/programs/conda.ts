@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { plainText } from "../plain-text.ts";
 import { which } from "../which.ts";
 import type { CacheEntry } from "./find-program.ts";
+import { withTrustedPath } from "./trusted-path.ts";
 
 const LIMIT_MS = 20 * 60_000;
 
@@ -15,7 +16,7 @@ interface Installation {
 }
 
 export function findConda(env: NodeJS.ProcessEnv): string | undefined {
-  return ["micromamba", "mamba", "conda"].map((name) => which(name, env.PATH)).find(Boolean);
+  return ["micromamba", "mamba", "conda"].map((name) => which(name, withTrustedPath(env).PATH)).find(Boolean);
 }
 
 export async function installFromConda(conda: string, { packageName, entry, env, lock }: Installation): Promise<void> {

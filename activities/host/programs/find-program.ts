@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { which } from "../which.ts";
+import { withTrustedPath } from "./trusted-path.ts";
 
 export type ProgramName = "temporal" | "bwrap" | "tmux" | "socat";
 
@@ -26,5 +27,5 @@ export function cacheEntry(name: ProgramName, env: NodeJS.ProcessEnv): CacheEntr
 /** The program's absolute path, from PATH or else from the cache. Installs nothing. */
 export function findProgram(name: ProgramName, env: NodeJS.ProcessEnv = process.env): string | undefined {
   const { program, marker } = cacheEntry(name, env);
-  return which(name, env.PATH) ?? (existsSync(marker) ? which(program, undefined) : undefined);
+  return which(name, withTrustedPath(env).PATH) ?? (existsSync(marker) ? which(program, undefined) : undefined);
 }

@@ -7,6 +7,7 @@ import { execa } from "execa";
 import { type Fetch, proxiedFetch } from "../proxied-fetch.ts";
 import { requestFault } from "../request-fault.ts";
 import type { CacheEntry } from "./find-program.ts";
+import { SYSTEM_FIRST } from "./trusted-path.ts";
 
 const VERSION = "1.7.0";
 const RELEASE = `https://github.com/temporalio/cli/releases/download/v${VERSION}`;
@@ -28,7 +29,7 @@ export async function installTemporalRelease(entry: CacheEntry, env: NodeJS.Proc
   await mkdir(dirname(entry.program), { recursive: true });
   const actual = await save(await get(fetch, release, asset), archive);
   if (actual !== expected) throw new Error(`${asset} has checksum ${actual}, and the release lists ${expected}.`);
-  await execa("tar", ["-xzf", archive, "--no-same-owner", "-C", dirname(entry.program), "temporal"]);
+  await execa("tar", ["-xzf", archive, "--no-same-owner", "-C", dirname(entry.program), "temporal"], SYSTEM_FIRST);
   await rm(archive);
 }
 

@@ -4,6 +4,7 @@ import { digest } from "../../host/digest.ts";
 import { isWithin } from "../../host/folder.ts";
 import { ensureProgram } from "../../host/programs/ensure-program.ts";
 import { placeInInbox } from "../inbox.ts";
+import { searchEnvironment } from "../program-inside.ts";
 import type { SandboxFolders } from "../session-paths.ts";
 import { toBytes } from "../toolchain/host-files.ts";
 import type { Link } from "../toolchain/links.ts";
@@ -20,7 +21,7 @@ export const bubblewrap: Backend = {
     const planned = planMounts(spec, foldersInside(spec), toolchain.paths);
     const binds = [...systemMounts(spec), ...planned, ...replacements(spec, toolchain, planned)];
     return [
-      await ensureProgram("bwrap", { env: { ...process.env, PATH: `${spec.path}:${process.env.PATH}` } }),
+      await ensureProgram("bwrap", { env: searchEnvironment(spec) }),
       ...["--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"],
       ...(spec.network === "host" ? [] : ["--unshare-net"]),
       ...["--die-with-parent", "--new-session", "--cap-drop", "ALL"],

@@ -2,6 +2,7 @@
 // enters, so no credential helper, header, URL rewrite or signing key does.
 
 import { execa } from "execa";
+import { withTrustedPath } from "../../host/programs/trusted-path.ts";
 import { withoutCredentials } from "../../repos/repo-url.ts";
 
 const SHARED = [
@@ -42,7 +43,7 @@ async function readSettings(env: NodeJS.ProcessEnv, gitDir = "/dev/null", remote
   const args = [...origin, "config", "--null", "--show-scope", "--get-regexp", `^(${SHARED.join("|")})$`];
   const { stdout = "" } = await execa("git", args, {
     cwd: "/",
-    env: { ...env, PATH: `/usr/bin:/bin:${env.PATH}`, GIT_DIR: gitDir },
+    env: { ...env, PATH: `/usr/bin:/bin:${withTrustedPath(env).PATH}`, GIT_DIR: gitDir },
     extendEnv: false,
     stdin: "ignore",
     timeout: 30_000,

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { dirname, relative } from "node:path";
 import { isWithin } from "../../../activities/host/folder.ts";
 import { plainText } from "../../../activities/host/plain-text.ts";
+import { withTrustedPath } from "../../../activities/host/programs/trusted-path.ts";
 import { OFFLINE } from "../../../activities/repos/git.ts";
 import { withoutRepositoryVariables } from "../../../activities/repos/git-environment.ts";
 import { hasDotGit, repositoryAt } from "../../../activities/sandbox/git/repository.ts";
@@ -39,7 +40,7 @@ function inspect({ baseDir, env }: Origin): FleetRepository {
   const folder = relative(top, baseDir);
   const { status, stdout, stderr, error } = spawnSync("git", ["cat-file", "--batch-check=%(objecttype)"], {
     cwd: top,
-    env: { ...withoutRepositoryVariables(env), ...OFFLINE, LC_ALL: "C" },
+    env: { ...withoutRepositoryVariables(withTrustedPath(env)), ...OFFLINE, LC_ALL: "C" },
     input: `HEAD^{commit}\nHEAD:${folder}\n`,
     encoding: "utf8",
   });

@@ -20,7 +20,7 @@ export const container: Backend = {
   foldersInside,
   async wrap(spec, argv) {
     const { image = "", folders } = spec;
-    const engine = findEngine(process.env);
+    const engine = findEngine({ ...process.env, HOLDFAST_HOME: spec.hidden });
     const setpriv = which("setpriv", engine.env.PATH);
     if (!setpriv) throw new HoldfastError("missing-program", "The container backend needs setpriv, from util-linux.");
     const [privileges] = await Promise.all([privilegesOf(engine), requireImage(engine, image)]);

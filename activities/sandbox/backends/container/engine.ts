@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { HoldfastError } from "../../../../workflows/contract/errors.ts";
 import { plainText } from "../../../host/plain-text.ts";
+import { withTrustedPath } from "../../../host/programs/trusted-path.ts";
 import { which } from "../../../host/which.ts";
 
 const KINDS = ["podman", "docker"] as const;
@@ -25,7 +26,8 @@ export interface Privileges {
 }
 
 /** Podman where it is installed, and otherwise Docker. An engine that fails is never replaced by the other. */
-export function findEngine(env: NodeJS.ProcessEnv): ContainerEngine {
+export function findEngine(callers: NodeJS.ProcessEnv): ContainerEngine {
+  const env = withTrustedPath(callers);
   const chosen = env.HOLDFAST_CONTAINER_ENGINE;
   const kinds = KINDS.filter((kind) => !chosen || kind === chosen);
   if (kinds.length === 0) {
