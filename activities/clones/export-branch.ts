@@ -1,25 +1,25 @@
 // Brings a seat's branch into the user's repository. The seat's git packs the new objects, inside a sandbox. The host
-// checks them into the mirror, where only what the seat could read anyway can complete them, and copies to the user's
+// checks them against the mirror, so that only what the seat could read anyway can complete them, and copies to the user's
 // repository just those that the branch reaches.
 
-import { randomBytes } from "node:crypto";
 import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
-import { copyFile, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { BranchExport } from "../../workflows/contract/clones.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import { recordBranchPaths } from "../approval/index.ts";
 import { cancellation, explainIfSlow } from "../host/attempt.ts";
+import { removeTree } from "../host/folder.ts";
+import { makePrivateDir } from "../host/home.ts";
 import { withLock } from "../host/lock.ts";
-import { isObjectId, ownRepository } from "../repos/git.ts";
+import { type GitIn, isObjectId, ownRepository } from "../repos/git.ts";
 import { alsoReading, type LocalRepository, openLocal, revisions } from "../repos/local-repository.ts";
 import { realPath } from "../sandbox/git/repository.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { NOT_FOUND, runInClone } from "./in-clone.ts";
-import { copyLfsFiles, lfsPointers, lfsStoreOf, ownLfsStore, shareLfsFiles } from "./lfs.ts";
+import { copyLfsFiles, lfsPointers, lfsStoreOf, ownLfsStore } from "./lfs.ts";
 import { moveBranch } from "./move-branch.ts";
-import { exportedBranch, hasClone } from "./names.ts";
-import { claimMirror, cloneRecordOf, seatGit } from "./source.ts";
+import { hasClone } from "./names.ts";
+import { branchOf, claimMirror, cloneRecordOf, seatGit } from "./source.ts";
 import { tipsOf, withSourceMirror } from "./source-mirror.ts";
 
 const PACK_LIMIT_MS = 300_000;
@@ -27,10 +27,10 @@ const PACK_LIMIT_GIB = 8;
 
 /** It never throws: a seat works on whether or not its work can come out. */
 export async function exportBranch(sandbox: Sandbox): Promise<BranchExport> {
-  const { paths, ref } = sandbox;
+  const { paths } = sandbox;
   const { source } = cloneRecordOf(sandbox);
   if (source === undefined || !hasClone(paths)) return { is: "nothing" };
-  const branch = exportedBranch(ref.name);
+  const branch = branchOf(sandbox);
   try {
     return await explainIfSlow(`It waits for git to copy its branch to ${source}.`, () =>
       withLock(join(paths.root, "export.lock"), () => exportTo(source, branch, sandbox)),
@@ -48,14 +48,18 @@ async function exportTo(path: string, branch: string, sandbox: Sandbox): Promise
   const mirror = await claimMirror(sandbox, path);
   const known = await withSourceMirror(mirror, source, async () => tipsOf(mirror.repository));
 
-  const [pack, lastFile] = [join(paths.root, "export.pack"), join(paths.root, "exported")];
+  const [quarantine, lastFile] = [join(paths.root, "export"), join(paths.root, "exported")];
+  const pack = join(quarantine, "objects", "pack", "pack-received.pack");
   try {
+    await removeTree(quarantine);
+    makePrivateDir(dirname(pack));
     // Outside the mirror's lock, so that a slow clone holds up no other seat.
     const tip = await packInClone(sandbox, known, pack);
     if (tip === undefined) return { is: "nothing" };
     const wasExported = existsSync(lastFile) && readFileSync(lastFile, "utf8") === tip;
     const result = await withSourceMirror(mirror, source, async (refresh) => {
-      if (!tipsOf(mirror.repository).has(tip)) await copyCommits(sandbox, source, mirror.repository, { tip, pack });
+      if (!tipsOf(mirror.repository).has(tip))
+        await copyCommits(sandbox, source, mirror.repository, { tip, quarantine, pack });
       const moved = await moveBranch(source, branch, tip, { wasExported });
       await refresh();
       return moved;
@@ -63,7 +67,7 @@ async function exportTo(path: string, branch: string, sandbox: Sandbox): Promise
     writeFileSync(lastFile, tip);
     return result;
   } finally {
-    await rm(pack, { force: true });
+    await removeTree(quarantine);
   }
 }
 
@@ -93,43 +97,38 @@ async function packInClone(sandbox: Sandbox, known: Set<string>, file: string): 
   throw new HoldfastError("repository-failed", `Git cannot read its clone: ${cause}`);
 }
 
+/** `quarantine` holds the pack, and goes afterwards: the mirror gets the commits from the user's repository. */
 async function copyCommits(
-  { host, paths }: Sandbox,
+  sandbox: Sandbox,
   source: LocalRepository,
   mirror: string,
-  { tip, pack }: { tip: string; pack: string },
+  { tip, quarantine, pack }: { tip: string; quarantine: string; pack: string },
 ): Promise<void> {
-  const git = ownRepository(source.hostGit, mirror);
-  const received = join(mirror, "objects", "pack", `pack-${randomBytes(tip.length / 2).toString("hex")}`);
+  const { host, paths } = sandbox;
+  const received = { ...alsoReading(mirror), GIT_OBJECT_DIRECTORY: join(quarantine, "objects") };
+  const git: GitIn = (args, input, env = received) => ownRepository(source.hostGit, mirror)(args, input, env);
   const revs = revisions([tip], tipsOf(mirror));
-  try {
-    await copyFile(pack, `${received}.pack`);
-    // Git sees a pack only once it has an index, and writes none for objects that are malformed or incomplete.
-    await git(["index-pack", "--strict", `${received}.pack`]);
-    if ((await git(["cat-file", "-t", tip])).trim() !== "commit") throw new Error(`${tip} is no commit.`);
+  // Git sees a pack only once it has an index, and writes none for objects that are malformed or incomplete.
+  await git(["index-pack", "--strict", pack]);
+  if ((await git(["cat-file", "-t", tip])).trim() !== "commit") throw new Error(`${tip} is no commit.`);
 
-    const log = ["log", "--format=", "--name-only", "--no-renames", "-m", "--root", "-z", "--stdin"];
-    const touched = new Set((await git(log, revs)).split("\0").filter(Boolean));
-    await recordBranchPaths(host, { commonDir: realPath("/", source.commonDir) ?? source.commonDir }, [...touched]);
-
-    const cloneStore = ownLfsStore(join(paths.workspace, ".git"));
-    if (existsSync(cloneStore)) {
-      const [oids, store] = await Promise.all([lfsPointers(git, revs), lfsStoreOf(source)]);
-      await copyLfsFiles(oids, cloneStore, store, paths.workspace);
-      await shareLfsFiles(oids, store, ownLfsStore(mirror));
-    }
-    const objects = join(source.commonDir, "objects");
-    const write = [
-      "pack-objects",
-      "--quiet",
-      "--revs",
-      "--non-empty",
-      "--delta-base-offset",
-      join(objects, "pack/pack"),
-    ];
-    await git(write, revs, { ...alsoReading(mirror), GIT_OBJECT_DIRECTORY: objects });
-  } finally {
-    // The mirror gets these objects with its next refresh, and so never keeps what the branch does not reach.
-    for (const ending of ["idx", "rev", "pack"]) await rm(`${received}.${ending}`, { force: true });
+  const { base } = cloneRecordOf(sandbox);
+  const commits = await git(["rev-list", "--boundary", "--stdin"], revs);
+  const sharesHistory = commits === "" || /^-/m.test(commits);
+  if (base && !sharesHistory && (await source.git(["cat-file", "--batch-check"], `${base}\n`)).includes("missing")) {
+    throw new Error("That is another repository than the one that was cloned: the two share no commit.");
   }
+
+  const log = ["log", "--format=", "--name-only", "--no-renames", "-m", "--root", "-z", "--stdin"];
+  const touched = new Set((await git(log, revs)).split("\0").filter(Boolean));
+  await recordBranchPaths(host, { commonDir: realPath("/", source.commonDir) ?? source.commonDir }, [...touched]);
+
+  const cloneStore = ownLfsStore(join(paths.workspace, ".git"));
+  if (existsSync(cloneStore)) {
+    await copyLfsFiles(await lfsPointers(git, revs), cloneStore, await lfsStoreOf(source), paths.workspace);
+  }
+  const objects = join(source.commonDir, "objects");
+  const write = ["pack-objects", "--quiet", "--revs", "--non-empty", "--delta-base-offset"];
+  const env = { ...alsoReading(quarantine, mirror), GIT_OBJECT_DIRECTORY: objects };
+  await git([...write, join(objects, "pack", "pack")], revs, env);
 }

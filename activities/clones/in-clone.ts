@@ -27,7 +27,7 @@ export async function runInClone(sandbox: Sandbox, request: Request): Promise<{ 
   const { paths, backend, ref } = sandbox;
   // The clone is still there if the fleet file has since given the seat a `dir`.
   const folders = { ...sandbox.spec.folders, workspace: paths.workspace, ...request.folders };
-  const spec = { ...sandbox.spec, folders, inPlace: false, mounts: [], network: "none" as const };
+  const spec = { ...sandbox.spec, folders, inPlace: false, mounts: [], network: "none" as const, onlyInspects: true };
   const inside = backend.foldersInside(spec);
   installCloneScript(paths);
 

@@ -88,6 +88,7 @@ function configOf(plan: ClonePlan): [string, string][] {
   const compared = followed ?? offer.head;
   return [
     ...remote("origin", origin),
+    ["remote.origin.prune", "true"],
     ...[...remotes].flatMap(([name, url]): [string, string][] => [
       ...remote(remoteName(name, plan), url),
       // The seat may have no login for it, and `git fetch --all` would fail.

@@ -4,9 +4,10 @@ import { link, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import { syncFile } from "../host/atomic-file.ts";
-import { type GitIn, linesOf } from "../repos/git.ts";
-import type { LocalRepository } from "../repos/local-repository.ts";
+import { readIfPresent, replaceFile, syncFile } from "../host/atomic-file.ts";
+import { namesIn, removeTree } from "../host/folder.ts";
+import { type GitIn, isObjectId, linesOf, ownRepository } from "../repos/git.ts";
+import { type LocalRepository, revisions } from "../repos/local-repository.ts";
 import { openUntrusted } from "../sandbox/untrusted-file.ts";
 
 /** The sizes that Git LFS's specification allows a pointer. */
@@ -64,10 +65,26 @@ export async function copyLfsFiles(oids: readonly string[], from: string, to: st
   }
 }
 
-/** The same without taking room, for a store that no sandbox can write. */
-export async function shareLfsFiles(oids: readonly string[], from: string, to: string): Promise<void> {
-  for (const oid of oids.filter((each) => existsSync(fileIn(from, each)) && !existsSync(fileIn(to, each)))) {
+/**
+ * Gives a mirror the LFS files that its `tips` point to and the source has. Without `known`, the tips that it had
+ * before, it begins anew. It lists the files that the source lacks, since the user may download them later.
+ */
+export async function shareLargeFiles(
+  source: LocalRepository,
+  mirror: string,
+  { tips, known }: { tips: Set<string>; known?: Set<string> },
+): Promise<void> {
+  const [from, to, list] = [await lfsStoreOf(source), ownLfsStore(mirror), join(mirror, "lfs", "wanted")];
+  if (!known) await removeTree(dirname(to));
+  if (namesIn(from).length === 0) return;
+  const earlier = await readIfPresent(list);
+  const found = await lfsPointers(ownRepository(source.hostGit, mirror), revisions(tips, earlier ? known : []));
+  const wanted = new Set([...linesOf(String(earlier ?? "")).filter(isObjectId), ...found]);
+  for (const oid of [...wanted].filter((each) => existsSync(fileIn(from, each)))) {
     await mkdir(dirname(fileIn(to, oid)), { recursive: true });
+    // A link takes no room, and no sandbox can write the mirror.
     await link(fileIn(from, oid), fileIn(to, oid)).catch(() => copyLfsFiles([oid], from, to));
+    wanted.delete(oid);
   }
+  await replaceFile(list, revisions(wanted));
 }

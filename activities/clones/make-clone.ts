@@ -26,7 +26,7 @@ import { copyLfsFiles, lfsPointers, lfsStoreOf, ownLfsStore } from "./lfs.ts";
 import { LOCAL_ORIGIN, localPathOf, ownBranch } from "./names.ts";
 import { type Offer, readOffer } from "./offer.ts";
 import { layOutOrigin, submoduleUrl } from "./origin.ts";
-import { claimMirror, seatGit } from "./source.ts";
+import { type CloneRecord, claimMirror, seatGit } from "./source.ts";
 import { addToMirror, copyMirror, copyRepository, submoduleMirror, withSourceMirror } from "./source-mirror.ts";
 import { absoluteUrl, checkedOutSubmodules, isOnSameServer, submodulesOf } from "./submodules.ts";
 
@@ -41,11 +41,12 @@ interface Task {
   omissions: string[];
 }
 
-/** Fills `folder` with a whole clone on the seat's own branch. Gives a sentence on each part that it goes without. */
-export async function makeClone(sandbox: Sandbox, folder: string, url: string, ref = "HEAD"): Promise<string[]> {
+/** Fills `folder` with a whole clone on the seat's own branch. */
+export async function makeClone(sandbox: Sandbox, folder: string, url: string, ref = "HEAD"): Promise<CloneRecord> {
   checkRef(ref);
   const task: Task = { sandbox, folder, ref, branch: ownBranch(sandbox.ref), omissions: [] };
   const path = localPathOf(url);
+  let base: string | undefined;
   await explainIfSlow(`It waits for git to fetch ${withoutCredentials(url)}.`, async () => {
     if (path === undefined) return cloneRemote(task, url);
     const source = await openLocal(seatGit(sandbox, path), path);
@@ -54,10 +55,11 @@ export async function makeClone(sandbox: Sandbox, folder: string, url: string, r
       await removeTree(folder);
       makePrivateDir(folder);
       const { commit = "", offer } = await cloneLocal(task, source, mirror.repository, LOCAL_ORIGIN);
+      base = commit || undefined;
       await layOutOrigin(join(folder, ".git"), { isSha256: isSha256(commit), head: offer.head });
     });
   });
-  return task.omissions;
+  return { source: path, base, note: task.omissions.join("\n") || undefined };
 }
 
 const followedBy = (ref: string, offer: Offer): string | undefined =>

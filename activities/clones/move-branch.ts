@@ -1,6 +1,9 @@
+import { join } from "node:path";
 import type { BranchExport } from "../../workflows/contract/clones.ts";
+import { namesIn } from "../host/folder.ts";
 import { linesOf } from "../repos/git.ts";
 import type { LocalRepository } from "../repos/local-repository.ts";
+import { textOf } from "../sandbox/git/config-file.ts";
 
 /** No seat's name has an `@`, so these are no other seat's branch. */
 const keptName = (branch: string, commit: string): string => `${branch}@${commit.slice(0, 8)}`;
@@ -12,6 +15,16 @@ interface Branch {
   worktree: string;
 }
 
+/** A branch that is being rebased or bisected is not checked out, and will be again. */
+function branchesInProgress({ commonDir }: LocalRepository): string[] {
+  const worktrees = join(commonDir, "worktrees");
+  return [commonDir, ...namesIn(worktrees).map((name) => join(worktrees, name))]
+    .flatMap((gitDir) =>
+      ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"].map((name) => join(gitDir, name)),
+    )
+    .map((file) => textOf(file).trim().replace("refs/heads/", ""));
+}
+
 /** Points a branch of the user's repository at a commit that the repository has, and loses nothing by it. */
 export async function moveBranch(
   source: LocalRepository,
@@ -21,10 +34,14 @@ export async function moveBranch(
 ): Promise<BranchExport> {
   const { git } = source;
   const format = "--format=%(refname:strip=2) %(objectname) %(worktreepath)";
+  const busy = branchesInProgress(source);
   const branches = new Map<string, Branch>();
-  for (const line of linesOf(await git(["for-each-ref", format, `refs/heads/${branch}`, `refs/heads/${branch}@*`]))) {
+  for (const line of linesOf(await git(["for-each-ref", format, "refs/heads/holdfast"]))) {
     const [name = "", id = "", ...path] = line.split(" ");
-    branches.set(name, { commit: id, worktree: path.join(" ") });
+    branches.set(name, { commit: id, worktree: path.join(" ") || (busy.includes(name) ? source.path : "") });
+  }
+  if (branches.has("holdfast")) {
+    throw new Error("Your branch holdfast is in its way. Rename that: git branch --move holdfast NEW-NAME");
   }
   /** Whether the commit is in the new tip, or in a branch or tag that stays. */
   const isKept = async (id: string, alsoIn: readonly string[]): Promise<boolean> => {
@@ -35,6 +52,15 @@ export async function moveBranch(
   const [current, waiting] = [branches.get(branch), branches.get(waitingName(branch))];
   // The user has merged it and deleted it, and nothing is new.
   if (!current && wasExported && (await isKept(commit, []))) return { is: "unchanged", commit };
+  // The user has added to it, and nothing is new.
+  if (
+    current &&
+    wasExported &&
+    !waiting &&
+    (await git(["rev-list", "--max-count=1", commit, "--not", current.commit])) === ""
+  ) {
+    return { is: "unchanged", commit };
+  }
 
   // Moving a branch that is checked out would change the user's HEAD under their index and files.
   const isCheckedOut = Boolean(current?.worktree) && current?.commit !== commit;
@@ -62,7 +88,7 @@ export async function moveBranch(
   }
 
   if (isCheckedOut) {
-    const cause = `${branch} is checked out in ${current?.worktree}, so its newer work is in ${target} until you switch away.`;
+    const cause = `${branch} is in use in ${current?.worktree}, so its newer work is in ${target} until you switch away.`;
     return { is: "deferred", branch: target, commit, kept, isMoved, cause };
   }
   return isMoved ? { is: "moved", branch, commit, kept } : { is: "unchanged", commit };

@@ -12,7 +12,7 @@ import { placeInInbox } from "../sandbox/inbox.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { SessionPaths } from "../sandbox/session-paths.ts";
 import { LOCAL_ORIGIN, MIRROR_INSIDE, ownBranch } from "./names.ts";
-import { sourceOf } from "./source.ts";
+import { branchOf, sourceOf } from "./source.ts";
 import { mirrorOf, submoduleMirror } from "./source-mirror.ts";
 
 const [FETCHED, PUSHED] = ["holdfast/fetched", "holdfast/pushed"];
@@ -60,6 +60,7 @@ export function cloneSettings(sandbox: Sandbox): [string, string][] {
   const mirror = backend.containsProcesses ? MIRROR_INSIDE : mirrorOf(host.home, source).repository;
   return [
     ...settings,
+    ["holdfast.exported", branchOf(sandbox)],
     [`url.${fetched}.insteadOf`, LOCAL_ORIGIN],
     [`url.${pushed}.pushInsteadOf`, LOCAL_ORIGIN],
     [`url.${mirror}.insteadOf`, LOCAL_MIRROR],

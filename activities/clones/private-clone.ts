@@ -5,16 +5,17 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { hasCode, replaceFile } from "../host/atomic-file.ts";
-import { removeTree } from "../host/folder.ts";
+import { namesIn, removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
 import { SYSTEM_FIRST } from "../host/programs/trusted-path.ts";
 import { encodeRecord } from "../host/record.ts";
 import { forgetIdentity } from "../sandbox/identity.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type SessionPaths, sessionPaths } from "../sandbox/session-paths.ts";
+import { claimBranch } from "./claim-branch.ts";
 import { NOT_FOUND, runInClone } from "./in-clone.ts";
 import { makeClone } from "./make-clone.ts";
-import { hasClone, localPathOf, ownBranch, repoOf } from "./names.ts";
+import { hasClone, ownBranch, repoOf } from "./names.ts";
 import { type CloneRecord, cloneRecordFile, cloneRecordOf } from "./source.ts";
 
 const COPY_LIMIT_MS = 3_600_000;
@@ -32,16 +33,17 @@ export async function ensurePrivateClone(sandbox: Sandbox): Promise<void> {
   const draft = isInherited ? inheritedClone(paths) : join(paths.root, `clone-${randomUUID()}`);
   try {
     for (const folder of [draft, paths.home, paths.inbox, paths.out, paths.run]) makePrivateDir(folder);
-    if (!isInherited) {
-      const omissions = await makeClone(sandbox, draft, repo.url, repo.ref);
-      await saveRecord(paths, { source: localPathOf(repo.url), note: omissions.join("\n") || undefined });
-      await applyFilters(sandbox, draft);
-    }
+    const made = isInherited ? cloneRecordOf(sandbox) : await makeClone(sandbox, draft, repo.url, repo.ref);
+    const claimed = made.source === undefined ? undefined : await claimBranch(sandbox, made.source);
+    const note = [made.note, claimed?.note].filter(Boolean).join("\n") || undefined;
+    await saveRecord(paths, { ...made, ...claimed, note });
+    if (!isInherited) await applyFilters(sandbox, draft);
     // After a power cut, files that were never flushed would look like changes of the agent's.
     await execa("sync", ["-f", draft], { ...SYSTEM_FIRST, reject: false });
     // Setup ran on files that are gone, if it ran.
     if (!hasClone(paths)) await forgetIdentity(paths);
     await rename(draft, paths.workspace);
+    for (const name of namesIn(paths.root)) if (name.startsWith("clone-")) await removeTree(join(paths.root, name));
   } catch (error) {
     if (!hasCode(error, "ENOTEMPTY", "EEXIST")) throw error;
   } finally {
@@ -81,6 +83,7 @@ export async function copyCloneFor(fork: { sessionId: string; name: string }, pa
       `${parent.ref.name}'s files were not copied, so no fork was made. ${cause}`,
     );
   }
-  await saveRecord(paths, cloneRecordOf(parent));
+  const { source, base } = cloneRecordOf(parent);
+  await saveRecord(paths, { source, base });
   await rename(draft, inheritedClone(paths));
 }

@@ -1,7 +1,7 @@
 // A seat never reads the user's `.git`, which holds credentials, stashes and dropped commits. It reads a mirror that the
 // host keeps of the repository's branches and tags. All seats of one repository share it, and none can write it.
 
-import { constants, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { constants, existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../workflows/contract/errors.ts";
@@ -22,7 +22,7 @@ import {
   resolveRef,
   revisions,
 } from "../repos/local-repository.ts";
-import { lfsPointers, lfsStoreOf, ownLfsStore, shareLfsFiles } from "./lfs.ts";
+import { shareLargeFiles } from "./lfs.ts";
 import { type Offer, packedRefs, readOffer } from "./offer.ts";
 import { checkedOutSubmodules } from "./submodules.ts";
 
@@ -51,7 +51,7 @@ export const submoduleMirror = (mirror: string, path: string): string => join(mi
 
 type Stamp = Pick<LocalRepository, "gitDir" | "commonDir"> & { times: string };
 
-/** Changes whenever a ref does, since git renames each new value into place. It costs no process. */
+/** Changes with each ref and each LFS download, since git renames those into place. It costs no process. */
 function timesOf({ gitDir, commonDir }: Omit<Stamp, "times">): string {
   const foldersIn = (folder: string): string[] => [
     folder,
@@ -60,7 +60,10 @@ function timesOf({ gitDir, commonDir }: Omit<Stamp, "times">): string {
     ),
   ];
   try {
-    const files = [join(gitDir, "HEAD"), join(commonDir, "packed-refs"), join(commonDir, "reftable")];
+    const files = [
+      join(gitDir, "HEAD"),
+      ...["packed-refs", "reftable", "lfs/incomplete"].map((name) => join(commonDir, name)),
+    ];
     const paths = [...files, ...foldersIn(join(commonDir, "refs"))];
     return digest(paths.map((path) => String(lstatSync(path, { bigint: true, throwIfNoEntry: false })?.ctimeNs)));
   } catch {
@@ -111,18 +114,28 @@ export function tipsOf(mirror: string): Set<string> {
 
 export async function copyRepository(source: LocalRepository, mirror: string): Promise<void> {
   const offer: Offer = await readOffer(source.git, await resolveRef(source, "HEAD").catch(() => undefined));
-  const [anyId = ""] = offer.refs.values();
+  const tips = new Set(offer.refs.values());
+  const [anyId = ""] = tips;
   const known = tipsOf(mirror);
   if (known.size === 0) await layOutRepository(mirror, { bare: true, isSha256: isSha256(anyId) });
   // This fails where the mirror has lost objects, which the source's own would hide from the copy below.
   else await ownRepository(source.hostGit, mirror)(["rev-list", "--quiet", "--no-walk", "--stdin"], revisions(known));
-  await addToMirror(source, mirror, offer.refs.values());
+  await addToMirror(source, mirror, tips);
   await replaceFile(join(mirror, "packed-refs"), packedRefs(offer.refs));
   await replaceFile(join(mirror, "HEAD"), `ref: refs/heads/${offer.head ?? "main"}\n`);
 
-  if (namesIn(join(mirror, "objects", "pack")).filter((name) => name.endsWith(".pack")).length > MOST_PACKS) {
-    await ownRepository(source.hostGit, mirror)(["repack", "-d", "--quiet", "--geometric=2"]).catch(() => {});
+  const git = ownRepository(source.hostGit, mirror);
+  const gone = [...known].filter((id) => !tips.has(id));
+  const hasDropped =
+    gone.length > 0 && (await git(["rev-list", "--max-count=1", "--stdin"], revisions(gone, tips))) !== "";
+  // A commit that the user has dropped may be one with a secret. This fails where a partial clone has left gaps.
+  if (
+    hasDropped ||
+    namesIn(join(mirror, "objects", "pack")).filter((name) => name.endsWith(".pack")).length > MOST_PACKS
+  ) {
+    await git(["-c", "repack.writeBitmaps=false", "repack", "-a", "-d", "-n", "--quiet"]).catch(() => {});
   }
+  await shareLargeFiles(source, mirror, hasDropped ? { tips } : { tips, known });
   for (const path of checkedOutSubmodules(source.path)) {
     // A clone goes without a submodule that cannot be read, and says so.
     await copySubmodule(source.hostGit, join(source.path, path), submoduleMirror(mirror, path)).catch(() => {});
@@ -138,15 +151,9 @@ export async function copyMirror(mirror: string, gitDir: string): Promise<void> 
   await addShallowRoots(mirror, gitDir);
 }
 
-/** Gives the mirror all that these objects reach, LFS files included. */
+/** Gives the mirror all that these objects reach. */
 export async function addToMirror(source: LocalRepository, mirror: string, ids: Iterable<string>): Promise<void> {
   const known = tipsOf(mirror);
   const wanted = new Set([...ids].filter((id) => !known.has(id)));
-  if (wanted.size === 0) return;
-  const revs = revisions(wanted, known);
-  await copyObjects(source, mirror, revs);
-  const store = await lfsStoreOf(source);
-  mkdirSync(ownLfsStore(mirror), { recursive: true });
-  if (namesIn(store).length === 0) return;
-  await shareLfsFiles(await lfsPointers(ownRepository(source.hostGit, mirror), revs), store, ownLfsStore(mirror));
+  if (wanted.size > 0) await copyObjects(source, mirror, revisions(wanted, known));
 }

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createFile } from "../host/atomic-file.ts";
-import { isWithin, namesIn, removeTree } from "../host/folder.ts";
+import { namesIn, removeTree } from "../host/folder.ts";
 import { makePrivateDir } from "../host/home.ts";
 import type { Host } from "../host/host.ts";
 import { withLock } from "../host/lock.ts";
@@ -9,14 +9,11 @@ import { encodeRecord, readRecord } from "../host/record.ts";
 import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { type Git, gitFor } from "../repos/git.ts";
 import { openLocal } from "../repos/local-repository.ts";
-import type { SandboxSpec } from "../sandbox/backends/backend.ts";
 import { isAnyBootAlive } from "../sandbox/boot-pipe.ts";
-import { repositoryAt } from "../sandbox/git/repository.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { isSystem } from "../sandbox/toolchain/programs.ts";
 import { loadConfig } from "../store/configs.ts";
-import { localPathOf, MIRROR_INSIDE, repoOf } from "./names.ts";
+import { exportedBranch, localPathOf, repoOf } from "./names.ts";
 import { isCurrent, type MirrorPaths, mirrorAt, mirrorOf, withSourceMirror } from "./source-mirror.ts";
 
 const GIT_LIMIT_MS = 3_600_000;
@@ -25,11 +22,15 @@ const FOLLOW_EVERY_MS = 2000;
 export const seatGit = ({ host, config }: { host: Pick<Host, "home">; config: Sandbox["config"] }, url: string): Git =>
   gitFor(url, { ...config, home: host.home, timeoutMs: GIT_LIMIT_MS });
 
-/** What a seat's clone was made of. An edit of the fleet file does not change that. */
+/** What a seat's clone was made of. */
 export interface CloneRecord {
   /** The path of a local repository. */
   source?: string;
-  /** What the clone lacks, in words. */
+  /** The commit that it began at. */
+  base?: string;
+  /** The branch of that repository which its work comes out as. */
+  branch?: string;
+  /** What a person should know of it, such as what it lacks. */
   note?: string;
 }
 
@@ -37,11 +38,17 @@ export const cloneRecordFile = ({ root }: Sandbox["paths"]): string => join(root
 
 type Seat = Pick<Sandbox, "host" | "ref" | "config" | "paths">;
 
-/** Without the record, the configuration stands in for it. */
+/** An edit of `repo` does not change a clone's source. It does follow a fleet or a repository that has moved. */
 export function cloneRecordOf({ config, paths }: Pick<Seat, "config" | "paths">): CloneRecord {
-  const url = repoOf(config)?.url;
-  return readRecord<CloneRecord>(cloneRecordFile(paths), HOME_RECORDS.clone) ?? { source: url && localPathOf(url) };
+  const repo = repoOf(config);
+  const named = repo && localPathOf(repo.url);
+  const record = readRecord<CloneRecord>(cloneRecordFile(paths), HOME_RECORDS.clone) ?? { source: named };
+  const hasMoved = record.source !== undefined && (repo?.isDefault || !existsSync(record.source));
+  return hasMoved && named ? { ...record, source: named } : record;
 }
+
+export const branchOf = (seat: Pick<Seat, "config" | "paths" | "ref">): string =>
+  cloneRecordOf(seat).branch ?? exportedBranch(seat.ref.name);
 
 /** The local repository that the seat works on. */
 export const sourceOf = (seat: Pick<Seat, "config" | "paths">): string | undefined =>
@@ -70,22 +77,6 @@ async function refresh(mirror: MirrorPaths, source: string, seat: Pick<Seat, "ho
     await withSourceMirror(mirror, await openLocal(seatGit(seat, source), source), async () => {});
 }
 
-/** Shows a sandbox its source's mirror, and hides the source's own `.git` where the user's programs would bring it in. */
-export async function withMirrorMount(sandbox: Sandbox): Promise<SandboxSpec> {
-  const { spec } = sandbox;
-  const source = sourceOf(sandbox);
-  if (source === undefined) return spec;
-  const { repository } = await claimMirror(sandbox, source);
-  const gitDir = repositoryAt(source)?.commonDir;
-  const hidden = gitDir && !spec.mounts.some(({ path }) => isWithin(gitDir, path)) ? [gitDir] : [];
-  return {
-    ...spec,
-    mounts: [...spec.mounts, { path: repository, at: MIRROR_INSIDE, writable: false }],
-    keptApart: [...(spec.keptApart ?? []), ...hidden],
-    covered: spec.image ? [] : hidden.filter(isSystem),
-  };
-}
-
 /** For as long as the worker runs: keeps the mirrors of live seats up to date, and removes those that no seat has. */
 export function followSources(host: Host): void {
   const busy = new Set<string>();
@@ -110,5 +101,6 @@ async function follow(host: Host, mirror: MirrorPaths): Promise<void> {
   if (!claim) return;
   const config = await loadConfig(host, claim.config);
   const source = sourceOf({ config, paths: sessionPaths(host.home, live) });
-  if (source !== undefined) await refresh(mirror, source, { host, config });
+  if (source !== undefined && mirrorOf(host.home, source).root === mirror.root)
+    await refresh(mirror, source, { host, config });
 }

@@ -1,4 +1,5 @@
 import { revisions } from "../repos/local-repository.ts";
+import { isAnyBootAlive } from "../sandbox/boot-pipe.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { exportBranch } from "./export-branch.ts";
 import { runInClone } from "./in-clone.ts";
@@ -24,13 +25,16 @@ export async function unsavedWork(sandbox: Sandbox): Promise<string | undefined>
     },
     limitMs: LIMIT_MS,
   });
-  if (!/^(\d+ \d+ \d+\n)+done\n$/.test(output)) return "a clone that git cannot read";
+  if (!/^(\d+ \d+ \d+\n|elsewhere\n)+done\n$/.test(output)) return "a clone that git cannot read";
 
   const rows = [...output.matchAll(/(\d+) (\d+) (\d+)/g)];
   const found = ["uncommitted change", "unpushed commit", "stashed change"].flatMap((what, column) => {
     const count = rows.reduce((sum, row) => sum + Number(row[column + 1]), 0);
     return count > 0 ? [`${count} ${what}${count === 1 ? "" : "s"}`] : [];
   });
+  // What lay in a boot's /tmp went with the boot.
+  if (output.includes("elsewhere") && isAnyBootAlive(sandbox.paths))
+    found.push("a worktree outside its clone and home");
   // The mirror may then name commits that the user's repository no longer has.
   if (exported.is === "failed") found.push(`a branch that could not come out (${exported.cause.replace(/\.$/, "")})`);
   return found.join(" and ") || undefined;

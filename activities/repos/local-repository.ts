@@ -49,9 +49,11 @@ export async function resolveRef({ path, git }: LocalRepository, ref: string): P
   throw new HoldfastError("repository-failed", `Cannot get ${path}: ${cause}`);
 }
 
-/** Lets git in one repository read the objects of another. */
-export const alsoReading = (gitDir: string): NodeJS.ProcessEnv => ({
-  GIT_ALTERNATE_OBJECT_DIRECTORIES: `"${join(gitDir, "objects").replace(/["\\]/g, "\\$&")}"`,
+/** Lets git in one repository read the objects of others. */
+export const alsoReading = (...gitDirs: string[]): NodeJS.ProcessEnv => ({
+  GIT_ALTERNATE_OBJECT_DIRECTORIES: gitDirs
+    .map((gitDir) => `"${join(gitDir, "objects").replace(/["\\]/g, "\\$&")}"`)
+    .join(":"),
 });
 
 /** What `git rev-list --stdin` takes for all that these tips reach, and those that are `known` do not. */

@@ -1,6 +1,6 @@
 import type { Argv } from "../../workflows/contract/config.ts";
 import { recordWriter, requireApprovedPlaces } from "../approval/index.ts";
-import { withMirrorMount } from "../clones/source.ts";
+import { withCloneMounts } from "../clones/mounts.ts";
 import { installCertificates } from "../network/certificates.ts";
 import { openWayOut } from "../network/way-out.ts";
 import { installGitSettings } from "./git/settings.ts";
@@ -15,11 +15,11 @@ export async function confine(sandbox: Sandbox, argv: Argv): Promise<Argv> {
   const { backend } = sandbox;
   await requireApprovedPlaces(sandbox.host, sandbox.config);
   await recordWriter(sandbox.host, sandbox.config, sandbox.ref.sessionId);
-  const spec = backend.containsProcesses ? await showRepository(await withMirrorMount(sandbox), backend) : sandbox.spec;
+  const shown = backend.containsProcesses ? await showRepository(sandbox.spec, backend) : sandbox.spec;
+  const spec = await withCloneMounts(sandbox, { ...shown, mounts: [...policyMounts(sandbox.config), ...shown.mounts] });
   const [{ prefix, programs }] = await Promise.all([openWayOut(sandbox), installGitSettings(sandbox, spec.covered)]);
   const limits = sandbox.config.kind === "scan" && backend.containsProcesses ? KERNEL_LIMITS : [];
   installCertificates(sandbox);
-  const mounts = [...policyMounts(sandbox.config), ...spec.mounts];
   const command = [...limits, ...prefix, ...prepareHome(sandbox), ...argv];
-  return backend.wrap({ ...spec, mounts, programs: [...spec.programs, ...programs] }, command);
+  return backend.wrap({ ...spec, programs: [...spec.programs, ...programs] }, command);
 }

@@ -38,7 +38,7 @@ export async function settleWorkspaces(
     seats.map(async (seat) => {
       const session = sessionOf(seat);
       if (!link || !session || !hasDefaultWorkspace(seat) || session.definition === definitionOf(seat)) return seat;
-      return { ...seat, ...(await workspaceToKeep(link, session, folder)) };
+      return { ...seat, ...(await workspaceToKeep(link, session, seat, folder)) };
     }),
   );
 
@@ -69,10 +69,17 @@ export async function settleWorkspaces(
   return settled;
 }
 
-async function workspaceToKeep({ host }: Link, session: LiveSession, folder: string): Promise<Workspace | undefined> {
+async function workspaceToKeep(
+  { host }: Link,
+  session: LiveSession,
+  seat: SeatConfig,
+  folder: string,
+): Promise<Workspace | undefined> {
   const earlier = await loadConfig<SeatConfig>(host, session.config).catch(() => undefined);
   if (earlier) {
     const { dir, dirIsDefault, repo } = earlier;
+    // After `up --adopt`, the clone's work belongs in the repository that the fleet is in now.
+    if (repo?.isDefault && seat.repo) return { repo: { ...repo, url: seat.repo.url } };
     return repo || dir === folder ? { dir, dirIsDefault, repo } : undefined;
   }
   const paths = sessionPaths(host.home, session.sessionId);

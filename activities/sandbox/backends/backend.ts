@@ -29,6 +29,8 @@ export interface SandboxSpec extends Pick<SandboxConfig, "image" | "network" | "
   hidden: string;
   /** Holdfast's key and store, where they lie outside its home. They are hidden likewise. */
   keptApart?: readonly string[];
+  /** It runs a task of Holdfast's beside the seat's boot, and may write nothing that the boot mounts over. */
+  onlyInspects?: boolean;
   /** For a backend that can have the kernel enforce them. */
   limits?: { threads: number; memoryBytes: number };
 }

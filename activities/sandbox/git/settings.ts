@@ -34,7 +34,13 @@ export async function installGitSettings(sandbox: Sandbox, covered: readonly str
 
   if (config.repo) installCloneScript(paths);
   const own = config.repo ? cloneSettings(sandbox) : sharedFolderSettings(sandbox);
-  const all = [["include.path", "/etc/gitconfig"], ...settings, ["push.default", "current"], ...own] as const;
+  const all = [
+    ["pull.rebase", "false"],
+    ["include.path", "/etc/gitconfig"],
+    ...settings,
+    ["push.default", "current"],
+    ...own,
+  ] as const;
   placeInInbox(paths, "gitconfig", configText(all));
 }
 

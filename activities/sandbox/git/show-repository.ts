@@ -14,7 +14,7 @@ export async function showRepository(spec: SandboxSpec, backend: Backend): Promi
   const workspace = realPath("/", spec.folders.workspace) ?? spec.folders.workspace;
   const own = spec.inPlace ? repositoryAround(workspace) : undefined;
   const shown = own && !isUserHome(own) ? await beyondWorkspace(own, spec, backend) : undefined;
-  return { ...spec, mounts: [...(shown?.mounts ?? []), ...spec.mounts], covered: shown?.covered ?? spec.covered };
+  return { ...spec, mounts: [...(shown?.mounts ?? []), ...spec.mounts], covered: shown?.covered };
 }
 
 /** Gives nothing where the repository cannot be shown without the user's other files. */

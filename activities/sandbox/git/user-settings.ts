@@ -12,10 +12,15 @@ const SHARED = [
   "filter\\..+\\.(clean|smudge|process|required)",
   "lfs\\.extension\\..+",
   "merge\\.(renormalize|.+\\.(driver|recursive))",
+  "pull\\.(rebase|ff)",
   "apply\\.whitespace",
   "commit\\.cleanup",
   "i18n\\.commitencoding",
 ];
+
+/** A password or token among a command's options, variables or URLs. */
+const HAS_CREDENTIAL =
+  /\s(-k|-K|--?pass\w*|--[\w-]*(token|secret|api-?key))[= ]+(?!(env|file|fd):|["']?\$)\S|\b\w*(PASS\w*|TOKEN|SECRET|KEY)=[^$\s]|:\/\/[^/\s]*:[^/\s]*@/;
 
 /** Values by git's own keys, such as `filter.lfs.clean`. */
 export type GitSettings = Map<string, string>;
@@ -53,7 +58,10 @@ async function readSettings(env: NodeJS.ProcessEnv, gitDir = "/dev/null", remote
   for (const [, scope, key = "", value = "true"] of stdout.matchAll(/(\w+)\0([^\n\0]+)(?:\n([^\0]*))?\0/g)) {
     // Hooks come along only where they are files of the repository.
     if (key === "core.hookspath" && /^(\/|~|\.\.\/|\.git\/)/.test(value)) continue;
-    settings[scope === "global" || scope === "system" ? "global" : "local"].set(key, value);
+    settings[scope === "global" || scope === "system" ? "global" : "local"].set(
+      key,
+      HAS_CREDENTIAL.test(value) ? "false" : value,
+    );
   }
   return settings;
 }

@@ -5,15 +5,34 @@ export LC_ALL=C GIT_OPTIONAL_LOCKS=0
 
 commit_of() { git rev-parse --quiet --verify "$1^{commit}"; }
 
-# The commit that comes out. That is the checked-out branch, where it goes on from the seat's own or the seat's own is
-# gone, as after `git switch -c` or `git branch -m`. Otherwise it is the seat's own.
+# Options that leave out of `--remotes` what was pushed to the stand-in for the user's repository. That is only here.
+not_pushed() {
+  git --git-dir=.git/holdfast/pushed for-each-ref --format='%(refname:strip=2)' refs/heads 2>/dev/null |
+    while read -r name; do [ -f ".git/holdfast/pushed/refs/heads/$name" ] && echo "--exclude=origin/$name"; done
+}
+
+# Whether a branch has commits that this seat did not get from anyone else.
+has_work() {
+  exported=origin/$(git config holdfast.exported)
+  [ -n "$(git rev-list --max-count=1 "$1" --not $(not_pushed) --exclude="$exported" --exclude="$exported@*" --remotes \
+    --glob=refs/holdfast -- 2>/dev/null)" ]
+}
+
+# The commit that comes out: that of the branch which the seat works on. Agents make and rename branches, so that is the
+# checked-out one where it has work of the seat's. Otherwise, as after a look at `main`, it is the one that last had.
 tip() {
-  own=$(commit_of "refs/heads/$(git config holdfast.branch)") || { commit_of HEAD; return; }
-  if git symbolic-ref --quiet HEAD >/dev/null && git merge-base --is-ancestor "$own" HEAD 2>/dev/null; then
+  last=.git/holdfast-branch
+  # A rebase or a bisection goes through commits that are not meant to be seen.
+  if ! [ -e .git/rebase-merge -o -e .git/rebase-apply -o -e .git/BISECT_START ] && has_work HEAD; then
+    name=$(git symbolic-ref --quiet HEAD) && echo "$name" >$last
     commit_of HEAD
-  else
-    echo "$own"
+    return
   fi
+  for name in $(cat $last 2>/dev/null) "refs/heads/$(git config holdfast.branch)"; do commit_of "$name" && return; done
+  for name in $(git for-each-ref --sort=-committerdate --format='%(refname)' refs/heads); do
+    has_work "$name" && commit_of "$name" && return
+  done
+  commit_of HEAD
 }
 
 # Prints the tip on a line, and then a pack of what it adds to the objects that are named on standard input.
@@ -29,25 +48,29 @@ pack() {
 check_push() {
   unset GIT_DIR GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_QUARANTINE_PATH
   tip=$(cd ../../.. && tip)
+  exported=$(cd ../../.. && git config holdfast.exported)
   while read -r _ new name; do
-    case $name in refs/heads/*) ;; *) new= ;; esac
-    [ "$new" = "$tip" ] && ! cut -d ' ' -f 2 packed-refs | grep -Fqx "$name" && continue
+    case $name in
+      "refs/heads/$exported") ;;
+      refs/heads/*) ! cut -d ' ' -f 2 packed-refs | grep -Fqx "$name" || new= ;;
+      *) new= ;;
+    esac
+    [ "$new" = "$tip" ] && continue
     echo "origin is the user's own repository, and $name cannot be pushed to it."
-    echo "Commit on your branch. Holdfast brings that to the user after each turn, with no push."
+    echo "No push is needed: after each turn, the branch that you have checked out reaches the user as $exported."
     exit 1
   done
-  echo "Stay on this branch: the one that is checked out when the turn ends is the one that reaches the user."
+  echo "After each turn, the branch that you have checked out reaches the user as $exported."
 }
 
 # Prints lines of three counts: uncommitted changes, commits that are nowhere else, and stashes. They cover the
 # repository, its worktrees and its submodules. Standard input has, as ^ID, the commits that the user has.
+# A worktree that this sandbox cannot see, as in the boot's /tmp, gets the line `elsewhere`.
 count() {
-  # What was pushed to the stand-in for the user's repository is still only here.
-  pushed=$(git --git-dir=.git/holdfast/pushed for-each-ref --format='%(refname:strip=2)' refs/heads 2>/dev/null |
-    while read -r name; do [ -f ".git/holdfast/pushed/refs/heads/$name" ] && echo "--exclude=origin/$name"; done)
-  count_commits --stdin --not $pushed
+  count_commits --stdin --not $(not_pushed)
   git worktree list --porcelain | while read -r key tree; do
-    [ "$key" = worktree ] && [ -e "$tree/.git" ] || continue
+    [ "$key" = worktree ] || continue
+    [ -e "$tree/.git" ] || { echo elsewhere; continue; }
     changes=$(git -C "$tree" status --porcelain --untracked-files=normal --ignore-submodules=none) || echo unreadable
     echo "$(printf %s "$changes" | grep -c '')" 0 0
     (cd "$tree" && count_submodules)
@@ -120,7 +143,7 @@ copy() {
   errors=$(cp -a --reflink=auto ./. "$1" 2>&1 | grep -v 'No such file or directory')
   [ -z "$errors" ] || { echo "$errors" >&2; exit 1; }
   cd "$1" || exit
-  rm -f .git/index.lock .git/HEAD.lock
+  rm -rf .git/index.lock .git/HEAD.lock .git/worktrees .git/holdfast-branch
   [ -e .git ] && command -v git >/dev/null || exit 0
   parent=$(git config holdfast.branch)
   # A rename keeps the upstream, and leaves no second branch with the parent's commits.

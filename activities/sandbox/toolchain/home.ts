@@ -1,8 +1,11 @@
 // Toolchains are read-only, and a sandbox's home is not the caller's. This tells programs where to find and to install.
+
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import type { Argv } from "../../../workflows/contract/config.ts";
+import { repoOf } from "../../clones/names.ts";
 import { digest } from "../../host/digest.ts";
+import { isWithin } from "../../host/folder.ts";
 import { packageFile } from "../../host/package-file.ts";
 import { which } from "../../host/which.ts";
 import { placeInInbox } from "../inbox.ts";
@@ -16,7 +19,8 @@ import { INSTALL_VARIABLES, VERSION_VARIABLE } from "./variables.ts";
 const INSTALLED_PROGRAMS = [".local/bin", ".cargo/bin", "go/bin", ".gem/bin", ".pnpm"];
 
 /** The variables by which the caller's programs work. An image has programs and variables of its own. */
-export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, string> {
+export function toolchainEnvironment(sandbox: Sandbox): Record<string, string> {
+  const { spec, inside } = sandbox;
   // `go build` fails where `.git` is no repository, as with the placeholder that guards a folder which has none.
   const dotGit = join(spec.folders.workspace, ".git");
   const go = statOf(dotGit)?.isDirectory() && !statOf(join(dotGit, "HEAD"))?.isFile() && { GOFLAGS: "-buildvcs=false" };
@@ -28,13 +32,24 @@ export function toolchainEnvironment({ spec, inside }: Sandbox): Record<string, 
   return {
     ...Object.fromEntries(Object.entries(spec.toolEnv).filter(([name]) => isPassed(name))),
     ...Object.fromEntries(managers.flatMap(({ variables = {} }) => Object.entries(variables))),
-    PATH: [...installed, spec.path, ...managers.flatMap(({ path = [] }) => path)].join(":"),
+    PATH: [...installed, ...pathInClone(sandbox), ...managers.flatMap(({ path = [] }) => path)].join(":"),
     ...go,
     GEM_HOME: join(inside.home, ".gem"),
     PNPM_HOME: join(inside.home, ".pnpm"),
     // Not NPM_CONFIG_PREFIX: nvm refuses to run under that, and the session's own .npmrc could not override it.
     NPM_CONFIG_GLOBALCONFIG: join(inside.inbox, "npmrc"),
   };
+}
+
+/** A folder of the user's checkout, such as `.venv/bin`, serves until the seat's clone has its own. */
+function pathInClone({ config, spec, backend }: Sandbox): string[] {
+  const source = repoOf(config)?.url;
+  const top = backend.foldersInside(spec).workspace;
+  return spec.path
+    .split(":")
+    .flatMap((folder) =>
+      source && isWithin(folder, source) ? [join(top, relative(source, folder)), folder] : [folder],
+    );
 }
 
 /** Writes the files that those variables name. Gives what to put before a command inside, to furnish the home. */

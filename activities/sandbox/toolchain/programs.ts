@@ -2,7 +2,7 @@
 // each program along its links and its `#!` line to the install that it belongs to, whose programs are followed in turn.
 import { existsSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { isWithin } from "../../host/folder.ts";
 import type { SandboxSpec } from "../backends/backend.ts";
 import { entriesOf, isPublic, perFileVersion, readBytes, statOf } from "./host-files.ts";
@@ -33,6 +33,12 @@ const TOOLCHAIN_MARKS = [
 
 /** What stays hidden even of such a folder. */
 const STATE = /^(\..*|conda-meta|pkgs|envs|data|var|logs?|home|secrets?|credentials.*)$/;
+
+/** What a wrapper may hand to an interpreter. */
+const SCRIPT = /\.([cm]?js|py|rb|pl|php|phar|jar)$/;
+
+/** Each is a mount, and bubblewrap takes 9,000 arguments at most. */
+const MOST_ENTRIES = 500;
 
 /** Packages in these refer to each other from within their binaries. All users can read them. */
 const STORE = /^\/(nix|gnu)\/store(?=\/)/;
@@ -67,7 +73,9 @@ function libraryFolders(variable = ""): string[] {
 const programsRunBy = perFileVersion((path, stats): string[] => {
   const text = Buffer.from(readBytes(path, 2048, stats), "latin1").toString();
   if (!text.startsWith("#!")) return [];
-  const matches = text.matchAll(/(?:^#! *|\bexec'? +)(?:"(\/[^"$\n]+)"|'(\/[^'\n]+)'|(\/[^\s"'$;]+))/g);
+  const matches = text.matchAll(
+    /(?:^#! *|\bexec'? +(?:(?:node|python[\d.]*|ruby|perl|php|java +-jar) +)?)(?:"(\/[^"$\n]+)"|'(\/[^'\n]+)'|(\/[^\s"'$;]+))/g,
+  );
   return [...matches].map((match) => match[1] ?? match[2] ?? match[3] ?? "");
 });
 
@@ -84,7 +92,7 @@ function realPath(path: string): string {
 function isPython(program: string): boolean {
   const lib = join(program, "..", "..", "lib");
   const hasLibrary = (): boolean => entriesOf(lib).some(({ name }) => existsSync(join(lib, name, "os.py")));
-  return /\/bin\/(python|pypy)[\d.]*t?$/.test(program) && hasLibrary();
+  return /\/bin\/(python|pypy)[\d.]*t?$/.test(program) && (program.includes("/uv/python/") || hasLibrary());
 }
 
 class Search {
@@ -127,11 +135,13 @@ class Search {
   }
 
   addPathFolder(folder: string): void {
-    const real = this.addPath(folder);
+    const real = this.#addWithoutHidden(folder);
     if (!real) return;
     // The shims of pyenv, asdf and their like run their manager, which lives beside them.
     if (basename(real) === "shims") this.addManager(dirname(real));
     else this.#addSurroundings(real);
+    // So do tfenv's programs, and those of its kin.
+    if (/\/\.\w+env\/bin$/.test(real) && existsSync(join(real, "..", "versions"))) this.addManager(dirname(real));
     // Where `bin` itself is a link, its programs may look for their libraries from either end.
     if (basename(folder) === "bin") this.addInstall(dirname(folder));
     this.#hideCredentials(real);
@@ -143,8 +153,9 @@ class Search {
     const real = this.#follow(program, namedIn);
     if (!real || isSystem(real) || !this.#isNew("program", real)) return;
     const stats = statOf(real);
-    if (!stats?.isFile() || (stats.mode & 0o111) === 0 || !this.addPath(real)) return;
+    if (!stats?.isFile() || !(stats.mode & 0o111 || (namedIn && SCRIPT.test(real))) || !this.addPath(real)) return;
     this.#addSurroundings(dirname(real));
+    if (real !== program && /\.[cm]?js$/.test(real)) this.#addPackageOf(real);
     for (const next of programsRunBy(real, stats)) this.addProgram(next, real);
   }
 
@@ -178,6 +189,26 @@ class Search {
     this.#replaced.set(join(real, "pyenv.d/exec/pip-rehash.bash"), "");
   }
 
+  /** The top of a project has its history and its `.env` beside its programs. */
+  #addWithoutHidden(folder: string): string | undefined {
+    const real = this.#follow(folder);
+    const entries = real ? entriesOf(real) : [];
+    const isProject = entries.some(({ name }) => /^\.(git$|env)/.test(name));
+    if (!real || !isProject || this.#personal.some((each) => isWithin(each, real))) return this.addPath(folder);
+    for (const { name } of entries.slice(0, MOST_ENTRIES)) if (!name.startsWith(".")) this.addPath(join(real, name));
+    return real;
+  }
+
+  /** A package that `npm link` has linked lies outside any `node_modules`. Its code is shown, and not its other files. */
+  #addPackageOf(program: string): void {
+    const top = [1, 2, 3]
+      .map((depth) => join(program, ...Array(depth).fill("..")))
+      .find((folder) => existsSync(join(folder, "package.json")));
+    if (!top || this.#homes.includes(top) || program.includes("/node_modules/")) return;
+    const own = relative(top, program).split("/")[0] ?? "";
+    for (const name of [own, "package.json", "node_modules", "lib", "dist", "src"]) this.addPath(join(top, name));
+  }
+
   /** Adds the install that a folder of programs belongs to. */
   #addSurroundings(folder: string): void {
     if (!this.#isNew("surroundings", folder)) return;
@@ -185,6 +216,8 @@ class Search {
     if (modules) {
       this.addPath(modules);
       this.#hideCredentials(dirname(dirname(modules)));
+    } else if (existsSync(join(folder, "..", "composer", "installed.json"))) {
+      this.addPath(dirname(folder));
     } else if (/^(s?bin|condabin|libexec)$/.test(basename(folder))) {
       this.addInstall(dirname(folder));
     } else if (/^\/opt\/|\d\.\d+[^/]*(\/dist)?$/.test(folder) && !this.#projectOf(folder)) {
@@ -200,7 +233,7 @@ class Search {
     if (!real || !this.#isNew("programs", real)) return;
     // These hold thousands of the distribution's programs, and only a link leads one out of the system's folders.
     const isDistribution = /^(\/usr)?\/s?bin$/.test(real);
-    for (const entry of entriesOf(real)) {
+    for (const entry of entriesOf(real).filter(({ name }) => !name.startsWith(".env"))) {
       const program = join(real, entry.name);
       if (isDistribution && (!entry.isSymbolicLink() || isSystem(realPath(program)))) continue;
       const stats = entry.isFile() && isSystem(real) ? statOf(program) : undefined;

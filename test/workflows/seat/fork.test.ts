@@ -61,7 +61,9 @@ describe.concurrent("a fork", () => {
     await fleet.holdfast.fork("a", "b");
     await fleet.holdfast.send("b", "hello", { wait: true });
     const { stdout } = await fleet.cli(["exec", "b", "--", "sh", "-c", "git branch --show-current; ls; cat b.jsonl"]);
-    expect(stdout).toMatch(/^holdfast\/b-\w+\na\.js\nb\.jsonl\n.*"history":\["nonce"\].*is a new clone.*hello/s);
+    expect(stdout).toMatch(
+      /^holdfast\/b-\w+\na\.js\na\.jsonl\nb\.jsonl\n.*"history":\["nonce"\].*is a copy of its own.*hello/s,
+    );
   });
 
   test("in a shared home leaves its parent's files alone, and what cannot be forked is refused", async () => {

@@ -72,6 +72,40 @@ export const TOOLCHAINS: Cases = {
     assert.equal(await output(`tool; .venv/bin/python; ${leaks(userHome)}`), "3.12 3.13");
   },
 
+  async "linked packages, wrappers, Composer's and tfenv's programs and a repository of scripts work"({
+    open,
+    userHome,
+  }) {
+    putAll(userHome, {
+      "code/cli/package.json": "",
+      "code/cli/bin/cli.js": printing("../node_modules/dep/index"),
+      "code/cli/node_modules/dep/index": "linked ",
+      "code/cli/notes.txt": SECRET,
+      "code/tool/main.js": 'console.log("wrapped")',
+      ".local/bin/wrapper": `#!/bin/sh\nexec node ${userHome}/code/tool/main.js`,
+      ".composer/vendor/bin/phpcs": printing("../acme/phpcs/main"),
+      ".composer/vendor/acme/phpcs/main": "composer ",
+      ".composer/vendor/composer/installed.json": "",
+      ".composer/auth.json": SECRET,
+      ".tfenv/bin/terraform": printing("../version"),
+      ".tfenv/version": "tfenv ",
+      ".tfenv/versions/1/terraform": "",
+      "scripts/greet": printing("words/hello"),
+      "scripts/words/hello": "scripts ",
+      "scripts/.git/packed-refs": SECRET,
+      "scripts/.envrc": `KEY=${SECRET}`,
+    });
+    chmodSync(join(userHome, "code/tool/main.js"), 0o644);
+    link(join(userHome, ".local/lib/node_modules/cli"), join(userHome, "code/cli"));
+    link(join(userHome, ".local/bin/cli"), "../lib/node_modules/cli/bin/cli.js");
+    const path = [".local/bin", ".composer/vendor/bin", ".tfenv/bin", "scripts"].map((folder) =>
+      join(userHome, folder),
+    );
+    const { output } = await open({ path });
+    const script = `cli; phpcs; terraform; greet; wrapper; ${leaks(userHome)}`;
+    assert.equal(await output(script), "linked composer tfenv scripts wrapped");
+  },
+
   async "SDKMAN's, fnm's and conda's installs work through their links, without credentials"({
     open,
     userHome,

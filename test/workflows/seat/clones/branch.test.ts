@@ -1,9 +1,10 @@
-import { existsSync, readdirSync, renameSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { mirrorOf } from "../../../../activities/clones/source-mirror.ts";
 import { eventually, sharedHome } from "../../../support/fleet.ts";
-import { git } from "../../../support/repositories.ts";
+import { agentSeat } from "../../../support/presets.ts";
+import { commitFiles, git } from "../../../support/repositories.ts";
 import { commitOf, project } from "./project.ts";
 
 const home = sharedHome();
@@ -26,12 +27,53 @@ describe.concurrent("a seat's branch", () => {
     expect(subject(dir, "holdfast/a")).toBe("two");
   });
 
+  test("is the one that the agent works on, and not one that it only looks at", async () => {
+    const { holdfast, dir, turn } = await project(home);
+    await holdfast.up();
+    const comesOut = async (script: string, expected: string) => {
+      await turn(script);
+      expect(subject(dir, "holdfast/a"), script).toBe(expected);
+    };
+    await comesOut(`${commitOf("one")}; git branch -m topic; git switch -q main`, "one");
+    await comesOut(`git switch -qc second main; ${commitOf("two")}`, "two");
+    await comesOut("git switch -q main", "two");
+    await comesOut(`git switch -q --detach second; ${commitOf("three")}`, "three");
+    expect(branches(dir)).toContainEqual(expect.stringMatching(/^holdfast\/a@\w{8} one$/));
+  });
+
+  test("gets another name where a seat of another fleet has its own", async () => {
+    const first = await project(home);
+    const second = await project(home, { commit: false, seats: { a: agentSeat("copied", { repo: first.dir }) } });
+    await first.holdfast.up();
+    const [{ note } = { note: "" }] = await second.holdfast.up();
+    await first.turn(commitOf("first"));
+    await second.turn(`${commitOf("second")} && git push -q && git commit -q --allow-empty -m pushed`);
+    const other = /comes out as (holdfast\/a-\w+)/.exec(note ?? "")?.[1];
+    expect(branches(first.dir)).toEqual(["holdfast/a first", `${other} pushed`, "main Change"]);
+  });
+
+  test("follows a repository that was moved and adopted, and enters no other at the old path", async () => {
+    const { holdfast, dir, cli, turn, until } = await project(home);
+    await holdfast.up();
+    renameSync(dir, `${dir}-moved`);
+    commitFiles(dir, { "holdfast.yaml": readFileSync(join(`${dir}-moved`, "holdfast.yaml"), "utf8") });
+    await turn(commitOf("one"));
+    await until("a", { note: expect.stringContaining("another repository") });
+    expect(branches(dir)).toEqual(["main Change"]);
+
+    await cli(["-f", join(`${dir}-moved`, "holdfast.yaml"), "up", "--adopt", "--restart"]);
+    await until("a", { state: "running", note: null });
+    expect(subject(`${dir}-moved`, "holdfast/a")).toBe("one");
+  });
+
   test("loses no tip, after an amendment, a commit of the user's, or rm and a new up", async () => {
     const { holdfast, dir, turn, onHost } = await project(home);
     await holdfast.up();
     await turn(commitOf("draft"));
     await turn("git commit -q --amend -m amended");
     onHost("git switch -q holdfast/a; git commit -q --allow-empty -m mine; git switch -q main");
+    await turn("true");
+    expect(subject(dir, "holdfast/a")).toBe("mine");
     await turn(commitOf("last"));
     await holdfast.rm(["a"]);
     await eventually(() => expect(existsSync(mirrorOf(home.home, dir).root)).toBe(false));
@@ -64,6 +106,11 @@ describe.concurrent("a seat's branch", () => {
     onHost("git switch -q main");
     await until("a", { note: null });
     expect(branches(dir)).toEqual(["holdfast/a two", "main Change"]);
+
+    onHost("git switch -q holdfast/a; GIT_SEQUENCE_EDITOR='sed -i s/^pick/edit/' git rebase -qi HEAD~");
+    await turn(commitOf("three"));
+    onHost("git commit -q --amend -m reworded; git rebase --continue");
+    expect([subject(dir, "holdfast/a"), subject(dir, "holdfast/a@next")]).toEqual(["reworded", "three"]);
   });
 
   test("stays out where an object is malformed or is one that the seat was never shown, which ps and rm say", async () => {
@@ -88,13 +135,16 @@ describe.concurrent("a seat's branch", () => {
     await until("a", { note: null });
   });
 
-  test("waits for a repository that is away, and arrives when it is back", async () => {
+  test("waits for a repository that is away or has a branch in its way, and then arrives", async () => {
     const { holdfast, dir, turn, until } = await project(home);
     await holdfast.up();
+    git(dir, "branch", "holdfast");
     renameSync(join(dir, ".git"), join(dir, "away"));
     expect(await turn(commitOf("one"))).toMatchObject({ status: "answered" });
     await until("a", { note: expect.stringContaining(`has not reached ${dir}`) });
     renameSync(join(dir, "away"), join(dir, ".git"));
+    await until("a", { note: expect.stringContaining("git branch --move holdfast") });
+    git(dir, "branch", "--move", "holdfast", "other");
     await until("a", { note: null });
     expect(subject(dir, "holdfast/a")).toBe("one");
   });
@@ -118,6 +168,11 @@ describe.concurrent("a seat's branch", () => {
     await holds(pushed, "1 unpushed commit", "git branch -qrd origin/pushed");
     await holds("echo >>file; git stash -q", "1 stashed change", "git stash drop -q");
     await holds("git worktree add -q ~/tree; : >~/tree/new", "1 uncommitted change", "git worktree remove -f ~/tree");
+    const inTmp = "git worktree add -q /tmp/topic";
+    await holds(inTmp, "a worktree outside its clone and home", "git worktree remove /tmp/topic");
+    await inside("git worktree add -q ../beside; : >../beside/new");
+    await holdfast.up({ seats: ["a"], restart: true });
+    await holds("test -e ../beside/new", "1 uncommitted change", "git worktree remove -f ../beside");
     await holds(": >lib/new", "1 uncommitted change", "rm lib/new");
     const bump = `(cd lib; ${commitOf("inner")}); git commit -qam Bump`;
     await holds(bump, "1 unpushed commit", "git reset -q --hard HEAD~; git submodule -q update");

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { mirrorOf } from "../../../../activities/clones/source-mirror.ts";
@@ -35,7 +35,9 @@ describe.concurrent("git in a private clone", () => {
     const watches =
       "until git fetch -q && git cat-file -e origin/main:later; do sleep 0.2; done; git commit -q --allow-empty -m Saw";
     const seats = { a: agentSeat(), b: { repo: ".", run: watches } };
-    const gitconfig = "[credential]\nhelper = !echo password=s3cr3t\n[http]\nextraHeader = Authorization: s3cr3t\n";
+    const gitconfig =
+      "[credential]\nhelper = !echo password=s3cr3t\n[http]\nextraHeader = Authorization: s3cr3t\n" +
+      '[filter "a"]\nclean = openssl enc -k s3cr3t\n[filter "b"]\nsmudge = MY_KEY=s3cr3t unseal\n';
     const { holdfast, dir, inside, turn, onHost, until } = await project(home, { seats, gitconfig });
     onHost("git remote add origin https://ada:s3cr3t@example.com/api.git; git config github.token s3cr3t");
     const stash = onHost("echo s3cr3t >file; git stash -q; git rev-parse stash:file");
@@ -51,12 +53,27 @@ describe.concurrent("git in a private clone", () => {
     );
     await inside(`! git cat-file -e ${stash} && ! git -C /holdfast/source cat-file -e ${stash}`);
     await inside("! touch /holdfast/source/packed-refs 2>/dev/null");
+
+    const dropped = commitFiles(dir, { leaked: "s3cr3t" });
+    await inside(`git -C /holdfast/source cat-file -e ${dropped}`);
+    git(dir, "reset", "--quiet", "--hard", "HEAD~");
+    await inside(`! git -C /holdfast/source cat-file -e ${dropped}`);
   });
 
   test("does not show the user's .git where the repository is on their PATH", async () => {
     const { cli, dir, env, inside } = await project(home);
     await cli(["up"], { env: { PATH: `${dir}:${env.PATH}` } });
     expect(await inside(`cat ${dir}/file; ls -A ${dir}/.git 2>/dev/null || :`)).toBe("first");
+  });
+
+  test("has its own programs before those of the user's checkout", async () => {
+    const { cli, dir, env, inside } = await project(home);
+    writeFileSync(join(writeFiles(join(dir, ".venv/bin"), {}), "tool"), "echo user", { mode: 0o755 });
+    await cli(["up"], { env: { PATH: `${dir}/.venv/bin:${env.PATH}` } });
+    expect(await inside("tool; mkdir -p .venv/bin; echo 'echo own' >.venv/bin/tool; chmod +x .venv/bin/tool")).toBe(
+      "user",
+    );
+    expect(await inside("tool")).toBe("own");
   });
 
   test("gets over a damaged mirror", async () => {
@@ -76,6 +93,10 @@ describe.concurrent("git in a private clone", () => {
     await holdfast.up();
     expect(await inside("cat old.dat; git status -s")).toBe("old");
     onHost("echo later >later.dat; git add -A; git commit -qm Later");
+    // As after a fetch, the user has the commit before its file.
+    onHost('mv "$(grep -rl later .git/lfs/objects)" ../later-$PPID');
+    await inside("git fetch -q");
+    onHost("git lfs clean <../later-$PPID >/dev/null; git commit -q --allow-empty -m Merged");
     expect(await inside("git pull -q; cat later.dat")).toBe("later");
 
     await turn("touch old.dat; echo new >new.dat; git add -A; git commit -qm New; git push -q && : >~/pushed");
@@ -158,7 +179,7 @@ describe.concurrent("git in a private clone", () => {
 
     expect(await inside("git log -p >/dev/null; git rev-list --count HEAD")).toBe(commits);
     onHost(commitOf("later"), source);
-    await inside(`git pull -q; ${commitOf("one")}`);
+    await inside(`${commitOf("one")}; git pull -q --no-edit`);
     await holdfast.down();
     expect(onHost("git merge -q holdfast/a; git fsck >&2; cat later one", source)).toBe("later\none");
   });
