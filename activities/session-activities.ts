@@ -84,7 +84,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     const paths = sessionPaths(host.home, ref.sessionId);
     if (ref.boot === null) return paths;
     await endBoot(await loadSandbox(host, ref).catch(() => stoppableWithoutConfig(paths)), ref.boot);
-    releaseGuards(host.home, { sessionId: ref.sessionId, key: ref.boot });
+    await releaseGuards(host.home, { sessionId: ref.sessionId, key: ref.boot });
     return paths;
   }
 

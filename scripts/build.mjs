@@ -17,6 +17,7 @@ await build({
     supervisor: "worker/supervisor.ts",
     server: "worker/server.ts",
     proxy: "worker/proxy.ts",
+    "guard-keeper": "worker/guard-keeper.ts",
     worker: "worker/main.ts",
     "cluster-worker": "worker/cluster/main.ts",
     "plugin-process": "worker/plugin-process.ts",

@@ -13,6 +13,7 @@ import { monotonicNow, PULSE_EVERY_MS, pulse } from "../activities/host/pulse.ts
 import { isSameFile } from "../activities/host/same-file.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
 import { dropUnwritableLogs } from "./drop-unwritable-logs.ts";
+import { startGuardKeeper } from "./supervise/guard-keeper-process.ts";
 import { log } from "./supervise/log.ts";
 import { troubleNotifier } from "./supervise/notify-trouble.ts";
 import { proxyKeeper } from "./supervise/proxy-process.ts";
@@ -85,6 +86,7 @@ async function supervise(lock: number): Promise<void> {
       }
     }
   }
+  await startGuardKeeper(home).catch((error) => log(messageOf(error)));
   await worker.stop();
   await server.stop();
   log("supervisor stopped");

@@ -16,7 +16,8 @@ import { waitUntil } from "../host/wait-until.ts";
 import { isBootAlive, tellBoot } from "./boot-pipe.ts";
 import { confine } from "./confine.ts";
 import { exportTemplates } from "./env-templates.ts";
-import { readGuards, releaseGuards, withGuards } from "./guards.ts";
+import { readGuards } from "./guard-record.ts";
+import { releaseGuards, withGuards } from "./guards.ts";
 import { jobState } from "./jobs/job-state.ts";
 import { awaitJob, discardJobFiles, enterFolder, startJob } from "./jobs/start-job.ts";
 import { requireFolder } from "./require-folder.ts";
@@ -115,7 +116,7 @@ async function execGuarded(sandbox: Sandbox, argv: Argv, streams: Streams): Prom
     throw new HoldfastError("not-running", `The command was ended, since ${lapse.signal.reason}. Run it again.`);
   } finally {
     stopWatching?.();
-    releaseGuards(host.home, holder);
+    await releaseGuards(host.home, holder);
   }
 }
 

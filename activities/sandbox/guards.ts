@@ -1,17 +1,14 @@
-// A mount belongs to a file and not to its name: once the user replaces or deletes a guarded file, a live sandbox can
-// write whatever has that name. So each boot's guards are on record, with the identity of each, to tell when they lapse.
-
-import { existsSync, rmSync } from "node:fs";
-import { dirname, join, relative } from "node:path";
+import { rmSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { replaceFile } from "../host/atomic-file.ts";
-import { isWithin } from "../host/folder.ts";
+import { namesIn } from "../host/folder.ts";
 import type { Home } from "../host/home.ts";
-import { encodeRecord, readRecord } from "../host/record.ts";
-import { HOME_RECORDS } from "../host/record-kinds.ts";
+import { encodeRecord } from "../host/record.ts";
 import { hostEnvironment } from "../repos/git-environment.ts";
-import { describeSharedFolder, guardCommandSources, type SharedFolder } from "./git/command-sources.ts";
-import type { Guards } from "./git/guard-plan.ts";
+import { isBootAlive } from "./boot-pipe.ts";
+import { describeSharedFolder, guardCommandSources, type SharedFolder, type Survey } from "./git/command-sources.ts";
 import { guardedPathsOf } from "./git/guarded-paths.ts";
+import { commandsOf, mapRepositories } from "./git/inner-repositories.ts";
 import {
   disableHead,
   type Holder,
@@ -19,31 +16,11 @@ import {
   makePlaceholder,
   releasePlaceholders,
 } from "./git/placeholders.ts";
-import { type Inode, inodeAt, isSameInode } from "./inode.ts";
+import { type GuardRecord, guardsFile, isHeld, isIntact, readGuards, wayTo } from "./guard-record.ts";
+import { inodeAt } from "./inode.ts";
+import { couldWrite, disablePlanted, noteDisabled } from "./planted.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { sessionPaths } from "./session-paths.ts";
-
-/** What one instance of a sandbox mounted of the user's files. */
-export interface GuardRecord {
-  /** The seat's `dir`, if it has one. */
-  folder?: string;
-  /** Set where that is the default one. */
-  shared?: SharedFolder;
-  readOnly: string[];
-  frozen: string[];
-  /** What lay at each of those paths, and at the folders between it and `folder`. */
-  inodes: Record<string, Inode | null>;
-  placeholders: string[];
-}
-
-const recordFile = (home: Home, { sessionId, key }: Holder): string =>
-  join(sessionPaths(home, sessionId).jobs, `${key}.guards`);
-
-export const readGuards = (home: Home, holder: Holder): GuardRecord | undefined =>
-  readRecord<GuardRecord>(recordFile(home, holder), HOME_RECORDS.guards);
-
-export const hasDamagedGuards = (home: Home, holder: Holder): boolean =>
-  existsSync(recordFile(home, holder)) && !readGuards(home, holder);
 
 /** Gives the sandbox with the guards that keep it from steering the user's git, and records them under `key`. */
 export async function withGuards(sandbox: Sandbox, key: string): Promise<Sandbox> {
@@ -58,7 +35,9 @@ export async function withGuards(sandbox: Sandbox, key: string): Promise<Sandbox
 
   const isDefault = config.kind === "seat" && config.dirIsDefault && backend.containsProcesses;
   const shared = folder && isDefault ? describeSharedFolder(folder, writable, hostEnvironment(config)) : undefined;
-  const { readOnly, frozen } = shared ? prepareGuards(host.home, shared) : { readOnly: [], frozen: [] };
+  if (shared) await releaseEndedBoots(host.home, ref.sessionId, key);
+  const survey = shared && prepareGuards(host.home, shared);
+  const { readOnly = [], frozen = [] } = survey ?? {};
   const named = backend.containsProcesses ? guardedPathsOf({ ...spec, inPlace: spec.inPlace && !shared }) : undefined;
 
   const holder = { sessionId: ref.sessionId, key };
@@ -72,20 +51,28 @@ export async function withGuards(sandbox: Sandbox, key: string): Promise<Sandbox
     inodes: Object.fromEntries(paths.map((path) => [path, inodeAt(path) ?? null])),
     placeholders: holdPlaceholders(host.home, holder, [...readOnly, ...frozen]),
   };
-  await replaceFile(recordFile(host.home, holder), encodeRecord(record));
+  if (shared && survey) {
+    const { sources, trees, pathFolders } = survey;
+    const atStart = { sources, trees, pathFolders, commands: [], holdfastHome: host.home.root };
+    const isOpen = couldWrite({ ...record, atStart });
+    const commands = await mapRepositories(shared.folder, (top) => commandsOf(top, isOpen));
+    record.atStart = { ...atStart, commands: commands.map(({ id }) => id) };
+  }
+  await replaceFile(guardsFile(host.home, holder), encodeRecord(record));
   const protectedPaths = [...spec.protectedPaths, ...guarded, ...(named?.others ?? [])];
   return { ...sandbox, spec: { ...spec, protectedPaths, frozen, readOnlyRepository: shared !== undefined } };
 }
 
 /** Makes the placeholders. A path may lead on through a new one, so they are looked for until none is missing. */
-function prepareGuards(home: Home, shared: SharedFolder): Pick<Guards, "readOnly" | "frozen"> {
+function prepareGuards(home: Home, shared: SharedFolder): Survey {
   const tried = new Set<string>();
   for (;;) {
-    const { readOnly, frozen, missing } = guardCommandSources(shared);
+    const survey = guardCommandSources(shared);
+    const { frozen, missing } = survey;
     // The folder itself may have been deleted just now, and is not ours to make.
     const untried = missing.filter(({ path }) => !tried.has(path) && !shared.writable.includes(path));
     // Where we may not write, a sandbox could give itself the right.
-    if (untried.length === 0) return { readOnly, frozen: [...frozen, ...missing.map(({ path }) => dirname(path))] };
+    if (untried.length === 0) return { ...survey, frozen: [...frozen, ...missing.map(({ path }) => dirname(path))] };
     for (const { path, kind } of untried) {
       tried.add(path);
       makePlaceholder(home, path, kind);
@@ -94,19 +81,23 @@ function prepareGuards(home: Home, shared: SharedFolder): Pick<Guards, "readOnly
 }
 
 /** For a boot or a command whose processes have all ended. */
-export function releaseGuards(home: Home, holder: Holder): void {
+export async function releaseGuards(home: Home, holder: Holder): Promise<void> {
   const { shared, readOnly = [], placeholders = [] } = readGuards(home, holder) ?? {};
-  if (shared && readOnly.includes(join(shared.folder, "commondir"))) disableHead(shared.folder);
+  if (shared && readOnly.includes(join(shared.folder, "commondir"))) {
+    noteDisabled(home, holder.sessionId, disableHead(shared.folder));
+  }
+  await disablePlanted(home, holder);
   releasePlaceholders(home, holder, placeholders);
-  rmSync(recordFile(home, holder), { force: true, recursive: true });
+  rmSync(guardsFile(home, holder), { force: true, recursive: true });
 }
 
-/** The path, and the folders between it and the seat's own. */
-const wayTo = (path: string, folder = path): string[] =>
-  isWithin(dirname(path), folder) && dirname(path) !== folder ? [path, ...wayTo(dirname(path), folder)] : [path];
-
-const isIntact = ({ inodes, folder }: GuardRecord, path: string): boolean =>
-  wayTo(path, folder).every((step) => isSameInode(inodes[step] ?? undefined, inodeAt(step)));
+/** A boot may have ended without its workflow. What it planted must not pass for the user's in the `next` one. */
+async function releaseEndedBoots(home: Home, sessionId: string, next: string): Promise<void> {
+  const paths = sessionPaths(home, sessionId);
+  for (const key of namesIn(paths.jobs).flatMap((name) => /^(boot-\d+)\.guards$/.exec(name)?.[1] ?? [])) {
+    if (key !== next && !isBootAlive(paths, key)) await releaseGuards(home, { sessionId, key });
+  }
+}
 
 /** Whether any of the recorded paths has been replaced or deleted. */
 export const hasChanged = (record: GuardRecord): boolean =>
@@ -119,29 +110,11 @@ export function checkGuards(record: GuardRecord): { fault?: string; inputs: stri
   if (!isIntact(record, folder)) return { fault: `${folder} was replaced or deleted`, inputs: [] };
   if (!shared) return { inputs: [folder] };
 
-  const { readOnly, frozen, inputs } = guardCommandSources(shared);
-  const isHeld = (path: string, alsoBy: readonly string[] = []): boolean =>
-    [...record.readOnly.filter((held) => isWithin(path, held)), ...alsoBy.filter((held) => held === path)].some(
-      (held) => isIntact(record, held),
-    ) ||
-    // Whatever takes a name in a frozen folder is read-only, as that folder is.
-    (record.readOnly.includes(path) && record.frozen.includes(dirname(path)) && isIntact(record, dirname(path)));
-  const open = readOnly.find((path) => !isHeld(path)) ?? frozen.find((path) => !isHeld(path, record.frozen));
+  const { readOnly, frozen, shadows, inputs } = guardCommandSources(shared);
+  if (shadows[0]) return { fault: `your git's hooks would run ${shadows[0]}`, inputs };
+  const isFrozen = (path: string): boolean => record.frozen.includes(path) && isIntact(record, path);
+  const open =
+    [...readOnly, ...(record.atStart?.sources ?? [])].find((path) => !isHeld(record, path)) ??
+    frozen.find((path) => !isHeld(record, path) && !isFrozen(path));
   return { fault: open && `${open} is not guarded as it is now`, inputs };
-}
-
-/** What a person should know of a live boot's guards. It is quick, and does not look for guards that are newly due. */
-export function remarkOnGuards(home: Home, holder: Holder, seat: string): string | undefined {
-  const record = readGuards(home, holder);
-  if (!record?.folder) return undefined;
-  const { folder, shared, frozen, readOnly } = record;
-  if (shared) {
-    if (!frozen.includes(folder) && !readOnly.includes(folder)) return undefined;
-    return `It cannot add files to ${folder}, since your git would run what a name there leads to. To lift that, give it dir: .`;
-  }
-  // A guard's folder goes with it where a worktree or a submodule is removed.
-  const lapsed = readOnly.filter((path) => !isIntact(record, path) && existsSync(dirname(path)));
-  if (lapsed.length === 0 || !isIntact(record, folder)) return undefined;
-  const names = lapsed.map((path) => (isWithin(path, folder) ? relative(folder, path) : path)).join(", ");
-  return `No longer read-only since being replaced or removed: ${names}. The seat could have your git run a command. Run: holdfast up --restart ${seat}`;
 }

@@ -1,7 +1,11 @@
 import { type FSWatcher, watch } from "node:fs";
 import { basename, dirname } from "node:path";
 import { messageOf } from "../../workflows/contract/errors.ts";
-import { checkGuards, type GuardRecord } from "./guards.ts";
+import { watchRepositories } from "./git/watch-repositories.ts";
+import type { GuardRecord } from "./guard-record.ts";
+import { checkGuards } from "./guards.ts";
+import { inodeAt } from "./inode.ts";
+import { newCommandsOf } from "./planted.ts";
 
 /** The kernel tells of most changes at once. This look catches the rest, such as the move of a folder far above. */
 const LOOK_EVERY_MS = 15_000;
@@ -14,7 +18,22 @@ export function watchGuards(record: GuardRecord, onLapse: (fault: string) => voi
   let timer: NodeJS.Timeout | undefined;
   let isDue = false;
 
+  const stopWatchingRepositories = record.shared && watchRepositories(record.shared.folder, lookAtRepository);
+
+  function lookAtRepository(top: string): void {
+    let fault: string | undefined;
+    try {
+      if (newCommandsOf(record, top).length > 0) fault = `the repository ${top} has new commands for git to run`;
+    } catch (error) {
+      fault = `the repository ${top} could not be checked (${messageOf(error)})`;
+    }
+    if (!fault) return;
+    stop();
+    onLapse(fault);
+  }
+
   function stop(): void {
+    stopWatchingRepositories?.();
     clearTimeout(timer);
     for (const watcher of watchers.splice(0)) watcher.close();
   }
@@ -40,13 +59,12 @@ export function watchGuards(record: GuardRecord, onLapse: (fault: string) => voi
     }
     // The new watches begin before the old ones end, so that no change falls between them.
     const old = watchers;
-    const opened = [...namesByFolder(found.inputs)].map(([folder, names]) =>
-      watchNames(folder, names, () => isDue || lookIn(0)),
-    );
+    const folders = [...namesByFolder(found.inputs)];
+    const opened = folders.map(([folder, names]) => watchNames(folder, names, () => isDue || lookIn(0)));
     watchers = opened.filter((each) => typeof each === "object");
     for (const watcher of old) watcher.close();
-    // A path that is new among them may have changed between the look at it and the start of its watch.
-    const inputs = found.inputs.join("\0");
+    // A path that is new among them, or whose folder is, may have changed between the look at it and the start of its watch.
+    const inputs = JSON.stringify([found.inputs, folders.map(([folder]) => inodeAt(folder))]);
     lookIn(inputs !== watched ? 0 : opened.includes("refused") ? POLL_MS : LOOK_EVERY_MS);
     watched = inputs;
   }

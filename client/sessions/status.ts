@@ -1,6 +1,6 @@
 import type { Home } from "../../activities/host/home.ts";
 import { bootPid } from "../../activities/sandbox/boot-pipe.ts";
-import { remarkOnGuards } from "../../activities/sandbox/guards.ts";
+import { remarkOnDisabled, remarksOnGuards } from "../../activities/sandbox/guard-remarks.ts";
 import { isCommandAlive, jobState } from "../../activities/sandbox/jobs/job-state.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import type { SessionStateName, SessionView } from "../../workflows/contract/session.ts";
@@ -50,8 +50,9 @@ export function statusOf(home: Home, view: SessionView & { reach: Reach }): Sess
   const wait = (view.reach === "here" && state !== "lost" && engineObstacle(home)) || view.wait || null;
   const boot = view.reach === "here" ? view.sandbox.boot : null;
   const pid = boot === null ? null : bootPid(paths, boot);
-  const remark = boot && pid && remarkOnGuards(home, { sessionId: view.sessionId, key: boot }, view.name);
-  const note = [wait?.cause ?? view.note, remark].filter(Boolean).join("\n") || null;
+  const remarks = boot && pid ? remarksOnGuards(home, { sessionId: view.sessionId, key: boot }, view.name) : [];
+  const disabled = remarkOnDisabled(home, view.sessionId, view.name);
+  const note = [wait?.cause ?? view.note, disabled, ...remarks].filter(Boolean).join("\n") || null;
   return {
     fleet: view.fleet,
     name: view.name,

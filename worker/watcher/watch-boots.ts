@@ -1,9 +1,13 @@
+import { namesIn } from "../../activities/host/folder.ts";
 import type { Home } from "../../activities/host/home.ts";
-import { isBootAlive, killBoot } from "../../activities/sandbox/boot-pipe.ts";
+import { waitUntil } from "../../activities/host/wait-until.ts";
+import { isBootAlive, killBoot, liveBoots } from "../../activities/sandbox/boot-pipe.ts";
 import type { Holder } from "../../activities/sandbox/git/placeholders.ts";
-import { hasDamagedGuards, readGuards } from "../../activities/sandbox/guards.ts";
+import { hasDamagedGuards, readGuards } from "../../activities/sandbox/guard-record.ts";
+import { disablePlanted } from "../../activities/sandbox/planted.ts";
 import { sessionPaths } from "../../activities/sandbox/session-paths.ts";
 import { watchGuards } from "../../activities/sandbox/watch-guards.ts";
+import { messageOf } from "../../workflows/contract/errors.ts";
 
 const FORGET_EVERY_MS = 60_000;
 
@@ -11,6 +15,12 @@ interface Group {
   boots: Map<string, Holder>;
   stop(): void;
 }
+
+/** The live boots in a default folder. */
+export const guardedBoots = (home: Home): Holder[] =>
+  namesIn(home.sessions)
+    .flatMap((sessionId) => liveBoots(sessionPaths(home, sessionId)).map((key) => ({ sessionId, key })))
+    .filter((boot) => readGuards(home, boot)?.shared);
 
 /**
  * Gives a function that has a boot ended once its folder is replaced or a guard of the default folder lapses. Its
@@ -28,6 +38,13 @@ export function bootWatcher(home: Home, log: (line: string) => void): (boot: Hol
     }
   }, FORGET_EVERY_MS).unref();
 
+  /** The workflow does the same when it learns of the end, but the user's next command may not wait for that. */
+  async function disableOnceEnded(boots: Holder[]): Promise<void> {
+    const isAlive = ({ sessionId, key }: Holder): boolean => isBootAlive(sessionPaths(home, sessionId), key);
+    await waitUntil(() => !boots.some(isAlive), 30_000, 5);
+    for (const boot of boots) await disablePlanted(home, boot);
+  }
+
   return (boot) => {
     if (hasDamagedGuards(home, boot)) killBoot(sessionPaths(home, boot.sessionId), boot.key);
     const record = readGuards(home, boot);
@@ -41,6 +58,7 @@ export function bootWatcher(home: Home, log: (line: string) => void): (boot: Hol
       for (const { sessionId, key } of boots.values()) {
         if (killBoot(sessionPaths(home, sessionId), key)) log(`Session ${sessionId} boots again: ${fault}.`);
       }
+      disableOnceEnded([...boots.values()]).catch((error) => log(messageOf(error)));
     });
     groups.set(id, { boots, stop });
   };

@@ -4,7 +4,9 @@
 import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, normalize } from "node:path";
+import { isWithin } from "../../host/folder.ts";
 import { which } from "../../host/which.ts";
+import { readUntrusted } from "../untrusted-file.ts";
 import { INCLUDE_KEYS, readSettings, type Setting, textOf } from "./config-file.ts";
 import { GuardPlan, type Guards } from "./guard-plan.ts";
 import { readIndex } from "./index-file.ts";
@@ -21,8 +23,22 @@ export interface SharedFolder {
   configFiles: string[];
 }
 
+export interface WorkingTree {
+  top: string;
+  index: string;
+  hashBytes: number;
+}
+
+export interface Survey extends Guards {
+  trees: WorkingTree[];
+  /** The writable folders that a hook puts on the PATH. They get no guard, since package managers remake them. */
+  pathFolders: string[];
+  /** What lies in those under the name of a system program that a hook runs, such as `sh`. */
+  shadows: string[];
+}
+
 /** The settings whose value is a command. */
-const COMMAND_KEYS =
+export const COMMAND_KEYS =
   /^(alias|pager)\.|\.(fsmonitor|clean|smudge|process|textconv|driver|external|\w*command|cmd|helper|editor|pager|askpass|program|difffilter|update)$/;
 const SCRIPT = /\.(sh|bash|zsh|py|rb|pl|[cm]?[jt]s)$|^\.pre-commit-config\.ya?ml$/;
 
@@ -37,9 +53,13 @@ export function describeSharedFolder(folder: string, writable: string[], env: No
 }
 
 /** The guards under which a sandbox can give the user's git no command. This only looks. */
-export function guardCommandSources(shared: SharedFolder): Guards {
+export function guardCommandSources(shared: SharedFolder): Survey {
   const plan = new GuardPlan(shared.writable);
   const surveyed = new Set<string>();
+  const trees: WorkingTree[] = [];
+  const gitDirs: string[] = [];
+  const pathFolders = new Set<string>();
+  const shadows: string[] = [];
 
   /** Not normalised: `link/..` is where the kernel says. */
   const from = (base: string, path: string): string => {
@@ -53,7 +73,7 @@ export function guardCommandSources(shared: SharedFolder): Guards {
 
   /** Each include counts whatever its condition, which a change of branch could meet. */
   function guardConfig(file: string, read = new Set<string>()): Setting[] {
-    const real = plan.guard(file, "file");
+    const real = plan.guardSource(file, "file");
     const key = `${real}\0${realPath("/", dirname(file))}`;
     if (!real || read.has(key)) return [];
     read.add(key);
@@ -66,11 +86,11 @@ export function guardCommandSources(shared: SharedFolder): Guards {
   function guardHooks(path: string): string[] {
     // Each hook in husky's `.husky/_` runs the script of its name in `.husky`.
     const scripts = basename(path) === "_" ? guardHooks(dirname(path)) : [];
-    const folder = plan.guard(path, "folder");
+    const folder = plan.guardSource(path, "folder");
     if (!folder) return scripts;
     plan.look(join(folder, "*"));
     const hooks = namesAt(folder).filter((name) => !name.endsWith(".sample"));
-    return [...scripts, ...hooks.flatMap((name) => plan.guard(join(folder, name), "file") ?? []).map(textOf)];
+    return [...scripts, ...hooks.flatMap((name) => plan.guardSource(join(folder, name), "file") ?? []).map(textOf)];
   }
 
   /** Gives the folders that `.git` stands for, where it is a repository's. */
@@ -96,22 +116,29 @@ export function guardCommandSources(shared: SharedFolder): Guards {
     const valuesOf = (keys: RegExp): string[] =>
       settings.flatMap(([key, value]) => (keys.test(key) && value ? [value] : []));
 
-    for (const path of valuesOf(/^init\.templatedir$/)) plan.guard(from(top, path), "folder");
+    for (const path of valuesOf(/^init\.templatedir$/)) plan.guardSource(from(top, path), "folder");
     const hookFolders = valuesOf(/^core\.hookspath$/).map((path) => from(top, path));
     const hooks = [...hookFolders, ...(repository ? [join(repository.commonDir, "hooks")] : [])].flatMap(guardHooks);
     const commands = valuesOf(COMMAND_KEYS).map(pathsIn);
-    for (const [program = ""] of commands) if (program.includes("/")) plan.guard(from(top, program), "file");
+    for (const [program = ""] of commands) if (program.includes("/")) plan.guardSource(from(top, program), "file");
     if (!repository) return false;
 
     const { gitDir, commonDir } = repository;
+    gitDirs.push(gitDir, commonDir);
     const named = [...commands.flat(), ...hooks.flatMap(pathsIn)].map((path) => withinTree(path, top));
     const hashBytes = valuesOf(/^extensions\.objectformat$/).includes("sha256") ? 32 : 20;
     const index = plan.guard(join(gitDir, "index"), "file");
+    const tree = { top, index: index ?? join(gitDir, "index"), hashBytes };
+    trees.push(tree);
+    const scripts: string[] = [];
     for (const { path, isGitlink } of index ? readIndex(index, hashBytes, new Set(named)) : []) {
       const place = join(top, path);
       if (isGitlink) guardSubmodule(place);
-      else if (SCRIPT.test(path) || Number(plan.look(place)?.mode) & 0o100) plan.guard(place, "file");
+      else if (SCRIPT.test(path) || Number(plan.look(place)?.mode) & 0o100) {
+        scripts.push(textOf(plan.guardSource(place, "tracked script") ?? ""));
+      }
     }
+    findShadows(tree, [...hooks, ...scripts]);
     // A linked worktree may lie inside this one.
     plan.look(join(commonDir, "worktrees", "*"));
     for (const entry of namesAt(join(commonDir, "worktrees")).map((name) => join(commonDir, "worktrees", name))) {
@@ -119,6 +146,25 @@ export function guardCommandSources(shared: SharedFolder): Guards {
       if (dotGit) plan.guard(dotGit, "folder");
     }
     return true;
+  }
+
+  function findShadows({ top, index, hashBytes }: WorkingTree, scripts: string[]): void {
+    const folders = scripts.flatMap(foldersPutOnPath).map((path) => join(top, withinTree(path, top)));
+    const open = folders.filter((folder) => shared.writable.some((each) => isWithin(folder, each)));
+    if (open.length === 0) return;
+    const interpreters = scripts.flatMap((text) => /^#!.*env\s+(\S+)/.exec(text)?.[1] ?? []);
+    const programs = [...new Set([...scripts.flatMap(pathsIn), ...interpreters])].filter(isSystemProgram);
+    for (const folder of new Set(open)) {
+      pathFolders.add(folder);
+      for (let step = folder; step.length > top.length; step = dirname(step)) plan.look(step);
+      const found = programs.map((name) => join(folder, name)).filter((path) => plan.look(path));
+      const wanted = new Set(found.map((path) => withinTree(path, top)));
+      // One that the project tracks is its own wrapper of that program.
+      for (const { path } of found.length > 0 ? readIndex(index, hashBytes, wanted) : []) {
+        if (wanted.delete(path)) plan.guardSource(join(top, path), "tracked script");
+      }
+      shadows.push(...[...wanted].map((path) => join(top, path)));
+    }
   }
 
   /** One that is not checked out is read-only as a whole, since git clones only into an empty folder. */
@@ -138,17 +184,35 @@ export function guardCommandSources(shared: SharedFolder): Guards {
   for (let above = dirname(folder); above !== "/"; above = dirname(above)) {
     if (plan.look(join(above, ".git"))) guardTop(above);
   }
-  return plan.finish();
+  const guards = plan.finish();
+  // A repository's own config and hooks are in no index, and are judged as those of any repository in the folder.
+  const sources = guards.sources.filter((path) => !gitDirs.some((gitDir) => isWithin(path, gitDir)));
+  const isOpen = (path: string): boolean => !guards.readOnly.some((held) => isWithin(path, held));
+  return { ...guards, sources, trees, pathFolders: [...pathFolders].filter(isOpen), shadows: shadows.filter(isOpen) };
+}
+
+/** The folders of the working tree that a script adds to the PATH, as husky does with `node_modules/.bin`. */
+const foldersPutOnPath = (script: string): string[] =>
+  [...script.replace(/^\s*#.*/gm, "").matchAll(/\bPATH=((?:\$\([^)]*\)|[^\s;])+)/g)]
+    .flatMap(([, value = ""]) => value.replace(/["']/g, "").split(":"))
+    .map((entry) => entry.replace(/^(\$\{?PWD\}?|\$\((pwd|git rev-parse --show-toplevel|dirname [^)]*)\))\//, ""))
+    .filter((entry) => /^[\w.][\w./-]*$/.test(entry));
+
+/** A project may rightly have its own Node or Python, and its own copy of a script that the system has too. */
+function isSystemProgram(name: string): boolean {
+  if (!/^\w[\w.-]*$/.test(name) || /^(node|python)[\d.]*$/.test(name)) return false;
+  const real = realPath("/usr/bin", name) ?? realPath("/bin", name);
+  return real !== undefined && readUntrusted(real, { limit: 4 })?.data.toString() === "\x7FELF";
 }
 
 /** The words of a command or a script that could be paths. */
-const pathsIn = (text: string): string[] => text.replace(/^\s*#.*/gm, "").match(/[\p{L}\p{N}_.@+~/-]+/gu) ?? [];
+export const pathsIn = (text: string): string[] => text.replace(/^\s*#.*/gm, "").match(/[\p{L}\p{N}_.@+~/-]+/gu) ?? [];
 
 /** A script often names a file as `$top/scripts/check`, or as `$(dirname "$0")/../scripts/check`. */
 const withinTree = (path: string, top: string): string =>
   normalize(path.startsWith(`${top}/`) ? path.slice(top.length) : `/${path}`).slice(1);
 
-function namesAt(folder: string): string[] {
+export function namesAt(folder: string): string[] {
   try {
     return readdirSync(folder);
   } catch {

@@ -26,6 +26,16 @@ export function readSettings(file: string): Setting[] {
 export const settingsIn = (file: string, keys: RegExp): string[] =>
   readSettings(file).flatMap(([key, value]) => (keys.test(key) ? [value] : []));
 
+/** The text of a config file with these settings. */
+export function formatSettings(settings: readonly Setting[]): string {
+  const quote = (text: string): string => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+  const lines = settings.map(([key, value]) => {
+    const [, section, subsection, name] = /^([^.]*)(?:\.(.*))?\.([^.]*)$/s.exec(key) ?? [];
+    return `[${section}${subsection === undefined ? "" : ` ${quote(subsection)}`}]\n\t${name} = ${quote(value)}\n`;
+  });
+  return lines.join("");
+}
+
 export const INCLUDE_KEYS = /^include(if\..*)?\.path$/;
 
 function unquote(written: string): string {
@@ -43,4 +53,6 @@ function unquote(written: string): string {
   return value;
 }
 
-export const textOf = (file: string): string => readUntrusted(file, { limit: 1024 * 1024 })?.data.toString() ?? "";
+export const LARGEST_TEXT = 1024 * 1024;
+
+export const textOf = (file: string): string => readUntrusted(file, { limit: LARGEST_TEXT })?.data.toString() ?? "";

@@ -11,6 +11,8 @@ export interface Guards {
   frozen: string[];
   /** Those of `readOnly` that need a placeholder, since only what exists can be mounted. */
   missing: { path: string; kind: PathKind }[];
+  /** The guarded paths that hold commands, and the links on the way to them. */
+  sources: string[];
   /** Each path that was looked at. The guards are right for as long as none of these changes. */
   inputs: string[];
 }
@@ -24,6 +26,7 @@ export class GuardPlan {
   readonly #frozen = new Set<string>();
   readonly #missing = new Map<string, PathKind>();
   readonly #passed = new Set<string>();
+  readonly #sources = new Set<string>();
   readonly #inputs = new Set<string>();
 
   /** `writable` are the folders that the sandbox may write. Nothing outside them needs a guard. */
@@ -35,9 +38,23 @@ export class GuardPlan {
   guard(path: string, kind: PathKind): string | undefined {
     const { real, exists } = this.#follow(path, kind);
     this.#readOnly.add(real);
-    // A mount goes with its file, and editors and checkouts replace files. Its folder's guard outlasts that.
-    if (kind === "file" && !this.#writable.includes(dirname(real))) this.#frozen.add(dirname(real));
+    if (kind === "file") this.#freezeAround(real);
     return exists ? real : undefined;
+  }
+
+  /** As `guard`, for a path that holds commands. The index tells what a tracked script should be, so that freezes nothing. */
+  guardSource(path: string, kind: PathKind | "tracked script"): string | undefined {
+    const { real, exists, links } = this.#follow(path, kind === "folder" ? kind : "file");
+    this.#readOnly.add(real);
+    if (kind === "file") this.#freezeAround(real);
+    for (const link of links) this.#sources.add(link);
+    if (exists || this.#missing.has(real)) this.#sources.add(real);
+    return exists ? real : undefined;
+  }
+
+  /** A mount goes with its file, and editors and checkouts replace files. Its folder's guard outlasts that. */
+  #freezeAround(file: string): void {
+    if (!this.#writable.includes(dirname(file))) this.#frozen.add(dirname(file));
   }
 
   /** What lies at a path, without following its last link. It guards nothing. */
@@ -65,14 +82,15 @@ export class GuardPlan {
       const kind = this.#missing.get(path);
       return kind && !frozen.includes(dirname(path)) ? [{ path, kind }] : [];
     });
-    return { readOnly, frozen, missing, inputs: [...this.#inputs] };
+    return { readOnly, frozen, missing, sources: [...this.#sources].filter(isWritable), inputs: [...this.#inputs] };
   }
 
   /** Where the path ends. If it leads nowhere, that is the last place on its way. */
-  #follow(path: string, kind: PathKind): { real: string; exists: boolean } {
+  #follow(path: string, kind: PathKind): { real: string; exists: boolean; links: string[] } {
     const split = (text: string): string[] => text.split("/").filter((name) => name !== "" && name !== ".");
     const names = split(path);
-    let [at, links] = ["/", 0];
+    const links: string[] = [];
+    let at = "/";
     for (let name = names.shift(); name !== undefined; name = names.shift()) {
       if (name === "..") {
         this.#passed.add(at);
@@ -83,22 +101,22 @@ export class GuardPlan {
       this.#inputs.add(next);
       // A name that is not UTF-8 cannot be mounted, and a sandbox can close a folder to us and open it again.
       const stats = name.includes("\uFFFD") ? "unknown" : statsOf(next);
-      if (stats === "unknown") return { real: at, exists: false };
+      if (stats === "unknown") return { real: at, exists: false, links };
       if (!stats) this.#missing.set(next, names.length > 0 ? "folder" : kind);
       if (stats?.isSymbolicLink()) {
         // Nothing can be mounted on a link.
         this.#frozen.add(at);
-        if (++links > MOST_LINKS) return { real: next, exists: false };
+        if (links.push(next) > MOST_LINKS) return { real: next, exists: false, links };
         const target = readlinkSync(next);
         names.unshift(...split(target));
         if (isAbsolute(target)) at = "/";
       } else if (!stats || (!stats.isDirectory() && names.length > 0)) {
-        return { real: next, exists: false };
+        return { real: next, exists: false, links };
       } else {
         at = next;
       }
     }
-    return { real: at, exists: true };
+    return { real: at, exists: true, links };
   }
 }
 

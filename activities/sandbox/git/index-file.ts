@@ -4,6 +4,8 @@ import { readUntrusted } from "../untrusted-file.ts";
 
 export interface IndexEntry {
   path: string;
+  /** Of the blob or the commit, in hex. */
+  id: string;
   /** It is a submodule, whether or not `.gitmodules` knows of it. */
   isGitlink: boolean;
 }
@@ -51,7 +53,8 @@ function readPart(
       at = sharesPrefixes ? at + 1 : at + 8 - ((at - start) % 8);
 
       const path = isGitlink || wantedLengths.has(length) ? name.toString("utf8", 0, length) : "";
-      if (path && (isGitlink || wanted.has(path))) entries.push({ path, isGitlink });
+      if (!path || !(isGitlink || wanted.has(path))) continue;
+      entries.push({ path, id: data.toString("hex", start + 40, start + 40 + hashBytes), isGitlink });
     }
     for (; at < data.length - hashBytes; at += 8 + data.readUInt32BE(at + 4)) {
       if (data.toString("latin1", at, at + 4) !== "link") continue;

@@ -1,24 +1,13 @@
 // Only what exists can be mounted read-only. So where a guarded path is missing, an empty file or folder stands in for
 // it while any sandbox needs that. `placeholders/DIGEST/` in the home has a mark for each such sandbox.
 
-import {
-  chmodSync,
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { hasCode } from "../../host/atomic-file.ts";
 import { digest } from "../../host/digest.ts";
 import { namesIn } from "../../host/folder.ts";
 import { type Home, makePrivateDir } from "../../host/home.ts";
 import { textOf } from "./config-file.ts";
+import { disable, entryAt } from "./disable.ts";
 import type { PathKind } from "./guard-plan.ts";
 
 /** A session, and one of its boots or commands. */
@@ -72,22 +61,13 @@ export function releasePlaceholders(home: Home, holder: Holder, paths: readonly 
  * Without the placeholder named `commondir`, a HEAD that a sandbox wrote would make a bare repository of the folder.
  * One that is a link, or cannot be read, counts too.
  */
-export function disableHead(folder: string): void {
+export function disableHead(folder: string): string[] {
   const head = join(folder, "HEAD");
-  const disable = (): void => {
-    const stats = lstatSync(head, { throwIfNoEntry: false });
-    if (stats && !stats.isDirectory() && /^(ref:|[0-9a-f]{40}|$)/i.test(textOf(head))) {
-      renameSync(head, `${head}.disabled-${Date.now()}`);
-    }
-  };
-  try {
-    disable();
-  } catch (error) {
-    if (!hasCode(error, "EACCES")) throw error;
-    // A sandbox can take the owner's rights away.
-    chmodSync(folder, statSync(folder).mode | 0o700);
-    disable();
-  }
+  // A sandbox can take the owner's rights away.
+  const mode = entryAt(folder)?.mode ?? 0o100;
+  if (!(mode & 0o100)) chmodSync(folder, mode | 0o700);
+  const stats = entryAt(head);
+  return stats && !stats.isDirectory() && /^(ref:|[0-9a-f]{40}|$)/i.test(textOf(head)) ? disable(head, [folder]) : [];
 }
 
 function removeIfEmpty(path: string): void {

@@ -11,10 +11,11 @@ import {
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { eventually, sharedHome, testHome } from "../../support/fleet.ts";
-import { commitFiles, git } from "../../support/repositories.ts";
+import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
 
 const { fleet: newFleet } = sharedHome();
 const ownEngine = testHome();
+const stoppedEngine = testHome();
 
 const IDLE = "echo up >>launches; sleep 1000";
 const inWork = { seats: { a: { run: IDLE, dir: "work", setup: ["echo ran >>setup.log"] } } };
@@ -97,6 +98,24 @@ describe.concurrent("a guard that lapses", () => {
     await fleet.cli(["engine", "start"]);
     await eventually(() => expect(fleet.lines("launches")).toHaveLength(2));
     expect(existsSync(join(fleet.dir, ".git"))).toBe(true);
+  });
+
+  test("while the engine is stopped leaves nothing planted, and `ps` and `up` tell what was disabled", async () => {
+    const fleet = await stoppedEngine.fleet({ seats: { a: { run: IDLE } } });
+    const hooks = join(fleet.dir, ".githooks");
+    commitFiles(fleet.dir, { ".githooks/pre-commit": "true" });
+    git(fleet.dir, "config", "core.hooksPath", ".githooks");
+    await fleet.holdfast.up();
+    await eventually(() => expect(fleet.lines("launches")).toHaveLength(1));
+    await fleet.cli(["engine", "stop"]);
+
+    // The hook is there from the start, since a seat would be ended before it could be sure to write one.
+    writeFiles(`${hooks}.new`, { "pre-commit": "true", "post-commit": "planted" });
+    rmSync(join(hooks, "pre-commit"));
+    renameSync(`${hooks}.new`, hooks);
+    const disabled = expect.stringMatching(/^post-commit\.disabled-/);
+    await eventually(() => expect(readdirSync(hooks).sort()).toEqual([disabled, "pre-commit"]));
+    for (const command of ["up", "ps"]) expect((await fleet.cli([command])).stdout).toContain("post-commit.disabled-");
   });
 
   test("in the default folder is put back by a new boot, and nothing is left after a stop", async () => {

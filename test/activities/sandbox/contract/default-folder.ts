@@ -6,10 +6,12 @@ import { isGitRepository } from "../../../../activities/repos/current-commit.ts"
 import { endBoot } from "../../../../activities/sandbox/boot.ts";
 import { isBootAlive } from "../../../../activities/sandbox/boot-pipe.ts";
 import { repositoryAround } from "../../../../activities/sandbox/git/repository.ts";
-import { checkGuards, readGuards, releaseGuards } from "../../../../activities/sandbox/guards.ts";
+import { readGuards } from "../../../../activities/sandbox/guard-record.ts";
+import { remarkOnDisabled, remarksOnGuards } from "../../../../activities/sandbox/guard-remarks.ts";
+import { checkGuards, releaseGuards } from "../../../../activities/sandbox/guards.ts";
 import { bootWatcher } from "../../../../worker/watcher/watch-boots.ts";
 import { commitFiles, git } from "../../../support/repositories.ts";
-import { type Bench, BOOT, type Cases, put, until } from "./box.ts";
+import { type Bench, BOOT, type Cases, put, textOf, until } from "./box.ts";
 import { allowed } from "./scripts.ts";
 
 type Box = Awaited<ReturnType<Bench["open"]>>;
@@ -18,7 +20,7 @@ const holderOf = ({ sandbox }: Box) => ({ sessionId: sandbox.ref.sessionId, key:
 
 async function close(box: Box): Promise<void> {
   await endBoot(box.sandbox, BOOT);
-  releaseGuards(box.sandbox.host.home, holderOf(box));
+  await releaseGuards(box.sandbox.host.home, holderOf(box));
 }
 
 function faultOf(box: Box): string | undefined {
@@ -26,6 +28,19 @@ function faultOf(box: Box): string | undefined {
   assert.ok(record);
   return checkGuards(record).fault;
 }
+
+const remarksOf = (box: Box): string => remarksOnGuards(box.sandbox.host.home, holderOf(box), "a").join("\n");
+const disabledOf = ({ sandbox }: Box): string => remarkOnDisabled(sandbox.host.home, sandbox.ref.sessionId, "a") ?? "";
+const watch = (box: Box): void => bootWatcher(box.sandbox.host.home, () => {})(holderOf(box));
+const commit = (top: string): string => git(top, "commit", "--quiet", "--allow-empty", "--message=Change");
+
+/** A script that makes a repository whose `git status` creates the file `ran` in `top`. */
+const plantRepository = (path: string, top: string, options = ""): string =>
+  `git init -q ${options} ${path} && git -C ${path} -c user.name=a -c user.email=a@b commit -qm x --allow-empty &&
+  git -C ${path} config core.fsmonitor 'touch ${top}/ran #'`;
+/** A script that makes a program which creates the file `ran` in `top`. */
+const plantProgram = (path: string, top: string): string =>
+  `mkdir -p $(dirname ${path}) && printf '#!/bin/sh\\n: >${top}/ran\\n' >${path}.new && chmod +x ${path}.new && mv ${path}.new ${path}`;
 
 /** The ways to put other content at a path. */
 const rewrites = (...paths: string[]): string[] =>
@@ -200,6 +215,152 @@ export const DEFAULT_FOLDER: Cases = {
     chmodSync(join(dir, "tools"), 0o755);
   },
 
+  async "a default seat replaces no system program for a hook that extends the PATH, and runs npm ci"({ open, dir }) {
+    const packages = {
+      "": { dependencies: { tool: "file:tool" } },
+      "node_modules/tool": { resolved: "tool", link: true },
+    };
+    commitFiles(dir, {
+      ".husky/pre-commit": "true",
+      "package.json": JSON.stringify(packages[""]),
+      "package-lock.json": JSON.stringify({
+        lockfileVersion: 3,
+        packages: { ...packages, tool: { bin: { tool: "t.js" } } },
+      }),
+      "tool/package.json": JSON.stringify({ bin: { tool: "t.js" } }),
+      "tool/t.js": "",
+    });
+    put(join(dir, ".husky/_/pre-commit"), '#!/usr/bin/env sh\n. "$(dirname "$0")/h"');
+    put(join(dir, ".husky/_/h"), 'export PATH="node_modules/.bin:$PATH"\nsh -e .husky/pre-commit');
+    git(dir, "config", "core.hooksPath", ".husky/_");
+    const plants = [
+      plantProgram("node_modules/.bin/sh", dir),
+      `${plantProgram("other/.bin/sh", dir)} && rm -r node_modules && ln -s other node_modules`,
+    ];
+    for (const plant of plants) {
+      const box = await open();
+      watch(box);
+      await box.output("npm ci --offline --no-audit && npm ci --offline --no-audit && test -e node_modules/.bin/tool");
+      assert.match(remarksOf(box), /hooks take programs from node_modules\/\.bin,/);
+      await box.start("plant", plant);
+      await until("the program is disabled", () => disabledOf(box).includes("node_modules"));
+      commit(dir);
+      assert.equal(existsSync(join(dir, "ran")), false);
+      await close(box);
+    }
+  },
+
+  async "a repository that a default seat made runs nothing once the user's index has it"({ open, dir }) {
+    commitFiles(dir, { file: "" });
+    const box = await open();
+    await box.output(
+      [
+        plantRepository("lib", dir),
+        plantRepository("node_modules/a/b", dir),
+        plantRepository("apart", dir, "--separate-git-dir=store"),
+        `${plantRepository("odd", dir)} && mv odd "$(printf 'odd\\377')"`,
+        `${plantRepository("closed/in", dir)} && chmod 111 closed`,
+        `${plantRepository("linked", dir)} && mv linked/.git/config linked/c && ln -s ../c linked/.git/config`,
+        plantProgram("lib/.git/hooks/post-index-change", dir),
+      ].join(" && "),
+    );
+    await close(box);
+    chmodSync(join(dir, "closed"), 0o755);
+    git(dir, "add", "--all", "--no-warn-embedded-repo");
+    commit(join(dir, "lib"));
+    assert.equal(runsPlanted(dir), false);
+    assert.match(disabledOf(box), /lib\/\.git\/config\.disabled-\d+/);
+  },
+
+  async "a default seat's repository is disabled as it appears, before a branch makes it a submodule"({ open, dir }) {
+    commitFiles(dir, { file: "" });
+    git(dir, "switch", "--quiet", "--create", "feat");
+    git(dir, "update-index", "--add", "--cacheinfo", `160000,${"1".repeat(40)},deep/lib`);
+    commit(dir);
+    git(dir, "switch", "--quiet", "-");
+    const box = await open();
+    watch(box);
+    await box.start("plant", plantRepository("deep/lib", dir));
+    await until("its config is disabled", () => disabledOf(box));
+    git(dir, "switch", "--quiet", "feat");
+    assert.equal(runsPlanted(dir), false);
+    assert.equal(git(join(dir, "deep/lib"), "log", "--format=%s"), "x");
+  },
+
+  async "the user's own repositories in a default folder keep their settings and hooks"({ open, dir, scratch }) {
+    for (const top of [dir, join(dir, "old"), join(scratch, "other")]) commitFiles(top, { file: "" });
+    git(join(dir, "old"), "config", "alias.hello", '!echo "a\\b"');
+    put(join(dir, "old/.git/hooks/pre-commit"), "#!/bin/sh\n");
+    const box = await open();
+    git(join(dir, "old"), "config", "branch.a/b.remote", "origin");
+    renameSync(join(dir, "old"), join(dir, "moved"));
+    git(dir, "clone", "--quiet", join(scratch, "other"), "new");
+    git(dir, "worktree", "add", "--quiet", "tree");
+    submodule(dir, "add", join(scratch, "other"), "lib");
+    await close(box);
+    assert.equal(disabledOf(box), "");
+
+    const before = git(join(dir, "moved"), "config", "--local", "--list");
+    const next = await open();
+    await next.output("git -C moved config core.fsmonitor planted");
+    await close(next);
+    assert.equal(git(join(dir, "moved"), "config", "--local", "--list"), before);
+  },
+
+  async "what a default seat plants under a lapsed guard is disabled, and what is tracked stays"({ open, dir }) {
+    commitFiles(dir, { file: "" });
+    git(dir, "branch", "old");
+    put(join(dir, ".githooks/pre-commit"), "#!/bin/sh\nsh tools/check.sh\n");
+    commitFiles(dir, { "tools/check.sh": "true\n" });
+    git(dir, "config", "core.hooksPath", ".githooks");
+    const plants: [script: string, disabled: RegExp][] = [
+      [plantProgram(".githooks/post-commit", dir), /: \S+\/\.githooks\/post-commit\.disabled-\d+\. /],
+      [plantProgram("tools/check.sh", dir), /: \S+\/tools\/check\.sh\.disabled-\d+\. /],
+      [`${plantProgram("x/post-commit", dir)} && rm -r .githooks && ln -s x .githooks`, /\.githooks\.disabled-/],
+    ];
+    for (const [plant, disabled] of plants) {
+      const box = await open();
+      for (const branch of ["old", "-"]) git(dir, "switch", "--quiet", branch);
+      await box.output(plant);
+      await close(box);
+      assert.match(disabledOf(box), disabled);
+      git(dir, "restore", ".");
+      commit(dir);
+      assert.equal(existsSync(join(dir, "ran")), false);
+      git(dir, "clean", "--quiet", "--force");
+    }
+  },
+
+  async "a restart of the machine disables none of the user's untracked hooks"({ open, dir }) {
+    commitFiles(dir, { file: "" });
+    put(join(dir, "hooks/pre-commit"), "#!/bin/sh\n");
+    git(dir, "config", "core.hooksPath", "hooks");
+    const box = await open();
+    const record = join(box.paths.jobs, `${BOOT}.guards`);
+    put(record, textOf(record).replaceAll('"device":"', '"device":"earlier-'));
+    await close(box);
+    assert.deepEqual(readdirSync(join(dir, "hooks")), ["pre-commit"]);
+  },
+
+  async "a script that a hook names freezes no folder, and a frozen folder is named"({ open, dir }) {
+    commitFiles(dir, { ".husky/pre-push": "node src/t.js", "src/t.js": "", "src/app.js": "a", "conf/git": "" });
+    git(dir, "config", "core.hooksPath", ".husky/_");
+    git(dir, "config", "include.path", "../conf/git");
+    const box = await open();
+    await box.output("touch src/new.js && sed -i s/a/b/ src/app.js");
+    assert.equal(await box.output(allowed(...rewrites("src/t.js"), ...moves("src"), "touch conf/new")), "");
+    assert.match(remarksOf(box), /^It cannot add, remove or rename files in conf, /);
+    assert.equal(faultOf(box), undefined);
+  },
+
+  async "a default seat in a Go module outside any repository says what the user's build needs"({ open, dir }) {
+    put(join(dir, "go.mod"), "module example\n");
+    const box = await open();
+    assert.match(remarksOf(box), /-buildvcs=false/);
+    git(dir, "init", "--quiet");
+    assert.equal(remarksOf(box), "");
+  },
+
   async "a default seat's boot is ended when a guard lapses, or a new one is due"({ open, dir, scratch, userHome }) {
     commitFiles(join(scratch, "other"), { file: "" });
     commitFiles(dir, { "hooks/pre-commit": "" });
@@ -213,7 +374,7 @@ export const DEFAULT_FOLDER: Cases = {
     ];
     for (const change of changes) {
       const box = await open();
-      bootWatcher(box.sandbox.host.home, () => {})(holderOf(box));
+      watch(box);
       await box.output("true");
       change();
       await until(`the boot has ended after ${change}`, () => !isBootAlive(box.paths, BOOT));
