@@ -17,7 +17,7 @@ import { PRESETS, type PresetName, presetFile } from "./presets.ts";
 import { sessionProcesses, signal } from "./processes.ts";
 
 export const BIN = resolve("dist/holdfast.cjs");
-const PATH = [resolve("test/fixtures"), resolve("node_modules/.bin"), process.env.PATH].join(":");
+export const PATH = [resolve("test/fixtures"), resolve("node_modules/.bin"), process.env.PATH].join(":");
 
 /** Tries until `check` passes. Unlike the global `expect.poll`, it works in concurrent tests. */
 export const eventually = <T>(check: () => T | Promise<T>, interval = 250): Promise<T> =>

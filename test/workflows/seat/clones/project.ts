@@ -1,7 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect } from "vitest";
-import type { sharedHome } from "../../../support/fleet.ts";
+import { which } from "../../../../activities/host/which.ts";
+import { condaPackage } from "../../../support/conda-package.ts";
+import { PATH, type sharedHome } from "../../../support/fleet.ts";
 import { agentSeat } from "../../../support/presets.ts";
 import { commitFiles, writeFiles } from "../../../support/repositories.ts";
 
@@ -22,7 +24,8 @@ export async function project(
   } = {},
 ) {
   const user = writeFiles(join(scratch, `user-${process.pid}-${++users}`), { ".gitconfig": IDENTITY + gitconfig });
-  const env = { HOME: user, GIT_CONFIG_NOSYSTEM: "1" };
+  const lfs = gitconfig.includes(LFS) && !which("git-lfs", PATH) ? [await condaPackage("git-lfs")] : [];
+  const env = { HOME: user, GIT_CONFIG_NOSYSTEM: "1", PATH: [...lfs, PATH].join(":") };
   const made = await fleet({ seats }, env);
   // The test agent keeps its notes in its workspace.
   if (commit) commitFiles(made.dir, { ".gitignore": "*.jsonl\n.env\n", file: "first\n", ...files });
