@@ -18,7 +18,7 @@ import type { Backend, SandboxSpec } from "./backends/backend.ts";
 import { backendFor } from "./backends/backends.ts";
 import { SYSTEM_PATH } from "./backends/container/entry.ts";
 import { literalsOf, searchPathOf } from "./env-templates.ts";
-import { ensureIdentity, followFolder, forgetIdentity } from "./identity.ts";
+import { ensureIdentity, followFolder, forgetIdentity, readIdentity } from "./identity.ts";
 import { SANDBOX_LIMITS } from "./jobs/scan-limits.ts";
 import { requireFolder } from "./require-folder.ts";
 import { type SandboxFolders, type SessionPaths, sessionPaths } from "./session-paths.ts";
@@ -86,10 +86,12 @@ export async function loadSandbox(host: Host, ref: SandboxRef): Promise<Sandbox>
 /** Makes the sandbox's folders where they are absent, and gives its identity. */
 export async function createSandbox({ host, config, paths, spec }: Sandbox): Promise<string> {
   const { workspace } = spec.folders;
-  if (spec.inPlace) requireFolder(workspace, host);
-  for (const { path } of spec.mounts) {
+  // No command has seen a folder on a cluster's host. One that was never there is a mistake, and not worth a wait.
+  const unseen = spec.inPlace && host.inCluster && !readIdentity(paths) ? [workspace] : [];
+  for (const path of [...unseen, ...spec.mounts.map((mount) => mount.path)]) {
     if (!existsSync(path)) throw new HoldfastError("sandbox-failed", `${path} does not exist.`);
   }
+  if (spec.inPlace) requireFolder(workspace, host);
   // An empty folder in its place would be scanned, and every finding taken for fixed.
   if (config.kind === "scan" && !existsSync(paths.workspace)) {
     throw new HoldfastError("sandbox-failed", "Its checkout was deleted before the scan had finished.");

@@ -42,13 +42,16 @@ export class GuardPlan {
     return exists ? real : undefined;
   }
 
-  /** As `guard`, for a path that holds commands. The index tells what a tracked script should be, so that freezes nothing. */
+  /**
+   * As `guard`, for a path that holds commands. A tracked script is the project's own code, which the user edits while
+   * the seat runs. So it freezes no folder, and is never disabled.
+   */
   guardSource(path: string, kind: PathKind | "tracked script"): string | undefined {
     const { real, exists, links } = this.#follow(path, kind === "folder" ? kind : "file");
     this.#readOnly.add(real);
     if (kind === "file") this.#freezeAround(real);
     for (const link of links) this.#sources.add(link);
-    if (exists || this.#missing.has(real)) this.#sources.add(real);
+    if (kind !== "tracked script" && (exists || this.#missing.has(real))) this.#sources.add(real);
     return exists ? real : undefined;
   }
 

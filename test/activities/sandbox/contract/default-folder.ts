@@ -315,7 +315,6 @@ export const DEFAULT_FOLDER: Cases = {
     git(dir, "config", "core.hooksPath", ".githooks");
     const plants: [script: string, disabled: RegExp][] = [
       [plantProgram(".githooks/post-commit", dir), /: \S+\/\.githooks\/post-commit\.disabled-\d+\. /],
-      [plantProgram("tools/check.sh", dir), /: \S+\/tools\/check\.sh\.disabled-\d+\. /],
       [`${plantProgram("x/post-commit", dir)} && rm -r .githooks && ln -s x .githooks`, /\.githooks\.disabled-/],
     ];
     for (const [plant, disabled] of plants) {
@@ -351,6 +350,12 @@ export const DEFAULT_FOLDER: Cases = {
     assert.equal(await box.output(allowed(...rewrites("src/t.js"), ...moves("src"), "touch conf/new")), "");
     assert.match(remarksOf(box), /^It cannot add, remove or rename files in conf, /);
     assert.equal(faultOf(box), undefined);
+
+    // An editor saves by rename. That ends the boot, and the user's file stays.
+    renameSync(put(join(dir, "src/saved"), "edited"), join(dir, "src/t.js"));
+    assert.ok(faultOf(box));
+    await close(box);
+    assert.equal(textOf(join(dir, "src/t.js")), "edited");
   },
 
   async "a default seat in a Go module outside any repository says what the user's build needs"({ open, dir }) {
