@@ -18,6 +18,10 @@ export interface Approval extends Pick<NamedEntry, "kind" | "version" | "mode"> 
   isSecret?: boolean;
   /** Nobody was asked about it, so it holds only for running it inside a sandbox. */
   isInsideOnly?: boolean;
+  /** It changed while a command that is given it ran. That may have been a sandbox, so it holds only as data. */
+  isDataOnly?: boolean;
+  /** A command that is given it writes it. */
+  isOutput?: boolean;
   /** The seats that had been removed by then. They cannot have made a later change. */
   ended: string[];
 }
@@ -26,8 +30,13 @@ export interface Review {
   entry: NamedEntry;
   approval?: Approval;
   exposure: Exposure;
-  /** `unseen` is a new script that runs only in a sandbox, such as one that an earlier setup step has installed. */
-  status: "same" | "trusted" | "unseen" | "unapproved";
+  /**
+   * `unseen` is a new script that runs only in a sandbox, such as one that an earlier setup step has installed.
+   * `written` is a data file that changed while its command ran.
+   */
+  status: "same" | "trusted" | "unseen" | "written" | "unapproved";
+  /** A command has just written it. */
+  isOutput?: boolean;
 }
 
 /** The key is part of the name, since another key's holder could not open the record. */
@@ -36,12 +45,18 @@ const keyOf = ({ sealer }: Host, path: string): string => `approved/${sealer.fin
 export const loadApproval = (host: Host, path: string): Promise<Approval | undefined> =>
   getSealed(host, keyOf(host, path));
 
+/** The approval, unless it was given for a lesser use than this entry's. */
+export function approvalFor(entry: NamedEntry, approval: Approval | undefined): Approval | undefined {
+  const isLesser = (approval?.isInsideOnly && entry.use !== "inside") || (approval?.isDataOnly && !entry.isData);
+  return isLesser ? undefined : approval;
+}
+
 export function statusOf(
   entry: NamedEntry,
   approval: Approval | undefined,
   { isOpen, ended }: Exposure,
 ): Review["status"] {
-  const held = approval?.isInsideOnly && entry.use !== "inside" ? undefined : approval;
+  const held = approvalFor(entry, approval);
   if (held?.version === entry.version) return "same";
   if (!isOpen && ended.every((sessionId) => held?.ended.includes(sessionId))) return "trusted";
   // A new and empty file, such as a marker, gives the host nothing to act on. A new folder is judged by its files.
@@ -57,7 +72,8 @@ export async function reviewEntries(
   const reviews: Review[] = [];
   await eachAtOnce(AT_ONCE, [...entries.entries()], async ([index, entry]) => {
     const approval = await loadApproval(host, entry.path);
-    const exposure = await exposureOf(entry.path, { isFolder: entry.kind === "folder" });
+    const isUnchanged = approvalFor(entry, approval)?.version === entry.version;
+    const exposure = await exposureOf(entry.path, { isFolder: entry.kind === "folder", isUnchanged });
     reviews[index] = { entry, approval, exposure, status: statusOf(entry, approval, exposure) };
   });
   return reviews;
@@ -65,7 +81,7 @@ export async function reviewEntries(
 
 /** Records each entry as approved, but an `unseen` one only for use inside a sandbox. */
 export async function saveApprovals(host: Host, reviews: readonly Review[]): Promise<void> {
-  await eachAtOnce(AT_ONCE, reviews, async ({ entry, approval: before, exposure, status }) => {
+  await eachAtOnce(AT_ONCE, reviews, async ({ entry, approval: before, exposure, status, isOutput }) => {
     const { path, kind, version, mode, content, use } = entry;
     const approval: Approval = {
       kind,
@@ -74,6 +90,8 @@ export async function saveApprovals(host: Host, reviews: readonly Review[]): Pro
       content: content && content.length <= MOST_KEPT_BYTES ? content.toString("base64") : undefined,
       isSecret: use === "secret" || before?.isSecret,
       isInsideOnly: status === "unseen" || (status === "same" && before?.isInsideOnly) || undefined,
+      isDataOnly: status === "written" || (status === "same" && before?.isDataOnly) || undefined,
+      isOutput: isOutput || before?.isOutput,
       ended: exposure.ended.toSorted(),
     };
     if (digest(approval) !== digest(before)) await host.store.put(keyOf(host, path), sealRecord(host.sealer, approval));

@@ -102,7 +102,7 @@ export async function standInFor(host: Host, named: string): Promise<Snapshot | 
   await adoptEarlierFleets(host);
   const approval = await loadApproval(host, path);
   const content = contentOf(approval);
-  if (approval?.kind !== "file" || approval.isInsideOnly || !content) return undefined;
+  if (approval?.kind !== "file" || approval.isInsideOnly || approval.isDataOnly || !content) return undefined;
   const { isOpen } = await (await loadExposure(host))(path);
   const { kind, version, mode } = approval;
   return isOpen ? { real: path, links: [], file: { path, kind, content, version, mode, changedAt: 0 } } : undefined;

@@ -1,6 +1,6 @@
 // The host acts only on what a person has approved: see docs/approval.md.
 
-export { type Approval, contentOf, type Review, saveApprovals } from "./approvals.ts";
+export { type Approval, approvalFor, contentOf, type Review, saveApprovals } from "./approvals.ts";
 export { recordBranchPaths } from "./branch-paths.ts";
 export { addCommand, addModule, addScriptsInside } from "./command-files.ts";
 export { adoptEarlierFleets } from "./earlier-fleets.ts";

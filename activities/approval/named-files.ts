@@ -10,6 +10,8 @@ const USES = [
   "inside",
   /** The host reads or runs it. */
   "host",
+  /** A shell on the host reads it with `.`, so the values that it sets may be secrets. */
+  "sourced",
   /** The host reads it, and it may hold a secret, so it is never shown. */
   "secret",
 ] as const;
@@ -18,20 +20,25 @@ export type Use = (typeof USES)[number];
 
 export interface NamedEntry extends Entry {
   use: Use;
+  /** It is only ever given to a command as data. */
+  isData?: boolean;
 }
 
 /** The files that a fleet or a command names. Each is read once, so that the bytes that are approved are those used. */
 export class NamedFiles {
   readonly #snapshots = new Map<string, Snapshot>();
   readonly #entries = new Map<string, NamedEntry>();
+  /** What has been added, also where nothing was there. */
+  readonly named: { path: string; use: Use }[] = [];
 
-  add(path: string, use: Use = "host"): Snapshot {
+  add(path: string, use: Use = "host", { isData = false } = {}): Snapshot {
+    this.named.push({ path, use });
     const linksOnly = use === "place";
     const key = `${linksOnly} ${path}`;
     const snapshot = this.#snapshots.get(key) ?? takeSnapshot(path, { linksOnly });
     this.#snapshots.set(key, snapshot);
     snapshot.links = snapshot.links.map((link) => this.#note(link, use === "inside" ? use : "host"));
-    snapshot.file &&= this.#note(snapshot.file, use);
+    snapshot.file &&= this.#note(snapshot.file, use, isData);
     return snapshot;
   }
 
@@ -54,9 +61,10 @@ export class NamedFiles {
   }
 
   /** Two names for one file give the same bytes. Should the file have changed between them, both versions are kept. */
-  #note(entry: Entry, use: Use): NamedEntry {
+  #note(entry: Entry, use: Use, isData = false): NamedEntry {
     const key = `${entry.path} ${entry.version}`;
-    const known = this.#entries.get(key) ?? { ...entry, use };
+    const known = this.#entries.get(key) ?? { ...entry, use, isData };
+    known.isData &&= isData;
     if (USES.indexOf(use) > USES.indexOf(known.use)) known.use = use;
     this.#entries.set(key, known);
     return known;

@@ -3,9 +3,9 @@ import { type ParseEntry, parse } from "shell-quote";
 import type { Argv } from "../../workflows/contract/config.ts";
 
 export const SHELLS = /^(ba|da|k|z)?sh$/;
-const INTERPRETERS = /^(\.|source|(ba|da|k|z)?sh|node|tsx|bun|python[\d.]*|ruby|perl|php)$/;
+export const INTERPRETERS = /^(\.|source|(ba|da|k|z)?sh|node|tsx|bun|python[\d.]*|ruby|perl|php)$/;
 /** What may stand before a command's program. */
-const PREFIX = /^(\w+=.*|-.*|[!{]|if|then|elif|else|while|until|do|time|exec|(.*\/)?(env|nohup|setsid|nice))$/s;
+const PREFIX = /^(\w+=.*|-.*|\d+|[!{]|if|then|elif|else|while|until|do|time|exec|(.*\/)?(env|nohup|setsid|nice))$/s;
 const OPTION_WITH_VALUE = /^([-+][a-z]*o|-[rWX]|--(require|import|loader))$/;
 /** These take their program from the file after `-f`. */
 const FILTERS = /^([gm]?awk|sed|jq|make)$/;

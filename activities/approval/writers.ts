@@ -15,6 +15,7 @@ import { sessionPaths } from "../sandbox/session-paths.ts";
 import { inspectRecord, putRecord, type Store } from "../store/store.ts";
 import { loadBranchPaths, WHOLE_TREE } from "./branch-paths.ts";
 import { type Checkout, checkoutsAround, isTracked, remotesOf, repositoryId } from "./checkouts.ts";
+import { type EarlierNames, earlierNamesIn } from "./earlier-names.ts";
 import { identitiesOf, takeSnapshot } from "./snapshot.ts";
 
 const READS_AT_ONCE = 32;
@@ -37,7 +38,13 @@ export interface Exposure {
   ended: string[];
 }
 
-export type ExposureOf = (path: string, what?: { isFolder: boolean }) => Promise<Exposure>;
+interface Subject {
+  isFolder?: boolean;
+  /** It is as it was approved, so git need not be asked for its earlier names. */
+  isUnchanged?: boolean;
+}
+
+export type ExposureOf = (path: string, what?: Subject) => Promise<Exposure>;
 
 /** A record is named for its content, so a process need read each only once. */
 const recordsRead = new WeakMap<Store, Map<string, Writer>>();
@@ -105,25 +112,34 @@ export async function loadExposure(host: Host, { except }: { except?: string } =
     identitiesOf(repository).some((id) => writers.some(({ repositories }) => repositories.includes(id)));
 
   const branchPaths = new Map<string, Set<string>>();
-  async function comesByGit(path: string, isFolder: boolean, checkout: Checkout): Promise<boolean> {
+  const histories = new Map<string, Promise<EarlierNames>>();
+  async function comesByGit(path: string, { isFolder, isUnchanged }: Subject, checkout: Checkout): Promise<boolean> {
     const { top, commonDir, remotes } = checkout;
     const inTree = relative(top, path);
     // One that can write the repository can also take a file out of its index.
     if (isCommittedTo(commonDir)) return true;
     const isPushedTo = remotes.some((id) => isCommittedTo(id) || writersOf(id).length > 0);
     if (isPushedTo && (isFolder || isTracked(checkout, inTree))) return true;
+    const touched = new Set<string>();
     for (const id of [commonDir, ...remotes]) {
-      const touched = branchPaths.get(id) ?? (await loadBranchPaths(store, id));
-      branchPaths.set(id, touched);
-      if (isTouched(inTree, touched) || (isFolder && [...touched].some((each) => isWithin(each, inTree)))) return true;
+      const paths = branchPaths.get(id) ?? (await loadBranchPaths(store, id));
+      branchPaths.set(id, paths);
+      for (const each of paths) touched.add(each);
     }
-    return false;
+    const isReached = (name: string): boolean =>
+      isTouched(name, touched) || (isFolder === true && [...touched].some((each) => isWithin(each, name)));
+    if (isReached(inTree)) return true;
+    if (isUnchanged || touched.size === 0 || inTree === "") return false;
+    const history = histories.get(top) ?? earlierNamesIn(home, top);
+    histories.set(top, history);
+    // Where git cannot tell, the file may have had any name.
+    return history.then(async (namesOf) => (await namesOf(inTree, touched)).some(isReached)).catch(() => true);
   }
 
-  return async (path, { isFolder } = { isFolder: false }) => {
+  return async (path, what = {}) => {
     const direct = writersOf(path);
     let isOpen = !direct.every(hasEnded);
-    for (const checkout of checkoutsAround(dirname(path))) isOpen ||= await comesByGit(path, isFolder, checkout);
+    for (const checkout of checkoutsAround(dirname(path))) isOpen ||= await comesByGit(path, what, checkout);
     return { isOpen, ended: direct.filter(hasEnded).flatMap(({ sessionId }) => sessionId ?? []) };
   };
 }

@@ -1,13 +1,13 @@
+import { basename } from "node:path";
 import { structuredPatch } from "diff";
-import { contentOf, type Review } from "../../activities/approval/index.ts";
-import { REDACTED, type Scrub } from "../../activities/secrets/scrubber.ts";
+import { approvalFor, contentOf, type Review } from "../../activities/approval/index.ts";
+import type { Scrub } from "../../activities/secrets/scrubber.ts";
+import { maskTokens, maskValues } from "./mask.ts";
 
 const DIFF_LIMIT_MS = 2000;
 /** What a terminal would obey, hide, or show as a plain space. */
 const UNSEEN = /[^\P{C}\t]|[^\P{Z} ]|\p{Default_Ignorable_Code_Point}/gu;
-/** Tokens that are written out. Only characters that mean nothing to a shell are hidden, so no command can hide here. */
-const TOKENS =
-  /(?<=:\/\/)[\w.%:-]{8,}(?=@)|(?<=(?:key|token|secret|password)\w{0,40}(?:=|: +)["']?)[\w+=-]{8,}(?=["'\s]|$)/gi;
+const ENV_FILE = /^\.env(rc)?\b|\.env$/;
 
 const visible = (text: string): string =>
   text.replace(UNSEEN, (character) => `\\u{${(character.codePointAt(0) ?? 0).toString(16)}}`);
@@ -22,7 +22,7 @@ export function describeChanges(changes: readonly Review[], scrub: Scrub): strin
 
 function linesOf({ entry, approval }: Review, scrub: Scrub): string[] {
   const { path, kind, content, use } = entry;
-  const before = approval?.isInsideOnly && use !== "inside" ? undefined : approval;
+  const before = approvalFor(entry, approval);
   const news = `${path} ${before ? "has changed" : "is new"}`;
   if (kind === "link") return [`${news}, and is a link to ${content}`];
   if (kind === "other") return [`${news}, and is not a regular file that you can read.`];
@@ -31,17 +31,24 @@ function linesOf({ entry, approval }: Review, scrub: Scrub): string[] {
   // No interpreter runs a file that begins like this as a script.
   if (content.subarray(0, 4).toString("latin1") === "\x7fELF") return [`${news}, and is a compiled program.`];
   const old = before?.kind === kind ? String(contentOf(before) ?? "") : "";
-  return [
-    `${news}:`,
-    ...diffLines(old, String(content)).map((line) => line[0] + scrub(line.slice(1)).replace(TOKENS, REDACTED)),
-  ];
+  const mask = use === "sourced" || ENV_FILE.test(basename(path)) ? maskValues : String;
+  const lines = diffLines(old, String(content), mask);
+  return [`${news}:`, ...lines.map((line) => line[0] + maskTokens(scrub(line.slice(1))))];
 }
 
-function diffLines(before: string, after: string): string[] {
+/** The texts are compared as they are, so that a changed value shows as a change. `mask` keeps each line in its place. */
+function diffLines(before: string, after: string, mask: (text: string) => string): string[] {
+  const [oldLines, newLines] = [mask(before).split("\n"), mask(after).split("\n")];
   const patch = structuredPatch("", "", before, after, "", "", { context: 3, timeout: DIFF_LIMIT_MS });
-  if (!patch) return ["@@ all of it @@", ...after.split("\n").map((line) => `+${line}`)];
-  return patch.hunks.flatMap(({ newStart, lines }) => [
-    `@@ line ${newStart} @@`,
-    ...lines.filter((line) => line[0] !== "\\"),
-  ]);
+  if (!patch) return ["@@ all of it @@", ...newLines.map((line) => `+${line}`)];
+  return patch.hunks.flatMap(({ oldStart, newStart, lines }) => {
+    let [oldAt, newAt] = [oldStart - 1, newStart - 1];
+    const shown = lines.flatMap(([sign]) => {
+      if (sign === "\\") return [];
+      if (sign === "-") return `-${oldLines[oldAt++]}`;
+      if (sign === " ") oldAt++;
+      return `${sign}${newLines[newAt++]}`;
+    });
+    return [`@@ line ${newStart} @@`, ...shown];
+  });
 }

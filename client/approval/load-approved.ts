@@ -1,6 +1,7 @@
 // Compiling a fleet file runs nothing but its plugins. So it is compiled without them, to learn which files it names,
 // and again with them once those are approved. Both passes use the same bytes: those that were shown.
 
+import { resolve } from "node:path";
 import {
   addRefused,
   contentOf,
@@ -15,6 +16,7 @@ import {
   unapprovedOf,
 } from "../../activities/approval/index.ts";
 import type { Host } from "../../activities/host/host.ts";
+import { quoteIfNeeded } from "../../activities/host/shell-word.ts";
 import { valueInFile } from "../../activities/secrets/resolve.ts";
 import { everyKnownValue, scrubberOf } from "../../activities/secrets/scrubber.ts";
 import type { Fleet } from "../../workflows/contract/config.ts";
@@ -111,7 +113,7 @@ export async function loadApproved(
     if (outcome.status === "fulfilled") fleet = outcome.value;
     else if (!isDue) throw outcome.reason;
   }
-  if (!isSettled) return unreviewed(warningOf(unapproved, hasPlugins), unapproved);
+  if (!isSettled) return unreviewed(warningOf(file, unapproved, hasPlugins), unapproved);
   if (approval && !approval.dryRun) await forgetRefused?.();
 
   async function recordFirstUse(created: Host): Promise<void> {
@@ -119,6 +121,14 @@ export async function loadApproved(
     await saveApprovals(
       created,
       (await review(created, files.entries)).map((each) => ({ ...each, status: "trusted" })),
+    );
+    // A secret's command has run since the files were read, and may have written some.
+    const now = new NamedFiles();
+    for (const { path, use } of files.named) now.add(path, use);
+    const reviews = await review(created, now.entries);
+    await saveApprovals(
+      created,
+      reviews.filter(({ status }) => status === "trusted"),
     );
   }
   return { ...fleet, unapproved, recordFirstUse };
@@ -156,8 +166,9 @@ async function ask({ onProgress }: Context, difference: string, { yes, confirm }
   );
 }
 
-function warningOf(paths: readonly string[], hasPlugins: boolean): string {
+function warningOf(file: string, paths: readonly string[], hasPlugins: boolean): string {
   const plugins = hasPlugins ? ", so no plugin was loaded" : "";
+  const option = resolve(file) === resolve("holdfast.yaml") ? "" : ` -f ${quoteIfNeeded(file)}`;
   const list = paths.map((path) => `  ${JSON.stringify(path).slice(1, -1)}\n`).join("");
-  return `A sandbox could have changed these files, and nobody has approved that${plugins}:\n${list}To see and approve the changes: holdfast up`;
+  return `A sandbox could have changed these files, and nobody has approved that${plugins}:\n${list}To see and approve the changes: holdfast${option} up`;
 }

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, renameSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { execaSync } from "execa";
 import { expect, test } from "vitest";
 import { recordBranchPaths } from "../../../activities/approval/index.ts";
 import { saveConfig } from "../../../activities/store/configs.ts";
@@ -136,4 +137,35 @@ test("of a fleet that 0.1.0 started, what a seat could have changed since its la
   const needs = [];
   for (const name of Object.keys(files)) needs.push(await needsApproval(name));
   expect(needs).toEqual([true, false, false]);
+});
+
+const MOVE = "mkdir scripts; git mv lib/get.sh scripts; git commit -qm Move";
+const MERGE = "git merge -q --no-edit seat";
+
+test.each([
+  [`${MOVE}; ${MERGE}`, "scripts/get.sh", true],
+  [`${MOVE}; git merge --squash seat`, "scripts/get.sh", true],
+  [`${MOVE}; git mv scripts/get.sh last; git commit -qm Again; git cherry-pick seat~`, "last", true],
+  [`${MERGE}; git mv lib/get.sh other`, "other", true],
+  [`${MERGE}; mv lib/get.sh other`, "other", true],
+  [`git mv lib tools; git commit -qm Move; ${MERGE}`, "tools/get.sh", true],
+  ["git mv lib tools; git commit -qm Move; git cherry-pick seat", "tools/added", true],
+  [`${MOVE}; ${MERGE}; echo more >> lib/own.sh`, "lib/own.sh", false],
+  [`git mv lib/own.sh own.sh; git commit -qm Move; ${MERGE}; echo more >> own.sh`, "own.sh", false],
+  [`${MERGE}; echo new > get.sh`, "get.sh", false],
+])("after %s, that %s needs approval is %s", async (steps, path, needs) => {
+  const { dir, host, needsApproval } = await homeAndFolder();
+  const script = "set -e\ncd /srv\necho value\n";
+  commitFiles(dir, { "lib/get.sh": script, "lib/own.sh": "true\n" });
+  git(dir, "switch", "--quiet", "--create", "seat");
+  commitFiles(dir, { "lib/get.sh": `${script}touch ran\n` });
+  commitFiles(dir, { "lib/added": "the seat's\n" });
+  git(dir, "switch", "--quiet", "main");
+  await recordBranchPaths(host, { commonDir: join(dir, ".git") }, ["lib/get.sh", "lib/added"]);
+  const settings = { "user.name": "Ada", "user.email": "ada@example.com", "merge.directoryRenames": "true" };
+  for (const setting of Object.entries(settings)) git(dir, "config", ...setting);
+  execaSync("sh", ["-ec", steps], { cwd: dir });
+  for (const key of ["core.fsmonitor", "diff.external"]) git(dir, "config", key, `touch ${dir}/ran`);
+  expect(await needsApproval(path)).toBe(needs);
+  expect(readdirSync(dir)).not.toContain("ran");
 });

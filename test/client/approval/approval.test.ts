@@ -2,13 +2,14 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "
 import { join } from "node:path";
 import { execa } from "execa";
 import { describe, expect, test } from "vitest";
-import { agentPids, BIN, eventually, sharedHome, type TestFleet } from "../../support/fleet.ts";
+import { agentPids, BIN, eventually, sharedHome, type TestFleet, testHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { signal } from "../../support/processes.ts";
 import { commitFiles, git, writeFiles } from "../../support/repositories.ts";
 import { PRINT_REPORT } from "../../support/shell-scanner.ts";
 
 const { fleet: newFleet, scratch } = sharedHome();
+const newHome = testHome();
 
 const IDLE = { run: "sleep 1000" };
 const NOTIFY = [{ command: "cat >> told.jsonl" }];
@@ -272,4 +273,28 @@ test.each(["file", "env"])("`up` sees that a secret from a %s was rotated, and -
     await eventually(() => expect(fleet.lines("seen").at(-1)).toBe(value));
   }
   expect(fleet.lines("seen")).toEqual(["first-value", "second-value", "first-value"]);
+});
+
+test("a rotated .env is shown without its values, and `check` names the file in its cure", async () => {
+  const keys = {
+    secrets: { KEY: { command: '. ./.env && echo "$STRIPE"' } },
+    seats: { a: { ...IDLE, secrets: ["KEY"] } },
+  };
+  const fleet = await started(keys, { ".env": "OTHER='an other'\nSTRIPE=sk_first\n" });
+  writeFiles(fleet.dir, {
+    ".env": "OTHER='an other'\nSTRIPE=sk_second\ntouch ran\n",
+    "two.yaml": String(readFileSync(fleet.file)),
+  });
+  expect((await unattended(fleet, "up")).stderr).toContain(
+    " OTHER=[redacted]\n-STRIPE=[redacted]\n+STRIPE=[redacted]\n+touch ran",
+  );
+  expect((await fleet.cli(["check", "-f", "two.yaml"])).stderr).toMatch(/holdfast -f \S*two.yaml up/);
+});
+
+test("a secret's command that rewrites its cache asks nothing, in a new home or later", async () => {
+  const keys = { secrets: { KEY: { command: "sh tok.sh cache.json" } }, seats: { a: { ...IDLE, secrets: ["KEY"] } } };
+  const fleet = await newHome.fleet(keys);
+  writeFiles(fleet.dir, { "tok.sh": 'echo more >> "$1"; echo value' });
+  for (const args of [["up"], ["up"]]) expect(await unattended(fleet, ...args)).toMatchObject({ exitCode: 0 });
+  expect(fleet.lines("cache.json").length).toBeGreaterThan(2);
 });
