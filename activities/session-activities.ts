@@ -36,6 +36,7 @@ import { captureScreen } from "./sandbox/screen.ts";
 import { logReader } from "./sandbox/session-log.ts";
 import { type SessionPaths, sessionPaths } from "./sandbox/session-paths.ts";
 import { hasVisitors } from "./sandbox/visitors.ts";
+import { stepsAfterApproval } from "./setup/await-approval.ts";
 import { saveRedactedConfig } from "./setup/save-redacted-config.ts";
 import { stepJob, stepNamed } from "./setup/step-job.ts";
 import { explainFault } from "./snapshots/explain-fault.ts";
@@ -59,6 +60,7 @@ const LONGEST_SCREEN = 8000;
 
 export function sessionActivities(host: Host, watch: WatchJob): SessionActivities {
   const reserveLaunch = launchPacer();
+  const afterApproval = stepsAfterApproval();
   const hostName = readMember(host.home)?.name ?? hostname();
 
   async function run(sandbox: Sandbox, key: string, job: () => Promise<JobSpec>, patienceMs = 0): Promise<JobReport> {
@@ -128,9 +130,11 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     async runStep(ref, key, name) {
       const sandbox = await loadToStartIn(ref);
       const step = stepNamed(sandbox, name);
-      // Its key is then claimed, so what follows only adopts it.
-      if (step.callback) await startCallback(sandbox, key, step);
-      return run(sandbox, key, () => stepJob(sandbox, step), SHORT_JOB_MS);
+      return afterApproval(sandbox, step, async () => {
+        // Its key is then claimed, so what follows only adopts it.
+        if (step.callback) await startCallback(sandbox, key, step);
+        return run(sandbox, key, () => stepJob(sandbox, step), SHORT_JOB_MS);
+      });
     },
 
     async launch(ref, key, how) {

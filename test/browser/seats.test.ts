@@ -187,6 +187,10 @@ test("a stopped fork is started, and a seat that has left the fleet file is told
 
   const page = await open(await linkTo(fleet, "parent"));
   await press(page, /^Start$/);
+  // The seats could write the fleet file, so its change needs a person's approval first.
+  await see(page.getByRole("alert"), /approv/);
+  await fleet.holdfast.up({ seats: ["other"] });
+  await press(page, /^Start$/);
   await see(page.getByRole("alert"), "has no seat named parent");
   await go(page, "Seats");
   await page.getByRole("link", { name: "child" }).click();
