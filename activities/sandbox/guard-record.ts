@@ -18,7 +18,7 @@ export interface GuardRecord {
   folder?: string;
   /** Set where that is the default one. */
   shared?: SharedFolder;
-  /** Set with `shared`, except by earlier releases. */
+  /** Set with `shared`. */
   atStart?: FolderAtStart;
   readOnly: string[];
   frozen: string[];
