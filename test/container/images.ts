@@ -14,7 +14,7 @@ export const IMAGES = {
 
 const BASICS = "sh env cat head mkfifo mv sleep sort tail wc setsid grep true".split(" ");
 const MORE =
-  "tmux socat git node curl sed ls rm ln mkdir touch seq stty id tr cut dirname prlimit cp mktemp git-upload-pack".split(
+  "tmux socat git node curl sed ls rm ln mkdir touch seq stty id tr cut dirname prlimit cp chmod mktemp git-upload-pack".split(
     " ",
   );
 const DATA = ["/usr/lib/locale/C.utf8", "/lib/terminfo"];
@@ -38,6 +38,11 @@ export async function importImages(scratch: string): Promise<void> {
   await addPrograms(root, MORE);
   for (const path of DATA.filter(existsSync)) cpSync(path, join(root, path), { recursive: true, dereference: true });
   writeFileSync(join(root, "opt/image/bin/only-in-image"), "#!/bin/sh\necho from the image\n", { mode: 0o755 });
+  // The program is `bin/npm-cli.js` of its package.
+  cpSync(join(realpathSync(which("npm", process.env.PATH) ?? "npm"), "../.."), join(root, "opt/npm"), {
+    recursive: true,
+  });
+  symlinkSync("/opt/npm/bin/npm-cli.js", join(root, "usr/bin/npm"));
   cpSync("test/fixtures/agent.mjs", join(root, "opt/image/bin/agent.mjs"));
   await publish(IMAGES.full);
 }
