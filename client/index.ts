@@ -37,7 +37,7 @@ import type { SendOptions, Sent } from "./sessions/send.ts";
 import type { SessionStatus } from "./sessions/status.ts";
 import type { UpOptions, UpStatus } from "./sessions/up.ts";
 
-export type { FindingStatus, Level } from "../activities/findings/finding.ts";
+export type { FindingStatus, Level, Severity } from "../activities/findings/finding.ts";
 export type * from "../activities/plugins/registry.ts";
 export type { Choice, Reason } from "../workflows/contract/decisions.ts";
 export { type ErrorCode, HoldfastError } from "../workflows/contract/errors.ts";

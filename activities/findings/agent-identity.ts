@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { digest } from "../host/digest.ts";
-import type { Identified, KeptFinding, Reported } from "./finding.ts";
-import { byPlace } from "./identity.ts";
+import type { KeptFinding, Reported } from "./finding.ts";
+import { byPlace, type Identified } from "./identity.ts";
 import { readSourceText } from "./source-tree.ts";
 
 /** A file's lines by the digest of their text. It is null where there is nothing at that path. */
@@ -19,7 +19,9 @@ export async function standingFindings(
   scope: string,
   folder: string,
 ): Promise<Identified[]> {
-  const open = before.filter(({ status }) => status !== "fixed").map(({ status: _, since: __, ...finding }) => finding);
+  const open: Identified[] = before
+    .filter(({ status }) => status !== "fixed")
+    .map(({ status: _, since: __, ...finding }) => finding);
   const [reportedIn, openIn] = [groupBy(reported.toSorted(byPlace), (f) => f.path), groupBy(open, (f) => f.path)];
   const standing: Identified[] = [];
   for (const path of new Set([...reportedIn.keys(), ...openIn.keys()])) {
@@ -70,7 +72,7 @@ function reconcile(
 function followLines(earlier: readonly Identified[], now: readonly Reported[], source: Source) {
   const moved = new Map<number | null, number | undefined>();
   const anchor = earlier[0]?.anchor;
-  const lines = (anchor && source?.linesWith.get(anchor.mark)) || [];
+  const lines: readonly number[] = (anchor && source?.linesWith.get(anchor.mark)) || [];
   if (lines.length === anchor?.among) {
     for (const old of earlier) moved.set(old.line, lines[old.anchor?.nth ?? 0]);
     return moved;

@@ -1,6 +1,6 @@
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { isRecord } from "../host/is-record.ts";
-import type { Level, Reported } from "./finding.ts";
+import { type Level, type Reported, SEVERITY_OF_LEVEL } from "./finding.ts";
 import { MOST_RESULTS, parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
 
@@ -40,6 +40,7 @@ function toReported(entry: unknown, tree: SourceTree, fault: (cause: string) => 
     rule: field("rule", "ruleId", "rule_id") ?? "finding",
     // A guess could let a grave finding through a gate.
     level: level ?? fault("has a level that is not note, warning or error"),
+    severity: SEVERITY_OF_LEVEL[level ?? "warning"],
     message: field("message", "description", "title") ?? fault("has no message"),
     path: pathOf({ uri }, {}, tree),
     line: (uri && line) || null,

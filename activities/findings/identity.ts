@@ -1,7 +1,9 @@
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { digest } from "../host/digest.ts";
-import type { Identified, Reported } from "./finding.ts";
+import type { Reported } from "./finding.ts";
 import { readSourceText } from "./source-tree.ts";
+
+export type Identified = Omit<Reported, "about"> & { id: string; anchor?: any };
 
 /**
  * Sorts findings by place, and gives each an id that outlasts edits elsewhere in its file. `scope` names the scan and

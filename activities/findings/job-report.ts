@@ -7,7 +7,7 @@ import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { earlyVerdict } from "../scanners/early-verdict.ts";
 import { findScanner } from "../scanners/scanners.ts";
-import type { Reported } from "./finding.ts";
+import type { Reported, Tool } from "./finding.ts";
 import { filesInOut, isFlooding, REPORT_LIMIT_MIB, type ReportFile, readReports, reportFiles } from "./report-files.ts";
 import type { SarifReport } from "./sarif.ts";
 import { sourceTree } from "./source-tree.ts";
@@ -21,9 +21,22 @@ export interface FinishedJob {
   scrub: (text: string) => string;
 }
 
-/** A `gap` is why something may have been missed. */
-export type Verdict =
-  { outcome: "scanned" | "not-applicable"; reported: Reported[]; gap?: string } | { outcome: "failed"; error: string };
+/** What a job that did not fail has found, and how much it has seen. */
+export interface Coverage {
+  outcome: "scanned" | "not-applicable";
+  reported: Reported[];
+  tools?: Tool[];
+  /** Why something may have been missed, anywhere in the repository. */
+  gap?: string;
+  /** The gap is the report's own word that the scanner did not finish. */
+  isPartial?: boolean;
+  /** The files that the scanner could not analyse. It saw all the others. */
+  unanalysed?: string[];
+  /** A sentence on what the scanner covered. */
+  note?: string;
+}
+
+export type Verdict = Coverage | { outcome: "failed"; error: string };
 
 /** What a scan's job came to. Every text in the verdict is scrubbed. */
 export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanConfig): Verdict {

@@ -3,7 +3,7 @@ import { type Damage, GARBLED, unlessDamaged } from "../host/damage.ts";
 import { encodeRecord } from "../host/record.ts";
 import type { Store } from "../store/store.ts";
 import { inspectRecord, missingRecord, parseStored } from "../store/store.ts";
-import type { FindingCounts, KeptFinding } from "./finding.ts";
+import type { FindingCounts, KeptFinding, Tool } from "./finding.ts";
 
 /** Names one repository of one scan. */
 export interface RepoScope {
@@ -23,6 +23,10 @@ export interface LastScan {
   counts: FindingCounts;
   /** What part of the repository was not there to be scanned. */
   note?: string;
+  /** The repository's page on its forge. */
+  web?: string;
+  /** The programs that wrote its reports. */
+  tools?: Tool[];
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
-import type { Reported } from "./finding.ts";
+import { type Reported, SEVERITY_OF_LEVEL } from "./finding.ts";
 import { MOST_RESULTS, parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
 import { type FoundRule, ruleFinder } from "./sarif-rules.ts";
@@ -77,6 +77,7 @@ function toReported(result: SarifResult, found: FoundRule, run: SarifRun, tree: 
   return {
     rule: result.ruleId || result.rule?.id || found.rule?.id || run.tool?.driver?.name || "unknown",
     level: level === "none" ? "note" : level,
+    severity: SEVERITY_OF_LEVEL[level === "none" ? "note" : level],
     message: messageOf(result, found),
     ...placeOf(result, run, tree),
   };

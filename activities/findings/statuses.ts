@@ -1,4 +1,5 @@
-import type { FindingCounts, Identified, KeptFinding } from "./finding.ts";
+import type { FindingCounts, KeptFinding } from "./finding.ts";
+import type { Identified } from "./identity.ts";
 
 const KEEP_FIXED_MS = 30 * 24 * 3_600_000;
 /** Where a scanner's wording changes each night, every night fixes all that it reported before. */

@@ -1,6 +1,6 @@
 import { isDamage } from "../host/damage.ts";
 import { inspectRecord, putRecord, type Store } from "../store/store.ts";
-import type { FindingCounts } from "./finding.ts";
+import type { FindingCounts, KeptFinding } from "./finding.ts";
 import { type LastScan, loadFindings, type RepoScope } from "./repo-findings.ts";
 
 // Each suppression is a record of its own, which only people write. Scans write only findings, and the two meet when
@@ -10,6 +10,8 @@ export interface Suppression {
   reason: string;
   /** Unknown where the record is damaged. */
   since?: string;
+  /** The finding as it stood, by which it is known where no stored scan has it: in a gate, or when it comes back. */
+  finding?: KeptFinding;
 }
 
 const LOST_REASON = "The reason is lost: its record is damaged.";

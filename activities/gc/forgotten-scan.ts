@@ -1,4 +1,5 @@
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import { ruleTextsOf } from "../findings/rule-texts.ts";
 import { CARRIED_OVER } from "../runs/gate-store.ts";
 import type { ScheduledScan } from "../runs/schedule-index.ts";
 import type { Store } from "../store/store.ts";
@@ -24,6 +25,6 @@ export async function forgottenScan(
   }
   if (seen.schedules.some(isIt)) throw refusal("still has a schedule", "To delete that: holdfast up");
   if (runs.some(({ live }) => live)) throw refusal("has a run or a session that has not ended", "See: holdfast ps");
-  const keys = CARRIED_OVER.map((kind) => `${kind}/${fleet}/${scan}`);
+  const keys = [...CARRIED_OVER.map((kind) => `${kind}/${fleet}/${scan}`), ruleTextsOf({ fleet, scan })];
   return { runs, findings: keys.map((name) => ({ name, remove: () => store.remove(name) })) };
 }

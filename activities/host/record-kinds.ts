@@ -80,6 +80,11 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "The finding stays suppressed, but the reason is lost. To give one again: holdfast suppress ID --reason TEXT",
   },
   {
+    at: "rules/*/*/*",
+    fields: { cwe: "array" },
+    cost: "The findings of one rule are shown without its title and help.",
+  },
+  {
     at: "unlisted/*/*/*",
     fields: { since: "string" },
     cost: "The findings of a repository that has left its scan are kept for longer.",

@@ -16,6 +16,7 @@ import { isGitRepository } from "./current-commit.ts";
 import { gitFor } from "./git.ts";
 import { describeLeftOut } from "./left-out.ts";
 import type { Repo } from "./repo-names.ts";
+import { webAddressOf } from "./web-address.ts";
 
 export interface Workspace {
   /** Null for a plain folder, and for a repository with no commit. */
@@ -23,6 +24,8 @@ export interface Workspace {
   empty: boolean;
   /** What part of the repository is not in it. */
   note?: string;
+  /** The repository's page on its forge. */
+  web?: string;
 }
 
 type Places = Pick<Host, "home" | "keptApart">;
@@ -59,7 +62,12 @@ export async function fillWorkspace(
     makePrivateDir(draft);
     const commit = await fill(draft, host, repo, config);
     const note = commit ? await describeLeftOut(draft, gitFor(repo.url, config)) : undefined;
-    const workspace = { commit, note, empty: (await readdir(draft)).every((name) => name === ".git") };
+    const workspace = {
+      commit,
+      note,
+      web: webAddressOf(repo.url),
+      empty: (await readdir(draft)).every((name) => name === ".git"),
+    };
     makePrivateDir(paths.sandbox);
     await rm(paths.workspace, { recursive: true, force: true });
     await rename(draft, paths.workspace);

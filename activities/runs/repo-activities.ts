@@ -2,10 +2,11 @@ import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, isUnreachable, messageOf } from "../../workflows/contract/errors.ts";
 import { isSuccess, type RepoEnding, type ScanActivities, type ScanTarget } from "../../workflows/contract/scans.ts";
 import { standingFindings } from "../findings/agent-identity.ts";
-import { NO_FINDINGS } from "../findings/finding.ts";
+import { NO_FINDINGS, type Reported } from "../findings/finding.ts";
 import { identify } from "../findings/identity.ts";
 import { judgeJob } from "../findings/job-report.ts";
 import { loadFindings, saveFindings } from "../findings/repo-findings.ts";
+import { saveRuleTexts } from "../findings/rule-texts.ts";
 import { applyScan } from "../findings/statuses.ts";
 import { unsuppressedCounts } from "../findings/suppressions.ts";
 import { cancellation } from "../host/attempt.ts";
@@ -106,10 +107,15 @@ export function repoActivities(host: Host): ScanActivities {
         const seen = isAgent(config.program)
           ? await standingFindings(verdict.reported, kept?.findings ?? [], name, sourceCopy(paths))
           : await identify(verdict.reported, name, paths.workspace);
-        const after = applyScan(kept?.findings ?? [], seen, { complete, now: new Date() });
+        const texts = await saveRuleTexts(store, scope, new Set(verdict.reported.flatMap(({ about }) => about ?? [])));
+        const named = seen.map(({ about, ...one }: Reported & { id: string }) => ({
+          ...one,
+          ruleText: about && texts.get(about),
+        }));
+        const after = applyScan(kept?.findings ?? [], named, { complete, now: new Date() });
         const basis = commit && complete ? await basisOf(config, repo, commit) : null;
-        const note = (await filledWith(home, sessionId))?.note;
-        kept = { repo: repo.name, sessionId, commit, basis, note, ...after };
+        const { note, web } = (await filledWith(home, sessionId)) ?? {};
+        kept = { repo: repo.name, sessionId, commit, basis, note, web, tools: verdict.tools, ...after };
         await saveFindings(store, scope, kept);
       }
       const error = complete ? null : setupComplete ? `${verdict.gap}, so no finding was closed.` : PARTLY_SET_UP;

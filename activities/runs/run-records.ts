@@ -27,6 +27,14 @@ export interface RepoResult extends RepoEnding, RepoWait {
   findings: FindingCounts;
   /** What part of the repository was not there to be scanned. */
   note?: string;
+  /** Its report says that the scanner did not finish. Its findings were kept, and none was closed. */
+  partial?: true;
+  /** The files that the scanner could not analyse, whose findings stay as they were. `note` names them. */
+  unanalysed?: string[];
+  /** How many findings this scan no longer reported only because of an ignore comment or the scanner's settings. */
+  silenced?: number;
+  /** The scanner's settings files that differ from those of the last scan or, in a gate, of the base. */
+  settingsChanged?: string[];
 }
 
 type Slot = Pick<RepoRef, "runId" | "index">;

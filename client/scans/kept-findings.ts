@@ -1,18 +1,49 @@
-import type { FindingStatus, KeptFinding } from "../../activities/findings/finding.ts";
-import { listScopes, loadFindings, type RepoScope } from "../../activities/findings/repo-findings.ts";
+import {
+  type FindingStatus,
+  type KeptFinding,
+  type Level,
+  type RuleText,
+  SEVERITY_OF_LEVEL,
+  type Severity,
+  type Tool,
+} from "../../activities/findings/finding.ts";
+import { type LastScan, listScopes, loadFindings, type RepoScope } from "../../activities/findings/repo-findings.ts";
+import { type RuleTextReader, ruleTextReader } from "../../activities/findings/rule-texts.ts";
 import { loadSuppressions, type Suppression } from "../../activities/findings/suppressions.ts";
 import { unlistedKeys } from "../../activities/findings/unlisted.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
+import { addressOfLine } from "../../activities/repos/web-address.ts";
 import type { Store } from "../../activities/store/store.ts";
 
 const READS_AT_ONCE = 32;
 
-export interface Finding extends Omit<KeptFinding, "status"> {
+export interface Finding extends RuleText {
+  id: string;
   scan: string;
   repo: string;
+  rule: string;
+  level: Level;
+  severity: Severity;
+  message: string;
+  /** Relative to the repository, where the file is in it. */
+  path: string | null;
+  line: number | null;
+  column: number | null;
   status: FindingStatus;
+  /** When it appeared, was fixed or was suppressed. */
+  since: string;
+  /** The name of the program that reported it. */
+  tool: string | null;
+  /** The commit that its line refers to. */
+  commit: string | null;
+  /** The page of its line, where the repository has a web address. */
+  url: string | null;
   /** Why it was suppressed. */
   reason?: string;
+  /** Who suppressed it. */
+  by?: string;
+  /** When its suppression lapses. */
+  until?: string;
 }
 
 export interface KeptRepo {
@@ -20,6 +51,8 @@ export interface KeptRepo {
   name: string;
   /** Whether its scan still lists it. */
   listed: boolean;
+  /** The programs that wrote its last reports. */
+  tools: Tool[];
   findings: Finding[];
 }
 
@@ -36,10 +69,11 @@ export async function keptRepos(
   }
 
   const repos: KeptRepo[] = [];
+  const readRuleText = ruleTextReader(store);
   await eachAtOnce(READS_AT_ONCE, scopes, async (scope) => {
-    const repo = await loadRepoFindings(store, scope);
+    const repo = await loadRepoFindings(store, scope, readRuleText);
     const listed = !unlisted.has(`${scope.scan}/${scope.key}`);
-    if (repo) repos.push({ scope, name: repo.name, listed, findings: repo.findings.filter(wanted) });
+    if (repo) repos.push({ ...repo, scope, listed, findings: repo.findings.filter(wanted) });
     else if (listed) onLost?.(scope);
   });
   const { compare } = new Intl.Collator("en");
@@ -52,18 +86,31 @@ export async function keptRepos(
 export async function loadRepoFindings(
   store: Store,
   scope: RepoScope,
-): Promise<Pick<KeptRepo, "name" | "findings"> | undefined> {
+  readRuleText: RuleTextReader = ruleTextReader(store),
+): Promise<Pick<KeptRepo, "name" | "tools" | "findings"> | undefined> {
   const [kept, suppressions] = await Promise.all([loadFindings(store, scope), loadSuppressions(store, scope)]);
   if (!kept) return undefined;
-  const findings = kept.findings.map((finding) => shown(finding, scope.scan, kept.repo, suppressions.get(finding.id)));
-  return { name: kept.repo, findings };
+  const texts = new Map<string | undefined, RuleText | undefined>();
+  for (const name of new Set(kept.findings.map(({ ruleText }) => ruleText))) {
+    if (name) texts.set(name, await readRuleText(scope, name));
+  }
+  const findings = kept.findings.map((one) =>
+    withSuppression(shown(one, scope.scan, kept, texts.get(one.ruleText)), suppressions.get(one.id)),
+  );
+  return { name: kept.repo, tools: kept.tools ?? [], findings };
 }
 
-function shown(kept: KeptFinding, scan: string, repo: string, suppression?: Suppression): Finding {
-  const { id, rule, level, message, path, line, column, status, since } = kept;
-  const finding = { id, scan, repo, rule, level, message, path, line, column, status, since };
+function shown(kept: KeptFinding, scan: string, last: LastScan, text?: RuleText): Finding {
+  const { id, rule, level, message, path, line, column, status, since, reason } = kept;
+  const { severity = SEVERITY_OF_LEVEL[level], tool = null, commit = last.commit } = kept;
+  const { title = null, help = null, helpUri = null, cwe = [] } = text ?? {};
+  const url = last.web && commit && path ? addressOfLine(last.web, commit, path, line) : null;
+  const finding = { id, scan, repo: last.repo, rule, level, severity, message, path, line, column, status, since };
+  return { ...finding, title, help, helpUri, cwe, tool, commit, url, ...(reason && { reason }) };
+}
+
+function withSuppression(finding: Finding, suppression?: Suppression): Finding {
   if (!suppression) return finding;
-  return status === "fixed"
-    ? { ...finding, reason: suppression.reason }
-    : { ...finding, status: "suppressed", ...suppression };
+  const { reason, since = finding.since } = suppression;
+  return finding.status === "fixed" ? { ...finding, reason } : { ...finding, status: "suppressed", reason, since };
 }

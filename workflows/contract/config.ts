@@ -194,6 +194,19 @@ export interface ScanConfig extends SharedConfig {
   turnDecisionTimeoutMs?: number;
   /** What one run may spend. */
   budgetUsd?: number;
+  /** Globs. A repository in which none matches is `not-applicable`. */
+  files?: readonly string[];
+  ignore?: readonly IgnoreRule[];
+}
+
+/** Suppresses each finding that fits all of the `rule`, `path` and `repo` that it has. Each is a name or a glob. */
+export interface IgnoreRule {
+  rule?: string;
+  path?: string;
+  repo?: string;
+  reason: string;
+  /** The moment at which it lapses, in ISO 8601. */
+  until?: string;
 }
 
 export type SessionConfig = SeatConfig | ScanConfig;
