@@ -7,7 +7,7 @@ import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { earlyVerdict } from "../scanners/early-verdict.ts";
 import { findScanner } from "../scanners/scanners.ts";
-import type { Reported, Tool } from "./finding.ts";
+import type { Described, Reported, Tool } from "./finding.ts";
 import { filesInOut, isFlooding, REPORT_LIMIT_MIB, type ReportFile, readReports, reportFiles } from "./report-files.ts";
 import type { SarifReport } from "./sarif.ts";
 import { sourceTree } from "./source-tree.ts";
@@ -34,6 +34,8 @@ export interface Coverage {
   unanalysed?: string[];
   /** A sentence on what the scanner covered. */
   note?: string;
+  /** Whether the scanner looked for findings of this one's kind. Where it did not, the finding stays as it was. */
+  covers?: (finding: Described) => boolean;
 }
 
 export type Verdict = Coverage | { outcome: "failed"; error: string };

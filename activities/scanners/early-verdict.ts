@@ -25,7 +25,7 @@ export function earlyVerdict(scanner: Scanner, run: ScannerRun): EarlyVerdict | 
     if (changed) return { outcome: "failed", cause: `${changed} was changed while ${scanner.program} ran` };
   }
   if (!scanner.foundNothingToScan(run)) return undefined;
-  const settings = scanner.settings.find((name) => existsSync(join(workspace, name)));
+  const settings = scanner.hidingSettings.find((name) => existsSync(join(workspace, name)));
   const hidden = findSource(() => true);
   if (!hidden || !settings) return { outcome: "not-applicable", passedOver: hidden };
   return {

@@ -1,5 +1,7 @@
 import type { Scanner } from "./scanners.ts";
 
+const HIDING_SETTINGS = [".oxlintrc.json", ".oxlintrc.jsonc", "oxlint.config.ts", ".eslintignore"];
+
 export const oxlint: Scanner = {
   program: "oxlint",
   argv: (args) => ["oxlint", "--format", "sarif", ...args, "."],
@@ -7,6 +9,7 @@ export const oxlint: Scanner = {
   // It exits 1 for errors in the code, for a broken configuration and for this, so only its words tell them apart.
   foundNothingToScan: ({ exitCode, stdout }) => exitCode === 1 && stdout.startsWith("No files found to lint"),
   sources: /(?<!\.min)\.[cm]?[jt]sx?$/,
-  settings: [".oxlintrc.json", ".oxlintrc.jsonc", "oxlint.config.ts", ".eslintignore"],
+  settings: [...HIDING_SETTINGS, ".gitignore"],
+  hidingSettings: HIDING_SETTINGS,
   runsRepositoryCode: true,
 };

@@ -1,5 +1,7 @@
 import type { Scanner } from "./scanners.ts";
 
+const HIDING_SETTINGS = ["ruff.toml", ".ruff.toml", "pyproject.toml"];
+
 export const ruff: Scanner = {
   program: "ruff",
   // With `fix` or `fix-only` in a repository's settings it would mend the source, and report only what is left.
@@ -7,5 +9,6 @@ export const ruff: Scanner = {
   okExitCodes: [0, 1],
   foundNothingToScan: ({ exitCode, stderr }) => exitCode === 0 && stderr.includes("No Python files found"),
   sources: /\.pyi?$/,
-  settings: ["ruff.toml", ".ruff.toml", "pyproject.toml"],
+  settings: [...HIDING_SETTINGS, ".gitignore", ".ignore"],
+  hidingSettings: HIDING_SETTINGS,
 };

@@ -21,8 +21,10 @@ export interface Scanner {
   foundNothingToScan(exit: ScannerExit): boolean;
   /** Fits the paths, from the repository's root, of files that it reads unless told otherwise. */
   sources: RegExp;
-  /** The files at a repository's root that can tell it otherwise. */
+  /** The names of all files that can change what it reports, in any folder. */
   settings: readonly string[];
+  /** The files at a repository's root that are to blame where it has sources and the scanner reads none. */
+  hidingSettings: readonly string[];
   /** Its settings can be code, so no flag keeps them from writing. */
   runsRepositoryCode?: boolean;
 }

@@ -47,10 +47,34 @@ function* valuesIn(text: string): Generator<unknown> {
 function parseValue(text: string, start: number, end: number): unknown {
   try {
     return JSON.parse(text.slice(start, end));
-  } catch (error) {
+  } catch {
     // The parser's own message quotes the text.
-    const position = /at position (\d+)/.exec(String(error))?.[1];
-    const near = position ? ` at line ${text.slice(0, start + Number(position)).split("\n").length}` : "";
-    throw new Error(`It starts as JSON, and is malformed or cut off${near}.`);
+    const before = text.slice(0, start + faultIn(text.slice(start, end)));
+    // After a trailing comma, the parser stops at the bracket, which may be lines below.
+    const hasTrailingComma = before.trimEnd().endsWith(",") && /[\]}]/.test(text.charAt(before.length));
+    const line = (hasTrailingComma || before.length === text.length ? before.trimEnd() : before).split("\n").length;
+    const advice = hasTrailingComma ? " Remove the comma after the last item." : "";
+    throw new Error(`It starts as JSON, and is malformed or cut off at line ${line}.${advice}`);
+  }
+}
+
+/** The offset at which the text stops being JSON. The parser does not give it for every fault, so it is bisected. */
+function faultIn(json: string): number {
+  let [sound, faulty] = [0, json.length + 1];
+  while (faulty - sound > 1) {
+    const middle = (sound + faulty) >>> 1;
+    if (startsJson(json.slice(0, middle))) sound = middle;
+    else faulty = middle;
+  }
+  return sound;
+}
+
+function startsJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch (error) {
+    const position = / at position (\d+)( \(line.*\))?$/.exec(String(error))?.[1];
+    return position ? Number(position) >= text.length : String(error).endsWith("Unexpected end of JSON input");
   }
 }

@@ -27,8 +27,15 @@ export function compileNotify(list: Place, context: FleetContext): NotifyConfig 
 function compileReceiver(place: Place, { secrets, baseDir, env, files }: FleetContext): Receiver | undefined {
   const keys = receiverKeys.safeParse(place.value).data;
   if (!keys) return undefined;
-  const { webhook, secret, command, on = NOTIFICATION_TYPES } = keys;
-  const when = { on, remindEveryMs: remindEveryMs(place.at("remind_every"), keys.remind_every) };
+  const { webhook, secret, command, severity, on = NOTIFICATION_TYPES } = keys;
+  const when = {
+    on,
+    remindEveryMs: remindEveryMs(place.at("remind_every"), keys.remind_every),
+    ...(severity && { severity }),
+  };
+  if (severity && !on.includes("run:finished")) {
+    place.at("severity").key.warn("has no effect, since only run:finished tells of findings");
+  }
   const declared = [...secrets.keys()];
 
   if (command !== undefined && webhook === undefined) {

@@ -20,6 +20,7 @@ export function compileScan(scan: Declaration, context: FleetContext): ScanConfi
   const sources = compileSources(scan, context);
   const schedule = compileSchedule(scan);
   warnOfIdleKeys(scan);
+  warnOfLapsedIgnores(scan);
   if (shared) checkAgentScan(scan, { ...shared, kind: "scan" });
   return (
     shared && {
@@ -36,6 +37,8 @@ export function compileScan(scan: Declaration, context: FleetContext): ScanConfi
       timeoutMs: keys.timeout ?? DEFAULT_SCAN_TIMEOUT_MS,
       okExitCodes: keys.agent === undefined ? (keys.ok_exit_codes ?? [0, 1]) : [0],
       rescan: keys.rescan ?? (shared.program.kind === "command" ? "always" : "changed"),
+      ...(keys.files?.length && { files: keys.files }),
+      ...(keys.ignore?.length && { ignore: keys.ignore }),
     }
   );
 }
@@ -69,5 +72,15 @@ function warnOfIdleKeys({ place, keys }: Declaration): void {
   }
   if (keys.agent !== undefined && place.at("ok_exit_codes").isWritten) {
     place.at("ok_exit_codes").key.warn("has no effect, since an agent must exit 0");
+  }
+}
+
+function warnOfLapsedIgnores(scan: Declaration): void {
+  for (const [index, { until }] of (scan.keys.ignore ?? []).entries()) {
+    if (until && Date.parse(until) <= Date.now()) {
+      scan
+        .placeOf("ignore", index, "until")
+        .warn("has passed, so these findings count again. Renew or remove the entry");
+    }
   }
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { briefingShape } from "./briefing-keys.ts";
 import { duration, interval, timeLimit } from "./duration.ts";
+import { findingShape } from "./finding-keys.ts";
 import { HOST_NAME } from "./host-name.ts";
 import { receiverKeys } from "./notify-keys.ts";
 import {
@@ -9,6 +10,7 @@ import {
   listOf,
   mapOf,
   matching,
+  numeric,
   orEmpty,
   safeName,
   sessionVariableName,
@@ -56,7 +58,7 @@ const repo = mapOf({ url: text, ref: text.optional(), name: text.optional() });
 
 const wholeNumber = (min: number, max: number) => {
   const expected = `a whole number from ${min} to ${max}`;
-  return z.int(expected).min(min, expected).max(max, expected);
+  return numeric(z.int(expected).min(min, expected).max(max, expected));
 };
 
 const sessionShape = {
@@ -105,7 +107,10 @@ const scanShape = {
   timeout: timeLimit.describe("The limit for each repository"),
   ok_exit_codes: z.array(wholeNumber(0, 255)).min(1, "at least one exit code"),
   rescan: z.enum(["changed", "always"]),
-  budget_usd: z.number("dollars, such as 20").positive("more than 0").describe("What one run of an agent may spend"),
+  budget_usd: numeric(z.number("dollars, such as 20").positive("more than 0")).describe(
+    "What one run of an agent may spend",
+  ),
+  ...findingShape,
 };
 
 export const seatKeys = mapOf({ ...sessionShape, ...seatShape }).partial();

@@ -23,6 +23,13 @@ export const flag = z.preprocess(
   z.boolean("true or false"),
 );
 
+/** A number, also where it is quoted or written as `2.50`. */
+export const numeric = <T extends z.ZodNumber>(number: T) =>
+  z.preprocess(
+    (value) => (typeof value === "string" && /^\s*[+-]?\d*\.?\d+\s*$/.test(value) ? Number(value) : value),
+    number,
+  );
+
 export const variableName = z
   .string()
   .regex(/^[A-Za-z_][A-Za-z0-9_]*$/, 'a variable name: letters, digits and "_", with no digit first');
