@@ -1,15 +1,26 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { plainText } from "../host/plain-text.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { type Git, NO_USER_SETTINGS } from "./git.ts";
+import { type BytePath, readablePath } from "./git-paths.ts";
 
 const MOST_NAMED = 3;
 const LONGEST_PATH = 100;
 
 /** Says what a new clone lacks of its repository, so that a clean result is not taken to cover that too. */
-export async function describeLeftOut(clone: string, git: Git): Promise<string | undefined> {
-  const parts = [...listed(submodules(clone), "submodule"), ...listed(await largeFiles(clone, git), "Git LFS file")];
+export async function describeLeftOut(
+  clone: string,
+  git: Git,
+  nested: readonly BytePath[] = [],
+): Promise<string | undefined> {
+  const isClone = existsSync(join(clone, ".git"));
+  const parts = [
+    ...listed(isClone ? submodules(clone) : [], "submodule"),
+    ...listed(nested.map(readablePath), "nested checkout"),
+    ...listed(await largeFiles(clone, git), "Git LFS file"),
+  ];
   return parts.length > 0 ? `Not scanned: ${parts.join(" and ")}.` : undefined;
 }
 
@@ -27,7 +38,8 @@ async function largeFiles(clone: string, git: Git): Promise<string[]> {
   return paths.split("\0").filter(Boolean);
 }
 
-function listed(paths: readonly string[], noun: string): string[] {
+/** As in "4 submodules (a, b, c, …)", or nothing for no paths. */
+export function listed(paths: readonly string[], noun: string): string[] {
   if (paths.length === 0) return [];
   const names = paths.slice(0, MOST_NAMED).map((path) => plainText(path).slice(0, LONGEST_PATH));
   if (paths.length > MOST_NAMED) names.push("…");

@@ -6,7 +6,6 @@ import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { replaceFile } from "../host/atomic-file.ts";
 import { type Home, makePrivateDir } from "../host/home.ts";
-import type { Host } from "../host/host.ts";
 import { encodeRecord, readRecord } from "../host/record.ts";
 import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
@@ -16,19 +15,29 @@ import { isGitRepository } from "./current-commit.ts";
 import { gitFor } from "./git.ts";
 import { describeLeftOut } from "./left-out.ts";
 import type { Repo } from "./repo-names.ts";
-import { webAddressOf } from "./web-address.ts";
+import { checkoutAt } from "./uncommitted.ts";
+import {
+  applyWorkingTree,
+  copyUnignored,
+  describeUncommitted,
+  hiddenPaths,
+  isDirty,
+  type Places,
+  readsWorkingTree,
+  webAddressOfRepo,
+} from "./working-tree.ts";
 
 export interface Workspace {
-  /** Null for a plain folder, and for a repository with no commit. */
+  /** Null for a plain folder, a repository with no commit, and a working tree that differs from its commit. */
   commit: string | null;
   empty: boolean;
   /** What part of the repository is not in it. */
   note?: string;
   /** The repository's page on its forge. */
   web?: string;
+  /** Says which uncommitted changes are not in it. It holds for this run alone, and is not kept with the findings. */
+  uncommitted?: string;
 }
-
-type Places = Pick<Host, "home" | "keptApart">;
 
 const receiptOf = (home: Home, sessionId: string): string => join(sessionPaths(home, sessionId).root, "checkout");
 
@@ -60,14 +69,8 @@ export async function fillWorkspace(
   const draft = join(paths.root, `checkout-${randomUUID()}`);
   try {
     makePrivateDir(draft);
-    const commit = await fill(draft, host, repo, config);
-    const note = commit ? await describeLeftOut(draft, gitFor(repo.url, config)) : undefined;
-    const workspace = {
-      commit,
-      note,
-      web: webAddressOf(repo.url),
-      empty: (await readdir(draft)).every((name) => name === ".git"),
-    };
+    const filled = await fill(draft, host, repo, config);
+    const workspace = { ...filled, empty: (await readdir(draft)).every((name) => name === ".git") };
     makePrivateDir(paths.sandbox);
     await rm(paths.workspace, { recursive: true, force: true });
     await rename(draft, paths.workspace);
@@ -79,13 +82,10 @@ export async function fillWorkspace(
   }
 }
 
-async function fill(
-  folder: string,
-  { home, keptApart = [] }: Places,
-  repo: Repo,
-  config: ScanConfig,
-): Promise<string | null> {
-  if (isGitRepository(repo.url)) return (await cloneInto(folder, repo, gitFor(repo.url, config), home)) ?? null;
+type Filled = Omit<Workspace, "empty">;
+
+async function fill(folder: string, host: Places, repo: Repo, config: ScanConfig): Promise<Filled> {
+  if (isGitRepository(repo.url)) return fillFromRepository(folder, host, repo, config);
   if (!existsSync(repo.url)) {
     throw new HoldfastError(
       "repository-failed",
@@ -95,7 +95,25 @@ async function fill(
   if (repo.ref !== undefined) {
     throw new HoldfastError("repository-failed", `${repo.url} is not a git repository. Remove its ref, "${repo.ref}".`);
   }
-  const secretFiles = Object.values(config.secretSources).flatMap((source) => ("file" in source ? [source.file] : []));
-  await copyFolder(repo.url, folder, [home.root, ...keptApart, ...secretFiles]);
-  return null;
+  const [git, hidden] = [gitFor(repo.url, config), hiddenPaths(host, config)];
+  if (!readsWorkingTree(repo)) {
+    await copyFolder(repo.url, folder, hidden);
+    return { commit: null };
+  }
+  const nested = await copyUnignored(repo.url, folder, git, hidden);
+  return { commit: null, note: await describeLeftOut(folder, git, nested) };
+}
+
+async function fillFromRepository(folder: string, host: Places, repo: Repo, config: ScanConfig): Promise<Filled> {
+  const git = gitFor(repo.url, config);
+  const commit = (await cloneInto(folder, repo, git, host.home)) ?? null;
+  const checkout = readsWorkingTree(repo) ? await checkoutAt(repo.url, git) : undefined;
+  const hidden = hiddenPaths(host, config);
+  const applied = checkout && (await applyWorkingTree(folder, checkout, git, { commit, hidden }));
+  return {
+    commit: applied && isDirty(applied) ? null : commit,
+    note: await describeLeftOut(folder, git, applied?.nested),
+    web: await webAddressOfRepo(repo, git),
+    uncommitted: applied ? undefined : await describeUncommitted(host, repo, config, commit),
+  };
 }

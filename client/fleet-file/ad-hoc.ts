@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { NamedFiles } from "../../activities/approval/index.ts";
 import { scannerNames } from "../../activities/scanners/scanners.ts";
-import type { Fleet } from "../../workflows/contract/config.ts";
+import type { Fleet, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { AD_HOC_FLEET } from "../../workflows/contract/runs.ts";
 import type { Caller } from "./compile/context.ts";
@@ -13,7 +13,7 @@ import { parseYaml } from "./yaml/parse.ts";
 export interface AdHocScan {
   /** A built-in scanner. */
   scanner: string;
-  /** Paths, globs or URLs. */
+  /** Paths, globs or URLs. Without a `ref`, a path is read with its uncommitted changes. */
   repos: readonly string[];
 }
 
@@ -33,10 +33,15 @@ export async function adHocFleet({ scanner, repos }: AdHocScan, { home, env }: C
     report,
   );
   if (!root) throw report.toError();
-  return compileFleet(
+  const fleet = await compileFleet(
     root,
     report,
     { file, realFile: resolve("holdfast.yaml") },
     { home, env, files: new NamedFiles() },
   );
+  const onDisk = (scan: ScanConfig): ScanConfig => ({
+    ...scan,
+    repos: scan.repos.map((repo) => ({ ...repo, workingTree: true })),
+  });
+  return { ...fleet, scans: fleet.scans.map(onDisk) };
 }

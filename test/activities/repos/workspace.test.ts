@@ -28,15 +28,16 @@ test("a git repository is checked out as committed, with its history, and only o
   commitFiles(source, { "a.js": "first" });
   const commit = commitFiles(source, { "a.js": "committed" });
   writeFiles(source, { "a.js": "edited", "untracked.js": "" });
+  const uncommitted = "It left out 2 uncommitted changes (a.js, untracked.js).";
 
-  expect(await fill(source)).toEqual({ commit, empty: false });
+  expect(await fill(source)).toEqual({ commit, empty: false, uncommitted });
   expect(readdirSync(paths.workspace)).toEqual([".git", "a.js"]);
   expect(readFileSync(join(paths.workspace, "a.js"), "utf8")).toBe("committed");
   expect(git(paths.workspace, "rev-list", "--count", "HEAD")).toBe("2");
 
   writeFiles(paths.workspace, { "from-setup": "" });
   commitFiles(source, {});
-  expect(await fill(source)).toEqual({ commit, empty: false });
+  expect(await fill(source)).toEqual({ commit, empty: false, uncommitted });
   expect(readdirSync(paths.workspace)).toContain("from-setup");
 });
 

@@ -1,0 +1,119 @@
+// A scan with no fleet file reads a path as it is on disk. Any other reads a commit, and says what that leaves out.
+
+import { realpathSync } from "node:fs";
+import { join } from "node:path";
+import type { ScanConfig } from "../../workflows/contract/config.ts";
+import type { Host } from "../host/host.ts";
+import { settingsIn } from "../sandbox/git/config-file.ts";
+import { type Repository, repositoryAround } from "../sandbox/git/repository.ts";
+import { copyFolder, removeFiles } from "./copy-folder.ts";
+import { currentCommit } from "./current-commit.ts";
+import { type Git, gitFor, linesOf, OFFLINE, ownRepository } from "./git.ts";
+import { QUOTE_PATHS, readablePath, unquotePath } from "./git-paths.ts";
+import { listed } from "./left-out.ts";
+import type { Repo } from "./repo-names.ts";
+import { isUrl } from "./repo-url.ts";
+import { allBut, checkoutAt, type Uncommitted, uncommittedIn } from "./uncommitted.ts";
+import { webAddressOf } from "./web-address.ts";
+
+export type Places = Pick<Host, "home" | "keptApart">;
+
+export const readsWorkingTree = ({ workingTree, ref, url }: Repo): boolean =>
+  workingTree === true && ref === undefined && !isUrl(url);
+
+/** What no sandbox may read, wherever it lies. */
+export function hiddenPaths({ home, keptApart = [] }: Places, { secretSources }: ScanConfig): string[] {
+  const secretFiles = Object.values(secretSources).flatMap((source) => ("file" in source ? [source.file] : []));
+  return [home.root, ...keptApart, ...secretFiles];
+}
+
+export const isDirty = ({ present, gone }: Uncommitted): boolean => present.length + gone.length > 0;
+
+/** Makes a clone of `commit` look like the working tree, and gives what differed. */
+export async function applyWorkingTree(
+  clone: string,
+  checkout: Repository,
+  git: Git,
+  { commit, hidden }: { commit: string | null; hidden: readonly string[] },
+): Promise<Uncommitted> {
+  const changes = await uncommittedIn(checkout, git, { commit, hidden, isThorough: true });
+  if (!isDirty(changes)) return changes;
+  await removeFiles(clone, changes.gone);
+  await copyFolder(checkout.top, clone, hidden, changes.present);
+  // `git diff` sees a new file, and so a renamed one, only once the index names it.
+  await ownRepository(git, join(clone, ".git"), clone)(["add", "--all", "--force", "--intent-to-add"]);
+  return changes;
+}
+
+/**
+ * Copies a folder without what the repository around it ignores. One in which git sees no file at all, such as an
+ * ignored folder, was named on purpose and is copied whole. Gives the repositories in it, which are left out.
+ */
+export async function copyUnignored(from: string, to: string, git: Git, hidden: readonly string[]): Promise<string[]> {
+  const folder = realpathSync(from);
+  const list = [
+    ...QUOTE_PATHS,
+    "ls-files",
+    "--stage",
+    "--others",
+    "--exclude-standard",
+    "--",
+    ...allBut(folder, hidden),
+  ];
+  const lines = repositoryAround(folder) ? linesOf(await git(folder, list, OFFLINE)) : [];
+  // A tracked file's mode and id stand before a tab.
+  const pathOf = (line: string): string => unquotePath(line.slice(line.indexOf("\t") + 1));
+  const isRepository = (line: string): boolean => /^160000 .*\t|\/"?$/.test(line);
+  const files = lines.filter((line) => !isRepository(line)).map(pathOf);
+  await copyFolder(folder, to, hidden, lines.length > 0 ? files : undefined);
+  return lines.filter(isRepository).map((line) => pathOf(line).replace(/\/$/, ""));
+}
+
+/** Says which uncommitted changes a scan of `commit` leaves out. Those on top of another commit are not its concern. */
+export async function describeUncommitted(
+  host: Places,
+  repo: Repo,
+  config: ScanConfig,
+  commit: string | null,
+): Promise<string | undefined> {
+  if (isUrl(repo.url)) return undefined;
+  const git = gitFor(repo.url, config);
+  try {
+    const checkout = await checkoutAt(repo.url, git);
+    if (!checkout || (repo.ref !== undefined && (await currentCommit(git, { url: repo.url })) !== commit))
+      return undefined;
+    const comparison = { commit, hidden: hiddenPaths(host, config), isThorough: readsWorkingTree(repo) };
+    const { present, gone } = await uncommittedIn(checkout, git, comparison);
+    const [changes] = listed([...new Set([...present, ...gone])].map(readablePath), "uncommitted change");
+    return changes && `It left out ${changes}.`;
+  } catch {
+    return "It left out any uncommitted changes: git cannot read the working tree.";
+  }
+}
+
+/**
+ * The result for a repository whose commit is that of its last scan, with a note on its working tree as that is now.
+ * Gives nothing where the scan reads the working tree, and that has changes.
+ */
+export async function unlessEdited<Result extends { commit: string | null; note?: string }>(
+  host: Places,
+  repo: Repo,
+  config: ScanConfig,
+  unchanged: Result | undefined,
+): Promise<Result | undefined> {
+  const uncommitted = unchanged && (await describeUncommitted(host, repo, config, unchanged.commit));
+  if (!uncommitted) return unchanged;
+  return readsWorkingTree(repo) ? undefined : { ...unchanged, ...withUncommitted(unchanged.note, uncommitted) };
+}
+
+/** The part of a run's result that tells of uncommitted changes. */
+export const withUncommitted = (note: string | undefined, uncommitted: string | undefined) =>
+  uncommitted === undefined ? {} : { note: note ? `${note} ${uncommitted}` : uncommitted, uncommitted: true as const };
+
+/** The page of a repository on its forge. That of a path is its `origin`'s. */
+export async function webAddressOfRepo({ url }: Repo, git: Git): Promise<string | undefined> {
+  if (isUrl(url)) return webAddressOf(url);
+  const { commonDir = url } = (await checkoutAt(url, git)) ?? {};
+  const [origin] = settingsIn(join(commonDir, "config"), /^remote\.origin\.url$/);
+  return origin && webAddressOf(origin);
+}
