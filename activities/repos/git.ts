@@ -38,11 +38,18 @@ const SETTINGS = [
   "http.lowSpeedTime=60",
 ].flatMap((setting) => ["-c", setting]);
 
+interface GitOptions extends Caller {
+  timeoutMs: number;
+  home?: Home;
+  /** Told what a git that succeeded wrote to standard error. It may hold a token. */
+  onStderr?(text: string): void;
+}
+
 /**
  * Git with the user's own credentials, for work on one repository. A token in `url` is used wherever `url` is an
  * argument, and is on no command line and in no error.
  */
-export function gitFor(url: string, { timeoutMs, home, ...caller }: Caller & { timeoutMs: number; home?: Home }): Git {
+export function gitFor(url: string, { timeoutMs, home, onStderr, ...caller }: GitOptions): Git {
   return async (cwd, args, env, input) => {
     const base = { ...withTrustedPath(hostEnvironment(caller), home), ...NO_PROMPTS, LC_ALL: "C", ...env };
     const bareArgs = args.map((arg) => (arg === url ? addressOf(url) : arg));
@@ -50,7 +57,8 @@ export function gitFor(url: string, { timeoutMs, home, ...caller }: Caller & { t
     for (const login of loginsFor(url)) {
       const argv = ["git", ...SETTINGS, ...login.options, ...bareArgs];
       const options = { cwd, env: { ...base, ...login.env }, input, timeoutMs, outputLimitMib: OUTPUT_LIMIT_MIB };
-      const { stdout, failure } = await runUnattended(argv, options);
+      const { stdout, stderr, failure } = await runUnattended(argv, options);
+      if (stderr) onStderr?.(stderr);
       if (failure === undefined) return stdout.toString();
       cause = hideCredentials(hideTokens(plainText(failure), caller), url).slice(-1000);
       if (diagnose(cause).kind !== "login") break;

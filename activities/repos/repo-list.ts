@@ -25,6 +25,11 @@ export async function listRepos(host: HostOrHome, config: ScanConfig, only: read
   if (repos.length === 0) {
     throw listFault("Its list of repositories is empty", "Check repos, repos_file and repos_command.");
   }
+  return onlyNamed(repos, only);
+}
+
+/** The repositories of these names, or all for no names. */
+export function onlyNamed(repos: Repo[], only: readonly string[] = []): Repo[] {
   const unknown = only.find((name) => !repos.some((repo) => repo.name === name));
   if (unknown !== undefined) {
     const names = repos.slice(0, 10).map(({ name }) => name);

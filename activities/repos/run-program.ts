@@ -17,6 +17,8 @@ export interface ProgramOptions {
 
 export interface ProgramResult {
   stdout: Buffer;
+  /** What a program that succeeded had written there by its end. */
+  stderr?: string;
   /** Why it failed, in its own words where it had any. */
   failure?: string;
 }
@@ -72,7 +74,7 @@ export async function runUnattended(argv: Argv, options: ProgramOptions): Promis
   try {
     const [[code, signal]] = await Promise.all([once(child, "exit"), once(child.stdout, "close")]);
     if (stoppedFor) return fail(stoppedFor);
-    if (code === 0) return { stdout: Buffer.concat(stdout) };
+    if (code === 0) return { stdout: Buffer.concat(stdout), stderr };
     // A shared ssh connection that it left running can hold this pipe open for hours.
     await Promise.race([stderrEnd, delay(LAST_WORDS_MS, undefined, { ref: false })]);
     return fail(stderr.trim() || `it ended with ${signal ?? `exit code ${code}`}`);
