@@ -2,8 +2,16 @@
 // it runs in a scratch repository, which borrows the objects, the index and the settings, and whose own attributes
 // turn every filter off.
 
-import { existsSync, lstatSync, readdirSync } from "node:fs";
-import { mkdir, mkdtemp, rm, symlink, writeFile } from "node:fs/promises";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { isWithin } from "../host/folder.ts";
@@ -51,9 +59,9 @@ export async function uncommittedIn(checkout: Repository, git: Git, comparison: 
   // As after `git clone --no-checkout`, where git calls every file deleted.
   if (commit && !existsSync(index) && readdirSync(top).length === 1) return { present: [], gone: [], nested: [] };
 
-  const scratch = await mkdtemp(join(tmpdir(), "holdfast-status-"));
+  const scratch = mkdtempSync(join(tmpdir(), "holdfast-status-"));
   try {
-    await layOutScratch(scratch, checkout, commit);
+    layOutScratch(scratch, checkout, commit);
     const places = { GIT_DIR: scratch, GIT_WORK_TREE: top, GIT_INDEX_FILE: index };
     const env = { ...OFFLINE, ...places, GIT_OBJECT_DIRECTORY: join(commonDir, "objects"), GIT_OPTIONAL_LOCKS: "0" };
     const unfiltered: GitIn = (args, input) => git(top, [...QUOTE_PATHS, ...args], env, input);
@@ -71,7 +79,7 @@ export async function uncommittedIn(checkout: Repository, git: Git, comparison: 
     }
     return changes;
   } finally {
-    await rm(scratch, { recursive: true, force: true });
+    rmSync(scratch, { recursive: true, force: true });
   }
 }
 
@@ -81,7 +89,7 @@ export function allBut(folder: string, hidden: readonly string[]): string[] {
   return [".", ...inside.map((path) => `:(exclude,literal)${relative(folder, path)}`)];
 }
 
-async function layOutScratch(scratch: string, { gitDir, commonDir }: Repository, commit: string | null): Promise<void> {
+function layOutScratch(scratch: string, { gitDir, commonDir }: Repository, commit: string | null): void {
   const config = join(commonDir, "config");
   const isLong = commit ? isSha256(commit) : settingsIn(config, /^extensions\.objectformat$/).includes("sha256");
   const settings = formatSettings([
@@ -91,15 +99,13 @@ async function layOutScratch(scratch: string, { gitDir, commonDir }: Repository,
     ["include.path", join(gitDir, "config.worktree")],
   ]);
   const sharedIndexes = readdirSync(gitDir).filter((name) => name.startsWith("sharedindex."));
-  await Promise.all(["refs", "info"].map((name) => mkdir(join(scratch, name))));
-  await Promise.all([
-    writeFile(join(scratch, "config"), settings),
-    writeFile(join(scratch, "HEAD"), `${commit ?? "ref: refs/heads/main"}\n`),
-    // This file overrules every `.gitattributes`.
-    writeFile(join(scratch, "info/attributes"), "* -filter\n"),
-    symlink(join(commonDir, "info/exclude"), join(scratch, "info/exclude")),
-    ...sharedIndexes.map((name) => symlink(join(gitDir, name), join(scratch, name))),
-  ]);
+  for (const name of ["refs", "info"]) mkdirSync(join(scratch, name));
+  writeFileSync(join(scratch, "config"), settings);
+  writeFileSync(join(scratch, "HEAD"), `${commit ?? "ref: refs/heads/main"}\n`);
+  // This file overrules every `.gitattributes`.
+  writeFileSync(join(scratch, "info/attributes"), "* -filter\n");
+  symlinkSync(join(commonDir, "info/exclude"), join(scratch, "info/exclude"));
+  for (const name of sharedIndexes) symlinkSync(join(gitDir, name), join(scratch, name));
 }
 
 /** Status lines for the edited files that are marked `assume-unchanged` or `skip-worktree`. */

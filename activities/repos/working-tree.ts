@@ -6,6 +6,7 @@ import type { ScanConfig } from "../../workflows/contract/config.ts";
 import type { Host } from "../host/host.ts";
 import { settingsIn } from "../sandbox/git/config-file.ts";
 import { type Repository, repositoryAround } from "../sandbox/git/repository.ts";
+import { batchedGit } from "./batched-git.ts";
 import { copyFolder, removeFiles } from "./copy-folder.ts";
 import { currentCommit } from "./current-commit.ts";
 import { type Git, gitFor, linesOf, OFFLINE, ownRepository } from "./git.ts";
@@ -75,9 +76,9 @@ export async function describeUncommitted(
   repo: Repo,
   config: ScanConfig,
   commit: string | null,
+  git: Git,
 ): Promise<string | undefined> {
   if (isUrl(repo.url)) return undefined;
-  const git = gitFor(repo.url, config);
   try {
     const checkout = await checkoutAt(repo.url, git);
     if (!checkout || (repo.ref !== undefined && (await currentCommit(git, { url: repo.url })) !== commit))
@@ -92,18 +93,22 @@ export async function describeUncommitted(
 }
 
 /**
- * The result for a repository whose commit is that of its last scan, with a note on its working tree as that is now.
- * Gives nothing where the scan reads the working tree, and that has changes.
+ * Takes repositories whose commit is that of their last scan, and adds to each result a note on the working tree as it
+ * is now. It drops those whose scan reads the working tree, where that has changes.
  */
-export async function unlessEdited<Result extends { commit: string | null; note?: string }>(
+export async function withoutEdited<Item extends { repo: Repo; result: { commit: string | null; note?: string } }>(
   host: Places,
-  repo: Repo,
   config: ScanConfig,
-  unchanged: Result | undefined,
-): Promise<Result | undefined> {
-  const uncommitted = unchanged && (await describeUncommitted(host, repo, config, unchanged.commit));
-  if (!uncommitted) return unchanged;
-  return readsWorkingTree(repo) ? undefined : { ...unchanged, ...withUncommitted(unchanged.note, uncommitted) };
+  unchanged: readonly Item[],
+): Promise<Item[]> {
+  const git = batchedGit(gitFor("", config));
+  const checks = unchanged.map(async (item): Promise<Item[]> => {
+    const { repo, result } = item;
+    const uncommitted = await describeUncommitted(host, repo, config, result.commit, git);
+    if (uncommitted && readsWorkingTree(repo)) return [];
+    return [{ ...item, result: { ...result, ...withUncommitted(result.note, uncommitted) } }];
+  });
+  return (await Promise.all(checks)).flat();
 }
 
 /** The part of a run's result that tells of uncommitted changes. */

@@ -114,6 +114,6 @@ async function fillFromRepository(folder: string, host: Places, repo: Repo, conf
     commit: applied && isDirty(applied) ? null : commit,
     note: await describeLeftOut(folder, git, applied?.nested),
     web: await webAddressOfRepo(repo, git),
-    uncommitted: applied ? undefined : await describeUncommitted(host, repo, config, commit),
+    uncommitted: applied ? undefined : await describeUncommitted(host, repo, config, commit, git),
   };
 }

@@ -4,14 +4,15 @@ import { asJson } from "./json.ts";
 import { findingsMarkdown } from "./markdown.ts";
 import { findingsSarif } from "./sarif.ts";
 import { findingsTable } from "./table.ts";
+import type { View } from "./view.ts";
 
-/** What `findings --format` takes. In each, a scanner's text stays text. */
+/** What `--format` takes. In each, a scanner's text stays text. */
 export const FORMATS = {
   table: findingsTable,
   json: asJson,
   sarif: findingsSarif,
   csv: findingsCsv,
   markdown: findingsMarkdown,
-} satisfies Record<string, (findings: readonly Finding[]) => string>;
+} satisfies Record<string, (findings: readonly Finding[], view?: View) => string>;
 
 export type Format = keyof typeof FORMATS;

@@ -1,17 +1,23 @@
-import { FINDING_STATUSES } from "../../../activities/findings/finding.ts";
+import { FINDING_STATUSES, isAsSevere } from "../../../activities/findings/finding.ts";
 import type { Finding } from "../../index.ts";
 
-/** The findings under each `SCAN/REPO`, in the order given. */
-export function byRepo(findings: readonly Finding[]): [title: string, findings: Finding[]][] {
-  const groups = new Map<string, Finding[]>();
+export type Group = readonly [Finding, ...Finding[]];
+
+/** The findings under each key, in the order given. */
+export function groupBy(findings: readonly Finding[], keyOf: (finding: Finding) => string): Map<string, Group> {
+  const groups = new Map<string, [Finding, ...Finding[]]>();
   for (const finding of findings) {
-    const title = `${finding.scan}/${finding.repo}`;
-    const group = groups.get(title) ?? [];
-    group.push(finding);
-    groups.set(title, group);
+    const key = keyOf(finding);
+    if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
   }
-  return [...groups];
+  return groups;
 }
+
+export const titleOf = ({ scan, repo }: Pick<Finding, "scan" | "repo">): string => `${scan}/${repo}`;
+
+/** The first of the most severe. */
+export const worstOf = (findings: Group): Finding =>
+  findings.reduce((worst, finding) => (isAsSevere(worst.severity, finding.severity) ? worst : finding));
 
 export function tally(findings: readonly Finding[]): string {
   if (findings.length === 0) return "No findings.";

@@ -1,8 +1,8 @@
 import type { Finding } from "../../index.ts";
-import { byRepo, tally } from "./grouping.ts";
-import { oneLine, placeOf } from "./one-line.ts";
+import { groupBy, tally, titleOf } from "./grouping.ts";
+import { oneLine, placeOf, safeAddress, suppressionOf } from "./one-line.ts";
 
-const COLUMNS = ["Level", "Status", "Place", "Rule", "Message", "Id"];
+const COLUMNS = ["Severity", "Level", "Status", "Place", "Rule", "Message", "Id"];
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "\\": "&#92;" };
 const WORD_JOINER = "&#8288;";
 
@@ -11,21 +11,29 @@ const LINK_START = /:(?=\/\/|[\w+-]+:)|www(?=\.)|@|#(?=\d)|\bGH(?=-\d)/;
 const SPECIAL = new RegExp(`(${LINK_START.source})|[&<>\\\\\`*_~[\\]()|$#]`, "gi");
 
 export function findingsMarkdown(findings: readonly Finding[]): string {
-  const sections = byRepo(findings).map(([title, group]) => {
-    const rows = [COLUMNS, COLUMNS.map(() => "---"), ...group.map(cellsOf)];
-    return `## ${literal(title)}\n\n${rows.map((cells) => `| ${cells.join(" | ")} |`).join("\n")}`;
-  });
+  const sections = [...groupBy(findings, titleOf)].map(
+    ([title, group]) => `## ${literal(title)}\n\n${markdownTable(COLUMNS, group.map(cellsOf))}`,
+  );
   return [tally(findings), ...sections].join("\n\n");
 }
 
+export const markdownTable = (header: readonly string[], rows: readonly (readonly string[])[]): string =>
+  [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+
 function cellsOf(finding: Finding): string[] {
-  const { level, status, reason, rule, message, id } = finding;
-  return [level, reason === undefined ? status : `${status}: ${reason}`, placeOf(finding), rule, message, id].map(
-    literal,
-  );
+  const { severity, level, status, rule, message, id, url, helpUri } = finding;
+  const suppression = suppressionOf(finding)?.replace(/^S/, status === "suppressed" ? "s" : `${status}, and s`);
+  const [place, ruleLink] = [link(placeOf(finding), url), link(rule, helpUri)];
+  return [severity, level, literal(suppression ?? status), place, ruleLink, literal(message), id];
 }
 
-function literal(text: string): string {
+/** Only the text, where the address is not safe. */
+export function link(text: string, address: string | null): string {
+  const [label, target] = [literal(text), safeAddress(address)];
+  return label && target ? `[${label}](${target.replaceAll("&", "&amp;")})` : label;
+}
+
+export function literal(text: string): string {
   return oneLine(text).replace(SPECIAL, (match, linkStart?: string) =>
     linkStart ? match + WORD_JOINER : (ENTITIES[match] ?? `\\${match}`),
   );

@@ -1,34 +1,81 @@
-import type { Log, Result, Run } from "sarif";
+// GitHub's code scanning closes each alert that an upload of the same tool and category lacks. So a clean repository has
+// a run, one that was not scanned has none, and a filtered list has a category of its own.
+
+import type { Invocation, Log, Result, Run } from "sarif";
+import type { Tool } from "../../../activities/findings/finding.ts";
 import type { Finding } from "../../index.ts";
-import { byRepo } from "./grouping.ts";
+import { groupBy, titleOf } from "./grouping.ts";
 import { asJson } from "./json.ts";
+import { uploadWarnings } from "./sarif-limits.ts";
+import { ruleOf } from "./sarif-rules.ts";
+import type { ListedRepo, View } from "./view.ts";
 
 const SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 const BASELINE_STATES = { new: "new", open: "unchanged", suppressed: "unchanged", fixed: "absent" } as const;
 
-/** One run for each repository of each scan, since a path means something only within its repository. */
-export function findingsSarif(findings: readonly Finding[]): string {
-  const runs = byRepo(findings).map(([title, group]) => ({ automationDetails: { id: `${title}/` }, ...runOf(group) }));
-  // A log with no run would say that nothing was looked at, and not that nothing was found.
-  return asJson({ $schema: SCHEMA, version: "2.1.0", runs: runs.length > 0 ? runs : [runOf([])] } satisfies Log);
+/** One run for each tool in each repository of each scan, since a path means something only within its repository. */
+export function findingsSarif(findings: readonly Finding[], view: View = {}): string {
+  const { repos = [], filter, failure, onWarning } = view;
+  const found = groupBy(findings, titleOf);
+  const listed = new Map(repos.map((repo) => [titleOf(repo), repo]));
+  for (const [title, [{ scan, repo }]] of found) if (!listed.has(title)) listed.set(title, { scan, repo, tools: [] });
+
+  const runs = [...listed].flatMap(([title, repo]) => runsOf(repo, found.get(title) ?? [], filter));
+  // GitHub refuses a log with no run. This one has no scanner's name, and so closes nothing.
+  const placeholder: Run = {
+    tool: { driver: { name: "Holdfast", rules: [] } },
+    results: [],
+    ...invocationsOf(failure),
+  };
+  const text = asJson({
+    $schema: SCHEMA,
+    version: "2.1.0",
+    runs: runs.length > 0 ? runs : [placeholder],
+  } satisfies Log);
+  for (const warning of uploadWarnings(runs, text)) onWarning?.(warning);
+  return text;
 }
 
-function runOf(findings: readonly Finding[]): Run {
-  const rules = [...new Set(findings.map(({ rule }) => rule))].map((id) => ({ id }));
-  return { tool: { driver: { name: "Holdfast", rules } }, results: findings.map(resultOf) };
+function runsOf({ scan, repo, tools, failure }: ListedRepo, findings: readonly Finding[], filter?: string): Run[] {
+  const fallback = tools[0]?.name ?? scan;
+  const found = groupBy(findings, ({ tool }) => tool ?? fallback);
+  const names = new Set([fallback, ...tools.map(({ name }) => name), ...found.keys()]);
+  if (tools.length === 0 && found.size > 0 && !found.has(fallback)) names.delete(fallback);
+  return [...names].map((name) => {
+    const { version }: Partial<Tool> = tools.find((tool) => tool.name === name) ?? {};
+    const results: readonly Finding[] = found.get(name) ?? [];
+    const rules = [...groupBy(results, ({ rule }) => rule).values()].map(ruleOf);
+    const category = [scan, repo, name.replaceAll("/", "%2F"), ...(filter ? [filter] : [])].join("/");
+    return {
+      tool: { driver: { name, version, rules } },
+      automationDetails: { id: `${category}/` },
+      ...invocationsOf(failure),
+      results: results.map(resultOf),
+    };
+  });
 }
 
-function resultOf({ id, scan, repo, rule, level, message, path, line, column, status, reason }: Finding): Result {
-  const region = line === null ? undefined : { startLine: line, startColumn: column ?? undefined };
+function invocationsOf(failure: string | undefined): { invocations?: Invocation[] } {
+  if (failure === undefined) return {};
+  const toolExecutionNotifications = [{ level: "error" as const, message: { text: failure } }];
+  return { invocations: [{ executionSuccessful: false, toolExecutionNotifications }] };
+}
+
+function resultOf(finding: Finding): Result {
+  const { id, scan, repo, rule, level, severity, message, path, line, column, status, reason } = finding;
+  // GitHub refuses a file in which a result has no location. "." is the repository as a whole.
+  const artifactLocation = { uri: path ? uriOf(path) : "." };
+  const region = { startLine: line ?? 1, startColumn: (line && column) || undefined };
   return {
     ruleId: rule,
     level,
     message: { text: message || rule },
-    locations: path ? [{ physicalLocation: { artifactLocation: { uri: uriOf(path) }, region } }] : undefined,
+    locations: [{ physicalLocation: { artifactLocation, region } }],
     fingerprints: { "holdfast/v1": id },
+    partialFingerprints: { primaryLocationLineHash: `${id}:1` },
     baselineState: BASELINE_STATES[status],
     suppressions: status === "suppressed" ? [{ kind: "external", status: "accepted", justification: reason }] : [],
-    properties: { scan, repo },
+    properties: { scan, repo, severity },
   };
 }
 

@@ -1,8 +1,18 @@
+import { plainText } from "../../../activities/host/plain-text.ts";
+import { visibleText } from "../../../activities/host/visible-text.ts";
 import type { Finding } from "../../index.ts";
-import { colors } from "../output.ts";
-import { byRepo, tally } from "./grouping.ts";
-import { oneLine, placeOf } from "./one-line.ts";
+import { colors, indent } from "../output.ts";
+import { type Group, groupBy, tally, titleOf, worstOf } from "./grouping.ts";
+import { oneLine, placeOf, safeAddress, suppressionOf } from "./one-line.ts";
+import type { View } from "./view.ts";
 
+export const SEVERITY_COLORS = {
+  critical: colors.red,
+  high: colors.red,
+  medium: colors.yellow,
+  low: String,
+  info: colors.dim,
+};
 const LEVEL_COLORS = { error: colors.red, warning: colors.yellow, note: colors.dim };
 const SHORT_ID = 8;
 const MARGIN = " ".repeat(SHORT_ID + 4);
@@ -12,30 +22,54 @@ const MOST_MESSAGE_LINES = 3;
 const terminalWidth = (): number => process.stdout.columns || Number(process.env.COLUMNS) || Number.POSITIVE_INFINITY;
 
 /** Each message stands below its finding, since no terminal is wide enough for a place, a rule and a sentence. */
-export function findingsTable(findings: readonly Finding[], width: number = terminalWidth()): string {
-  const statusWidth = findings.reduce((most, { status }) => Math.max(most, status.length), 0);
+export function findingsTable(findings: readonly Finding[], { width, showsHelp = false }: View = {}): string {
+  const rules = [...groupBy(findings, ({ rule }) => rule).values()].flatMap((group) => describeRule(group, showsHelp));
+  const legend = rules.length > 0 ? [rules.join(showsHelp ? "\n\n" : "\n")] : [];
+  return [...listByRepo(findings, width), ...legend, tally(findings)].join("\n\n");
+}
+
+/** A paragraph for each repository. */
+export function listByRepo(findings: readonly Finding[], width: number = terminalWidth()): string[] {
+  const widest = (field: "severity" | "status"): number =>
+    findings.reduce((most, finding) => Math.max(most, finding[field].length), 0);
+  const [severityWidth, statusWidth] = [widest("severity"), widest("status")];
   const room = Math.max(width - MARGIN.length, 20);
 
   function linesOf(finding: Finding): string[] {
-    const { id, level, status, message, reason } = finding;
-    const [rule, place] = [oneLine(finding.rule), placeOf(finding)];
-    const labels = `${LEVEL_COLORS[level](level.padEnd(7))}  ${status.padEnd(statusWidth)}`;
-    const lines = [`  ${colors.dim(id.slice(0, SHORT_ID))}  ${labels}`];
-    let used = 9 + statusWidth;
+    const { id, severity, level, status, message } = finding;
+    const [rule, place, url] = [oneLine(finding.rule), placeOf(finding), safeAddress(finding.url)];
+    const labels = [
+      colors.dim(id.slice(0, SHORT_ID)),
+      SEVERITY_COLORS[severity](severity.padEnd(severityWidth)),
+      LEVEL_COLORS[level](level.padEnd(7)),
+      status.padEnd(statusWidth),
+    ];
+    const lines = [`  ${labels.join("  ")}`];
+    let used = severityWidth + 11 + statusWidth;
     // Neither is ever cut: people click on the one, and search for the other.
     for (const part of [place, rule].filter(Boolean)) {
       const fits = used + 2 + part.length <= room;
       lines.push(fits ? `${lines.pop()}  ${part}` : MARGIN + part);
       used = part.length + (fits ? used + 2 : 0);
     }
-    const texts = reason === undefined ? [message] : [message, `Suppressed: ${reason}`];
-    return [...lines, ...texts.flatMap((text) => wrap(oneLine(text), room)).map((line) => MARGIN + line)];
+    const texts = [message, suppressionOf(finding) ?? ""].flatMap((text) => wrap(oneLine(text), room));
+    return [...lines, ...[...texts, ...(url ? [colors.dim(url)] : [])].map((line) => MARGIN + line)];
   }
 
-  const groups = byRepo(findings).map(([title, group]) =>
+  return [...groupBy(findings, titleOf)].map(([title, group]) =>
     [colors.bold(oneLine(title)), ...group.flatMap(linesOf)].join("\n"),
   );
-  return [...groups, tally(findings)].join("\n\n");
+}
+
+/** Nothing where the report says no more of the rule than its name. */
+function describeRule(findings: Group, showsHelp: boolean): string[] {
+  const { rule, title, help, helpUri, cwe } = worstOf(findings);
+  const facts = [showsHelp && title, cwe.join(" "), safeAddress(helpUri)].flatMap((fact) =>
+    fact ? oneLine(fact) : [],
+  );
+  const paragraphs = showsHelp && help ? [indent(visibleText(plainText(help)).trim())] : [];
+  if (facts.length + paragraphs.length === 0) return [];
+  return [[[colors.bold(oneLine(rule)), ...facts].join("  "), ...paragraphs].join("\n")];
 }
 
 function wrap(text: string, room: number): string[] {

@@ -13,7 +13,7 @@ import {
 import { join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { locateHome } from "../../../activities/host/home.ts";
-import { unlessEdited } from "../../../activities/repos/working-tree.ts";
+import { withoutEdited } from "../../../activities/repos/working-tree.ts";
 import { fillWorkspace } from "../../../activities/repos/workspace.ts";
 import { sessionPaths } from "../../../activities/sandbox/session-paths.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
@@ -28,6 +28,10 @@ function setUp({ homeAt = "home" } = {}) {
   const user = writeFiles(join(folder, "user"), { ".gitconfig": "" });
   const config = scanConfig({ gitEnv: { HOME: user, GIT_CONFIG_GLOBAL: join(user, ".gitconfig") } });
   const repo = { url: source, name: "api", key: "k", workingTree: true as const };
+  async function recheckAll(commit: string, entries: object[]) {
+    const items = entries.map((entry) => ({ repo: { ...repo, ...entry }, result: { commit, note: "Kept." } }));
+    return (await withoutEdited({ home }, config, items)).map(({ result }) => result);
+  }
   return {
     folder,
     source,
@@ -38,8 +42,8 @@ function setUp({ homeAt = "home" } = {}) {
       const at = sessionPaths(home, id).workspace;
       return { ...workspace, at, files: () => contentsOf(at) };
     },
-    recheck: (commit: string, entry: object = {}) =>
-      unlessEdited({ home }, { ...repo, ...entry }, config, { commit, note: "Kept." }),
+    recheckAll,
+    recheck: async (commit: string, entry: object = {}) => (await recheckAll(commit, [entry]))[0],
   };
 }
 
@@ -235,6 +239,28 @@ test("a scan of a commit names the changes that it left out, for as long as they
   expect((await recheck(commit, DECLARED))?.note).toBe(`Kept. ${uncommitted}`);
   git(source, "stash", "--include-untracked");
   expect(await recheck(commit, DECLARED)).toEqual({ commit, note: "Kept." });
+});
+
+test("of many repositories that are checked together, each gets its own answer", async () => {
+  const { folder, source, recheckAll } = setUp();
+  const commit = commitFiles(source, { "a.js": "" });
+  const [edited, damaged] = [join(folder, "it's $(edited)"), join(folder, "damaged")];
+  for (const clone of [edited, damaged]) git(folder, "clone", "--quiet", source, clone);
+  writeFiles(edited, { "a.js": "new" });
+  writeFiles(damaged, { ".git/index": "not an index" });
+  const notes = new Map([
+    [damaged, "Kept. It left out any uncommitted changes: git cannot read the working tree."],
+    [edited, "Kept. It left out 1 uncommitted change (a.js)."],
+    [source, "Kept."],
+  ]);
+  const urls: string[] = Array(7)
+    .fill([...notes.keys()])
+    .flat();
+  const results = await recheckAll(
+    commit,
+    urls.map((url) => ({ ...DECLARED, url })),
+  );
+  expect(results.map(({ note }) => note)).toEqual(urls.map((url) => notes.get(url)));
 });
 
 test("a path has the web address of its origin, without credentials", async () => {

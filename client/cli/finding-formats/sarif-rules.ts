@@ -1,0 +1,32 @@
+import type { ReportingDescriptor } from "sarif";
+import { SEVERITY_OF_LEVEL, type Severity } from "../../../activities/findings/finding.ts";
+import type { Finding } from "../../index.ts";
+import { type Group, worstOf } from "./grouping.ts";
+import { safeAddress } from "./one-line.ts";
+
+/** Each lies within GitHub's range for its word. GitHub has no word for `info`. */
+const SCORES: Partial<Record<Severity, string>> = { critical: "9.5", high: "8.0", medium: "5.5", low: "2.0" };
+const LONGEST_DESCRIPTION = 1000;
+const MOST_TAGS = 10;
+
+/** A linter's report gives only a level. One that names a weakness or rates a severity is about security. */
+const isAboutSecurity = ({ cwe, severity, level }: Finding): boolean =>
+  cwe.length > 0 || severity !== SEVERITY_OF_LEVEL[level];
+
+/** The rule of these findings. GitHub takes a severity only from the rule, which so has that of the worst. */
+export function ruleOf(findings: Group): ReportingDescriptor {
+  const { rule, level, severity, title, help, helpUri } = worstOf(findings);
+  const weaknesses = new Set(findings.flatMap(({ cwe }) => cwe.map((id) => `external/cwe/${id.toLowerCase()}`)));
+  const security = { tags: ["security", ...weaknesses].slice(0, MOST_TAGS), "security-severity": SCORES[severity] };
+  const description = { text: (title || rule).slice(0, LONGEST_DESCRIPTION) };
+  const address = safeAddress(helpUri);
+  return {
+    id: rule,
+    shortDescription: description,
+    fullDescription: description,
+    help: { text: help || [description.text, address].filter(Boolean).join("\n") },
+    helpUri: address,
+    defaultConfiguration: { level },
+    properties: findings.some(isAboutSecurity) ? security : { tags: [] },
+  };
+}
