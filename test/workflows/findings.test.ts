@@ -20,7 +20,7 @@ describe.concurrent("findings", () => {
     const gate = await cli(["scan", "lint", "--fail-on", "note", "--json"]);
     expect([gate.exitCode, gate.json().repos]).toMatchObject([0, [{ outcome: "unchanged", findings: { total: 0 } }]]);
     const listed = await cli(["findings", "--status", "suppressed", "--fail-on", "note", "--format", "csv"]);
-    expect(listed).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/a.js,1,suppressed,.*,meant$/) });
+    expect(listed).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/a.js,1,suppressed,[^,]*,meant,low,/) });
 
     fleet.write(scans("./two/api", "./one/api"));
     expect((await holdfast.scan("lint")).repos).toMatchObject([
