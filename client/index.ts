@@ -17,7 +17,8 @@ import { withExplainedErrors } from "./explain-error.ts";
 import type { AdHocScan } from "./fleet-file/ad-hoc.ts";
 import type { GcOptions } from "./gc.ts";
 import type { InitOptions } from "./init.ts";
-import type { Finding, FindingFilters } from "./scans/findings.ts";
+import type { Finding, FindingFilters, FindingsReport, ReportedRepo } from "./scans/findings.ts";
+import type { Gap } from "./scans/gaps.ts";
 import type { HeldRun } from "./scans/run-waits.ts";
 import type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
 import type { ScanOptions } from "./scans/scan.ts";
@@ -66,7 +67,9 @@ export type {
   FailingReceiver,
   Finding,
   FindingFilters,
+  FindingsReport,
   FollowOptions,
+  Gap,
   GcOptions,
   HeldRun,
   InitOptions,
@@ -75,6 +78,7 @@ export type {
   MessagesOptions,
   PlannedChange,
   Removed,
+  ReportedRepo,
   RmOptions,
   Run,
   RunRepo,
@@ -139,8 +143,8 @@ export interface Holdfast {
   run(runId: string): Promise<Run>;
   /** The runs whose own work is held up, as by a `repos_command`. A repository's wait is in `ps`. */
   heldRuns(options?: { all?: boolean }): Promise<HeldRun[]>;
-  /** The new and open findings of the repositories that a run scanned or found unchanged. A gate has its own. */
-  findingsOfRun(run: Run): Promise<Finding[]>;
+  /** The findings of the repositories that a run covered, with the statuses that it gave them. A gate has its own. */
+  findingsOfRun(run: Run, filters?: FindingFilters): Promise<Finding[]>;
   /** Ends a run, and waits until its scanners have ended. A repository that awaits a decision is spared. */
   cancel(runId: string): Promise<Run>;
   schedules(): Promise<Schedule[]>;
@@ -149,10 +153,14 @@ export interface Holdfast {
   resumeSchedule(scan: string): Promise<Schedule>;
   /** The fleet's findings, by scan, repository and place. It needs no engine. */
   findings(filters?: FindingFilters): Promise<Finding[]>;
+  /** The same findings by repository, clean ones too, and what may be missing from them. It tells `onWarning` of no gap. */
+  findingsReport(filters?: FindingFilters): Promise<FindingsReport>;
   /** For each scan, what was open, new and fixed after each of its last 30 runs. It needs no engine. */
   trend(): Promise<Trend[]>;
   /** Leaves a finding out of lists, counts and gates, or undoes that. An unambiguous start of its id is enough. */
   suppress(id: string, options: SuppressOptions): Promise<Finding>;
+  /** Changes all of them or, where one is refused, none. */
+  suppress(ids: readonly string[], options: SuppressOptions): Promise<Finding[]>;
   /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept, unless `forget` names their scan. */
   gc(options?: GcOptions): Promise<Collected>;
   /** Looks at the machine, the fleet file and the engine. It installs nothing, and starts no engine. */
@@ -212,15 +220,18 @@ export async function connect(options: ConnectOptions = {}): Promise<Holdfast> {
     run: async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId),
     heldRuns: async ({ all } = {}) =>
       (await import("./scans/run-waits.ts")).heldRuns(await context.link(), all ? undefined : await context.fleet()),
-    findingsOfRun: async (run) => (await import("./scans/run-findings.ts")).findingsOfRun(await context.link(), run),
+    findingsOfRun: async (run, filters) =>
+      (await import("./scans/run-findings.ts")).findingsOfRun(await context.link(), run, filters),
     cancel: async (runId) =>
       (await import("./scans/cancel.ts")).cancel(await context.link(), runId, context.onProgress),
     schedules: async () => (await import("./scans/schedule-status.ts")).schedules(context),
     pauseSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, true),
     resumeSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setPaused(context, scan, false),
     findings: async (filters) => (await import("./scans/findings.ts")).findings(context, filters),
+    findingsReport: async (filters) => (await import("./scans/findings.ts")).findingsReport(context, filters),
     trend: async () => (await import("./scans/trend.ts")).trend(context),
-    suppress: async (id, how) => (await import("./scans/suppress.ts")).suppress(context, id, how),
+    suppress: (async (ids: string | readonly string[], how: SuppressOptions) =>
+      (await import("./scans/suppress.ts")).suppress(context, ids, how)) as Holdfast["suppress"],
     async *logs(name, how) {
       yield* (await import("./sessions/logs.ts")).logs(context, name, how);
     },

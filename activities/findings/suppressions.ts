@@ -1,20 +1,31 @@
+import type { IgnoreRule } from "../../workflows/contract/config.ts";
 import { isDamage } from "../host/damage.ts";
+import { eachAtOnce } from "../host/each-at-once.ts";
+import { nameMatcher, pathMatcher } from "../host/globs.ts";
 import { inspectRecord, putRecord, type Store } from "../store/store.ts";
 import type { FindingCounts, KeptFinding } from "./finding.ts";
 import { type LastScan, loadFindings, type RepoScope } from "./repo-findings.ts";
 
 // Each suppression is a record of its own, which only people write. Scans write only findings, and the two meet when
-// they are read, so neither can undo the other.
+// they are read, so neither can undo the other. A scan's `ignore` is applied in the same way, and is never stored.
 
 export interface Suppression {
   reason: string;
   /** Unknown where the record is damaged. */
   since?: string;
+  /** Who made it. */
+  by?: string;
+  /** The moment at which it lapses. */
+  until?: string;
   /** The finding as it stood, by which it is known where no stored scan has it: in a gate, or when it comes back. */
   finding?: KeptFinding;
 }
 
+/** What suppresses a finding now: a person's record in the store, or an entry of `ignore` in the fleet file. */
+export type Suppressor = (finding: KeptFinding) => (Suppression & { in: "store" | "fleet-file" }) | undefined;
+
 const LOST_REASON = "The reason is lost: its record is damaged.";
+const READS_AT_ONCE = 16;
 
 const folderOf = ({ fleet, scan, key }: RepoScope): string => `suppressions/${fleet}/${scan}/${key}`;
 
@@ -26,22 +37,74 @@ export function removeSuppression(store: Store, scope: RepoScope, id: string): P
   return store.remove(`${folderOf(scope)}/${id}`);
 }
 
-/** By the finding's id. A damaged one holds, since its name alone says what a person decided. */
+/** By the finding's id, lapsed ones too. A damaged one holds, since its name alone says what a person decided. */
 export async function loadSuppressions(store: Store, scope: RepoScope): Promise<Map<string, Suppression>> {
-  const suppressions = new Map<string, Suppression>();
-  for (const id of await store.list(folderOf(scope))) {
-    const suppression = await inspectRecord<Suppression>(store, `${folderOf(scope)}/${id}`);
-    if (suppression) suppressions.set(id, isDamage(suppression) ? { reason: LOST_REASON } : suppression);
-  }
-  return suppressions;
+  const ids = await store.list(folderOf(scope));
+  const records = new Map<string, Suppression | undefined>(ids.map((id) => [id, undefined]));
+  await eachAtOnce(READS_AT_ONCE, ids, async (id) => {
+    const record = await inspectRecord<Suppression>(store, `${folderOf(scope)}/${id}`);
+    if (record) records.set(id, isDamage(record) ? { reason: LOST_REASON } : record);
+    else records.delete(id);
+  });
+  return records as Map<string, Suppression>;
+}
+
+export function isInForce({ until }: { until?: string }, now: Date = new Date()): boolean {
+  return until === undefined || Date.parse(until) > now.getTime();
+}
+
+/** A person's record comes before `ignore`, and an earlier entry of `ignore` before a later one. */
+export function suppressorOf(
+  repo: string,
+  records: ReadonlyMap<string, Suppression>,
+  ignore: readonly IgnoreRule[] = [],
+  now: Date = new Date(),
+): Suppressor {
+  const entries = ignore.filter((entry) => isInForce(entry, now)).map(compiled);
+  const ofRepo = entries.filter(({ fitsRepo }) => fitsRepo(repo));
+  return (finding) => {
+    const record = records.get(finding.id);
+    if (record && isInForce(record, now)) return { ...record, in: "store" };
+    const entry = ofRepo.find(({ fits }) => fits(finding));
+    return entry && { reason: entry.reason, until: entry.until, in: "fleet-file" };
+  };
+}
+
+interface CompiledEntry extends IgnoreRule {
+  fitsRepo(name: string): boolean;
+  fits(finding: KeptFinding): boolean;
+}
+
+/** Each entry is compiled once for all of a scan's repositories. */
+const compiledEntries = new WeakMap<IgnoreRule, CompiledEntry>();
+
+function compiled(entry: IgnoreRule): CompiledEntry {
+  const known = compiledEntries.get(entry);
+  if (known) return known;
+  const fitsRule = entry.rule === undefined ? undefined : nameMatcher([entry.rule]);
+  const fitsPath = entry.path === undefined ? undefined : pathMatcher([entry.path]);
+  const made: CompiledEntry = {
+    ...entry,
+    fitsRepo: entry.repo === undefined ? () => true : nameMatcher([entry.repo]),
+    fits: ({ rule, path }) => (!fitsRule || fitsRule(rule)) && (!fitsPath || (path !== null && fitsPath(path))),
+  };
+  compiledEntries.set(entry, made);
+  return made;
 }
 
 /** The counts of a repository's last scan, less what is suppressed now. */
-export async function unsuppressedCounts(store: Store, scope: RepoScope, last: LastScan): Promise<FindingCounts> {
-  const ids = new Set(await store.list(folderOf(scope)));
-  if (ids.size === 0) return last.counts;
-  const findings = (await loadFindings(store, scope))?.findings;
+export async function unsuppressedCounts(
+  store: Store,
+  scope: RepoScope,
+  last: LastScan & { findings?: readonly KeptFinding[] },
+  ignore: readonly IgnoreRule[] = [],
+): Promise<FindingCounts> {
+  if (last.counts.total === 0) return last.counts;
+  const records = await loadSuppressions(store, scope);
+  if (records.size + ignore.length === 0) return last.counts;
+  const findings = last.findings?.length ? last.findings : (await loadFindings(store, scope))?.findings;
   if (!findings) return last.counts;
-  const counted = findings.filter(({ id, status }) => status !== "fixed" && !ids.has(id));
+  const suppressionOf = suppressorOf(last.repo, records, ignore);
+  const counted = findings.filter((one) => (one.status === "new" || one.status === "open") && !suppressionOf(one));
   return { ...last.counts, total: counted.length, new: counted.filter(({ status }) => status === "new").length };
 }

@@ -1,5 +1,6 @@
 import { getRecord, putRecord, type Store } from "../store/store.ts";
-import { listKeys, type RepoScope, removeFindings } from "./repo-findings.ts";
+import { listKeys, loadLastScan, type RepoScope, removeFindings } from "./repo-findings.ts";
+import { removeUnchangedMarks } from "./unchanged.ts";
 
 // Nobody fixed the findings of a repository that has left its scan's list, and nobody can. They are set aside for a
 // while, since a list that a command gives may miss a repository for one night.
@@ -12,22 +13,44 @@ const folderOf = ({ fleet, scan }: ScanScope): string => `unlisted/${fleet}/${sc
 
 export const unlistedKeys = (store: Store, scan: ScanScope): Promise<string[]> => store.list(folderOf(scan));
 
+interface Mark {
+  since: string;
+  /** The run that first missed it. */
+  runId?: string;
+}
+
+export interface UnlistedRepo extends Mark {
+  key: string;
+  name: string;
+}
+
+/** The repositories whose findings are set aside, by name. */
+export async function unlistedRepos(store: Store, scan: ScanScope): Promise<UnlistedRepo[]> {
+  const repos: UnlistedRepo[] = [];
+  for (const key of await unlistedKeys(store, scan)) {
+    const mark = await getRecord<Mark>(store, `${folderOf(scan)}/${key}`);
+    if (mark) repos.push({ ...mark, key, name: (await loadLastScan(store, { ...scan, key }))?.repo ?? key });
+  }
+  return repos.sort((a, b) => a.name.localeCompare(b.name, "en"));
+}
+
 /** Takes note of a run's repositories. Only a `whole` list tells which have left. */
 export async function noteListed(
   store: Store,
   scan: ScanScope,
   repos: readonly { key: string }[],
-  { whole, now = new Date() }: { whole: boolean; now?: Date },
+  { whole, runId, now = new Date() }: { whole: boolean; runId?: string; now?: Date },
 ): Promise<void> {
   const listed = new Set(repos.map(({ key }) => key));
   const markOf = (key: string): string => `${folderOf(scan)}/${key}`;
   for (const key of await unlistedKeys(store, scan)) if (listed.has(key)) await store.remove(markOf(key));
   if (!whole) return;
   for (const key of (await listKeys(store, scan)).filter((kept) => !listed.has(kept))) {
-    const mark = await getRecord<{ since: string }>(store, markOf(key));
-    if (!mark) await putRecord(store, markOf(key), { since: now.toISOString() });
+    const mark = await getRecord<Mark>(store, markOf(key));
+    if (!mark) await putRecord(store, markOf(key), { since: now.toISOString(), runId });
     else if (now.getTime() - Date.parse(mark.since) >= KEEP_UNLISTED_MS) {
       await removeFindings(store, { ...scan, key });
+      await removeUnchangedMarks(store, { ...scan, key });
       await store.remove(markOf(key));
     }
   }

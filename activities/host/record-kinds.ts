@@ -90,6 +90,10 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "The findings of a repository that has left its scan are kept for longer.",
   },
   {
+    at: "unchanged/*/*/*/*",
+    cost: "What one repository's last scan found new may be shown as new again, until the next run.",
+  },
+  {
     at: "over-budget/*/*/*",
     fields: { since: "number" },
     cost: "One repository loses its place in the budget's line.",

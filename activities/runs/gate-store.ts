@@ -2,7 +2,7 @@ import type { RepoRef } from "../../workflows/contract/scans.ts";
 import { placeOf, type Store } from "../store/store.ts";
 
 /** What a scan carries from one run to the next. Suppressions are not among them: a gate honours those. */
-export const CARRIED_OVER = ["findings", "parked", "over-budget", "unlisted"];
+export const CARRIED_OVER = ["findings", "parked", "over-budget", "unlisted", "unchanged"];
 
 /**
  * The store as a run sees it. A gate starts from no findings and keeps its own with the run, so the usual rule for

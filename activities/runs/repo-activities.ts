@@ -21,7 +21,7 @@ import { leaveLine } from "./budget.ts";
 import { baseVariable, repoOfSession } from "./gate.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { setParked } from "./parked.ts";
-import { basisOf, resultIfUnchanged, scopeOf } from "./rescan.ts";
+import { basisOf, resultIfUnchanged, resultOfEmpty, scopeOf } from "./rescan.ts";
 import { inspectRepoList, isSettled, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
 import { saveUsage } from "./usage.ts";
 
@@ -76,7 +76,7 @@ export function repoActivities(host: Host): ScanActivities {
         return record(target, { outcome: "failed", error: messageOf(error) });
       }
       const { commit, empty } = workspace;
-      if (empty) return record(target, { outcome: "empty", error: null, commit });
+      if (empty) return record(target, await resultOfEmpty(store, config, repo, commit));
       // Another run may have scanned this commit while this one waited for its turn.
       const unchanged = await resultIfUnchanged(store, config, repo, async () => commit);
       if (unchanged) return record(target, unchanged);
@@ -119,7 +119,7 @@ export function repoActivities(host: Host): ScanActivities {
         await saveFindings(store, scope, kept);
       }
       const error = complete ? null : setupComplete ? `${verdict.gap}, so no finding was closed.` : PARTLY_SET_UP;
-      const findings = await unsuppressedCounts(store, scope, kept);
+      const findings = await unsuppressedCounts(store, scope, kept, config.ignore);
       return record(target, { outcome: verdict.outcome, error, commit, findings, note: kept.note });
     },
 

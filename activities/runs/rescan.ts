@@ -1,10 +1,15 @@
 import { statSync } from "node:fs";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { agentFor } from "../agents/agents.ts";
-import { loadLastScan, type RepoScope } from "../findings/repo-findings.ts";
+import { type FindingCounts, NO_FINDINGS } from "../findings/finding.ts";
+import { type LastScan, loadLastScan, type RepoScope } from "../findings/repo-findings.ts";
 import { unsuppressedCounts } from "../findings/suppressions.ts";
+import { markUnchanged } from "../findings/unchanged.ts";
 import { digest } from "../host/digest.ts";
 import { which } from "../host/which.ts";
+import { gitFor } from "../repos/git.ts";
+import type { Repo } from "../repos/repo-names.ts";
+import { webAddressOfRepo } from "../repos/working-tree.ts";
 import { imageId } from "../sandbox/backends/container/engine.ts";
 import { searchPathOf } from "../sandbox/env-templates.ts";
 import { findScanner } from "../scanners/scanners.ts";
@@ -22,7 +27,7 @@ export const scopeOf = (config: ScanConfig, { key }: Named): RepoScope => ({
   key,
 });
 
-/** All that a scan's result rests on. The list, the schedule and the limits are no part of it. */
+/** All that a scan's result rests on. The list, the schedule, the limits and `ignore` are no part of it. */
 export async function basisOf(config: ScanConfig, repo: Named, commit: string): Promise<string> {
   const { program, args, prompt, env, secrets, setup, sandbox, okExitCodes, plugins } = config;
   const definition = [
@@ -37,25 +42,70 @@ export async function basisOf(config: ScanConfig, repo: Named, commit: string): 
     plugins?.digest,
     config.options,
     config.briefing,
+    ...(config.files ? [config.files] : []),
   ];
   return digest(commit, repo.name, definition, await installed(config));
 }
 
-/** The result to record where the repository needs no scan. Its commit is asked for only where that could be so. */
-export async function resultIfUnchanged(
+/** A repository that needs no scan, and the result to record for it. */
+export interface Unchanged {
+  repo: Repo;
+  last: LastScan;
+  result: RepoResult;
+}
+
+/** Changes nothing. The repository's commit is asked for only where it could be unchanged. */
+export async function checkUnchanged(
   store: Store,
   config: ScanConfig,
-  repo: Named,
+  repo: Repo,
   askCommit: () => Promise<string | null | undefined>,
-): Promise<RepoResult | undefined> {
+): Promise<Unchanged | undefined> {
   if (config.rescan === "always") return undefined;
-  const scope = scopeOf(config, repo);
-  const last = await loadLastScan(store, scope);
+  const last = await loadLastScan(store, scopeOf(config, repo));
   if (!last?.commit || last.basis !== (await basisOf(config, repo, last.commit))) return undefined;
-  if ((await askCommit()) !== last.commit) return undefined;
-  const counts = await unsuppressedCounts(store, scope, last);
+  if (lacksSeverities(config, last) || (await askCommit()) !== last.commit) return undefined;
   const { commit, note } = last;
-  return { outcome: "unchanged", error: null, commit, findings: { ...counts, fixed: 0 }, note };
+  const findings = await standingCounts(store, config, repo, last);
+  return { repo, last, result: { outcome: "unchanged", error: null, commit, findings, note } };
+}
+
+/** From now on, what the repository's last scan found is not new. */
+export async function noteCovered(store: Store, config: ScanConfig, { repo, last }: Omit<Unchanged, "result">) {
+  const web = await webAddressOfRepo(repo, gitFor(repo.url, config)).catch(() => last.web);
+  await markUnchanged(store, scopeOf(config, repo), last, { web });
+}
+
+/** The result to record where the repository needs no scan. It then counts as covered. */
+export async function resultIfUnchanged(...args: Parameters<typeof checkUnchanged>): Promise<RepoResult | undefined> {
+  const [store, config] = args;
+  const unchanged = await checkUnchanged(...args);
+  if (unchanged) await noteCovered(store, config, unchanged);
+  return unchanged?.result;
+}
+
+/** The result of a repository with no file. No scanner has looked, so the findings that it had before stay open. */
+export async function resultOfEmpty(
+  store: Store,
+  config: ScanConfig,
+  repo: Repo,
+  commit: string | null,
+): Promise<RepoResult> {
+  const last = await loadLastScan(store, scopeOf(config, repo));
+  if (last) await noteCovered(store, config, { repo, last });
+  const findings = last ? await standingCounts(store, config, repo, last) : NO_FINDINGS;
+  const note = findings.total > 0 ? "It is empty now, so no finding was closed." : undefined;
+  return { outcome: "empty", error: null, commit, findings, note };
+}
+
+async function standingCounts(store: Store, config: ScanConfig, repo: Repo, last: LastScan): Promise<FindingCounts> {
+  const { total } = await unsuppressedCounts(store, scopeOf(config, repo), last, config.ignore);
+  return { ...NO_FINDINGS, total };
+}
+
+/** Holdfast 0.1.0, which stored no `tools`, dropped zizmor's severities, and they do not follow from its levels. */
+function lacksSeverities({ program }: ScanConfig, { tools, counts }: LastScan): boolean {
+  return program.kind === "scanner" && program.name === "zizmor" && !tools && counts.total > 0;
 }
 
 /** Changes when the program is installed anew. Asking it for its version would cost a process outside any sandbox. */

@@ -5,7 +5,7 @@ import { messageOf } from "../../workflows/contract/errors.ts";
 import type { FreedSlot, RunActivities, SessionUnderWay } from "../../workflows/contract/runs.ts";
 import type { RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
-import { noteListed } from "../findings/unlisted.ts";
+import { noteListed, unlistedRepos } from "../findings/unlisted.ts";
 import { collectIfDue } from "../gc/collect.ts";
 import { isDamage } from "../host/damage.ts";
 import { eachAtOnce } from "../host/each-at-once.ts";
@@ -18,13 +18,14 @@ import { currentCommit } from "../repos/current-commit.ts";
 import { gitFor } from "../repos/git.ts";
 import { listRepos } from "../repos/repo-list.ts";
 import type { Repo } from "../repos/repo-names.ts";
+import { withoutEdited } from "../repos/working-tree.ts";
 import { loadConfig } from "../store/configs.ts";
 import { appendEvents } from "../store/journal.ts";
 import { isBudgetSpent, joinLine, waitingFirst } from "./budget.ts";
 import { countOutcomes } from "./count-outcomes.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { isParked } from "./parked.ts";
-import { resultIfUnchanged, scopeOf } from "./rescan.ts";
+import { checkUnchanged, noteCovered, scopeOf, type Unchanged } from "./rescan.ts";
 import {
   announceRun,
   fixRepoList,
@@ -48,13 +49,11 @@ const SLOT_POLL_MS = 500;
 export function runActivities(host: Host): RunActivities {
   const { store } = host;
 
-  async function skipIfUnchanged(config: ScanConfig, ref: RepoRef, repo: Repo): Promise<boolean> {
-    if (ref.gate || (await isParked(store, scopeOf(config, repo)))) return false;
+  async function ifUnchanged(config: ScanConfig, ref: RepoRef, repo: Repo): Promise<Unchanged | undefined> {
+    if (ref.gate || (await isParked(store, scopeOf(config, repo)))) return undefined;
     const git = gitFor(repo.url, { ...config, timeoutMs: CHECK_TIMEOUT_MS });
     // Where the commit cannot be had, the repository's session tries for itself and reports the cause.
-    const result = await resultIfUnchanged(store, config, repo, () => currentCommit(git, repo).catch(() => undefined));
-    if (result) await saveResult(store, ref, result);
-    return result !== undefined;
+    return checkUnchanged(store, config, repo, () => currentCommit(git, repo).catch(() => undefined));
   }
 
   async function freedSlot(sessions: readonly SessionUnderWay[]): Promise<FreedSlot | false> {
@@ -76,13 +75,13 @@ export function runActivities(host: Host): RunActivities {
   return {
     async openRun({ only, ...header }) {
       await announceRun(store, header);
-      await saveHeader(store, header);
+      await saveHeader(store, { ...header, limited: only?.length ? true : undefined });
       const config = await loadConfig<ScanConfig>(host, header.config);
       const repos = await fixRepoList(host, header.runId, async () =>
         waitingFirst(store, config, await listRepos(host, config, only)),
       );
-      const { fleet, scan } = header;
-      await noteListed(storeOfRun(store, header), { fleet, scan }, repos, { whole: !only?.length });
+      const { fleet, scan, runId } = header;
+      await noteListed(storeOfRun(store, header), { fleet, scan }, repos, { whole: !only?.length, runId });
       return { total: repos.length, window: config.concurrency ?? availableParallelism() };
     },
 
@@ -94,14 +93,22 @@ export function runActivities(host: Host): RunActivities {
           await saveFirstResult(store, { runId, index }, { ...LOST_RESULT, error: repos.message });
         return [];
       }
-      const due: RepoRef[] = [];
+      const due = new Set<RepoRef>();
+      const atLastCommit: (Unchanged & { ref: RepoRef })[] = [];
       await eachAtOnce(CHECKS_AT_ONCE, indexes, async (index) => {
         const repo = repos[index];
         if (!repo) return;
-        const repoRef = { runId, index, name: repo.name, key: repo.key, gate };
-        if (!(await skipIfUnchanged(config, repoRef, repo))) due.push(repoRef);
+        const ref = { runId, index, name: repo.name, key: repo.key, gate };
+        due.add(ref);
+        const unchanged = await ifUnchanged(config, ref, repo);
+        if (unchanged) atLastCommit.push({ ...unchanged, ref });
       });
-      return due.sort((a, b) => a.index - b.index);
+      await eachAtOnce(CHECKS_AT_ONCE, await withoutEdited(host, config, atLastCommit), async (unchanged) => {
+        await noteCovered(store, config, unchanged);
+        await saveResult(store, unchanged.ref, unchanged.result);
+        due.delete(unchanged.ref);
+      });
+      return [...due].sort((a, b) => a.index - b.index);
     },
 
     async noteIfParked({ config, repo }) {
@@ -143,7 +150,10 @@ export function runActivities(host: Host): RunActivities {
       await appendEvents(store, [
         { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
       ]);
-      await saveRun(store, { ...run, startedAt, endedAt, outcomes });
+      const partial = results.filter((result) => result.partial).length || undefined;
+      const unlisted = await unlistedRepos(storeOfRun(store, run), { fleet, scan });
+      const left = unlisted.filter((repo) => repo.runId === runId).map(({ name }) => name);
+      await saveRun(store, { ...run, startedAt, endedAt, outcomes, partial, left: left.length > 0 ? left : undefined });
       const notification = notificationOfRun({ ...run, endedAt }, results);
       if (notification) await announce(host, notification);
     },

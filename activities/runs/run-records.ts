@@ -1,8 +1,10 @@
+import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { RunHeader, RunState } from "../../workflows/contract/runs.ts";
-import type { RepoEnding, RepoRef, RepoWait } from "../../workflows/contract/scans.ts";
+import { isSuccess, type RepoEnding, type RepoRef, type RepoWait } from "../../workflows/contract/scans.ts";
 import type { FindingCounts } from "../findings/finding.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
 import { type Damage, isDamage, orThrow, unlessDamaged } from "../host/damage.ts";
+import { eachAtOnce } from "../host/each-at-once.ts";
 import type { Host } from "../host/host.ts";
 import { encodeRecord } from "../host/record.ts";
 import type { Repo } from "../repos/repo-names.ts";
@@ -19,7 +21,14 @@ export interface RunRecord extends RunHeader {
   endedAt: string | null;
   /** How many repositories had each outcome when it ended. */
   outcomes?: OutcomeCounts;
+  /** How many of them had a partial report. */
+  partial?: number;
+  /** The repositories that earlier runs had scanned, and that this run was the first to miss on the list. */
+  left?: string[];
 }
+
+/** A run that was `limited` to some repositories says nothing of the others. */
+type StoredHeader = RunHeader & { limited?: true };
 
 /** A repository that has none is pending. */
 export interface RepoResult extends RepoEnding, RepoWait {
@@ -27,6 +36,8 @@ export interface RepoResult extends RepoEnding, RepoWait {
   findings: FindingCounts;
   /** What part of the repository was not there to be scanned. */
   note?: string;
+  /** It has uncommitted changes, which were not scanned. `note` names them. */
+  uncommitted?: true;
   /** Its report says that the scanner did not finish. Its findings were kept, and none was closed. */
   partial?: true;
   /** The files that the scanner could not analyse, whose findings stay as they were. `note` names them. */
@@ -36,6 +47,8 @@ export interface RepoResult extends RepoEnding, RepoWait {
   /** The scanner's settings files that differ from those of the last scan or, in a gate, of the base. */
   settingsChanged?: string[];
 }
+
+const READS_AT_ONCE = 32;
 
 type Slot = Pick<RepoRef, "runId" | "index">;
 
@@ -57,6 +70,16 @@ export const LOST_RESULT: RepoResult = {
 };
 
 export const listRunIds = (store: Store): Promise<string[]> => store.list("runs");
+
+/** For each scan of the fleet, its runs from the oldest. A gate is left out, since it changes no stored status. */
+export async function runsByScan(store: Store, fleet: string): Promise<Map<string, RunRecord[]>> {
+  const byScan = new Map<string, RunRecord[]>();
+  for (const runId of await listRunIds(store)) {
+    const run = await loadRun(store, runId);
+    if (run?.fleet === fleet && !run.gate) byScan.set(run.scan, [...(byScan.get(run.scan) ?? []), run]);
+  }
+  return byScan;
+}
 
 /** Reports a part that the run must have, unless the run is being removed. */
 async function missingPart(store: Store, runId: string, key: string): Promise<Damage | undefined> {
@@ -83,7 +106,10 @@ export async function inspectRun(store: Store, runId: string): Promise<RunRecord
 export const loadRun = async (store: Store, runId: string): Promise<RunRecord | undefined> =>
   unlessDamaged(await inspectRun(store, runId));
 
-export async function saveHeader(store: Store, header: RunHeader): Promise<void> {
+export const isLimited = async (store: Store, runId: string): Promise<boolean> =>
+  (await getRecord<StoredHeader>(store, headerKey(runId)))?.limited === true;
+
+export async function saveHeader(store: Store, header: StoredHeader): Promise<void> {
   await store.create(headerKey(header.runId), encodeRecord(header));
 }
 
@@ -119,6 +145,12 @@ export async function inspectRepoList(host: Host, runId: string, { isFixed = fal
 export const loadRepoList = async (host: Host, runId: string): Promise<Repo[]> =>
   unlessDamaged(await inspectRepoList(host, runId)) ?? [];
 
+/** A run's list is sealed and findings are not, so those can be read with any key. */
+export function noneIfOtherKey(error: unknown): never[] {
+  if (error instanceof HoldfastError && error.code === "missing-key") return [];
+  throw error;
+}
+
 /** For the run's own writers: a damaged result counts as none, so that the next one replaces it. */
 export const loadResult = (store: Store, slot: Slot): Promise<RepoResult | undefined> =>
   getRecord(store, resultKey(slot));
@@ -131,7 +163,9 @@ export async function shownResult(
 ): Promise<RepoResult | undefined> {
   let result = await inspectRecord<RepoResult>(store, resultKey(slot));
   if (hasFinished) result ??= await missingPart(store, slot.runId, resultKey(slot));
-  return isDamage(result) ? LOST_RESULT : result;
+  if (isDamage(result)) return LOST_RESULT;
+  // Holdfast 0.1.0 repeated the last scan's count of new findings.
+  return result?.outcome === "unchanged" ? { ...result, findings: { ...result.findings, new: 0 } } : result;
 }
 
 export const saveResult = (store: Store, slot: Slot, result: RepoResult): Promise<void> =>
@@ -154,6 +188,29 @@ export async function loadResults(store: Store, runId: string, total = 0): Promi
   }
   return results;
 }
+
+export interface NamedResult extends RepoResult {
+  name: string;
+  key: string;
+}
+
+/** The results that a run has so far, in the order of its list. Where that is lost, each goes by its number. */
+export async function namedResults(host: Host, run: Pick<RunRecord, "runId" | "state">): Promise<NamedResult[]> {
+  const { runId, state } = run;
+  const list = await loadRepoList(host, runId).catch(noneIfOtherKey);
+  const hasFinished = state === "finished";
+  const indexes = new Set([...(await indexesWithResults(host.store, runId)), ...(hasFinished ? list.keys() : [])]);
+  const results: NamedResult[] = [];
+  await eachAtOnce(READS_AT_ONCE, [...indexes], async (index) => {
+    const result = await shownResult(host.store, { runId, index }, { hasFinished });
+    const { name, key } = list[index] ?? { name: `#${index + 1}`, key: "" };
+    if (result) results[index] = { ...result, name, key };
+  });
+  return results.filter(Boolean);
+}
+
+/** Whether the run saw the repository as it is, so that its counts are those of the repository's findings. */
+export const isCovered = ({ outcome }: RepoEnding): boolean => isSuccess(outcome) || outcome === "unchanged";
 
 export const totalOf = ({ outcomes = {} }: RunRecord): number =>
   Object.values(outcomes).reduce((sum, count) => sum + count, 0);

@@ -1,64 +1,98 @@
-import {
-  FINDING_STATUSES,
-  type FindingStatus,
-  isAtLeast,
-  LEVELS,
-  type Level,
-} from "../../activities/findings/finding.ts";
 import type { RepoScope } from "../../activities/findings/repo-findings.ts";
-import { listRunIds, loadRepoList, loadRun } from "../../activities/runs/run-records.ts";
+import { orThrow } from "../../activities/host/damage.ts";
+import type { Host } from "../../activities/host/host.ts";
+import {
+  inspectRun,
+  listRunIds,
+  loadRepoList,
+  loadRun,
+  namedResults,
+  runsByScan,
+} from "../../activities/runs/run-records.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
-import type { Link } from "../engine/link.ts";
+import { type FindingFilters, findingMatcher } from "./finding-filters.ts";
+import { currentSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
-import { gapsIn, lastRuns, lostFindings } from "./gaps.ts";
-import { type Finding, type KeptRepo, keptRepos } from "./kept-findings.ts";
+import { type Gap, gapsOfFleet, gapsOfRun } from "./gaps.ts";
+import { currentIgnore } from "./ignore-rules.ts";
+import { type Finding, type KeptRepo, keptRepos, type ReportedRepo } from "./kept-findings.ts";
+import { reposNamed, reposOfRun } from "./run-findings.ts";
 import { scanNamed } from "./scan-named.ts";
 
-export type { Finding };
+export type { Finding, FindingFilters, ReportedRepo };
 
-export interface FindingFilters {
-  scan?: string;
-  repos?: readonly string[];
-  /** Without it, `new` and `open`. */
-  statuses?: readonly FindingStatus[];
-  /** This level and those above it. */
-  level?: Level;
-  /** Told, as `onWarning` is, of each repository whose findings are lost until it is scanned again. */
-  onLost?(warning: string): void;
+export interface FindingsReport {
+  /** Each repository in scope that has been scanned, also one with no finding that fits. */
+  repos: ReportedRepo[];
+  gaps: Gap[];
+}
+
+export async function findings(context: Context, filters: FindingFilters = {}): Promise<Finding[]> {
+  const { repos, gaps } = await findingsReport(context, filters);
+  for (const { message } of gaps) context.onWarning?.(message);
+  return repos.flatMap((repo) => repo.findings);
 }
 
 /** A mistyped name is refused, since it would pass any gate with no findings. */
-export async function findings(context: Context, filters: FindingFilters = {}): Promise<Finding[]> {
-  const { scan, repos = [], statuses = [], level = "note" } = filters;
-  checkChoices("status", statuses, FINDING_STATUSES);
-  checkChoices("level", [level], LEVELS);
+export async function findingsReport(context: Context, filters: FindingFilters = {}): Promise<FindingsReport> {
+  const { repos, gaps } = await (filters.run === undefined
+    ? ofFleet(context, filters)
+    : ofRun(context, filters.run, filters));
+  for (const { kind, message } of gaps) if (kind === "lost") filters.onLost?.(message);
+  return { repos: repos.map(({ scope, listed, ...repo }) => repo), gaps };
+}
+
+async function ofFleet(context: Context, filters: FindingFilters): Promise<{ repos: KeptRepo[]; gaps: Gap[] }> {
+  const { scan, repos = [] } = filters;
+  const wanted = findingMatcher(filters);
   const fleet = await fleetOfFindings(context);
-  const link = await context.link();
+  const { host } = await context.link();
+  const runs = await runsByScan(host.store, fleet);
+  const source = currentSource(
+    host,
+    fleet,
+    runs,
+    currentIgnore(context, host, fleet, (name) => runs.get(name)?.at(-1)),
+  );
   const damaged: RepoScope[] = [];
-  const kept = await matchingRepos(link, fleet, filters, (scope) => damaged.push(scope));
-  if (scan !== undefined && kept.length + damaged.length === 0) scanNamed(await context.loadFleet(), scan);
+  const kept = await keptRepos(source, { scan, wanted, onLost: (scope) => damaged.push(scope) });
+  if (scan !== undefined && kept.length + damaged.length === 0 && !runs.has(scan))
+    scanNamed(await context.loadFleet(), scan);
   const known = new Set(kept.map(({ name }) => name));
   await checkWereListed(
-    link,
+    host,
     fleet,
     scan,
     repos.filter((name) => !known.has(name)),
   );
-  const runs = await lastRuns(link.host.store, fleet, scan);
-  const lost = await lostFindings(link.host, runs, damaged, filters.repos);
-  for (const warning of [...gapsIn(runs, scan), ...lost]) context.onWarning?.(warning);
-  for (const warning of lost) filters.onLost?.(warning);
-  return findingsOf(kept, filters.repos);
+  return { repos: reposNamed(kept, filters.repos), gaps: await gapsOfFleet(host, runs, damaged, filters) };
 }
 
-function checkChoices(what: string, given: readonly string[], choices: readonly string[]): void {
-  const wrong = given.find((value) => !choices.includes(value));
-  if (wrong !== undefined)
-    throw new HoldfastError("usage", `${wrong} is no ${what}. Choose from: ${choices.join(", ")}.`);
+/** The run names its fleet, so no fleet file is needed. */
+async function ofRun(
+  context: Context,
+  runId: string,
+  filters: FindingFilters,
+): Promise<{ repos: KeptRepo[]; gaps: Gap[] }> {
+  const { host } = await context.link();
+  const run = /^[\w-]{1,64}$/.test(runId) ? orThrow(await inspectRun(host.store, runId)) : undefined;
+  if (!run) throw new HoldfastError("not-found", `There is no run ${runId}. To list them: holdfast runs`);
+  if (run.scan !== (filters.scan ?? run.scan)) {
+    throw new HoldfastError("usage", `Run ${runId} is one of ${run.scan}, not of ${filters.scan}.`);
+  }
+  const results = await namedResults(host, run);
+  const unknown = filters.repos?.find((name) => !results.some((repo) => repo.name === name));
+  if (unknown !== undefined) {
+    throw new HoldfastError("not-found", `Run ${runId} has no result for ${unknown}. See: holdfast runs ${runId}`);
+  }
+  return {
+    repos: await reposOfRun(host, { ...run, repos: results }, filters),
+    gaps: gapsOfRun(run, results, filters.repos),
+  };
 }
 
-async function checkWereListed({ host }: Link, fleet: string, scan: string | undefined, repos: readonly string[]) {
+async function checkWereListed(host: Host, fleet: string, scan: string | undefined, repos: readonly string[]) {
   const unknown = new Set(repos);
   for (const runId of (await listRunIds(host.store)).reverse()) {
     if (unknown.size === 0) return;
@@ -69,28 +103,4 @@ async function checkWereListed({ host }: Link, fleet: string, scan: string | und
   if (unknown.size === 0) return;
   const names = [...unknown].join(" or ");
   throw new HoldfastError("not-found", `No run has had a repository named ${names}. To list the runs: holdfast runs`);
-}
-
-export function matchingRepos(
-  { host }: Pick<Link, "host">,
-  fleet: string,
-  { scan, statuses = ["new", "open"], level = "note" }: FindingFilters,
-  onLost?: (scope: RepoScope) => void,
-): Promise<KeptRepo[]> {
-  return keptRepos(
-    host.store,
-    { fleet, scan, onLost },
-    (one) => statuses.includes(one.status) && isAtLeast(one.level, level),
-  );
-}
-
-/** A repository that has left its scan is shown only when asked for, and while no other has taken its name. */
-export function findingsOf(repos: readonly KeptRepo[], names: readonly string[] | undefined): Finding[] {
-  const listed = repos.filter((repo) => repo.listed);
-  if (!names) return listed.flatMap(({ findings }) => findings);
-  const titleOf = ({ scope, name }: KeptRepo): string => `${scope.scan}/${name}`;
-  const [asked, taken] = [new Set(names), new Set(listed.map(titleOf))];
-  return repos
-    .filter((repo) => asked.has(repo.name) && (repo.listed || !taken.has(titleOf(repo))))
-    .flatMap(({ findings }) => findings);
 }

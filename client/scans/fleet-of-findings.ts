@@ -1,12 +1,21 @@
 import { existsSync } from "node:fs";
 import { listScopes } from "../../activities/findings/repo-findings.ts";
+import { listRunIds, loadRun } from "../../activities/runs/run-records.ts";
+import type { Store } from "../../activities/store/store.ts";
 import { AD_HOC_FLEET } from "../../workflows/contract/runs.ts";
 import type { Context } from "../context.ts";
 
 /** Where there is no fleet file, the findings that are meant are those of the scans that needed none, if any ran. */
 export async function fleetOfFindings(context: Context): Promise<string> {
-  if ((await context.fleet()) === undefined && existsSync(context.home.root)) {
-    if ((await listScopes((await context.link()).host.store, AD_HOC_FLEET)).length > 0) return AD_HOC_FLEET;
+  const hasNoFleet = (await context.fleet()) === undefined && existsSync(context.home.root);
+  return hasNoFleet && (await hasRunAdHoc((await context.link()).host.store)) ? AD_HOC_FLEET : context.requireFleet();
+}
+
+async function hasRunAdHoc(store: Store): Promise<boolean> {
+  if ((await listScopes(store, AD_HOC_FLEET)).length > 0) return true;
+  // A gate keeps its findings with its run.
+  for (const runId of (await listRunIds(store)).reverse()) {
+    if ((await loadRun(store, runId))?.fleet === AD_HOC_FLEET) return true;
   }
-  return context.requireFleet();
+  return false;
 }

@@ -1,19 +1,20 @@
+import type { FindingStatus, KeptFinding, Level, RuleText, Severity, Tool } from "../../activities/findings/finding.ts";
+import { SEVERITY_OF_LEVEL } from "../../activities/findings/finding.ts";
 import {
-  type FindingStatus,
-  type KeptFinding,
-  type Level,
-  type RuleText,
-  SEVERITY_OF_LEVEL,
-  type Severity,
-  type Tool,
-} from "../../activities/findings/finding.ts";
-import { type LastScan, listScopes, loadFindings, type RepoScope } from "../../activities/findings/repo-findings.ts";
+  type LastScan,
+  listScopes,
+  loadFindings,
+  type RepoFindings,
+  type RepoScope,
+} from "../../activities/findings/repo-findings.ts";
 import { type RuleTextReader, ruleTextReader } from "../../activities/findings/rule-texts.ts";
-import { loadSuppressions, type Suppression } from "../../activities/findings/suppressions.ts";
+import { loadSuppressions, type Suppressor, suppressorOf } from "../../activities/findings/suppressions.ts";
+import { loadUnchangedMark } from "../../activities/findings/unchanged.ts";
 import { unlistedKeys } from "../../activities/findings/unlisted.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
 import { addressOfLine } from "../../activities/repos/web-address.ts";
 import type { Store } from "../../activities/store/store.ts";
+import type { IgnoreRule } from "../../workflows/contract/config.ts";
 
 const READS_AT_ONCE = 32;
 
@@ -40,28 +41,52 @@ export interface Finding extends RuleText {
   url: string | null;
   /** Why it was suppressed. */
   reason?: string;
+  /** Where to undo that: with `suppress`, in the scan's `ignore`, or in a comment or the scanner's settings. */
+  suppressedIn?: "store" | "fleet-file" | "repository";
   /** Who suppressed it. */
   by?: string;
   /** When its suppression lapses. */
   until?: string;
 }
 
-export interface KeptRepo {
-  scope: RepoScope;
+/** One repository of one scan. */
+export interface ReportedRepo {
+  scan: string;
   name: string;
-  /** Whether its scan still lists it. */
-  listed: boolean;
+  /** The commit that was last scanned. */
+  commit: string | null;
   /** The programs that wrote its last reports. */
   tools: Tool[];
   findings: Finding[];
 }
 
-/** Every repository that the fleet, or one scan of it, keeps findings for. Of those it gives the `wanted`. */
-export async function keptRepos(
-  store: Store,
-  { fleet, scan, onLost }: { fleet: string; scan?: string; onLost?(scope: RepoScope): void },
-  wanted: (finding: Finding) => boolean,
-): Promise<KeptRepo[]> {
+export interface KeptRepo extends ReportedRepo {
+  scope: RepoScope;
+  /** Whether its scan still lists it. */
+  listed: boolean;
+}
+
+/** All that it takes to give a fleet's stored findings their statuses. */
+export interface FindingSource {
+  store: Store;
+  fleet: string;
+  /** A scan's `ignore`. */
+  ignoreOf(scan: string): Promise<readonly IgnoreRule[] | undefined>;
+  /** The findings with their statuses before any suppression. `isMarked`: a later run found the repository unchanged. */
+  statusesOf(kept: RepoFindings, scope: RepoScope, isMarked: boolean): Promise<readonly KeptFinding[]>;
+}
+
+export interface RepoQuery {
+  scan?: string;
+  /** Gets the finding both as it is shown and as it is stored. */
+  wanted(finding: Finding, kept: KeptFinding, scope: RepoScope): boolean;
+  /** Hears of each listed repository whose findings are damaged. */
+  onLost?(scope: RepoScope): void;
+}
+
+/** The findings that are `wanted`, by scan, repository and place. */
+export async function keptRepos(source: FindingSource, { scan, wanted, onLost }: RepoQuery): Promise<KeptRepo[]> {
+  const { store, fleet } = source;
   const scopes = (await listScopes(store, fleet)).filter((scope) => scope.scan === (scan ?? scope.scan));
   const unlisted = new Set<string>();
   for (const name of new Set(scopes.map((scope) => scope.scan))) {
@@ -71,33 +96,43 @@ export async function keptRepos(
   const repos: KeptRepo[] = [];
   const readRuleText = ruleTextReader(store);
   await eachAtOnce(READS_AT_ONCE, scopes, async (scope) => {
-    const repo = await loadRepoFindings(store, scope, readRuleText);
+    const repo = await loadRepo(source, scope, wanted, readRuleText);
     const listed = !unlisted.has(`${scope.scan}/${scope.key}`);
-    if (repo) repos.push({ ...repo, scope, listed, findings: repo.findings.filter(wanted) });
+    if (repo) repos.push({ ...repo, scope, listed });
     else if (listed) onLost?.(scope);
   });
   const { compare } = new Intl.Collator("en");
-  return repos.sort(
-    (a, b) => compare(a.scope.scan, b.scope.scan) || compare(a.name, b.name) || compare(a.scope.key, b.scope.key),
-  );
+  for (const { findings } of repos) {
+    findings.sort((a, b) => compare(a.path ?? "", b.path ?? "") || (a.line ?? 0) - (b.line ?? 0));
+  }
+  return repos.sort((a, b) => compare(a.scan, b.scan) || compare(a.name, b.name));
 }
 
-/** One repository's findings, with people's suppressions laid over what its scans have kept. */
-export async function loadRepoFindings(
-  store: Store,
+export async function loadRepo(
+  source: FindingSource,
   scope: RepoScope,
-  readRuleText: RuleTextReader = ruleTextReader(store),
-): Promise<Pick<KeptRepo, "name" | "tools" | "findings"> | undefined> {
-  const [kept, suppressions] = await Promise.all([loadFindings(store, scope), loadSuppressions(store, scope)]);
+  wanted: RepoQuery["wanted"],
+  readRuleText: RuleTextReader = ruleTextReader(source.store),
+): Promise<ReportedRepo | undefined> {
+  const { store } = source;
+  const kept = await loadFindings(store, scope);
   if (!kept) return undefined;
+  const { scan } = scope;
+  const repo: ReportedRepo = { scan, name: kept.repo, commit: kept.commit, tools: kept.tools ?? [], findings: [] };
+  if (kept.findings.length === 0) return repo;
+
+  const [records, mark] = await Promise.all([loadSuppressions(store, scope), loadUnchangedMark(store, scope, kept)]);
+  const suppressionOf = suppressorOf(kept.repo, records, await source.ignoreOf(scan));
   const texts = new Map<string | undefined, RuleText | undefined>();
   for (const name of new Set(kept.findings.map(({ ruleText }) => ruleText))) {
     if (name) texts.set(name, await readRuleText(scope, name));
   }
-  const findings = kept.findings.map((one) =>
-    withSuppression(shown(one, scope.scan, kept, texts.get(one.ruleText)), suppressions.get(one.id)),
-  );
-  return { name: kept.repo, tools: kept.tools ?? [], findings };
+  const last = { ...kept, ...mark };
+  for (const one of await source.statusesOf(kept, scope, mark !== undefined)) {
+    const finding = withSuppression(shown(one, scan, last, texts.get(one.ruleText)), suppressionOf(one));
+    if (wanted(finding, one, scope)) repo.findings.push(finding);
+  }
+  return repo;
 }
 
 function shown(kept: KeptFinding, scan: string, last: LastScan, text?: RuleText): Finding {
@@ -109,8 +144,11 @@ function shown(kept: KeptFinding, scan: string, last: LastScan, text?: RuleText)
   return { ...finding, title, help, helpUri, cwe, tool, commit, url, ...(reason && { reason }) };
 }
 
-function withSuppression(finding: Finding, suppression?: Suppression): Finding {
+function withSuppression(finding: Finding, suppression: ReturnType<Suppressor>): Finding {
+  if (finding.status === "suppressed") return { ...finding, suppressedIn: "repository" };
   if (!suppression) return finding;
-  const { reason, since = finding.since } = suppression;
-  return finding.status === "fixed" ? { ...finding, reason } : { ...finding, status: "suppressed", reason, since };
+  const { reason, since = finding.since, by, until } = suppression;
+  if (finding.status === "fixed") return { ...finding, reason };
+  const suppressed: Finding = { ...finding, status: "suppressed", since, reason, suppressedIn: suppression.in };
+  return { ...suppressed, ...(by && { by }), ...(until && { until }) };
 }

@@ -1,87 +1,234 @@
+import { userInfo } from "node:os";
+import type { KeptFinding } from "../../activities/findings/finding.ts";
 import type { RepoScope } from "../../activities/findings/repo-findings.ts";
-import { removeSuppression, saveSuppression } from "../../activities/findings/suppressions.ts";
+import {
+  loadSuppressions,
+  removeSuppression,
+  type Suppression,
+  saveSuppression,
+} from "../../activities/findings/suppressions.ts";
+import { eachAtOnce } from "../../activities/host/each-at-once.ts";
+import type { Host } from "../../activities/host/host.ts";
+import { parseUntil, UNTIL_FORMS } from "../../activities/host/parse-until.ts";
+import { someNames } from "../../activities/host/some-names.ts";
 import { storeOfRun } from "../../activities/runs/gate-store.ts";
-import { listRunIds, loadRun } from "../../activities/runs/run-records.ts";
+import { listRunIds, loadRun, runsByScan } from "../../activities/runs/run-records.ts";
 import type { Store } from "../../activities/store/store.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
+import { currentSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
-import { type Finding, keptRepos, loadRepoFindings } from "./kept-findings.ts";
+import { currentIgnore, ignoreOfRun } from "./ignore-rules.ts";
+import { type Finding, type FindingSource, keptRepos, loadRepo } from "./kept-findings.ts";
 
-export type SuppressOptions = { reason: string; undo?: false } | { undo: true };
+export type SuppressOptions =
+  | {
+      reason: string;
+      /** When it lapses. As text: a time, or a date, which holds through that day in UTC. */
+      until?: Date | string;
+      /** Who decided it. Defaults to the name of this process's user. */
+      by?: string;
+      undo?: false;
+    }
+  | { undo: true };
 
 interface Match {
   scope: RepoScope;
   finding: Finding;
-  /** The store as the run that found it sees it. */
-  source: Store;
+  kept: KeptFinding;
+  /** The fleet's findings, or those of the gate that found it. */
+  source: FindingSource;
 }
 
 const SHORTEST_PREFIX = 4;
+const WRITES_AT_ONCE = 16;
 
 const isStanding = ({ finding }: Match): boolean => finding.status !== "fixed";
 
-export async function suppress(context: Context, id: string, options: SuppressOptions): Promise<Finding> {
-  const fleet = await fleetOfFindings(context);
-  return setSuppression((await context.link()).host.store, fleet, id, options);
+function refuse(code: "usage" | "not-found", cause: string, cure: string): never {
+  throw new HoldfastError(code, `${cause}, so nothing was changed. ${cure}`);
 }
 
-/** Gives the finding as it then stands. Doing either twice is no error, and a later reason replaces an earlier one. */
-export async function setSuppression(
-  store: Store,
-  fleet: string,
-  prefix: string,
+export async function suppress(
+  context: Context,
+  ids: string | readonly string[],
   options: SuppressOptions,
-): Promise<Finding> {
-  if (!options?.undo && !options?.reason?.trim()) {
-    throw new HoldfastError("usage", `Say why, for whoever meets it next: holdfast suppress ${prefix} --reason TEXT`);
+): Promise<Finding | Finding[] | undefined> {
+  const fleet = await fleetOfFindings(context);
+  const { host } = await context.link();
+  const runs = await runsByScan(host.store, fleet);
+  const source = currentSource(
+    host,
+    fleet,
+    runs,
+    currentIgnore(context, host, fleet, (scan) => runs.get(scan)?.at(-1)),
+  );
+  const findings = await setSuppressions(host, source, [ids].flat(), options);
+  return typeof ids === "string" ? findings[0] : findings;
+}
+
+/** Gives the findings as they then stand. Doing either twice is no error, and a later reason replaces an earlier one. */
+export async function setSuppressions(
+  host: Host,
+  source: FindingSource,
+  prefixes: readonly string[],
+  options: SuppressOptions,
+): Promise<Finding[]> {
+  if (prefixes.length === 0) refuse("usage", "No finding was named", "To list them: holdfast findings");
+  const suppression = options?.undo ? undefined : suppressionOf(options, prefixes);
+  const matches = await findByPrefixes(host, source, prefixes);
+  const byRepo = new Map<RepoScope, Match[]>();
+  for (const match of matches)
+    byRepo
+      .set(match.scope, byRepo.get(match.scope) ?? [])
+      .get(match.scope)
+      ?.push(match);
+
+  const changes: Change[] = [];
+  for (const [scope, ofRepo] of byRepo) {
+    const records = await loadSuppressions(host.store, scope);
+    for (const { finding, kept } of ofRepo) {
+      const before = records.get(finding.id);
+      if (suppression && finding.status === "fixed") {
+        throw new HoldfastError("usage", `Finding ${finding.id} is fixed, so there is nothing to suppress.`);
+      }
+      const cure = !suppression && !before && howToLift(finding);
+      if (cure) refuse("usage", `Finding ${finding.id} was not suppressed by this command`, cure);
+      changes.push({ scope, id: finding.id, before, after: suppression && { ...suppression, finding: kept } });
+    }
   }
-  const { scope, finding, source } = await findByPrefix(store, fleet, prefix);
-  const { id } = finding;
-  if (options.undo) await removeSuppression(store, scope, id);
-  else if (finding.status === "fixed") {
-    throw new HoldfastError("usage", `Finding ${id} is fixed, so there is nothing to suppress.`);
-  } else await saveSuppression(store, scope, id, { reason: options.reason.trim(), since: new Date().toISOString() });
-  return (await loadRepoFindings(source, scope))?.findings.find((other) => other.id === id) ?? finding;
-}
+  await applyAll(host.store, changes);
 
-async function matchesIn(source: Store, fleet: string, start: string): Promise<Match[]> {
-  const repos = await keptRepos(source, { fleet }, ({ id }) => id.startsWith(start));
-  return repos.flatMap(({ scope, findings }) => findings.map((finding) => ({ scope, finding, source })));
-}
-
-/** What a red gate shows is on a branch that no other run has seen. The newest gate that has it answers. */
-async function matchesInGates(store: Store, fleet: string, start: string): Promise<Match[]> {
-  for (const runId of (await listRunIds(store)).reverse()) {
-    const run = await loadRun(store, runId);
-    const matches = run?.gate && run.fleet === fleet ? await matchesIn(storeOfRun(store, run), fleet, start) : [];
-    if (matches.some(isStanding)) return matches;
+  const now = new Map(matches.map(({ finding }) => [finding.id, finding]));
+  for (const [scope, ofRepo] of byRepo) {
+    const ids = new Set(ofRepo.map(({ finding }) => finding.id));
+    const repo = await loadRepo(ofRepo[0]?.source ?? source, scope, ({ id }) => ids.has(id));
+    for (const finding of repo?.findings ?? []) now.set(finding.id, finding);
   }
-  return [];
+  return [...now.values()];
 }
 
-async function findByPrefix(store: Store, fleet: string, prefix: string): Promise<Match> {
-  const refuse = (code: "usage" | "not-found", cause: string, cure: string): never => {
-    throw new HoldfastError(code, `${cause}, so nothing was changed. ${cure}`);
-  };
-  if (prefix.length < SHORTEST_PREFIX) {
+/** What to edit, where a finding is suppressed by something that `suppress` cannot undo. */
+export function howToLift({ suppressedIn, scan, repo, reason = "" }: Finding): string | undefined {
+  if (suppressedIn === "fleet-file") {
+    return `In the fleet file, edit the entry of scans.${scan}.ignore whose reason is ${JSON.stringify(reason)}.`;
+  }
+  if (suppressedIn !== "repository") return undefined;
+  return `Edit the comment or the settings that keep the scanner from reporting it in ${repo}, and scan again: ${reason}`;
+}
+
+function suppressionOf(options: Exclude<SuppressOptions, { undo: true }>, prefixes: readonly string[]): Suppression {
+  const reason = options?.reason?.trim();
+  if (!reason) {
+    const ids = prefixes.length === 1 ? prefixes[0] : "ID...";
+    throw new HoldfastError("usage", `Say why, for whoever meets it next: holdfast suppress ${ids} --reason TEXT`);
+  }
+  const since = new Date().toISOString();
+  const by = options.by?.trim() || userName();
+  if (options.until === undefined) return { reason, since, by };
+  const given = String(options.until instanceof Date ? options.until.toJSON() : options.until);
+  const until =
+    parseUntil(given) ?? refuse("usage", `${JSON.stringify(given)} is no date`, `--until takes ${UNTIL_FORMS}.`);
+  if (until <= since) refuse("usage", `${given} has passed`, "Give --until a later date.");
+  return { reason, since, by, until };
+}
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no entry in /etc/passwd.
+    return process.env.USER || `uid ${process.getuid?.()}`;
+  }
+}
+
+interface Change {
+  scope: RepoScope;
+  id: string;
+  before?: Suppression;
+  after?: Suppression;
+}
+
+/** Where a write fails, as on a full disk, those that were made are taken back. */
+async function applyAll(store: Store, changes: readonly Change[]): Promise<void> {
+  const write = ({ scope, id }: Change, record?: Suppression): Promise<void> =>
+    record ? saveSuppression(store, scope, id, record) : removeSuppression(store, scope, id);
+  const [made, faults]: [Change[], unknown[]] = [[], []];
+  await eachAtOnce(WRITES_AT_ONCE, changes, async (change) => {
+    if (faults.length > 0) return;
+    await write(change, change.after).then(
+      () => made.push(change),
+      (error: unknown) => faults.push(error),
+    );
+  });
+  if (faults.length === 0) return;
+  await eachAtOnce(WRITES_AT_ONCE, made, (change) => write(change, change.before));
+  throw faults[0];
+}
+
+/** For each of these starts of an id, the findings that have it. The findings are read once for all. */
+async function matchesIn(source: FindingSource, starts: readonly string[]): Promise<Map<string, Match[]>> {
+  const matches = new Map<string, Match[]>(starts.map((start) => [start, []]));
+  const lengths = new Set(starts.map(({ length }) => length));
+  await keptRepos(source, {
+    wanted(finding, kept, scope) {
+      for (const length of lengths) {
+        if (length <= finding.id.length)
+          matches.get(finding.id.slice(0, length))?.push({ scope, finding, kept, source });
+      }
+      return false;
+    },
+  });
+  return matches;
+}
+
+/** One match for each finding, however many of the prefixes name it. */
+async function findByPrefixes(host: Host, source: FindingSource, prefixes: readonly string[]): Promise<Match[]> {
+  const { fleet } = source;
+  const short = prefixes.find(({ length }) => length < SHORTEST_PREFIX);
+  if (short !== undefined) {
     refuse(
       "usage",
-      `"${prefix}" is too short for a finding's id`,
+      `"${short}" is too short for a finding's id`,
       `Give at least ${SHORTEST_PREFIX} of its characters.`,
     );
   }
-  const start = prefix.toLowerCase();
-  const stored = await matchesIn(store, fleet, start);
-  const gated = stored.some(isStanding) ? [] : await matchesInGates(store, fleet, start);
-  const matches = gated.length > 0 ? gated : stored;
-  if (matches.length > 1) {
-    const lines = matches.slice(0, 10).map(({ finding: { id, scan, repo } }) => `\n  ${id}  ${scan}/${repo}`);
+  const matches = await matchesIn(
+    source,
+    prefixes.map((prefix) => prefix.toLowerCase()),
+  );
+
+  // What a red gate shows is on a branch that no other run has seen. The newest gate that has it answers.
+  for (const runId of (await listRunIds(host.store)).reverse()) {
+    const missing = [...matches].filter(([, found]) => !found.some(isStanding)).map(([start]) => start);
+    if (missing.length === 0) break;
+    const run = await loadRun(host.store, runId);
+    if (!run?.gate || run.fleet !== fleet) continue;
+    const ignore = await ignoreOfRun(host, run);
+    const ofGate: FindingSource = {
+      store: storeOfRun(host.store, run),
+      fleet,
+      ignoreOf: async () => ignore,
+      statusesOf: async ({ findings }) => findings,
+    };
+    for (const [start, found] of await matchesIn(ofGate, missing))
+      if (found.some(isStanding)) matches.set(start, found);
+  }
+
+  const unknown = prefixes.filter((prefix) => !matches.get(prefix.toLowerCase())?.length);
+  if (unknown.length > 0)
+    refuse("not-found", `${fleet} has no finding ${someNames(unknown)}`, "To list them: holdfast findings");
+  for (const [start, found] of matches) {
+    if (found.length === 1) continue;
+    const lines = found
+      .map(({ finding: { id, scan, repo } }) => `\n  ${id}  ${scan}/${repo}`)
+      .sort()
+      .slice(0, 10);
     refuse(
       "usage",
-      `${matches.length} findings have an id that starts with ${prefix}`,
+      `${found.length} findings have an id that starts with ${start}`,
       `Give more of it:${lines.join("")}`,
     );
   }
-  return matches[0] ?? refuse("not-found", `${fleet} has no finding ${prefix}`, "To list them: holdfast findings");
+  return [...new Map([...matches.values()].flat().map((match) => [match.finding.id, match])).values()];
 }

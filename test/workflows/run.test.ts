@@ -8,14 +8,14 @@ import { afterAll, expect, test } from "vitest";
 import { locateHome } from "../../activities/host/home.ts";
 import { type Host, sharedQueue } from "../../activities/host/host.ts";
 import { createSealer } from "../../activities/host/sealer.ts";
-import { loadRepoList, loadRun } from "../../activities/runs/run-records.ts";
+import { loadRepoList, loadRun, runsByScan } from "../../activities/runs/run-records.ts";
 import { scanActivities } from "../../activities/scan-activities.ts";
 import { folderStore } from "../../activities/store/folder-store.ts";
 import { journalKey, readEvents } from "../../activities/store/journal.ts";
 import { createContext } from "../../client/context.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { cancel } from "../../client/scans/cancel.ts";
-import { gapsIn, lastRuns } from "../../client/scans/gaps.ts";
+import { gapsOfFleet } from "../../client/scans/gaps.ts";
 import { getRun, listRuns, waitForRun } from "../../client/scans/runs.ts";
 import { schedules } from "../../client/scans/schedule-status.ts";
 import { pauseSchedules, reconcileSchedules } from "../../client/scans/schedules.ts";
@@ -100,13 +100,14 @@ test("a repository that is decided after its run has ended is counted anew, by i
   const context = { ...createContext({ fleet: config.fleet }), link: async () => link };
   const lastRun = async () => (await schedules(context))[0]?.lastRun;
   await expect.poll(lastRun).toMatchObject({ outcomes: { "awaiting-decision": 1, scanned: 1 } });
-  expect(gapsIn(await lastRuns(host.store, config.fleet))).toEqual([expect.stringContaining("did not scan 1")]);
+  const gaps = async () => gapsOfFleet(host, await runsByScan(host.store, config.fleet), []);
+  expect(await gaps()).toMatchObject([{ message: expect.stringContaining("did not scan 1") }]);
 
   const runId = (await lastRun())?.runId ?? "";
   await (await sessionOf(config, runId, 0)).signal("go");
   await expect.poll(() => outcomes(runId)).toEqual(["scanned", "scanned"]);
   expect.soft((await lastRun())?.outcomes).toEqual({ scanned: 2 });
-  expect.soft(gapsIn(await lastRuns(host.store, config.fleet))).toEqual([]);
+  expect.soft(await gaps()).toEqual([]);
 });
 
 test("a run waits for another run's session, also across its own roll-over", async () => {

@@ -4,11 +4,15 @@ import type { Decision } from "./decisions.ts";
 export const NOTIFICATION_TYPES = ["decision:requested", "session:failed", "session:stuck", "run:finished"] as const;
 export type NotificationType = (typeof NOTIFICATION_TYPES)[number];
 
+type Severity = "info" | "low" | "medium" | "high" | "critical";
+
 /** A URL is often itself a secret, so receivers stay sealed in the store, and all else names one by an id or its place. */
-export type Receiver = { on: readonly NotificationType[]; remindEveryMs?: number } & (
-  | { webhook: string | { secret: string }; secret?: string }
-  | { command: Argv; cwd: string }
-);
+export type Receiver = {
+  on: readonly NotificationType[];
+  remindEveryMs?: number;
+  /** New findings below this are no news to it. */
+  severity?: Severity;
+} & ({ webhook: string | { secret: string }; secret?: string } | { command: Argv; cwd: string });
 
 /** A fleet file's `notify`, compiled. */
 export interface NotifyConfig {

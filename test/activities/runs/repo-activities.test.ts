@@ -12,10 +12,11 @@ import { scanActivities } from "../../../activities/scan-activities.ts";
 import { oxlint } from "../../../activities/scanners/oxlint.ts";
 import { saveConfig } from "../../../activities/store/configs.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
-import { type FindingFilters, findingsOf, matchingRepos } from "../../../client/scans/findings.ts";
+import type { FindingFilters } from "../../../client/scans/findings.ts";
 import type { ScanConfig } from "../../../workflows/contract/config.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
 import { commitFiles, git, PATH_WITH_OXLINT, scanConfig, writeFiles } from "../../support/repositories.ts";
+import { storedFindings } from "../../support/stored-findings.ts";
 
 /** Plays a scan's job, and gives its exit code. */
 type Job = (paths: SessionPaths) => number;
@@ -70,8 +71,7 @@ function setUp(files: Record<string, string>) {
     }
     return loadResult(host.store, { runId, index: 0 });
   }
-  const findings = async (filters: FindingFilters = {}) =>
-    findingsOf(await matchingRepos({ host }, "acme", filters), filters.repos);
+  const findings = async (filters: FindingFilters = {}) => storedFindings(host, filters);
   return { source, scan, findings };
 }
 
@@ -97,11 +97,11 @@ test("findings are new, then open wherever their lines move, then fixed, then ne
   expect(await findings({ statuses: ["new"] })).toMatchObject([{ id: ids[1] }]);
 });
 
-test("an unchanged repository is skipped and stays new, until the scan itself changes", async () => {
+test("an unchanged repository is skipped and has nothing new, until the scan itself changes", async () => {
   const { scan, findings } = setUp({ "a.js": "debugger;\n" });
   await scan();
-  expect(await scan()).toMatchObject({ outcome: "unchanged", findings: { total: 1, new: 1 } });
-  expect(await findings()).toMatchObject([{ status: "new" }]);
+  expect(await scan()).toMatchObject({ outcome: "unchanged", findings: { total: 1, new: 0 } });
+  expect(await findings()).toMatchObject([{ status: "open" }]);
   expect((await scan({ overrides: { env: { A: "1" } } }))?.outcome).toBe("scanned");
   expect((await scan({ overrides: { env: { A: "1" }, rescan: "always" } }))?.outcome).toBe("scanned");
 });

@@ -8,11 +8,12 @@ import { noteListed } from "../../../activities/findings/unlisted.ts";
 import { locateHome } from "../../../activities/host/home.ts";
 import { createSealer } from "../../../activities/host/sealer.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
-import { type FindingFilters, findingsOf, matchingRepos } from "../../../client/scans/findings.ts";
+import type { FindingFilters } from "../../../client/scans/findings.ts";
 import { findingsOfRun } from "../../../client/scans/run-findings.ts";
 import type { Run } from "../../../client/scans/runs.ts";
-import { type SuppressOptions, setSuppression } from "../../../client/scans/suppress.ts";
+import { type SuppressOptions, setSuppressions } from "../../../client/scans/suppress.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
+import { sourceOf, storedFindings } from "../../support/stored-findings.ts";
 
 const LINT = { fleet: "acme", scan: "lint" };
 const day = (number: number): Date => new Date(number * 24 * 3_600_000);
@@ -46,10 +47,9 @@ function setUp() {
       return unsuppressedCounts(store, scope, kept);
     },
     shown: async (filters: FindingFilters = {}) =>
-      findingsOf(await matchingRepos({ host }, "acme", filters), filters.repos).map(
-        ({ id, status }) => `${id} ${status}`,
-      ),
-    suppress: (id: string, how: SuppressOptions = { reason: "meant" }) => setSuppression(store, "acme", id, how),
+      (await storedFindings(host, filters)).map(({ id, status }) => `${id} ${status}`),
+    suppress: async (id: string, how: SuppressOptions = { reason: "meant" }) =>
+      (await setSuppressions(host, await sourceOf(host), [id], how))[0],
   };
 }
 
@@ -138,6 +138,11 @@ test("what was new to a run still is, after a run that overlapped it", async () 
   await scan(["aaaa1"]);
   const findings = await scan(["aaaa1", "bbbb1"], { now: day(2) });
   await scan(["aaaa1", "bbbb1"], { now: day(3) });
-  const run = { ...LINT, startedAt: day(1).toISOString(), repos: [{ name: "api", outcome: "scanned", findings }] };
+  const run = {
+    ...LINT,
+    runId: "a-000000",
+    startedAt: day(1).toISOString(),
+    repos: [{ name: "api", outcome: "scanned", findings }],
+  };
   expect(await findingsOfRun({ host }, run as Run)).toMatchObject([{ status: "open" }, { status: "new" }]);
 });

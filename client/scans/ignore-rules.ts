@@ -1,0 +1,74 @@
+import type { Host } from "../../activities/host/host.ts";
+import type { RunRecord } from "../../activities/runs/run-records.ts";
+import { loadConfig } from "../../activities/store/configs.ts";
+import { fileOfFleet } from "../../activities/store/fleets.ts";
+import type { IgnoreRule, ScanConfig } from "../../workflows/contract/config.ts";
+import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { Context } from "../context.ts";
+import { readText } from "../fleet-file/read-text.ts";
+
+type Ignore = readonly IgnoreRule[] | undefined;
+
+/** The `ignore` that a run was started with. Where its configuration cannot be read, no finding is hidden. */
+export async function ignoreOfRun(host: Host, run: Pick<RunRecord, "config"> | undefined): Promise<Ignore> {
+  try {
+    return run && (await loadConfig<ScanConfig>(host, run.config)).ignore;
+  } catch (error) {
+    if (error instanceof HoldfastError) return undefined;
+    throw error;
+  }
+}
+
+/**
+ * Gives a scan's `ignore` as the fleet file has it now, so that an edit needs no run. Where the file is not at hand,
+ * does not compile or awaits approval, the scan's last run has the rules.
+ */
+export function currentIgnore(
+  context: Context,
+  host: Host,
+  fleet: string,
+  lastRunOf: (scan: string) => RunRecord | undefined,
+): (scan: string) => Promise<Ignore> {
+  let declared: Promise<readonly ScanConfig[]> | undefined;
+  const read = async (scan: string): Promise<Ignore> => {
+    const ofRun = await ignoreOfRun(host, lastRunOf(scan));
+    const file = context.fleetFile ?? (await fileOfFleet(host.store, fleet));
+    const text = file && readText(file, () => {});
+    // Compiling the file would slow down every listing of a fleet that has no use for it.
+    if (!file || !text || (!ofRun && !text.includes("ignore"))) return ofRun;
+    declared ??= declaredScans(context, host, fleet, file);
+    const config = (await declared).find(({ name }) => name === scan);
+    return config ? config.ignore : ofRun;
+  };
+  const known = new Map<string, Promise<Ignore>>();
+  return (scan) => {
+    const rules = known.get(scan) ?? read(scan);
+    known.set(scan, rules);
+    return rules;
+  };
+}
+
+/** No plugin is loaded, so nothing runs. */
+async function declaredScans(
+  context: Context,
+  host: Host,
+  fleet: string,
+  file: string,
+): Promise<readonly ScanConfig[]> {
+  const { NamedFiles, review, unapprovedOf } = await import("../../activities/approval/index.ts");
+  const { loadFleet } = await import("../fleet-file/load.ts");
+  const files = new NamedFiles();
+  const fallBack = (cause: string, cure: string): never[] => {
+    context.onWarning?.(`${file} ${cause}, so each scan's ignore is that of its last run. See: holdfast ${cure}`);
+    return [];
+  };
+  try {
+    const loaded = await loadFleet(file, { home: context.home, env: context.env, inCluster: host.inCluster, files });
+    const entries = files.entries.filter(({ path }) => path === loaded.file);
+    if (unapprovedOf(await review(host, entries)).length > 0) return fallBack("awaits approval", "up");
+    return loaded.name === fleet ? loaded.scans : [];
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+    return fallBack("has a fault", "check");
+  }
+}

@@ -1,0 +1,22 @@
+import type { Host } from "../../activities/host/host.ts";
+import { runsByScan } from "../../activities/runs/run-records.ts";
+import { type FindingFilters, findingMatcher } from "../../client/scans/finding-filters.ts";
+import { currentSource } from "../../client/scans/finding-source.ts";
+import { type Finding, type FindingSource, keptRepos } from "../../client/scans/kept-findings.ts";
+import { reposNamed } from "../../client/scans/run-findings.ts";
+import type { IgnoreRule } from "../../workflows/contract/config.ts";
+
+/** The findings of the fleet `acme`, for a test that has a store and no fleet file. */
+export async function sourceOf(host: Host, ignore?: readonly IgnoreRule[]): Promise<FindingSource> {
+  return currentSource(host, "acme", await runsByScan(host.store, "acme"), async () => ignore);
+}
+
+/** What `findings` would list. */
+export async function storedFindings(
+  host: Host,
+  filters: FindingFilters = {},
+  ignore?: readonly IgnoreRule[],
+): Promise<Finding[]> {
+  const repos = await keptRepos(await sourceOf(host, ignore), { scan: filters.scan, wanted: findingMatcher(filters) });
+  return reposNamed(repos, filters.repos).flatMap(({ findings }) => findings);
+}
