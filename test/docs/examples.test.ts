@@ -48,7 +48,8 @@ function completed(block: Block, all: readonly Block[]): Record<string, string> 
   return { "holdfast.yaml": [block.text, name, seat].join("\n") };
 }
 
-const YAML = blocksIn("yaml");
+// The workflow file for GitHub has a test of its own.
+const YAML = blocksIn("yaml").filter(({ heading }) => heading !== "A workflow for GitHub");
 
 test.each(YAML)("the YAML in $path under $heading loads with no fault or warning", async (block) => {
   const scratch = scratchFolder();
