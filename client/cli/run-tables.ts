@@ -2,6 +2,7 @@ import { plainText } from "../../activities/host/plain-text.ts";
 import { countOutcomes } from "../../activities/runs/count-outcomes.ts";
 import type { Usage } from "../../workflows/contract/usage.ts";
 import type { Run, RunRepo, RunSummary } from "../index.ts";
+import { oneLine } from "./finding-formats/one-line.ts";
 import { colors, indent, table } from "./output.ts";
 import { inWords } from "./run-outcomes.ts";
 import { describeUsage, dollars, tokens } from "./words.ts";
@@ -29,16 +30,19 @@ export function runsTable(runs: readonly RunSummary[]): string {
 }
 
 /** The run's repositories in a table, and below it whatever went wrong. */
-export function describeRun({ runId, scan, gate, state, paused, error, waiting, repos, usage }: Run): string {
+export function describeRun(run: Run): string {
+  const { runId, scan, gate, state, paused, error, waiting, repos, usage, left = [] } = run;
   const isLong = repos.length > SHORT_LIST;
   const rows = repos
     .filter(({ outcome }) => !isLong || !["pending", "unchanged"].includes(outcome))
     .map((repo) => [...rowOf(repo), ...(usage ? usageCells(repo.usage) : [])]);
   const header = ["REPO", "OUTCOME", "COMMIT", "FINDINGS", "NEW", "FIXED", ...(usage ? USAGE_COLUMNS : [])];
-  const remarks = repos.flatMap(({ name, outcome, error, note, waiting }) => {
+  const remarks = repos.flatMap(({ name, outcome, error, note, waiting, uncommitted, settingsChanged = [] }) => {
     if (outcome === "awaiting-decision") return [`${scan}/${name} awaits a decision. See: holdfast decisions`];
     // In a long list, the run that scanned it has told of its note.
-    const texts = [error, waiting, isLong && outcome === "unchanged" ? undefined : note];
+    const isOldNews = isLong && outcome === "unchanged" && !uncommitted;
+    const settings = settingsChanged.length > 0 && `The scanner's settings have changed: ${oneLine(settingsChanged.join(", "))}`;
+    const texts = [error, waiting, !isOldNews && note, settings];
     return texts.filter(Boolean).map((remark) => `${scan}/${name}: ${remark}`);
   });
   const subject = [scan, gate?.ref && `at ${gate.ref}`, gate?.base && `against ${gate.base}`].filter(Boolean).join(" ");
@@ -47,16 +51,22 @@ export function describeRun({ runId, scan, gate, state, paused, error, waiting, 
     ...(waiting ? [wrap(plainText(waiting))] : []),
     ...(rows.length > 0 ? [table(header, rows)] : []),
     ...remarks.map((remark) => wrap(plainText(remark))),
+    ...(left.length > 0 ? [wrap(describeLeft(left))] : []),
     ...(usage ? [wrap(describeSpending(usage, repos))] : []),
     ...(isLong ? [`${repos.length} repositories: ${inWords(countOutcomes(repos))}.`] : []),
   ].join("\n\n");
 }
 
-function rowOf({ name, outcome, commit, findings }: RunRepo) {
+function describeLeft(names: readonly string[]): string {
+  const [subject, its] = names.length === 1 ? ["1 repository has", "its"] : [`${names.length} repositories have`, "their"];
+  return `${subject} left the list, so ${its} findings are set aside, and not fixed: ${oneLine(names.join(", "))}`;
+}
+
+function rowOf({ name, outcome, commit, findings, partial }: RunRepo) {
   const hasCounts = ["scanned", "unchanged", "not-applicable"].includes(outcome);
   return [
     name,
-    { text: outcome, color: outcome === "failed" ? colors.red : String },
+    { text: partial ? `${outcome} (partial)` : outcome, color: outcome === "failed" || partial ? colors.red : String },
     commit?.slice(0, 12) ?? "-",
     ...[findings.total, findings.new, findings.fixed].map((count) => (hasCounts ? String(count) : "-")),
   ];

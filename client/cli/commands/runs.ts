@@ -2,6 +2,7 @@ import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { print, printJson } from "../output.ts";
 import { describeRun, runsTable } from "../run-tables.ts";
+import { describeSilenced } from "../silenced.ts";
 
 export const runs: AddCommand = (program) =>
   program
@@ -17,7 +18,7 @@ export const runs: AddCommand = (program) =>
         } else {
           const run = await holdfast.run(runId);
           if (json) printJson(run);
-          else print(describeRun(run));
+          else print([describeRun(run), ...(await describeSilenced(holdfast, run))].join("\n\n"));
         }
         return EXIT.done;
       }),

@@ -33,7 +33,7 @@ export function link(text: string, address: string | null): string {
   return label && target ? `[${label}](${target.replaceAll("&", "&amp;")})` : label;
 }
 
-export function literal(text: string): string {
+function literal(text: string): string {
   return oneLine(text).replace(SPECIAL, (match, linkStart?: string) =>
     linkStart ? match + WORD_JOINER : (ENTITIES[match] ?? `\\${match}`),
   );

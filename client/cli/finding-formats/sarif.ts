@@ -2,8 +2,7 @@
 // a run, one that was not scanned has none, and a filtered list has a category of its own.
 
 import type { Invocation, Log, Result, Run } from "sarif";
-import type { Tool } from "../../../activities/findings/finding.ts";
-import type { Finding } from "../../index.ts";
+import type { Finding, FindingFilters } from "../../index.ts";
 import { groupBy, titleOf } from "./grouping.ts";
 import { asJson } from "./json.ts";
 import { uploadWarnings } from "./sarif-limits.ts";
@@ -15,12 +14,12 @@ const BASELINE_STATES = { new: "new", open: "unchanged", suppressed: "unchanged"
 
 /** One run for each tool in each repository of each scan, since a path means something only within its repository. */
 export function findingsSarif(findings: readonly Finding[], view: View = {}): string {
-  const { repos = [], filter, failure, onWarning } = view;
+  const { repos = [], filters = {}, failure, onWarning } = view;
   const found = groupBy(findings, titleOf);
-  const listed = new Map(repos.map((repo) => [titleOf(repo), repo]));
-  for (const [title, [{ scan, repo }]] of found) if (!listed.has(title)) listed.set(title, { scan, repo, tools: [] });
+  const listed = new Map(repos.map((repo) => [titleOf({ scan: repo.scan, repo: repo.name }), repo]));
+  for (const [title, [{ scan, repo }]] of found) if (!listed.has(title)) listed.set(title, { scan, name: repo, tools: [] });
 
-  const runs = [...listed].flatMap(([title, repo]) => runsOf(repo, found.get(title) ?? [], filter));
+  const runs = [...listed].flatMap(([title, repo]) => runsOf(repo, found.get(title) ?? [], filterNames(filters)));
   // GitHub refuses a log with no run. This one has no scanner's name, and so closes nothing.
   const placeholder: Run = {
     tool: { driver: { name: "Holdfast", rules: [] } },
@@ -36,16 +35,15 @@ export function findingsSarif(findings: readonly Finding[], view: View = {}): st
   return text;
 }
 
-function runsOf({ scan, repo, tools, failure }: ListedRepo, findings: readonly Finding[], filter?: string): Run[] {
-  const fallback = tools[0]?.name ?? scan;
-  const found = groupBy(findings, ({ tool }) => tool ?? fallback);
-  const names = new Set([fallback, ...tools.map(({ name }) => name), ...found.keys()]);
-  if (tools.length === 0 && found.size > 0 && !found.has(fallback)) names.delete(fallback);
-  return [...names].map((name) => {
-    const { version }: Partial<Tool> = tools.find((tool) => tool.name === name) ?? {};
+function runsOf(repo: ListedRepo, findings: readonly Finding[], filters: readonly string[]): Run[] {
+  const { scan, tools, failure } = repo;
+  const found = groupBy(findings, ({ tool }) => tool ?? tools[0]?.name ?? scan);
+  const names = new Set([...tools.map(({ name }) => name), ...found.keys()]);
+  return (names.size > 0 ? [...names] : [scan]).map((name) => {
+    const version = tools.find((tool) => tool.name === name)?.version;
     const results: readonly Finding[] = found.get(name) ?? [];
     const rules = [...groupBy(results, ({ rule }) => rule).values()].map(ruleOf);
-    const category = [scan, repo, name.replaceAll("/", "%2F"), ...(filter ? [filter] : [])].join("/");
+    const category = [scan, repo.name, name.replaceAll("/", "%2F"), ...filters].join("/");
     return {
       tool: { driver: { name, version, rules } },
       automationDetails: { id: `${category}/` },
@@ -53,6 +51,15 @@ function runsOf({ scan, repo, tools, failure }: ListedRepo, findings: readonly F
       results: results.map(resultOf),
     };
   });
+}
+
+/** Each filter that makes a repository's list differ from its new and open findings, as in `severity=high`. */
+function filterNames({ statuses, severity, level, rules, paths, since }: FindingFilters): string[] {
+  const given = Object.entries({ status: statuses, severity, level, rule: rules, path: paths, since });
+  return given
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}=${[...new Set([value].flat())].sort().join(",")}`)
+    .filter((filter) => !["status=new,open", "severity=info", "level=note"].includes(filter));
 }
 
 function invocationsOf(failure: string | undefined): { invocations?: Invocation[] } {

@@ -6,7 +6,7 @@ import { type Group, groupBy, tally, titleOf, worstOf } from "./grouping.ts";
 import { oneLine, placeOf, safeAddress, suppressionOf } from "./one-line.ts";
 import type { View } from "./view.ts";
 
-export const SEVERITY_COLORS = {
+const SEVERITY_COLORS = {
   critical: colors.red,
   high: colors.red,
   medium: colors.yellow,
@@ -22,7 +22,8 @@ const MOST_MESSAGE_LINES = 3;
 const terminalWidth = (): number => process.stdout.columns || Number(process.env.COLUMNS) || Number.POSITIVE_INFINITY;
 
 /** Each message stands below its finding, since no terminal is wide enough for a place, a rule and a sentence. */
-export function findingsTable(findings: readonly Finding[], { width, showsHelp = false }: View = {}): string {
+export function findingsTable(findings: readonly Finding[], { width, filters }: View = {}): string {
+  const showsHelp = Boolean(filters?.rules?.length);
   const rules = [...groupBy(findings, ({ rule }) => rule).values()].flatMap((group) => describeRule(group, showsHelp));
   const legend = rules.length > 0 ? [rules.join(showsHelp ? "\n\n" : "\n")] : [];
   return [...listByRepo(findings, width), ...legend, tally(findings)].join("\n\n");

@@ -1,10 +1,7 @@
-import type { Tool } from "../../../activities/findings/finding.ts";
+import type { FindingFilters, ReportedRepo } from "../../index.ts";
 
 /** A repository whose findings are listed, also where it has none. */
-export interface ListedRepo {
-  scan: string;
-  repo: string;
-  tools: readonly Tool[];
+export interface ListedRepo extends Pick<ReportedRepo, "scan" | "name" | "tools"> {
   /** Why its list may be incomplete. */
   failure?: string;
 }
@@ -12,12 +9,10 @@ export interface ListedRepo {
 /** What a format may need to know beside the findings. */
 export interface View {
   repos?: readonly ListedRepo[];
-  /** Names the filters, where they leave out findings that stand or add ones that do not. */
-  filter?: string;
+  /** Those that chose the findings. */
+  filters?: FindingFilters;
   /** Why repositories are missing from the list. */
   failure?: string;
-  /** Prints each rule's whole help. */
-  showsHelp?: boolean;
   /** In columns. By default that of the terminal. */
   width?: number;
   onWarning?(warning: string): void;
