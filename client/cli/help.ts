@@ -31,11 +31,21 @@ export const GROUPS: Record<string, Record<string, readonly string[]>> = {
     events: ["events reviewer", "events --follow --json"],
   },
   "Scans:": {
-    scan: ["scan lint", "scan --scanner oxlint .", "scan lint --ref HEAD --base main --new-only --fail-on high", "scan lint --format sarif > lint.sarif"],
+    scan: [
+      "scan lint",
+      "scan --scanner oxlint .",
+      "scan lint --ref HEAD --base main --new-only --fail-on high",
+      "scan lint --format sarif > lint.sarif",
+    ],
     runs: ["runs", "runs RUN_ID"],
     cancel: ["cancel RUN_ID"],
     schedules: ["schedules", "schedules pause lint"],
-    findings: ["findings --status new", "findings --since 3d --severity high", "findings --group-by rule", "findings lint --format sarif > lint.sarif"],
+    findings: [
+      "findings --status new",
+      "findings --since 3d --severity high",
+      "findings --group-by rule",
+      "findings lint --format sarif > lint.sarif",
+    ],
     suppress: ['suppress 3f9a1c20 --reason "generated code"', "suppress 3f9a1c20 --undo"],
   },
   "This machine:": {

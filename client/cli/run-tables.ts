@@ -41,7 +41,8 @@ export function describeRun(run: Run): string {
     if (outcome === "awaiting-decision") return [`${scan}/${name} awaits a decision. See: holdfast decisions`];
     // In a long list, the run that scanned it has told of its note.
     const isOldNews = isLong && outcome === "unchanged" && !uncommitted;
-    const settings = settingsChanged.length > 0 && `The scanner's settings have changed: ${oneLine(settingsChanged.join(", "))}`;
+    const settings =
+      settingsChanged.length > 0 && `The scanner's settings have changed: ${oneLine(settingsChanged.join(", "))}`;
     const texts = [error, waiting, !isOldNews && note, settings];
     return texts.filter(Boolean).map((remark) => `${scan}/${name}: ${remark}`);
   });
@@ -58,7 +59,8 @@ export function describeRun(run: Run): string {
 }
 
 function describeLeft(names: readonly string[]): string {
-  const [subject, its] = names.length === 1 ? ["1 repository has", "its"] : [`${names.length} repositories have`, "their"];
+  const [subject, its] =
+    names.length === 1 ? ["1 repository has", "its"] : [`${names.length} repositories have`, "their"];
   return `${subject} left the list, so ${its} findings are set aside, and not fixed: ${oneLine(names.join(", "))}`;
 }
 

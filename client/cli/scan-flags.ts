@@ -13,7 +13,10 @@ import { EXIT } from "./exit-code.ts";
 import { FORMATS } from "./finding-formats/formats.ts";
 
 export const repeatedFlag = (flags: string, description: string): Option =>
-  new Option(flags, `${description}; can be repeated`).argParser<string[]>((value, earlier = []) => [...earlier, value]);
+  new Option(flags, `${description}; can be repeated`).argParser<string[]>((value, earlier = []) => [
+    ...earlier,
+    value,
+  ]);
 
 export const repoFlag = (): Option => repeatedFlag("--repo <name>", "only this repository");
 

@@ -38,7 +38,10 @@ test("the workflow's commands export every finding of a pull request, and fail o
     });
   expect(await run("Scan")).toMatchObject({ exitCode: 0, stderr: expect.stringMatching(/api +scanned/) });
   expect(JSON.parse(readFileSync(join(temp, "holdfast.sarif"), "utf8")).runs).toMatchObject([
-    { tool: { driver: { name: "oxlint" } }, results: [{ ruleId: "eslint(no-eval)" }, { ruleId: "eslint(no-debugger)" }] },
+    {
+      tool: { driver: { name: "oxlint" } },
+      results: [{ ruleId: "eslint(no-eval)" }, { ruleId: "eslint(no-debugger)" }],
+    },
   ]);
   const gate = await run("Gate");
   expect(gate).toMatchObject({ exitCode: 4, stdout: expect.stringContaining("added.js:1") });

@@ -58,7 +58,8 @@ export const findings: AddCommand = (program) =>
         const found = report.repos.flatMap((each) => each.findings);
         const hasLost = report.gaps.some(({ kind }) => kind === "lost");
         const wouldSayNone = format === "table" && found.length === 0 && hasLost;
-        if (!wouldSayNone) print(summarize ? summarize(found, groupBy) : FORMATS[format](found, viewOf(report, filters)));
+        if (!wouldSayNone)
+          print(summarize ? summarize(found, groupBy) : FORMATS[format](found, viewOf(report, filters)));
         // Or a script would take the lost ones for fixed.
         return exitCodeOfFindings(found, failOn) || (hasLost ? EXIT.failed : EXIT.done);
       }),
@@ -67,7 +68,10 @@ export const findings: AddCommand = (program) =>
 function summaryFormat(format: Format): (typeof SUMMARY_FORMATS)["table"] {
   if (format !== "sarif") return SUMMARY_FORMATS[format];
   const formats = Object.keys(SUMMARY_FORMATS).join(", ");
-  throw new HoldfastError("usage", `SARIF cannot be grouped. Leave out --group-by, or choose a format from: ${formats}.`);
+  throw new HoldfastError(
+    "usage",
+    `SARIF cannot be grouped. Leave out --group-by, or choose a format from: ${formats}.`,
+  );
 }
 
 function viewOf({ repos, gaps }: FindingsReport, filters: FindingFilters): View {

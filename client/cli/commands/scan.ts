@@ -1,18 +1,24 @@
 import { once } from "node:events";
 import { Option } from "commander";
-import { isCovered } from "../../../activities/runs/run-records.ts";
+import { scannerNames } from "../../../activities/scanners/scanners.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { AdHocScan, Finding, FindingFilters, Holdfast, Run, RunRepo, ScanOptions } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
 import { approvalOf, yesFlag } from "../approval.ts";
 import { EXIT, exitCodeOf } from "../exit-code.ts";
 import { FORMATS, type Format } from "../finding-formats/formats.ts";
-import { describeSilenced } from "../silenced.ts";
-import { scannerNames } from "../../../activities/scanners/scanners.ts";
 import { print, printJson, warn } from "../output.ts";
 import { runProgress } from "../run-progress.ts";
 import { describeRun } from "../run-tables.ts";
-import { exitCodeOfFindings, failOnFlag, formatFlag, reconcileFormatWithJson, repoFlag, type Threshold } from "../scan-flags.ts";
+import {
+  exitCodeOfFindings,
+  failOnFlag,
+  formatFlag,
+  reconcileFormatWithJson,
+  repoFlag,
+  type Threshold,
+} from "../scan-flags.ts";
+import { describeSilenced } from "../silenced.ts";
 
 /** What a shell gives for Ctrl-C. A gate that was not seen to its end must not pass. */
 const INTERRUPTED = 130;
@@ -113,7 +119,7 @@ async function report(holdfast: Holdfast, run: Run, filters: FindingFilters, for
   // A repository that was scanned has an error only where the scanner may have missed something.
   const errors = new Map(run.repos.map(({ name, error }) => [name, error ?? undefined]));
   const listed = repos.map((repo) => ({ ...repo, failure: errors.get(repo.name) }));
-  const isWhole = run.state === "finished" && run.repos.every(isCovered);
+  const isWhole = run.state === "finished" && repos.length === run.repos.length;
   const failure = isWhole ? undefined : `Not every repository was scanned. See: holdfast runs ${run.runId}`;
   print(FORMATS[format](findings, { repos: listed, filters, failure, onWarning: warn }));
   return findings;

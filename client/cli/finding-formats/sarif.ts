@@ -17,7 +17,8 @@ export function findingsSarif(findings: readonly Finding[], view: View = {}): st
   const { repos = [], filters = {}, failure, onWarning } = view;
   const found = groupBy(findings, titleOf);
   const listed = new Map(repos.map((repo) => [titleOf({ scan: repo.scan, repo: repo.name }), repo]));
-  for (const [title, [{ scan, repo }]] of found) if (!listed.has(title)) listed.set(title, { scan, name: repo, tools: [] });
+  for (const [title, [{ scan, repo }]] of found)
+    if (!listed.has(title)) listed.set(title, { scan, name: repo, tools: [] });
 
   const runs = [...listed].flatMap(([title, repo]) => runsOf(repo, found.get(title) ?? [], filterNames(filters)));
   // GitHub refuses a log with no run. This one has no scanner's name, and so closes nothing.

@@ -60,6 +60,7 @@ function summaryMarkdown(findings: readonly Finding[], by: Grouping): string {
 export const SUMMARY_FORMATS = {
   table: summaryTable,
   json: (findings, by) => asJson(summarize(findings, by)),
-  csv: (findings, by) => asCsv([HEADERS[by].map((name) => name.toLowerCase()), ...summarize(findings, by).map(cellsOf)]),
+  csv: (findings, by) =>
+    asCsv([HEADERS[by].map((name) => name.toLowerCase()), ...summarize(findings, by).map(cellsOf)]),
   markdown: summaryMarkdown,
 } satisfies Record<string, (findings: readonly Finding[], by: Grouping) => string>;

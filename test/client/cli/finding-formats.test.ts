@@ -2,11 +2,16 @@ import fc from "fast-check";
 import { marked } from "marked";
 import { expect, test } from "vitest";
 import { FORMATS } from "../../../client/cli/finding-formats/formats.ts";
+import { SUMMARY_FORMATS } from "../../../client/cli/finding-formats/summary.ts";
+import { exitCodeOfFindings } from "../../../client/cli/scan-flags.ts";
 import { finding, hostileFindings as findings, SEEDED } from "./sample-findings.ts";
 
 test.each(Object.entries(FORMATS))("%s holds no escape code or bidi control", (_, format) => {
   fc.assert(
-    fc.property(findings, (list) => !/[^\P{Cc}\n\t]|\p{Bidi_Control}/u.test(format(list, { showsHelp: true }))),
+    fc.property(
+      findings,
+      (list) => !/[^\P{Cc}\n\t]|\p{Bidi_Control}/u.test(format(list, { filters: { rules: ["*"] } })),
+    ),
     SEEDED,
   );
 });
@@ -109,7 +114,7 @@ test("the table shows the link, the suppression and the rule's page, and on requ
     "",
     "1 finding: 1 suppressed.",
   ]);
-  expect(FORMATS.table([DESCRIBED], { showsHelp: true })).toMatch(/B602 {2}Shell .*\n {2}Pass a list\./);
+  expect(FORMATS.table([DESCRIBED], { filters: { rules: ["*"] } })).toMatch(/B602 {2}Shell .*\n {2}Pass a list\./);
 });
 
 test("Markdown links a place and a rule, but to no address with credentials", () => {
@@ -124,4 +129,48 @@ test("CSV has the new fields after the old", () => {
   expect(FORMATS.csv([DESCRIBED])).toContain(
     `,meant,high,CWE-78 CWE-88,Shell,${DESCRIBED.helpUri},oxlint,c,${DESCRIBED.url},ana,${DESCRIBED.until}`,
   );
+});
+
+const MIXED = [
+  finding(),
+  finding({ repo: "web", status: "open" }),
+  { ...DESCRIBED, repo: "web", status: "new" as const },
+];
+
+test("groups are counted, and the worst comes first", () => {
+  expect(SUMMARY_FORMATS.table(MIXED, "rule").split("\n")).toEqual([
+    "RULE         SEVERITY  COUNT  NEW  REPOS  TITLE",
+    "B602         high      1      1    1      Shell",
+    "no-debugger  low       2      1    2",
+    "",
+    "3 findings: 2 new, 1 open.",
+  ]);
+  expect(SUMMARY_FORMATS.csv(MIXED, "repo")).toBe(
+    "repo,severity,count,new,rules\nlint/web,high,2,1,2\nlint/api,low,1,1,1",
+  );
+  expect(JSON.parse(SUMMARY_FORMATS.json(MIXED, "repo"))).toMatchObject([
+    { scan: "lint", repo: "web", severity: "high", count: 2, new: 1, findings: MIXED.slice(1) },
+    { repo: "api", count: 1 },
+  ]);
+  expect(SUMMARY_FORMATS.markdown(MIXED, "rule")).toContain(
+    "| [B602](https://docs.example/b602) | high | 1 | 1 | 1 | Shell |",
+  );
+});
+
+test.each(Object.entries(SUMMARY_FORMATS))("grouped, %s holds no escape code or bidi control", (_, format) => {
+  fc.assert(
+    fc.property(
+      findings,
+      (list) => !/[^\P{Cc}\n\t]|\p{Bidi_Control}/u.test(format(list, "rule") + format(list, "repo")),
+    ),
+    SEEDED,
+  );
+});
+
+test.each([
+  ["error", 4],
+  ["medium", 4],
+  ["high", 0],
+] as const)("for a linter's error, --fail-on %s exits %i", (threshold, code) => {
+  expect(exitCodeOfFindings([finding({ level: "error", severity: "medium" }), DESCRIBED], threshold)).toBe(code);
 });

@@ -13,7 +13,7 @@ import { finding, hostileFindings, SEEDED } from "./sample-findings.ts";
 
 const runsOf = (list: Finding[], view?: View): Run[] => JSON.parse(findingsSarif(list, view)).runs;
 const ruleOf = (...list: Partial<Finding>[]) => runsOf(list.map(finding))[0]?.tool.driver.rules?.[0];
-const API = { scan: "lint", repo: "api", tools: [{ name: "oxlint", version: "1.2.3" }] };
+const API = { scan: "lint", name: "api", tools: [{ name: "oxlint", version: "1.2.3" }] };
 
 test("SARIF is valid against the standard's schema", () => {
   const ajv = new Ajv({ strict: false, unicodeRegExp: false });
@@ -83,9 +83,9 @@ test("each tool keeps its run and its category once the repository is clean", ()
 });
 
 test("a filtered or incomplete list cannot pass for the whole", () => {
-  expect(runsOf([], { repos: [API], filter: "status=new" })).toMatchObject([
-    { automationDetails: { id: "lint/api/oxlint/status=new/" } },
-  ]);
+  const categoryOf = (filters: View["filters"]) => runsOf([], { repos: [API], filters })[0]?.automationDetails?.id;
+  expect(categoryOf({ statuses: ["new"], paths: ["b", "a"] })).toBe("lint/api/oxlint/status=new/path=a,b/");
+  expect(categoryOf({ statuses: ["open", "new"], severity: "info", repos: ["api"] })).toBe("lint/api/oxlint/");
   const unsuccessful = [{ invocations: [{ executionSuccessful: false }] }];
   expect(runsOf([finding()], { repos: [{ ...API, failure: "Cut short." }] })).toMatchObject(unsuccessful);
   expect(runsOf([], { failure: "It failed." })).toMatchObject(unsuccessful);
