@@ -4,6 +4,7 @@ import { parseArgs } from "node:util";
 import { keepLoginsLive } from "../activities/agents/user-login.ts";
 import { adoptEarlierFleets } from "../activities/approval/index.ts";
 import { followSources } from "../activities/clones/source.ts";
+import { maskStoredFindings, maskStoredOutput } from "../activities/findings/mask-stored.ts";
 import { EMBEDDED_NAMESPACE } from "../activities/host/server.ts";
 import { openWorkerLink } from "../client/engine/link.ts";
 import { messageOf } from "../workflows/contract/errors.ts";
@@ -29,6 +30,9 @@ void replaceDeadSupervisor(host.home);
 
 // Now, since a file that a sandbox changes later could no longer be shown against what it was.
 await adoptEarlierFleets(host).catch((error: unknown) => console.error(messageOf(error)));
+// Before any activity, so that no scan writes the same record.
+await maskStoredFindings(host.store).catch((error: unknown) => console.error(messageOf(error)));
+maskStoredOutput(host.store).catch((error: unknown) => console.error(messageOf(error)));
 
 const connection = await connectWorker(host.home);
 const [worker] = await Promise.all([

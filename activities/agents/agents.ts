@@ -31,7 +31,8 @@ export function agentFor(
     case "scanner": {
       const scanner = findScanner(program.name);
       if (!scanner) throw new HoldfastError("missing-program", `There is no scanner named ${program.name}.`);
-      return withoutConversation(program.name, scanner.argv(args));
+      const hasNetwork = (config.sandbox?.network ?? "none") !== "none";
+      return { ...withoutConversation(program.name, scanner.argv(args, { hasNetwork })), program: scanner.program };
     }
   }
 }

@@ -30,6 +30,7 @@ function howToReport({ out, workspace }: Sandbox["inside"]): string {
     '[{"rule": "unchecked-error", "level": "warning", "message": "What is wrong, and why", "path": "src/a.js", "line": 12}]',
     "`rule` is a short name for the kind of problem. `level` is note, warning or error. `path` is relative to the",
     `repository, which is at ${workspace}, and \`line\` counts from 1. If you found nothing, write [].`,
+    "You may add `severity` (info, low, medium, high or critical) and `cwe`. Never quote the value of a secret.",
     `A SARIF 2.1.0 file named *.sarif in ${out} serves too. Without a report, the scan has failed.`,
     "Leave the repository's files as they are. Nobody is here to answer questions.",
   ].join("\n");

@@ -1,27 +1,35 @@
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { isRecord } from "../host/is-record.ts";
-import { type Level, type Reported, SEVERITY_OF_LEVEL } from "./finding.ts";
+import { cwesIn, cwesOfField } from "./cwe.ts";
+import type { Reported, RuleText } from "./finding.ts";
+import { emptyReport, type Report } from "./report.ts";
 import { MOST_RESULTS, parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
+import { isLeakRule, mayQuoteSecret } from "./secret-findings.ts";
+import {
+  LEVEL_OF_SEVERITY,
+  levelOfWord,
+  SEVERITY_OF_AGENT_LEVEL,
+  severityOfScore,
+  severityOfWord,
+} from "./severity.ts";
 
 export const FINDINGS_JSON = "findings.json";
 
-const LEVEL_WORDS: Record<Level, readonly string[]> = {
-  note: ["note", "info", "information", "informational", "low", "minor", "suggestion", "nit", "none"],
-  warning: ["warning", "warn", "medium", "moderate"],
-  error: ["error", "high", "critical", "major", "severe", "blocker", "fatal"],
-};
-
 /** The findings of an agent's short report. Models stray from the form: what has one meaning is read, the rest refused. */
-export function readFindingsJson(text: string, tree: SourceTree): Reported[] {
+export function readFindingsJson(text: string, tree: SourceTree): Report {
   const unfenced = text.trim().replace(/^```(?:json\w?)?(.*)```$/is, "$1");
   const report = parseReport(unfenced, (cause) => refuse(cause.replace(/^it /, "")));
   const entries = isRecord(report) ? report.findings : report;
   if (!Array.isArray(entries)) return refuse("is not a list of findings");
   if (entries.length > MOST_RESULTS) refuse(`is over the limit of ${MOST_RESULTS.toLocaleString("en")} findings`);
-  return entries.map((entry, index) =>
+  const reported = entries.map((entry, index) =>
     toReported(entry, tree, (cause) => refuse(`has a finding, number ${index + 1}, that ${cause}`)),
   );
+  const secrets = reported.filter(
+    ({ rule, message, about }) => mayQuoteSecret(rule, message) || isLeakRule(rule, about?.cwe ?? []),
+  );
+  return { ...emptyReport(), reported, snippets: new Map(secrets.map((finding) => [finding, ""])) };
 }
 
 function toReported(entry: unknown, tree: SourceTree, fault: (cause: string) => never): Reported {
@@ -32,19 +40,35 @@ function toReported(entry: unknown, tree: SourceTree, fault: (cause: string) => 
       .map((value) => (typeof value === "string" || typeof value === "number" ? String(value).trim() : ""))
       .find(Boolean);
 
-  const word = field("level", "severity")?.toLowerCase() ?? "warning";
-  const level = (Object.keys(LEVEL_WORDS) as Level[]).find((name) => LEVEL_WORDS[name].includes(word));
+  const word = field("level", "severity") ?? "warning";
+  const stated = severityOfScore(field("severity")) ?? severityOfWord(word);
+  // A guess could let a grave finding through a gate.
+  const level =
+    levelOfWord(word) ??
+    (stated && !field("level") ? LEVEL_OF_SEVERITY[stated] : fault("has a level that is not note, warning or error"));
   const [, uri, lineInPath] = /^(.+?)(?::(\d+)(?:[:-]\d+)?)?$/s.exec(field("path", "file") ?? "") ?? [];
-  const line = Number(/^(?:L|lines? )?(\d{1,9})\b/i.exec(field("line") ?? lineInPath ?? "")?.[1]);
+  const [, first, last] =
+    /^(?:L|lines? )?(\d{1,9})\b(?: ?- ?L?(\d{1,9})\b)?/i.exec(field("line") ?? lineInPath ?? "") ?? [];
+  const line = (uri && Number(first)) || null;
+  const endLine = Number(field("endLine", "end_line") ?? last);
+  const rule = field("rule", "ruleId", "rule_id") ?? "finding";
+  const message = field("message", "description", "title") ?? fault("has no message");
+  const about: RuleText = {
+    title: (field("message", "description") && field("title")) ?? null,
+    help: field("help", "remediation", "recommendation") ?? null,
+    helpUri: field("helpUri", "help_uri") ?? null,
+    cwe: [...new Set([...cwesIn([rule]), ...cwesOfField(entry.cwe)])],
+  };
   return {
-    rule: field("rule", "ruleId", "rule_id") ?? "finding",
-    // A guess could let a grave finding through a gate.
-    level: level ?? fault("has a level that is not note, warning or error"),
-    severity: SEVERITY_OF_LEVEL[level ?? "warning"],
-    message: field("message", "description", "title") ?? fault("has no message"),
+    rule,
+    level,
+    severity: stated ?? SEVERITY_OF_AGENT_LEVEL[level],
+    message,
     path: pathOf({ uri }, {}, tree),
-    line: (uri && line) || null,
+    line,
     column: null,
+    ...(line && Number.isSafeInteger(endLine) && endLine > line && { endLine }),
+    ...((about.title || about.help || about.helpUri || about.cwe.length > 0) && { about }),
   };
 }
 

@@ -1,4 +1,4 @@
-import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
+import { isAgent, type Program, type ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { plainText } from "../host/plain-text.ts";
 import { visibleText } from "../host/visible-text.ts";
@@ -6,13 +6,15 @@ import { readClaim } from "../sandbox/jobs/job-state.ts";
 import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { earlyVerdict } from "../scanners/early-verdict.ts";
-import { findScanner } from "../scanners/scanners.ts";
+import { findScanner, type Scanner } from "../scanners/scanners.ts";
+import { maskSecrets } from "../secrets/mask-secrets.ts";
+import { cleanReport, cleanText } from "./clean-report.ts";
 import type { Described, Reported, Tool } from "./finding.ts";
-import { filesInOut, isFlooding, REPORT_LIMIT_MIB, type ReportFile, readReports, reportFiles } from "./report-files.ts";
-import type { SarifReport } from "./sarif.ts";
-import { sourceTree } from "./source-tree.ts";
+import type { Report } from "./report.ts";
+import { filesInOut, isFlooding, REPORT_LIMIT_MIB, readReports, reportFiles } from "./report-files.ts";
+import { readSourceText, sourceTree } from "./source-tree.ts";
 
-const LONGEST_TEXT = 4000;
+const LOG_LIMIT = 16 * 2 ** 20;
 
 export interface FinishedJob {
   paths: SessionPaths;
@@ -40,63 +42,101 @@ export interface Coverage {
 
 export type Verdict = Coverage | { outcome: "failed"; error: string };
 
-/** What a scan's job came to. Every text in the verdict is scrubbed. */
+/** What a scan's job came to. Every text in the verdict is scrubbed, and the secrets that it quotes are masked. */
 export function judgeJob(finished: FinishedJob, { program, okExitCodes }: ScanConfig): Verdict {
-  const { paths, job, exitCode } = finished;
+  const { paths, job, exitCode, scrub } = finished;
+  const { workspace } = paths;
   const scanner = program.kind === "scanner" ? findScanner(program.name) : undefined;
   const stdout = readUntrusted(runFile(paths, job, "stdout"), { limit: 4096 })?.data.toString() ?? "";
   const failure = (cause: string): Verdict => ({
     outcome: "failed",
     error: visibleText(
-      [`${clean(cause, finished)}. No finding was changed.`, ...lastWords(finished, stdout)].join("\n  "),
+      [`${maskSecrets(cleanText(cause, scrub))}. No finding was changed.`, ...lastWords(finished, stdout)].join("\n  "),
     ),
   });
 
   if (isFlooding(paths, job)) return failure(`What it printed is over the limit of ${REPORT_LIMIT_MIB} MiB`);
-  const stderr = readUntrusted(runFile(paths, job, "log"), { from: -4096, limit: 4096 })?.data.toString() ?? "";
   const startedAt = readClaim(paths, job)?.claimedAt ?? Date.now();
-  const early = scanner && earlyVerdict(scanner, { exitCode, stdout, stderr, workspace: paths.workspace, startedAt });
+  const stderr = endOfLog(finished, 4096);
+  const early = scanner && earlyVerdict(scanner, { exitCode, stdout, stderr, workspace, startedAt });
   if (early?.outcome === "failed") return failure(early.cause);
   const exited = `The ${isAgent(program) ? "agent" : "scanner"} exited ${exitCode}`;
   if (!early && !(scanner?.okExitCodes ?? okExitCodes).includes(exitCode)) return failure(exited);
   try {
     const files = early ? filesInOut(paths, false) : reportFiles(paths, { job, program, exitCode });
-    const { reported, complete } = cleanReport(finished, files);
-    const passedOver = early?.passedOver && visibleText(clean(early.passedOver, finished));
-    const gap = passedOver
-      ? `The scanner ignored all its files, such as ${passedOver}`
-      : complete
-        ? undefined
-        : "Its report tells of an error in the scanner";
-    return { outcome: files.length > 0 ? "scanned" : "not-applicable", reported, gap };
+    const tree = sourceTree(workspace);
+    const report = readReports(files, tree, scanner?.toSarif);
+    nameTool(report, program, scanner);
+    const { note, covers } = addWhatLogTells(report, finished, scanner);
+    cleanReport(report, tree, scrub, (path) => (path.includes("\0") ? undefined : readSourceText(workspace, path)));
+    const { reported, tools, unanalysed, isPartial } = report;
+    const isUnanalysed = withinAny(unanalysed);
+    return {
+      outcome: files.length > 0 || unanalysed.length > 0 ? "scanned" : "not-applicable",
+      reported,
+      tools,
+      gap: gapOf(report, early?.passedOver && visibleText(cleanText(early.passedOver, scrub))),
+      isPartial,
+      unanalysed,
+      note,
+      covers: (finding) => !isUnanalysed(finding.path) && (covers?.(finding) ?? true),
+    };
   } catch (error) {
     if (error instanceof HoldfastError) return failure(`${exited}, and ${error.message}`);
     throw error;
   }
 }
 
-function cleanReport(finished: FinishedJob, files: readonly ReportFile[]): SarifReport {
-  const tree = sourceTree(finished.paths.workspace);
-  const { reported, complete } = readReports(files, tree);
-  // Outside a sandbox the workspace's path differs in each run, and a message may be part of a finding's identity.
-  const unrooted = (text: string): string => tree.roots.reduce((rest, root) => rest.replaceAll(`${root}/`, ""), text);
-  for (const finding of reported) {
-    finding.rule = clean(finding.rule, finished);
-    finding.message = clean(unrooted(finding.message), finished);
-    finding.path &&= clean(finding.path, finished);
-  }
-  return { reported, complete };
+/** A scanner with nothing to read writes no report, and an agent's short report names no tool. */
+function nameTool(report: Report, program: Program, scanner: Scanner | undefined): void {
+  const agent = program.kind === "preset" ? program.preset.name : program.kind === "builtin" ? program.name : undefined;
+  const name = scanner?.tool ?? agent;
+  if (!name) return;
+  const unnamed = report.reported.filter(({ tool }) => !tool);
+  for (const finding of unnamed) finding.tool = name;
+  const isDue = scanner || unnamed.length > 0 || report.tools.length === 0;
+  if (isDue && !report.tools.some((tool) => tool.name === name)) report.tools.push({ name });
+}
+
+/** Some scanners tell only in their log what they left out. They do so too where a `run` starts them. */
+function addWhatLogTells(report: Report, finished: FinishedJob, builtIn?: Scanner): Pick<Coverage, "note" | "covers"> {
+  const scanners = new Set(report.tools.flatMap(({ name }) => findScanner(name.toLowerCase()) ?? []));
+  const told = [...scanners].flatMap(
+    (scanner) =>
+      scanner.readLog?.({
+        log: plainText(endOfLog(finished, LOG_LIMIT)),
+        workspace: finished.paths.workspace,
+        isBuiltIn: scanner === builtIn,
+      }) ?? [],
+  );
+  report.unanalysed = report.unanalysed.concat(told.flatMap(({ unanalysed }) => unanalysed));
+  return {
+    note: told.flatMap(({ note }) => note ?? []).join(" ") || undefined,
+    covers: (finding) => told.every(({ covers }) => covers?.(finding) ?? true),
+  };
+}
+
+function gapOf({ isPartial, complete, unanalysed }: Report, passedOver: string | undefined): string | undefined {
+  if (isPartial) return "Its report says that the scanner did not finish";
+  if (passedOver && !unanalysed.includes(passedOver)) return `The scanner ignored all its files, such as ${passedOver}`;
+  return complete ? undefined : "Its report tells of an error in the scanner";
+}
+
+/** Tells whether a path is one of these, or lies in one that is a folder. */
+function withinAny(paths: readonly string[]): (path: string | null) => boolean {
+  const all = new Set(paths);
+  return (path) => all.size > 0 && !!path?.split("/").some((_, at, parts) => all.has(parts.slice(0, at + 1).join("/")));
+}
+
+function endOfLog({ paths, job }: FinishedJob, bytes: number): string {
+  return readUntrusted(runFile(paths, job, "log"), { from: -bytes, limit: bytes })?.data.toString() ?? "";
 }
 
 /** The end of its standard error or, since some scanners complain there, the start of its standard output. */
-function lastWords({ paths, job, scrub }: FinishedJob, stdout: string): string[] {
-  const stderr = readUntrusted(runFile(paths, job, "log"), { from: -65_536, limit: 65_536 })?.data.toString() ?? "";
-  const shown = (text: string): string => scrub(plainText(scrub(text))).trim();
-  const prose = stdout.trimStart().startsWith("{") ? "" : stdout;
-  return (shown(stderr).slice(-600) || shown(prose).slice(0, 600)).split("\n").filter((line) => line.trim());
-}
-
-// Scrubbed twice: removing control characters can both break up a secret and put one together.
-function clean(text: string, { scrub }: FinishedJob): string {
-  return scrub(plainText(scrub(text))).slice(0, LONGEST_TEXT);
+function lastWords(finished: FinishedJob, stdout: string): string[] {
+  const shown = (text: string): string => maskSecrets(cleanText(text, finished.scrub, Number.POSITIVE_INFINITY)).trim();
+  // A report that cannot be read may quote secrets in any form.
+  const prose = /^\s*(\{|\[\s*\{)/.test(stdout) ? "" : stdout.replace(/\{\s*"[\s\S]*/, "");
+  const words = shown(endOfLog(finished, 65_536)).slice(-600) || shown(prose).slice(0, 600);
+  return words.split("\n").filter((line) => line.trim());
 }

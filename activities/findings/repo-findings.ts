@@ -3,7 +3,9 @@ import { type Damage, GARBLED, unlessDamaged } from "../host/damage.ts";
 import { encodeRecord } from "../host/record.ts";
 import type { Store } from "../store/store.ts";
 import { inspectRecord, missingRecord, parseStored } from "../store/store.ts";
-import type { FindingCounts, KeptFinding, Tool } from "./finding.ts";
+import { type FindingCounts, type KeptFinding, SEVERITY_OF_LEVEL, type Tool } from "./finding.ts";
+import { maskMessage } from "./secret-findings.ts";
+import { SEVERITY_OF_AGENT_LEVEL } from "./severity.ts";
 
 /** Names one repository of one scan. */
 export interface RepoScope {
@@ -42,9 +44,13 @@ const keyOf = ({ fleet, scan, key }: RepoScope): string => `findings/${fleet}/${
 const checksumOf = (line: string | Uint8Array): string => hash("sha1", line);
 
 /** The findings have a line of their own, with a checksum, so that a look at the last scan need not parse them. */
-export function saveFindings(store: Store, scope: RepoScope, { findings, ...last }: RepoFindings): Promise<void> {
+function encodeFindings({ findings, ...last }: RepoFindings): string {
   const line = `${JSON.stringify(findings)}\n`;
-  return store.put(keyOf(scope), encodeRecord({ ...last, checksum: checksumOf(line) }) + line);
+  return encodeRecord({ ...last, checksum: checksumOf(line) }) + line;
+}
+
+export function saveFindings(store: Store, scope: RepoScope, kept: RepoFindings): Promise<void> {
+  return store.put(keyOf(scope), encodeFindings(kept));
 }
 
 /** Gives nothing where the findings are damaged, so that the repository is never skipped as unchanged. */
@@ -69,8 +75,32 @@ export function inspectFindings(
     const { checksum, ...last } = head;
     const line = data.subarray(end);
     const findings = headOnly && checksum === checksumOf(line) ? [] : parseFindings(line);
-    return findings ? { ...last, findings } : GARBLED;
+    return findings ? { ...last, findings: findings.map(upToDate) } : GARBLED;
   });
+}
+
+/** 0.1.0 stored no severity, and masked no secret. Its `anchor` is an object, which only an agent's finding has. */
+function upToDate(finding: KeptFinding): KeptFinding {
+  if (finding.severity) return finding;
+  const severities = typeof finding.anchor === "object" ? SEVERITY_OF_AGENT_LEVEL : SEVERITY_OF_LEVEL;
+  return { ...withMaskedMessage(finding), severity: severities[finding.level] };
+}
+
+function withMaskedMessage(finding: KeptFinding): KeptFinding {
+  const message = finding.severity || !finding.message ? finding.message : maskMessage(finding);
+  return message === finding.message ? finding : { ...finding, message };
+}
+
+/** The record with the secrets masked that 0.1.0 stored, and no other change. Nothing where it has none, or is damaged. */
+export function withoutStoredSecrets(store: Store, key: string, data: Buffer): string | undefined {
+  const end = data.indexOf("\n") + 1;
+  const head = parseStored<LastScan>(store, key, data.subarray(0, end));
+  const stored = parseFindings(data.subarray(end));
+  if (typeof head === "string" || !stored) return undefined;
+  const findings = stored.map(withMaskedMessage);
+  return findings.some((finding, index) => finding !== stored[index])
+    ? encodeFindings({ ...head, findings })
+    : undefined;
 }
 
 function parseFindings(line: Buffer): KeptFinding[] | undefined {

@@ -6,7 +6,8 @@ import { decodeText } from "../host/decode-text.ts";
 import { runFile, type SessionPaths } from "../sandbox/session-paths.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { FINDINGS_JSON, readFindingsJson } from "./findings-json.ts";
-import { readSarif, type SarifReport } from "./sarif.ts";
+import { joinReports, type Report } from "./report.ts";
+import { readSarif } from "./sarif.ts";
 import type { SourceTree } from "./sarif-paths.ts";
 import { isFromSetup } from "./stale-reports.ts";
 
@@ -36,8 +37,12 @@ export const reportBytes = (paths: SessionPaths, job: string): number =>
 export const isFlooding = (paths: SessionPaths, job: string): boolean =>
   sizeOf([{ path: runFile(paths, job, "stdout") }]) > LIMIT;
 
-/** All that these files report. It throws unless every report is whole. */
-export function readReports(files: readonly ReportFile[], tree: SourceTree): SarifReport {
+/** All that these files report. It throws unless every report is whole. `toSarif` is for the standard output. */
+export function readReports(
+  files: readonly ReportFile[],
+  tree: SourceTree,
+  toSarif?: (json: unknown) => unknown,
+): Report {
   let room = LIMIT;
   const overLimit = `its report is over the limit of ${REPORT_LIMIT_MIB} MiB`;
   if (sizeOf(files) > room) refuse(overLimit);
@@ -51,10 +56,10 @@ export function readReports(files: readonly ReportFile[], tree: SourceTree): Sar
     if (room < 0) refuse(overLimit);
     const text = decodeReport(file.data);
     return where === FINDINGS_JSON && !LIKE_SARIF.test(text)
-      ? { reported: readFindingsJson(text, tree), complete: true }
-      : readSarif(text, where, tree);
+      ? readFindingsJson(text, tree)
+      : readSarif(text, where, tree, where === STDOUT ? toSarif : undefined);
   });
-  return { reported: reports.flatMap(({ reported }) => reported), complete: reports.every(({ complete }) => complete) };
+  return joinReports(reports);
 }
 
 /** A setup step's report adds to the job's own. Taken in its place, it would close all that the job had found. */

@@ -10,8 +10,6 @@ export interface Repo extends RepoEntry {
   key: string;
   /** The commit of a gate's base, which the clone is to hold too. */
   base?: string;
-  /** A path with no `ref` is read as it is on disk, and not as committed. */
-  workingTree?: true;
 }
 
 interface Candidate {

@@ -4,6 +4,7 @@ const HIDING_SETTINGS = ["biome.json", "biome.jsonc", ".biome.json", ".biome.jso
 
 export const biome: Scanner = {
   program: "biome",
+  tool: "Biome",
   argv: (args) => ["biome", "lint", "--reporter=sarif", "--max-diagnostics=none", "--colors=off", ...args, "."],
   okExitCodes: [0, 1],
   foundNothingToScan: ({ exitCode, stderr }) => exitCode === 1 && stderr.includes("No files were processed"),

@@ -1,6 +1,7 @@
-import { type Dirent, existsSync, lstatSync, readdirSync } from "node:fs";
+import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Scanner, ScannerExit } from "./scanners.ts";
+import { sourceFiles } from "./source-files.ts";
 
 export interface ScannerRun extends ScannerExit {
   workspace: string;
@@ -11,13 +12,14 @@ export interface ScannerRun extends ScannerExit {
 /** `passedOver`: a file of the scanner's kind that it did not read, as one that `.gitignore` names. */
 export type EarlyVerdict = { outcome: "not-applicable"; passedOver?: string } | { outcome: "failed"; cause: string };
 
-const NOT_SOURCE = new Set([".git", "node_modules", ".venv"]);
-
 /** What can be said of a built-in scanner's run before its report is read. Nothing, where the report decides. */
 export function earlyVerdict(scanner: Scanner, run: ScannerRun): EarlyVerdict | undefined {
   const { workspace, startedAt } = run;
-  const findSource = (fits: (path: string) => boolean): string | undefined =>
-    findFile(workspace, "", (path) => scanner.sources.test(path) && fits(join(workspace, path)));
+  const findSource = (fits: (path: string) => boolean): string | undefined => {
+    for (const path of sourceFiles(workspace))
+      if (scanner.sources.test(path) && fits(join(workspace, path))) return path;
+    return undefined;
+  };
 
   if (scanner.runsRepositoryCode) {
     // Unlike the time of modification, this one cannot be set back. `startedAt` is rounded down.
@@ -27,29 +29,11 @@ export function earlyVerdict(scanner: Scanner, run: ScannerRun): EarlyVerdict | 
   if (!scanner.foundNothingToScan(run)) return undefined;
   const settings = scanner.hidingSettings.find((name) => existsSync(join(workspace, name)));
   const hidden = findSource(() => true);
-  if (!hidden || !settings) return { outcome: "not-applicable", passedOver: hidden };
+  const isUnreadable =
+    hidden && scanner.readLog?.({ log: run.stderr, workspace, isBuiltIn: true }).unanalysed.includes(hidden);
+  if (!hidden || !settings || isUnreadable) return { outcome: "not-applicable", passedOver: hidden };
   return {
     outcome: "failed",
     cause: `The repository's settings (${settings}) hide every file from ${scanner.program}, such as ${hidden}`,
   };
-}
-
-/** Follows no link. */
-function findFile(root: string, folder: string, fits: (path: string) => boolean): string | undefined {
-  for (const entry of entriesOf(join(root, folder))) {
-    const path = join(folder, entry.name);
-    if (entry.isFile() && fits(path)) return path;
-    const found = entry.isDirectory() && !NOT_SOURCE.has(entry.name) && findFile(root, path, fits);
-    if (found) return found;
-  }
-  return undefined;
-}
-
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    // A sandbox can leave a folder that is unreadable, or nested past the longest path.
-    return [];
-  }
 }

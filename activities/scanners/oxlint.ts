@@ -4,6 +4,7 @@ const HIDING_SETTINGS = [".oxlintrc.json", ".oxlintrc.jsonc", "oxlint.config.ts"
 
 export const oxlint: Scanner = {
   program: "oxlint",
+  tool: "oxlint",
   argv: (args) => ["oxlint", "--format", "sarif", ...args, "."],
   okExitCodes: [0, 1],
   // It exits 1 for errors in the code, for a broken configuration and for this, so only its words tell them apart.

@@ -1,6 +1,9 @@
+import type { Described } from "../findings/finding.ts";
+import { bandit } from "./bandit.ts";
 import { biome } from "./biome.ts";
 import { oxlint } from "./oxlint.ts";
 import { ruff } from "./ruff.ts";
+import { trivy } from "./trivy.ts";
 import { zizmor } from "./zizmor.ts";
 
 /** How a scanner's process ended. Its output is cut to a few kilobytes. */
@@ -10,11 +13,34 @@ export interface ScannerExit {
   stderr: string;
 }
 
-/** A built-in scanner. It runs in the workspace, and prints SARIF on its standard output. */
+export interface ScannerLog {
+  /** Its standard error, as plain text. */
+  log: string;
+  workspace: string;
+  /** False where a scan's `run` started it, with flags of the user's choice. */
+  isBuiltIn: boolean;
+}
+
+/** What a scanner's log says that it left out. */
+export interface LoggedCoverage {
+  unanalysed: string[];
+  note?: string;
+  covers?(finding: Described): boolean;
+}
+
+/** A built-in scanner. It runs in the workspace, and prints its report on its standard output. */
 export interface Scanner {
   /** The program that must be on the caller's `PATH`. */
   program: string;
-  argv(args: readonly string[]): string[];
+  /** Its name in its reports. */
+  tool: string;
+  argv(args: readonly string[], sandbox: { hasNetwork: boolean }): string[];
+  /** For a scanner that prints other JSON than SARIF. */
+  toSarif?(report: unknown): unknown;
+  /** For a scanner whose report does not say what it left out. */
+  readLog?(log: ScannerLog): LoggedCoverage;
+  /** It reads a database that changes, so the same commit can gain findings. */
+  hasDatabase?: boolean;
   /** The exit codes that can come with a whole report. */
   okExitCodes: readonly number[];
   /** Whether it says that it found no file to read. */
@@ -29,7 +55,7 @@ export interface Scanner {
   runsRepositoryCode?: boolean;
 }
 
-const scanners = new Map<string, Scanner>(Object.entries({ oxlint, biome, ruff, zizmor }));
+const scanners = new Map<string, Scanner>(Object.entries({ oxlint, biome, ruff, zizmor, bandit, trivy }));
 
 export const scannerNames: readonly string[] = [...scanners.keys()];
 

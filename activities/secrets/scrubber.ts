@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
+import { runOfSession } from "../gc/retention.ts";
 import { replaceFile } from "../host/atomic-file.ts";
 import { type Damage, isDamage, orThrow, unlessDamaged } from "../host/damage.ts";
 import { namesIn } from "../host/folder.ts";
@@ -9,8 +10,9 @@ import { HOME_RECORDS } from "../host/record-kinds.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { sealRecord } from "../store/sealed-records.ts";
 import { COPY, holdersBeside } from "./holders.ts";
+import { maskSecrets, REDACTED } from "./mask-secrets.ts";
 
-export const REDACTED = "[redacted]";
+export { REDACTED };
 export const WITHHELD = "[withheld: a value to scrub is lost. See: holdfast doctor]";
 
 /** A shorter value would match ordinary text, and redacting that would give it away. */
@@ -37,10 +39,12 @@ export async function rememberSensitive(host: Host, sessionId: string, values: r
   }
 }
 
-/** Where a value to scrub is lost, it withholds the whole text. */
+/** Where a value to scrub is lost, it withholds the whole text. A scan's also masks the secrets that it quotes. */
 export async function scrubber(host: Host, sessionId: string): Promise<Scrub> {
   const values = await inspectSensitive(host, sessionId);
-  return isDamage(values) ? (text) => text && WITHHELD : scrubberOf(values);
+  if (isDamage(values)) return (text) => text && WITHHELD;
+  const scrub = scrubberOf(values);
+  return runOfSession(sessionId) ? (text) => maskSecrets(scrub(text)) : scrub;
 }
 
 /** Throws where a value is lost. */

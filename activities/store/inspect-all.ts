@@ -7,13 +7,14 @@ import { eachAtOnce } from "../host/each-at-once.ts";
 import { namesIn } from "../host/folder.ts";
 import type { Host } from "../host/host.ts";
 import { inspectFile } from "../host/record.ts";
-import { HOME_RECORDS, kindOfKey, patternOf, type RecordKind, STORE_RECORDS } from "../host/record-kinds.ts";
+import { HOME_RECORDS, kindOfKey, type RecordKind, STORE_RECORDS } from "../host/record-kinds.ts";
 import { findMissingFindings } from "../runs/lost-findings.ts";
 import { indexesWithResults, inspectRepoList, listRunIds, loadResults, loadRun, totalOf } from "../runs/run-records.ts";
 import { jobKeys, readClaim } from "../sandbox/jobs/job-state.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { loadConfig } from "./configs.ts";
 import { readEvents } from "./journal.ts";
+import { keysAt } from "./keys-at.ts";
 import { inspectSealed } from "./sealed-records.ts";
 import { loadSeat } from "./seats.ts";
 import { inspectRecord } from "./store.ts";
@@ -44,7 +45,7 @@ export async function inspectAll(host: Host): Promise<Inspection> {
 
   let count = 0;
   for (const kind of Object.values<RecordKind>(HOME_RECORDS)) {
-    const keys = await expand(kind.at, async (folder) => namesIn(join(home.root, folder)));
+    const keys = await keysAt(kind.at, async (folder) => namesIn(join(home.root, folder)));
     await each(keys, (key) => inspectFile(join(home.root, key), kind, kind.sealed && sealer));
     count += keys.length;
   }
@@ -60,7 +61,7 @@ export async function inspectAll(host: Host): Promise<Inspection> {
     return names;
   };
   for (const kind of STORE_RECORDS) {
-    const keys = (await expand(kind.at, list)).filter((key) => kindOfKey(key) === kind);
+    const keys = (await keysAt(kind.at, list)).filter((key) => kindOfKey(key) === kind);
     if (kind.layout === "journal") {
       await each([...new Set(keys.map((key) => dirname(key)))], (journal) => readEvents(store, journal));
     } else await each(keys, (key) => inspectKey(host, key, kind));
@@ -68,7 +69,7 @@ export async function inspectAll(host: Host): Promise<Inspection> {
   }
   await inspectRuns(host, each);
   // A seat's record tells of the configurations that it needs.
-  await each(await expand("seats/*/*", list), async (folder) => {
+  await each(await keysAt("seats/*/*", list), async (folder) => {
     const [, fleet = "", name = ""] = folder.split("/");
     const state = await loadSeat(host, fleet, name);
     if (state) for (const ref of [state.plan.config, state.conversations.pinned.config]) await loadConfig(host, ref);
@@ -102,19 +103,4 @@ async function inspectRuns(
     // An older one may have been terminated, and `gc` has then rightly taken its configuration.
     if (run.state === "running" && ageMs < DAY_MS) await loadConfig(host, run.config);
   });
-}
-
-/** The places that fit a kind's pattern. */
-async function expand(at: string, list: (folder: string) => Promise<string[]>): Promise<string[]> {
-  const [first = "", ...rest] = at.split("/");
-  let places = [first];
-  for (const part of rest) {
-    const pattern = new RegExp(`^${patternOf(part)}$`);
-    const found: string[] = [];
-    await eachAtOnce(READS_AT_ONCE, places, async (folder) => {
-      for (const name of await list(folder)) if (pattern.test(name)) found.push(`${folder}/${name}`);
-    });
-    places = found;
-  }
-  return rest.length > 0 ? places : (await list("")).filter((name) => name === first);
 }

@@ -8,10 +8,13 @@ import { followSources } from "../../activities/clones/source.ts";
 import { clusterActivities } from "../../activities/cluster/cluster-activities.ts";
 import { liveHosts } from "../../activities/cluster/hosts.ts";
 import { sweeper } from "../../activities/cluster/superseded.ts";
+import { type IsScanning, maskStoredFindings, maskStoredOutput } from "../../activities/findings/mask-stored.ts";
 import { collectIfDue } from "../../activities/gc/collect.ts";
+import { openWorkflow } from "../../activities/host/open-workflow.ts";
 import { waitUntil } from "../../activities/host/wait-until.ts";
 import type { Serve } from "../../client/cluster/worker.ts";
 import { messageOf } from "../../workflows/contract/errors.ts";
+import { repoWorkflowId } from "../../workflows/contract/runs.ts";
 import type { SandboxRef } from "../../workflows/contract/session.ts";
 import { activityWorker, allActivities, installRuntime, sharedWorker, stuckActivities } from "../create-worker.ts";
 import { durable } from "../durable-activities.ts";
@@ -71,6 +74,14 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
 
   const isListed = async (): Promise<boolean> =>
     isBeating() && (await link.use((client) => liveHosts(host, client))).some(({ queue }) => queue === member.queue);
+  const isScanning: IsScanning = async ({ fleet, scan, key }, gate) => {
+    const workflowId = repoWorkflowId(fleet, scan, {
+      key,
+      runId: gate ?? "",
+      gate: gate === undefined ? undefined : {},
+    });
+    return (await link.use((client) => openWorkflow(client, workflowId))) !== undefined;
+  };
   await Promise.all([
     ...workers.map((worker) => worker.run()),
     watcher.reconcile(),
@@ -80,6 +91,7 @@ export const serve: Serve = async (link, server, { name, labels, onReady }) => {
     repeat(announce, 5000),
     repeat(sweep, 5000),
     repeat(() => link.use((client) => collectIfDue(host, client)), 600_000),
+    repeat(() => maskStoredFindings(host.store, isScanning).then(() => maskStoredOutput(host.store)), 60_000),
     waitUntil(isListed).then(onReady),
   ]).catch((error) => {
     // Half a worker would go on heartbeating, and its sessions would never learn that they are not served.

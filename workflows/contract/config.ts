@@ -160,6 +160,8 @@ export interface RepoEntry {
   url: string;
   ref?: string;
   name?: string;
+  /** A path with no `ref` is read as it is on disk, and not as committed. */
+  workingTree?: true;
 }
 
 export interface SeatRepo extends RepoEntry {

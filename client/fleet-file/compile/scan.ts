@@ -1,6 +1,7 @@
 import { addCommand } from "../../../activities/approval/index.ts";
 import { scanGitEnvOf } from "../../../activities/repos/git-environment.ts";
 import { isUrl } from "../../../activities/repos/repo-url.ts";
+import { findScanner } from "../../../activities/scanners/scanners.ts";
 import type { RepoEntry, ScanConfig } from "../../../workflows/contract/config.ts";
 import { DEFAULT_SCAN_TIMEOUT_MS } from "../../../workflows/contract/plan.ts";
 import { absolutePath, namedPath } from "../paths.ts";
@@ -36,11 +37,18 @@ export function compileScan(scan: Declaration, context: FleetContext): ScanConfi
       budgetUsd: keys.agent === undefined ? undefined : keys.budget_usd,
       timeoutMs: keys.timeout ?? DEFAULT_SCAN_TIMEOUT_MS,
       okExitCodes: keys.agent === undefined ? (keys.ok_exit_codes ?? [0, 1]) : [0],
-      rescan: keys.rescan ?? (shared.program.kind === "command" ? "always" : "changed"),
+      rescan: keys.rescan ?? (mayChangeUnseen(shared) ? "always" : "changed"),
       ...(keys.files?.length && { files: keys.files }),
       ...(keys.ignore?.length && { ignore: keys.ignore }),
     }
   );
+}
+
+/** Whether one commit may give other findings tomorrow: a command can do anything, and a scanner's database grows. */
+function mayChangeUnseen({ program, sandbox }: Pick<ScanConfig, "program" | "sandbox">): boolean {
+  if (program.kind !== "scanner") return program.kind === "command";
+  const reachesOutside = sandbox.network !== "none" || sandbox.mounts.length > 0 || sandbox.home !== undefined;
+  return reachesOutside && findScanner(program.name)?.hasDatabase === true;
 }
 
 function compileSources(

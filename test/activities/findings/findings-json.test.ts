@@ -4,26 +4,42 @@ import { decodeText } from "../../../activities/host/decode-text.ts";
 
 const CLEAN = { rule: "no-eval", level: "error", message: "Unsafe.", path: "src/a.js", line: 3 };
 const json = (changes: object = {}): string => JSON.stringify([{ ...CLEAN, ...changes }]);
-const read = (text: string) => readFindingsJson(decodeText(Buffer.from(text)), { roots: ["/ws"], has: () => false });
+const read = (text: string) =>
+  readFindingsJson(decodeText(Buffer.from(text)), { roots: ["/ws"], has: () => false }).reported;
 
 test.each([
   `\uFEFF${json()}\r\n`,
   `\`\`\`json\n${json()}\n\`\`\`\n`,
   `{"summary": "One.", "findings": ${json()}}`,
   json({ level: "High" }),
-  json({ level: undefined, severity: "CRITICAL" }),
   json({ line: "3" }),
-  json({ line: "L3-L9" }),
   json({ path: "./src/a.js" }),
   json({ path: "/ws/src/a.js" }),
   json({ path: undefined, line: undefined, file: "src/a.js:3:14" }),
   json({ message: null, description: " Unsafe. ", confidence: 0.9 }),
 ])("%j reads as the clean report does", (text) => {
-  expect(read(text)).toEqual([{ ...CLEAN, column: null }]);
+  expect(read(text)).toEqual([{ ...CLEAN, column: null, severity: "high" }]);
 });
 
 test.each([
-  [{ level: "medium" }, { level: "warning" }],
+  [{ level: "medium" }, { level: "warning", severity: "medium" }],
+  [
+    { level: undefined, severity: "CRITICAL" },
+    { ...CLEAN, severity: "critical" },
+  ],
+  [
+    { level: "warning", severity: "high" },
+    { level: "warning", severity: "high" },
+  ],
+  [
+    { level: undefined, severity: 9.1 },
+    { level: "error", severity: "critical" },
+  ],
+  [{ line: "L3-L9" }, { ...CLEAN, endLine: 9 }],
+  [
+    { cwe: 95, title: "Eval", remediation: "Parse it." },
+    { about: { cwe: ["CWE-95"], title: "Eval", help: "Parse it." } },
+  ],
   [{ level: "info" }, { level: "note" }],
   [
     { level: null, rule: "" },

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { SEVERITY_OF_LEVEL } from "../../../activities/findings/finding.ts";
 import { readSarif } from "../../../activities/findings/sarif.ts";
 import { sourceTree } from "../../../activities/findings/source-tree.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
@@ -49,7 +50,7 @@ test("a result takes from its rule what it does not say itself", () => {
   ]);
 });
 
-test("passes, suppressed results and absent ones are no findings", () => {
+test("passes and absent results are no findings, and suppressed ones are marked", () => {
   const results = [
     { ruleId: "pass", kind: "pass" },
     { ruleId: "suppressed", suppressions: [{ kind: "inSource" }] },
@@ -57,7 +58,11 @@ test("passes, suppressed results and absent ones are no findings", () => {
     { ruleId: "rejected", suppressions: [{ status: "rejected" }] },
     { ruleId: "plain", suppressions: [] },
   ];
-  expect(read({ results }).map(({ rule }) => rule)).toEqual(["rejected", "plain"]);
+  expect(read({ results }).map(({ rule, isSuppressed }) => [rule, isSuppressed])).toEqual([
+    ["suppressed", true],
+    ["rejected", undefined],
+    ["plain", undefined],
+  ]);
 });
 
 test.each([
@@ -186,7 +191,10 @@ const spelled = fc.array(fc.tuple(finding, spelling), { maxLength: 5 }).map((ent
       };
     }),
   };
-  return { text: logOf(run), findings: entries.map(([one]) => ({ ...one, column: null })) };
+  return {
+    text: logOf(run),
+    findings: entries.map(([one]) => ({ ...one, column: null, severity: SEVERITY_OF_LEVEL[one.level] })),
+  };
 });
 const noFiles = { ...tree, has: () => false };
 
