@@ -3,6 +3,7 @@ import { bandit } from "./bandit.ts";
 import { biome } from "./biome.ts";
 import { oxlint } from "./oxlint.ts";
 import { ruff } from "./ruff.ts";
+import { isScannerName, type ScannerName } from "./scanner-names.ts";
 import { trivy } from "./trivy.ts";
 import { zizmor } from "./zizmor.ts";
 
@@ -55,10 +56,8 @@ export interface Scanner {
   runsRepositoryCode?: boolean;
 }
 
-const scanners = new Map<string, Scanner>(Object.entries({ oxlint, biome, ruff, zizmor, bandit, trivy }));
-
-export const scannerNames: readonly string[] = [...scanners.keys()];
+const scanners: Record<ScannerName, Scanner> = { oxlint, biome, ruff, zizmor, bandit, trivy };
 
 export function findScanner(name: string): Scanner | undefined {
-  return scanners.get(name);
+  return isScannerName(name) ? scanners[name] : undefined;
 }

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { NamedFiles } from "../../activities/approval/index.ts";
-import { scannerNames } from "../../activities/scanners/scanners.ts";
+import { isScannerName, scannerNames } from "../../activities/scanners/scanner-names.ts";
 import type { Fleet, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { AD_HOC_FLEET } from "../../workflows/contract/runs.ts";
@@ -19,7 +19,7 @@ export interface AdHocScan {
 
 /** The fleet that a file in the current folder would declare, with one scan that is named for its scanner. */
 export async function adHocFleet({ scanner, repos }: AdHocScan, { home, env }: Caller): Promise<Fleet> {
-  if (!scannerNames.includes(scanner)) {
+  if (!isScannerName(scanner)) {
     throw new HoldfastError("usage", `There is no scanner named ${scanner}. Built in are: ${scannerNames.join(", ")}.`);
   }
   if (repos.length === 0 || repos.includes("")) {

@@ -1,6 +1,6 @@
-import { scannerNames } from "../../activities/scanners/scanners.ts";
+import { isScannerName } from "../../activities/scanners/scanner-names.ts";
 import type { SessionView } from "../../workflows/contract/session.ts";
 
 /** A plain command has none, and neither has a scanner. */
 export const hasConversation = ({ kind, agent }: Pick<SessionView, "kind" | "agent">): boolean =>
-  agent !== null && !(kind === "scan" && scannerNames.includes(agent));
+  agent !== null && !(kind === "scan" && isScannerName(agent));

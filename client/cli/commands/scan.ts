@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { Option } from "commander";
-import { scannerNames } from "../../../activities/scanners/scanners.ts";
+import { scannerNames } from "../../../activities/scanners/scanner-names.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { AdHocScan, Finding, FindingFilters, Holdfast, Run, RunRepo, ScanOptions } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";

@@ -1,5 +1,5 @@
 import { findApp } from "../../../activities/agents/apps/apps.ts";
-import { scannerNames } from "../../../activities/scanners/scanners.ts";
+import { isScannerName, scannerNames } from "../../../activities/scanners/scanner-names.ts";
 import type { Program, SessionConfig } from "../../../workflows/contract/config.ts";
 import { suggestion } from "../nearest.ts";
 import { findPreset } from "../presets/find.ts";
@@ -32,7 +32,7 @@ export function compileProgram(
 }
 
 function scannerProgram(name: string, session: Declaration): Program | undefined {
-  if (scannerNames.includes(name)) return { kind: "scanner", name };
+  if (isScannerName(name)) return { kind: "scanner", name };
   const cause = `expected a built-in scanner (${scannerNames.join(", ")}), got "${name}"`;
   return session.placeOf("scanner").fault(cause + suggestion(name, scannerNames));
 }
