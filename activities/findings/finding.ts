@@ -64,6 +64,8 @@ export interface KeptFinding extends Described {
   since: string;
   /** Why the scanner no longer reports a `suppressed` one. */
   reason?: string;
+  /** What would have silenced it in a scan that did not cover it. It counts once a scan does. */
+  pendingReason?: string;
   /** Names its rule's text in the store. */
   ruleText?: string;
   /** The commit that its line refers to, where that is not the commit of the repository's last scan. */

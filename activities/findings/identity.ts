@@ -1,36 +1,11 @@
-import { setImmediate as yieldToOthers } from "node:timers/promises";
+// A finding gets its id when it is first seen, and matching carries that id from then on. The id is a digest of its
+// place and not a random number, so that every machine gives a new finding the same one.
+
 import { digest } from "../host/digest.ts";
-import type { Reported } from "./finding.ts";
-import { readSourceText } from "./source-tree.ts";
+import type { Described } from "./finding.ts";
 
-export type Identified = Omit<Reported, "about"> & { id: string; anchor?: any };
-
-/**
- * Sorts findings by place, and gives each an id that outlasts edits elsewhere in its file. `scope` names the scan and
- * the repository.
- */
-export async function identify(reported: readonly Reported[], scope: string, workspace: string): Promise<Identified[]> {
-  const identified: Identified[] = [];
-  const occurrences = new Map<string, number>();
-  let file: { path: string | null; markOf: (line: number) => string | undefined } | undefined;
-  for (const finding of reported.toSorted(byPlace)) {
-    const { rule, path, line, message } = finding;
-    if (file?.path !== path) {
-      // Reading is synchronous, and the worker has heartbeats to send.
-      await yieldToOthers();
-      file = { path, markOf: lineMarks(workspace, path) };
-    }
-    const mark = line === null ? undefined : file.markOf(line);
-    const kind = digest(scope, rule, path, mark ?? { message });
-    const occurrence = occurrences.get(kind) ?? 0;
-    occurrences.set(kind, occurrence + 1);
-    identified.push({ id: digest(kind, occurrence).slice(0, 16), ...finding });
-  }
-  return identified;
-}
-
-/** Scanners order their results differently from run to run, and occurrences are counted in this order. */
-export function byPlace(a: Reported, b: Reported): number {
+/** Scanners order their results differently from run to run, and findings of one kind are counted in this order. */
+export function byPlace(a: Described, b: Described): number {
   return (
     compare(a.path ?? "", b.path ?? "") ||
     (a.line ?? 0) - (b.line ?? 0) ||
@@ -44,14 +19,22 @@ function compare(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
 
-/** A digest of each line's text, whatever its indentation. It is kept, since one minified line can hold thousands. */
-function lineMarks(workspace: string, path: string | null): (line: number) => string | undefined {
-  const source = path ? readSourceText(workspace, path) : undefined;
-  const lines = source?.split(/\r\n?|\n/) ?? [];
-  const marks = new Map<number, string>();
-  return (line) => {
-    const text = lines[line - 1];
-    if (text !== undefined && !marks.has(line)) marks.set(line, digest(text.trim()));
-    return marks.get(line);
+export const markOf = (line: string): string => digest(line.trim());
+
+/**
+ * Gives what findings share that have the same rule, path and line of text or, without a line, the same message.
+ * `scope` names the scan and the repository.
+ */
+export function kindFinder(scope: string, linesOf: (path: string | null) => readonly string[] | undefined) {
+  // One minified line can hold thousands of findings.
+  let last: { path: string | null; line: number | null; mark?: string } | undefined;
+  return ({ rule, path, line, message }: Described): string => {
+    if (last?.path !== path || last.line !== line) {
+      const text = line === null ? undefined : linesOf(path)?.[line - 1];
+      last = { path, line, mark: text === undefined ? undefined : markOf(text) };
+    }
+    return digest(scope, rule, path, last.mark ?? { message });
   };
 }
+
+export const idOf = (kind: string, occurrence: number): string => digest(kind, occurrence).slice(0, 16);

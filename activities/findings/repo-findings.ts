@@ -6,12 +6,22 @@ import { inspectRecord, missingRecord, parseStored } from "../store/store.ts";
 import { type FindingCounts, type KeptFinding, SEVERITY_OF_LEVEL, type Tool } from "./finding.ts";
 import { maskMessage } from "./secret-findings.ts";
 import { SEVERITY_OF_AGENT_LEVEL } from "./severity.ts";
+import type { FindingCounts, KeptFinding, Tool } from "./finding.ts";
+import type { Settings } from "./settings.ts";
 
 /** Names one repository of one scan. */
 export interface RepoScope {
   fleet: string;
   scan: string;
   key: string;
+}
+
+export interface Remarks {
+  /** The `since` of what it made new, fixed or suppressed. */
+  keptAt: string;
+  silenced?: number;
+  settingsChanged?: string[];
+  unanalysed?: string[];
 }
 
 export interface LastScan {
@@ -29,6 +39,10 @@ export interface LastScan {
   web?: string;
   /** The programs that wrote its reports. */
   tools?: Tool[];
+  /** What decided which findings the scanner reports. */
+  settings?: Settings;
+  /** What the scan itself has to say, for the result of its run. */
+  remarks?: Remarks;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
+import type { Files } from "./matching/tree.ts";
 import type { SourceTree } from "./sarif-paths.ts";
 
 const SANDBOX_WORKSPACE = "/holdfast/workspace";
@@ -8,6 +9,11 @@ const SOURCE_LIMIT = 32 * 2 ** 20;
 
 export const readSourceText = (folder: string, path: string): string | undefined =>
   readUntrusted(join(folder, path), { limit: SOURCE_LIMIT, under: folder })?.data.toString();
+
+export const filesIn = (folder: string): Files => ({
+  has: (path) => existsSync(join(folder, path)),
+  read: (path) => (path.includes("\0") ? undefined : readSourceText(folder, path)),
+});
 
 export function sourceTree(workspace: string): SourceTree {
   const lineStarts = new Map<string, Uint32Array | undefined>();

@@ -4,6 +4,7 @@ import { readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
+import type { Survey } from "../findings/survey.ts";
 import { replaceFile } from "../host/atomic-file.ts";
 import { type Home, makePrivateDir } from "../host/home.ts";
 import { encodeRecord, readRecord } from "../host/record.ts";
@@ -37,6 +38,7 @@ export interface Workspace {
   web?: string;
   /** Says which uncommitted changes are not in it. It holds for this run alone, and is not kept with the findings. */
   uncommitted?: string;
+  survey?: Survey;
 }
 
 const receiptOf = (home: Home, sessionId: string): string => join(sessionPaths(home, sessionId).root, "checkout");
@@ -52,6 +54,7 @@ export async function fillWorkspace(
   sessionId: string,
   repo: Repo,
   config: ScanConfig,
+  takeSurvey?: (draft: string) => Promise<Survey>,
 ): Promise<Workspace> {
   const { home } = host;
   const paths = sessionPaths(home, sessionId);
@@ -70,7 +73,8 @@ export async function fillWorkspace(
   try {
     makePrivateDir(draft);
     const filled = await fill(draft, host, repo, config);
-    const workspace = { ...filled, empty: (await readdir(draft)).every((name) => name === ".git") };
+    const empty = (await readdir(draft)).every((name) => name === ".git");
+    const workspace = { ...filled, empty, survey: await takeSurvey?.(draft) };
     makePrivateDir(paths.sandbox);
     await rm(paths.workspace, { recursive: true, force: true });
     await rename(draft, paths.workspace);

@@ -1,18 +1,16 @@
 import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError, isUnreachable, messageOf } from "../../workflows/contract/errors.ts";
 import { isSuccess, type RepoEnding, type ScanActivities, type ScanTarget } from "../../workflows/contract/scans.ts";
-import { standingFindings } from "../findings/agent-identity.ts";
-import { NO_FINDINGS, type Reported } from "../findings/finding.ts";
-import { identify } from "../findings/identity.ts";
-import { judgeJob } from "../findings/job-report.ts";
-import { loadFindings, saveFindings } from "../findings/repo-findings.ts";
-import { saveRuleTexts } from "../findings/rule-texts.ts";
-import { applyScan } from "../findings/statuses.ts";
-import { unsuppressedCounts } from "../findings/suppressions.ts";
+import { NO_FINDINGS } from "../findings/finding.ts";
+import { type Coverage, judgeJob } from "../findings/job-report.ts";
+import { loadLastScan } from "../findings/repo-findings.ts";
+import { surveyCheckout } from "../findings/survey.ts";
 import { cancellation } from "../host/attempt.ts";
 import { isDamage } from "../host/damage.ts";
 import type { Host } from "../host/host.ts";
-import { keepSourceCopy, sourceCopy } from "../repos/source-copy.ts";
+import { gitFor } from "../repos/git.ts";
+import { keepSourceCopy } from "../repos/source-copy.ts";
+import { withUncommitted } from "../repos/working-tree.ts";
 import { filledWith, fillWorkspace, type Workspace } from "../repos/workspace.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { inspectSensitive, scrubber, scrubberOf } from "../secrets/scrubber.ts";
@@ -20,13 +18,13 @@ import { loadConfig } from "../store/configs.ts";
 import { leaveLine } from "./budget.ts";
 import { baseVariable, repoOfSession } from "./gate.ts";
 import { storeOfRun } from "./gate-store.ts";
+import { keepFindings } from "./keep-findings.ts";
 import { setParked } from "./parked.ts";
-import { basisOf, resultIfUnchanged, resultOfEmpty, scopeOf } from "./rescan.ts";
+import { resultIfUnchanged, resultOfEmpty, scopeOf } from "./rescan.ts";
 import { inspectRepoList, isSettled, loadResult, type RepoResult, saveFirstResult, saveResult } from "./run-records.ts";
 import { saveUsage } from "./usage.ts";
 
-const PARTLY_SET_UP =
-  "A setup step failed or had not finished, or an MCP server was left out, so no finding was closed. See: holdfast events";
+const PARTLY_SET_UP = "A setup step failed or had not finished, or an MCP server was left out";
 
 /** What one repository's session asks of its host. */
 export function repoActivities(host: Host): ScanActivities {
@@ -43,7 +41,14 @@ export function repoActivities(host: Host): ScanActivities {
     const config = await loadConfig<ScanConfig>(host, target.config);
     const awaitsPerson = result.outcome === "awaiting-decision" || result.pausesRun === true;
     await setParked(store, scopeOf(config, target.repo), awaitsPerson);
-    await saveResult(store, target.repo, { commit: earlier?.commit ?? null, findings: NO_FINDINGS, ...result, error });
+    const uncommitted = withUncommitted(result.note, (await filledWith(home, target.sessionId))?.uncommitted);
+    await saveResult(store, target.repo, {
+      commit: earlier?.commit ?? null,
+      findings: NO_FINDINGS,
+      ...result,
+      ...uncommitted,
+      error,
+    });
     return { outcome: result.outcome, error };
   }
 
@@ -67,7 +72,10 @@ export function repoActivities(host: Host): ScanActivities {
       let workspace: Workspace;
       try {
         repo = await repoOfSession(store, repo, target, config);
-        workspace = await fillWorkspace(host, target.sessionId, repo, config);
+        const [git, last] = [gitFor(repo.url, config), await loadLastScan(store, scopeOf(config, repo))];
+        workspace = await fillWorkspace(host, target.sessionId, repo, config, (draft) =>
+          surveyCheckout(draft, git, config, last),
+        );
       } catch (error) {
         // A git server that is away and a disk that is full are waited for, but not by a gate: someone waits for that.
         const passes = isUnreachable(error) || /ENOSPC|EDQUOT|No space left|Disk quota/.test(messageOf(error));
@@ -80,6 +88,10 @@ export function repoActivities(host: Host): ScanActivities {
       // Another run may have scanned this commit while this one waited for its turn.
       const unchanged = await resultIfUnchanged(store, config, repo, async () => commit);
       if (unchanged) return record(target, unchanged);
+      if (workspace.survey?.lacksFiles) {
+        const coverage: Coverage = { outcome: "not-applicable", reported: [] };
+        return record(target, await keepFindings(host, { target, config, commit, coverage }));
+      }
       if (isAgent(config.program)) await keepSourceCopy(sessionPaths(home, target.sessionId));
       const base = baseVariable(repo, target, commit);
       return { commit, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "", ...base } };
@@ -98,29 +110,9 @@ export function repoActivities(host: Host): ScanActivities {
       const verdict = judgeJob({ paths, job, exitCode, scrub: scrubberOf(sensitive) }, config);
       if (verdict.outcome === "failed") return record(target, { ...verdict, commit });
 
-      const scope = scopeOf(config, repo);
-      const complete = setupComplete && !verdict.gap;
-      let kept = await loadFindings(store, scope);
-      // Applied a second time, the same report would turn its own new findings into open ones.
-      if (kept?.sessionId !== sessionId) {
-        const name = `${scope.scan}/${scope.key}`;
-        const seen = isAgent(config.program)
-          ? await standingFindings(verdict.reported, kept?.findings ?? [], name, sourceCopy(paths))
-          : await identify(verdict.reported, name, paths.workspace);
-        const texts = await saveRuleTexts(store, scope, new Set(verdict.reported.flatMap(({ about }) => about ?? [])));
-        const named = seen.map(({ about, ...one }: Reported & { id: string }) => ({
-          ...one,
-          ruleText: about && texts.get(about),
-        }));
-        const after = applyScan(kept?.findings ?? [], named, { complete, now: new Date() });
-        const basis = commit && complete ? await basisOf(config, repo, commit) : null;
-        const { note, web } = (await filledWith(home, sessionId)) ?? {};
-        kept = { repo: repo.name, sessionId, commit, basis, note, web, tools: verdict.tools, ...after };
-        await saveFindings(store, scope, kept);
-      }
-      const error = complete ? null : setupComplete ? `${verdict.gap}, so no finding was closed.` : PARTLY_SET_UP;
-      const findings = await unsuppressedCounts(store, scope, kept, config.ignore);
-      return record(target, { outcome: verdict.outcome, error, commit, findings, note: kept.note });
+      const coverage = setupComplete ? verdict : { ...verdict, gap: PARTLY_SET_UP };
+      const result = await keepFindings(host, { target, config, commit, coverage });
+      return record(target, setupComplete ? result : { ...result, error: `${result.error} See: holdfast events` });
     },
 
     recordUsage: ({ repo, sessionId, usage }) => saveUsage(host.store, repo, sessionId, usage),

@@ -42,6 +42,8 @@ export interface RepoResult extends RepoEnding, RepoWait {
   partial?: true;
   /** The files that the scanner could not analyse, whose findings stay as they were. `note` names them. */
   unanalysed?: string[];
+  /** The `since` of the findings that this scan made new, fixed or suppressed. */
+  keptAt?: string;
   /** How many findings this scan no longer reported only because of an ignore comment or the scanner's settings. */
   silenced?: number;
   /** The scanner's settings files that differ from those of the last scan or, in a gate, of the base. */

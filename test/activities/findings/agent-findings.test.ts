@@ -1,34 +1,18 @@
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { expect, test } from "vitest";
-import { standingFindings } from "../../../activities/findings/agent-identity.ts";
-import type { KeptFinding } from "../../../activities/findings/finding.ts";
-import { applyScan } from "../../../activities/findings/statuses.ts";
-import { writeFiles } from "../../support/repositories.ts";
+import { History, reported } from "./history.ts";
 
 /** A file with one character a line (null: no file), and the lines that the agent reports. */
 type Scan = [file: string | null, ...lines: (number | null)[]];
 
-/** Gives each finding after the last scan as its letter, by order of first appearance, its status and its line. */
 async function after(scans: Scan[]): Promise<string> {
-  const ids = new Set<string>();
-  let findings: KeptFinding[] = [];
+  const history = new History();
   for (const [index, [file, ...lines]] of scans.entries()) {
-    const folder = mkdtempSync(join(tmpdir(), "holdfast-"));
-    writeFiles(folder, file === null ? {} : { "a.js": [...file].join("\n") });
-    const reported = lines.map((line) => {
-      const message = line === null ? "About the file." : `Wording ${index}.`;
-      return { rule: "r", level: "error" as const, message, path: "a.js", line, column: null };
-    });
-    const seen = await standingFindings(reported, findings, "scope", folder).finally(() =>
-      rmSync(folder, { recursive: true }),
+    const report = lines.map((line) =>
+      reported("a.js", line, { message: line === null ? "About the file." : `Wording ${index}.` }),
     );
-    ({ findings } = applyScan(findings, seen, { complete: true, now: new Date() }));
-    for (const { id } of findings) ids.add(id);
+    await history.scan(file === null ? {} : { "a.js": [...file].join("\n") }, { report, byAgent: true });
   }
-  const shown = findings.map(({ id, status, line }) => `${"ABCD"[[...ids].indexOf(id)]} ${status} ${line}`);
-  return shown.sort().join(", ");
+  return String(history).replaceAll("a.js:", "");
 }
 
 // biome-ignore format: a table

@@ -1,0 +1,100 @@
+import { groupBy } from "../../host/group-by.ts";
+import type { Described, Reported } from "../finding.ts";
+import type { Span } from "./anchor.ts";
+import { type FileChange, type LineMapping, mapLine } from "./changes.ts";
+import type { Source } from "./source.ts";
+
+export interface Earlier extends Pick<Described, "rule" | "message" | "path" | "line" | "fingerprint"> {
+  anchor?: string;
+  /** Set where its line refers to another commit than the one that `changes` start from. */
+  commit?: string | null;
+}
+
+export type Current = Omit<Earlier, "commit"> & Pick<Reported, "column" | "endLine" | "isAboutFile">;
+
+/** The repository as the later scan saw it. */
+export interface Tree {
+  has(path: string): boolean;
+  linesOf(path: string | null): readonly string[] | undefined;
+  sourceOf(path: string | null): Source | undefined;
+  /** The files that differ from the earlier scan's, by the path that they had. Git knows only where both were commits. */
+  changes?: ReadonlyMap<string | null, FileChange>;
+}
+
+export interface Location {
+  path: string;
+  span: Span;
+}
+
+/** An `unreported` finding's code is still there or, where it has no line, its file. */
+export type Fate<C = Current> =
+  { is: "reported"; as: C; isSure: boolean } | { is: "unreported"; at?: Location; isSure: boolean };
+
+/** Thousands of lines can have the same text, and not every pair of them can be weighed. */
+const MOST_CANDIDATES = 32;
+
+/** The items nearest to a line. They are given, and returned, in the order of their lines. */
+export function nearest<T>(items: readonly T[], lineOf: (item: T) => number, line: number): readonly T[] {
+  if (items.length <= MOST_CANDIDATES) return items;
+  let [low, high] = [0, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (lineOf(items[middle] as T) < line) low = middle + 1;
+    else high = middle;
+  }
+  const from = Math.min(Math.max(low - MOST_CANDIDATES / 2, 0), items.length - MOST_CANDIDATES);
+  return items.slice(from, from + MOST_CANDIDATES);
+}
+
+/** What the passes of one call of `follow` have decided so far. */
+export class Pairing {
+  readonly fates = new Map<Earlier, Fate>();
+  readonly partners = new Map<Current, Earlier>();
+  readonly earlier: readonly Earlier[];
+  readonly current: readonly Current[];
+  readonly tree: Tree;
+  private byFingerprint?: Map<string | undefined, Earlier[]>[];
+
+  constructor(earlier: readonly Earlier[], current: readonly Current[], tree: Tree) {
+    this.earlier = earlier;
+    this.current = current;
+    this.tree = tree;
+  }
+
+  unpaired(): Earlier[] {
+    return this.fates.size === this.earlier.length ? [] : this.earlier.filter((old) => !this.fates.has(old));
+  }
+
+  free(): Current[] {
+    return this.partners.size === this.current.length ? [] : this.current.filter((one) => this.isFree(one));
+  }
+
+  isFree(one: Current): boolean {
+    return !this.partners.has(one);
+  }
+
+  pair(old: Earlier, one: Current, isSure: boolean): void {
+    this.fates.set(old, { is: "reported", as: one, isSure });
+    this.partners.set(one, old);
+  }
+
+  /** The path that an earlier finding's file has now. */
+  pathOf({ path }: Earlier): string | null {
+    return this.tree.changes?.get(path)?.to ?? path;
+  }
+
+  mappingOf({ path, line, commit }: Earlier): LineMapping | undefined {
+    const isKnown = this.tree.changes && line !== null && commit === undefined;
+    return isKnown ? mapLine(this.tree.changes?.get(path), line) : undefined;
+  }
+
+  expectedLine(old: Earlier): number {
+    return this.mappingOf(old)?.first ?? old.line ?? 0;
+  }
+
+  /** Whether neither scan has two findings with this fingerprint. */
+  isOnlyOneWith(fingerprint: string | undefined): boolean {
+    this.byFingerprint ??= [this.earlier, this.current].map((all) => groupBy(all, (one) => one.fingerprint));
+    return this.byFingerprint.every((groups) => groups.get(fingerprint)?.length === 1);
+  }
+}

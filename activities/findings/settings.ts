@@ -1,0 +1,111 @@
+// What decides which findings a scanner reports, beside the code. A finding that vanishes while its line is unchanged
+// and any of this has changed was silenced, and not fixed.
+
+import { realpathSync } from "node:fs";
+import { join, posix } from "node:path";
+import { glob } from "tinyglobby";
+import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
+import { digest } from "../host/digest.ts";
+import { readUntrusted } from "../sandbox/untrusted-file.ts";
+import { findScanner, scannerNames } from "../scanners/scanners.ts";
+import type { Tool } from "./finding.ts";
+
+/** A digest of each settings file, by its path. That of a file which applies everywhere begins with `EVERYWHERE`. */
+export type SettingsFiles = Record<string, string>;
+
+export interface Settings {
+  files?: SettingsFiles;
+  /** A digest of the scan's command, arguments, variables and setup. */
+  definition: string;
+}
+
+const EVERYWHERE = "*";
+const LIMIT = 4 * 2 ** 20;
+
+/** A `run` scan may be any tool, so the files of those that are not built in count for it too. */
+const OF_OTHER_TOOLS = [
+  ...[".eslintrc", ".eslintrc.*", "eslint.config.*", ".stylelintrc*", ".flake8", ".pylintrc", "pylintrc", "tox.ini"],
+  ...[".semgrepignore", ".semgrep.y*ml", ".gitleaks.toml", ".gitleaksignore", ".secrets.baseline", ".snyk"],
+  ...[".grype.yaml", "osv-scanner.toml", ".checkov.y*ml", ".hadolint.y*ml", ".tflint.hcl", "actionlint.y*ml"],
+  ...[".golangci.*", ".rubocop*.yml", ".shellcheckrc", ".clang-tidy", "clippy.toml", ".clippy.toml", ".njsscan"],
+];
+const NAMED_BY_FLAG =
+  /(?:^|\s)(?:-c|--?[\w-]*(?:config|ini|ignore-?file|ignore-path|baseline|rules)[\w-]*)[=\s]+["']?([^\s"']+)/g;
+/** How one settings file takes in another. */
+const NAMED_BY_FILE = /\bextends?"?\s*[=:]\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/g;
+/** The parts of Python's shared files that are about packaging, and change with each release. */
+const PACKAGING =
+  /^\[+(project|build-system|dependency-groups|metadata|options|tool\.(poetry|uv|pdm|hatch|setuptools))\b/;
+
+export const definitionOf = ({ program, args, env, envTemplates, setup }: ScanConfig): string =>
+  digest(program, args, env, envTemplates, setup);
+
+/** For a folder that no sandbox has had. */
+export async function readSettingsFiles(folder: string, { program, args }: ScanConfig): Promise<SettingsFiles> {
+  if (isAgent(program)) return {};
+  const scanners = program.kind === "scanner" ? [program.name] : scannerNames;
+  const names = [
+    ...scanners.flatMap((name) => findScanner(name)?.settings ?? []),
+    ...(program.kind === "scanner" ? [] : OF_OTHER_TOOLS),
+  ];
+  const options = { cwd: folder, dot: true, onlyFiles: false, followSymbolicLinks: false, expandDirectories: false };
+  const found = await glob(
+    [...new Set(names)].map((name) => `**/${name}`),
+    { ...options, ignore: [".git/**", "**/node_modules/**"] },
+  );
+  const command = [...(program.kind === "command" ? program.argv : []), ...args].join(" ");
+  const named = new Set([...command.matchAll(NAMED_BY_FLAG)].map(([, path = ""]) => posix.normalize(path)));
+
+  const files: SettingsFiles = {};
+  const paths = new Set([...named, ...found]);
+  for (const path of paths) {
+    const text = readFollowingLinks(folder, path);
+    if (text === undefined) continue;
+    for (const [, list = ""] of text.matchAll(NAMED_BY_FILE)) {
+      for (const [, other = ""] of list.matchAll(/["']([^"']+)["']/g)) {
+        const extended = posix.join(posix.dirname(path), other);
+        named.add(extended);
+        paths.add(extended);
+      }
+    }
+    const sections = text.split(/^(?=\[)/m).filter((section) => !PACKAGING.test(section));
+    // A tool reads those of the folder `.github` for the whole repository.
+    const mark = named.has(path) || path.startsWith(".github/") ? EVERYWHERE : "";
+    if (sections.length > 0) files[path] = mark + digest(sections.join("").trim().split(/\s*\n/)).slice(0, 16);
+  }
+  return files;
+}
+
+function readFollowingLinks(folder: string, path: string): string | undefined {
+  try {
+    return readUntrusted(realpathSync(join(folder, path)), { limit: LIMIT, under: folder })?.data.toString();
+  } catch {
+    // It is a link to nothing, or a word of the command that only looked like a path.
+    return undefined;
+  }
+}
+
+export function changedFiles(before: SettingsFiles, after: SettingsFiles): string[] {
+  return Object.keys({ ...before, ...after })
+    .filter((path) => before[path] !== after[path])
+    .sort();
+}
+
+type Configured = Partial<Settings> & { tools?: readonly Tool[] };
+
+/** Gives what has changed for a file, in words. What is not known of both scans has not changed. */
+export function settingsChanges(before: Configured, after: Configured): (path: string | null) => string[] {
+  const files = before.files && after.files ? changedFiles(before.files, after.files) : [];
+  const versionOf = (name: string): string | undefined => before.tools?.find((tool) => tool.name === name)?.version;
+  const others = [
+    ...(before.definition && before.definition !== after.definition ? ["the scan's definition"] : []),
+    ...(after.tools ?? [])
+      .filter(({ name, version }) => version && (versionOf(name) ?? version) !== version)
+      .map(({ name }) => `the version of ${name}`),
+  ];
+  const appliesTo = (file: string, path: string | null): boolean =>
+    [before, after].some((each) => each.files?.[file]?.startsWith(EVERYWHERE)) ||
+    path === null ||
+    path.startsWith(file.slice(0, file.lastIndexOf("/") + 1));
+  return (path) => [...files.filter((file) => appliesTo(file, path)).slice(0, 3), ...others];
+}

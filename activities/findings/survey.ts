@@ -1,0 +1,52 @@
+// What matching needs to know from a fresh checkout. It is taken before any sandbox has had the folder, since the host
+// runs no git in a sandbox's repository, and a scanner's plugins could put the settings back as they were.
+
+import { existsSync } from "node:fs";
+import { mkdtemp } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { glob } from "tinyglobby";
+import type { ScanConfig } from "../../workflows/contract/config.ts";
+import { cancellation } from "../host/attempt.ts";
+import { pathMatcher } from "../host/globs.ts";
+import { changesSince } from "../repos/changes.ts";
+import { type Git, ownRepository } from "../repos/git.ts";
+import type { FileChange } from "./matching/changes.ts";
+import type { LastScan } from "./repo-findings.ts";
+import { readSettingsFiles, type SettingsFiles } from "./settings.ts";
+
+export interface Survey {
+  settings: SettingsFiles;
+  /** No file matches the scan's `files`. */
+  lacksFiles?: boolean;
+  /** How it differs from the commit of the last scan. */
+  since?: { commit: string; changes: FileChange[] };
+  /** A folder with that commit's files, for findings that were stored without anchors. */
+  earlier?: { folder: string; settings: SettingsFiles };
+}
+
+export async function surveyCheckout(folder: string, git: Git, config: ScanConfig, last?: LastScan): Promise<Survey> {
+  const survey: Survey = { settings: await readSettingsFiles(folder, config) };
+  if (config.files) survey.lacksFiles = !(await hasFile(folder, config.files));
+  const gitDir = join(folder, ".git");
+  if (!last?.commit || !existsSync(gitDir)) return survey;
+  try {
+    survey.since = {
+      commit: last.commit,
+      changes: await changesSince(ownRepository(git, gitDir, folder), last.commit),
+    };
+    if (last.settings || last.counts.total === 0) return survey;
+    const earlier = await mkdtemp(join(dirname(folder), "earlier-"));
+    const index = { GIT_INDEX_FILE: `${earlier}.index` };
+    await ownRepository(git, gitDir, earlier)(["read-tree", "--reset", "-u", last.commit], undefined, index);
+    survey.earlier = { folder: earlier, settings: await readSettingsFiles(earlier, config) };
+  } catch (error) {
+    // A rewritten or shallow history lacks that commit. Findings are then followed by their anchors alone.
+    if (cancellation()?.aborted) throw error;
+  }
+  return survey;
+}
+
+async function hasFile(folder: string, patterns: readonly string[]): Promise<boolean> {
+  const files = await glob("**", { cwd: folder, dot: true, followSymbolicLinks: false, ignore: [".git/**"] });
+  return files.some(pathMatcher(patterns));
+}

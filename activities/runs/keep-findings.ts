@@ -1,0 +1,154 @@
+import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
+import type { ScanTarget } from "../../workflows/contract/scans.ts";
+import type { Described, KeptFinding } from "../findings/finding.ts";
+import { withAnchors } from "../findings/format-1.ts";
+import { byPlace } from "../findings/identity.ts";
+import type { Coverage } from "../findings/job-report.ts";
+import { addAnchors, treeOf } from "../findings/matching/tree.ts";
+import { loadFindings, type RepoFindings, saveFindings } from "../findings/repo-findings.ts";
+import { saveRuleTexts } from "../findings/rule-texts.ts";
+import { changedFiles, definitionOf, settingsChanges } from "../findings/settings.ts";
+import { filesIn } from "../findings/source-tree.ts";
+import { applyScan, type Scan, type Seen } from "../findings/statuses.ts";
+import { isInForce, loadSuppressions, unsuppressedCounts } from "../findings/suppressions.ts";
+import type { Host } from "../host/host.ts";
+import { someNames } from "../host/some-names.ts";
+import { sourceCopy } from "../repos/source-copy.ts";
+import { filledWith, type Workspace } from "../repos/workspace.ts";
+import { sessionPaths } from "../sandbox/session-paths.ts";
+import { storeOfRun } from "./gate-store.ts";
+import { basisOf, scopeOf } from "./rescan.ts";
+import type { RepoResult } from "./run-records.ts";
+
+const MOST_LISTED = 100;
+
+/** A session that has seen its repository, in whole or in part. */
+interface Scanned {
+  target: ScanTarget;
+  config: ScanConfig;
+  commit: string | null;
+  coverage: Coverage;
+}
+
+/** Follows the repository's findings into this scan, stores them, and gives the result for the run. */
+export async function keepFindings(host: Host, scanned: Scanned): Promise<RepoResult> {
+  const { target, config, commit, coverage } = scanned;
+  const [store, scope] = [storeOfRun(host.store, target.repo), scopeOf(config, target.repo)];
+  const workspace = await filledWith(host.home, target.sessionId);
+  let kept = await loadFindings(store, scope);
+  // Applied a second time, the same report would turn its own new findings into open ones.
+  if (kept?.sessionId !== target.sessionId) {
+    kept = await nextFindings(host, scanned, kept, workspace);
+    await saveFindings(store, scope, kept);
+  }
+  const gap = coverage.gap && `${coverage.gap}, so no finding was closed.`;
+  return {
+    outcome: coverage.outcome,
+    error: gap ?? (target.repo.gate ? unseenByGate(coverage, workspace) : null),
+    commit,
+    findings: await unsuppressedCounts(store, scope, kept, config.ignore),
+    note: kept.note,
+    partial: coverage.isPartial || undefined,
+    ...kept.remarks,
+  };
+}
+
+async function nextFindings(
+  host: Host,
+  { target, config, commit, coverage }: Scanned,
+  last: RepoFindings | undefined,
+  workspace: Workspace | undefined,
+): Promise<RepoFindings> {
+  const { sessionId, repo } = target;
+  const scope = scopeOf(config, repo);
+  const paths = sessionPaths(host.home, sessionId);
+  const byAgent = isAgent(config.program);
+  const { survey } = workspace ?? {};
+  const since = last?.commit === survey?.since?.commit ? survey?.since : undefined;
+  const earlier = since && survey?.earlier;
+  const tree = treeOf(
+    filesIn(byAgent && coverage.outcome === "scanned" ? sourceCopy(paths) : paths.workspace),
+    since?.changes,
+  );
+
+  const seen: Seen[] = coverage.reported.toSorted(byPlace);
+  const texts = await saveRuleTexts(host.store, scope, new Set(seen.flatMap(({ about }) => about ?? [])));
+  for (const one of seen) one.ruleText = one.about && texts.get(one.about);
+  await addAnchors(seen, tree);
+
+  const { unanalysed = [] } = coverage;
+  // An export needs the tool's name also for a repository in which it no longer ran.
+  const tools = coverage.tools?.length ? coverage.tools : (last?.tools ?? []);
+  const settings = { files: survey?.settings, definition: definitionOf(config) };
+  const before = { files: earlier?.settings, ...last?.settings, tools: last?.tools };
+  const touched = since && new Set(since.changes.map(({ to }) => to));
+  const scan: Scan = {
+    scope: `${scope.scan}/${scope.key}`,
+    now: new Date(),
+    seen,
+    tree,
+    covers: coverageOf(coverage),
+    byAgent: byAgent && coverage.outcome === "scanned",
+    changedSettings: settingsChanges(before, { ...settings, tools }),
+    // Of a result that lists several hits, 0.1.0 kept only the first.
+    wasOverlooked: last && !last.settings ? (one) => !!one.isFurtherHit && !touched?.has(one.path) : undefined,
+  };
+
+  const suppressions = await loadSuppressions(host.store, scope);
+  const stored = repo.gate ? ((await loadFindings(host.store, scope))?.findings ?? []) : [];
+  const elsewhere: KeptFinding[] = [...stored, ...[...suppressions.values()].flatMap(({ finding }) => finding ?? [])];
+  const { findings, counts, silenced } = applyScan(
+    {
+      findings: withAnchors(last?.findings ?? [], scan, earlier && treeOf(filesIn(earlier.folder))),
+      commit: last?.commit ?? null,
+      elsewhere: withAnchors(elsewhere, scan),
+      suppressed: new Set([...suppressions].filter(([, suppression]) => isInForce(suppression)).map(([id]) => id)),
+    },
+    scan,
+  );
+
+  const settingsChanged = before.files && settings.files ? changedFiles(before.files, settings.files) : [];
+  const listed = (names: readonly string[]): string[] | undefined =>
+    names.length > 0 ? names.slice(0, MOST_LISTED) : undefined;
+  const notAnalysed =
+    unanalysed.length > 0 && `Not analysed, so none of its findings was closed: ${someNames(unanalysed)}.`;
+  return {
+    repo: repo.name,
+    sessionId,
+    commit,
+    basis: commit && !coverage.gap ? await basisOf(config, repo, commit) : null,
+    note: [workspace?.note, coverage.note, notAnalysed].filter(Boolean).join(" ") || undefined,
+    web: workspace?.web,
+    tools,
+    settings,
+    remarks: {
+      keptAt: scan.now.toISOString(),
+      silenced: silenced || undefined,
+      settingsChanged: listed(settingsChanged),
+      unanalysed: listed(unanalysed),
+    },
+    counts,
+    findings,
+  };
+}
+
+function coverageOf({ gap, unanalysed, covers }: Coverage): (finding: Described) => boolean {
+  const skipped = new Set(unanalysed);
+  const isSkipped = (path: string): boolean =>
+    skipped.has(path) || (path.includes("/") && isSkipped(path.slice(0, path.lastIndexOf("/"))));
+  // That a file does not parse is all that a scanner can say of it, and it says that anew each time.
+  return (finding) =>
+    !gap &&
+    (covers?.(finding) ?? true) &&
+    (!!finding.isParseError || finding.path === null || !isSkipped(finding.path));
+}
+
+/** A gate vouches for what it did not find, so it must have seen the files that its change touches. */
+function unseenByGate({ unanalysed = [], reported }: Coverage, workspace: Workspace | undefined): string | null {
+  const changes = workspace?.survey?.since?.changes;
+  const reportedAsBroken = new Set(reported.filter(({ isParseError }) => isParseError).map(({ path }) => path));
+  const unseen = unanalysed
+    .filter((path) => !reportedAsBroken.has(path))
+    .filter((path) => changes?.some(({ to }) => to === path || to?.startsWith(`${path}/`)) ?? true);
+  return unseen.length > 0 ? `The scanner could not analyse ${someNames(unseen)}, so findings may be missing.` : null;
+}

@@ -1,0 +1,80 @@
+import type { KeptFinding, Reported } from "../../../activities/findings/finding.ts";
+import { byPlace } from "../../../activities/findings/identity.ts";
+import type { FileChange } from "../../../activities/findings/matching/changes.ts";
+import { addAnchors, treeOf } from "../../../activities/findings/matching/tree.ts";
+import { applyScan, type Scan, type Seen } from "../../../activities/findings/statuses.ts";
+
+export type Files = Record<string, string>;
+
+export const reported = (path: string | null, line: number | null, more: Partial<Reported> = {}): Reported => ({
+  rule: "no-eval",
+  level: "error",
+  severity: "medium",
+  message: "eval is evil",
+  path,
+  line,
+  column: null,
+  ...more,
+});
+
+/** A small scanner: it reports each `eval` that has no ignore comment. */
+export const findEvals = (files: Files): Reported[] =>
+  Object.entries(files).flatMap(([path, text]) => {
+    const lines = text.split(/\r?\n/);
+    return lines.flatMap((line, index) =>
+      /noqa|disable-line/.test(line) ||
+      /disable-next-line/.test(lines[index - 1] ?? "") ||
+      /disable \*|ruff: noqa/.test(text)
+        ? []
+        : [...line.matchAll(/\beval\b/g)].map(({ index: at }) => reported(path, index + 1, { column: at + 1 })),
+    );
+  });
+
+export const treeOfFiles = (files: Files, changes?: FileChange[]) =>
+  treeOf({ has: (path) => path in files, read: (path) => files[path] }, changes);
+
+export interface Step extends Partial<Scan> {
+  report?: Reported[];
+  changes?: FileChange[];
+}
+
+/** One repository from scan to scan, with no store and no git. */
+export class History {
+  findings: KeptFinding[] = [];
+  elsewhere: KeptFinding[] = [];
+  readonly suppressed = new Set<string>();
+  private readonly ids: string[] = [];
+
+  async scan(files: Files, { report = findEvals(files), changes, ...more }: Step = {}) {
+    const tree = treeOfFiles(files, changes);
+    const seen: Seen[] = report.map((one) => ({ ...one })).sort(byPlace);
+    await addAnchors(seen, tree);
+    const scan = {
+      scope: "lint/api",
+      now: new Date(),
+      seen,
+      tree,
+      covers: () => true,
+      changedSettings: () => [],
+      ...more,
+    };
+    const outcome = applyScan({ ...this, commit: "before" }, scan);
+    this.findings = JSON.parse(JSON.stringify(outcome.findings));
+    for (const { id } of this.findings) if (!this.ids.includes(id)) this.ids.push(id);
+    return outcome;
+  }
+
+  /** By its letter. */
+  suppress(letter: string): void {
+    this.suppressed.add(this.ids[letter.charCodeAt(0) - 65] ?? "");
+  }
+
+  /** Each finding as a letter, by order of first appearance, with its status and its place. */
+  toString(): string {
+    const letterOf = (id: string) => String.fromCharCode(65 + this.ids.indexOf(id));
+    return this.findings
+      .map(({ id, status, path, line }) => `${letterOf(id)} ${status} ${path}:${line}`)
+      .sort()
+      .join(", ");
+  }
+}
