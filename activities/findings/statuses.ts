@@ -50,47 +50,39 @@ export interface Outcome {
 export function applyScan(known: Known, scan: Scan): Outcome {
   const since = scan.now.toISOString();
   const standing = known.findings.filter(({ status }) => status !== "fixed");
-  const fates = follow(standing, scan.seen, scan.tree);
-  const earlierOf = new Map<Seen, KeptFinding>();
-  const absent: KeptFinding[] = [];
+  const { fates, unpaired } = follow(standing, scan.seen, scan.tree);
+  const findings: KeptFinding[] = [];
+  const closed: KeptFinding[] = [];
+  let silenced = 0;
   for (const old of standing) {
     const fate = fates.get(old);
-    // A suppression goes with the id, so in doubt a suppressed finding does not hand its id on.
-    if (fate?.is === "reported" && (fate.isSure || !known.suppressed.has(old.id))) earlierOf.set(fate.as, old);
-    else absent.push(old);
-  }
-
-  const unknown = scan.seen.filter((one) => !earlierOf.has(one) && !one.isSuppressed);
-  const ids = idsOf(unknown, standing, known, scan);
-  const findings: KeptFinding[] = [];
-  let [fixed, silenced] = [0, 0];
-  for (const one of scan.seen) {
-    const [old, id] = [earlierOf.get(one), ids.get(one)];
-    if (id) findings.push(kept(one, id, scan.wasOverlooked?.(one) ? "open" : "new", since));
-    if (!old) continue;
-    const status = one.isSuppressed ? "suppressed" : "open";
-    const isSame = (old.status === "suppressed") === (status === "suppressed");
-    const next = kept(one, old.id, status, isSame ? old.since : since);
-    if (one.isSuppressed) next.reason = isSame ? old.reason : reasonOfMarked(one, scan.tree);
-    findings.push(next);
-    silenced += Number(one.isSuppressed === true && !isSame);
-  }
-  const closed: KeptFinding[] = [];
-  for (const old of absent) {
-    const next = whenAbsent(old, fates.get(old), known, scan);
+    const isSame = fate?.is === "reported" && passesOn(old, fate, known);
+    if (fate?.is === "reported" && !isSame) unpaired.push(fate.as);
+    const next = isSame ? whenReported(old, fate.as, since, scan.tree) : whenAbsent(old, fate, known, scan);
     (next.status === "fixed" ? closed : findings).push(next);
-    fixed += Number(next.status === "fixed");
-    silenced += Number(next.status === "suppressed" && old.status !== "suppressed");
+    if (next.status === "suppressed" && old.status !== "suppressed") silenced++;
   }
-  if (closed.length < absent.length) findings.sort(byPlace);
+  const ids = idsOf(unpaired.filter(({ isSuppressed }) => !isSuppressed).sort(byPlace), standing, known, scan);
+  for (const [one, id] of ids) findings.push(kept(one, id, scan.wasOverlooked?.(one) ? "open" : "new", since));
 
-  const count = (status: KeptFinding["status"]): number =>
-    findings.reduce((n, f) => n + Number(f.status === status), 0);
-  const counts = { total: count("new") + count("open"), new: count("new"), fixed };
+  const counts = { total: 0, new: 0, fixed: closed.length };
+  for (const { status } of findings.sort(byPlace)) {
+    if (status !== "suppressed") counts.total++;
+    if (status === "new") counts.new++;
+  }
+  return { findings: findings.concat(closed, fixedEarlier(known, new Set(ids.values()), scan.now)), counts, silenced };
+}
+
+/** A suppression goes with the id, so in doubt a suppressed finding does not hand its id on. */
+const passesOn = ({ id }: KeptFinding, { isSure }: Fate, { suppressed }: Known): boolean =>
+  isSure || !suppressed.has(id);
+
+function whenReported(old: KeptFinding, one: Seen, since: string, tree: Tree): KeptFinding {
+  const wasSilenced = old.status === "suppressed";
+  if (!one.isSuppressed) return kept(one, old.id, "open", wasSilenced ? since : old.since);
   return {
-    findings: [...findings, ...closed, ...fixedEarlier(known, new Set(ids.values()), scan.now)],
-    counts,
-    silenced,
+    ...kept(one, old.id, "suppressed", wasSilenced ? old.since : since),
+    reason: old.reason ?? reasonOfMarked(one, tree),
   };
 }
 
@@ -134,8 +126,8 @@ function idsOf(
   }
   const rules = new Set(unknown.map(({ rule }) => rule));
   const sought = dormant.filter(({ rule }) => rules.has(rule)).sort(byPlace);
-  for (const [old, fate] of follow(sought, unknown, { ...scan.tree, changes: undefined })) {
-    if (fate.is === "reported" && (fate.isSure || !known.suppressed.has(old.id))) ids.set(fate.as, old.id);
+  for (const [old, fate] of follow(sought, unknown, { ...scan.tree, changes: undefined }).fates) {
+    if (fate.is === "reported" && passesOn(old, fate, known)) ids.set(fate.as, old.id);
   }
 
   const kindOf = kindFinder(scan.scope, scan.tree.linesOf);

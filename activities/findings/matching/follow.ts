@@ -24,12 +24,18 @@ const LEAST_LIKENESS = 0.6;
 /** Code with fewer tokens around it says too little of where it came from. */
 const LEAST_SURROUNDINGS = 8;
 
-/** What became of each earlier finding. One that has no entry is gone, and so is its code. */
+export interface Followed<E, C> {
+  /** What became of each earlier finding. One that has no entry is gone, and so is its code. */
+  fates: Map<E, Fate<C>>;
+  /** The later findings that continue no earlier one. */
+  unpaired: C[];
+}
+
 export function follow<E extends Earlier, C extends Current>(
   earlier: readonly E[],
   current: readonly C[],
   tree: Tree,
-): Map<E, Fate<C>> {
+): Followed<E, C> {
   const pairing = new Pairing(earlier, current, tree);
   pairUntouched(pairing);
   pairByMessage(pairing);
@@ -47,7 +53,7 @@ export function follow<E extends Earlier, C extends Current>(
     if (old.line === null && (path === null || tree.has(path)))
       pairing.fates.set(old, { is: "unreported", isSure: true });
   }
-  return pairing.fates as Map<E, Fate<C>>;
+  return { fates: pairing.fates, unpaired: pairing.free() } as Followed<E, C>;
 }
 
 /** Calls `pair` with the unpaired findings that share a key. One without a key takes no part. */
@@ -72,24 +78,21 @@ function pairInOrder(pairing: Pairing, olds: readonly Earlier[], news: readonly 
   }
 }
 
-/** Most findings end here, so this pass builds no keys: an anchor is one already. */
 function pairUntouched(pairing: Pairing): void {
-  const byAnchor = groupBy(pairing.unpaired(), ({ anchor }) => anchor);
-  byAnchor.delete(undefined);
-  for (const [anchor, news] of groupBy(pairing.free(), (one) => one.anchor)) {
-    const olds = byAnchor.get(anchor) ?? [];
-    const [old, one] = [olds[0], news[0]];
-    if (old && one && olds.length === 1 && news.length === 1) {
-      const isSame = old.rule === one.rule && old.message === one.message && pairing.pathOf(old) === one.path;
-      if (isSame) pairing.pair(old, one, true);
-    } else if (old) {
-      const keyOf = ({ rule, message }: Earlier, path: string | null): string => `${rule}\0${path}\0${message}`;
-      const byKey = groupBy(olds, (each) => keyOf(each, pairing.pathOf(each)));
-      for (const [key, like] of groupBy(news, (each) => keyOf(each, each.path))) {
-        if (byKey.get(key)?.length === like.length) pairInOrder(pairing, byKey.get(key) ?? [], like, true);
-      }
-    }
+  const isSame = (old?: Earlier, one?: Current): boolean =>
+    !!old?.anchor && old.anchor === one?.anchor && old.rule === one.rule && old.message === one.message;
+  const byPath = groupBy(pairing.earlier, (old) => pairing.pathOf(old));
+  // Most findings stand before a file's first edit or after its last, and are paired without building a key.
+  for (const [path, news] of groupBy(pairing.current, (one) => one.path)) {
+    const olds = byPath.get(path) ?? [];
+    while (isSame(olds.at(-1), news.at(-1))) pairing.pair(olds.pop() as Earlier, news.pop() as Current, true);
+    for (let at = 0; isSame(olds[at], news[at]); at++) pairing.pair(olds[at] as Earlier, news[at] as Current, true);
   }
+  forEachKey(
+    pairing,
+    ({ rule, message, anchor }, path) => anchor && `${rule}\0${path}\0${message}\0${anchor}`,
+    (olds, news) => olds.length === news.length && pairInOrder(pairing, olds, news, true),
+  );
 }
 
 function pairByMessage(pairing: Pairing): void {

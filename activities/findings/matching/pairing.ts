@@ -53,20 +53,26 @@ export class Pairing {
   readonly earlier: readonly Earlier[];
   readonly current: readonly Current[];
   readonly tree: Tree;
+  private olds: Earlier[];
+  private news: Current[];
   private byFingerprint?: Map<string | undefined, Earlier[]>[];
 
   constructor(earlier: readonly Earlier[], current: readonly Current[], tree: Tree) {
     this.earlier = earlier;
     this.current = current;
     this.tree = tree;
+    this.olds = [...earlier];
+    this.news = [...current];
   }
 
   unpaired(): Earlier[] {
-    return this.fates.size === this.earlier.length ? [] : this.earlier.filter((old) => !this.fates.has(old));
+    this.olds = this.olds.filter((old) => !this.fates.has(old));
+    return this.olds;
   }
 
   free(): Current[] {
-    return this.partners.size === this.current.length ? [] : this.current.filter((one) => this.isFree(one));
+    this.news = this.news.filter((one) => this.isFree(one));
+    return this.news;
   }
 
   isFree(one: Current): boolean {

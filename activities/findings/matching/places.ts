@@ -110,7 +110,8 @@ export function placesInOwnFile(pairing: Pairing): Place[] {
   for (const [path, sought] of olds) {
     const source = pairing.tree.sourceOf(path);
     if (!source || path === null) continue;
-    const file = fileOf(path, source, current.get(path) ?? []);
+    const rules = new Set(sought.map(({ old }) => old.rule));
+    const file = fileOf(path, source, current.get(path)?.filter(({ rule }) => rules.has(rule)) ?? []);
     const lineOf = (token: number): number => lineOfToken(source, token) + 1;
     for (const [group, starts] of findCode(source, byCode(sought))) {
       for (const each of group) {

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { buildSync } from "esbuild";
 import { sarifOfSize } from "../../support/reports.mjs";
 import { onStage, timed } from "../stage.mjs";
 
@@ -14,6 +16,19 @@ export async function* findings() {
   for (const [measure, unit] of Object.entries({ time: "µs", memory: "kB" })) {
     const work = `${whole.count} findings, ${measure} each`;
     yield { work, value: each(whole, measure), baseline: each(tenth, measure), target: 1.3, unit };
+  }
+  const { count, reading, matching } = timeMatching();
+  yield { work: `matching ${count} findings`, value: matching, baseline: reading, target: 0.5 };
+}
+
+function timeMatching() {
+  const outfile = "dist/matching-bench.js";
+  const options = { bundle: true, packages: "external", format: "esm", platform: "node", outfile };
+  buildSync({ entryPoints: ["test/bench/matching.ts"], ...options });
+  try {
+    return JSON.parse(execFileSync(process.execPath, [outfile], { encoding: "utf8" }));
+  } finally {
+    rmSync(outfile);
   }
 }
 
