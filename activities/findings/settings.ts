@@ -3,9 +3,9 @@
 
 import { realpathSync } from "node:fs";
 import { join, posix } from "node:path";
-import { glob } from "tinyglobby";
 import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { digest } from "../host/digest.ts";
+import { nameMatcher } from "../host/globs.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import { findScanner, scannerNames } from "../scanners/scanners.ts";
 import type { Tool } from "./finding.ts";
@@ -40,19 +40,20 @@ const PACKAGING =
 export const definitionOf = ({ program, args, env, envTemplates, setup }: ScanConfig): string =>
   digest(program, args, env, envTemplates, setup);
 
-/** For a folder that no sandbox has had. */
-export async function readSettingsFiles(folder: string, { program, args }: ScanConfig): Promise<SettingsFiles> {
+/** For a folder that no sandbox has had. `all` lists its files. */
+export function readSettingsFiles(
+  folder: string,
+  all: readonly string[],
+  { program, args }: ScanConfig,
+): SettingsFiles {
   if (isAgent(program)) return {};
   const scanners = program.kind === "scanner" ? [program.name] : scannerNames;
   const names = [
     ...scanners.flatMap((name) => findScanner(name)?.settings ?? []),
     ...(program.kind === "scanner" ? [] : OF_OTHER_TOOLS),
   ];
-  const options = { cwd: folder, dot: true, onlyFiles: false, followSymbolicLinks: false, expandDirectories: false };
-  const found = await glob(
-    [...new Set(names)].map((name) => `**/${name}`),
-    { ...options, ignore: [".git/**", "**/node_modules/**"] },
-  );
+  const isSettings = nameMatcher(names);
+  const found = all.filter((path) => isSettings(posix.basename(path)) && !/(^|\/)node_modules\//.test(path));
   const command = [...(program.kind === "command" ? program.argv : []), ...args].join(" ");
   const named = new Set([...command.matchAll(NAMED_BY_FLAG)].map(([, path = ""]) => posix.normalize(path)));
 

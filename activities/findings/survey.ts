@@ -2,9 +2,8 @@
 // runs no git in a sandbox's repository, and a scanner's plugins could put the settings back as they were.
 
 import { existsSync } from "node:fs";
-import { mkdtemp } from "node:fs/promises";
+import { mkdtemp, readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { glob } from "tinyglobby";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { cancellation } from "../host/attempt.ts";
 import { pathMatcher } from "../host/globs.ts";
@@ -25,8 +24,9 @@ export interface Survey {
 }
 
 export async function surveyCheckout(folder: string, git: Git, config: ScanConfig, last?: LastScan): Promise<Survey> {
-  const survey: Survey = { settings: await readSettingsFiles(folder, config) };
-  if (config.files) survey.lacksFiles = !(await hasFile(folder, config.files));
+  const files = await listFiles(folder);
+  const survey: Survey = { settings: readSettingsFiles(folder, files, config) };
+  if (config.files) survey.lacksFiles = !files.some(pathMatcher(config.files));
   const gitDir = join(folder, ".git");
   if (!last?.commit || !existsSync(gitDir)) return survey;
   try {
@@ -38,7 +38,7 @@ export async function surveyCheckout(folder: string, git: Git, config: ScanConfi
     const earlier = await mkdtemp(join(dirname(folder), "earlier-"));
     const index = { GIT_INDEX_FILE: `${earlier}.index` };
     await ownRepository(git, gitDir, earlier)(["read-tree", "--reset", "-u", last.commit], undefined, index);
-    survey.earlier = { folder: earlier, settings: await readSettingsFiles(earlier, config) };
+    survey.earlier = { folder: earlier, settings: readSettingsFiles(earlier, await listFiles(earlier), config) };
   } catch (error) {
     // A rewritten or shallow history lacks that commit. Findings are then followed by their anchors alone.
     if (cancellation()?.aborted) throw error;
@@ -46,7 +46,14 @@ export async function surveyCheckout(folder: string, git: Git, config: ScanConfi
   return survey;
 }
 
-async function hasFile(folder: string, patterns: readonly string[]): Promise<boolean> {
-  const files = await glob("**", { cwd: folder, dot: true, followSymbolicLinks: false, ignore: [".git/**"] });
-  return files.some(pathMatcher(patterns));
+/** Its files and its links, which are not followed. */
+export async function listFiles(root: string, folder = ""): Promise<string[]> {
+  // A folder whose name is not UTF-8 cannot be opened by the name that it is listed under.
+  const entries = await readdir(join(root, folder), { withFileTypes: true }).catch(() => []);
+  const lists: string[][] = [];
+  for (const entry of entries.filter(({ name }) => name !== ".git")) {
+    const path = join(folder, entry.name);
+    lists.push(entry.isDirectory() ? await listFiles(root, path) : [path]);
+  }
+  return lists.flat();
 }

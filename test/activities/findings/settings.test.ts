@@ -2,6 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readSettingsFiles, settingsChanges } from "../../../activities/findings/settings.ts";
+import { listFiles } from "../../../activities/findings/survey.ts";
 import type { ScanConfig } from "../../../workflows/contract/config.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
 import { scanConfig, writeFiles } from "../../support/repositories.ts";
@@ -14,7 +15,7 @@ const PROJECT = '[project]\nversion = "1"\n\n[tool.ruff]\nline-length = 80\n';
 async function changedFor(overrides: Partial<ScanConfig>, before: Files, edits: Files): Promise<string[]> {
   const folder = writeFiles(scratchFolder(), before);
   if (before["shared.toml"]) symlinkSync("shared.toml", join(folder, ".ruff.toml"));
-  const read = async () => ({ files: await readSettingsFiles(folder, scanConfig(overrides)) });
+  const read = async () => ({ files: readSettingsFiles(folder, await listFiles(folder), scanConfig(overrides)) });
   const earlier = await read();
   writeFiles(folder, edits);
   return settingsChanges(earlier, await read())("src/a.py");

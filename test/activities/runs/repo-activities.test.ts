@@ -88,11 +88,11 @@ test("findings are new, then open wherever their lines move, then fixed, then ne
     { id: ids[1], line: 12, status: "open" },
   ]);
 
-  commitFiles(source, { "a dir/é #1%.js": "debugger;\n" });
+  commitFiles(source, { "a dir/é #1%.js": "// above\n  debugger;\r\n" });
   expect((await scan())?.findings).toEqual({ total: 1, new: 0, fixed: 1 });
   expect(await findings({ statuses: ["fixed"] })).toMatchObject([{ id: ids[1] }]);
 
-  commitFiles(source, { "a dir/é #1%.js": "debugger;\ndebugger;\n" });
+  commitFiles(source, { "a dir/é #1%.js": "// above\ndebugger;\ndebugger;\n" });
   await scan();
   expect(await findings({ statuses: ["new"] })).toMatchObject([{ id: ids[1] }]);
 });
