@@ -5,9 +5,8 @@ import type { Store } from "../store/store.ts";
 import { inspectRecord, missingRecord, parseStored } from "../store/store.ts";
 import { type FindingCounts, type KeptFinding, SEVERITY_OF_LEVEL, type Tool } from "./finding.ts";
 import { maskMessage } from "./secret-findings.ts";
-import { SEVERITY_OF_AGENT_LEVEL } from "./severity.ts";
-import type { FindingCounts, KeptFinding, Tool } from "./finding.ts";
 import type { Settings } from "./settings.ts";
+import { SEVERITY_OF_AGENT_LEVEL } from "./severity.ts";
 
 /** Names one repository of one scan. */
 export interface RepoScope {

@@ -39,15 +39,24 @@ export function findCode<T>(source: Source, index: ByCode<T>, from = 0, to = sou
   return starts;
 }
 
-const agreeing = (agrees: (window: number, index: number) => boolean): number => {
-  const first = WINDOWS.findIndex((window, index) => !agrees(window, index));
-  return first < 0 ? WINDOWS.length : first;
-};
+/** Beyond the edge of a file all windows are the same, so only the first that reaches it counts. */
+function agreeing(available: number, agrees: (window: number, index: number) => boolean): number {
+  let count = 0;
+  for (const window of WINDOWS) {
+    if (!agrees(window, count)) break;
+    count++;
+    if (window > available) break;
+  }
+  return count;
+}
 
 export function surroundingsAt(source: Source, anchor: Anchor, start: number, length = anchor.length): Surroundings {
   return {
-    above: agreeing((window, index) => hashAbove(source, start, window) === anchor.above[index]),
-    below: agreeing((window, index) => hashBelow(source, start + length, window) === anchor.below[index]),
+    above: agreeing(start, (window, index) => hashAbove(source, start, window) === anchor.above[index]),
+    below: agreeing(
+      source.tokens.length - start - length,
+      (window, index) => hashBelow(source, start + length, window) === anchor.below[index],
+    ),
     sameScope: scopeAt(source, start) === anchor.scope,
   };
 }
