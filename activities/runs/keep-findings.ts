@@ -1,6 +1,6 @@
 import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import type { ScanTarget } from "../../workflows/contract/scans.ts";
-import type { Described, KeptFinding } from "../findings/finding.ts";
+import type { KeptFinding } from "../findings/finding.ts";
 import { withAnchors } from "../findings/format-1.ts";
 import { byPlace } from "../findings/identity.ts";
 import type { Coverage } from "../findings/job-report.ts";
@@ -87,7 +87,8 @@ async function nextFindings(
     now: new Date(),
     seen,
     tree,
-    covers: coverageOf(coverage),
+    // That a file does not parse is all that a scanner can say of it, and it says that anew each time.
+    covers: (finding) => !coverage.gap && (finding.isParseError ?? coverage.covers?.(finding) ?? true),
     byAgent: byAgent && coverage.outcome === "scanned",
     changedSettings: settingsChanges(before, { ...settings, tools }),
     // Of a result that lists several hits, 0.1.0 kept only the first.
@@ -130,17 +131,6 @@ async function nextFindings(
     counts,
     findings,
   };
-}
-
-function coverageOf({ gap, unanalysed, covers }: Coverage): (finding: Described) => boolean {
-  const skipped = new Set(unanalysed);
-  const isSkipped = (path: string): boolean =>
-    skipped.has(path) || (path.includes("/") && isSkipped(path.slice(0, path.lastIndexOf("/"))));
-  // That a file does not parse is all that a scanner can say of it, and it says that anew each time.
-  return (finding) =>
-    !gap &&
-    (covers?.(finding) ?? true) &&
-    (!!finding.isParseError || finding.path === null || !isSkipped(finding.path));
 }
 
 /** A gate vouches for what it did not find, so it must have seen the files that its change touches. */
