@@ -7,7 +7,8 @@ import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { digest } from "../host/digest.ts";
 import { nameMatcher } from "../host/globs.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
-import { findScanner, scannerNames } from "../scanners/scanners.ts";
+import { scannerNames } from "../scanners/scanner-names.ts";
+import { findScanner } from "../scanners/scanners.ts";
 import type { Tool } from "./finding.ts";
 
 /** A digest of each settings file, by its path. That of a file which applies everywhere begins with `EVERYWHERE`. */
