@@ -12,9 +12,9 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { isWithin } from "../host/folder.ts";
+import { type Home, makePrivateDir } from "../host/home.ts";
 import { formatSettings, settingsIn } from "../sandbox/git/config-file.ts";
 import { hasDotGit, type Repository, realPath, repositoryAt } from "../sandbox/git/repository.ts";
 import { type Git, type GitIn, isSha256, linesOf, OFFLINE } from "./git.ts";
@@ -32,6 +32,8 @@ export interface Uncommitted {
 }
 
 export interface Comparison {
+  /** The scratch repository lies there, where no sandbox can change it. */
+  home: Home;
   /** Null where the repository has none. */
   commit: string | null;
   /** Paths that count as no part of the working tree. */
@@ -54,12 +56,13 @@ export async function checkoutAt(folder: string, git: Git): Promise<Repository |
 /** Leaves out what git ignores, and what is in a submodule. It writes nothing to the repository. */
 export async function uncommittedIn(checkout: Repository, git: Git, comparison: Comparison): Promise<Uncommitted> {
   const { top, gitDir, commonDir } = checkout;
-  const { commit, hidden, isThorough } = comparison;
+  const { home, commit, hidden, isThorough } = comparison;
   const index = join(gitDir, "index");
   // As after `git clone --no-checkout`, where git calls every file deleted.
   if (commit && !existsSync(index) && readdirSync(top).length === 1) return { present: [], gone: [], nested: [] };
 
-  const scratch = mkdtempSync(join(tmpdir(), "holdfast-status-"));
+  makePrivateDir(home.root);
+  const scratch = mkdtempSync(join(home.root, ".status-"));
   try {
     layOutScratch(scratch, checkout, commit);
     const places = { GIT_DIR: scratch, GIT_WORK_TREE: top, GIT_INDEX_FILE: index };

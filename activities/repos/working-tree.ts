@@ -14,7 +14,7 @@ import { QUOTE_PATHS, readablePath, unquotePath } from "./git-paths.ts";
 import { listed } from "./left-out.ts";
 import type { Repo } from "./repo-names.ts";
 import { isUrl } from "./repo-url.ts";
-import { allBut, checkoutAt, type Uncommitted, uncommittedIn } from "./uncommitted.ts";
+import { allBut, type Comparison, checkoutAt, type Uncommitted, uncommittedIn } from "./uncommitted.ts";
 import { webAddressOf } from "./web-address.ts";
 
 export type Places = Pick<Host, "home" | "keptApart">;
@@ -30,17 +30,17 @@ export function hiddenPaths({ home, keptApart = [] }: Places, { secretSources }:
 
 export const isDirty = ({ present, gone }: Uncommitted): boolean => present.length + gone.length > 0;
 
-/** Makes a clone of `commit` look like the working tree, and gives what differed. */
+/** Makes a clone of the commit look like the working tree, and gives what differed. */
 export async function applyWorkingTree(
   clone: string,
   checkout: Repository,
   git: Git,
-  { commit, hidden }: { commit: string | null; hidden: readonly string[] },
+  comparison: Comparison,
 ): Promise<Uncommitted> {
-  const changes = await uncommittedIn(checkout, git, { commit, hidden, isThorough: true });
+  const changes = await uncommittedIn(checkout, git, { ...comparison, isThorough: true });
   if (!isDirty(changes)) return changes;
   await removeFiles(clone, changes.gone);
-  await copyFolder(checkout.top, clone, hidden, changes.present);
+  await copyFolder(checkout.top, clone, comparison.hidden, changes.present);
   // `git diff` sees a new file, and so a renamed one, only once the index names it.
   await ownRepository(git, join(clone, ".git"), clone)(["add", "--all", "--force", "--intent-to-add"]);
   return changes;
@@ -83,7 +83,12 @@ export async function describeUncommitted(
     const checkout = await checkoutAt(repo.url, git);
     if (!checkout || (repo.ref !== undefined && (await currentCommit(git, { url: repo.url })) !== commit))
       return undefined;
-    const comparison = { commit, hidden: hiddenPaths(host, config), isThorough: readsWorkingTree(repo) };
+    const comparison = {
+      home: host.home,
+      commit,
+      hidden: hiddenPaths(host, config),
+      isThorough: readsWorkingTree(repo),
+    };
     const { present, gone } = await uncommittedIn(checkout, git, comparison);
     const [changes] = listed([...new Set([...present, ...gone])].map(readablePath), "uncommitted change");
     return changes && `It left out ${changes}.`;

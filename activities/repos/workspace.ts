@@ -113,7 +113,7 @@ async function fillFromRepository(folder: string, host: Places, repo: Repo, conf
   const commit = (await cloneInto(folder, repo, git, host.home)) ?? null;
   const checkout = readsWorkingTree(repo) ? await checkoutAt(repo.url, git) : undefined;
   const hidden = hiddenPaths(host, config);
-  const applied = checkout && (await applyWorkingTree(folder, checkout, git, { commit, hidden }));
+  const applied = checkout && (await applyWorkingTree(folder, checkout, git, { home: host.home, commit, hidden }));
   return {
     commit: applied && isDirty(applied) ? null : commit,
     note: await describeLeftOut(folder, git, applied?.nested),

@@ -65,7 +65,7 @@ function describeLeft(names: readonly string[]): string {
 }
 
 function rowOf({ name, outcome, commit, findings, partial }: RunRepo) {
-  const hasCounts = ["scanned", "unchanged", "not-applicable"].includes(outcome);
+  const hasCounts = ["scanned", "unchanged", "not-applicable"].includes(outcome) || findings.total > 0;
   return [
     name,
     { text: partial ? `${outcome} (partial)` : outcome, color: outcome === "failed" || partial ? colors.red : String },
