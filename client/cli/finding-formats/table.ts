@@ -31,26 +31,20 @@ export function findingsTable(findings: readonly Finding[], { width, filters }: 
 
 /** A paragraph for each repository. */
 export function listByRepo(findings: readonly Finding[], width: number = terminalWidth()): string[] {
-  const widest = (field: "severity" | "status"): number =>
-    findings.reduce((most, finding) => Math.max(most, finding[field].length), 0);
-  const [severityWidth, statusWidth] = [widest("severity"), widest("status")];
+  const statusWidth = findings.reduce((most, { status }) => Math.max(most, status.length), 0);
   const room = Math.max(width - MARGIN.length, 20);
 
   function linesOf(finding: Finding): string[] {
     const { id, severity, level, status, message } = finding;
     const [rule, place, url] = [oneLine(finding.rule), placeOf(finding), safeAddress(finding.url)];
-    const labels = [
-      colors.dim(id.slice(0, SHORT_ID)),
-      SEVERITY_COLORS[severity](severity.padEnd(severityWidth)),
-      LEVEL_COLORS[level](level.padEnd(7)),
-      status.padEnd(statusWidth),
-    ];
-    const lines = [`  ${labels.join("  ")}`];
-    let used = severityWidth + 11 + statusWidth;
-    // Neither is ever cut: people click on the one, and search for the other.
-    for (const part of [place, rule].filter(Boolean)) {
+    const labels = `${LEVEL_COLORS[level](level.padEnd(7))}  ${status.padEnd(statusWidth)}`;
+    const lines = [`  ${colors.dim(id.slice(0, SHORT_ID))}  ${labels}`];
+    let used = 9 + statusWidth;
+    // Neither a place nor a rule is ever cut: people click on the one, and search for the other.
+    for (const part of [place, rule, severity].filter(Boolean)) {
       const fits = used + 2 + part.length <= room;
-      lines.push(fits ? `${lines.pop()}  ${part}` : MARGIN + part);
+      const text = part === severity ? SEVERITY_COLORS[severity](part) : part;
+      lines.push(fits ? `${lines.pop()}  ${text}` : MARGIN + text);
       used = part.length + (fits ? used + 2 : 0);
     }
     const texts = [message, suppressionOf(finding) ?? ""].flatMap((text) => wrap(oneLine(text), room));

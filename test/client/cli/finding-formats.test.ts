@@ -72,17 +72,16 @@ test("the table fits 80 columns, and cuts neither a place nor a rule", () => {
   ];
   expect(FORMATS.table(list, { width: 80 }).split("\n")).toEqual([
     "lint/api",
-    "  01234567  low     warning  new   src/a.ts:3  no-debugger",
+    "  01234567  warning  new   src/a.ts:3  no-debugger  low",
     "            Remove it.",
-    "  01234567  medium  error    open",
-    "            packages/server/src/routes/accounts/settings.ts:3",
-    "            typescript(no-floating-promises)",
+    "  01234567  error    open  packages/server/src/routes/accounts/settings.ts:3",
+    "            typescript(no-floating-promises)  medium",
     "            Await this promise. Await this promise. Await this promise. Await",
     "            this promise. Await this promise. Await this promise. Await this",
     "            promise. Await this promise. Await this promise. Await this promise…",
     "",
     "lint/web",
-    "  01234567  low     warning  new   no-debugger",
+    "  01234567  warning  new   no-debugger  low",
     "            a\\u202eb",
     "",
     "3 findings: 2 new, 1 open.",
@@ -105,7 +104,7 @@ const DESCRIBED = finding({
 test("the table shows the link, the suppression and the rule's page, and on request its help", () => {
   expect(FORMATS.table([DESCRIBED], { width: 80 }).split("\n")).toEqual([
     "lint/api",
-    "  01234567  high  error    suppressed  src/a.ts:3  B602",
+    "  01234567  error    suppressed  src/a.ts:3  B602  high",
     "            Remove it.",
     "            Suppressed by ana until 2030-01-31: meant",
     "            https://forge.example/a/b/blob/c/a%281%29.ts#L3",
