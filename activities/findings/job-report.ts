@@ -32,7 +32,7 @@ export interface Coverage {
   gap?: string;
   /** The gap is the report's own word that the scanner did not finish. */
   isPartial?: boolean;
-  /** The files that the scanner could not analyse. It saw all the others. */
+  /** The files and folders that the scanner could not analyse. `covers` is false for them. */
   unanalysed?: string[];
   /** A sentence on what the scanner covered. */
   note?: string;

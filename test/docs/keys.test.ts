@@ -42,6 +42,7 @@ const HEADINGS: Record<string, string[]> = {
   setup: ["Setup steps"],
   heartbeat: ["Heartbeats"],
   repos: ["Repositories"],
+  ignore: ["Ignored findings"],
   schedule: ["Schedules"],
 };
 

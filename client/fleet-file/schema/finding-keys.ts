@@ -5,9 +5,10 @@ import { listOf, mapOf, matching, text } from "./values.ts";
 
 export const severity = z.enum(SEVERITIES);
 
-const pathGlob = text
-  .refine((glob) => !/^!?\/|(^!?|\/)\.\.(\/|$)/.test(glob), "a glob from the repository's top, such as src/**")
-  .transform((glob) => glob.replace(/^(!?)(\.\/)+(?=.)/, "$1"));
+const pathGlob = text.refine(
+  (glob) => !/^!|(^|\/)\.\.(\/|$)/.test(glob),
+  "a glob from the repository's top, such as src/**, with no .. and no leading !",
+);
 
 const until = z
   .string(UNTIL_FORMS)

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { condaPackage } from "../../support/conda-package.ts";
@@ -7,7 +7,7 @@ import { sharedHome } from "../../support/fleet.ts";
 import { commitFiles } from "../../support/repositories.ts";
 import { writeTrivyDatabase } from "../../support/trivy-database.ts";
 
-const { fleet: newFleet } = sharedHome();
+const { fleet: newFleet, home } = sharedHome();
 
 let PATH: string;
 beforeAll(async () => {
@@ -132,11 +132,8 @@ test("what bandit and trivy quote of a secret reaches no output and no record", 
   ]);
   expect(shown.join()).toContain("B105");
   expect(JSON.stringify([shown, findings])).not.toMatch(/made-up-value|FakeFake/);
-  const store = join(fleet.home, "store");
-  expect(spawnSync("grep", ["-rlE", `${password}|FakeFake`, store], { encoding: "utf8" })).toMatchObject({
-    status: 1,
-    stdout: "",
-  });
+  expect(readdirSync(join(home.store, "findings", fleet.name))).toEqual(["bandit", "trivy"]);
+  expect(spawnSync("grep", ["-rlE", `${password}|FakeFake`, home.store], { encoding: "utf8" }).stdout).toBe("");
 });
 
 test("trivy says whether it covered vulnerabilities, and closes nothing that it did not look at", async () => {

@@ -23,9 +23,9 @@ test.each([
 test("ignore and files are compiled, and add nothing to a scan that has none", async () => {
   expect(
     await compiled(
-      'files: [./go.mod, "**/*.go"]',
+      'files: [go.mod, "**/*.go"]',
       "ignore:",
-      "  - { rule: S101, path: ./tests/**, reason: Tests assert }",
+      "  - { rule: S101, path: tests/**, reason: Tests assert }",
       "  - { repo: legacy, rule: 101, reason: Being replaced, until: 2090-03-01 }",
     ),
   ).toMatchObject({
@@ -46,7 +46,7 @@ test.each([
   ["ignore: [S101]", "ignore[0]: expected a map"],
   ["ignore: [{ rules: S101, reason: Noise }]", 'the nearest valid key is "rule"'],
   ["ignore: [{ rule: S101, reason: Noise, until: 1.2.2090 }]", "ignore[0].until: expected a date such as"],
-  ["files: [/etc/*]", "files[0]: expected a glob from the repository's top"],
+  ['files: ["!*.md"]', "files[0]: expected a glob from the repository's top"],
   ["files: [../*]", "files[0]: expected a glob from the repository's top"],
   ['concurrency: "four"', 'expected a whole number from 1 to 10000, got "four"'],
   ['concurrency: "1.5"', "expected a whole number from 1 to 10000"],
