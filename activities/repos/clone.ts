@@ -1,10 +1,10 @@
-import { writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../workflows/contract/errors.ts";
 import { explainIfSlow } from "../host/attempt.ts";
 import type { Home } from "../host/home.ts";
 import { type Git, isSha256, layOutRepository, ownRepository } from "./git.ts";
-import { checkRef, copyObjects, openLocal, resolveRef, revisions } from "./local-repository.ts";
+import { alsoReading, checkRef, copyObjects, openLocal, resolveRef, revisions } from "./local-repository.ts";
 import { withMirror } from "./mirror.ts";
 import type { Repo } from "./repo-names.ts";
 import { isUrl, withoutCredentials } from "./repo-url.ts";
@@ -40,6 +40,35 @@ export async function cloneInto(folder: string, repo: Repo, git: Git, home: Home
     await ownRepository(git, gitDir, folder)(["read-tree", "--reset", "-u", "HEAD"]);
   }
   return commit;
+}
+
+/**
+ * Fills `folder` with one folder of a repository on this machine, as it is at the ref, and with no history. It stays
+ * empty where that commit lacks the folder.
+ */
+export async function checkOutSubfolder(
+  folder: string,
+  top: string,
+  path: string,
+  ref: string,
+  git: Git,
+): Promise<void> {
+  const source = await openLocal(git, top);
+  const question = `${ref}^{commit}\n${ref}^{commit}:${path}\n`;
+  const answer = await source.git(["cat-file", "--batch-check=%(objecttype) %(objectname)"], question);
+  if (!/^commit \w+\n/.test(answer)) {
+    throw new HoldfastError("repository-failed", `${top} has no commit named "${ref}". Fetch it, or give another.`);
+  }
+  const [, tree] = /^tree (\w+)$/m.exec(answer) ?? [];
+  if (!tree) return;
+  const gitDir = join(folder, ".git");
+  await layOutRepository(gitDir, { bare: false, isSha256: isSha256(tree) });
+  await ownRepository(git, gitDir, folder)(
+    ["read-tree", "--reset", "-u", tree],
+    undefined,
+    alsoReading(source.commonDir),
+  );
+  await rm(gitDir, { recursive: true });
 }
 
 /** Throws the error of a fetch again, unless its cause is that the server's repository has no commit. */

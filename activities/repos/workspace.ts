@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { readdir, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Survey } from "../findings/survey.ts";
@@ -9,8 +9,9 @@ import { replaceFile } from "../host/atomic-file.ts";
 import { type Home, makePrivateDir } from "../host/home.ts";
 import { encodeRecord, readRecord } from "../host/record.ts";
 import { HOME_RECORDS } from "../host/record-kinds.ts";
+import { repositoryAround } from "../sandbox/git/repository.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
-import { cloneInto } from "./clone.ts";
+import { checkOutSubfolder, cloneInto } from "./clone.ts";
 import { copyFolder } from "./copy-folder.ts";
 import { isGitRepository } from "./current-commit.ts";
 import { gitFor } from "./git.ts";
@@ -96,10 +97,19 @@ async function fill(folder: string, host: Places, repo: Repo, config: ScanConfig
       `${repo.url} does not exist. Correct the scan's list of repositories.`,
     );
   }
-  if (repo.ref !== undefined) {
-    throw new HoldfastError("repository-failed", `${repo.url} is not a git repository. Remove its ref, "${repo.ref}".`);
-  }
   const [git, hidden] = [gitFor(repo.url, config), hiddenPaths(host, config)];
+  if (repo.ref !== undefined) {
+    const path = realpathSync(repo.url);
+    const top = repo.workingTree && repositoryAround(path)?.top;
+    if (!top) {
+      throw new HoldfastError(
+        "repository-failed",
+        `${repo.url} is not a git repository. Remove its ref, "${repo.ref}".`,
+      );
+    }
+    await checkOutSubfolder(folder, top, relative(top, path), repo.ref, git);
+    return { commit: null };
+  }
   if (!readsWorkingTree(repo)) {
     await copyFolder(repo.url, folder, hidden);
     return { commit: null };

@@ -119,7 +119,9 @@ async function report(holdfast: Holdfast, run: Run, filters: FindingFilters, for
   // A repository that was scanned has an error only where the scanner may have missed something.
   const errors = new Map(run.repos.map(({ name, error }) => [name, error ?? undefined]));
   const listed = repos.map((repo) => ({ ...repo, failure: errors.get(repo.name) }));
-  const isWhole = run.state === "finished" && repos.length === run.repos.length;
+  const names = new Set(repos.map(({ name }) => name));
+  const isWhole =
+    run.state === "finished" && run.repos.every(({ name, outcome }) => names.has(name) || outcome === "empty");
   const failure = isWhole ? undefined : `Not every repository was scanned. See: holdfast runs ${run.runId}`;
   print(FORMATS[format](findings, { repos: listed, filters, failure, onWarning: warn }));
   return findings;

@@ -193,6 +193,16 @@ test("a folder inside a repository loses what git ignores, unless git ignores th
   expect((await fill({ url: join(source, "src/out/deep") })).files()).toEqual({ "c.js": "" });
 });
 
+test("a folder inside a repository is read at a gate's ref, and is empty where that lacks it", async () => {
+  const { source, fill } = setUp();
+  commitFiles(source, { "top.js": "" });
+  commitFiles(source, { "my src/a.js": "old" });
+  const url = writeFiles(join(source, "my src"), { "a.js": "new" });
+  expect((await fill({ url, ref: "HEAD" })).files()).toEqual({ "a.js": "old" });
+  expect(await fill({ url, ref: "HEAD~1" })).toMatchObject({ empty: true });
+  await expect(fill({ url, ref: "nope" })).rejects.toThrow('no commit named "nope"');
+});
+
 test("git runs no filter, monitor or hook that the repository or its attributes name", async () => {
   const { folder, source, user, fill, recheck } = setUp();
   const commit = commitFiles(source, {
