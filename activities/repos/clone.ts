@@ -1,6 +1,6 @@
 import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../workflows/contract/errors.ts";
+import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import { explainIfSlow } from "../host/attempt.ts";
 import type { Home } from "../host/home.ts";
 import { type Git, isSha256, layOutRepository, ownRepository } from "./git.ts";
