@@ -3,10 +3,27 @@ import type { LastScan, RepoScope } from "../../activities/findings/repo-finding
 import { runOfSession } from "../../activities/gc/retention.ts";
 import type { Host } from "../../activities/host/host.ts";
 import { namedResults, type RunRecord } from "../../activities/runs/run-records.ts";
+import type { Context } from "../context.ts";
+import { currentIgnore } from "./ignore-rules.ts";
 import type { FindingSource } from "./kept-findings.ts";
 
 const asOpen = (finding: KeptFinding): KeptFinding =>
   finding.status === "new" ? { ...finding, status: "open" } : finding;
+
+/** A fleet's findings as they stand, under the `ignore` of its file. `runs` are those of each scan, from the oldest. */
+export function fleetSource(
+  context: Context,
+  host: Host,
+  fleet: string,
+  runs: ReadonlyMap<string, readonly RunRecord[]>,
+): FindingSource {
+  return currentSource(
+    host,
+    fleet,
+    runs,
+    currentIgnore(context, host, fleet, (scan) => runs.get(scan)?.at(-1)),
+  );
+}
 
 /** A fleet's findings as they stand: one is `new` only until another run covers its repository. */
 export function currentSource(

@@ -12,10 +12,9 @@ import {
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import { type FindingFilters, findingMatcher } from "./finding-filters.ts";
-import { currentSource } from "./finding-source.ts";
+import { fleetSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
 import { type Gap, gapsOfFleet, gapsOfRun } from "./gaps.ts";
-import { currentIgnore } from "./ignore-rules.ts";
 import { type Finding, type KeptRepo, keptRepos, type ReportedRepo } from "./kept-findings.ts";
 import { reposNamed, reposOfRun } from "./run-findings.ts";
 import { scanNamed } from "./scan-named.ts";
@@ -49,12 +48,7 @@ async function ofFleet(context: Context, filters: FindingFilters): Promise<{ rep
   const fleet = await fleetOfFindings(context);
   const { host } = await context.link();
   const runs = await runsByScan(host.store, fleet);
-  const source = currentSource(
-    host,
-    fleet,
-    runs,
-    currentIgnore(context, host, fleet, (name) => runs.get(name)?.at(-1)),
-  );
+  const source = fleetSource(context, host, fleet, runs);
   const damaged: RepoScope[] = [];
   const kept = await keptRepos(source, { scan, wanted, onLost: (scope) => damaged.push(scope) });
   if (scan !== undefined && kept.length + damaged.length === 0 && !runs.has(scan))

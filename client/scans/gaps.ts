@@ -6,9 +6,9 @@ import { findMissingFindings } from "../../activities/runs/lost-findings.ts";
 import {
   isLimited,
   loadRepoList,
-  type NamedResult,
   namedResults,
   noneIfOtherKey,
+  type RepoResult,
   type RunRecord,
 } from "../../activities/runs/run-records.ts";
 
@@ -36,7 +36,7 @@ const UNFINISHED = { running: "has not ended", failed: "failed", cancelled: "was
 const counted = (count: number): string => `${count} ${count === 1 ? "repository" : "repositories"}`;
 const isAmong = (only: Only, name: string): boolean => only?.includes(name) ?? true;
 
-const REPO_GAPS: readonly [Gap["kind"], (result: NamedResult) => boolean, (repos: string) => string][] = [
+const REPO_GAPS: readonly [Gap["kind"], (result: RepoResult) => boolean, (repos: string) => string][] = [
   ["failed", ({ outcome }) => outcome === "failed", (repos) => `did not scan ${repos}`],
   ["unscanned", ({ outcome }) => UNSCANNED.includes(outcome), (repos) => `did not scan ${repos}`],
   ["partial", ({ partial }) => partial === true, (repos) => `has a partial report of ${repos}`],
@@ -45,8 +45,8 @@ const REPO_GAPS: readonly [Gap["kind"], (result: NamedResult) => boolean, (repos
 
 /** `subject` is what the lines call the run. */
 export function gapsOfRun(
-  run: RunRecord,
-  results: readonly NamedResult[],
+  run: Pick<RunRecord, "scan" | "runId" | "state">,
+  results: readonly (RepoResult & { name: string })[],
   only: Only,
   subject = `Run ${run.runId}`,
 ): Gap[] {

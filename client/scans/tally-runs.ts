@@ -1,5 +1,6 @@
 import type { FindingCounts } from "../../activities/findings/finding.ts";
-import { isSuccess, type RepoOutcome } from "../../workflows/contract/scans.ts";
+import { isCovered } from "../../activities/runs/run-records.ts";
+import type { RepoOutcome } from "../../workflows/contract/scans.ts";
 
 export interface CountedRepo {
   key: string;
@@ -10,27 +11,33 @@ export interface CountedRepo {
 /** A scan's findings after one run. `open` and `new` add up to all that were neither fixed nor suppressed. */
 export interface Tally {
   open: number;
-  /** What this run found for the first time. */
   new: number;
+  /** What this run fixed. */
   fixed: number;
 }
 
+export type Standing = Pick<FindingCounts, "total" | "new">;
+
 /**
- * One tally for each run, oldest first. A repository that a run failed on or left out keeps its last count, or a bad
- * night would look like progress. One that has `left` the scan counts only until the last run that had it.
+ * One tally for each run, oldest first. A repository that a run failed on or left out keeps its last counts, or a bad
+ * night would look like progress. `listed` has the counts of the scan's repositories as they are now, which are those of
+ * the last tally. Any other repository counts only until the last run that had it.
  */
-export function tallyRuns(runs: readonly (readonly CountedRepo[])[], left: ReadonlySet<string>): Tally[] {
+export function tallyRuns(runs: readonly (readonly CountedRepo[])[], listed: ReadonlyMap<string, Standing>): Tally[] {
   const lastRunOf = new Map(runs.flatMap((repos, index) => repos.map(({ key }) => [key, index] as const)));
-  const totals = new Map<string, number>();
+  const standing = new Map(listed);
+  // What a repository had before these runs follows from the first of them that covered it.
+  for (const { key, findings } of runs.flat().filter(isCovered).reverse()) {
+    standing.set(key, { total: findings.total - findings.new + findings.fixed, new: 0 });
+  }
   return runs.map((repos, index) => {
-    for (const key of left) if ((lastRunOf.get(key) ?? 0) < index) totals.delete(key);
-    const scanned = repos.filter(({ outcome }) => isSuccess(outcome));
-    for (const { key, findings } of [...scanned, ...repos.filter(({ outcome }) => outcome === "unchanged")]) {
-      totals.set(key, findings.total);
-    }
-    const added = sum(scanned.map(({ findings }) => findings.new));
-    const fixed = sum(scanned.map(({ findings }) => findings.fixed));
-    return { open: sum([...totals.values()]) - added, new: added, fixed };
+    for (const key of standing.keys()) if (!listed.has(key) && (lastRunOf.get(key) ?? 0) < index) standing.delete(key);
+    const covered = repos.filter(isCovered);
+    for (const { key, findings } of covered) standing.set(key, findings);
+    const counts = [...(index === runs.length - 1 ? listed : standing).values()];
+    const added = sum(counts.map((each) => each.new));
+    const fixed = sum(covered.map(({ findings }) => findings.fixed));
+    return { open: sum(counts.map(({ total }) => total)) - added, new: added, fixed };
   });
 }
 

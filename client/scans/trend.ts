@@ -1,15 +1,16 @@
-import { unlistedKeys } from "../../activities/findings/unlisted.ts";
 import type { Host } from "../../activities/host/host.ts";
-import { listRunIds, loadRepoList, loadResult, loadRun, type RunRecord } from "../../activities/runs/run-records.ts";
+import { isSettled, namedResults, runsByScan } from "../../activities/runs/run-records.ts";
 import type { Context } from "../context.ts";
+import { fleetSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
-import { type CountedRepo, type Tally, tallyRuns } from "./tally-runs.ts";
+import { type FindingSource, keptRepos } from "./kept-findings.ts";
+import { type CountedRepo, type Standing, type Tally, tallyRuns } from "./tally-runs.ts";
 
 const RUNS_SHOWN = 30;
 
 export interface Trend {
   scan: string;
-  /** Oldest first. */
+  /** Oldest first. The last has the counts of the list as it is now. */
   runs: (Tally & { runId: string; startedAt: string })[];
 }
 
@@ -19,18 +20,22 @@ const settledRuns = new WeakMap<Host, Map<string, CountedRepo[]>>();
 export async function trend(context: Context): Promise<Trend[]> {
   const fleet = await fleetOfFindings(context);
   const { host } = await context.link();
+  const allRuns = await runsByScan(host.store, fleet);
+  const source = fleetSource(context, host, fleet, allRuns);
   const [known, settled] = [settledRuns.get(host), new Map<string, CountedRepo[]>()];
   const trends: Trend[] = [];
-  for (const [scan, runs] of await lastRunsByScan(host, fleet)) {
+  for (const [scan, ofScan] of allRuns) {
+    const runs = ofScan.filter(({ state }) => state !== "running").slice(-RUNS_SHOWN);
+    if (runs.length === 0) continue;
     const counted: CountedRepo[][] = [];
-    for (const { runId } of runs) {
-      const repos = known?.get(runId) ?? (await reposOf(host, runId));
-      if (!repos.some(({ outcome }) => outcome === "running" || outcome === "awaiting-decision")) {
-        settled.set(runId, repos);
-      }
-      counted.push(repos);
+    for (const run of runs) {
+      const repos =
+        known?.get(run.runId) ??
+        (await namedResults(host, run)).map(({ key, outcome, findings }) => ({ key, outcome, findings }));
+      if (repos.every(isSettled)) settled.set(run.runId, repos);
+      counted.push(repos.filter(({ key }) => key !== ""));
     }
-    const tallies = tallyRuns(counted, new Set(await unlistedKeys(host.store, { fleet, scan })));
+    const tallies = tallyRuns(counted, await countListed(source, scan));
     const points = runs.map(({ runId, startedAt }, index) => ({ runId, startedAt, ...(tallies[index] as Tally) }));
     trends.push({ scan, runs: points });
   }
@@ -38,22 +43,18 @@ export async function trend(context: Context): Promise<Trend[]> {
   return trends.sort((a, b) => a.scan.localeCompare(b.scan));
 }
 
-/** A gate is left out, since it changes no stored status. */
-async function lastRunsByScan({ store }: Host, fleet: string): Promise<Map<string, RunRecord[]>> {
-  const byScan = new Map<string, RunRecord[]>();
-  for (const runId of await listRunIds(store)) {
-    const run = await loadRun(store, runId);
-    if (run?.fleet !== fleet || run.state === "running" || run.gate) continue;
-    byScan.set(run.scan, [...(byScan.get(run.scan) ?? []), run].slice(-RUNS_SHOWN));
-  }
-  return byScan;
-}
-
-async function reposOf(host: Host, runId: string): Promise<CountedRepo[]> {
-  const repos: CountedRepo[] = [];
-  for (const [index, { key }] of (await loadRepoList(host, runId)).entries()) {
-    const result = await loadResult(host.store, { runId, index });
-    if (result) repos.push({ key, outcome: result.outcome, findings: result.findings });
-  }
-  return repos;
+/** By key, what `findings` lists of each repository that is on the scan's list. */
+async function countListed(source: FindingSource, scan: string): Promise<Map<string, Standing>> {
+  const counts = new Map<string, Standing>();
+  const repos = await keptRepos(source, {
+    scan,
+    wanted({ status }, _, { key }) {
+      const { total = 0, new: added = 0 } = counts.get(key) ?? {};
+      if (status === "new" || status === "open")
+        counts.set(key, { total: total + 1, new: added + Number(status === "new") });
+      return false;
+    },
+  });
+  const keys = repos.filter(({ listed }) => listed).map(({ scope }) => scope.key);
+  return new Map(keys.map((key) => [key, counts.get(key) ?? { total: 0, new: 0 }]));
 }

@@ -1,0 +1,56 @@
+import { expect, test } from "vitest";
+import type { Finding } from "../../../client/index.ts";
+import { type FindingFilters, findingMatcher } from "../../../client/scans/finding-filters.ts";
+
+const NOW = new Date("2030-01-10T12:00Z");
+const FINDING = {
+  scan: "lint",
+  repo: "api",
+  status: "open",
+  level: "error",
+  severity: "medium",
+  rule: "eslint(no-eval)",
+  path: "app/(shop)/[id]/page.js",
+  since: "2030-01-08T06:00:00.000Z",
+} as Finding;
+
+test.each<[FindingFilters, boolean, Partial<Finding>?]>([
+  [{}, true],
+  [{}, false, { status: "suppressed" }],
+  [{ severity: "medium" }, true],
+  [{ severity: "high" }, false],
+  [{ rules: ["other", "eslint(no-eval)"] }, true],
+  [{ rules: ["eslint(no-*)"] }, true],
+  [{ rules: ["eslint"] }, false],
+  [{ rules: ["lint/*"] }, true, { rule: "lint/security/noGlobalEval" }],
+  [{ rules: ["S{101,307}"] }, true, { rule: "S307" }],
+  [{ rules: ["!other"] }, false],
+  [{ paths: ["app/(shop)/[id]/page.js"] }, true],
+  [{ paths: ["./app/(shop)/"] }, true],
+  [{ paths: ["/app"] }, true],
+  [{ paths: ["."] }, true],
+  [{ paths: ["ap"] }, false],
+  [{ paths: ["**/*.js"] }, true],
+  [{ paths: ["*.js"] }, false],
+  [{ paths: ["app/(shop)/*"] }, true],
+  [{ paths: ["**/*.yml"] }, true, { path: ".github/workflows/ci.yml" }],
+  [{ paths: ["**"] }, false, { path: null }],
+  [{ since: "3d" }, true],
+  [{ since: "2d" }, false],
+  [{ since: "2030-01-08" }, true],
+  [{ since: "2030-01-08T08:00+01:00" }, false],
+  [{ since: new Date("2030-01-08T06:00Z") }, true],
+])("%j matches: %s", (filters, matches, changes = {}) => {
+  expect(findingMatcher(filters, NOW)({ ...FINDING, ...changes })).toBe(matches);
+});
+
+test.each([
+  [{ severity: "grave" }, "Choose from: info, low"],
+  [{ since: "3" }, "a duration such as 12h or 3d"],
+  [{ since: "2030-02-30" }, '"2030-02-30"'],
+  [{ since: new Date(Number.NaN) }, "Invalid Date"],
+  [{ rules: [""] }, "is empty"],
+  [{ paths: [""] }, "is empty"],
+])("%j is refused", (filters, message) => {
+  expect(() => findingMatcher(filters as FindingFilters)).toThrow(message);
+});
