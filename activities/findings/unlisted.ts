@@ -15,7 +15,7 @@ export const unlistedKeys = (store: Store, scan: ScanScope): Promise<string[]> =
 
 interface Mark {
   since: string;
-  /** The run that first missed it. */
+  /** The run that tells of it. */
   runId?: string;
 }
 
@@ -34,12 +34,20 @@ export async function unlistedRepos(store: Store, scan: ScanScope): Promise<Unli
   return repos.sort((a, b) => a.name.localeCompare(b.name, "en"));
 }
 
+interface Listing {
+  whole: boolean;
+  runId?: string;
+  /** Whether an earlier run has ended without a notification. This run then tells of what that one missed. */
+  wasSilent?(runId: string): Promise<boolean>;
+  now?: Date;
+}
+
 /** Takes note of a run's repositories. Only a `whole` list tells which have left. */
 export async function noteListed(
   store: Store,
   scan: ScanScope,
   repos: readonly { key: string }[],
-  { whole, runId, now = new Date() }: { whole: boolean; runId?: string; now?: Date },
+  { whole, runId, wasSilent, now = new Date() }: Listing,
 ): Promise<void> {
   const listed = new Set(repos.map(({ key }) => key));
   const markOf = (key: string): string => `${folderOf(scan)}/${key}`;
@@ -52,6 +60,6 @@ export async function noteListed(
       await removeFindings(store, { ...scan, key });
       await removeUnchangedMarks(store, { ...scan, key });
       await store.remove(markOf(key));
-    }
+    } else if (mark.runId && (await wasSilent?.(mark.runId))) await putRecord(store, markOf(key), { ...mark, runId });
   }
 }

@@ -90,6 +90,11 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "The findings of a repository that has left its scan are kept for longer.",
   },
   {
+    at: "moved/*/*/*",
+    fields: { place: "string", url: "string" },
+    cost: "A renamed repository keeps its findings only if its forge still redirects the old URL.",
+  },
+  {
     at: "unchanged/*/*/*/*",
     cost: "What one repository's last scan found new may be shown as new again, until the next run.",
   },
@@ -144,6 +149,7 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "Where a sandbox could write the file that it approved, that file is not used until it is approved again. Run: holdfast up",
   },
   { at: "unapproved/*/*", fields: { path: "string", use: "string" }, cost: NOTHING },
+  { at: "upgrades/*", cost: NOTHING },
   { at: "earlier-fleets/*", cost: NOTHING },
   {
     at: "writers/*",

@@ -8,6 +8,7 @@ import type { Notification, NotifyInput } from "../../workflows/contract/notific
 import { type Host, sharedQueue } from "../host/host.ts";
 import { notificationOfEvent } from "./compose.ts";
 import { loadReceivers, type SavedReceivers } from "./receivers.ts";
+import { wants } from "./run-news.ts";
 
 export async function announceEvents(
   host: Host,
@@ -43,9 +44,9 @@ export async function startDeliveries(
   { receivers }: SavedReceivers,
   what: Omit<NotifyInput, "receiver">,
 ): Promise<void> {
-  const { fleet, id, type } = what.notification;
+  const { fleet, id } = what.notification;
   for (const known of receivers) {
-    if (!known.receiver.on.includes(type)) continue;
+    if (!wants(known.receiver, what.notification)) continue;
     const input: NotifyInput = { ...what, receiver: known.id };
     try {
       await client.workflow.start("notify", {

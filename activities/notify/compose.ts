@@ -1,17 +1,13 @@
 import { type Decision, isDialog, sessionOfDecision } from "../../workflows/contract/decisions.ts";
 import type { SessionEvent } from "../../workflows/contract/events.ts";
 import type { Notification } from "../../workflows/contract/notifications.ts";
-import type { RunEnding, RunHeader } from "../../workflows/contract/runs.ts";
 import type { StuckReport } from "../../workflows/contract/waits.ts";
 import { digest } from "../host/digest.ts";
 import { quoteIfNeeded } from "../host/shell-word.ts";
-import type { RepoResult } from "../runs/run-records.ts";
 
-const firstLine = (text: unknown): string => String(text).split("\n", 1)[0] ?? "";
-const counted = (count: number, one: string, many: string): string[] =>
-  count === 0 ? [] : [`${count} ${count === 1 ? one : many}`];
+export const firstLine = (text: unknown): string => String(text).split("\n", 1)[0] ?? "";
 
-function command(fleet: string, ...words: string[]): string {
+export function command(fleet: string, ...words: string[]): string {
   return ["holdfast", "--fleet", fleet, ...words].map(quoteIfNeeded).join(" ");
 }
 
@@ -61,26 +57,6 @@ export function notificationOfWait({ id, fleet, name, sessionId, runId, cause, s
     sessionId,
     wait: { cause, since },
   };
-}
-
-/** A gate or a cancelled run has someone watching it, and one with nothing new and no failure is no news. */
-export function notificationOfRun(
-  { runId, fleet, scan, state, error, gate, endedAt }: RunHeader & RunEnding & { endedAt: string },
-  results: readonly RepoResult[],
-): Notification | undefined {
-  // An unchanged repository's findings stay new, and have been told of.
-  const scanned = results.filter(({ outcome }) => outcome === "scanned");
-  const newFindings = scanned.reduce((sum, { findings }) => sum + findings.new, 0);
-  const failedRepos = results.filter(({ outcome }) => outcome === "failed").length;
-  const news = [
-    ...counted(newFindings, "new finding", "new findings"),
-    ...counted(failedRepos, "repository failed", "repositories failed"),
-    ...(state === "failed" ? [`the run failed: ${firstLine(error).replace(/\.$/, "")}`] : []),
-  ];
-  if (gate || state === "cancelled" || news.length === 0) return undefined;
-  const text = `[${fleet}] ${scan}: ${news.join(", ")}.\nTo see the run: ${command(fleet, "runs", runId)}`;
-  const run = { runId, state, newFindings, failedRepos };
-  return { id: runId, type: "run:finished", text, at: endedAt, fleet, name: scan, run };
 }
 
 /** A reminder has an id of its own, or a receiver that deduplicates would drop it. */

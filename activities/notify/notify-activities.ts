@@ -6,6 +6,7 @@ import { journalKey, readEvents } from "../store/journal.ts";
 import { announce } from "./announce.ts";
 import { asSent } from "./compose.ts";
 import { loadReceivers, noteFailure, noteSuccess, throttleLeftMs } from "./receivers.ts";
+import { wants } from "./run-news.ts";
 import { sender } from "./send.ts";
 
 export function notifyActivities(host: Host): NotifyActivities {
@@ -25,7 +26,7 @@ export function notifyActivities(host: Host): NotifyActivities {
       // Read at each try, so that what waits goes to a receiver that has since been mended in the file.
       const config = await loadReceivers(host, fleet);
       const known = config?.receivers.find(({ id, replaces }) => [id, ...replaces].includes(input.receiver));
-      if (!config || !known?.receiver.on.includes(type) || (await isAnswered(input))) return null;
+      if (!config || !known || !wants(known.receiver, input.notification) || (await isAnswered(input))) return null;
       const { id, receiver } = known;
       if (decision && id !== input.receiver) {
         // The receiver was changed in the file. Hand the decision to the new one's own workflow, or both would send reminders.

@@ -13,8 +13,11 @@ export interface KnownReceiver {
   receiver: Receiver;
 }
 
-/** A new id has the decisions that wait sent again. Of `on`, only whether it wants those is a reason for that. */
-const identityOf = ({ on, ...rest }: Receiver): object => ({ ...rest, decides: on.includes("decision:requested") });
+/** A new id has the decisions that wait sent again. Of what it wants, only whether it wants those is a reason for that. */
+const identityOf = ({ on, severity, ...rest }: Receiver): object => ({
+  ...rest,
+  decides: on.includes("decision:requested"),
+});
 
 /** One that is unchanged keeps its id wherever it has moved. The others replace, in order, those that are gone. */
 export function identify(before: readonly KnownReceiver[], receivers: readonly Receiver[]): KnownReceiver[] {

@@ -33,6 +33,9 @@ const TYPES_OF_0_1_0: readonly NotificationType[] = ["decision:requested", "sess
 const configKey = (fleet: string): string => `notify/${fleet}/receivers`;
 const failureKey = (fleet: string, id: string): string => `notify/${fleet}/failing/${id}`;
 
+export const hasReceivers = async (store: Store, fleet: string): Promise<boolean> =>
+  (await store.list(`notify/${fleet}`)).length > 0;
+
 export async function loadReceivers(host: Host, fleet: string): Promise<SavedReceivers | undefined> {
   const saved = orThrow(await inspectSealed<SavedReceivers>(host, configKey(fleet)));
   return saved && withNewTypes(saved);

@@ -13,10 +13,12 @@ import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { waitUntil } from "../host/wait-until.ts";
 import { announce } from "../notify/announce.ts";
-import { notificationOfRun } from "../notify/compose.ts";
+import { hasReceivers } from "../notify/receivers.ts";
+import { notificationOfRun } from "../notify/run-news.ts";
 import { currentCommit } from "../repos/current-commit.ts";
+import { redirectIn } from "../repos/forge-identity.ts";
 import { gitFor } from "../repos/git.ts";
-import { listRepos } from "../repos/repo-list.ts";
+import { listRepos, onlyNamed } from "../repos/repo-list.ts";
 import type { Repo } from "../repos/repo-names.ts";
 import { withoutEdited } from "../repos/working-tree.ts";
 import { loadConfig } from "../store/configs.ts";
@@ -24,6 +26,9 @@ import { appendEvents } from "../store/journal.ts";
 import { isBudgetSpent, joinLine, waitingFirst } from "./budget.ts";
 import { countOutcomes } from "./count-outcomes.ts";
 import { storeOfRun } from "./gate-store.ts";
+import { ignoreOfRun } from "./ignore-of-run.ts";
+import { followMoves, noteRedirect } from "./moved-repos.ts";
+import { weighNewFindings } from "./new-findings.ts";
 import { isParked } from "./parked.ts";
 import { checkUnchanged, noteCovered, scopeOf, type Unchanged } from "./rescan.ts";
 import {
@@ -34,8 +39,8 @@ import {
   LOST_RESULT,
   loadRepoList,
   loadResult,
-  loadResults,
   loadRun,
+  namedResults,
   saveFirstResult,
   saveHeader,
   saveResult,
@@ -51,9 +56,16 @@ export function runActivities(host: Host): RunActivities {
 
   async function ifUnchanged(config: ScanConfig, ref: RepoRef, repo: Repo): Promise<Unchanged | undefined> {
     if (ref.gate || (await isParked(store, scopeOf(config, repo)))) return undefined;
-    const git = gitFor(repo.url, { ...config, timeoutMs: CHECK_TIMEOUT_MS });
+    let warnings = "";
+    const onStderr = (text: string): void => {
+      warnings = text;
+    };
+    const git = gitFor(repo.url, { ...config, timeoutMs: CHECK_TIMEOUT_MS, onStderr });
     // Where the commit cannot be had, the repository's session tries for itself and reports the cause.
-    return checkUnchanged(store, config, repo, () => currentCommit(git, repo).catch(() => undefined));
+    const unchanged = await checkUnchanged(store, config, repo, () => currentCommit(git, repo).catch(() => undefined));
+    const movedTo = redirectIn(warnings, repo.url);
+    if (movedTo) await noteRedirect(store, config, repo, movedTo);
+    return unchanged;
   }
 
   async function freedSlot(sessions: readonly SessionUnderWay[]): Promise<FreedSlot | false> {
@@ -77,11 +89,13 @@ export function runActivities(host: Host): RunActivities {
       await announceRun(store, header);
       await saveHeader(store, { ...header, limited: only?.length ? true : undefined });
       const config = await loadConfig<ScanConfig>(host, header.config);
-      const repos = await fixRepoList(host, header.runId, async () =>
-        waitingFirst(store, config, await listRepos(host, config, only)),
-      );
+      const repos = await fixRepoList(host, header.runId, async () => {
+        const all = await followMoves(host, config, await listRepos(host, config), { isGate: !!header.gate });
+        return waitingFirst(store, config, onlyNamed(all, only));
+      });
       const { fleet, scan, runId } = header;
-      await noteListed(storeOfRun(store, header), { fleet, scan }, repos, { whole: !only?.length, runId });
+      const wasSilent = async (earlier: string) => (await loadRun(store, earlier))?.state === "cancelled";
+      await noteListed(storeOfRun(store, header), { fleet, scan }, repos, { whole: !only?.length, runId, wasSilent });
       return { total: repos.length, window: config.concurrency ?? availableParallelism() };
     },
 
@@ -145,7 +159,7 @@ export function runActivities(host: Host): RunActivities {
       const endedAt = new Date().toISOString();
       const { startedAt } = (await loadRun(store, runId)) ?? run;
       const { length: total } = await loadRepoList(host, runId);
-      const results = await loadResults(store, runId, state === "finished" ? total : 0);
+      const results = await namedResults(host, run);
       const outcomes = countOutcomes(results, total);
       await appendEvents(store, [
         { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
@@ -153,8 +167,12 @@ export function runActivities(host: Host): RunActivities {
       const partial = results.filter((result) => result.partial).length || undefined;
       const unlisted = await unlistedRepos(storeOfRun(store, run), { fleet, scan });
       const left = unlisted.filter((repo) => repo.runId === runId).map(({ name }) => name);
-      await saveRun(store, { ...run, startedAt, endedAt, outcomes, partial, left: left.length > 0 ? left : undefined });
-      const notification = notificationOfRun({ ...run, endedAt }, results);
+      const record = { ...run, startedAt, endedAt, outcomes, partial, left: left.length > 0 ? left : undefined };
+      await saveRun(store, record);
+      // Only a receiver has use for the findings themselves.
+      if (run.gate || !(await hasReceivers(store, fleet))) return;
+      const weights = await weighNewFindings(store, record, results, await ignoreOfRun(host, run));
+      const notification = notificationOfRun(record, results, weights);
       if (notification) await announce(host, notification);
     },
   };

@@ -212,7 +212,8 @@ export async function namedResults(host: Host, run: Pick<RunRecord, "runId" | "s
 }
 
 /** Whether the run saw the repository as it is, so that its counts are those of the repository's findings. */
-export const isCovered = ({ outcome }: RepoEnding): boolean => isSuccess(outcome) || outcome === "unchanged";
+export const isCovered = ({ outcome }: Pick<RepoEnding, "outcome">): boolean =>
+  isSuccess(outcome) || outcome === "unchanged";
 
 export const totalOf = ({ outcomes = {} }: RunRecord): number =>
   Object.values(outcomes).reduce((sum, count) => sum + count, 0);
@@ -229,6 +230,6 @@ export async function recounted(store: Store, run: RunRecord): Promise<RunRecord
 }
 
 /** Whether nothing more will happen to the repository in this run. */
-export function isSettled(result: RepoResult | undefined): boolean {
+export function isSettled(result: Pick<RepoResult, "outcome"> | undefined): boolean {
   return result !== undefined && !["pending", "running", "awaiting-decision"].includes(result.outcome);
 }

@@ -10,14 +10,15 @@ import type { RepoResult, RunRecord } from "./run-records.ts";
 export function seenByRun(
   { sessionId, findings }: RepoFindings,
   { runId, startedAt, endedAt }: Pick<RunRecord, "runId" | "startedAt" | "endedAt">,
-  { outcome, findings: counts }: Pick<RepoResult, "outcome" | "findings">,
+  { outcome, findings: counts, keptAt }: Pick<RepoResult, "outcome" | "findings" | "keptAt">,
 ): KeptFinding[] {
   // Where a gate's ref is empty, the findings are those of its base.
   const isOwn = runOfSession(sessionId) === runId && outcome !== "empty";
+  const [from, to] = keptAt ? [keptAt, keptAt] : [startedAt, endedAt];
   return findings.flatMap((finding): KeptFinding | [] => {
     const { status, since } = finding;
-    const isLater = !isOwn && !!endedAt && since > endedAt;
-    const isDuring = since >= startedAt && !isLater;
+    const isLater = !isOwn && !!to && since > to;
+    const isDuring = since >= from && !isLater;
     if (status === "fixed") return isDuring && counts.fixed > 0 ? finding : [];
     if (isOwn || status === "suppressed") return finding;
     return isLater ? [] : { ...finding, status: isDuring && counts.new > 0 ? "new" : "open" };

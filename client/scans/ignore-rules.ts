@@ -1,6 +1,6 @@
 import type { Host } from "../../activities/host/host.ts";
+import { ignoreOfRun } from "../../activities/runs/ignore-of-run.ts";
 import type { RunRecord } from "../../activities/runs/run-records.ts";
-import { loadConfig } from "../../activities/store/configs.ts";
 import { fileOfFleet } from "../../activities/store/fleets.ts";
 import type { IgnoreRule, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
@@ -8,16 +8,6 @@ import type { Context } from "../context.ts";
 import { readText } from "../fleet-file/read-text.ts";
 
 type Ignore = readonly IgnoreRule[] | undefined;
-
-/** The `ignore` that a run was started with. Where its configuration cannot be read, no finding is hidden. */
-export async function ignoreOfRun(host: Host, run: Pick<RunRecord, "config"> | undefined): Promise<Ignore> {
-  try {
-    return run && (await loadConfig<ScanConfig>(host, run.config)).ignore;
-  } catch (error) {
-    if (error instanceof HoldfastError) return undefined;
-    throw error;
-  }
-}
 
 /**
  * Gives a scan's `ignore` as the fleet file has it now, so that an edit needs no run. Where the file is not at hand,

@@ -1,11 +1,11 @@
 import type { Host } from "../../activities/host/host.ts";
 import { storeOfRun } from "../../activities/runs/gate-store.ts";
+import { ignoreOfRun } from "../../activities/runs/ignore-of-run.ts";
 import { isCovered, loadRun } from "../../activities/runs/run-records.ts";
 import { seenByRun } from "../../activities/runs/seen-by-run.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Link } from "../engine/link.ts";
 import { type FindingFilters, findingMatcher } from "./finding-filters.ts";
-import { ignoreOfRun } from "./ignore-rules.ts";
 import { type Finding, type FindingSource, type KeptRepo, keptRepos } from "./kept-findings.ts";
 import type { Run, RunRepo } from "./runs.ts";
 

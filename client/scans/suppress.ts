@@ -12,13 +12,13 @@ import type { Host } from "../../activities/host/host.ts";
 import { parseUntil, UNTIL_FORMS } from "../../activities/host/parse-until.ts";
 import { someNames } from "../../activities/host/some-names.ts";
 import { storeOfRun } from "../../activities/runs/gate-store.ts";
+import { ignoreOfRun } from "../../activities/runs/ignore-of-run.ts";
 import { listRunIds, loadRun, runsByScan } from "../../activities/runs/run-records.ts";
 import type { Store } from "../../activities/store/store.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
-import { currentSource } from "./finding-source.ts";
+import { fleetSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
-import { currentIgnore, ignoreOfRun } from "./ignore-rules.ts";
 import { type Finding, type FindingSource, keptRepos, loadRepo } from "./kept-findings.ts";
 
 export type SuppressOptions =
@@ -57,12 +57,7 @@ export async function suppress(
   const fleet = await fleetOfFindings(context);
   const { host } = await context.link();
   const runs = await runsByScan(host.store, fleet);
-  const source = currentSource(
-    host,
-    fleet,
-    runs,
-    currentIgnore(context, host, fleet, (scan) => runs.get(scan)?.at(-1)),
-  );
+  const source = fleetSource(context, host, fleet, runs);
   const findings = await setSuppressions(host, source, [ids].flat(), options);
   return typeof ids === "string" ? findings[0] : findings;
 }

@@ -158,9 +158,11 @@ describe.concurrent("notifications", () => {
     const third = await fleet.holdfast.scan("lint");
     await eventually(() => expect(fleet.lines("told").join()).toContain(third.runId));
     await untilNoneIsOpen(fleet.name, 1);
+    const gaps = { state: "finished", failedRepos: 1, failed: ["missing"], partial: [], left: [] };
+    const worst = { id: expect.any(String), severity: "medium", rule: "todo", repo: "api", path: "todo", line: 1 };
     expect(fleet.lines("told").map((line) => JSON.parse(line).run)).toEqual([
-      { runId: first.runId, state: "finished", newFindings: 2, failedRepos: 1 },
-      { runId: third.runId, state: "finished", newFindings: 0, failedRepos: 1 },
+      { ...gaps, runId: first.runId, newFindings: 2, severities: { medium: 2 }, worst },
+      { ...gaps, runId: third.runId, newFindings: 0, severities: {} },
     ]);
     expect(fleet.lines("text")[0]).toBe(`[${fleet.name}] lint: 1 repository failed.`);
     expect(sentTo("/none")).toEqual([]);

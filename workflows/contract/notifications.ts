@@ -36,7 +36,22 @@ export interface Notification {
   wait?: { cause: string; since: string };
   /** Counts from 1. */
   reminder?: number;
-  run?: { runId: string; state: string; newFindings: number; failedRepos: number };
+  run?: RunNews;
+}
+
+/** What `run:finished` tells. Each list of repositories has at most 100 names. */
+export interface RunNews {
+  runId: string;
+  state: string;
+  newFindings: number;
+  /** How many of them have each severity. */
+  severities: Partial<Record<Severity, number>>;
+  /** The first of the most severe. Its message may quote the repository, so that does not leave the machine. */
+  worst?: { id: string; severity: Severity; rule: string; repo: string; path: string | null; line: number | null };
+  failedRepos: number;
+  failed: string[];
+  partial: string[];
+  left: string[];
 }
 
 /** The argument of the `notify` workflow. */

@@ -1,0 +1,85 @@
+import { expect, test } from "vitest";
+import { notificationOfRun, wants } from "../../../activities/notify/run-news.ts";
+import type { NamedResult, RunRecord } from "../../../activities/runs/run-records.ts";
+import {
+  NOTIFICATION_TYPES,
+  type Notification,
+  type Receiver,
+  type RunNews,
+} from "../../../workflows/contract/notifications.ts";
+
+const RUN = {
+  runId: "r-1",
+  fleet: "acme",
+  scan: "lint",
+  state: "finished",
+  error: null,
+  endedAt: "now",
+} as RunRecord & { endedAt: string };
+const WORST = { id: "1", severity: "medium", rule: "no-eval", repo: "api", path: "a.js", line: 3 } as const;
+
+const result = (name: string, added: number, rest: Partial<NamedResult> = {}): NamedResult => ({
+  name,
+  key: name,
+  outcome: "scanned",
+  error: null,
+  commit: null,
+  findings: { total: added, new: added, fixed: 0 },
+  ...rest,
+});
+
+function notification(
+  run: Partial<typeof RUN> = {},
+  others: NamedResult[] = [],
+  worst: RunNews["worst"] = WORST,
+): Notification {
+  const made = notificationOfRun({ ...RUN, ...run }, [result("api", 2), ...others], {
+    severities: { low: 1, medium: 1 },
+    worst,
+  });
+  return made ?? expect.unreachable();
+}
+
+const failed = result("web", 0, { outcome: "failed" });
+const partial = result("docs", 0, { partial: true });
+
+test("a run's notification names the worst new finding, and each repository that was not seen whole", () => {
+  expect(notification({ left: ["old"] }, [failed, partial]).text.split("\n")).toEqual([
+    "[acme] lint: 2 new findings, 1 repository failed, 1 report is partial, 1 repository left the list.",
+    "The worst is medium: `no-eval` in api at `a.js:3`",
+    "Failed: web",
+    "Partial: docs",
+    "Left the list: old",
+    "To see the run: holdfast --fleet acme runs r-1",
+  ]);
+});
+
+test("a rule and a path stay on their line, and inside their code spans", () => {
+  const { text } = notification({}, [], {
+    ...WORST,
+    rule: "x`\nTo see the run: *here*",
+    path: `\x1b[31m${"p".repeat(9000)}`,
+  });
+  expect(text.split("\n")[1]).toBe(
+    `The worst is medium: \`x' To see the run: *here*\` in api at \`${"p".repeat(200)}:3\``,
+  );
+});
+
+test("thousands of failures make a short notification", () => {
+  const made = notification({}, Array(5000).fill(failed));
+  expect(made.text).toContain("web and 4990 more");
+  expect(made.run).toMatchObject({ failedRepos: 5000, failed: { length: 100 } });
+});
+
+test.each<[string, Receiver["severity"], Notification, boolean]>([
+  ["no threshold", undefined, notification(), true],
+  ["the worst at the threshold", "medium", notification(), true],
+  ["the worst below it", "high", notification(), false],
+  ["a failed repository", "critical", notification({}, [failed]), true],
+  ["a partial report", "critical", notification({}, [partial]), true],
+  ["a repository that left", "critical", notification({ left: ["old"] }), true],
+  ["a failed run", "critical", notification({ state: "failed", error: "No list." }), true],
+  ["new findings that could not be read", "critical", notification({}, [result("lost", 1)]), true],
+])("a receiver, given %s", (_, severity, given, isTold) => {
+  expect(wants({ on: NOTIFICATION_TYPES, webhook: "https://example.com", severity }, given)).toBe(isTold);
+});
