@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
+import { countBelow } from "../host/count-below.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import type { Files } from "./matching/tree.ts";
 import type { SourceTree } from "./sarif-paths.ts";
@@ -23,7 +24,7 @@ export function sourceTree(workspace: string): SourceTree {
     lineAt(path, offset) {
       if (!lineStarts.has(path)) lineStarts.set(path, readLineStarts(workspace, path));
       const starts = lineStarts.get(path);
-      return starts ? 1 + countUpTo(starts, offset) : null;
+      return starts ? 1 + countBelow(starts, Number, offset + 1) : null;
     },
   };
 }
@@ -36,14 +37,4 @@ function readLineStarts(workspace: string, path: string): Uint32Array | undefine
   const starts: number[] = [];
   for (const lineEnd = /\r\n?|\n/g; lineEnd.test(text); ) starts.push(lineEnd.lastIndex);
   return Uint32Array.from(starts);
-}
-
-function countUpTo(sorted: Uint32Array, most: number): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((sorted[middle] ?? 0) <= most) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }

@@ -49,6 +49,8 @@ const FIELDS = 11 + 2 * WINDOWS.length;
 const scratch = Buffer.alloc(4 * FIELDS);
 const fields = new DataView(scratch.buffer, scratch.byteOffset, scratch.length);
 
+export const UNKNOWN_SCOPE = -1;
+
 /** Stands for code of which nothing is known, and that is found nowhere. */
 export const NO_CODE = Buffer.alloc(4 * FIELDS).toString("base64");
 
@@ -70,10 +72,11 @@ export function spanOf(source: Source, { line, column, endLine }: Place): Span |
     const nearest = lineOfToken(source, Math.min(start, tokens.length - 1));
     [at = 0, start = 0, end = 0] = [lineStarts[nearest], lineStarts[nearest], lineStarts[nearest + 1]];
   }
-  if (end - start > MOST_TOKENS) start = Math.max(start, Math.min(at - MOST_TOKENS / 4, end - MOST_TOKENS));
+  // In a minified file it is known by the tokens near it.
+  if (end - start > MOST_TOKENS) [start, end] = [Math.max(start, at - 8), Math.min(end, at + 24)];
   const commentStart = source.comments.get(line - 1) ?? Number.POSITIVE_INFINITY;
   const comment = (column ?? 0) > commentStart ? hashText(source.lines[line - 1] ?? "", commentStart) : 0;
-  return { start, length: Math.min(end - start, MOST_TOKENS), offset: at - start, comment, moreLines };
+  return { start, length: end - start, offset: at - start, comment, moreLines };
 }
 
 /** How many more lines the arguments of a call take. Many scanners name only its first. */
@@ -164,12 +167,8 @@ export const hashBelow = (source: Source, end: number, window: number): number =
   hashOf(source, end, Math.min(end + window, source.tokens.length));
 
 /** The share of the shorter one's words that the other has too, from 0 to 1. */
-export function likeness(a: Anchor, b: Anchor): number {
-  const count = (halves: readonly number[]): number =>
-    halves
-      .map((half) => (half >>> 0).toString(2))
-      .join("")
-      .replaceAll("0", "").length;
-  const shared = count(a.words.map((half, index) => half & (b.words[index] ?? 0)));
-  return shared / Math.max(Math.min(count(a.words), count(b.words)), 1);
+export function likeness({ words: [a = 0, b = 0] }: Anchor, { words: [c = 0, d = 0] }: Anchor): number {
+  return (bitsIn(a & c) + bitsIn(b & d)) / Math.max(Math.min(bitsIn(a) + bitsIn(b), bitsIn(c) + bitsIn(d)), 1);
 }
+
+const bitsIn = (number: number): number => (number === 0 ? 0 : 1 + bitsIn(number & (number - 1)));

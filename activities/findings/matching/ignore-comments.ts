@@ -38,8 +38,8 @@ export function ignoreCommentsIn(source: Source): IgnoreComments {
   const comments = { forLines: new Map<number, string>(), forFile: [] as string[] };
   for (const [index, line] of source.lines.entries()) {
     if (!MARKER.test(line)) continue;
-    // A minified line is looked at only at its end.
-    const text = line.slice(source.comments.get(index) ?? 0).slice(-LONGEST_COMMENT);
+    const start = source.comments.get(index) ?? 0;
+    const text = line.slice(start, start + LONGEST_COMMENT);
     const [directive, comment] = [FILE_WIDE.exec(text), directiveOf(text)];
     if (directive) comments.forFile.push(directive[0].trim());
     else if (comment) comments.forLines.set(index, comment);

@@ -1,3 +1,4 @@
+import { countBelow } from "../../host/count-below.ts";
 import { groupBy } from "../../host/group-by.ts";
 import type { Described, Reported } from "../finding.ts";
 import type { Span } from "./anchor.ts";
@@ -31,19 +32,14 @@ export type Fate<C = Current> =
   { is: "reported"; as: C; isSure: boolean } | { is: "unreported"; at?: Location; isSure: boolean };
 
 /** Thousands of lines can have the same text, and not every pair of them can be weighed. */
-const MOST_CANDIDATES = 32;
+export const candidatesForEach = (findings: number): number =>
+  Math.min(Math.max(Math.floor(100_000 / findings), 2), 64);
 
-/** The items nearest to a line. They are given, and returned, in the order of their lines. */
-export function nearest<T>(items: readonly T[], lineOf: (item: T) => number, line: number): readonly T[] {
-  if (items.length <= MOST_CANDIDATES) return items;
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (lineOf(items[middle] as T) < line) low = middle + 1;
-    else high = middle;
-  }
-  const from = Math.min(Math.max(low - MOST_CANDIDATES / 2, 0), items.length - MOST_CANDIDATES);
-  return items.slice(from, from + MOST_CANDIDATES);
+/** The `most` items nearest to a line. They are given, and returned, in the order of their lines. */
+export function nearest<T>(items: readonly T[], lineOf: (item: T) => number, line: number, most: number): readonly T[] {
+  if (items.length <= most) return items;
+  const from = Math.min(Math.max(countBelow(items, lineOf, line) - (most >> 1), 0), items.length - most);
+  return items.slice(from, from + most);
 }
 
 /** What the passes of one call of `follow` have decided so far. */
@@ -82,6 +78,21 @@ export class Pairing {
   pair(old: Earlier, one: Current, isSure: boolean): void {
     this.fates.set(old, { is: "reported", as: one, isSure });
     this.partners.set(one, old);
+  }
+
+  /** Calls `pair` with the unpaired findings that share a key. One without a key takes no part. */
+  forEachKey(
+    keyOf: (finding: Earlier | Current, path: string | null) => string | undefined,
+    pair: (olds: Earlier[], news: Current[]) => void,
+  ): void {
+    if (this.free().length === 0) return;
+    const olds = groupBy(this.unpaired(), (old) => keyOf(old, this.pathOf(old)));
+    olds.delete(undefined);
+    if (olds.size === 0) return;
+    for (const [key, news] of groupBy(this.free(), (one) => keyOf(one, one.path))) {
+      const group = olds.get(key);
+      if (group) pair(group, news);
+    }
   }
 
   /** The path that an earlier finding's file has now. */

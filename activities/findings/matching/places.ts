@@ -2,8 +2,8 @@
 // count, reported or not: where the real one has been silenced, a copy of it must not take its place.
 
 import { groupBy } from "../../host/group-by.ts";
-import { type Anchor, readAnchor, type Span, spanOf } from "./anchor.ts";
-import { type Current, type Earlier, nearest, type Pairing } from "./pairing.ts";
+import { type Anchor, readAnchor, type Span, spanOf, UNKNOWN_SCOPE } from "./anchor.ts";
+import { type Current, candidatesForEach, type Earlier, nearest, type Pairing } from "./pairing.ts";
 import {
   agreeingTokens,
   byCode,
@@ -31,45 +31,50 @@ export interface Place extends Sought, Surroundings {
   within: Current[];
   /** More than its text says that it is the finding's own. */
   isVouchedFor: boolean;
+  /** It may be the finding's own. A place that is not even that is a copy. */
+  isPlausible: boolean;
   score: number;
 }
 
 interface File {
   path: string;
   source: Source;
-  /** The later scan's findings, under the index of each line that they cover. */
-  byLine: Map<number, { one: Current; span: Span }[]>;
+  /** The later scan's findings, under each block of tokens that they touch. */
+  byBlock: Map<number, { one: Current; span: Span }[]>;
 }
-
-/** Where many files have the same line, only so many of its findings are looked for in each other file. */
-const MOST_MOVED = 100;
 
 const keyOf = ({ rule }: Earlier, path: string, start: number): string => `${rule}\0${path}\0${start}`;
 
 const soughtOf = (olds: readonly Earlier[]): Sought[] =>
   olds.flatMap((old) => (old.anchor ? [{ old, anchor: readAnchor(old.anchor) }] : []));
 
+/** A file is looked up by blocks of 16 tokens and not by lines, since a minified file has only one. */
+function blocksOf(start: number, length: number): number[] {
+  const blocks: number[] = [];
+  for (let block = start >> 4; block <= (start + length - 1) >> 4; block++) blocks.push(block);
+  return blocks;
+}
+
 function fileOf(path: string, source: Source, current: readonly Current[]): File {
-  const byLine: File["byLine"] = new Map();
+  const byBlock: File["byBlock"] = new Map();
   for (const one of current) {
     const span = spanOf(source, one);
     if (!span) continue;
-    const last = lineOfToken(source, span.start + span.length - 1);
-    for (let line = lineOfToken(source, span.start); line <= last; line++) {
-      if (!byLine.get(line)?.push({ one, span })) byLine.set(line, [{ one, span }]);
+    for (const block of blocksOf(span.start, span.length)) {
+      if (!byBlock.get(block)?.push({ one, span })) byBlock.set(block, [{ one, span }]);
     }
   }
-  return { path, source, byLine };
+  return { path, source, byBlock };
 }
 
-function placeAt({ path, source, byLine }: File, sought: Sought, start: number): Place | undefined {
+function placeAt({ path, source, byBlock }: File, sought: Sought, start: number): Place | undefined {
   const { old, anchor } = sought;
   if (!standsAlone(source, anchor, start)) return undefined;
   const around = surroundingsAt(source, anchor, start);
   const end = start + anchor.length;
   const here = new Map<Current, number>();
-  for (let line = lineOfToken(source, start), last = lineOfToken(source, end - 1); line <= last; line++) {
-    for (const { one, span } of byLine.get(line) ?? []) {
+  for (const block of blocksOf(start, anchor.length)) {
+    for (const { one, span } of byBlock.get(block) ?? []) {
       const overlaps = span.start < end && start < span.start + span.length;
       if (overlaps && one.rule === old.rule && span.comment === anchor.comment) here.set(one, span.start + span.offset);
     }
@@ -99,6 +104,7 @@ function placeAt({ path, source, byLine }: File, sought: Sought, start: number):
     reported,
     within,
     isVouchedFor: false,
+    isPlausible: false,
     score: score + fit,
   };
 }
@@ -106,6 +112,7 @@ function placeAt({ path, source, byLine }: File, sought: Sought, start: number):
 export function placesInOwnFile(pairing: Pairing): Place[] {
   const places: Place[] = [];
   const olds = groupBy(soughtOf(pairing.unpaired()), ({ old }) => pairing.pathOf(old));
+  const most = candidatesForEach(pairing.unpaired().length);
   const current = groupBy(olds.size > 0 ? pairing.current : [], ({ path }) => path);
   for (const [path, sought] of olds) {
     const source = pairing.tree.sourceOf(path);
@@ -115,18 +122,12 @@ export function placesInOwnFile(pairing: Pairing): Place[] {
     const lineOf = (token: number): number => lineOfToken(source, token) + 1;
     for (const [group, starts] of findCode(source, byCode(sought))) {
       for (const each of group) {
-        const { old, anchor } = each;
-        const mapping = pairing.mappingOf(old);
-        const found = nearest(starts, lineOf, pairing.expectedLine(old)).flatMap((at) => placeAt(file, each, at) ?? []);
+        const weighed = nearest(starts, lineOf, pairing.expectedLine(each.old), most);
+        const found = weighed.flatMap((start) => placeAt(file, each, start) ?? []);
+        const mapping = pairing.mappingOf(each.old);
         for (const place of found) {
-          const { above, below, sameScope, start } = place;
-          const isMapped = !!mapping?.isUnchanged && mapping.first === lineOf(start + anchor.offset);
-          const onlyMoved = (): boolean =>
-            found.length === 1 && (anchor.scope !== 0 || hasOldNeighbours(source, anchor));
-          place.score += 3 * Number(isMapped);
-          place.isVouchedFor = sameScope
-            ? above > 0 || below > 0 || isMapped || onlyMoved()
-            : above > 1 || (above > 0 && (below > 0 || isMapped));
+          const isMapped = !!mapping?.isUnchanged && mapping.first === lineOf(place.start + each.anchor.offset);
+          judge(place, source, { isMapped, isOnlyOne: found.length === 1, sawAll: weighed.length === starts.length });
           places.push(place);
         }
       }
@@ -135,11 +136,32 @@ export function placesInOwnFile(pairing: Pairing): Place[] {
   return places;
 }
 
+/** What is known of a place in the finding's own file, beside its surroundings. */
+interface Evidence {
+  /** Git says that the finding's line is now this one. */
+  isMapped: boolean;
+  isOnlyOne: boolean;
+  /** No place with the same code was passed over for lack of time. */
+  sawAll: boolean;
+}
+
+function judge(place: Place, source: Source, { isMapped, isOnlyOne, sawAll }: Evidence): void {
+  const { anchor, above, below, sameScope } = place;
+  const hasNeighbours = sameScope
+    ? above > 0 || below > 0 || isMapped
+    : above > 1 || (above > 0 && (below > 0 || isMapped));
+  const onlyMoved = !hasNeighbours && sameScope && (anchor.scope !== 0 || hasOldNeighbours(source, anchor));
+  place.score += 3 * Number(isMapped);
+  place.isVouchedFor = sawAll ? hasNeighbours || (onlyMoved && isOnlyOne) : above > 2 || (hasNeighbours && isMapped);
+  place.isPlausible = hasNeighbours || onlyMoved || below + Number(isMapped) > 1 || anchor.scope === UNKNOWN_SCOPE;
+}
+
 export function placesInOtherFiles(pairing: Pairing): Place[] {
   const places: Place[] = [];
   const olds = groupBy(soughtOf(pairing.unpaired()), ({ old }) => old.rule);
   const indexes = new Map([...olds].map(([rule, sought]) => [rule, byCode(sought)]));
   const free = (olds.size > 0 ? pairing.free() : []).filter(({ rule }) => olds.has(rule));
+  const most = candidatesForEach(free.length);
   for (const [path, current] of groupBy(free, (one) => one.path)) {
     const source = pairing.tree.sourceOf(path);
     if (!source || path === null) continue;
@@ -148,7 +170,7 @@ export function placesInOtherFiles(pairing: Pairing): Place[] {
       const [span, index] = [spanOf(source, one), indexes.get(one.rule)];
       if (!span || !index) continue;
       for (const [group, starts] of findCode(source, index, span.start, span.start + span.length)) {
-        const others = group.slice(0, MOST_MOVED).filter(({ old }) => pairing.pathOf(old) !== path);
+        const others = group.slice(0, 4 * most).filter(({ old }) => pairing.pathOf(old) !== path);
         for (const place of others.flatMap((each) => starts.flatMap((start) => placeAt(file, each, start) ?? []))) {
           place.isVouchedFor = place.reported[0] === one && cameAlong(pairing, source, place);
           if (place.isVouchedFor) places.push(place);

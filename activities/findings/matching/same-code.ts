@@ -1,5 +1,6 @@
 // Finds where the code of earlier findings now stands, and weighs each such place by what surrounds it.
 
+import { countBelow } from "../../host/count-below.ts";
 import { type Anchor, edgeOf, hashAbove, hashBelow, scopeAt, WINDOWS } from "./anchor.ts";
 import { hashOf, lineOfToken, type Source } from "./source.ts";
 
@@ -74,15 +75,20 @@ export function standsAlone(source: Source, { length, before, after }: Anchor, s
   );
 }
 
+const shortRanges = new WeakMap<Source, Int32Array>();
+
 /** Whether the tokens that stood right above the code are still anywhere in the file, so that it only moved. */
 export function hasOldNeighbours(source: Source, { above: [, neighbours = 0] }: Anchor): boolean {
-  // Near the start of a file the window was shorter.
-  for (let length = 0; length <= WINDOWS[1]; length++) {
-    for (let start = 0; start + length <= source.tokens.length; start++) {
-      if (hashOf(source, start, start + length) === neighbours) return true;
-    }
-  }
-  return false;
+  const [{ length }, longest] = [source.tokens, WINDOWS[1]];
+  // Near the start of a file the window was shorter, so the ranges of each length up to its own count.
+  const hashes =
+    shortRanges.get(source) ??
+    Int32Array.from({ length: length * longest }, (_, at) => {
+      const start = Math.floor(at / longest);
+      return hashOf(source, start, Math.min(start + 1 + (at % longest), length));
+    }).sort();
+  shortRanges.set(source, hashes);
+  return neighbours === 0 || hashes[countBelow(hashes, Number, neighbours)] === neighbours;
 }
 
 /** The number of tokens in the windows that agree. The edge of a file agrees with any other edge, and is no token. */

@@ -2,6 +2,8 @@
 // the kind of quote and comments at the end of a line are not in it, so code that was only reformatted has the same
 // stream. It knows no language, and needs none: tokens are only ever compared.
 
+import { countBelow } from "../../host/count-below.ts";
+
 export interface Source {
   lines: readonly string[];
   /** The hash of each token. A word's is odd. */
@@ -56,13 +58,7 @@ export function hashOf({ sums }: Pick<Source, "sums">, from: number, to: number)
 
 /** The index of the line that holds a token. */
 export function lineOfToken({ lineStarts }: Source, token: number): number {
-  let [low, high] = [0, lineStarts.length - 2];
-  while (low < high) {
-    const middle = (low + high + 1) >>> 1;
-    if ((lineStarts[middle] ?? 0) <= token) low = middle;
-    else high = middle - 1;
-  }
-  return low;
+  return Math.min(countBelow(lineStarts, Number, token + 1), lineStarts.length - 1) - 1;
 }
 
 export const splitLines = (text: string): string[] => text.replace(/^\uFEFF/, "").split(/\r\n?|\n/);

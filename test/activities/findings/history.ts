@@ -43,7 +43,7 @@ export class History {
   findings: KeptFinding[] = [];
   elsewhere: KeptFinding[] = [];
   readonly suppressed = new Set<string>();
-  private readonly ids: string[] = [];
+  private readonly ids = new Set<string>();
 
   async scan(files: Files, { report = findEvals(files), changes, ...more }: Step = {}) {
     const tree = treeOfFiles(files, changes);
@@ -60,18 +60,18 @@ export class History {
     };
     const outcome = applyScan({ ...this, commit: "before" }, scan);
     this.findings = JSON.parse(JSON.stringify(outcome.findings));
-    for (const { id } of this.findings) if (!this.ids.includes(id)) this.ids.push(id);
+    for (const { id } of this.findings) this.ids.add(id);
     return outcome;
   }
 
   /** By its letter. */
   suppress(letter: string): void {
-    this.suppressed.add(this.ids[letter.charCodeAt(0) - 65] ?? "");
+    this.suppressed.add([...this.ids][letter.charCodeAt(0) - 65] ?? "");
   }
 
   /** Each finding as a letter, by order of first appearance, with its status and its place. */
   toString(): string {
-    const letterOf = (id: string) => String.fromCharCode(65 + this.ids.indexOf(id));
+    const letterOf = (id: string) => String.fromCharCode(65 + [...this.ids].indexOf(id));
     return this.findings
       .map(({ id, status, path, line }) => `${letterOf(id)} ${status} ${path}:${line}`)
       .sort()

@@ -81,6 +81,16 @@ test("git's line mapping does not pass a suppression to the twin that has taken 
   expect(await after({ "a.js": SAFE + HANDLER }, swapped)).toBe("A open a.js:7, B open a.js:3");
 });
 
+test.each([
+  ["a twin", HANDLER],
+  ["like code", HANDLER.replaceAll("code", "text")],
+])("a finding that goes as %s comes in another function does not keep that from being new", async (_, added) => {
+  const history = new History();
+  await history.scan({ "a.js": SAFE + OTHER });
+  await history.scan({ "a.js": OTHER + added });
+  expect(String(history)).toBe("A fixed a.js:3, B new a.js:6");
+});
+
 test("a finding that is not suppressed keeps its id through a small edit of its line", async () => {
   const history = new History();
   await history.scan({ "a.py": "x = 1\nprint(eval('%s + %s' % (first, second)))\n" });

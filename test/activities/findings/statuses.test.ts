@@ -25,6 +25,7 @@ test.each<[string, (string | [string, Step])[], string]>([
   ["its line is edited as it gains one", [NOQA.replace("(code)  #", "(code.strip())  #")], "suppressed 4 An ignore comment: # noqa: S307, S102"],
   ["its file gains one", [`# ruff: noqa\n${CODE}`], "suppressed 5 An ignore comment: # ruff: noqa"],
   ["another line gains one", [[CODE.replace("os", "os  # noqa"), { report: [] }]], "fixed 4"],
+  ["its line goes, and a like one below has had a comment", [`${CODE}    return eval(code, x)  # noqa\n`, CODE.replace("code)\n", "code, x)  # noqa\n")], "fixed 4"],
   ["it is silenced, and then moves", [NOQA, `import sys\n${NOQA}`], "suppressed 5 An ignore comment: # noqa: S307, S102"],
   ["it is silenced, and then reported again", [NOQA, CODE], "open 4"],
   ["it is silenced, and then its line goes", [NOQA, "import os\n"], "fixed 4"],

@@ -1,0 +1,73 @@
+// Findings whose line was edited. Such a line is known only by its place and by the words that it has kept.
+
+import { groupBy } from "../../host/group-by.ts";
+import { type Anchor, anchorOf, likeness, readAnchor, type Span, spanOf } from "./anchor.ts";
+import { ignoreCommentsIn } from "./ignore-comments.ts";
+import { candidatesForEach, type Earlier, nearest, type Pairing } from "./pairing.ts";
+
+const LEAST_LIKENESS = 0.6;
+
+interface Line {
+  line: number;
+  anchor: Anchor;
+}
+
+const lineOf = ({ line, anchor = "" }: Earlier): Line => ({ line: line ?? 0, anchor: readAnchor(anchor) });
+
+/** The lines that could be an earlier finding's, now edited, each with a score. */
+function editsOf<T extends Line>(pairing: Pairing, old: Earlier, lines: readonly T[], most: number) {
+  const { anchor: before } = lineOf(old);
+  const mapping = pairing.mappingOf(old);
+  return nearest(lines, ({ line }) => line, pairing.expectedLine(old), most).flatMap((edit) => {
+    const { line, anchor: now } = edit;
+    const alike = likeness(before, now);
+    // The same text at a place that nothing vouches for is a copy.
+    if (alike < LEAST_LIKENESS || (now.text === before.text && now.comment === before.comment)) return [];
+    const isMapped = !!mapping && line >= mapping.first && line <= mapping.last;
+    const agreeing = (side: "above" | "below"): number =>
+      now[side].filter((hash, at) => hash === before[side][at]).length;
+    // As where imports were sorted, or one import of many names was split.
+    const isOnlyOneWithItsWords = alike === 1 && lines.length === 1;
+    const nearby =
+      now.scope === before.scope ? agreeing("above") + agreeing("below") + Number(isOnlyOneWithItsWords) : 0;
+    const hasTakenItsPlace = mapping ? isMapped : agreeing("above") > 0 && agreeing("below") > 0;
+    return isMapped || nearby > 0 ? [{ old, edit, hasTakenItsPlace, score: nearby + Number(isMapped) + alike }] : [];
+  });
+}
+
+export function pairEdited(pairing: Pairing): void {
+  const most = candidatesForEach(pairing.unpaired().length);
+  pairing.forEachKey(
+    // Numbers in a message are often lengths, counts or lines.
+    ({ rule, message, anchor }, path) => anchor && `${rule}\0${path}\0${message.replace(/\d+/g, "")}`,
+    (olds, news) => {
+      const lines = news.map((one) => ({ one, ...lineOf(one) }));
+      const edits = olds.flatMap((old) => editsOf(pairing, old, lines, most));
+      for (const { old, edit } of edits.sort((a, b) => b.score - a.score)) {
+        if (!pairing.fates.has(old) && pairing.isFree(edit.one)) pairing.pair(old, edit.one, false);
+      }
+    },
+  );
+}
+
+/** A line that was edited as it gained an ignore comment is no longer reported, and is not gone. */
+export function findSilencedEdits(pairing: Pairing): void {
+  const olds = pairing.unpaired().filter(({ anchor }) => anchor);
+  for (const [path, inFile] of groupBy(olds, (old) => pairing.pathOf(old))) {
+    const source = pairing.tree.sourceOf(path);
+    if (!source || path === null) continue;
+    const lines = [...ignoreCommentsIn(source).forLines.keys()].flatMap((index): (Line & { span: Span })[] => {
+      // A comment on a line of its own is about the next.
+      const line = index + (source.comments.has(index) ? 1 : 2);
+      const span = spanOf(source, { line, column: null });
+      return span ? [{ line, span, anchor: readAnchor(anchorOf(source, span)) }] : [];
+    });
+    for (const old of lines.length > 0 ? inFile : []) {
+      // A neighbour that has had its comment all along must not be taken for it.
+      const [best] = editsOf(pairing, old, lines, candidatesForEach(olds.length))
+        .filter(({ hasTakenItsPlace }) => hasTakenItsPlace)
+        .sort((a, b) => b.score - a.score);
+      if (best) pairing.fates.set(old, { is: "unreported", at: { path, span: best.edit.span }, isSure: true });
+    }
+  }
+}
