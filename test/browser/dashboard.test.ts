@@ -66,11 +66,18 @@ test("a decision is approved by a click, a wrong resume token allows a second tr
 
 test("a run shows its progress, and a finding whose text is HTML stays text until it is suppressed", async () => {
   const html = "<img src=x onerror=window.ran=1><script>window.ran=1</script><b>bold</b>";
-  const { fleet, api, release } = await shellScanFleet(home.fleet, { schedule: "0 2 1 1 *" }, HOLD);
+  const { fleet, api, release } = await shellScanFleet(
+    home.fleet,
+    { schedule: { cron: "0 2 1 1 *", timezone: "Asia/Tokyo" } },
+    HOLD,
+  );
   commitFiles(api, { ".gitmodules": '[submodule "lib"]\n  path = lib\n' });
   commitFiles(api, { todo: `${[html, ...Array.from({ length: 60 }, (_, n) => `chore ${n}`)].join("\n")}\n` });
   await fleet.holdfast.up();
-  const page = await open((await serve(fleet)).url, { viewport: { width: 360, height: 740 } });
+  const page = await open((await serve(fleet)).url, {
+    viewport: { width: 360, height: 740 },
+    timezoneId: "Europe/Lisbon",
+  });
   for (const [view, empty] of Object.entries({ Seats: "No seats yet", Findings: "No findings", Runs: "No runs yet" })) {
     await go(page, view);
     await see(page, empty);
@@ -107,6 +114,7 @@ test("a run shows its progress, and a finding whose text is HTML stays text unti
   expect(await suppressed()).toEqual([]);
 
   await go(page, "Schedules");
+  for (const time of ["Jan 1, 02:00 Asia/Tokyo", "Dec 31, 17:00 Europe/Lisbon"]) await see(page, time);
   await press(page, "Pause");
   await see(page, "Paused");
   expect(await fleet.holdfast.schedules()).toMatchObject([{ paused: true }]);

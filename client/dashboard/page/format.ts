@@ -7,6 +7,8 @@ const UNITS = [
   ["s", 1000],
 ] as const;
 
+const HOUR_AND_MINUTE = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
+
 export const number = (value: number): string => value.toLocaleString("en");
 
 export const counted = (count: number, one: string, many = `${one}s`): string =>
@@ -38,6 +40,17 @@ export function clock(moment: string | number, { seconds = true } = {}): string 
   const time = date.toTimeString();
   if (date.toDateString() === new Date().toDateString()) return time.slice(0, seconds ? 8 : 5);
   return `${date.toLocaleDateString("en", { month: "short", day: "numeric" })}, ${time.slice(0, 5)}`;
+}
+
+/** A moment by the clock of a time zone, which is named. Without one, it is the browser's. */
+export function clockIn(moment: string, timeZone?: string): string {
+  try {
+    const format = new Intl.DateTimeFormat("en", { timeZone, month: "short", day: "numeric", ...HOUR_AND_MINUTE });
+    return `${format.format(new Date(moment))} ${timeZone ?? format.resolvedOptions().timeZone}`;
+  } catch {
+    // The browser's table of zones may be older than the engine's.
+    return timeZone === undefined ? moment : clockIn(moment);
+  }
 }
 
 export const capitalized = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { Schedule } from "../../../index.ts";
-import { clock, counted, duration } from "../format.ts";
+import { clockIn, counted, duration } from "../format.ts";
 import { Facts, Heading } from "../parts/heading.tsx";
 import { Empty, Loaded, Refusal } from "../parts/loaded.tsx";
 import { Status } from "../parts/status.tsx";
@@ -52,13 +52,7 @@ function Card({ schedule, showFleet }: { schedule: Schedule; showFleet: boolean 
       <Facts
         of={{
           When: cron ? <code>{`${cron} ${timezone}`}</code> : `Every ${duration(everyMs ?? 0, 4)}`,
-          Next: next[0] ? (
-            <>
-              <When at={next[0]} /> ({clock(next[0])})
-            </>
-          ) : (
-            "None"
-          ),
+          Next: next[0] ? <Next at={next[0]} zone={cron ? timezone : undefined} /> : "None",
           "Last scheduled run": lastRun ? (
             <a href={link(`runs/${lastRun.runId}`)}>
               <When at={lastRun.startedAt} />, {lastRun.state}
@@ -73,5 +67,17 @@ function Card({ schedule, showFleet }: { schedule: Schedule; showFleet: boolean 
       />
       <Refusal fault={fault} />
     </article>
+  );
+}
+
+/** A cron line's time is given in its own zone, and also in the reader's where that differs. */
+function Next({ at, zone }: { at: string; zone?: string }): VNode {
+  return (
+    <>
+      <When at={at} />
+      {[...new Set([clockIn(at, zone), clockIn(at)])].map((time) => (
+        <small key={time}>{time}</small>
+      ))}
+    </>
   );
 }
