@@ -6,6 +6,7 @@ import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import type { Holdfast } from "../index.ts";
 import { Overdue, within } from "./api/deadline.ts";
 import { decisionRoutes } from "./api/decisions.ts";
+import type { FindingStore } from "./api/finding-store.ts";
 import { findingRoutes } from "./api/findings.ts";
 import { messageRoutes } from "./api/messages.ts";
 import { runRoutes } from "./api/runs.ts";
@@ -25,13 +26,14 @@ export interface AppParts {
   holdfast: Holdfast;
   /** Without one, the sessions and runs of every fleet are shown. */
   fleet: string | undefined;
+  findings: FindingStore;
   codec: PayloadCodec;
   document: Document;
   token: string;
   port: number;
 }
 
-export function createApp({ holdfast, fleet, codec, document, token, port }: AppParts): Hono {
+export function createApp({ holdfast, fleet, findings, codec, document, token, port }: AppParts): Hono {
   const sessions = sessionList(holdfast, fleet);
   return (
     new Hono()
@@ -47,7 +49,7 @@ export function createApp({ holdfast, fleet, codec, document, token, port }: App
       .route("/api", decisionRoutes(holdfast, sessions))
       .route("/api", messageRoutes(holdfast, sessions))
       .route("/api", runRoutes(holdfast))
-      .route("/api", findingRoutes(holdfast))
+      .route("/api", findingRoutes(findings))
       .route("/codec", codecRoutes(codec))
       .notFound((c) => c.json(fault("not-found", "There is nothing at this path."), 404))
       .onError((error, c) => {

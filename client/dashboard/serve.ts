@@ -7,6 +7,7 @@ import { payloadCodec } from "../../activities/host/codec.ts";
 import { HoldfastError, messageOf } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
 import type { Holdfast } from "../index.ts";
+import { findingStore } from "./api/finding-store.ts";
 import { createApp } from "./app.ts";
 import { loadDocument } from "./document.ts";
 
@@ -46,7 +47,7 @@ export async function serveDashboard(
     throw new HoldfastError("usage", `Port ${wanted} ${cause}, so nothing is served. Name another, or none.`);
   });
   const { port } = server.address() as AddressInfo;
-  const app = createApp({ holdfast, fleet, codec, document, token, port });
+  const app = createApp({ holdfast, fleet, findings: findingStore(context, fleet), codec, document, token, port });
   // The program that uses the library keeps its own Request and Response.
   server.on("request", getRequestListener(app.fetch, { overrideGlobalObjects: false }));
 

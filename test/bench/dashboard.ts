@@ -3,8 +3,9 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type KeptFinding, LEVELS } from "../../activities/findings/finding.ts";
+import { type KeptFinding, LEVELS, type RuleText, SEVERITIES } from "../../activities/findings/finding.ts";
 import { saveFindings } from "../../activities/findings/repo-findings.ts";
+import { saveRuleTexts } from "../../activities/findings/rule-texts.ts";
 import { digest } from "../../activities/host/digest.ts";
 import { removeTree } from "../../activities/host/folder.ts";
 import { openLink } from "../../client/engine/link.ts";
@@ -13,7 +14,7 @@ import { getSeat } from "../../client/sessions/list.ts";
 import { seatWorkflowId } from "../../workflows/contract/names.ts";
 import { VIEW_MEMO } from "../../workflows/contract/session.ts";
 
-const [SEATS, REPOS, FINDINGS_EACH] = [1000, 200, 500];
+const [SEATS, REPOS, FINDINGS_EACH, RULES] = [1000, 200, 500, 25];
 
 const scratch = mkdtempSync(join(tmpdir(), "holdfast-bench-"));
 const [home, file] = [join(scratch, "home"), join(scratch, "fleet", "holdfast.yaml")];
@@ -45,34 +46,55 @@ async function addSeats(): Promise<void> {
 }
 
 async function addFindings(): Promise<void> {
+  const scope = { fleet: "bench", scan: "lint" };
+  const textOf = (n: number): RuleText => ({
+    title: `Rule ${n}`,
+    help: `Why ${n}. `.repeat(500),
+    helpUri: null,
+    cwe: [],
+  });
+  const texts = new Set(Array.from({ length: RULES }, (_, n) => textOf(n)));
+  const ruleTexts = [...(await saveRuleTexts(link.host.store, scope, texts)).values()];
   for (let index = 0; index < REPOS; index++) {
     const repo = `repo-${index}`;
     const findings = Array.from({ length: FINDINGS_EACH }, (_, n): KeptFinding => {
       const place = { path: `src/module-${n % 40}/index.ts`, line: n + 1, column: 1 };
-      const what = { rule: `rule-${n % 25}`, level: LEVELS[n % 3], message: `The variable item${n} is never used.` };
-      return { id: digest(`${repo} ${n}`).slice(0, 16), ...place, ...what, status: "open", since: "2026-01-01T00:00Z" };
+      const rule = { rule: `rule-${n % RULES}`, ruleText: ruleTexts[n % RULES] };
+      const what = {
+        level: LEVELS[n % 3],
+        severity: SEVERITIES[n % 5],
+        message: `The variable item${n} is never used.`,
+      };
+      const id = digest(`${repo} ${n}`).slice(0, 16);
+      return { id, ...place, ...rule, ...what, status: "open", since: "2026-01-01T00:00Z" };
     });
     const counts = { total: findings.length, new: 0, fixed: 0 };
-    const last = { repo, sessionId: repo, commit: null, basis: null, counts };
-    await saveFindings(link.host.store, { fleet: "bench", scan: "lint", key: repo }, { ...last, findings });
+    const origin = { commit: "0".repeat(40), web: `https://example.com/acme/${repo}`, tools: [] };
+    const last = { repo, sessionId: repo, basis: null, counts, ...origin };
+    await saveFindings(link.host.store, { ...scope, key: repo }, { ...last, findings });
   }
 }
 
 async function measure(): Promise<void> {
   const { url, token } = await holdfast.dashboard();
-  const paths = [
-    "seats",
-    "seats?page=9",
-    "seats?q=seat-42",
-    "findings",
-    "findings?page=900",
-    "findings?q=item42+module",
-  ];
-  for (const path of paths) {
+  async function time(path: string, change?: object): Promise<{ rows: { id: string }[] }> {
     const begun = performance.now();
-    const response = await fetch(new URL(`api/${path}`, url), { headers: { Authorization: `Bearer ${token}` } });
-    const body = await response.text();
+    const request = {
+      headers: { Authorization: `Bearer ${token}` },
+      method: change && "POST",
+      body: JSON.stringify(change),
+    };
+    const body = await (await fetch(new URL(`api/${path}`, url), request)).text();
     const ms = Math.round(performance.now() - begun);
-    console.log(`${path}: ${ms} ms, ${body.length} bytes, ${JSON.parse(body).total} rows match`);
+    const answer = JSON.parse(body);
+    if (answer.error) throw new Error(answer.error.message);
+    console.log(`${path}: ${ms} ms, ${body.length} bytes${change ? "" : `, ${answer.total} rows match`}`);
+    return answer;
   }
+  for (const query of ["", "?page=9", "?q=seat-42"]) await time(`seats${query}`);
+  const { rows } = await time("findings");
+  const filters = "severity=high&rule=rule-1*&path=src/module-1*&since=2025-01-01";
+  for (const query of ["page=900", "q=item42+module", filters, "group-by=rule"]) await time(`findings?${query}`);
+  await time("suppressions", { ids: rows.map(({ id }) => id), reason: "A page at once" });
+  await time("findings");
 }

@@ -2,7 +2,6 @@ const FRESH_MS = 1000;
 /** An answer is kept for this many times as long as it took, so that an open page uses a bounded share of a core. */
 const REST_FACTOR = 8;
 const STALE_LIMIT_MS = 15_000;
-const MOST_KEYS = 20;
 
 export interface Recent<Value> {
   get(key?: string): Promise<Value>;
@@ -19,7 +18,10 @@ interface Entry<Value> {
  * Shares one slow read among all who ask. While it is being renewed they get the last answer, unless that is old, so
  * paging and searching never wait for it. A failure is not kept, and ends the last answer too.
  */
-export function recent<Value>(load: (key: string) => Promise<Value>, now = () => performance.now()): Recent<Value> {
+export function recent<Value>(
+  load: (key: string) => Promise<Value>,
+  { now = (): number => performance.now(), mostKeys = 20 } = {},
+): Recent<Value> {
   const entries = new Map<string, Entry<Value>>();
 
   async function renew(entry: Entry<Value>, key: string): Promise<Value> {
@@ -42,7 +44,7 @@ export function recent<Value>(load: (key: string) => Promise<Value>, now = () =>
       const entry = entries.get(key) ?? {};
       entries.delete(key);
       entries.set(key, entry);
-      for (const oldest of [...entries.keys()].slice(0, -MOST_KEYS)) entries.delete(oldest);
+      for (const oldest of [...entries.keys()].slice(0, -mostKeys)) entries.delete(oldest);
 
       const { last } = entry;
       if (last && now() < last.freshUntil) return last.value;

@@ -1,53 +1,110 @@
 import { Hono } from "hono";
 import * as z from "zod";
-import type { Holdfast, RunRepo, RunSummary } from "../../index.ts";
+import { isCovered } from "../../../activities/runs/run-records.ts";
+import type { Holdfast, Run, RunRepo, RunSummary } from "../../index.ts";
+import { gapsOfRun } from "../../scans/gaps.ts";
+import { type ShownGap, shownGap } from "./gaps.ts";
 import { type Counts, countBy, listQuery, type Page, pageOf, search } from "./paging.ts";
 import { recent } from "./recent.ts";
 import { bodyOf, queryOf } from "./request.ts";
 
-/** The library calls a paused run and a repository that waits for its provider `running`. Here they are told apart. */
-export type RunRow = Omit<RunSummary, "outcomes" | "state"> & {
+/**
+ * The library calls a paused run and a repository that waits for its provider `running`, a run that missed something
+ * `finished`, and a repository with a partial report `scanned`. Here they are told apart.
+ */
+export type RunRow = Omit<RunSummary, "outcomes" | "state" | "left"> & {
   outcomes: Counts;
-  state: RunSummary["state"] | "paused";
+  state: RunSummary["state"] | "paused" | "incomplete";
+  /** How many repositories this run was the first to miss on the list. */
+  left: number;
 };
-export type RepoRow = Omit<RunRepo, "outcome"> & { outcome: RunRepo["outcome"] | "waiting" };
-export type RunPage = Page<RepoRow> & { run: RunRow };
+export type RepoRow = Omit<RunRepo, "outcome"> & { outcome: RunRepo["outcome"] | "waiting" | "partial" };
+
+interface RunFacts {
+  run: RunRow;
+  gaps: ShownGap[];
+  totals: { total: number; new: number; fixed: number; silenced: number };
+  /** The first few repositories in which the scanner's settings files changed, and how many there are. */
+  settings: { repos: { name: string; files: string[] }[]; count: number };
+}
+export type RunPage = Page<RepoRow> & RunFacts;
+
+const MOST_NAMED = 10;
+const MISSED = ["failed", "over-budget", "awaiting-decision"] as const;
 
 /** What a person should look at comes first. */
-const FIRST = ["awaiting-decision", "failed", "waiting", "running", "scanned"];
-const rank = ({ outcome }: RepoRow): number => (FIRST.includes(outcome) ? FIRST.indexOf(outcome) : FIRST.length);
+const FIRST = ["awaiting-decision", "failed", "partial", "waiting", "running", "scanned"];
+function rank({ outcome, unanalysed, silenced, settingsChanged }: RepoRow): number {
+  const place = FIRST.includes(outcome) ? FIRST.indexOf(outcome) : FIRST.length;
+  return 2 * place + Number(!unanalysed?.length && !silenced && !settingsChanged?.length);
+}
 
-const stateOf = ({ state, paused }: RunSummary): RunRow["state"] => (paused ? "paused" : state);
-const withWait = (repo: RunRepo): RepoRow =>
-  repo.waiting && repo.outcome === "running" ? { ...repo, outcome: "waiting" } : repo;
+function stateOf({ state, paused, outcomes = {}, partial, left }: RunSummary): RunRow["state"] {
+  if (paused) return "paused";
+  const hasMissed = partial || left?.length || MISSED.some((outcome) => outcomes[outcome]);
+  return state === "finished" && hasMissed ? "incomplete" : state;
+}
+
+function runRowOf(run: RunSummary): RunRow {
+  const { partial = 0, outcomes: { scanned = 0, ...others } = {} } = run;
+  const counts = Object.entries({ scanned: scanned - partial, partial, ...others }).filter(([, count]) => count > 0);
+  return { ...run, state: stateOf(run), outcomes: Object.fromEntries(counts), left: run.left?.length ?? 0 };
+}
+
+function repoRowOf(repo: RunRepo): RepoRow {
+  if (repo.partial) return { ...repo, outcome: "partial" };
+  return repo.waiting && repo.outcome === "running" ? { ...repo, outcome: "waiting" } : repo;
+}
+
+function detailsOf({ repos, ...summary }: Run): RunFacts & { repos: RepoRow[] } {
+  const { scan, runId, left = [] } = summary;
+  const rows = repos.map(repoRowOf).sort((a, b) => rank(a) - rank(b));
+  const sum = (count: (repo: RunRepo) => number): number =>
+    repos.filter(isCovered).reduce((total, repo) => total + count(repo), 0);
+  const changed = repos.flatMap(({ name, settingsChanged: files = [] }) => (files.length > 0 ? { name, files } : []));
+  // The page's heading has the run's own state.
+  const gaps = gapsOfRun(summary, repos, undefined).filter(({ kind }) => kind !== "unfinished");
+  if (left.length > 0) gaps.push({ kind: "left", scan, runId, repos: left, message: "" });
+  const partial = repos.filter((repo) => repo.partial).length;
+  return {
+    run: { ...runRowOf({ ...summary, partial }), outcomes: countBy(rows, ({ outcome }) => outcome) },
+    repos: rows,
+    gaps: gaps.map(shownGap),
+    totals: {
+      total: sum(({ findings }) => findings.total),
+      new: sum(({ findings }) => findings.new),
+      fixed: sum(({ findings }) => findings.fixed),
+      silenced: sum(({ silenced = 0 }) => silenced),
+    },
+    settings: { repos: changed.slice(0, MOST_NAMED), count: changed.length },
+  };
+}
 
 const repoQuery = listQuery.extend({ outcome: z.string().optional() });
 
 export function runRoutes(holdfast: Holdfast): Hono {
   const runs = recent(() => holdfast.runs());
   const schedules = recent(() => holdfast.schedules());
-  const details = recent(async (runId) => {
-    const { repos, ...summary } = await holdfast.run(runId);
-    const rows = repos.map(withWait).sort((a, b) => rank(a) - rank(b));
-    const run: RunRow = { ...summary, state: stateOf(summary), outcomes: countBy(rows, ({ outcome }) => outcome) };
-    return { run, repos: rows };
-  });
+  const details = recent(async (runId) => detailsOf(await holdfast.run(runId)));
   const rowOf = async (run: RunSummary): Promise<RunRow> =>
-    run.state === "running" ? (await details.get(run.runId)).run : { ...run, outcomes: run.outcomes ?? {} };
+    run.state === "running" ? (await details.get(run.runId)).run : runRowOf(run);
 
   return new Hono()
     .get("/runs", async (c) => {
       const { page, q } = queryOf(c, listQuery);
-      const found = search(await runs.get(), q, (run) => [run.scan, run.runId, stateOf(run)]);
+      const found = search(await runs.get(), q, (run) => {
+        const { scan, runId, state, outcomes } = runRowOf(run);
+        return [scan, runId, run.state, state, ...Object.keys(outcomes)];
+      });
       const pausedFirst = found.toSorted((a, b) => Number(b.paused ?? false) - Number(a.paused ?? false));
       const shown = pageOf(pausedFirst, page);
       return c.json<Page<RunRow>>({ ...shown, rows: await Promise.all(shown.rows.map(rowOf)) });
     })
     .get("/runs/:id", async (c) => {
       const { page, q, outcome } = queryOf(c, repoQuery);
-      const { run, repos } = await details.get(c.req.param("id"));
+      const { repos, ...facts } = await details.get(c.req.param("id"));
       const shown = search(repos, q, ({ name }) => [name]).filter((repo) => repo.outcome === (outcome ?? repo.outcome));
-      return c.json<RunPage>({ ...pageOf(shown, page), run });
+      return c.json<RunPage>({ ...pageOf(shown, page), ...facts });
     })
     .get("/schedules", async (c) => c.json(await schedules.get()))
     .post("/schedules/:scan", async (c) => {

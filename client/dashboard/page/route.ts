@@ -28,13 +28,27 @@ export function useRoute(): Route {
   return route;
 }
 
-export function link(path: string, filters: Record<string, string | undefined> = {}): string {
-  const query = new URLSearchParams(Object.entries(filters).flatMap(([name, value]) => (value ? [[name, value]] : [])));
-  return `#/${path}${query.size > 0 ? `?${query}` : ""}`;
+/** A list stands for a parameter that is repeated, as a flag can be. */
+export type Filters = Record<string, string | readonly string[] | undefined>;
+
+export const valuesOf = ({ query }: Route, filter: string): string[] => new URLSearchParams(query).getAll(filter);
+
+/** The query `base` with these filters in place of its own. */
+export function queryOf(filters: Filters, base = ""): string {
+  const query = new URLSearchParams(base);
+  for (const [name, values = []] of Object.entries(filters)) {
+    query.delete(name);
+    for (const value of [values].flat()) if (value) query.append(name, value);
+  }
+  return query.size > 0 ? `?${query}` : "";
 }
 
-/** Changes some filters of the view, and goes to its first page unless another is named. */
-export function setFilters(changed: Record<string, string | undefined>): void {
-  const { view, id, filters } = readRoute();
-  location.replace(link(id ? `${view}/${id}` : view, { ...filters, page: undefined, ...changed }));
+export const link = (path: string, filters: Filters = {}, base = ""): string => `#/${path}${queryOf(filters, base)}`;
+
+/** The view with some filters changed, on its first page unless another is named. */
+export function linkWith(changed: Filters): string {
+  const { view, id, query } = readRoute();
+  return link(id ? `${view}/${id}` : view, { page: undefined, ...changed }, query);
 }
+
+export const setFilters = (changed: Filters): void => location.replace(linkWith(changed));

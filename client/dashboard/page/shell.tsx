@@ -66,6 +66,11 @@ export function Shell(): VNode {
         <footer>
           <p class="keys">
             <kbd>1–5</kbd> Views <kbd>j k</kbd> Rows <kbd>/</kbd> Find
+            {view === "findings" && (
+              <>
+                <kbd>x</kbd> Select <kbd>s</kbd> Suppress
+              </>
+            )}
           </p>
           <Status of={fault ? "offline" : data ? "live" : "connecting"} />
         </footer>

@@ -4,9 +4,9 @@ export type Tone = "good" | "busy" | "wait" | "held" | "bad" | "quiet";
 const TONES: Record<Exclude<Tone, "quiet">, string[]> = {
   good: ["running", "live", "finished", "scanned", "active"],
   busy: ["starting", "restarting", "working"],
-  wait: ["awaiting-decision", "needs-input", "over-budget", "warning", "paused"],
+  wait: ["awaiting-decision", "needs-input", "over-budget", "paused", "incomplete", "partial"],
   held: ["limited", "waiting"],
-  bad: ["failed", "lost", "offline", "error"],
+  bad: ["failed", "lost", "offline"],
 };
 
 export const toneOf = (name: string): Tone =>

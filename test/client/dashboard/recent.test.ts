@@ -5,7 +5,7 @@ function slowSource() {
   const reads: { resolve(value: string): void; reject(error: Error): void }[] = [];
   const clock = { now: 0 };
   const load = () => new Promise<string>((resolve, reject) => reads.push({ resolve, reject }));
-  return { reads, clock, shared: recent(load, () => clock.now) };
+  return { reads, clock, shared: recent(load, { now: () => clock.now }) };
 }
 
 test("those who ask together share one read, and get its answer while the next is slow", async () => {

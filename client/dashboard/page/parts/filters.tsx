@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
+import { visibleText } from "../../../../activities/host/visible-text.ts";
 import type { Counts, Page } from "../../api/paging.ts";
 import { label, number } from "../format.ts";
-import { type Route, setFilters } from "../route.ts";
+import { type Route, setFilters, valuesOf } from "../route.ts";
 import { Icon } from "./icon.tsx";
 
 export function Search({ route, hint }: { route: Route; hint: string }): VNode {
@@ -32,7 +33,7 @@ interface TabsProps {
 }
 
 export function Tabs({ route, filter, counts, first }: TabsProps): VNode {
-  const chosen = route.filters[filter] ?? "";
+  const chosen = valuesOf(route, filter).join();
   const values = Object.entries(chosen ? { ...counts, [chosen]: counts[chosen] ?? 0 } : counts);
   const [text, count] = first ?? ["All", values.reduce((sum, [, each]) => sum + each, 0)];
   return (
@@ -51,12 +52,18 @@ export function Tabs({ route, filter, counts, first }: TabsProps): VNode {
   );
 }
 
-export function Choose(props: { route: Route; filter: string; options: [value: string, text: string][] }): VNode {
-  const { route, filter, options } = props;
+export type Option = [value: string, text: string];
+
+/** A value that was typed into the address is shown too. */
+export function Choose({ route, filter, options: known }: { route: Route; filter: string; options: Option[] }): VNode {
+  const chosen = route.filters[filter] ?? "";
+  const options = known.some(([value]) => value === chosen)
+    ? known
+    : [...known, [chosen, `${label(filter)} ${chosen}`]];
   return (
     <select
       aria-label={label(filter)}
-      value={route.filters[filter] ?? ""}
+      value={chosen}
       onChange={({ currentTarget }) => setFilters({ [filter]: currentTarget.value })}
     >
       {options.map(([value, text]) => (
@@ -66,6 +73,47 @@ export function Choose(props: { route: Route; filter: string; options: [value: s
       ))}
     </select>
   );
+}
+
+/** Adds a value to a filter that takes several. `Chosen` shows them. */
+export function AddValue(props: { route: Route; filter: string; name: string; suggestions?: string[] }): VNode {
+  const { route, filter, name, suggestions } = props;
+  function add({ currentTarget: input }: { currentTarget: HTMLInputElement }): void {
+    setFilters({ [filter]: [...new Set([...valuesOf(route, filter), input.value.trim()])] });
+    input.value = "";
+  }
+  return (
+    <>
+      <input aria-label={name} placeholder={name} list={suggestions && `${filter}-values`} onChange={add} />
+      {suggestions && (
+        <datalist id={`${filter}-values`}>
+          {suggestions.map((value) => (
+            <option key={value} value={value} />
+          ))}
+        </datalist>
+      )}
+    </>
+  );
+}
+
+/** A button for each value of these filters, which removes it. `names` has what to call each filter. */
+export function Chosen({ route, names }: { route: Route; names: Record<string, string> }): VNode | null {
+  const buttons = Object.entries(names).flatMap(([filter, name]) =>
+    valuesOf(route, filter).map((value, _, values) => (
+      <button
+        key={`${filter}=${value}`}
+        type="button"
+        aria-label={`Not only ${value}`}
+        onClick={() => {
+          setFilters({ [filter]: values.filter((other) => other !== value) });
+          document.querySelector("main")?.focus({ preventScroll: true });
+        }}
+      >
+        <small>{name}</small> <span>{visibleText(value)}</span> ×
+      </button>
+    )),
+  );
+  return buttons.length > 0 ? <div class="toolbar chosen">{buttons}</div> : null;
 }
 
 export function Pager({ of: { page, size, total } }: { of: Page<unknown> }): VNode | null {

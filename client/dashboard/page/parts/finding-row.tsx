@@ -1,64 +1,100 @@
 import type { VNode } from "preact";
 import { visibleText } from "../../../../activities/host/visible-text.ts";
-import type { Finding } from "../../../index.ts";
+import type { Severity } from "../../../index.ts";
+import type { ListedFinding } from "../../api/finding-list.ts";
 import { label } from "../format.ts";
-import { useChange } from "../use-change.ts";
-import { useDraft } from "../use-draft.ts";
+import { linkWith } from "../route.ts";
+import { canUndo, describeSuppression, howToUndo, isToFix, placeOf } from "../words/findings.ts";
 import { Facts } from "./heading.tsx";
-import { Refusal } from "./loaded.tsx";
-import { Status } from "./status.tsx";
+import { OutsideLink } from "./outside-link.tsx";
+import { RuleHelp } from "./rule-help.tsx";
+import { type OnChanged, SuppressForm, UndoButton } from "./suppress-form.tsx";
 import { When } from "./when.tsx";
 
-export function FindingRow({ finding, onChanged }: { finding: Finding; onChanged(now: Finding): void }): VNode {
-  const { id, level, message, rule, scan, repo, path, line, status, since } = finding;
-  const { draft, write, clear } = useDraft(`reason/${id}`);
-  const { busy, fault, ask } = useChange<Finding>();
-  async function change(event: Event): Promise<void> {
-    event.preventDefault();
-    const now = await ask(
-      `/findings/${id}/suppression`,
-      status === "suppressed" ? { undo: true } : { reason: draft.text },
-    );
-    if (!now) return;
-    clear();
-    onChanged(now);
-  }
+interface RowProps {
+  finding: ListedFinding;
+  help: string | undefined;
+  fleet: string;
+  isSelected: boolean;
+  onSelect(): void;
+  onChanged: OnChanged;
+}
 
-  const sinceWhen = status === "new" || status === "open" ? "First seen" : label(status);
+/** A fixed finding has nothing to suppress, and only a person's suppression can be undone here. */
+export const isSelectable = (finding: ListedFinding): boolean => isToFix(finding) || canUndo(finding);
+
+export const SeverityMark = ({ of }: { of: Severity }): VNode => <span class={`severity is-${of}`}>{label(of)}</span>;
+
+const toTop = (): void => scrollTo(0, 0);
+
+export function FindingRow(props: RowProps): VNode {
+  const { finding, help, fleet, isSelected, onSelect, onChanged } = props;
+  const { id, severity, message, rule, repo, status, cwe } = finding;
   return (
-    <li class="finding">
+    <li class="finding" tabIndex={-1}>
+      {isSelectable(finding) && (
+        <label class="pick">
+          <input type="checkbox" aria-label={`Select ${id.slice(0, 8)}`} checked={isSelected} onChange={onSelect} />
+        </label>
+      )}
       <details>
         <summary data-row>
-          <Status of={level} />
+          <SeverityMark of={severity} />
           <span class="message">{visibleText(message)}</span>
           {status !== "open" && <span class={`chip is-${status}`}>{label(status)}</span>}
           <small>
-            <b>{visibleText(repo)}</b>
-            {path && <code>{visibleText(line ? `${path}:${line}` : path)}</code>}
-            <span>{visibleText(rule)}</span>
+            <a class="repo" href={linkWith({ repo })} title="Only this repository" onClick={toTop}>
+              {visibleText(repo)}
+            </a>
+            {finding.path && <code>{placeOf(finding)}</code>}
+            <a href={linkWith({ rule })} title="Only this rule" onClick={toTop}>
+              {visibleText(rule)}
+            </a>
+            {cwe.length > 0 && <span>{cwe.slice(0, 3).join(", ")}</span>}
           </small>
+          {status === "suppressed" && <small>{describeSuppression(finding)}</small>}
         </summary>
         <div class="stack">
-          <Facts of={{ Scan: scan, Id: <code>{id}</code>, [sinceWhen]: <When at={since} />, Reason: finding.reason }} />
-          {status !== "fixed" && (
-            <form class="inline" onSubmit={change}>
-              {status !== "suppressed" && (
-                <input
-                  aria-label="Reason"
-                  placeholder="Why this can stay"
-                  required
-                  value={draft.text}
-                  onInput={({ currentTarget }) => write(currentTarget.value)}
-                />
-              )}
-              <button type="submit" aria-disabled={busy}>
-                {status === "suppressed" ? "Stop suppressing" : "Suppress"}
-              </button>
-            </form>
+          <About finding={finding} />
+          {isToFix(finding) && <SuppressForm ids={[id]} fleet={fleet} draftKey={id} onChanged={onChanged} />}
+          {canUndo(finding) && (
+            <div class="inline">
+              <UndoButton ids={[id]} fleet={fleet} onChanged={onChanged}>
+                Stop suppressing
+              </UndoButton>
+            </div>
           )}
-          <Refusal fault={fault} />
+          {status === "suppressed" && !canUndo(finding) && <small>{howToUndo(finding)}</small>}
+          {help && <RuleHelp text={help} />}
         </div>
       </details>
     </li>
+  );
+}
+
+function About({ finding }: { finding: ListedFinding }): VNode {
+  const { id, title, message, scan, tool, level, cwe, commit, status, since, reason, url, helpUri, line } = finding;
+  return (
+    <>
+      {title && title !== message && <p class="title">{visibleText(title)}</p>}
+      {(url || helpUri) && (
+        <p class="links">
+          <OutsideLink to={url}>{line === null ? "Open the file" : "Open the line"}</OutsideLink>
+          <OutsideLink to={helpUri}>Read about the rule</OutsideLink>
+        </p>
+      )}
+      <Facts
+        of={{
+          Scan: scan,
+          Tool: tool && visibleText(tool),
+          Level: label(level),
+          CWE: cwe.join(", "),
+          Commit: commit && <code>{commit.slice(0, 8)}</code>,
+          Id: <code>{id}</code>,
+          [isToFix(finding) ? "First seen" : label(status)]: <When at={since} />,
+          "Was suppressed": status === "fixed" && reason && visibleText(reason),
+        }}
+      />
+    </>
   );
 }

@@ -42,10 +42,10 @@ export function Empty(props: { icon: IconName; title: string; command?: string; 
   );
 }
 
-export function NoMatch({ what }: { what: string }): VNode {
+export function NoMatch({ what, unfiltered }: { what: string; unfiltered?: string }): VNode {
   return (
     <Empty icon="search" title={`No ${what} match`}>
-      <a href={location.hash.replace(/\?.*/, "")}>Clear the filters</a>
+      <a href={unfiltered ?? location.hash.replace(/\?.*/, "")}>Clear the filters</a>
     </Empty>
   );
 }

@@ -1,124 +1,168 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import type { Finding, Trend } from "../../../index.ts";
+import type { Trend } from "../../../index.ts";
 import type { FindingPage } from "../../api/findings.ts";
-import { Choose, Pager, Search, Tabs } from "../parts/filters.tsx";
-import { FindingRow } from "../parts/finding-row.tsx";
+import { AddValue, Choose, Chosen, type Option, Search, Tabs } from "../parts/filters.tsx";
+import { FindingGroups } from "../parts/finding-groups.tsx";
+import { FindingList } from "../parts/finding-list.tsx";
+import { Gaps } from "../parts/gaps.tsx";
 import { Heading } from "../parts/heading.tsx";
-import { Icon } from "../parts/icon.tsx";
-import { Empty, Loaded, NoMatch, Refusal } from "../parts/loaded.tsx";
+import { Empty, Loaded, NoMatch } from "../parts/loaded.tsx";
 import { TrendChart } from "../parts/trend-chart.tsx";
-import { type Route, setFilters } from "../route.ts";
-import { useChange } from "../use-change.ts";
+import { link, type Route, valuesOf } from "../route.ts";
 import { useLive } from "../use-live.ts";
 
-const LEVELS: [string, string][] = [
+const SEVERITIES: Option[] = [
+  ["", "All severities"],
+  ["low", "Low and up"],
+  ["medium", "Medium and up"],
+  ["high", "High and up"],
+  ["critical", "Critical only"],
+];
+const LEVELS: Option[] = [
   ["", "All levels"],
   ["warning", "Warning and up"],
   ["error", "Errors only"],
 ];
+const TIMES: Option[] = [
+  ["", "Any time"],
+  ["1d", "Last 24 hours"],
+  ["3d", "Last 3 days"],
+  ["7d", "Last 7 days"],
+  ["30d", "Last 30 days"],
+];
+const GROUPINGS: Option[] = [
+  ["", "Not grouped"],
+  ["rule", "By rule"],
+  ["repo", "By repository"],
+];
+const CHOSEN = { repo: "Repository", rule: "Rule", path: "Path", "suppressed-in": "Suppressed in" };
+
+const NARROWING = [...Object.keys(CHOSEN), "status", "severity", "level", "since", "q"];
+
+interface Props {
+  route: Route;
+  page: FindingPage;
+}
 
 export function Findings({ route }: { route: Route }): VNode {
-  const { scan, repo } = route.filters;
   const live = useLive<FindingPage>(`/findings${route.query}`, { everyMs: 5000 });
-  const { data: trends = [] } = useLive<Trend[]>("/trend", { everyMs: 10_000 });
-  const charts = trends
-    .filter((trend) => !repo && trend.scan === (scan ?? trend.scan))
-    .filter(({ runs }) => runs.some((run) => run.open + run.new + run.fixed > 0));
+  const { run, scan } = route.filters;
+  const { fleets = [], fleet } = live.data ?? {};
   return (
     <>
-      <Heading title="Findings" />
-      <Lost warnings={live.data?.lost ?? []} />
+      <Heading title="Findings">
+        {run && (
+          <p>
+            of run <a href={link(`runs/${run}`)}>{run}</a>
+          </p>
+        )}
+        {!run && fleets.length > 1 && (
+          <select
+            aria-label="Fleet"
+            value={fleet}
+            onChange={({ currentTarget }) => location.assign(link("findings", { fleet: currentTarget.value }))}
+          >
+            {fleets.map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        )}
+      </Heading>
       <Loaded live={live}>
-        {(page) =>
-          page.scans.length === 0 ? (
-            <Empty icon="findings" title="No findings" command="holdfast scan NAME">
-              What your scans report is kept here, with what is new and what has been fixed.
-            </Empty>
-          ) : (
-            <>
-              {charts.length > 0 && (
-                <div class="trends">
-                  {charts.map((trend) => (
-                    <TrendChart key={trend.scan} trend={trend} />
-                  ))}
-                </div>
-              )}
-              <Toolbar route={route} page={page} />
-              <List route={route} page={page} />
-            </>
-          )
-        }
+        {(page) => (
+          <>
+            {page.warnings.map((warning) => (
+              <p key={warning} class="banner wait">
+                {warning}
+              </p>
+            ))}
+            <Gaps gaps={page.gaps} fleet={page.fleet} />
+            {page.scans.length === 0 ? (
+              <Empty icon="findings" title="No findings" command="holdfast scan NAME">
+                What your scans report is kept here, with what is new and what has been fixed.
+              </Empty>
+            ) : (
+              <>
+                {!run && !route.filters.repo && <Trends key={page.fleet} page={page} scan={scan} />}
+                <Toolbar route={route} page={page} />
+                <Results route={route} page={page} />
+              </>
+            )}
+          </>
+        )}
       </Loaded>
     </>
   );
 }
 
-function Lost({ warnings: [first, ...others] }: { warnings: string[] }): VNode | null {
-  if (!first) return null;
+function Trends({ page: { fleet, version }, scan }: { page: FindingPage; scan: string | undefined }): VNode | null {
+  const { data: trends = [] } = useLive<Trend[]>(`/trend?fleet=${fleet}&version=${version}`, { everyMs: 10_000 });
+  const charts = trends
+    .filter((trend) => trend.scan === (scan ?? trend.scan))
+    .filter(({ runs }) => runs.some((run) => run.open + run.new + run.fixed > 0));
+  if (charts.length === 0) return null;
   return (
-    <div class="banner bad" role="alert">
-      <Icon name="alert" />
-      <p>
-        {first}
-        {others.length > 0 && ` (and ${others.length} more: holdfast doctor)`}
-      </p>
+    <div class="trends">
+      {charts.map((trend) => (
+        <TrendChart key={trend.scan} trend={trend} />
+      ))}
     </div>
   );
 }
 
-function Toolbar({ route, page: { statuses, scans } }: { route: Route; page: FindingPage }): VNode {
+function Toolbar({ route, page: { statuses, scans, suggestions } }: Props): VNode {
   const { new: added = 0, open = 0, fixed = 0, suppressed = 0 } = statuses;
-  const { repo } = route.filters;
-  const scanOptions = scans.map((name): [string, string] => [name, name]);
-  return (
-    <div class="toolbar">
-      <Tabs route={route} filter="status" first={["To fix", added + open]} counts={{ new: added, fixed, suppressed }} />
-      {repo && (
-        <button type="button" aria-label={`Not only ${repo}`} onClick={() => setFilters({ repo: undefined })}>
-          {repo} ×
-        </button>
-      )}
-      <Choose route={route} filter="scan" options={[["", "All scans"], ...scanOptions]} />
-      <Choose route={route} filter="level" options={LEVELS} />
-      <Search route={route} hint="Find text, rule or path" />
-    </div>
-  );
-}
-
-function List({ route, page }: { route: Route; page: FindingPage }): VNode {
-  const [changed, setChanged] = useState<Finding>();
-  const { fault, ask } = useChange<Finding>();
-  const undo = async (id: string): Promise<void> =>
-    setChanged((await ask(`/findings/${id}/suppression`, { undo: true })) ?? changed);
+  // The address may name any statuses, as the flag can. They then get a tab of their own.
+  const chosen = valuesOf(route, "status").join();
+  const countOfChosen = [...new Set(chosen.split(","))].reduce((sum, status) => sum + (statuses[status] ?? 0), 0);
+  const counts = { new: added, fixed, suppressed, ...(chosen && { [chosen]: countOfChosen }) };
   return (
     <>
-      {page.total > 0 ? (
-        <ul class="card">
-          {page.rows.map((finding) => (
-            <FindingRow key={finding.id} finding={finding} onChanged={setChanged} />
-          ))}
-        </ul>
-      ) : route.query ? (
-        <NoMatch what="findings" />
-      ) : (
-        <Empty icon="check" title="Nothing to fix">
-          Every finding is fixed or suppressed.
-        </Empty>
-      )}
-      <Pager of={page} />
-      {changed?.status === "suppressed" && (
-        <div class="toast" role="status">
-          <span>Suppressed {changed.id.slice(0, 8)}.</span>
-          <Refusal fault={fault} />
-          <button type="button" onClick={() => undo(changed.id)}>
-            Undo
-          </button>
-          <button type="button" onClick={() => setChanged(undefined)}>
-            Close
-          </button>
-        </div>
-      )}
+      <div class="toolbar">
+        <Tabs route={route} filter="status" first={["To fix", added + open]} counts={counts} />
+        <Search route={route} hint="Find text, id or CWE" />
+      </div>
+      <div class="filters">
+        <Choose route={route} filter="severity" options={SEVERITIES} />
+        <Choose route={route} filter="level" options={LEVELS} />
+        <Choose
+          route={route}
+          filter="scan"
+          options={[["", "All scans"], ...scans.map((name): Option => [name, name])]}
+        />
+        <Choose route={route} filter="since" options={TIMES} />
+        <AddValue route={route} filter="repo" name={CHOSEN.repo} suggestions={suggestions.repo} />
+        <AddValue route={route} filter="rule" name={CHOSEN.rule} suggestions={suggestions.rule} />
+        <AddValue route={route} filter="path" name={CHOSEN.path} />
+        <Choose route={route} filter="group-by" options={GROUPINGS} />
+      </div>
+      <Chosen route={route} names={CHOSEN} />
     </>
+  );
+}
+
+function Results({ route, page }: Props): VNode {
+  const none = <None route={route} page={page} />;
+  if ("by" in page) return page.total > 0 ? <FindingGroups list={page} /> : none;
+  return (
+    <FindingList list={page} fleet={page.fleet}>
+      {none}
+    </FindingList>
+  );
+}
+
+function None({ route: { filters }, page: { gaps, scans } }: Props): VNode {
+  const { fleet, run, scan } = filters;
+  if (NARROWING.some((filter) => filters[filter]) || (scan && !scans.includes(scan))) {
+    return <NoMatch what="findings" unfiltered={link("findings", { fleet, run })} />;
+  }
+  return gaps.length > 0 ? (
+    <Empty icon="alert" title="No open findings are known">
+      Not everything was scanned, so there may be some.
+    </Empty>
+  ) : (
+    <Empty icon="check" title="Nothing to fix">
+      No finding is open.
+    </Empty>
   );
 }

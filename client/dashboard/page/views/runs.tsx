@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Page } from "../../api/paging.ts";
 import type { RunRow } from "../../api/runs.ts";
-import { duration } from "../format.ts";
+import { duration, number } from "../format.ts";
 import { Pager, Search } from "../parts/filters.tsx";
 import { Heading } from "../parts/heading.tsx";
 import { Empty, Loaded, NoMatch } from "../parts/loaded.tsx";
@@ -28,7 +28,16 @@ const COLUMNS: Column<RunRow>[] = [
     ),
   },
   { title: "State", cell: ({ state }) => <Status of={state} tone={toneOfWork(state)} /> },
-  { title: "Repositories", class: "wide", cell: ({ outcomes }) => <Progress outcomes={outcomes} /> },
+  {
+    title: "Repositories",
+    class: "wide",
+    cell: ({ outcomes, left }) => (
+      <>
+        <Progress outcomes={outcomes} />
+        {left > 0 && <small>{number(left)} left the list</small>}
+      </>
+    ),
+  },
   { title: "Started", class: "figure", cell: ({ startedAt }) => <When at={startedAt} /> },
   { title: "Took", class: "extra figure", cell: timeTaken },
 ];
@@ -47,7 +56,7 @@ export function Runs({ route, showFleet }: { route: Route; showFleet: boolean })
           ) : (
             <>
               <div class="toolbar">
-                <Search route={route} hint="Find a scan or a state" />
+                <Search route={route} hint="Find a scan or an outcome" />
               </div>
               {page.total === 0 ? (
                 <NoMatch what="runs" />
