@@ -36,7 +36,7 @@ export function maskStoredFindings(store: Store, isScanning: IsScanning = async 
   });
 }
 
-/** The errors of results, and the logs and events of scans. A record that holds such text is not written again. */
+/** The errors of results, and the logs and events of scans. Nothing else writes a record again once it holds such text. */
 export function maskStoredOutput(store: Store): Promise<void> {
   return once(store, "masked-output", async () => {
     const ofScans = async (at: string): Promise<string[]> =>

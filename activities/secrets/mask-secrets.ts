@@ -22,14 +22,14 @@ const PLACEHOLDER = /^(\$[{(].*|\$[A-Z_]+|\{.*\}|<.*>|%s|[*.…]+|\[(redacted|wi
 const TOKENS = [
   /gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{20,}/,
   /gl(?:pat|ptt|dt|rt)-[\w-]{16,}/,
-  /x(?:ox[abeprs]|app)-[\w-]{10,}|(?<=hooks\.slack\.com\/services\/)[\w/]{20,}/,
+  /x(?:ox[abeprs]|app)-[\w-]{10,}|hooks\.slack\.com\/services\/[\w/]{20,}/,
   /(?:AKIA|ASIA)[A-Z0-9]{16}\b/,
   /AIza[\w-]{30,}|GOCSPX-[\w-]{20,}/,
   /\b[sr]k_(?:live|test)_\w{10,}/,
   /\bsk-(?=[\w-]{0,100}\d)[\w-]{20,}/,
   /\b(?:npm|hf|dop_v1|shpat)_[A-Za-z0-9]{30,}|pypi-AgE[\w-]{30,}|\bhvs\.[\w-]{24,}|AGE-SECRET-KEY-1\w{50,}/,
   /\bSG\.[\w-]{20,24}\.[\w-]{30,}/,
-  /(?<![\w-])eyJ[\w-]{8,2000}\.eyJ[\w.-]{8,}/,
+  /eyJ(?<![\w-]eyJ)[\w-]{8,2000}\.eyJ[\w.-]{8,}/,
 ];
 
 /** Whether it has letters and digits, as few words and names do, and is no call. */
@@ -42,7 +42,10 @@ const DETECTORS: readonly Detector[] = [
       /-----BEGIN [A-Z\d ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z\d ]{0,50}-----|(?:(?:\s|\\[nr]){0,40}(?:[A-Za-z\d+/=]{16,}|(?:Proc-Type|DEK-Info): \S+)){1,400}(?:\n[A-Za-z\d+/=]+$)?)/dg,
   },
   // A line of a key whose start is elsewhere, as in a log that is read piece by piece.
-  { pattern: /^(?=.{0,75}[a-z])(?=.{0,75}[A-Z])(?=.{0,75}\d)[A-Za-z\d+/]{62,76}={0,2}$/dgm },
+  {
+    pattern: /^(?<secret>[A-Za-z\d+/]{62,76}={0,2})$/dgm,
+    confirms: ({ secret = "" }) => /[a-z]/.test(secret) && /[A-Z]/.test(secret) && /\d/.test(secret),
+  },
   { pattern: new RegExp(TOKENS.map(({ source }) => source).join("|"), "dg") },
   { pattern: /:\/\/[^\s/:@]{0,200}:(?<secret>[^\s/]{1,300})@/dg },
   {
