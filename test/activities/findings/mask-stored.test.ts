@@ -4,6 +4,9 @@ import { loadFindings } from "../../../activities/findings/repo-findings.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
 import { putRecord } from "../../../activities/store/store.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
+import { eventually, testHome } from "../../support/fleet.ts";
+
+const { home, fleet: newFleet } = testHome();
 
 const SECRET = "made-up-value";
 const QUOTE = `Possible hardcoded password: '${SECRET}'`;
@@ -18,8 +21,8 @@ const FINDINGS = [
   { id: "2", ...finding, status: "open", anchor: { mark: "m", nth: 0, among: 1 } },
 ];
 
-async function earlierStore() {
-  const store = folderStore(scratchFolder());
+async function earlierStore(folder = scratchFolder()) {
+  const store = folderStore(folder);
   for (const key of KEYS) await store.put(key, `${JSON.stringify(HEAD)}\n${JSON.stringify(FINDINGS)}\n`);
   return { store, text: async (key: string) => String(await store.get(key)) };
 }
@@ -70,4 +73,14 @@ test("a scan's errors, logs and events are rewritten, and a seat's are not", asy
   await maskStoredOutput(store);
   const holdSecret = await Promise.all(Object.keys(records).map(async (key) => (await text(key)).includes(SECRET)));
   expect(holdSecret).toEqual([false, false, false, true]);
+});
+
+test("the first worker rewrites the store, with no scan", async () => {
+  const { store, text } = await earlierStore(home.store);
+  const log = `logs/acme/sast%2Fapi/${RUN}-0`;
+  await putRecord(store, log, { text: QUOTE });
+  await (await newFleet({ seats: { idle: { run: "cat" } } })).holdfast.up();
+  await eventually(async () => {
+    for (const key of ["findings/acme/sast/api", log]) expect(await text(key)).toContain("[redacted]");
+  });
 });
