@@ -149,13 +149,36 @@ export function describeUpgrades({ isRebooted }: { isRebooted: boolean }): void 
       const finished = old.runs.filter(({ state }) => state === "finished");
       const kept = finished.map(({ runId, scan, state }) => expect.objectContaining({ runId, scan, state }));
       expect(await json<RunSummary[]>("runs")).toEqual(expect.arrayContaining(kept));
-      expect(await allFindings(machine, "lint")).toMatchObject(old.findings);
+      // The last run found `web` unchanged, so its finding is no longer new.
+      const findings = old.findings.map((one) => (one.repo === "web" ? { ...one, status: "open" } : one));
+      expect(await allFindings(machine, "lint")).toMatchObject(findings);
+    });
+
+    test("the old runs' counts agree with the findings", async () => {
+      const last = old.runs.find(({ scan }) => scan === "lint");
+      expect((await json<Run>("runs", last?.runId ?? "")).repos).toMatchObject([
+        { name: "api", findings: { new: 1 } },
+        { name: "web", outcome: "unchanged", findings: { total: 1, new: 0 } },
+      ]);
     });
 
     test("unchanged repositories are not scanned again", async () => {
       const starts = lines("notes/lint");
       expect(outcomesOf(await json<Run>("scan", "lint"))).toEqual({ api: "unchanged", web: "unchanged" });
       expect(lines("notes/lint")).toEqual(starts);
+      expect(await json("findings", "lint", "--status", "new")).toEqual([]);
+    });
+
+    test("the upgrade makes no finding new or fixed, also where the repositories are scanned again", async () => {
+      for (const name of ["api", "web"]) commitFiles(join(dir, name), { unrelated: "" });
+      const { repos } = await json<Run>("scan", "lint");
+      expect(repos).toMatchObject([
+        { outcome: "scanned", findings: { total: 2, new: 0, fixed: 0 } },
+        { outcome: "scanned", findings: { total: 1, new: 0, fixed: 0 } },
+      ]);
+      expect((await allFindings(machine, "lint")).map(({ id }) => id).sort()).toEqual(
+        old.findings.map(({ id }) => id).sort(),
+      );
     });
 
     test("a new scan knows the old findings by their ids, and the suppression holds", async () => {
@@ -173,9 +196,9 @@ export function describeUpgrades({ isRebooted }: { isRebooted: boolean }): void 
     // Before `up`, which would write the schedule anew.
     test("the schedule still fires", async () => {
       expect(await json("schedules")).toMatchObject([{ scan: "timed", paused: false }]);
-      await pollCommand(async () =>
-        expect(statusesOf(await allFindings(machine, "timed"))).toEqual({ site: "open", later: "new" }),
-      );
+      // The finding is new only until the schedule's next run.
+      const statuses = { site: "open", later: expect.stringMatching(/^(new|open)$/) };
+      await pollCommand(async () => expect(statusesOf(await allFindings(machine, "timed"))).toEqual(statuses));
       expect(lines("notes/timed")).toEqual(["site", "site"]);
     });
 

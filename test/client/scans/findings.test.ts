@@ -1,55 +1,81 @@
 import { randomBytes } from "node:crypto";
-import { expect, test } from "vitest";
-import type { Identified } from "../../../activities/findings/finding.ts";
+import { expect, test, vi } from "vitest";
+import { addAnchors, treeOf } from "../../../activities/findings/matching/tree.ts";
 import { listScopes, loadFindings, saveFindings } from "../../../activities/findings/repo-findings.ts";
-import { applyScan } from "../../../activities/findings/statuses.ts";
-import { unsuppressedCounts } from "../../../activities/findings/suppressions.ts";
-import { noteListed } from "../../../activities/findings/unlisted.ts";
+import { filesIn } from "../../../activities/findings/source-tree.ts";
+import { applyScan, type Seen } from "../../../activities/findings/statuses.ts";
+import { loadSuppressions, saveSuppression, unsuppressedCounts } from "../../../activities/findings/suppressions.ts";
+import { markUnchanged } from "../../../activities/findings/unchanged.ts";
+import { noteListed, unlistedRepos } from "../../../activities/findings/unlisted.ts";
 import { locateHome } from "../../../activities/host/home.ts";
 import { createSealer } from "../../../activities/host/sealer.ts";
+import { basisOf, checkUnchanged } from "../../../activities/runs/rescan.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
 import type { FindingFilters } from "../../../client/scans/findings.ts";
 import { findingsOfRun } from "../../../client/scans/run-findings.ts";
 import type { Run } from "../../../client/scans/runs.ts";
 import { type SuppressOptions, setSuppressions } from "../../../client/scans/suppress.ts";
+import type { IgnoreRule, ScanConfig } from "../../../workflows/contract/config.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
+import { scanConfig } from "../../support/repositories.ts";
 import { sourceOf, storedFindings } from "../../support/stored-findings.ts";
 
 const LINT = { fleet: "acme", scan: "lint" };
+const API = { ...LINT, key: "api" };
 const day = (number: number): Date => new Date(number * 24 * 3_600_000);
-const seen = (id: string): Identified => ({
-  id,
-  rule: "r",
+const seen = (rule: string): Seen => ({
+  rule,
   level: "error",
+  severity: "medium",
   message: "m",
-  path: "a",
-  line: 1,
-  column: 1,
+  path: "src/a",
+  line: null,
+  column: null,
 });
 
-function setUp() {
+function setUp(ignore?: readonly IgnoreRule[]) {
   const home = locateHome(scratchFolder());
   const store = folderStore(home.store);
   const host = { home, store, sealer: createSealer(randomBytes(32)) };
+  const tree = treeOf(filesIn(scratchFolder()));
+  const suppressAll = async (ids: string[], how: SuppressOptions = { reason: "meant" }) =>
+    setSuppressions(host, await sourceOf(host, ignore), ids, how);
+  let sessions = 0;
   return {
     host,
     store,
-    /** Keeps a scan that saw these ids, and gives its counts. `meanwhile` runs between its reading and its writing. */
+    /**
+     * Keeps a scan that saw these ids, and gives its counts. Each finding has its id as its rule. `meanwhile` runs
+     * between its reading and its writing.
+     */
     async scan(ids: string[], { key = "api", repo = "api", now = day(0), meanwhile = async () => {} } = {}) {
       const scope = { ...LINT, key };
-      const after = applyScan((await loadFindings(store, scope))?.findings ?? [], ids.map(seen), {
-        complete: true,
+      const known = {
+        findings: (await loadFindings(store, scope))?.findings ?? [],
+        commit: null,
+        suppressed: new Set<string>(),
+      };
+      const reported = ids.map(seen);
+      await addAnchors(reported, tree);
+      const { findings, counts } = applyScan(known, {
+        scope: key,
         now,
+        seen: reported,
+        tree,
+        covers: () => true,
+        changedSettings: () => [],
       });
       await meanwhile();
-      const kept = { repo, sessionId: "s", commit: null, basis: null, ...after };
+      const last = { repo, sessionId: `s${++sessions}`, commit: null, basis: null, tools: [], counts };
+      const kept = { ...last, findings: findings.map((one) => ({ ...one, id: one.rule })) };
       await saveFindings(store, scope, kept);
-      return unsuppressedCounts(store, scope, kept);
+      return unsuppressedCounts(store, scope, kept, ignore);
     },
+    kept: async () => (await loadFindings(store, API)) ?? expect.unreachable(),
     shown: async (filters: FindingFilters = {}) =>
-      (await storedFindings(host, filters)).map(({ id, status }) => `${id} ${status}`),
-    suppress: async (id: string, how: SuppressOptions = { reason: "meant" }) =>
-      (await setSuppressions(host, await sourceOf(host), [id], how))[0],
+      (await storedFindings(host, filters, ignore)).map(({ id, status }) => `${id} ${status}`),
+    suppressAll,
+    suppress: async (id: string, how?: SuppressOptions) => (await suppressAll([id], how))[0],
   };
 }
 
@@ -74,15 +100,124 @@ test.each([
   ["cccc", "why", /has no finding cccc/],
   ["ffff", "why", /is fixed/],
   ["bbbb", " ", /--reason/],
-])("suppressing %s for the reason %j is refused", async (id, reason, message) => {
-  const { scan, shown, suppress } = setUp();
+  ["bbbb", "why", /"soon" is no date/, "soon"],
+  ["bbbb", "why", /2020-01-01 has passed/, "2020-01-01"],
+  ["bbbb cccc dddd", "why", /has no finding cccc, dddd/],
+  ["aaaa1 bbbb ffff", "why", /is fixed/],
+])("suppressing %s for the reason %j is refused", async (ids, reason, message, until = undefined) => {
+  const { scan, shown, suppressAll } = setUp();
   await scan(["ffff1"]);
   await scan(["aaaa1", "aaaa2", "bbbb1"]);
-  await expect(suppress(id, { reason })).rejects.toMatchObject({
+  await expect(suppressAll(ids.split(" "), { reason, until })).rejects.toMatchObject({
     isRefusal: true,
     message: expect.stringMatching(message),
   });
   expect(await shown()).toHaveLength(3);
+});
+
+test("several are suppressed at once, each with who did it and with the finding as it was stored", async () => {
+  const { store, scan, kept, shown, suppressAll } = setUp();
+  await scan(["aaaa1", "bbbb1", "cccc1"]);
+  const suppressed = { status: "suppressed", suppressedIn: "store", by: "ada", until: "2999-01-31T23:59:59.999Z" };
+  expect(
+    await suppressAll(["bbbb", "aaaa", "bbbb1"], { reason: "meant", by: "ada", until: "2999-01-31" }),
+  ).toMatchObject([
+    { id: "bbbb1", ...suppressed },
+    { id: "aaaa1", ...suppressed },
+  ]);
+  expect((await loadSuppressions(store, API)).get("aaaa1")?.finding).toEqual((await kept()).findings[0]);
+  await suppressAll(["aaaa", "bbbb"], { undo: true });
+  expect(await shown()).toHaveLength(3);
+});
+
+test("where one of several suppressions cannot be written, the others are taken back", async () => {
+  const { store, scan, shown, suppressAll } = setUp();
+  await scan(["aaaa1", "bbbb1"]);
+  vi.spyOn(store, "put").mockRejectedValueOnce(new Error("ENOSPC"));
+  await expect(suppressAll(["aaaa", "bbbb"])).rejects.toThrow("ENOSPC");
+  expect(await shown()).toHaveLength(2);
+});
+
+test("a suppression that has lapsed counts again", async () => {
+  const { store, scan, shown } = setUp([{ rule: "bbbb1", reason: "for now", until: day(1).toISOString() }]);
+  await saveSuppression(store, API, "aaaa1", {
+    reason: "for now",
+    since: day(0).toISOString(),
+    until: day(1).toISOString(),
+  });
+  expect(await scan(["aaaa1", "bbbb1"])).toEqual({ total: 2, new: 2, fixed: 0 });
+  expect(await shown()).toEqual(["aaaa1 new", "bbbb1 new"]);
+});
+
+test.each<[Omit<IgnoreRule, "reason">, number]>([
+  [{ rule: "aaaa*" }, 1],
+  [{ path: "src" }, 0],
+  [{ repo: "a*" }, 0],
+  [{ rule: "aaaa1", path: "**/a", repo: "api" }, 1],
+  [{ rule: "aaaa1", path: "test" }, 2],
+  [{ rule: "aaaa1", repo: "web" }, 2],
+])("under the ignore entry %j, %i of two findings count", async (entry, total) => {
+  const { scan, shown } = setUp([{ ...entry, reason: "meant" }]);
+  expect(await scan(["aaaa1", "bbbb1"])).toEqual({ total, new: total, fixed: 0 });
+  expect(await shown()).toHaveLength(total);
+});
+
+test("undoing what the fleet file or the repository suppresses says what to edit", async () => {
+  const { store, scan, kept, suppress } = setUp([{ rule: "aaaa1", reason: "Tests may" }]);
+  await scan(["aaaa1", "bbbb1"]);
+  const { findings, ...last } = await kept();
+  const silenced = { status: "suppressed", reason: "An ignore comment: # noqa" } as const;
+  await saveFindings(store, API, {
+    ...last,
+    findings: findings.map((one) => (one.id === "bbbb1" ? { ...one, ...silenced } : one)),
+  });
+  await expect(suppress("aaaa", { undo: true })).rejects.toThrow('scans.lint.ignore whose reason is "Tests may"');
+  await expect(suppress("bbbb", { undo: true })).rejects.toThrow(/Edit the comment.* in api.*# noqa/);
+});
+
+test("a run that found a repository unchanged, and says so late, takes nothing from a newer scan", async () => {
+  const { store, scan, kept, shown } = setUp();
+  await scan(["aaaa1"]);
+  const first = await kept();
+  await scan(["aaaa1", "bbbb1"]);
+  await markUnchanged(store, API, first, {});
+  expect(await shown()).toEqual(["aaaa1 open", "bbbb1 new"]);
+  await markUnchanged(store, API, await kept(), {});
+  await markUnchanged(store, API, first, {});
+  expect(await shown()).toEqual(["aaaa1 open", "bbbb1 open"]);
+});
+
+const ZIZMOR = { program: { kind: "scanner", name: "zizmor" } } as const;
+
+test.each<[string, boolean, Partial<ScanConfig>, Partial<ScanConfig>, boolean]>([
+  ["a new ignore", false, {}, { ignore: [{ rule: "r", reason: "meant" }] }, false],
+  ["new files", true, {}, { files: ["**/*.js"] }, false],
+  ["findings of 0.1.0", false, {}, {}, true],
+  ["zizmor's findings of 0.1.0", true, ZIZMOR, {}, true],
+  ["zizmor's findings", false, ZIZMOR, {}, false],
+])("%s: a repository is scanned again: %s", async (_, isDue, before, edit, isOld) => {
+  const { store, scan, kept } = setUp();
+  await scan(["aaaa1"]);
+  const repo = { name: "api", key: "api", url: "/api" };
+  const basis = await basisOf(scanConfig(before), repo, "c0ffee");
+  await saveFindings(store, API, { ...(await kept()), commit: "c0ffee", basis, tools: isOld ? undefined : [] });
+  const unchanged = await checkUnchanged(store, scanConfig({ ...before, ...edit }), repo, async () => "c0ffee");
+  expect(unchanged === undefined).toBe(isDue);
+});
+
+test("one run tells that a repository has left, and the next only if that one was cancelled", async () => {
+  const { store, scan } = setUp();
+  await scan(["aaaa1"]);
+  const teller = async (runId: string, cancelled?: string) => {
+    await noteListed(store, LINT, [], { whole: true, runId, wasSilent: async (earlier) => earlier === cancelled });
+    return (await unlistedRepos(store, LINT)).map(({ name, runId }) => `${name} ${runId}`);
+  };
+  expect([await teller("a"), await teller("a"), await teller("b"), await teller("c", "a")].flat()).toEqual([
+    "api a",
+    "api a",
+    "api a",
+    "api c",
+  ]);
 });
 
 test("fixed findings are forgotten after 30 days, and sooner where thousands come and go", async () => {
