@@ -53,6 +53,6 @@ export function addressOfLine(web: string, commit: string, path: string, line: n
   if (/\/(projects|users)\/[^/]+\/repos\/[^/]+$/.test(web)) return `${web}/browse/${file}?at=${commit}${at("")}`;
   if (host.includes("gitlab")) return `${web}/-/blob/${commit}/${file}${at("L", "plain=1")}`;
   if (/gitea|forgejo|codeberg/.test(host)) return `${web}/src/commit/${commit}/${file}${at("L", "display=source")}`;
-  // GitHub's form. A GitLab or a Gitea under any other name redirects it to its own.
+  // GitHub's form. A GitLab or a Gitea under any other name answers to it too.
   return `${web}/blob/${commit}/${file}${at("L", host === "github.com" ? "plain=1" : "plain=1&display=source")}`;
 }

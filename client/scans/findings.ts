@@ -15,8 +15,8 @@ import { type FindingFilters, findingMatcher } from "./finding-filters.ts";
 import { fleetSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
 import { type Gap, gapsOfFleet, gapsOfRun } from "./gaps.ts";
-import { type Finding, type KeptRepo, keptRepos, type ReportedRepo } from "./kept-findings.ts";
-import { reposNamed, reposOfRun } from "./run-findings.ts";
+import { type Finding, type KeptRepo, keptRepos, type ReportedRepo, reposNamed } from "./kept-findings.ts";
+import { reposOfRun } from "./run-findings.ts";
 import { scanNamed } from "./scan-named.ts";
 
 export type { Finding, FindingFilters, ReportedRepo };

@@ -1,5 +1,4 @@
 import type { FindingStatus, KeptFinding, Level, RuleText, Severity, Tool } from "../../activities/findings/finding.ts";
-import { SEVERITY_OF_LEVEL } from "../../activities/findings/finding.ts";
 import {
   type LastScan,
   listScopes,
@@ -108,6 +107,15 @@ export async function keptRepos(source: FindingSource, { scan, wanted, onLost }:
   return repos.sort((a, b) => compare(a.scan, b.scan) || compare(a.name, b.name));
 }
 
+/** A repository that has left its scan is shown only when asked for, and while no other has taken its name. */
+export function reposNamed(repos: readonly KeptRepo[], names: readonly string[] | undefined): KeptRepo[] {
+  const listed = repos.filter((repo) => repo.listed);
+  if (!names) return listed;
+  const titleOf = ({ scan, name }: KeptRepo): string => `${scan}/${name}`;
+  const [asked, taken] = [new Set(names), new Set(listed.map(titleOf))];
+  return repos.filter((repo) => asked.has(repo.name) && (repo.listed || !taken.has(titleOf(repo))));
+}
+
 export async function loadRepo(
   source: FindingSource,
   scope: RepoScope,
@@ -129,26 +137,50 @@ export async function loadRepo(
   }
   const last = { ...kept, ...mark };
   for (const one of await source.statusesOf(kept, scope, mark !== undefined)) {
-    const finding = withSuppression(shown(one, scan, last, texts.get(one.ruleText)), suppressionOf(one));
+    const finding = shown(one, scan, last, texts.get(one.ruleText));
+    applySuppression(finding, one, suppressionOf(one));
     if (wanted(finding, one, scope)) repo.findings.push(finding);
   }
   return repo;
 }
 
+/** One literal: an object that is built by spreading gets a shape of its own, which slows all later work fourfold. */
 function shown(kept: KeptFinding, scan: string, last: LastScan, text?: RuleText): Finding {
-  const { id, rule, level, message, path, line, column, status, since, reason } = kept;
-  const { severity = SEVERITY_OF_LEVEL[level], tool = null, commit = last.commit } = kept;
-  const { title = null, help = null, helpUri = null, cwe = [] } = text ?? {};
-  const url = last.web && commit && path ? addressOfLine(last.web, commit, path, line) : null;
-  const finding = { id, scan, repo: last.repo, rule, level, severity, message, path, line, column, status, since };
-  return { ...finding, title, help, helpUri, cwe, tool, commit, url, ...(reason && { reason }) };
+  const { path, line, commit = last.commit } = kept;
+  return {
+    id: kept.id,
+    scan,
+    repo: last.repo,
+    rule: kept.rule,
+    level: kept.level,
+    severity: kept.severity,
+    message: kept.message,
+    path,
+    line,
+    column: kept.column,
+    status: kept.status,
+    since: kept.since,
+    title: text?.title ?? null,
+    help: text?.help ?? null,
+    helpUri: text?.helpUri ?? null,
+    cwe: text?.cwe ?? [],
+    tool: kept.tool ?? null,
+    commit,
+    url: last.web && commit && path ? addressOfLine(last.web, commit, path, line) : null,
+  };
 }
 
-function withSuppression(finding: Finding, suppression: ReturnType<Suppressor>): Finding {
-  if (finding.status === "suppressed") return { ...finding, suppressedIn: "repository" };
-  if (!suppression) return finding;
-  const { reason, since = finding.since, by, until } = suppression;
-  if (finding.status === "fixed") return { ...finding, reason };
-  const suppressed: Finding = { ...finding, status: "suppressed", since, reason, suppressedIn: suppression.in };
-  return { ...suppressed, ...(by && { by }), ...(until && { until }) };
+function applySuppression(finding: Finding, kept: KeptFinding, suppression: ReturnType<Suppressor>): void {
+  if (kept.status === "suppressed") {
+    finding.reason = kept.reason;
+    finding.suppressedIn = "repository";
+  } else if (suppression) {
+    finding.reason = suppression.reason;
+    if (kept.status === "fixed") return;
+    finding.status = "suppressed";
+    finding.suppressedIn = suppression.in;
+    finding.since = suppression.since ?? kept.since;
+    if (suppression.by) finding.by = suppression.by;
+    if (suppression.until) finding.until = suppression.until;
+  }
 }

@@ -1,7 +1,8 @@
+import type { RepoScope } from "../../activities/findings/repo-findings.ts";
 import type { Host } from "../../activities/host/host.ts";
 import { storeOfRun } from "../../activities/runs/gate-store.ts";
 import { ignoreOfRun } from "../../activities/runs/ignore-of-run.ts";
-import { isCovered, loadRun } from "../../activities/runs/run-records.ts";
+import { isCovered, loadRepoList, loadRun, noneIfOtherKey } from "../../activities/runs/run-records.ts";
 import { seenByRun } from "../../activities/runs/seen-by-run.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Link } from "../engine/link.ts";
@@ -23,32 +24,30 @@ export async function findingsOfRun(
 }
 
 export async function reposOfRun(host: Host, run: SeenRun, filters: FindingFilters): Promise<KeptRepo[]> {
-  const wanted = findingMatcher(filters);
   const covered = new Map(run.repos.filter(isCovered).map((repo) => [repo.name, repo]));
+  const list = await loadRepoList(host, run.runId).catch(noneIfOtherKey);
+  const names = new Map(list.map(({ key, name }) => [key, name]));
+  // By its key, since a repository may have been renamed since. Only where the run's list is lost, by its name.
+  const nameInRun = ({ key }: RepoScope, name: string): string => (names.size > 0 ? (names.get(key) ?? "") : name);
   const ignore = await ignoreOfRun(host, await loadRun(host.store, run.runId));
   const source: FindingSource = {
     store: storeOfRun(host.store, run),
     fleet: run.fleet,
     ignoreOf: async () => ignore,
-    async statusesOf(kept) {
-      const result = covered.get(kept.repo);
+    async statusesOf(kept, scope) {
+      const result = covered.get(nameInRun(scope, kept.repo));
       return result ? seenByRun(kept, run, result) : [];
     },
   };
-  const repos = reposNamed(await keptRepos(source, { scan: run.scan, wanted }), [...covered.keys()]);
-  const known = new Set(repos.map(({ name }) => name));
-  const lost = [...covered.values()].find(({ name, outcome }) => outcome !== "empty" && !known.has(name));
-  if (!lost) return repos.filter(({ name }) => filters.repos?.includes(name) ?? true);
-  // As after `gc`, or a later run that renamed it. No findings would pass any gate.
-  const message = `The findings of ${lost.name} in run ${run.runId} are no longer kept. Run the scan again.`;
-  throw new HoldfastError("invalid-report", message);
-}
-
-/** A repository that has left its scan is shown only when asked for, and while no other has taken its name. */
-export function reposNamed(repos: readonly KeptRepo[], names: readonly string[] | undefined): KeptRepo[] {
-  const listed = repos.filter((repo) => repo.listed);
-  if (!names) return listed;
-  const titleOf = ({ scan, name }: KeptRepo): string => `${scan}/${name}`;
-  const [asked, taken] = [new Set(names), new Set(listed.map(titleOf))];
-  return repos.filter((repo) => asked.has(repo.name) && (repo.listed || !taken.has(titleOf(repo))));
+  const kept = await keptRepos(source, { scan: run.scan, wanted: findingMatcher({ ...filters, repos: undefined }) });
+  const byName = new Map(kept.map((repo) => [nameInRun(repo.scope, repo.name), repo]));
+  const lost = [...covered.values()].find(({ name, outcome }) => outcome !== "empty" && !byName.has(name));
+  if (lost) {
+    // As after `gc`. No findings would pass any gate.
+    const message = `The findings of ${lost.name} in run ${run.runId} are no longer kept. Run the scan again.`;
+    throw new HoldfastError("invalid-report", message);
+  }
+  return [...byName]
+    .filter(([name]) => covered.has(name) && (filters.repos?.includes(name) ?? true))
+    .map(([, repo]) => repo);
 }

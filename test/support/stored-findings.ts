@@ -2,8 +2,7 @@ import type { Host } from "../../activities/host/host.ts";
 import { runsByScan } from "../../activities/runs/run-records.ts";
 import { type FindingFilters, findingMatcher } from "../../client/scans/finding-filters.ts";
 import { currentSource } from "../../client/scans/finding-source.ts";
-import { type Finding, type FindingSource, keptRepos } from "../../client/scans/kept-findings.ts";
-import { reposNamed } from "../../client/scans/run-findings.ts";
+import { type Finding, type FindingSource, keptRepos, reposNamed } from "../../client/scans/kept-findings.ts";
 import type { IgnoreRule } from "../../workflows/contract/config.ts";
 
 /** The findings of the fleet `acme`, for a test that has a store and no fleet file. */

@@ -1,8 +1,9 @@
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { sharedHome } from "../../support/fleet.ts";
 import { type Gitea, startGitea } from "../../support/gitea.ts";
-import { commitFiles } from "../../support/repositories.ts";
+import { commitFiles, git } from "../../support/repositories.ts";
 import { PRINT_REPORT } from "../../support/shell-scanner.ts";
 
 const { fleet: newFleet } = sharedHome();
@@ -50,10 +51,12 @@ async function setUp(owner: string) {
 }
 
 test("a repository that is renamed and then transferred keeps its findings, and a new one under its name has none", async () => {
-  const { create, rename, scan, all, owners } = await setUp("moving");
+  const { fleet, create, rename, scan, all, owners } = await setUp("moving");
   await rename("api", "core");
   expect((await scan("core")).left).toBeUndefined();
   expect(await owners()).toEqual({ core: "kept" });
+  const [, first] = await fleet.holdfast.runs();
+  expect(await fleet.holdfast.findings({ run: first?.runId })).toMatchObject([{ message: "stays", status: "new" }]);
 
   await gitea.createRepo("elsewhere/other");
   await gitea.api("POST", "/repos/moving/core/transfer", { new_owner: "elsewhere" });
@@ -101,6 +104,21 @@ test("a fork takes nothing, whether the original stays, leaves the list or is de
   await gitea.api("DELETE", "/repos/forked/api");
   await scan("three/three");
   expect(await owners()).toEqual({ three: "own" });
+});
+
+test("where both URLs are served without a redirect, as over ssh, the refs of pull requests tell", async () => {
+  const fleet = await newFleet({});
+  const path = (name: string): string => join(fleet.dir, name);
+  const scan = (name: string) => {
+    fleet.write({ scans: { lint: { run: PRINT_REPORT, repos: [`file://${path(name)}`] } } });
+    return fleet.holdfast.scan("lint", { repos: [name] });
+  };
+  commitFiles(path("api"), { todo: "stays\n" });
+  git(path("api"), "update-ref", "refs/pull/1/head", "HEAD");
+  git(fleet.dir, "clone", "--quiet", "api", "fork");
+  symlinkSync("api", path("core"));
+  const added = [await scan("api"), await scan("fork"), await scan("core")].map(({ repos }) => repos[0]?.findings.new);
+  expect(added).toEqual([1, 1, 0]);
 });
 
 test("a finding's url leads to its line, and holds no token", async () => {
