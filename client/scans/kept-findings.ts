@@ -83,7 +83,7 @@ export interface RepoQuery {
   onLost?(scope: RepoScope): void;
 }
 
-/** The findings that are `wanted`, by scan, repository and place. */
+/** Every repository that the fleet, or one scan of it, keeps findings for. Of those it gives the `wanted`. */
 export async function keptRepos(source: FindingSource, { scan, wanted, onLost }: RepoQuery): Promise<KeptRepo[]> {
   const { store, fleet } = source;
   const scopes = (await listScopes(store, fleet)).filter((scope) => scope.scan === (scan ?? scope.scan));
@@ -101,10 +101,7 @@ export async function keptRepos(source: FindingSource, { scan, wanted, onLost }:
     else if (listed) onLost?.(scope);
   });
   const { compare } = new Intl.Collator("en");
-  for (const { findings } of repos) {
-    findings.sort((a, b) => compare(a.path ?? "", b.path ?? "") || (a.line ?? 0) - (b.line ?? 0));
-  }
-  return repos.sort((a, b) => compare(a.scan, b.scan) || compare(a.name, b.name));
+  return repos.sort((a, b) => compare(a.scan, b.scan) || compare(a.name, b.name) || compare(a.scope.key, b.scope.key));
 }
 
 /** A repository that has left its scan is shown only when asked for, and while no other has taken its name. */
@@ -116,6 +113,7 @@ export function reposNamed(repos: readonly KeptRepo[], names: readonly string[] 
   return repos.filter((repo) => asked.has(repo.name) && (repo.listed || !taken.has(titleOf(repo))));
 }
 
+/** One repository's findings, with suppressions laid over what its scans have kept. */
 export async function loadRepo(
   source: FindingSource,
   scope: RepoScope,
