@@ -185,6 +185,13 @@ test("with no fleet file too, what a run missed is named, and what it found new 
   expect(await fleet.holdfast.findings()).toEqual([]);
   await gaps.getByRole("link", { name: "gone" }).click();
   await listed(page, ["shell left"]);
+
+  const other = await home.fleet(audit(["./mute"]));
+  commitFiles(join(other.dir, "mute"), { "report.sarif": "" });
+  await other.holdfast.scan("audit");
+  await page.getByLabel("Fleet").selectOption(other.name);
+  await see(gaps, "failed to scan: mute");
+  await see(page, "No open findings are known");
 });
 
 test("a gate's page names what its change silenced, the settings that it changed, and what was not analysed", async () => {

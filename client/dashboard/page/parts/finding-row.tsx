@@ -74,6 +74,8 @@ export function FindingRow(props: RowProps): VNode {
 
 function About({ finding }: { finding: ListedFinding }): VNode {
   const { id, title, message, scan, tool, level, cwe, commit, status, since, reason, url, helpUri, line } = finding;
+  // An entry of `ignore` has no time of its own.
+  const isDatedByStatus = !isToFix(finding) && finding.suppressedIn !== "fleet-file";
   return (
     <>
       {title && title !== message && <p class="title">{visibleText(title)}</p>}
@@ -91,7 +93,7 @@ function About({ finding }: { finding: ListedFinding }): VNode {
           CWE: cwe.join(", "),
           Commit: commit && <code>{commit.slice(0, 8)}</code>,
           Id: <code>{id}</code>,
-          [isToFix(finding) ? "First seen" : label(status)]: <When at={since} />,
+          [isDatedByStatus ? label(status) : "First seen"]: <When at={since} />,
           "Was suppressed": status === "fixed" && reason && visibleText(reason),
         }}
       />

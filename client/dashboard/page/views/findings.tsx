@@ -68,6 +68,7 @@ export function Findings({ route }: { route: Route }): VNode {
           </select>
         )}
       </Heading>
+      {run && <small>New and Fixed are what this run found so, less those whose status has changed since.</small>}
       <Loaded live={live}>
         {(page) => (
           <>

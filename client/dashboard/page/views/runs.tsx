@@ -56,7 +56,7 @@ export function Runs({ route, showFleet }: { route: Route; showFleet: boolean })
           ) : (
             <>
               <div class="toolbar">
-                <Search route={route} hint="Find a scan or an outcome" />
+                <Search route={route} hint="Find scan or outcome" />
               </div>
               {page.total === 0 ? (
                 <NoMatch what="runs" />
