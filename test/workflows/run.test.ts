@@ -100,7 +100,9 @@ test("a repository that is decided after its run has ended is counted anew, by i
   const context = { ...createContext({ fleet: config.fleet }), link: async () => link };
   const lastRun = async () => (await schedules(context))[0]?.lastRun;
   await expect.poll(lastRun).toMatchObject({ outcomes: { "awaiting-decision": 1, scanned: 1 } });
-  const gaps = async () => gapsOfFleet(host, await runsByScan(host.store, config.fleet), []);
+  // These sessions keep no findings.
+  const gaps = async () =>
+    (await gapsOfFleet(host, await runsByScan(host.store, config.fleet), [])).filter(({ kind }) => kind !== "lost");
   expect(await gaps()).toMatchObject([{ message: expect.stringContaining("did not scan 1") }]);
 
   const runId = (await lastRun())?.runId ?? "";

@@ -87,6 +87,15 @@ test("the trend, the dashboard's tabs, a run's table and the JSON have the same 
   write({ ignore: [{ repo: "docs", reason: "Prose." }] });
   await expectListed({ new: 3, open: 1, suppressed: 3 });
 
+  // While the file has a fault, the last run's `ignore` applies.
+  write({ ignore: [{ repo: "docs" }] });
+  const listed = await fleet.cli(["findings", "--repo", "docs"]);
+  expect([listed.stdout, listed.stderr]).toEqual([
+    expect.stringContaining("page"),
+    expect.stringContaining("has a fault"),
+  ]);
+  write({ ignore: [{ repo: "docs", reason: "Prose." }] });
+
   // `web` is back but has lost its files, and nothing is scanned.
   renameSync(path("away"), path("web"));
   git(path("web"), "rm", "--quiet", "todo");
