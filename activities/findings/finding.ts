@@ -66,6 +66,8 @@ export interface KeptFinding extends Described {
   reason?: string;
   /** What would have silenced it in a scan that did not cover it. It counts once a scan does. */
   pendingReason?: string;
+  /** Where a change of settings has silenced it, a digest of the settings under which it was reported. */
+  settingsBefore?: string;
   /** Names its rule's text in the store. */
   ruleText?: string;
   /** The commit that its line refers to, where that is not the commit of the repository's last scan. */

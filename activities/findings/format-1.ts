@@ -3,7 +3,7 @@
 
 import { groupBy } from "../host/group-by.ts";
 import type { KeptFinding } from "./finding.ts";
-import { idOf, kindFinder, markOf } from "./identity.ts";
+import { digestOfLine, idOf, idSeeds } from "./identity.ts";
 import { anchorOf, NO_CODE, spanOf, withoutSurroundings } from "./matching/anchor.ts";
 import type { Tree } from "./matching/follow.ts";
 import type { Scan } from "./statuses.ts";
@@ -25,15 +25,15 @@ export function withAnchors(
 ): readonly KeptFinding[] {
   if (!findings.some((old) => lacksAnchor(old) && (old.status !== "fixed" || old.anchor))) return findings;
   const standing = new Set(findings.filter(({ status }) => status !== "fixed").map(({ id }) => id));
-  const again = new Map<string, { anchor?: string }>();
-  for (const [kind, like] of groupBy(scan.seen, kindFinder(scan.scope, scan.tree.linesOf))) {
+  const reportedAgain = new Map<string, { anchor?: string }>();
+  for (const [seed, twins] of groupBy(scan.seen, idSeeds(scan.scope, scan.tree.linesOf))) {
     const ids: string[] = [];
-    while (standing.has(idOf(kind, ids.length))) ids.push(idOf(kind, ids.length));
+    while (standing.has(idOf(seed, ids.length))) ids.push(idOf(seed, ids.length));
     for (const [index, id] of ids.entries()) {
-      const { anchor } = like[index] ?? like[0] ?? {};
+      const { anchor } = twins[index] ?? twins[0] ?? {};
       // Where like lines have come or gone, the id does not say which of them was meant.
-      const isKnown = !anchor || ids.length === like.length;
-      again.set(id, { anchor: isKnown ? anchor : withoutSurroundings(anchor) });
+      const isKnown = !anchor || ids.length === twins.length;
+      reportedAgain.set(id, { anchor: isKnown ? anchor : withoutSurroundings(anchor) });
     }
   }
 
@@ -41,7 +41,7 @@ export function withAnchors(
     if (!lacksAnchor(old)) return old;
     if (old.status === "fixed") return { ...old, anchor: undefined };
     const mark = old.anchor as LineMark | undefined;
-    const same = mark ? undefined : again.get(old.id);
+    const same = mark ? undefined : reportedAgain.get(old.id);
     if (same && !same.anchor) return old;
     const anchor = (earlier && anchorAt(earlier, old)) ?? same?.anchor ?? (mark && anchorOfMark(scan.tree, old, mark));
     return { ...old, anchor: anchor ?? (scan.tree.linesOf(old.path) || mark ? NO_CODE : undefined) };
@@ -55,7 +55,9 @@ function anchorAt(tree: Tree, finding: KeptFinding): string | undefined {
 }
 
 function anchorOfMark(tree: Tree, old: KeptFinding, { mark, nth, among }: LineMark): string | undefined {
-  const lines = (tree.linesOf(old.path) ?? []).flatMap((text, index) => (markOf(text) === mark ? [index + 1] : []));
+  const lines = (tree.linesOf(old.path) ?? []).flatMap((text, index) =>
+    digestOfLine(text) === mark ? [index + 1] : [],
+  );
   const anchor = anchorAt(tree, { ...old, line: lines[nth] ?? lines[0] ?? null });
   return anchor && lines.length !== among ? withoutSurroundings(anchor) : anchor;
 }

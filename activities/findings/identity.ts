@@ -4,7 +4,7 @@
 import { digest } from "../host/digest.ts";
 import type { Described } from "./finding.ts";
 
-/** Scanners order their results differently from run to run, and findings of one kind are counted in this order. */
+/** Scanners order their results differently from run to run, and twins are counted in this order. */
 export function byPlace(a: Described, b: Described): number {
   return (
     compare(a.path ?? "", b.path ?? "") ||
@@ -19,22 +19,23 @@ function compare(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
 
-export const markOf = (line: string): string => digest(line.trim());
+export const digestOfLine = (line: string): string => digest(line.trim());
 
 /**
- * Gives what findings share that have the same rule, path and line of text or, without a line, the same message.
+ * Gives the digest that a finding's first id is made from. Twins share it: findings with the same rule, path and line of
+ * text or, without a line, the same message.
  * `scope` names the scan and the repository.
  */
-export function kindFinder(scope: string, linesOf: (path: string | null) => readonly string[] | undefined) {
+export function idSeeds(scope: string, linesOf: (path: string | null) => readonly string[] | undefined) {
   // One minified line can hold thousands of findings.
   let last: { path: string | null; line: number | null; mark?: string } | undefined;
   return ({ rule, path, line, message }: Described): string => {
     if (last?.path !== path || last.line !== line) {
       const text = line === null ? undefined : linesOf(path)?.[line - 1];
-      last = { path, line, mark: text === undefined ? undefined : markOf(text) };
+      last = { path, line, mark: text === undefined ? undefined : digestOfLine(text) };
     }
     return digest(scope, rule, path, last.mark ?? { message });
   };
 }
 
-export const idOf = (kind: string, occurrence: number): string => digest(kind, occurrence).slice(0, 16);
+export const idOf = (seed: string, occurrence: number): string => digest(seed, occurrence).slice(0, 16);

@@ -3,6 +3,7 @@
 
 import { realpathSync } from "node:fs";
 import { join, posix } from "node:path";
+import ignore from "ignore";
 import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
 import { digest } from "../host/digest.ts";
 import { nameMatcher } from "../host/globs.ts";
@@ -11,16 +12,18 @@ import { scannerNames } from "../scanners/scanner-names.ts";
 import { findScanner } from "../scanners/scanners.ts";
 import type { Tool } from "./finding.ts";
 
-/** A digest of each settings file, by its path. That of a file which applies everywhere begins with `EVERYWHERE`. */
+/** A digest of each settings file, by its path. A file applies to its folder, unless its digest is marked `EVERYWHERE`. */
 export type SettingsFiles = Record<string, string>;
 
 export interface Settings {
   files?: SettingsFiles;
-  /** A digest of the scan's command, arguments, variables and setup. */
+  /** A digest of the scan's command, arguments, variables, setup and `files`. */
   definition: string;
 }
 
 const EVERYWHERE = "*";
+/** A change to one of these matters only to the files that it now names. */
+const LIKE_GITIGNORE = /(^|\/)\.(git|eslint|semgrep)?ignore$/;
 const LIMIT = 4 * 2 ** 20;
 
 /** A `run` scan may be any tool, so the files of those that are not built in count for it too. */
@@ -38,10 +41,10 @@ const NAMED_BY_FILE = /\bextends?"?\s*[=:]\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/g;
 const PACKAGING =
   /^\[+(project|build-system|dependency-groups|metadata|options|tool\.(poetry|uv|pdm|hatch|setuptools))\b/;
 
-export const definitionOf = ({ program, args, env, envTemplates, setup }: ScanConfig): string =>
-  digest(program, args, env, envTemplates, setup);
+export const definitionOf = ({ program, args, env, envTemplates, setup, files }: ScanConfig): string =>
+  digest(program, args, env, envTemplates, setup, files);
 
-/** For a folder that no sandbox has had. `all` lists its files. */
+/** `folder` is a fresh checkout, and `all` lists its files. */
 export function readSettingsFiles(
   folder: string,
   all: readonly string[],
@@ -58,6 +61,11 @@ export function readSettingsFiles(
   const command = [...(program.kind === "command" ? program.argv : []), ...args].join(" ");
   const named = new Set([...command.matchAll(NAMED_BY_FLAG)].map(([, path = ""]) => posix.normalize(path)));
 
+  const isOwn = (path: string, section: string): boolean =>
+    program.kind === "scanner" && path.endsWith("pyproject.toml")
+      ? new RegExp(`^\\[+\\s*tool(\\s*\\]|\\."?${program.name}\\b)`).test(section)
+      : !PACKAGING.test(section);
+
   const files: SettingsFiles = {};
   const paths = new Set([...named, ...found]);
   for (const path of paths) {
@@ -70,7 +78,7 @@ export function readSettingsFiles(
         paths.add(extended);
       }
     }
-    const sections = text.split(/^(?=\[)/m).filter((section) => !PACKAGING.test(section));
+    const sections = text.split(/^(?=\[)/m).filter((section) => isOwn(path, section));
     // A tool reads those of the folder `.github` for the whole repository.
     const mark = named.has(path) || path.startsWith(".github/") ? EVERYWHERE : "";
     if (sections.length > 0) files[path] = mark + digest(sections.join("").trim().split(/\s*\n/)).slice(0, 16);
@@ -95,9 +103,22 @@ export function changedFiles(before: SettingsFiles, after: SettingsFiles): strin
 
 type Configured = Partial<Settings> & { tools?: readonly Tool[] };
 
-/** Gives what has changed for a file, in words. What is not known of both scans has not changed. */
-export function settingsChanges(before: Configured, after: Configured): (path: string | null) => string[] {
-  const files = before.files && after.files ? changedFiles(before.files, after.files) : [];
+export interface SettingsChange {
+  /** What has changed, in words. What is not known of both scans has not changed. */
+  changed: string[];
+  /** Digests of all that applied to the file in each scan. */
+  before: string;
+  after: string;
+}
+
+/** `read` gives a file as it is now. */
+export function settingsChanges(
+  before: Configured,
+  after: Configured,
+  read: (path: string) => string | undefined,
+): (path: string | null) => SettingsChange {
+  const all = Object.keys({ ...before.files, ...after.files }).sort();
+  const files = new Set(before.files && after.files ? changedFiles(before.files, after.files) : []);
   const versionOf = (name: string): string | undefined => before.tools?.find((tool) => tool.name === name)?.version;
   const others = [
     ...(before.definition && before.definition !== after.definition ? ["the scan's definition"] : []),
@@ -105,9 +126,38 @@ export function settingsChanges(before: Configured, after: Configured): (path: s
       .filter(({ name, version }) => version && (versionOf(name) ?? version) !== version)
       .map(({ name }) => `the version of ${name}`),
   ];
+  const folderOf = (file: string): string => file.slice(0, file.lastIndexOf("/") + 1);
   const appliesTo = (file: string, path: string | null): boolean =>
     [before, after].some((each) => each.files?.[file]?.startsWith(EVERYWHERE)) ||
     path === null ||
-    path.startsWith(file.slice(0, file.lastIndexOf("/") + 1));
-  return (path) => [...files.filter((file) => appliesTo(file, path)).slice(0, 3), ...others];
+    path.startsWith(folderOf(file));
+  const matters = (file: string, path: string | null): boolean => {
+    if (!LIKE_GITIGNORE.test(file)) return true;
+    const inFolder = path?.startsWith(folderOf(file)) ? path.slice(folderOf(file).length) : (path ?? "");
+    return (
+      ignore.isPathValid(inFolder) &&
+      ignore()
+        .add(read(file) ?? "")
+        .ignores(inFolder)
+    );
+  };
+  const known = new Map<string | null, SettingsChange>();
+  return (path) => {
+    const digestOf = ({ files, definition, tools }: Configured, applying: string[]): string =>
+      digest(
+        applying.flatMap((file) => (files?.[file] ? [file, files[file]] : [])),
+        definition,
+        tools,
+      ).slice(0, 16);
+    if (!known.has(path)) {
+      const applying = all.filter((file) => appliesTo(file, path));
+      const changed = applying.filter((file) => files.has(file) && matters(file, path));
+      known.set(path, {
+        changed: [...changed.slice(0, 3), ...others],
+        before: digestOf(before, applying),
+        after: digestOf(after, applying),
+      });
+    }
+    return known.get(path) as SettingsChange;
+  };
 }

@@ -1,5 +1,5 @@
 import { isAgent, type ScanConfig } from "../../workflows/contract/config.ts";
-import type { ScanTarget } from "../../workflows/contract/scans.ts";
+import type { Gate, ScanTarget } from "../../workflows/contract/scans.ts";
 import type { KeptFinding } from "../findings/finding.ts";
 import { withAnchors } from "../findings/format-1.ts";
 import { byPlace } from "../findings/identity.ts";
@@ -16,6 +16,7 @@ import { someNames } from "../host/some-names.ts";
 import { sourceCopy } from "../repos/source-copy.ts";
 import { filledWith, type Workspace } from "../repos/workspace.ts";
 import { sessionPaths } from "../sandbox/session-paths.ts";
+import { ruff } from "../scanners/ruff.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { basisOf, scopeOf } from "./rescan.ts";
 import type { RepoResult } from "./run-records.ts";
@@ -44,7 +45,7 @@ export async function keepFindings(host: Host, scanned: Scanned): Promise<RepoRe
   const gap = coverage.gap && `${coverage.gap}, so no finding was closed.`;
   return {
     outcome: coverage.outcome,
-    error: gap ?? (target.repo.gate ? unseenByGate(coverage, workspace) : null),
+    error: gap ?? (target.repo.gate ? unseenByGate(target.repo.gate, coverage, workspace) : null),
     commit,
     findings: await unsuppressedCounts(store, scope, kept, config.ignore),
     note: kept.note,
@@ -66,10 +67,12 @@ async function nextFindings(
   const { survey } = workspace ?? {};
   const since = last?.commit === survey?.since?.commit ? survey?.since : undefined;
   const earlier = since && survey?.earlier;
-  const tree = treeOf(
-    filesIn(byAgent && coverage.outcome === "scanned" ? sourceCopy(paths) : paths.workspace),
-    since?.changes,
-  );
+  const countsCells = coverage.tools?.some(({ name }) => name === ruff.tool);
+  const files = {
+    ...filesIn(byAgent && coverage.outcome === "scanned" ? sourceCopy(paths) : paths.workspace),
+    countsCells,
+  };
+  const tree = treeOf(files, since?.changes);
 
   const seen: Seen[] = coverage.reported.toSorted(byPlace);
   const texts = await saveRuleTexts(host.store, scope, new Set(seen.flatMap(({ about }) => about ?? [])));
@@ -81,7 +84,6 @@ async function nextFindings(
   const tools = coverage.tools?.length ? coverage.tools : (last?.tools ?? []);
   const settings = { files: survey?.settings, definition: definitionOf(config) };
   const before = { files: earlier?.settings, ...last?.settings, tools: last?.tools };
-  const touched = since && new Set(since.changes.map(({ to }) => to));
   const scan: Scan = {
     scope: `${scope.scan}/${scope.key}`,
     now: new Date(),
@@ -90,9 +92,9 @@ async function nextFindings(
     // That a file does not parse is all that a scanner can say of it, and it says that anew each time.
     covers: (finding) => !coverage.gap && (finding.isParseError ?? coverage.covers?.(finding) ?? true),
     byAgent: byAgent && coverage.outcome === "scanned",
-    changedSettings: settingsChanges(before, { ...settings, tools }),
+    settingsOf: settingsChanges(before, { ...settings, tools }, files.read),
     // Of a result that lists several hits, 0.1.0 kept only the first.
-    wasOverlooked: last && !last.settings ? (one) => !!one.isFurtherHit && !touched?.has(one.path) : undefined,
+    wasOverlooked: last && !last.settings ? (one) => !!one.isFurtherHit && !tree.changed?.has(one.path) : undefined,
   };
 
   const suppressions = await loadSuppressions(host.store, scope);
@@ -100,10 +102,10 @@ async function nextFindings(
   const elsewhere: KeptFinding[] = [...stored, ...[...suppressions.values()].flatMap(({ finding }) => finding ?? [])];
   const { findings, counts, silenced } = applyScan(
     {
-      findings: withAnchors(last?.findings ?? [], scan, earlier && treeOf(filesIn(earlier.folder))),
+      findings: withAnchors(last?.findings ?? [], scan, earlier && treeOf({ ...filesIn(earlier.folder), countsCells })),
       commit: last?.commit ?? null,
       elsewhere: withAnchors(elsewhere, scan),
-      suppressed: new Set([...suppressions].filter(([, suppression]) => isInForce(suppression)).map(([id]) => id)),
+      suppressedIds: new Set([...suppressions].filter(([, suppression]) => isInForce(suppression)).map(([id]) => id)),
     },
     scan,
   );
@@ -134,9 +136,16 @@ async function nextFindings(
 }
 
 /** A gate vouches for what it did not find, so it must have seen the files that its change touches. */
-function unseenByGate({ unanalysed = [], reported }: Coverage, workspace: Workspace | undefined): string | null {
+function unseenByGate(
+  { base }: Gate,
+  { unanalysed = [], reported }: Coverage,
+  workspace: Workspace | undefined,
+): string | null {
   const changes = workspace?.survey?.since?.changes;
-  const reportedAsBroken = new Set(reported.filter(({ isParseError }) => isParseError).map(({ path }) => path));
+  // With no base, a parse error is a new finding like any other.
+  const reportedAsBroken = new Set(
+    reported.filter((one) => one.isParseError && base === undefined).map(({ path }) => path),
+  );
   const unseen = unanalysed
     .filter((path) => !reportedAsBroken.has(path))
     .filter((path) => changes?.some(({ to }) => to === path || to?.startsWith(`${path}/`)) ?? true);

@@ -89,7 +89,11 @@ export function repoActivities(host: Host): ScanActivities {
       const unchanged = await resultIfUnchanged(store, config, repo, async () => commit);
       if (unchanged) return record(target, unchanged);
       if (workspace.survey?.lacksFiles) {
-        const coverage: Coverage = { outcome: "not-applicable", reported: [] };
+        const coverage: Coverage = {
+          outcome: "not-applicable",
+          reported: [],
+          note: "No file matches the scan's `files`.",
+        };
         return record(target, await keepFindings(host, { target, config, commit, coverage }));
       }
       if (isAgent(config.program)) await keepSourceCopy(sessionPaths(home, target.sessionId));

@@ -1,4 +1,4 @@
-import type { Scanner } from "./scanners.ts";
+import type { LoggedCoverage, Scanner, ScannerLog } from "./scanners.ts";
 
 const HIDING_SETTINGS = ["ruff.toml", ".ruff.toml", "pyproject.toml"];
 
@@ -7,9 +7,15 @@ export const ruff: Scanner = {
   tool: "ruff",
   // With `fix` or `fix-only` in a repository's settings it would mend the source, and report only what is left.
   argv: (args) => ["ruff", "check", "--no-cache", "--no-fix", "--no-fix-only", "--output-format=sarif", ...args, "."],
+  readLog,
   okExitCodes: [0, 1],
   foundNothingToScan: ({ exitCode, stderr }) => exitCode === 0 && stderr.includes("No Python files found"),
   sources: /\.pyi?$/,
   settings: [...HIDING_SETTINGS, ".gitignore", ".ignore"],
   hidingSettings: HIDING_SETTINGS,
 };
+
+/** Unless the rule E902 is selected, only its log tells of a file that it cannot read, as one that is not UTF-8. */
+function readLog({ log }: ScannerLog): LoggedCoverage {
+  return { unanalysed: [...log.matchAll(/^warning: Failed to lint (.+?\.\w+): /gm)].map(([, path = ""]) => path) };
+}

@@ -38,8 +38,15 @@ async function scan(findings: KeptFinding[], changes?: FileChange[]) {
   const seen = verdict.reported.toSorted(byPlace);
   const tree = treeOf(filesIn(paths.workspace), changes);
   await addAnchors(seen, tree);
-  const facts = { scope: "bench", now: new Date(), seen, tree, covers: () => true, changedSettings: () => [] };
-  const outcome = applyScan({ findings, commit: null, suppressed: new Set() }, facts);
+  const facts = {
+    scope: "bench",
+    now: new Date(),
+    seen,
+    tree,
+    covers: () => true,
+    settingsOf: () => ({ changed: [], before: "", after: "" }),
+  };
+  const outcome = applyScan({ findings, commit: null, suppressedIds: new Set() }, facts);
   return { ...outcome, reading: read - start, matching: performance.now() - read };
 }
 

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { FINDING_STATUSES } from "../../activities/findings/finding.ts";
@@ -107,11 +107,52 @@ describe.concurrent("findings from scan to scan", () => {
     },
   );
 
+  test("a file that ruff cannot read closes nothing, and fails a gate whose change touches it", async () => {
+    const { api, cli, scan, statuses } = await scanOf({ scanner: "ruff", args: ["--select=S"] });
+    await scan({ "a.py": SAFE, "old.py": 'print "hi"\n' });
+    const gate = async () =>
+      (await cli(["scan", "lint", "--base", "HEAD~1", "--new-only", "--fail-on", "note"])).exitCode;
+    commitFiles(api, { "old.py": 'print "hi"\neval(input())\n' });
+    expect(await gate()).toBe(1);
+    writeFileSync(join(api, "a.py"), `${SAFE}# caf\xe9\n`, "latin1");
+    expect((await scan({}))?.unanalysed?.sort()).toEqual(["a.py", "old.py"]);
+    expect(await statuses()).toContain("a.py:3 open");
+  });
+
+  test("a notebook's findings are followed by the code of its cells", async () => {
+    const { scan, statuses } = await scanOf({ scanner: "ruff", args: ["--select=S"] });
+    const notebook = (...sources: string[]) => {
+      const cells = sources.map((source) => ({
+        cell_type: "code",
+        source,
+        metadata: {},
+        outputs: [],
+        execution_count: null,
+      }));
+      return { "a.ipynb": JSON.stringify({ cells, metadata: {}, nbformat: 4, nbformat_minor: 4 }, null, 1) };
+    };
+    await scan(notebook('x = "1"\n', "eval(x)"));
+    await scan(notebook("import os", "%%bash\nls", 'x = "1"\n', "eval(x)  # noqa"));
+    expect(await statuses()).toEqual(["a.ipynb:4 suppressed An ignore comment: # noqa"]);
+  });
+
   test("trivy's findings about a whole file outlast a new base image", async () => {
     const { scan } = await scanOf({ scanner: "trivy", sandbox: { network: "none" } });
     const { total = 0 } = (await scan({ Dockerfile: "FROM alpine:3.19\nRUN true\n" }))?.findings ?? {};
     expect(total).toBeGreaterThan(0);
     expect((await scan({ Dockerfile: "FROM alpine:3.20\nRUN true\n" }))?.findings).toEqual({ total, new: 0, fixed: 0 });
+  });
+
+  test("a change of `files` that no longer matches fixes nothing", async () => {
+    const keys = { scanner: "ruff", args: ["--select=S"], repos: ["./api"] };
+    const { write, scan, statuses } = await scanOf(keys);
+    await scan({ "src/a.py": SAFE });
+    write({ scans: { lint: { ...keys, files: ["*.py"] } } });
+    expect(await scan({})).toMatchObject({
+      outcome: "not-applicable",
+      note: expect.stringContaining("No file matches"),
+    });
+    expect(await statuses()).toEqual(["src/a.py:3 suppressed A change to the scan's definition"]);
   });
 
   test("a repository in which no file matches `files` is not applicable, and its command does not run", async () => {

@@ -1,11 +1,13 @@
 // An anchor is what a finding keeps of its code: hashes of its own tokens and of those around it. It holds no source
 // text, and needs no earlier commit, so it serves a plain folder and a rewritten history as well as any other.
 
-import { ignoreCommentsAt } from "./ignore-comments.ts";
-import { hashOf, hashText, lineOfToken, MOST_TOKENS, type Source } from "./source.ts";
+import { type IgnoreComment, ignoreCommentsAt } from "./ignore-comments.ts";
+import { type Scope, TOP_LEVEL } from "./scopes.ts";
+import type { Source } from "./source.ts";
+import { hashOf, hashText, lineOfToken, MOST_TOKENS } from "./tokens.ts";
 
 /** A finding's place as a report gives it, from 1. */
-export interface Place {
+export interface Region {
   line: number | null;
   column: number | null;
   endLine?: number;
@@ -25,7 +27,11 @@ export interface Span {
 
 export interface Anchor extends Omit<Span, "start"> {
   text: number;
+  /** The name of its scope, and the hash of that scope's tokens above it. */
   scope: number;
+  body: number;
+  /** The token that it points at. */
+  target: number;
   /** The tokens right before and after it. */
   before: number;
   after: number;
@@ -45,7 +51,7 @@ export const WINDOWS = [2, 4, 8, 16, 64] as const;
 
 /** A longer finding, as of a whole function, is known by its first line, so that not every edit changes it. */
 const MOST_LINES = 8;
-const FIELDS = 11 + 2 * WINDOWS.length;
+const FIELDS = 13 + 2 * WINDOWS.length;
 const scratch = Buffer.alloc(4 * FIELDS);
 const fields = new DataView(scratch.buffer, scratch.byteOffset, scratch.length);
 
@@ -55,14 +61,15 @@ export const UNKNOWN_SCOPE = -1;
 export const NO_CODE = Buffer.alloc(4 * FIELDS).toString("base64");
 
 /** Nothing, where the file has no such line or no token. A line without tokens goes with the nearest that has some. */
-export function spanOf(source: Source, { line, column, endLine }: Place): Span | undefined {
+export function spanOf(source: Source, { line, column, endLine }: Region): Span | undefined {
   const { lineStarts, tokens, ends } = source;
   if (line === null || line > source.lines.length || tokens.length === 0) return undefined;
-  const further =
-    Math.min(Math.max((endLine ?? line) - line, 0), source.lines.length - line) || linesOfCall(source, line - 1);
-  const moreLines = further < MOST_LINES ? 0 : further;
-  let [start = 0, end = 0] = [lineStarts[line - 1], lineStarts[line + further - moreLines]];
-  let [at, lineEnd = 0] = [start, lineStarts[line]];
+  const first = startOfCall(source, line - 1, column);
+  const last = Math.max(Math.min(endLine ?? line, source.lines.length) - 1, endOfCall(source, first), line - 1);
+  const moreLines = last - first < MOST_LINES ? 0 : last - line + 1;
+  let [start = 0, end = 0] =
+    moreLines > 0 ? [lineStarts[line - 1], lineStarts[line]] : [lineStarts[first], lineStarts[last + 1]];
+  let [at, lineEnd = 0] = [lineStarts[line - 1] ?? 0, lineStarts[line]];
   while (at < lineEnd - 1) {
     const middle = (at + lineEnd - 1) >>> 1;
     if ((ends[middle] ?? 0) < (column ?? 0)) at = middle + 1;
@@ -76,23 +83,43 @@ export function spanOf(source: Source, { line, column, endLine }: Place): Span |
   if (end - start > MOST_TOKENS) [start, end] = [Math.max(start, at - 8), Math.min(end, at + 24)];
   const commentStart = source.comments.get(line - 1) ?? Number.POSITIVE_INFINITY;
   const comment = (column ?? 0) > commentStart ? hashText(source.lines[line - 1] ?? "", commentStart) : 0;
-  return { start, length: end - start, offset: at - start, comment, moreLines };
+  return { start, length: end - start, offset: Math.min(at, end - 1) - start, comment, moreLines };
 }
 
-/** How many more lines the arguments of a call take. Many scanners name only its first. */
-function linesOfCall({ lines, comments }: Source, first: number): number {
-  let depth = 0;
-  for (let more = 0; more < MOST_LINES; more++) {
-    const code = lines[first + more]?.slice(0, comments.get(first + more)).trimEnd() ?? "";
-    if (more === 0 && !code.endsWith("(") && !code.endsWith(",")) return 0;
-    if (code.length > 1000) return 0;
-    depth += code.split("(").length - code.split(")").length;
-    if (depth <= 0) return more;
+const codeOf = ({ lines, comments }: Source, index: number): string =>
+  lines[index]?.slice(0, Math.min(comments.get(index) ?? 1000, 1000)).trimEnd() ?? "";
+
+function openParentheses(code: string): number {
+  let open = 0;
+  for (let at = 0; at < code.length; at++) open += Number(code[at] === "(") - Number(code[at] === ")");
+  return open;
+}
+
+/** Whether a line leaves a call open, other than for the body of a callback. */
+const opensCall = (code: string): boolean => openParentheses(code) > 0 && !/[{:]$/.test(code);
+
+/** The first line of the call that a finding is about, where its scanner names only the line of an argument. */
+function startOfCall(source: Source, index: number, column: number | null): number {
+  const indentOf = (at: number): number => source.lines[at]?.search(/\S|$/) ?? 0;
+  if ((column ?? 0) > indentOf(index)) return index;
+  let above = index - 1;
+  while (above >= 0 && index - above < MOST_LINES && indentOf(above) >= indentOf(index)) above--;
+  return indentOf(above) < indentOf(index) && opensCall(codeOf(source, above)) && endOfCall(source, above) >= index
+    ? above
+    : index;
+}
+
+/** The last line of a short call that begins on this one. Many scanners name only its first. */
+function endOfCall(source: Source, first: number): number {
+  if (!source.lines[first]?.includes("(") || !opensCall(codeOf(source, first))) return first;
+  for (let [index, open] = [first, 0]; index < first + MOST_LINES; index++) {
+    open += openParentheses(codeOf(source, index));
+    if (open <= 0) return index;
   }
-  return 0;
+  return first;
 }
 
-export function ignoreCommentsOf(source: Source, { start, length, moreLines }: Span): string[] {
+export function ignoreCommentsOf(source: Source, { start, length, moreLines }: Span): IgnoreComment[] {
   const last = lineOfToken(source, start + length - 1) + moreLines;
   // Brackets are no tokens, and a comment may follow the one that closes a call.
   const closing = /^\s*[)\]}]/.test(source.lines[last + 1] ?? "") ? 1 : 0;
@@ -109,20 +136,43 @@ export function anchorOf(source: Source, span: Span): string {
     if (token & 1) words[(token >>> 6) & 1] = (words[(token >>> 6) & 1] ?? 0) | (1 << (token >>> 1));
   }
   const ignores = ignoreCommentsOf(source, span);
+  return writeAnchor({
+    length,
+    offset: span.offset,
+    comment: span.comment,
+    moreLines: span.moreLines,
+    text: hashOf(source, start, end),
+    scope: scopeAt(source, start).name,
+    body: bodyHash(source, start),
+    target: source.tokens[start + span.offset] ?? 0,
+    before: shortHashAt(source, start - 1),
+    after: shortHashAt(source, end),
+    ignoreCount: ignores.length,
+    ignores: ignores.reduce((sum, { text }) => (sum + hashText(text)) | 0, 0),
+    words,
+    above: WINDOWS.map((window) => hashAbove(source, start, window)),
+    below: WINDOWS.map((window) => hashBelow(source, end, window)),
+  });
+}
+
+// The order of the fields is a stored format.
+function writeAnchor(anchor: Anchor): string {
   let size = 0;
-  const put = (value = 0): void => fields.setInt32(4 * size++, value);
-  put(length);
-  put(span.offset);
-  put(span.comment);
-  put(span.moreLines);
-  put(hashOf(source, start, end));
-  put(scopeAt(source, start));
-  put(edgeOf(source, start - 1) | (edgeOf(source, end) << 16));
-  put(ignores.length);
-  put(ignores.length > 0 ? hashText(ignores.join()) : 0);
-  for (const half of words) put(half);
-  for (const window of WINDOWS) put(hashAbove(source, start, window));
-  for (const window of WINDOWS) put(hashBelow(source, end, window));
+  const put = (value: number): void => fields.setInt32(4 * size++, value);
+  put(anchor.length);
+  put(anchor.offset);
+  put(anchor.comment);
+  put(anchor.moreLines);
+  put(anchor.text);
+  put(anchor.scope);
+  put(anchor.body);
+  put(anchor.target);
+  put((anchor.after << 16) | anchor.before);
+  put(anchor.ignoreCount);
+  put(anchor.ignores);
+  for (const value of anchor.words) put(value);
+  for (const value of anchor.above) put(value);
+  for (const value of anchor.below) put(value);
   return scratch.toString("base64");
 }
 
@@ -137,6 +187,8 @@ export function readAnchor(stored: string): Anchor {
     moreLines: next(),
     text: next(),
     scope: next(),
+    body: next(),
+    target: next(),
     before: fields.getUint16(4 * size + 2),
     after: next() >>> 16,
     ignoreCount: next(),
@@ -149,16 +201,18 @@ export function readAnchor(stored: string): Anchor {
 
 /** The same code, with nothing known of what stood around it. */
 export function withoutSurroundings(stored: string): string {
-  scratch.write(stored, "base64");
-  return scratch
-    .fill(0xff, 4 * 5, 4 * 7)
-    .fill(0xff, 4 * 11)
-    .toString("base64");
+  const unknown = WINDOWS.map(() => -1);
+  return writeAnchor({ ...readAnchor(stored), scope: UNKNOWN_SCOPE, body: -1, above: unknown, below: unknown });
 }
 
-export const edgeOf = ({ tokens }: Source, token: number): number => (tokens[token] ?? 0) >>> 16;
+export const shortHashAt = ({ tokens }: Source, token: number): number => (tokens[token] ?? 0) >>> 16;
 
-export const scopeAt = (source: Source, token: number): number => source.scopes[lineOfToken(source, token)] ?? 0;
+export const scopeAt = (source: Source, token: number): Scope => source.scopes[lineOfToken(source, token)] ?? TOP_LEVEL;
+
+export function bodyHash(source: Source, start: number): number {
+  const { name, bodyStart } = scopeAt(source, start);
+  return name === 0 ? 0 : hashOf(source, Math.min(Math.max(bodyStart, start - MOST_TOKENS), start), start);
+}
 
 export const hashAbove = (source: Source, start: number, window: number): number =>
   hashOf(source, Math.max(start - window, 0), start);

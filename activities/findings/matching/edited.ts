@@ -2,7 +2,6 @@
 
 import { groupBy } from "../../host/group-by.ts";
 import { type Anchor, anchorOf, likeness, readAnchor, type Span, spanOf } from "./anchor.ts";
-import { ignoreCommentsIn } from "./ignore-comments.ts";
 import { candidatesForEach, type Earlier, nearest, type Pairing } from "./pairing.ts";
 
 const LEAST_LIKENESS = 0.6;
@@ -26,7 +25,7 @@ function editsOf<T extends Line>(pairing: Pairing, old: Earlier, lines: readonly
     const isMapped = !!mapping && line >= mapping.first && line <= mapping.last;
     const agreeing = (side: "above" | "below"): number =>
       now[side].filter((hash, at) => hash === before[side][at]).length;
-    // As where imports were sorted, or one import of many names was split.
+    // Sorting imports moves a line and reorders its words, and adds none.
     const isOnlyOneWithItsWords = alike === 1 && lines.length === 1;
     const nearby =
       now.scope === before.scope ? agreeing("above") + agreeing("below") + Number(isOnlyOneWithItsWords) : 0;
@@ -50,24 +49,35 @@ export function pairEdited(pairing: Pairing): void {
   );
 }
 
-/** A line that was edited as it gained an ignore comment is no longer reported, and is not gone. */
-export function findSilencedEdits(pairing: Pairing): void {
+/** Finds the edited lines that are no longer reported, since something may have silenced them. */
+export function findUnreportedEdits(pairing: Pairing): void {
   const olds = pairing.unpaired().filter(({ anchor }) => anchor);
+  const most = candidatesForEach(olds.length);
   for (const [path, inFile] of groupBy(olds, (old) => pairing.pathOf(old))) {
     const source = pairing.tree.sourceOf(path);
     if (!source || path === null) continue;
-    const lines = [...ignoreCommentsIn(source).forLines.keys()].flatMap((index): (Line & { span: Span })[] => {
-      // A comment on a line of its own is about the next.
-      const line = index + (source.comments.has(index) ? 1 : 2);
-      const span = spanOf(source, { line, column: null });
-      return span ? [{ line, span, anchor: readAnchor(anchorOf(source, span)) }] : [];
-    });
-    for (const old of lines.length > 0 ? inFile : []) {
-      // A neighbour that has had its comment all along must not be taken for it.
-      const [best] = editsOf(pairing, old, lines, candidatesForEach(olds.length))
+    const known = new Map<number, (Line & { span: Span })[]>();
+    const lineAt = (line: number): (Line & { span: Span })[] => {
+      const span = known.has(line) ? undefined : spanOf(source, { line, column: null });
+      if (span) known.set(line, [{ line, span, anchor: readAnchor(anchorOf(source, span)) }]);
+      return known.get(line) ?? [];
+    };
+    for (const old of inFile) {
+      const { target } = readAnchor(old.anchor ?? "");
+      const from = Math.max(pairing.expectedLine(old) - (most >> 1), 1);
+      const lines = Array.from({ length: most }, (_, more) => lineAt(from + more)).flat();
+      const offsetIn = ({ start, length }: Span): number => source.tokens.slice(start, start + length).indexOf(target);
+      const [best] = editsOf(
+        pairing,
+        old,
+        lines.filter(({ span }) => offsetIn(span) >= 0),
+        most,
+      )
+        // A like line that has stood next to it all along must not be taken for it.
         .filter(({ hasTakenItsPlace }) => hasTakenItsPlace)
         .sort((a, b) => b.score - a.score);
-      if (best) pairing.fates.set(old, { is: "unreported", at: { path, span: best.edit.span }, isSure: true });
+      const at = best && { path, span: { ...best.edit.span, offset: offsetIn(best.edit.span) } };
+      if (at) pairing.fates.set(old, { is: "unreported", at, isSure: true, isEdited: true });
     }
   }
 }

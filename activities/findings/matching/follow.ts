@@ -2,19 +2,20 @@
 //
 // 1. the same code in the same surroundings, in the same file or the one that git says it was renamed to;
 // 2. findings with no code of their own, by their message;
-// 3. the same code in that file, where its surroundings or git's line mapping vouch for the place;
-// 4. the same code in another file, where its surroundings came along;
+// 3. the same code in that file, where verdict.ts is sure of the place;
+// 4. likewise in another file;
 // 5. the scanner's own fingerprints;
-// 6. in doubt: the same code where less vouches for it, or an edited line at the same place.
+// 6. in doubt: the same code where the verdict is doubtful, or an edited line at the same place.
 //
 // Fingerprints come late because many scanners number the lines that have the same text, and such a fingerprint passes
 // to a copy that is added above. Git's line mapping has the same fault where two functions swap places.
 
 import { groupBy } from "../../host/group-by.ts";
 import { readAnchor } from "./anchor.ts";
-import { findSilencedEdits, pairEdited } from "./edited.ts";
+import { assign } from "./assign.ts";
+import { findUnreportedEdits, pairEdited } from "./edited.ts";
 import { type Current, type Earlier, type Fate, type Location, Pairing, type Tree } from "./pairing.ts";
-import { assign, type Place, placesInOtherFiles, placesInOwnFile } from "./places.ts";
+import { type Place, placesInOtherFiles, placesInOwnFile } from "./places.ts";
 
 export type { Current, Earlier, Fate, Location, Tree };
 
@@ -37,15 +38,17 @@ export function follow<E extends Earlier, C extends Current>(
   const isReported = ({ reported }: Place): boolean => reported.some((one) => pairing.isFree(one));
   pairUntouched(pairing);
   pairByMessage(pairing);
-  const ownPlaces = placesInOwnFile(pairing);
-  assign(pairing, ownPlaces, (place) => place.isVouchedFor);
+  const own = placesInOwnFile(pairing);
+  assign(pairing, own, ({ verdict }) => verdict === "sure");
   pairMovedUntouched(pairing);
-  assign(pairing, placesInOtherFiles(pairing), (place) => place.isVouchedFor);
+  const others = placesInOtherFiles(pairing);
+  assign(pairing, others, ({ verdict }) => verdict === "sure");
   pairByFingerprint(pairing);
-  assign(pairing, ownPlaces, (place) => place.isPlausible && isReported(place));
+  assign(pairing, own.concat(others), (place) => place.verdict === "doubtful" && isReported(place));
   pairEdited(pairing);
-  findSilencedEdits(pairing);
-  assign(pairing, ownPlaces, (place) => !isReported(place));
+  assign(pairing, own, (place) => place.verdict === "doubtful" && !isReported(place));
+  findUnreportedEdits(pairing);
+  assign(pairing, own, (place) => !isReported(place));
   for (const old of pairing.unpaired()) {
     const path = pairing.pathOf(old);
     if (old.line === null && (path === null || tree.has(path)))
@@ -108,10 +111,12 @@ function pairByFingerprint(pairing: Pairing): void {
     ({ rule, fingerprint }) => fingerprint && `${rule}\0${fingerprint}`,
     ([old, ...otherOlds], [one, ...otherNews]) => {
       if (!old || !one || otherOlds.length + otherNews.length > 0) return;
-      const textOf = ({ anchor }: Earlier): number | undefined => (anchor ? readAnchor(anchor).text : undefined);
-      // The same text in the same file, at a place that nothing else vouches for, may be a copy.
-      const mayBeCopy = pairing.pathOf(old) === one.path && !!old.anchor && textOf(old) === textOf(one);
-      if (!mayBeCopy) pairing.pair(old, one, pairing.isOnlyOneWith(old.fingerprint));
+      const [before, now] = [readAnchor(old.anchor ?? ""), readAnchor(one.anchor ?? "")];
+      // The same text in the same file, at a place that nothing else vouches for, is a copy.
+      if (old.anchor && before.text === now.text && pairing.pathOf(old) === one.path) return;
+      // Some fingerprints are made from a position or a counter, and pass to whatever comes to stand there.
+      const isAlike = before.text === now.text || before.scope === now.scope;
+      pairing.pair(old, one, isAlike && pairing.isOnlyOneWith(old.fingerprint));
     },
   );
 }

@@ -21,53 +21,76 @@ const anyOf = (patterns: readonly RegExp[]): RegExp => new RegExp(patterns.map((
 const [LINE_WIDE, FILE_WIDE] = [anyOf(FOR_A_LINE), anyOf(FOR_THE_FILE)];
 /** Most lines have none of these, and are spared the patterns. */
 const MARKER = /#|\/[/*]|@S|--/;
-const ONLY_A_COMMENT = /^\s*(#|\{?\/[/*]|\*|@|--|<!--)/;
+const ONLY_A_COMMENT = /^\s*(#|\{?\/[/*]|\*|@|--|<!--)|^[^/]*\*\/\s*$/;
+const RULE_NAMES = /^(-line)?[:=[ ]*(([A-Z]+-?\d+|[a-z]+([-/_][a-zA-Z]+)+)\b[, ]*)*\]?/;
 const LONGEST_COMMENT = 200;
 
-export interface IgnoreComments {
+export interface IgnoreComment {
+  /** All of it, without spacing. */
+  text: string;
+  /** The directive and the rules that it names, without the prose after them, which could hold anything. */
+  shown: string;
+}
+
+interface IgnoreComments {
   /** By the index of its line. */
-  forLines: ReadonlyMap<number, string>;
-  forFile: readonly string[];
+  forLines: Map<number, IgnoreComment>;
+  forFile: IgnoreComment[];
+  /** For each line, the nearest one above it that is indented less. */
+  parents?: number[];
 }
 
 const found = new WeakMap<Source, IgnoreComments>();
 
-export function ignoreCommentsIn(source: Source): IgnoreComments {
+function ignoreCommentsIn(source: Source): IgnoreComments {
   const known = found.get(source);
   if (known) return known;
-  const comments = { forLines: new Map<number, string>(), forFile: [] as string[] };
+  const comments: IgnoreComments = { forLines: new Map(), forFile: [] };
   for (const [index, line] of source.lines.entries()) {
     if (!MARKER.test(line)) continue;
     const start = source.comments.get(index) ?? 0;
     const text = line.slice(start, start + LONGEST_COMMENT);
-    const [directive, comment] = [FILE_WIDE.exec(text), directiveOf(text)];
-    if (directive) comments.forFile.push(directive[0].trim());
-    else if (comment) comments.forLines.set(index, comment);
+    const forFile = FILE_WIDE.exec(text);
+    const match = forFile ?? LINE_WIDE.exec(text);
+    if (!match) continue;
+    const name = !forFile && match[0].startsWith("#") && match[1] ? `# ${match[1]}` : match[0].trim();
+    const rest = text.slice(match.index + match[0].length);
+    const shown = `${name}${RULE_NAMES.exec(rest)?.[0] ?? ""}`.replace(/[:=[, ]+$/, "");
+    const comment = { text: `${name}${rest}`.replace(/\s/g, ""), shown };
+    if (forFile) comments.forFile.push(comment);
+    else comments.forLines.set(index, comment);
   }
   found.set(source, comments);
   return comments;
 }
 
-/** The directive and the rules that it names, without the prose after them, which could hold anything. */
-function directiveOf(text: string): string | undefined {
-  const match = LINE_WIDE.exec(text);
-  if (!match) return undefined;
-  const rules = /^(-line)?[:=[ ]*([A-Z]+-?\d+\b[, ]*|[a-z]+([-/][a-zA-Z]+)+\b[, ]*)*\]?/;
-  const name = match[0].startsWith("#") && match[1] ? `# ${match[1]}` : match[0];
-  return `${name}${rules.exec(text.slice(match.index + match[0].length))?.[0] ?? ""}`.replace(/[:=[, ]+$/, "");
-}
-
-/** The ignore comments that may apply to the lines of these indexes, the nearest first. */
-export function ignoreCommentsAt(source: Source, first: number, last: number): string[] {
-  const { forLines, forFile } = ignoreCommentsIn(source);
-  const comments: string[] = [];
-  if (forLines.size > 0) {
-    let from = first;
-    while (first - from < 5 && ONLY_A_COMMENT.test(source.lines[from - 1] ?? "")) from--;
-    for (let index = Math.min(last, source.lines.length); index >= from; index--) {
-      const comment = forLines.get(index);
+/**
+ * The ignore comments that may apply to the lines of these indexes, the nearest first: those on them, on the statements
+ * and blocks that they are in, right above any of those, and those for the whole file.
+ */
+export function ignoreCommentsAt(source: Source, first: number, last: number): IgnoreComment[] {
+  const all = ignoreCommentsIn(source);
+  if (all.forLines.size === 0) return all.forFile;
+  all.parents ??= parentsOf(source.lines);
+  const comments: IgnoreComment[] = [];
+  for (let [from, to] = [first, last]; from >= 0; from = to = all.parents[from] ?? -1) {
+    let top = from;
+    while (from - top < 5 && ONLY_A_COMMENT.test(source.lines[top - 1]?.slice(0, LONGEST_COMMENT) ?? "")) top--;
+    for (let index = Math.min(to, source.lines.length); index >= top; index--) {
+      const comment = all.forLines.get(index);
       if (comment) comments.push(comment);
     }
   }
-  return forFile.length > 0 ? [...comments, ...new Set(forFile)] : comments;
+  return comments.concat(all.forFile);
+}
+
+function parentsOf(lines: readonly string[]): number[] {
+  const open: { index: number; indent: number }[] = [];
+  return lines.map((line, index) => {
+    const indent = line.length - line.trimStart().length;
+    if (indent === line.length || ONLY_A_COMMENT.test(line.slice(0, LONGEST_COMMENT))) return open.at(-1)?.index ?? -1;
+    while ((open.at(-1)?.indent ?? -1) >= indent) open.pop();
+    open.push({ index, indent });
+    return open.at(-2)?.index ?? -1;
+  });
 }

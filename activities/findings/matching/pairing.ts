@@ -20,6 +20,8 @@ export interface Tree {
   sourceOf(path: string | null): Source | undefined;
   /** The files that differ from the earlier scan's, by the path that they had. Git knows only where both were commits. */
   changes?: ReadonlyMap<string | null, FileChange>;
+  /** The same, by the path that they have now. */
+  changed?: ReadonlyMap<string | null, FileChange>;
 }
 
 export interface Location {
@@ -27,9 +29,12 @@ export interface Location {
   span: Span;
 }
 
-/** An `unreported` finding's code is still there or, where it has no line, its file. */
+/**
+ * An `unreported` finding's code is still there or, where it has no line, its file. It is not sure where only a copy of
+ * its code is there.
+ */
 export type Fate<C = Current> =
-  { is: "reported"; as: C; isSure: boolean } | { is: "unreported"; at?: Location; isSure: boolean };
+  { is: "reported"; as: C; isSure: boolean } | { is: "unreported"; at?: Location; isSure: boolean; isEdited?: true };
 
 /** Thousands of lines can have the same text, and not every pair of them can be weighed. */
 export const candidatesForEach = (findings: number): number =>
@@ -103,6 +108,12 @@ export class Pairing {
   mappingOf({ path, line, commit }: Earlier): LineMapping | undefined {
     const isKnown = this.tree.changes && line !== null && commit === undefined;
     return isKnown ? mapLine(this.tree.changes?.get(path), line) : undefined;
+  }
+
+  /** Whether git says that a line was written since the earlier scan. */
+  isNewLine(path: string, line: number): boolean {
+    const { hunks } = this.tree.changed?.get(path) ?? {};
+    return !!hunks?.some(([, , start, count]) => line >= start && line < start + count);
   }
 
   expectedLine(old: Earlier): number {

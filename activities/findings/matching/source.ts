@@ -1,171 +1,28 @@
-// A source file as a stream of tokens that formatters leave alone. Line breaks, spacing, brackets, commas, semicolons,
-// the kind of quote and comments at the end of a line are not in it, so code that was only reformatted has the same
-// stream. It knows no language, and needs none: tokens are only ever compared.
+import { type Scope, scopesOf } from "./scopes.ts";
+import { type Tokenized, tokenize } from "./tokens.ts";
 
-import { countBelow } from "../../host/count-below.ts";
-
-export interface Source {
-  lines: readonly string[];
-  /** The hash of each token. A word's is odd. */
-  tokens: readonly number[];
-  /** Where each token ends in its line, from 0. */
-  ends: readonly number[];
-  /** The index of each line's first token, and at the end the number of tokens. */
-  lineStarts: readonly number[];
-  /** Where the comment at the end of a line begins, by the line's index. */
-  comments: ReadonlyMap<number, number>;
-  /** For each line, the hash of the name of the function or section that it is in. The top level is 0. */
-  scopes: readonly number[];
-  /** Running hashes, from which `hashOf` gets that of any range. */
-  sums: Int32Array;
+export interface Source extends Tokenized {
+  /** By the index of the line. */
+  scopes: readonly Scope[];
 }
 
-/** The longest range that `hashOf` takes. */
-export const MOST_TOKENS = 256;
-
-const PRIME = 0x01000193;
-const POWERS = [1];
-while (POWERS.length <= MOST_TOKENS) POWERS.push(Math.imul(POWERS.at(-1) ?? 1, PRIME));
-
-const [SIGN, WORD, LAYOUT, QUOTE] = [0, 1, 2, 3];
-const KINDS = Uint8Array.from({ length: 128 }, (_, code) => {
-  const character = String.fromCharCode(code);
-  if (/[\w$]/.test(character)) return WORD;
-  return /["']/.test(character) ? QUOTE : /[\s(){},;\\]/.test(character) ? LAYOUT : SIGN;
-});
-/** Stands for the start of a string. Its end, and the quotes within it, are no tokens. */
-const QUOTE_TOKEN = hashText('"') & ~1;
-const COMMA = ",".charCodeAt(0);
-
-const HASH_COMMENTS = /(\.(pyi?|rb|r|pl|(ba|z)?sh|ya?ml|toml|tf|hcl|cfg|ini|mk|ex|exs|nix|ps1)|(^|\/)[^./]+)$/i;
-/** A line that begins so opens a block, but names no scope. */
-const CONTROL =
-  /^(\}|(if|elif|else|for|foreach|while|do|try|except|catch|finally|with|switch|case|default|match|async (for|with))\b)/;
-/** A line that ends so goes on in the next. */
-const GOES_ON = /([([,=+|&%\\]|([=(,[]|return)\s*\{)$/;
-const END_OF_PARAMETERS = /^[^(]*\)[^()]*[:{]$/;
-
-export function hashText(text: string, from = 0, to = text.length): number {
-  let hash = 0x811c9dc5;
-  for (let at = from; at < to; at++) hash = Math.imul(hash ^ text.charCodeAt(at), PRIME);
-  return Math.imul(hash ^ (hash >>> 15), 0x85ebca6b) ^ (hash >>> 13);
-}
-
-/** The hash of the tokens from `from` up to `to`. That of none is 0. */
-export function hashOf({ sums }: Pick<Source, "sums">, from: number, to: number): number {
-  return ((sums[to] ?? 0) - Math.imul(sums[from] ?? 0, POWERS[to - from] ?? 0)) | 0;
-}
-
-/** The index of the line that holds a token. */
-export function lineOfToken({ lineStarts }: Source, token: number): number {
-  return Math.min(countBelow(lineStarts, Number, token + 1), lineStarts.length - 1) - 1;
+export function parseSource(path: string, lines: readonly string[]): Source {
+  const file = tokenize(path, lines);
+  return { ...file, scopes: scopesOf(path, file) };
 }
 
 export const splitLines = (text: string): string[] => text.replace(/^\uFEFF/, "").split(/\r\n?|\n/);
 
-export function parseSource(path: string, lines: readonly string[]): Source {
-  const commentStarts = HASH_COMMENTS.test(path) ? ["#"] : ["//", "/*"];
-  const stream: Stream = { tokens: [], ends: [], afterString: -1 };
-  const lineStarts: number[] = [];
-  const comments = new Map<number, number>();
-  for (const [index, line] of lines.entries()) {
-    lineStarts.push(stream.tokens.length);
-    const comment = addTokens(stream, line, commentStarts);
-    if (comment !== undefined) comments.set(index, comment);
+/** The magics whose cells are still Python. */
+const OTHER_LANGUAGE = /^\s*%%(?!(capture|debug|ipytest|prun|pypy|python3?|time|timeit)\b)/;
+
+/** A Jupyter notebook's code as ruff numbers it: the lines of its Python cells, one after another. */
+export function linesOfNotebook(json: string): string[] | undefined {
+  try {
+    const { cells }: { cells: { cell_type: string; source: string | string[] }[] } = JSON.parse(json);
+    const texts = cells.filter((cell) => cell.cell_type === "code").map((cell) => [cell.source].flat().join(""));
+    return splitLines(texts.filter((text) => !OTHER_LANGUAGE.test(text)).join("\n"));
+  } catch {
+    return undefined;
   }
-  lineStarts.push(stream.tokens.length);
-  const sums = new Int32Array(stream.tokens.length + 1);
-  for (let at = 0; at < stream.tokens.length; at++) {
-    sums[at + 1] = Math.imul(sums[at] ?? 0, PRIME) + (stream.tokens[at] ?? 0);
-  }
-  const parsed = { tokens: stream.tokens, ends: stream.ends, lines, lineStarts, comments, sums };
-  return { ...parsed, scopes: scopesOf(parsed) };
-}
-
-interface Stream {
-  tokens: number[];
-  ends: number[];
-  /** The number of tokens when a string last ended. */
-  afterString: number;
-}
-
-/** Adds one line's tokens. Gives the start of a comment that ends the line and follows its code. */
-function addTokens(stream: Stream, line: string, commentStarts: readonly string[]): number | undefined {
-  let [openQuote, hasCode] = [0, false];
-  for (let at = 0; at < line.length; ) {
-    const start = at;
-    const code = line.charCodeAt(at++);
-    const kind = KINDS[code] ?? WORD;
-    let token: number | undefined;
-    if (kind === WORD) {
-      while (at < line.length && (KINDS[line.charCodeAt(at)] ?? WORD) === WORD) at++;
-      const isPrefix = at === start + 1 && !openQuote && KINDS[line.charCodeAt(at)] === QUOTE;
-      // Formatters drop the `u` before a Python string, and join strings that stand side by side.
-      const isDropped = isPrefix && (line[start] === "u" || stream.afterString === stream.tokens.length);
-      if (!isDropped) token = hashText(line, start, at) | 1;
-    } else if (kind === SIGN) {
-      if (hasCode && !openQuote && isTrailingComment(line, start, commentStarts)) return start;
-      token = hashText(line, start, at) & ~1;
-    } else if (kind === QUOTE && line[start - 1] !== "\\") {
-      if (!openQuote && line.charCodeAt(at) === code && line.charCodeAt(at + 1) === code) {
-        at += 2;
-        token = QUOTE_TOKEN;
-      } else if (!openQuote) {
-        openQuote = code;
-        if (stream.afterString !== stream.tokens.length) token = QUOTE_TOKEN;
-      } else if (openQuote === code) {
-        openQuote = 0;
-        stream.afterString = stream.tokens.length;
-      }
-    } else if (code === COMMA && !openQuote) stream.afterString = -1;
-    if (token !== undefined) {
-      stream.tokens.push(token);
-      stream.ends.push(at);
-    }
-    hasCode ||= code > 32;
-  }
-  return undefined;
-}
-
-function isTrailingComment(line: string, at: number, commentStarts: readonly string[]): boolean {
-  if (!commentStarts.some((start) => line.startsWith(start, at)) || !/[\s;,)]/.test(line[at - 1] ?? "")) return false;
-  // Code may follow a comment that is closed.
-  return !line.startsWith("/*", at) || line.indexOf("*/", at) === line.trimEnd().length - 2;
-}
-
-interface Header {
-  indent: number;
-  index: number;
-  /** False while the lines below it may only be the rest of its statement, which a formatter can join to it. */
-  opensBlock: boolean;
-  name?: number;
-}
-
-/** A line's scope is named by the nearest line above it that is indented less and opens a block. */
-function scopesOf(source: Omit<Source, "scopes">): number[] {
-  const headers: Header[] = [];
-  return source.lines.map((line, index) => {
-    const code = line.slice(0, source.comments.get(index)).trim();
-    const indent = line.length - line.trimStart().length;
-    // A closing bracket may end only the parameters, and a comment may be indented at will.
-    const isStatement = code !== "" && !/^([)\]{#.]|\/\/)/.test(code);
-    const deepest = isStatement ? indent - 1 : code.startsWith(")") ? indent : Number.POSITIVE_INFINITY;
-    while ((headers.at(-1)?.indent ?? -1) > deepest) headers.pop();
-    const header = headers.findLast(({ opensBlock }) => opensBlock);
-    if (header) header.name ??= nameOf(source, header.index);
-    const [parent, end] = [headers.at(-1), code.slice(-200)];
-    if (parent && !parent.opensBlock && END_OF_PARAMETERS.test(end)) parent.opensBlock = true;
-    else if (isStatement && !CONTROL.test(code))
-      headers.push({ indent, index, opensBlock: !GOES_ON.test(end.slice(-10)) });
-    return header?.name ?? 0;
-  });
-}
-
-/** The hash of a line up to its parameters. */
-function nameOf(source: Omit<Source, "scopes">, index: number): number {
-  const [from = 0, to = 0] = [source.lineStarts[index], source.lineStarts[index + 1]];
-  const parameters = source.lines[index]?.indexOf("(") ?? -1;
-  let end = from;
-  while (end < Math.min(to, from + MOST_TOKENS) && (parameters < 0 || (source.ends[end] ?? 0) <= parameters)) end++;
-  return hashOf(source, from, end);
 }

@@ -1,21 +1,26 @@
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { groupBy } from "../../host/group-by.ts";
-import { anchorOf, type Place, spanOf } from "./anchor.ts";
+import { anchorOf, type Region, spanOf } from "./anchor.ts";
 import type { FileChange } from "./changes.ts";
 import type { Tree } from "./pairing.ts";
-import { parseSource, type Source, splitLines } from "./source.ts";
+import { linesOfNotebook, parseSource, type Source, splitLines } from "./source.ts";
 
 export interface Files {
   has(path: string): boolean;
   read(path: string): string | undefined;
+  /** The scanner's line numbers in a notebook count the code of its cells, and not the lines of its JSON. */
+  countsCells?: boolean;
 }
 
 /** A large repository's sources do not all fit in memory, and the passes of matching go through them file by file. */
 const MOST_CACHED_LINES = 500_000;
 
-export function treeOf({ has, read }: Files, changes?: readonly FileChange[]): Tree {
+export function treeOf({ has, read, countsCells }: Files, changes?: readonly FileChange[]): Tree {
   const cache = new Map<string, { lines?: readonly string[]; source?: Source }>();
   let cachedLines = 0;
+  const isNotebook = (path: string | null): boolean => !!countsCells && !!path?.endsWith(".ipynb");
+  // Git's hunks are lines of the file.
+  const usable = changes?.map((change) => (isNotebook(change.to) ? { ...change, hunks: null } : change));
   const entryOf = (path: string): { lines?: readonly string[]; source?: Source } => {
     const known = cache.get(path);
     if (known) return known;
@@ -36,16 +41,19 @@ export function treeOf({ has, read }: Files, changes?: readonly FileChange[]): T
     sourceOf(path) {
       if (path === null) return undefined;
       const entry = entryOf(path);
-      entry.source ??= entry.lines && parseSource(path, entry.lines);
+      if (!entry.lines || entry.source) return entry.source;
+      const cells = isNotebook(path) ? linesOfNotebook(entry.lines.join("\n")) : undefined;
+      entry.source = parseSource(path, cells ?? entry.lines);
       return entry.source;
     },
-    changes: changes && new Map(changes.filter(({ from }) => from !== null).map((change) => [change.from, change])),
+    changes: usable && new Map(usable.flatMap((change) => (change.from === null ? [] : [[change.from, change]]))),
+    changed: usable && new Map(usable.flatMap((change) => (change.to === null ? [] : [[change.to, change]]))),
   };
 }
 
 /** Gives each finding that has a line in the tree its anchor. */
 export async function addAnchors(
-  findings: readonly (Place & { path: string | null; anchor?: string })[],
+  findings: readonly (Region & { path: string | null; anchor?: string })[],
   tree: Tree,
 ): Promise<void> {
   for (const [path, inFile] of groupBy(findings, (one) => one.path)) {

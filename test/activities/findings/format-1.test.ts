@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { KeptFinding } from "../../../activities/findings/finding.ts";
 import { withAnchors } from "../../../activities/findings/format-1.ts";
-import { markOf } from "../../../activities/findings/identity.ts";
+import { digestOfLine } from "../../../activities/findings/identity.ts";
 import { addAnchors } from "../../../activities/findings/matching/tree.ts";
 import { type Files, findEvals, History, treeOfFiles } from "./history.ts";
 
@@ -14,7 +14,7 @@ async function upgraded(now: Files, { hasCommit = false, byAgent = false } = {})
   const before = { "a.js": SAFE };
   await history.scan(before);
   history.suppress("A");
-  const anchor = byAgent ? { mark: markOf("return eval(code);"), nth: 0, among: 1 } : undefined;
+  const anchor = byAgent ? { mark: digestOfLine("return eval(code);"), nth: 0, among: 1 } : undefined;
   const stored = history.findings.map((one) => ({ ...one, anchor }) as KeptFinding);
   const scan = { scope: "lint/api", seen: byAgent ? [] : findEvals(now), tree: treeOfFiles(now) };
   await addAnchors(scan.seen, scan.tree);

@@ -42,7 +42,7 @@ export interface Step extends Partial<Scan> {
 export class History {
   findings: KeptFinding[] = [];
   elsewhere: KeptFinding[] = [];
-  readonly suppressed = new Set<string>();
+  readonly suppressedIds = new Set<string>();
   private readonly ids = new Set<string>();
 
   async scan(files: Files, { report = findEvals(files), changes, ...more }: Step = {}) {
@@ -55,7 +55,7 @@ export class History {
       seen,
       tree,
       covers: () => true,
-      changedSettings: () => [],
+      settingsOf: () => ({ changed: [], before: "same", after: "same" }),
       ...more,
     };
     const outcome = applyScan({ ...this, commit: "before" }, scan);
@@ -66,7 +66,7 @@ export class History {
 
   /** By its letter. */
   suppress(letter: string): void {
-    this.suppressed.add([...this.ids][letter.charCodeAt(0) - 65] ?? "");
+    this.suppressedIds.add([...this.ids][letter.charCodeAt(0) - 65] ?? "");
   }
 
   /** Each finding as a letter, by order of first appearance, with its status and its place. */

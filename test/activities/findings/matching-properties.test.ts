@@ -57,7 +57,7 @@ function idsByFunction({ findings }: History, files: Files): Map<string, string>
 
 async function suppressedHistory(files: Files): Promise<History> {
   const history = new History();
-  for (const { id } of (await history.scan(files)).findings) history.suppressed.add(id);
+  for (const { id } of (await history.scan(files)).findings) history.suppressedIds.add(id);
   return history;
 }
 
@@ -86,7 +86,7 @@ test("a suppression never passes to like code that a request feeds, whatever is 
     const now = filesOf(all, order, homes, newStyle);
     await history.scan(now);
     for (const [name, id] of idsByFunction(history, now)) {
-      expect(history.suppressed.has(id), name).toBe(Number.parseInt(name.slice(1), 10) < functions.length);
+      expect(history.suppressedIds.has(id), name).toBe(Number.parseInt(name.slice(1), 10) < functions.length);
     }
   });
   await fc.assert(property, SEEDED);

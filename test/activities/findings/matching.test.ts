@@ -98,7 +98,7 @@ test("a finding that is not suppressed keeps its id through a small edit of its 
   expect(String(history)).toBe("A open a.py:2");
 });
 
-test("a scanner's fingerprint follows a finding anywhere, but not to a twin that is numbered as it was", async () => {
+test("a scanner's fingerprint follows a finding, but takes no suppression to a twin or to other code in another function", async () => {
   const history = new History();
   const marked = (path: string, line: number, fingerprint: string, message = "m") =>
     reported(path, line, { fingerprint, message });
@@ -109,8 +109,11 @@ test("a scanner's fingerprint follows a finding anywhere, but not to a twin that
     { report: [marked("a.js", 3, "hash:1"), marked("a.js", 7, "hash:2")] },
   );
   expect(String(history)).toBe("A open a.js:7, B new a.js:3");
-  await history.scan({ "b.js": OTHER }, { report: [marked("b.js", 2, "hash:2", "reworded")] });
+  const moved = { "b.js": "function safe() {\n  return run(other);\n}\n" };
+  await history.scan(moved, { report: [marked("b.js", 2, "hash:2", "reworded")] });
   expect(String(history)).toBe("A open b.js:2, B fixed a.js:3");
+  await history.scan({ "b.js": OTHER }, { report: [marked("b.js", 2, "hash:2", "reworded")] });
+  expect(String(history)).toBe("A fixed b.js:2, B fixed a.js:3, C new b.js:2");
 });
 
 test("a finding about a whole file outlasts a change of its first line, and one without a line goes by its message", async () => {
@@ -157,4 +160,56 @@ test("one of thousands of like lines is added without disturbing the others", as
   const calls = (count: number) => ({ "a.js": "eval(x);\n".repeat(count) });
   await history.scan(calls(3000));
   expect((await history.scan(calls(3001))).counts).toEqual({ total: 3001, new: 1, fixed: 0 });
+});
+
+const group = (name: string, value: string) =>
+  `resource "group" "${name}" {\n  ingress {\n    from_port = 22\n    to_port = 22\n    protocol = "tcp"\n    note = "ssh"\n    cidr = ${value}\n  }\n}\n`;
+const route = (name: string, code: string) =>
+  `app.get("/${name}", (req, res) => {\n  const code = ${code};\n  res.send(eval(code));\n});\n`;
+const stripping = (name: string, code: string) =>
+  `def ${name}:\n    code = ${code}\n    code = code.strip()\n    return eval(code)\n`;
+const RUN = "def run(code):\n    return eval(code)\n";
+const CHECKED = '    code = "1"\n    check(code)\n    return eval(code)\n';
+
+// biome-ignore format: a table
+test.each<[string, Files, Files]>([
+  ["a like block of configuration", { "a.tf": group("bastion", "eval") + group("db", "none") }, { "a.tf": group("bastion", "none") + group("db", "eval") }],
+  ["another route", { "a.js": route("selftest", '"1"') + OTHER }, { "a.js": OTHER + route("run", "req.query.c") }],
+  ["another function with the same line above it", { "a.py": stripping("safe()", "load()") }, { "a.py": `def safe():\n    return 2\n${stripping("view(request)", "request.c")}` }],
+  ["a method of the same name in another class", { "a.py": "class A:\n  def run(code):\n    eval(code)\n" }, { "a.py": "class A:\n  def run(code):\n    pass\nclass B:\n  def run(code):\n    eval(code)\n" }],
+  ["a function of the same name that is now a route", { "t.py": RUN }, { "v.py": `import x\n@app.route("/<code>")\n${RUN}` }],
+  ["another stage of a Dockerfile", { Dockerfile: "FROM a AS build\nRUN eval\nFROM b\nCMD x\n" }, { Dockerfile: "FROM a AS build\nRUN x\nFROM b\nRUN eval\nCMD x\n" }],
+  ["a twin that copies the line above it", { "a.py": `def f(req):\n${CHECKED}` }, { "a.py": `def f(req):\n    if req.c:\n        code = req.c\n        check(code)\n        return eval(code)\n${CHECKED.replace("    return", "    log()\n    return")}` }],
+  ["a call whose second line has changed", { "a.js": 'eval("x = " +\n  "1");\n' }, { "a.js": 'eval("x = " +\n  input);\n' }],
+  ["a template that has changed after two slashes", { "a.js": "eval(`1 // 2`);\n" }, { "a.js": "eval(`1 // ` + a);\n" }],
+])("a suppression does not pass to %s", async (_, before, now) => {
+  expect(await after(before, now)).toMatch(/^A fixed /);
+});
+
+test("a suppression does not pass where the scanner names one argument of a call, and another has changed", async () => {
+  const history = new History();
+  const call = (command: string) => ({
+    "a.py": `def f(c):\n    run(\n        ${command},\n        shell=True,\n    )\n`,
+  });
+  const report = [reported("a.py", 4, { column: 5 })];
+  await history.scan(call('"ls"'), { report });
+  history.suppress("A");
+  await history.scan(call('"ls " + c'), { report });
+  expect(String(history)).toBe("A fixed a.py:4, B new a.py:4");
+});
+
+test("a suppression does not pass to a finding that a change nearby has made more severe", async () => {
+  const history = new History();
+  const report = (severity: "low" | "high") => [reported("a.js", 3, { severity, tool: "lint" })];
+  await history.scan({ "a.js": SAFE }, { report: report("low") });
+  history.suppress("A");
+  await history.scan({ "a.js": SAFE.replace('"1 + 1"', "input") }, { report: report("high") });
+  expect(String(history)).toBe("A fixed a.js:3, B new a.js:3");
+});
+
+test("code that is moved into a function of its own, with the lines that feed it, keeps its suppression", async () => {
+  const block =
+    "  const parts = [one + two, three + four];\n  const code = parts.join(sign) + suffix;\n  eval(code);\n";
+  const now = `function main() {\n  helper();\n}\nfunction helper() {\n${block}}\n`;
+  expect(await after({ "a.js": `function main() {\n  start();\n${block}}\n` }, { "a.js": now })).toBe("A open a.js:7");
 });

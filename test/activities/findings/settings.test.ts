@@ -2,6 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readSettingsFiles, settingsChanges } from "../../../activities/findings/settings.ts";
+import { filesIn } from "../../../activities/findings/source-tree.ts";
 import { listFiles } from "../../../activities/findings/survey.ts";
 import type { ScanConfig } from "../../../workflows/contract/config.ts";
 import { scratchFolder } from "../../support/engine-home.ts";
@@ -18,14 +19,16 @@ async function changedFor(overrides: Partial<ScanConfig>, before: Files, edits: 
   const read = async () => ({ files: readSettingsFiles(folder, await listFiles(folder), scanConfig(overrides)) });
   const earlier = await read();
   writeFiles(folder, edits);
-  return settingsChanges(earlier, await read())("src/a.py");
+  return settingsChanges(earlier, await read(), filesIn(folder).read)("src/a.py").changed;
 }
 
 // biome-ignore format: a table
 test.each<[string, Partial<ScanConfig>, Files, Files, string[]]>([
   ["a new file", RUFF, {}, { "ruff.toml": "a" }, ["ruff.toml"]],
-  ["one in its folder", RUFF, {}, { "src/.ruff.toml": "a", "src/.gitignore": "a" }, ["src/.gitignore", "src/.ruff.toml"]],
+  ["one in its folder", RUFF, {}, { "src/.ruff.toml": "a", "src/.gitignore": "a.*" }, ["src/.gitignore", "src/.ruff.toml"]],
   ["one in another folder", RUFF, {}, { "docs/ruff.toml": "a" }, []],
+  ["an ignore file that does not name it", RUFF, {}, { ".gitignore": "*.log" }, []],
+  ["another tool's section", RUFF, { "pyproject.toml": PROJECT }, { "pyproject.toml": `${PROJECT}[tool.mypy]\nstrict = true\n` }, []],
   ["another scanner's", RUFF, {}, { "biome.json": "{}" }, []],
   ["only the line ends", RUFF, { "ruff.toml": "a\nb\n" }, { "ruff.toml": "a\r\nb\r\n" }, []],
   ["a project's version", RUFF, { "pyproject.toml": PROJECT }, { "pyproject.toml": PROJECT.replace("1", "2") }, []],
@@ -43,6 +46,9 @@ test.each<[string, Partial<ScanConfig>, Files, Files, string[]]>([
 test("the scan's definition and the scanner's version are settings too, where both scans know them", () => {
   const now = { definition: "b", tools: [{ name: "ruff", version: "2" }] };
   const before = { definition: "a", tools: [{ name: "ruff", version: "1" }] };
-  expect(settingsChanges(before, now)("a.py")).toEqual(["the scan's definition", "the version of ruff"]);
-  expect(settingsChanges({}, now)("a.py")).toEqual([]);
+  expect(settingsChanges(before, now, () => "")("a.py").changed).toEqual([
+    "the scan's definition",
+    "the version of ruff",
+  ]);
+  expect(settingsChanges({}, now, () => "")("a.py").changed).toEqual([]);
 });

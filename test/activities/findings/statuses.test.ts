@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { History, reported, type Step } from "./history.ts";
 
 const CODE = "import os\n\ndef run(code):\n    return eval(code)\n";
-const SETTINGS: Step = { report: [], changedSettings: () => ["ruff.toml"] };
+const SETTINGS: Step = { report: [], settingsOf: () => ({ changed: ["ruff.toml"], before: "one", after: "two" }) };
+const REVERTED: Step = { report: [], settingsOf: () => ({ changed: ["ruff.toml"], before: "two", after: "one" }) };
 const NOT_COVERED: Step = { report: [], covers: () => false };
 
 /** Gives the one finding after `CODE` and these later versions of its file. */
@@ -32,6 +33,13 @@ test.each<[string, (string | [string, Step])[], string]>([
   ["the settings change", [[CODE, SETTINGS]], "suppressed 4 A change to ruff.toml"],
   ["the settings changed in an earlier scan", [[CODE, SETTINGS], [CODE, { report: [] }]], "suppressed 4 A change to ruff.toml"],
   ["the settings change as its line goes", [[CODE.replace("eval", "int"), SETTINGS]], "fixed 4"],
+  ["the settings change back, and it is still not reported", [[CODE, SETTINGS], [CODE, REVERTED]], "fixed 4"],
+  ["the settings change as its function gets a new name and parameter", [[CODE.replace("run(code", "go(x, code"), SETTINGS]], "suppressed 4 A change to ruff.toml"],
+  ["it is silenced, and then edited", [[CODE, SETTINGS], [CODE.replace("eval(code)", "eval(code.strip())"), { report: [] }]], "suppressed 4 A change to ruff.toml"],
+  ["it is silenced, and then mended", [[CODE, SETTINGS], CODE.replace("eval", "int")], "fixed 4"],
+  ["its file's comment gains its rule", [[`# ruff: noqa: E501\n${CODE}`, { report: [reported("a.py", 5)] }], `# ruff: noqa: E501, S307\n${CODE}`], "suppressed 5 An ignore comment: # ruff: noqa: E501, S307"],
+  ["its file gains a second comment", [[`# ruff: noqa: E501\n${CODE}`, { report: [reported("a.py", 5)] }], `# ruff: noqa: E501\n# ruff: noqa: no-eval\n${CODE}`], "suppressed 6 An ignore comment: # ruff: noqa: no-eval"],
+  ["the block that it is in gains a comment", [[CODE.replace("def", "#trivy:ignore:*\ndef"), { report: [] }]], "suppressed 5 An ignore comment: trivy:ignore"],
   ["the report marks it", [[CODE, { report: [reported("a.py", 4, { isSuppressed: true })] }]], "suppressed 4 The scanner's report marks it as suppressed"],
   ["its file is not analysed", [[`def broken(:\n${CODE}`, NOT_COVERED]], "open 5"],
   ["its file is not analysed and lacks its line", [["def broken(:\n", NOT_COVERED]], "open 4"],
@@ -48,6 +56,11 @@ test.each([
     "a.js",
     "    // biome-ignore lint/security/noGlobalEval: checked\n    return eval(code)",
     "biome-ignore lint/security/noGlobalEval",
+  ],
+  [
+    "a.js",
+    "    /* oxlint-disable-next-line no-eval --\n    why */\n    return eval(code)",
+    "oxlint-disable-next-line no-eval",
   ],
   ["a.js", "    /* eslint-disable */\n    return eval(code)", "eslint-disable"],
   ["a.js", "    return eval(code) /* nosemgrep */", "nosemgrep"],
@@ -83,4 +96,15 @@ test("a fixed finding is forgotten after 30 days", async () => {
   const inDays = (days: number) => ({ now: new Date(Date.now() + days * 86_400_000) });
   expect((await history.scan({}, inDays(29))).findings).toMatchObject([{ status: "fixed", commit: "before" }]);
   expect((await history.scan({}, inDays(31))).findings).toEqual([]);
+});
+
+test("code that moves to another file and gains an ignore comment there is not fixed", async () => {
+  const history = new History();
+  await history.scan({ "a.py": CODE });
+  const changes = [
+    { from: "a.py", to: "a.py", hunks: [[2, 3, 1, 0] as const] },
+    { from: null, to: "b.py", hunks: [[0, 0, 1, 4] as const] },
+  ];
+  await history.scan({ "a.py": "import os\n", "b.py": NOQA }, { changes });
+  expect(String(history)).toBe("A suppressed b.py:4");
 });
