@@ -28,7 +28,12 @@ export function assign(pairing: Pairing, all: readonly Place[], wanted: (place: 
     if (fates.has(old) || !isOpen(place)) continue;
     const one = place.reported.find((each) => pairing.isFree(each));
     if (one) pairing.pair(old, one, verdict === "sure");
-    else fates.set(old, { is: "unreported", at: { path, span: { ...anchor, start } }, isSure: verdict !== "copy" });
+    else
+      fates.set(old, {
+        is: "unreported",
+        at: { path, span: { ...anchor, start } },
+        isSure: verdict !== "copy" || place.isAtOldLine,
+      });
     holders.set(keyOf(place), old);
     chosen.push(place);
   }

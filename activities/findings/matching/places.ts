@@ -34,6 +34,8 @@ export interface Place extends Sought {
   /** So much agrees above it, or git says so, that a like place with more agreement below is no rival. */
   isSettled: boolean;
   sameScope: boolean;
+  /** Git says that it is the finding's line, or among those that replaced it. */
+  isAtOldLine: boolean;
   /** The findings there that could be this one, the likeliest first. */
   reported: Current[];
   /** Those of its rule that point into this code. */
@@ -168,7 +170,9 @@ function placeAt(pairing: Pairing, file: File, { old, anchor }: Sought, start: n
   );
   const isInOwnFile = pairing.pathOf(old) === path;
   const mapping = isInOwnFile ? pairing.mappingOf(old) : undefined;
-  const isMapped = !!mapping?.isUnchanged && mapping.first === lineOfToken(source, start + anchor.offset) + 1;
+  const line = lineOfToken(source, start + anchor.offset) + 1;
+  const isAtOldLine = !!mapping && line >= mapping.first && line <= mapping.last;
+  const isMapped = isAtOldLine && mapping.isUnchanged;
   const sameScope = scopeAt(source, start).name === anchor.scope;
   const sameBody = bodyHash(source, start) === anchor.body;
   const ownSource = (): Source | undefined => pairing.tree.sourceOf(pairing.pathOf(old));
@@ -209,6 +213,7 @@ function placeAt(pairing: Pairing, file: File, { old, anchor }: Sought, start: n
     above: above.windows,
     below: below.windows,
     isSettled,
+    isAtOldLine,
     sameScope,
     reported,
     within,

@@ -35,6 +35,7 @@ test.each<[string, (string | [string, Step])[], string]>([
   ["the settings change as its line goes", [[CODE.replace("eval", "int"), SETTINGS]], "fixed 4"],
   ["the settings change back, and it is still not reported", [[CODE, SETTINGS], [CODE, REVERTED]], "fixed 4"],
   ["the settings change as its function gets a new name and parameter", [[CODE.replace("run(code", "go(x, code"), SETTINGS]], "suppressed 4 A change to ruff.toml"],
+  ["it gains a comment as its function is rewritten", [["x = 1\n\ndef go(code, y):\n    return eval(code)  # noqa\nend(1)\n", { changes: [{ from: "a.py", to: "a.py", hunks: [[1, 4, 1, 5]] }] }]], "suppressed 4 An ignore comment: # noqa"],
   ["it is silenced, and then edited", [[CODE, SETTINGS], [CODE.replace("eval(code)", "eval(code.strip())"), { report: [] }]], "suppressed 4 A change to ruff.toml"],
   ["it is silenced, and then mended", [[CODE, SETTINGS], CODE.replace("eval", "int")], "fixed 4"],
   ["its file's comment gains its rule", [[`# ruff: noqa: E501\n${CODE}`, { report: [reported("a.py", 5)] }], `# ruff: noqa: E501, S307\n${CODE}`], "suppressed 5 An ignore comment: # ruff: noqa: E501, S307"],
