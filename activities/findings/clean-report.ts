@@ -1,3 +1,4 @@
+import { memoize } from "../host/memoize.ts";
 import { plainText } from "../host/plain-text.ts";
 import type { Scrub } from "../secrets/scrubber.ts";
 import type { RuleText, Tool } from "./finding.ts";
@@ -24,10 +25,10 @@ export function cleanReport(
 ): void {
   // Outside a sandbox the workspace's path differs in each run, and a message may be part of a finding's identity.
   const unrooted = (text: string): string => roots.reduce((rest, root) => rest.replaceAll(`${root}/`, ""), text);
-  const cleanOnce = remembering((text) => cleanText(text, scrub));
-  const cleanName = remembering((name) => cleanText(name, scrub, LONGEST.name).replace(/\s+/g, " "));
-  const cleanHelp = remembering((help) => cleanText(unrooted(help), scrub, LONGEST.help).trim());
-  const cleanTitle = remembering((title) => cleanText(unrooted(title), scrub).replace(/\s+/g, " ").trim());
+  const cleanOnce = memoize((text) => cleanText(text, scrub));
+  const cleanName = memoize((name) => cleanText(name, scrub, LONGEST.name).replace(/\s+/g, " "));
+  const cleanHelp = memoize((help) => cleanText(unrooted(help), scrub, LONGEST.help).trim());
+  const cleanTitle = memoize((title) => cleanText(unrooted(title), scrub).replace(/\s+/g, " ").trim());
   const texts = new Set<RuleText>();
   for (const finding of report.reported) {
     finding.rule = cleanOnce(finding.rule);
@@ -48,7 +49,11 @@ export function cleanReport(
 
   report.unanalysed = [...new Set(report.unanalysed.map(cleanOnce))].sort();
   const tools = report.tools.map(
-    ({ name, version }): Tool => ({ name: cleanName(name), ...(version && { version: cleanName(version) }) }),
+    ({ name, version, isAgent }): Tool => ({
+      name: cleanName(name),
+      ...(isAgent && { isAgent }),
+      ...(version && { version: cleanName(version) }),
+    }),
   );
   report.tools = [...new Map(tools.map((tool) => [tool.name, tool])).values()].slice(0, MOST_TOOLS);
 }
@@ -57,14 +62,4 @@ function webAddress(given: string, scrub: Scrub): string | null {
   const url = given.length <= LONGEST.address && /^https?:\/\//i.test(given) && URL.canParse(given) && new URL(given);
   if (!url || url.username || url.password || scrub(given) !== given) return null;
   return /^[\w:/?#@!$&*+,;=.~%-]+$/.test(given) ? given : url.href;
-}
-
-/** Thousands of findings share one rule, path or help. */
-function remembering(clean: (text: string) => string): (text: string) => string {
-  const known = new Map<string, string>();
-  return (text) => {
-    const cleaned = known.get(text) ?? clean(text);
-    known.set(text, cleaned);
-    return cleaned;
-  };
 }

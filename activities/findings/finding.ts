@@ -23,6 +23,8 @@ export interface RuleText {
 export interface Tool {
   name: string;
   version?: string;
+  /** An agent, which rates the severity of any kind of fault, and not only of those in security. */
+  isAgent?: true;
 }
 
 /** What is both reported and kept of a finding. */

@@ -5,7 +5,7 @@ import type { Reported, RuleText } from "./finding.ts";
 import { emptyReport, type Report } from "./report.ts";
 import { MOST_RESULTS, parseReport } from "./report-json.ts";
 import { pathOf, type SourceTree } from "./sarif-paths.ts";
-import { isLeakRule, mayQuoteSecret } from "./secret-findings.ts";
+import { isLeakRule, tellsOfLeak } from "./secret-findings.ts";
 import {
   LEVEL_OF_SEVERITY,
   levelOfWord,
@@ -26,10 +26,8 @@ export function readFindingsJson(text: string, tree: SourceTree): Report {
   const reported = entries.map((entry, index) =>
     toReported(entry, tree, (cause) => refuse(`has a finding, number ${index + 1}, that ${cause}`)),
   );
-  const secrets = reported.filter(
-    ({ rule, message, about }) => mayQuoteSecret(rule, message) || isLeakRule(rule, about?.cwe ?? []),
-  );
-  return { ...emptyReport(), reported, snippets: new Map(secrets.map((finding) => [finding, ""])) };
+  const leaks = reported.filter(({ rule, message, about }) => isLeakRule(rule, about?.cwe) || tellsOfLeak(message));
+  return { ...emptyReport(), reported, leaks: leaks.map((finding) => ({ finding })) };
 }
 
 function toReported(entry: unknown, tree: SourceTree, fault: (cause: string) => never): Reported {

@@ -30,7 +30,7 @@ export interface Coverage {
   tools?: Tool[];
   /** Why something may have been missed, anywhere in the repository. */
   gap?: string;
-  /** The gap is the report's own word that the scanner did not finish. */
+  /** The gap is the report's own word that it is incomplete. */
   isPartial?: boolean;
   /** The files and folders that the scanner could not analyse. `covers` is false for them. */
   unanalysed?: string[];
@@ -95,7 +95,8 @@ function nameTool(report: Report, program: Program, scanner: Scanner | undefined
   const unnamed = report.reported.filter(({ tool }) => !tool);
   for (const finding of unnamed) finding.tool = name;
   const isDue = scanner || unnamed.length > 0 || report.tools.length === 0;
-  if (isDue && !report.tools.some((tool) => tool.name === name)) report.tools.push({ name });
+  if (isDue && !report.tools.some((tool) => tool.name === name))
+    report.tools.push(scanner ? { name } : { name, isAgent: true });
 }
 
 /** Some scanners tell only in their log what they left out. They do so too where a `run` starts them. */
@@ -116,10 +117,10 @@ function addWhatLogTells(report: Report, finished: FinishedJob, builtIn?: Scanne
   };
 }
 
-function gapOf({ isPartial, complete, unanalysed }: Report, passedOver: string | undefined): string | undefined {
-  if (isPartial) return "Its report says that the scanner did not finish";
+function gapOf({ isPartial, unanalysed }: Report, passedOver: string | undefined): string | undefined {
+  if (isPartial) return "Its report says that the scanner did not finish, or met an error";
   if (passedOver && !unanalysed.includes(passedOver)) return `The scanner ignored all its files, such as ${passedOver}`;
-  return complete ? undefined : "Its report tells of an error in the scanner";
+  return undefined;
 }
 
 /** Tells whether a path is one of these, or lies in one that is a folder. */

@@ -1,50 +1,59 @@
-import { findSecrets, maskSpans, type Span } from "../secrets/mask-secrets.ts";
+import { groupBy } from "../host/group-by.ts";
+import { findSecrets, isPlaceholder, maskSpans, type Span } from "../secrets/mask-secrets.ts";
 import type { RuleText } from "./finding.ts";
 import type { Report } from "./report.ts";
-import { isSecretsName, NAMING, secretsInMessage } from "./secret-findings.ts";
+import { BARE_ASSIGNMENTS, followsNaming, isSecretsName, secretsInMessage } from "./secret-findings.ts";
 
 const LONGEST_CODE = 8000;
 const MOST_LINES = 100;
 /** Of one finding, one file or one rule. Each is looked for in each of their texts. */
 const MOST_VALUES = 100;
-const SHORTEST_VALUE = 4;
+
+/** A string that is no key, no index, and no name of a module or of a variable to look up. */
+const STRING =
+  /(?<lookup>(?:\w\[|(?:get|getenv|require)\(|\b(?:from|import) ))?(?<quote>["'`])(?<text>(?:\\.|(?!\k<quote>)[^\\\n]){0,4000})\k<quote>(?<key> ?:(?= ?["'\d[{]))?/g;
+/** A line that ends in a value without quotes, after a name or alone. */
+const LAST_WORD = /^(?:[^"'`]*?(?:[=:]|(?:pass(?:word|wd)?|secret|token|key) ) *)??([^\s"'`]*[^\s"'`:={(,;])[,;]?$/i;
+
+/** The words that a message would use of any secret, and that are masked only in quotes. */
+const TERM = /^(.{1,2}|pass(word|wd)?|secret|token|key|credentials?|text|the|and|not)$/i;
+const PLAIN_WORD = /^(.{1,3}|[A-Za-z][a-z]{0,11})$/;
 
 /**
  * Masks the secrets that a report's messages and rule texts quote, in place. A finding about a secret also tells where
- * that stands, so the values in its code are masked wherever its rule, or a finding of the same file, repeats them.
+ * that stands, so the values in its code are masked wherever it, its rule or a finding of the same file repeats them.
  */
-export function maskReport({ reported, snippets }: Report, readSource: (path: string) => string | undefined): void {
+export function maskReport({ reported, leaks }: Report, readSource: (path: string) => string | undefined): void {
   const inFile = new Map<string | null, Set<string>>();
   const inRule = new Map<RuleText | undefined, Set<string>>();
-  let file: { path: string; lines: string[] } | undefined;
-  for (const [finding, snippet] of [...snippets].sort(([a], [b]) => compare(a.path ?? "", b.path ?? ""))) {
-    const { path, line, endLine, message, about } = finding;
-    if (path && line && file?.path !== path) file = { path, lines: readSource(path)?.split(/\r\n?|\n/) ?? [] };
-    const lines = path && line ? file?.lines.slice(line - 1, Math.min(endLine ?? line, line + MOST_LINES)) : [];
-    const source = lines?.map((text) => text.slice(0, LONGEST_CODE)).join("\n") ?? "";
-    const values = [...valuesIn(snippet), ...valuesIn(source)].filter((value) => value !== path);
-    const spans = [...secretsInMessage(finding, true), ...placesOf(values, message)];
-    finding.message = maskSpans(message, spans);
-    const quoted = spans.map((span) => message.slice(...span)).filter(({ length }) => length >= SHORTEST_VALUE);
-    remember(inFile, path, [...quoted, ...values]);
-    remember(inRule, about, [...quoted, ...values]);
+  for (const [path, ofFile] of groupBy(leaks, ({ finding }) => finding.path)) {
+    const lines = (path && readSource(path)?.split(/\r\n?|\n/)) || [];
+    for (const { finding, snippet } of ofFile) {
+      const { line, endLine, message, about } = finding;
+      const code = line ? lines.slice(line - 1, Math.min(endLine ?? line, line + MOST_LINES)) : [];
+      const source = code.map((text) => text.slice(0, LONGEST_CODE)).join("\n");
+      const quoted = secretsInMessage(finding);
+      const values = [...valuesIn(snippet ?? ""), ...valuesIn(source)].filter((value) => value !== path);
+      finding.message = maskSpans(message, [...quoted, ...placesOf(values, message, TERM)]);
+      for (const span of quoted) values.push(message.slice(...span));
+      remember(inFile, path, values);
+      remember(inRule, about, values);
+    }
   }
 
-  for (const finding of reported) {
-    if (!snippets.has(finding)) finding.message = masked(finding.message, inFile.get(finding.path));
-  }
+  // Another finding's message has a plain word for reasons of its own, and would give the secret away by the gap.
+  for (const finding of reported) finding.message = masked(finding.message, inFile.get(finding.path), PLAIN_WORD);
   for (const about of new Set(reported.map(({ about }) => about))) {
     if (!about) continue;
-    about.title &&= masked(about.title, inRule.get(about));
-    about.help &&= masked(about.help, inRule.get(about));
-    if (about.helpUri && masked(about.helpUri, inRule.get(about)) !== about.helpUri) about.helpUri = null;
+    const values = inRule.get(about);
+    about.title &&= masked(about.title, values, TERM);
+    about.help &&= masked(about.help, values, TERM);
+    if (about.helpUri && masked(about.helpUri, values, PLAIN_WORD) !== about.helpUri) about.helpUri = null;
   }
 }
 
-const compare = (a: string, b: string): number => Number(a > b) - Number(a < b);
-
-const masked = (text: string, values?: Set<string>): string =>
-  maskSpans(text, values ? [...findSecrets(text), ...placesOf(values, text)] : findSecrets(text));
+const masked = (text: string, values: Set<string> | undefined, onlyQuoted: RegExp): string =>
+  maskSpans(text, values ? [...findSecrets(text), ...placesOf(values, text, onlyQuoted)] : findSecrets(text));
 
 function remember<Key>(known: Map<Key, Set<string>>, key: Key, values: readonly string[]): void {
   const all = known.get(key) ?? new Set();
@@ -52,29 +61,33 @@ function remember<Key>(known: Map<Key, Set<string>>, key: Key, values: readonly 
   known.set(key, all);
 }
 
-/** What may be a secret in code: its strings but for keys, what it assigns without quotes, and a line of one word. */
+/** What may be a secret in code. A string counts both as it is written and as it reads without its escapes. */
 function valuesIn(whole: string): string[] {
-  const code = whole.slice(0, LONGEST_CODE);
-  const strings = [...code.matchAll(/(["'`])((?:\\.|(?!\1)[^\\\n]){0,4000})\1(\s?[:\]](?!\s*$))?/g)];
-  const words = code.split("\n").map((line) => /^(?:(?:\w+ )?[\w.-]+ ?[=:] ?)?([^\s"'`]+)$/.exec(line.trim()));
-  return [
-    ...strings.map(([, , text = "", isKey]) => (isKey ? "" : text)),
-    // A region may cover only the variable's name.
-    ...words.map((match) => (match && !/^[a-z_.]*(pass|secret|token|key)[a-z_]*$/i.test(match[0]) && match[1]) || ""),
-  ]
-    .filter((value) => value.length >= SHORTEST_VALUE && !isSecretsName(value))
-    .slice(0, MOST_VALUES);
+  const code = whole.slice(0, LONGEST_CODE).trim();
+  const strings = [...code.matchAll(STRING)].flatMap(({ groups: { lookup, key, text = "" } = {} }) =>
+    lookup || key ? [] : [text, text.replace(/\\(\W)/g, "$1")],
+  );
+  const assigned = [...findSecrets(code), ...findSecrets(code, BARE_ASSIGNMENTS)].map((span) => code.slice(...span));
+  // Of a block, most such values are other settings. A region may also cover only the variable's name.
+  const words = (assigned.length > 0 ? [] : code.split("\n"))
+    .map((line) => (line.length <= 500 && LAST_WORD.exec(line.trim())?.[1]) || "")
+    .filter(
+      (word) => !isPlaceholder(word) && !(word === code && /^[a-z_.]*(pass|secret|token|key)[a-z_]*$/i.test(word)),
+    );
+  const values = new Set([...assigned, ...strings, ...words]);
+  return [...values].filter((value) => value.trim() && !isSecretsName(value)).slice(0, MOST_VALUES);
 }
 
-/** A value that is a plain word counts only where the text quotes it: masked in a sentence, it could be guessed. */
-function placesOf(values: Iterable<string>, text: string): Span[] {
+/** A short value or a plain word counts only as a whole word. One that fits `onlyQuoted` must be quoted or assigned. */
+function placesOf(values: Iterable<string>, text: string, onlyQuoted: RegExp): Span[] {
   const spans: Span[] = [];
   for (const value of values) {
     for (let at = text.indexOf(value); at >= 0; at = text.indexOf(value, at + value.length)) {
-      const before = text.slice(Math.max(at - 20, 0), at);
-      const isQuoted =
-        /(["'`=]|: )$/.test(before) && !/\w/.test(text.charAt(at + value.length)) && !NAMING.test(before);
-      if (isQuoted || !/^[A-Za-z][a-z]{0,11}$/.test(value)) spans.push([at, at + value.length]);
+      const end = at + value.length;
+      const [before, after] = [text.slice(Math.max(at - 2, 0), at), text.slice(end, end + 4)];
+      const isPartOfWord = PLAIN_WORD.test(value) && (/[\w[]$/.test(before) || /^\w/.test(after));
+      const isQuoted = /(["'`=]|: )$/.test(before) && !/^["']?\]? ?[:=]/.test(after) && !followsNaming(text, at);
+      if (!isPartOfWord && (isQuoted || !onlyQuoted.test(value))) spans.push([at, end]);
     }
   }
   return spans;

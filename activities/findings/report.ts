@@ -1,30 +1,33 @@
 import type { Reported, Tool } from "./finding.ts";
 
+/** A finding about a leaked secret. */
+export interface Leak {
+  finding: Reported;
+  /** The code that the report gives with it. */
+  snippet?: string;
+}
+
 /** What reports say, as they were written: nothing in it is yet fit to store or show. */
 export interface Report {
   reported: Reported[];
-  /** The findings that are about a secret, each with the code that the report gives with it. */
-  snippets: Map<Reported, string>;
+  leaks: Leak[];
   tools: Tool[];
   /** The files that a tool could not analyse. */
   unanalysed: string[];
-  /** False where a tool may have missed something, in any file. */
-  complete: boolean;
-  /** A tool says that it did not finish. */
+  /** A tool did not finish, or tells of an error that is not about one file. It may have missed something anywhere. */
   isPartial: boolean;
 }
 
 export function emptyReport(): Report {
-  return { reported: [], snippets: new Map(), tools: [], unanalysed: [], complete: true, isPartial: false };
+  return { reported: [], leaks: [], tools: [], unanalysed: [], isPartial: false };
 }
 
 export function joinReports(reports: readonly Report[]): Report {
   return {
     reported: reports.flatMap(({ reported }) => reported),
-    snippets: new Map(reports.flatMap(({ snippets }) => [...snippets])),
+    leaks: reports.flatMap(({ leaks }) => leaks),
     tools: reports.flatMap(({ tools }) => tools),
     unanalysed: reports.flatMap(({ unanalysed }) => unanalysed),
-    complete: reports.every(({ complete }) => complete),
     isPartial: reports.some(({ isPartial }) => isPartial),
   };
 }

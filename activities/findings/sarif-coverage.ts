@@ -5,7 +5,7 @@ import type { SarifNotification, SarifRun } from "./sarif-schema.ts";
 /** What a run's invocations say of how much the tool has seen. */
 export interface RunCoverage {
   /** It did not finish. */
-  isPartial: boolean;
+  hasFailed: boolean;
   /** It tells of an error that is not about one file. */
   hasError: boolean;
   unanalysed: string[];
@@ -37,7 +37,7 @@ export function coverageOf(run: SarifRun, dialect: Dialect, tree: SourceTree): R
   }
   const isExplained = dialect.failsForOneFile && errors > 0 && errorsOfFiles === errors;
   const saysFailed = invocations.some(({ executionSuccessful }) => executionSuccessful === false);
-  return { isPartial: saysFailed && !isExplained, hasError: errorsOfFiles < errors, unanalysed };
+  return { hasFailed: saysFailed && !isExplained, hasError: errorsOfFiles < errors, unanalysed };
 }
 
 /** The files of the repository that a notification is about. An error in the tool's settings is about them all. */

@@ -6,19 +6,21 @@ import { pathOf, type SourceTree } from "./sarif-paths.ts";
 import { cwesOf, factsOfRule, type RuleFacts, severityIn } from "./sarif-rule-text.ts";
 import { type FoundRule, ruleFinder } from "./sarif-rules.ts";
 import type { SarifLocation, SarifResult, SarifRun } from "./sarif-schema.ts";
-import { isLeakRule, mayQuoteSecret } from "./secret-findings.ts";
+import { isLeakRule, tellsOfLeak } from "./secret-findings.ts";
 import { LEVEL_OF_SEVERITY, levelOfWord, SEVERITY_OF_SECURITY_LEVEL, severityOfWord } from "./severity.ts";
 
 const LONGEST_ARGUMENTS = 8000;
 const PARSE_ERROR_RULES = new Set(["invalid-syntax", "syntax-error", "parse-error", "syntaxError", "E999", "E0001"]);
 /** Semgrep writes the first where nobody is logged in. */
-const PLACEHOLDER = /^(requires login|n\/?a|none|null|unknown|undefined|[-0]*)$/i;
+const NO_FINGERPRINT = /^(requires login|n\/?a|none|null|unknown|undefined|[-0]*)$/i;
 /** gitleaks lists these among its fingerprints, and they are the same for all that one commit added. */
 const COMMIT_DETAILS = new Set(["commitSha", "commitMessage", "author", "email", "date"]);
 
-/** One finding of a result. Where it is about a secret, `snippet` is the code that the report gives with it, or empty. */
+/** One finding of a result. */
 export interface Hit {
   finding: Reported;
+  /** Its rule or its message says that a secret has leaked. */
+  isLeak: boolean;
   snippet?: string;
 }
 
@@ -61,7 +63,7 @@ export function resultReader(
       isSecurity,
     });
     const message = messageOf(result, found);
-    const isSecret = isLeak || mayQuoteSecret(rule, message);
+    const isSecret = isLeak || tellsOfLeak(message);
     const isParseError =
       PARSE_ERROR_RULES.has(rule) ||
       dialect.isParseError?.(rule, message) ||
@@ -74,7 +76,8 @@ export function resultReader(
       const offset = region?.charOffset ?? -1;
       const line = positive(region?.startLine) ?? (path && offset >= 0 ? tree.lineAt(path, offset) : null);
       const finding: Reported = { rule, level, severity, message, path, line, column: positive(region?.startColumn) };
-      const detail = dialect.explainsInLocation && line && location?.message?.text;
+      // A finding with no code to read is known by its message, which must stay as earlier scans stored it.
+      const detail = dialect.explainsInLocation && line && path && tree.has(path) && location?.message?.text;
       if (detail && !message.includes(detail)) finding.message = `${message}: ${detail}`;
       if (tool) finding.tool = tool;
       if (about.title || about.help || about.helpUri || about.cwe.length > 0) finding.about = about;
@@ -85,7 +88,7 @@ export function resultReader(
       if (isSuppressed(result)) finding.isSuppressed = true;
       if (isParseError) finding.isParseError = true;
       else if (!isLeak && line === 1 && !finding.endLine && region?.endColumn === 1) finding.isAboutFile = true;
-      yield { finding, snippet: isSecret ? (region?.snippet?.text ?? "") : undefined };
+      yield { finding, isLeak: isSecret, snippet: region?.snippet?.text };
     }
   };
 }
@@ -114,21 +117,20 @@ function rank(
 
 /**
  * Some tools list all hits of a rule as the locations of one result, and others the steps of one trace. A trace is
- * told by its tool, by a code flow, or by steps that each say something else. In doubt, each location is a hit.
+ * told by its tool or by a code flow. In doubt, each location is a hit.
  */
 function hitsOf({ locations, codeFlows }: SarifResult, dialect: Dialect): (SarifLocation | undefined)[] {
   const located = locations?.filter(({ physicalLocation }) => physicalLocation?.artifactLocation) ?? [];
   if (located.length <= 1) return [located[0]];
   const hasFlow = Array.isArray(codeFlows) && codeFlows.length > 0;
-  const hasSteps = located.some(({ message }) => message?.text !== located[0]?.message?.text);
-  if (dialect.listsTraces || hasFlow || hasSteps) return [located[0]];
+  if (dialect.listsTraces || hasFlow) return [located[0]];
   return [...new Map(located.map((one) => [JSON.stringify(one.physicalLocation), one])).values()];
 }
 
 function fingerprintOf(fingerprints: unknown): string | undefined {
   if (!isRecord(fingerprints)) return undefined;
   const real = Object.entries(fingerprints).filter(
-    ([name, value]) => typeof value === "string" && !PLACEHOLDER.test(value.trim()) && !COMMIT_DETAILS.has(name),
+    ([name, value]) => typeof value === "string" && !NO_FINGERPRINT.test(value.trim()) && !COMMIT_DETAILS.has(name),
   );
   return real.length > 0 ? digest(real.sort(([a], [b]) => (a < b ? -1 : 1))).slice(0, 16) : undefined;
 }

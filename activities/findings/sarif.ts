@@ -34,38 +34,38 @@ export function readSarif(
   if (runs.reduce((sum, { results }) => sum + (results?.length ?? 0), 0) > MOST_RESULTS) refuse(OVER_LIMIT);
 
   const report = emptyReport();
+  let anyFailed = false;
   // Results can share one long message or path, and so unfold to far more than the report's size.
   let room = Math.min(2 ** 20 + 32 * text.length, 2 ** 28);
   for (const [runIndex, run] of runs.entries()) {
     const { name, version, semanticVersion } = run.tool?.driver ?? {};
     if (name) report.tools.push({ name, version: semanticVersion || version || undefined });
     const dialect = dialectOf(name ?? undefined);
-    const { isPartial, hasError, unanalysed } = coverageOf(run, dialect, tree);
-    report.isPartial ||= isPartial;
-    report.complete &&= !isPartial && !hasError;
+    const { hasFailed, hasError, unanalysed } = coverageOf(run, dialect, tree);
+    anyFailed ||= hasFailed;
+    report.isPartial ||= hasFailed || hasError;
     for (const path of unanalysed) report.unanalysed.push(path);
 
     const readResult = resultReader(run, dialect, tree);
-    for (const [index, given] of resultsOf(run, isPartial, refuse).entries()) {
+    for (const [index, given] of resultsOf(run, hasFailed, refuse).entries()) {
       const result = parse(sarifResult, given, "runs", runIndex, "results", index);
       if (!isProblem(result) || dialect.isCoverageNote?.(result)) continue;
-      for (const { finding, snippet } of readResult(result)) {
+      for (const { finding, isLeak, snippet } of readResult(result)) {
         room -= finding.rule.length + finding.message.length + (finding.path?.length ?? 0);
         if (room < 0) refuse("unfolds to too much text: its results repeat a very long message, rule or path");
         if (report.reported.push(finding) > MOST_RESULTS) refuse(OVER_LIMIT);
-        if (snippet !== undefined) report.snippets.set(finding, snippet);
+        if (isLeak) report.leaks.push({ finding, snippet });
         if (finding.isParseError && finding.path) report.unanalysed.push(finding.path);
       }
     }
   }
-  if (report.isPartial && report.reported.every(({ isSuppressed }) => isSuppressed))
-    refuse("says that the tool failed");
+  if (anyFailed && report.reported.every(({ isSuppressed }) => isSuppressed)) refuse("says that the tool failed");
   return report;
 }
 
-function resultsOf(run: SarifRun, isPartial: boolean, refuse: (cause: string) => never): unknown[] {
+function resultsOf(run: SarifRun, hasFailed: boolean, refuse: (cause: string) => never): unknown[] {
   if (run.externalPropertyFileReferences?.results?.length) refuse("keeps results in other files, which are not read");
-  return run.results ?? (isPartial ? [] : refuse("has no list of results, which means that the tool did not finish"));
+  return run.results ?? (hasFailed ? [] : refuse("has no list of results, which means that the tool did not finish"));
 }
 
 function isProblem({ kind, baselineState }: SarifResult): boolean {

@@ -1,59 +1,107 @@
-import { type Detector, findSecrets, isMixed, maskSpans, QUOTED, type Span } from "../secrets/mask-secrets.ts";
+import {
+  type Detector,
+  findSecrets,
+  isMixed,
+  isPlaceholder,
+  maskSpans,
+  QUOTED,
+  SECRET_NAME,
+  type Span,
+} from "../secrets/mask-secrets.ts";
 import type { Described } from "./finding.ts";
 
 // The message of a finding about a secret is likely to quote it, so more of it is masked than of other text. This rests
 // only on what is stored of a finding, so a stored message comes out as the same message does when it is reported again.
 
 const LEAK_CWES = new Set(["CWE-259", "CWE-321", "CWE-798"]);
-const LEAK_RULE =
-  /(hard.?coded|leaked|exposed|detected|generic|\bno).?(secret|passw|cred|token|key\b)|(api|access|private|secret).?key$|(access|api|auth|bot).?token$|(^|[./])secrets?($|[./])|^CKV_SECRET/i;
-const SECRET_RULE = /secret|passw|credential|(api|access|private).?key|[-_.](pat|token|key)$/i;
-const SECRET_WORD =
-  /passw|passphrase|secret|credential|(api|access|private|aws|signing|encryption).key|(access|api|auth|bearer|coded|leaked).token/i;
-const LEAK_WORD =
-  /hard.?coded|leak|expos|detect|found|commit|embedded|plain.?text|clear.?text|in (the )?(source|code)/i;
+const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "i");
+
+/** A rule's name says that a secret has leaked, or is the name of a kind of secret. To mention one is not enough. */
+const LEAK_RULE = anyOf(
+  String.raw`hard.?coded[\w-]{0,30}(secret|passw|cred|token|key)`,
+  "(secret|password|credential|token|key)s?.(hard.?coded|leak|in.(source|code))",
+  String.raw`(leaked|exposed|detected|generic|plain.?text).?(secret|passw|cred|token|key\b)`,
+  "(^|[./])(no.?)?(secret|password|credential)s?$|^CKV_SECRET|-pat$",
+  String.raw`(?<!(missing|require|prefer|valid|unused)\w{0,2}.)(api|access|auth|aws|bot|client|db|github|private|secret|slack|ssh).?(key|token|secret|password)$`,
+);
+
+const SECRET = String.raw`(password|passphrase|secret|credential|(api|access|auth|aws|bearer|private|signing|encryption).(key|token))s?\b(?! (hash|polic|field|input|length|reset|name))`;
+
+const LEAK_MESSAGE = anyOf(
+  String.raw`(hard.?coded|leaked|exposed|embedded|committed|plain.?text|clear.?text|found|detected) (\w+ ){0,2}${SECRET}`,
+  "(hard.?coded|leaked|exposed) token",
+  String.raw`${SECRET}:?( \S{1,200})? (found|detected)\b(?<!not found|no \S+ found)`,
+  `${SECRET}.{0,200} (hard.?coded|committed|checked in|in (the )?source|in (plain|clear).?text)`,
+);
 
 /** Whether all that a rule finds is a leaked secret. */
-export function isLeakRule(rule: string, cwes: readonly string[]): boolean {
+export function isLeakRule(rule: string, cwes: readonly string[] = []): boolean {
   return cwes.some((cwe) => LEAK_CWES.has(cwe)) || LEAK_RULE.test(rule);
 }
 
-export function mayQuoteSecret(rule: string, message: string): boolean {
-  if (SECRET_WORD.test(message) && LEAK_WORD.test(message)) return true;
-  return (SECRET_RULE.test(rule) && !/unexpected|invalid|duplicate|dupe|jsx|array/i.test(rule)) || LEAK_RULE.test(rule);
-}
+/** Whether a message says that a secret has leaked, whatever its rule. The first test rules out most, cheaply. */
+export const tellsOfLeak = (message: string): boolean =>
+  /pass|secret|credential|key|token/i.test(message) && LEAK_MESSAGE.test(message);
 
 /** As in `DB_PASSWORD`. */
 export const isSecretsName = (text: string): boolean => /^[A-Z_]+$/.test(text) && /PASS|SECRET|TOKEN|KEY/.test(text);
 
-/** Words after which a message quotes the name of what holds a secret. */
-export const NAMING =
-  /\b(assigned to|variable|constant|argument|parameter|default|property|field|attribute|env|named?|file|rule|in|us(e|ing)):? \\?["'`]?$/i;
+/** Whether the words before this place say that it holds the name of something, and not its value. */
+export const followsNaming = (text: string, at: number): boolean =>
+  /\b(assigned to|variable|constant|argument|parameter|default|property|field|attribute|env|named?|file|rule|in|us(e|ing)):? \\?["'`]$/i.test(
+    text.slice(Math.max(at - 20, 0), at),
+  );
 
-const INTRODUCTION = `(?:pass(?:word|wd|phrase)|secret|token|key|credential|value|match|string|literal|found|detected|set to)s?(?: (?:found|detected|is|was|of|value)){0,3}`;
+const NAME = `(?:${SECRET_NAME}|pwd|pass|key|credential)s?`;
+const INTRODUCTION = `(?:${NAME}|value|match|string|literal|found|detected|set to)(?: (?:found|detected|is|was|of|value)){0,3}`;
+
+const isValue: Detector["confirms"] = ({ secret = "" }) => !isPlaceholder(secret);
+
+/** Values that are assigned to a secret's name without quotes. */
+export const BARE_ASSIGNMENTS: readonly Detector[] = [
+  // In a command or a connection string.
+  {
+    pattern: new RegExp(String.raw`${NAME} {0,9}= {0,9}(?<secret>[^\s"'\x60;=>\\][^\s"'\x60;]*)`, "dgi"),
+    confirms: isValue,
+  },
+  // In a line of a settings file, which a message may quote. A sentence would begin as in "Password: rotate it".
+  {
+    pattern: new RegExp(
+      String.raw`(?<=^[ \t-]{0,40}|: {1,9}|\x60)(?<name>[\w.-]{0,60}${NAME})(?: {0,9}= {0,9}|: {1,9})(?<secret>[^\s"'\x60=\\].{0,300}?)(?= +[#(]|\x60|;| *$)`,
+      "dgim",
+    ),
+    confirms: ({ name = "", secret = "" }) => !/^[A-Z][a-z]+$/.test(name) && !isPlaceholder(secret),
+  },
+  { pattern: new RegExp(`${NAME}>(?<secret>[^<\n]{1,300})</`, "dgi"), confirms: isValue },
+];
 
 /** Whether letters and digits take turns in it, as in no word. */
 const isRandom = (word: string): boolean =>
   word.split(/[-_]/).some((part) => part.length >= 8 && (part.match(/\d+|\D+/g)?.length ?? 0) >= 4);
 
-const DETECTORS: readonly Detector[] = [
-  // bandit's password may have several lines, and may have lost its last quote where the message was cut.
-  { pattern: /^Possible hardcoded password: '(?!'$)(?<secret>.+?)'?$/dgs },
-  {
-    pattern: new RegExp(String.raw`${INTRODUCTION}(?<sign> ?[:=])? ?\(?${QUOTED}`, "dgi"),
-    confirms: ({ sign, quote, secret = "" }) =>
-      !!sign || !(isSecretsName(secret) || (quote === "`" && !isMixed(secret))),
-  },
+/** What is likely to be a secret, once a message is known to be about one. */
+const LIKELY_SECRETS: readonly Detector[] = [
+  ...BARE_ASSIGNMENTS,
   {
     pattern: new RegExp(
-      String.raw`${INTRODUCTION}(?: ?[:=] ?| (?=\S*\d))(?<secret>[^\s"'\x60=:(]\S{3,}?)(?:(?<end>\.?$| (?:in|at|on) )|[.,;]?\s)`,
+      String.raw`${INTRODUCTION}(?:(?<sign>["']?\]? ?[:=]) ?| )\(?${QUOTED}(?!\]? ?[:=] ?["'])`,
+      "dgi",
+    ),
+    confirms: ({ sign, quote, secret = "" }) =>
+      !!sign || !(isPlaceholder(secret) || isSecretsName(secret) || (quote === "`" && !isMixed(secret))),
+  },
+  { pattern: new RegExp(`${INTRODUCTION}:? [“‘](?<secret>[^”’\n]{1,300})[”’]`, "dgi") },
+  {
+    pattern: new RegExp(
+      String.raw`${INTRODUCTION}(?: ?[:=] ?| (?=\S{0,200}\d))(?<secret>[^\s"'\x60=:(]\S{3,}?)(?:(?<end>\.?$| (?:in|at|on) )|[.,;]?\s)`,
       "dgim",
     ),
-    confirms: ({ secret = "", end }) => (end !== undefined || isMixed(secret)) && !/^(CWE|CVE)-/.test(secret),
+    confirms: ({ secret = "", end }) =>
+      (end !== undefined || isMixed(secret)) && !/^(CWE|CVE)-|\[redacted\]/.test(secret) && !isPlaceholder(secret),
   },
   {
     pattern: /(?<=["'`])(?<secret>[^\s"'`]{6,200})(?=["'`])/dg,
-    confirms: ({ secret = "" }) => isMixed(secret),
+    confirms: ({ secret = "" }) => isMixed(secret) && !isPlaceholder(secret),
   },
   {
     pattern: /(?<![\w+/.#-]|commit |:\/)(?<secret>[\w+/-]{12,}={0,2})/dg,
@@ -63,14 +111,22 @@ const DETECTORS: readonly Detector[] = [
 
 type Quoting = Pick<Described, "rule" | "message" | "path">;
 
-/** Where a message quotes secrets. `isSecret` says that the finding is about one. */
-export function secretsInMessage({ rule, message, path }: Quoting, isSecret = mayQuoteSecret(rule, message)): Span[] {
-  if (!isSecret) return findSecrets(message);
-  const isName = ([start, end]: Span): boolean => {
+/** Where the message of a finding about a secret quotes it. */
+export function secretsInMessage({ rule, message, path }: Quoting): Span[] {
+  const isHarmless = ([start, end]: Span): boolean => {
     const text = message.slice(start, end);
-    return text === rule || text === path || NAMING.test(message.slice(Math.max(start - 20, 0), start));
+    // As in "hardcoded-secret: Move it to a vault", which reads like an assignment.
+    const isSentence = rule.includes("-") && message.endsWith(`${rule}: `, start) && text.includes(" ");
+    return text === rule || text === path || isSentence || followsNaming(message, start);
   };
-  return [...findSecrets(message), ...findSecrets(message, DETECTORS).filter((span) => !isName(span))];
+  return [...findSecrets(message), ...findSecrets(message, LIKELY_SECRETS).filter((span) => !isHarmless(span))];
 }
 
-export const maskMessage = (finding: Quoting): string => maskSpans(finding.message, secretsInMessage(finding));
+/** For a stored finding, whose code is not at hand. */
+export function maskMessage(finding: Quoting): string {
+  const { rule, message } = finding;
+  return maskSpans(
+    message,
+    isLeakRule(rule) || tellsOfLeak(message) ? secretsInMessage(finding) : findSecrets(message),
+  );
+}

@@ -1,3 +1,4 @@
+import { AD_HOC_FLEET } from "../../workflows/contract/runs.ts";
 import { getRecord, putRecord, type Store } from "../store/store.ts";
 import { listKeys, loadLastScan, type RepoScope, removeFindings } from "./repo-findings.ts";
 import { removeUnchangedMarks } from "./unchanged.ts";
@@ -24,8 +25,9 @@ export interface UnlistedRepo extends Mark {
   name: string;
 }
 
-/** The repositories whose findings are set aside, by name. */
+/** The repositories that have left the scan's list, by name. Paths on a command line are no list, so none leaves it. */
 export async function unlistedRepos(store: Store, scan: ScanScope): Promise<UnlistedRepo[]> {
+  if (scan.fleet === AD_HOC_FLEET) return [];
   const repos: UnlistedRepo[] = [];
   for (const key of await unlistedKeys(store, scan)) {
     const mark = await getRecord<Mark>(store, `${folderOf(scan)}/${key}`);

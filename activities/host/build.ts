@@ -15,11 +15,11 @@ export function installedBuild(): Build {
 
 /** An older Holdfast never replaces a newer one, whose histories it might not understand. */
 export function supersedes(installed: Build, running: Build): boolean {
-  const order = compare(installed.version, running.version);
+  const order = compareVersions(installed.version, running.version);
   return order > 0 || (order === 0 && (installed.digest !== running.digest || installed.version !== running.version));
 }
 
-function compare(a: string, b: string): number {
+function compareVersions(a: string, b: string): number {
   const partsOf = (version: string): string[] => /^([^-+]*)-?([^+]*)/.exec(version)?.slice(1) ?? [];
   const inOrder = (x = "", y = ""): number => x.localeCompare(y, "en", { numeric: true });
   const [[releaseA, preA], [releaseB, preB]] = [partsOf(a), partsOf(b)];

@@ -1,5 +1,6 @@
 /// <reference path="./picomatch.d.ts" />
 import picomatch from "picomatch";
+import { memoize } from "./memoize.ts";
 
 export type Matcher = (text: string) => boolean;
 
@@ -13,7 +14,7 @@ function globMatcher(globs: readonly string[]): Matcher {
 export function nameMatcher(patterns: readonly string[]): Matcher {
   const withoutSlashes = (text: string): string => text.replaceAll("/", "\uE000");
   const [names, fitsGlob] = [new Set(patterns), globMatcher(patterns.map(withoutSlashes))];
-  return remembering((name) => names.has(name) || fitsGlob(withoutSlashes(name)));
+  return memoize((name) => names.has(name) || fitsGlob(withoutSlashes(name)));
 }
 
 /** A file, a folder or a glob, from the repository's root. What names a folder takes in all that is below it. */
@@ -23,19 +24,9 @@ export function pathMatcher(patterns: readonly string[]): Matcher {
   // A finding's path is absolute only where it is outside the repository, so `/src` means `src` too.
   const all = plain.flatMap((pattern) => (pattern.startsWith("/") ? [pattern, pattern.slice(1)] : pattern));
   const [paths, fitsGlob] = [new Set(all), globMatcher(all)];
-  const fits: Matcher = remembering((path) => {
+  const fits: Matcher = memoize((path) => {
     const slash = path.lastIndexOf("/");
     return paths.has(path) || fitsGlob(path) || (slash > 0 && fits(path.slice(0, slash)));
   });
   return fits;
-}
-
-/** Thousands of findings share a rule or a path. */
-function remembering(matcher: Matcher): Matcher {
-  const answers = new Map<string, boolean>();
-  return (text) => {
-    const answer = answers.get(text) ?? matcher(text);
-    answers.set(text, answer);
-    return answer;
-  };
 }

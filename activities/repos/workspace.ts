@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { readdir, rename, rm } from "node:fs/promises";
-import { join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import type { ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Survey } from "../findings/survey.ts";
@@ -95,6 +95,12 @@ async function fill(folder: string, host: Places, repo: Repo, config: ScanConfig
     throw new HoldfastError(
       "repository-failed",
       `${repo.url} does not exist. Correct the scan's list of repositories.`,
+    );
+  }
+  if (!statSync(repo.url).isDirectory()) {
+    throw new HoldfastError(
+      "repository-failed",
+      `${repo.url} is a file, and a scan reads a folder. Give its folder: ${dirname(repo.url)}`,
     );
   }
   const [git, hidden] = [gitFor(repo.url, config), hiddenPaths(host, config)];

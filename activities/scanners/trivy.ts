@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { parseAllDocuments } from "yaml";
 import type { Described } from "../findings/finding.ts";
+import { memoize } from "../host/memoize.ts";
 import { readUntrusted } from "../sandbox/untrusted-file.ts";
 import type { LoggedCoverage, Scanner, ScannerLog } from "./scanners.ts";
 
@@ -58,12 +59,7 @@ const isVulnerability = ({ message }: Described): boolean => /^Package: .*\nInst
 
 /** trivy passes in silence over a lock file or a manifest that is so broken that it cannot tell its kind. */
 function brokenFileTest(workspace: string): (path: string) => boolean {
-  const known = new Map<string, boolean>();
-  return (path) => {
-    const isBroken = known.get(path) ?? (/\.(json|ya?ml)$/.test(path) && failsToParse(workspace, path));
-    known.set(path, isBroken);
-    return isBroken;
-  };
+  return memoize((path) => /\.(json|ya?ml)$/.test(path) && failsToParse(workspace, path));
 }
 
 function failsToParse(workspace: string, path: string): boolean {

@@ -152,7 +152,7 @@ function shown(kept: KeptFinding, scan: string, last: LastScan, text?: RuleText)
     rule: kept.rule,
     level: kept.level,
     severity: kept.severity,
-    message: kept.message,
+    message: kept.message || (text?.title ?? ""),
     path,
     line,
     column: kept.column,

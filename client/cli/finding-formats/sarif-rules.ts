@@ -1,5 +1,6 @@
 import type { ReportingDescriptor } from "sarif";
-import { SEVERITY_OF_LEVEL, type Severity } from "../../../activities/findings/finding.ts";
+import { SEVERITY_OF_LEVEL, type Severity, type Tool } from "../../../activities/findings/finding.ts";
+import { isLeakRule } from "../../../activities/findings/secret-findings.ts";
 import type { Finding } from "../../index.ts";
 import { type Group, worstOf } from "./grouping.ts";
 import { safeAddress } from "./one-line.ts";
@@ -9,12 +10,12 @@ const SCORES: Partial<Record<Severity, string>> = { critical: "9.5", high: "8.0"
 const LONGEST_DESCRIPTION = 1000;
 const MOST_TAGS = 10;
 
-/** A linter's report gives only a level. One that names a weakness or rates a severity is about security. */
-const isAboutSecurity = ({ cwe, severity, level }: Finding): boolean =>
-  cwe.length > 0 || severity !== SEVERITY_OF_LEVEL[level];
+/** A finding is about security where it names a weakness or a leak, or where a scanner has rated its severity. */
+const isAboutSecurity = ({ rule, cwe, severity, level }: Finding, tool?: Tool): boolean =>
+  cwe.length > 0 || (tool?.isAgent ? isLeakRule(rule) : severity !== SEVERITY_OF_LEVEL[level]);
 
 /** The rule of these findings. GitHub takes a severity only from the rule, which so has that of the worst. */
-export function ruleOf(findings: Group): ReportingDescriptor {
+export function ruleOf(findings: Group, tool?: Tool): ReportingDescriptor {
   const { rule, level, severity, title, help, helpUri } = worstOf(findings);
   const weaknesses = new Set(findings.flatMap(({ cwe }) => cwe.map((id) => `external/cwe/${id.toLowerCase()}`)));
   const security = { tags: ["security", ...weaknesses].slice(0, MOST_TAGS), "security-severity": SCORES[severity] };
@@ -27,6 +28,6 @@ export function ruleOf(findings: Group): ReportingDescriptor {
     help: { text: help || [description.text, address].filter(Boolean).join("\n") },
     helpUri: address,
     defaultConfiguration: { level },
-    properties: findings.some(isAboutSecurity) ? security : { tags: [] },
+    properties: findings.some((finding) => isAboutSecurity(finding, tool)) ? security : { tags: [] },
   };
 }

@@ -41,12 +41,12 @@ function runsOf(repo: ListedRepo, findings: readonly Finding[], filters: readonl
   const found = groupBy(findings, ({ tool }) => tool ?? tools[0]?.name ?? scan);
   const names = new Set([...tools.map(({ name }) => name), ...found.keys()]);
   return (names.size > 0 ? [...names] : [scan]).map((name) => {
-    const version = tools.find((tool) => tool.name === name)?.version;
+    const tool = tools.find((one) => one.name === name);
     const results: readonly Finding[] = found.get(name) ?? [];
-    const rules = [...groupBy(results, ({ rule }) => rule).values()].map(ruleOf);
+    const rules = [...groupBy(results, ({ rule }) => rule).values()].map((ofRule) => ruleOf(ofRule, tool));
     const category = [scan, repo.name, name.replaceAll("/", "%2F"), ...filters].join("/");
     return {
-      tool: { driver: { name, version, rules } },
+      tool: { driver: { name, version: tool?.version, rules } },
       automationDetails: { id: `${category}/` },
       ...invocationsOf(failure),
       results: results.map(resultOf),

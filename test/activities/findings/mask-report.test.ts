@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { cleanReport } from "../../../activities/findings/clean-report.ts";
+import { readFindingsJson } from "../../../activities/findings/findings-json.ts";
 import { readSarif } from "../../../activities/findings/sarif.ts";
 import { maskMessage } from "../../../activities/findings/secret-findings.ts";
 import { maskSecrets } from "../../../activities/secrets/mask-secrets.ts";
@@ -37,6 +38,31 @@ const MESSAGES = [
   ["R1", "Hard-coded credential «hunter2» detected"],
   ["R1", 'The password "«correct horse»" is committed.'],
   ["aws-key", "Looks live: «wJalr1XUtn2FEMI/K7MDENG+bPx»"],
+  ...["$(Zq12ab", '{Yq4"x}', "<Y>", "$VVFOUR", "None", "a"].map((value) => [
+    "B105",
+    `Possible hardcoded password: '«${value}»'`,
+  ]),
+  ["DS-0021", "'-y' flag is missed: 'apt-get install curl && mysql -u root -p«swordfish»'"],
+  ["R", "sshpass -p '«two words»' ssh a && curl -u bob:«swordfish» b && c --password=«swordfish»"],
+  ["hardcoded-secret", "db_password: «Wy2 two words»"],
+  ["hardcoded-secret", "password:   «eleven!»"],
+  ["hardcoded-secret", "password=«abc»"],
+  ["hardcoded-secret", 'pwd = "«<Y>»"'],
+  ["hardcoded-secret", '"password": "«two wörds»",'],
+  ["hardcoded-secret", "machine x login bob password «ten!»"],
+  ["hardcoded-secret", "Secret found: Server=db;User Id=sa;Password=«twelve!»; (rotate it)"],
+  ["hardcoded-credentials", "The connection string `Server=db;Pwd=«twelve!»` holds a password."],
+  ["hardcoded-secret", "Password: move it out, as in password = os.environ['DB'] or PASSWORD=$DB"],
+  ["hardcoded-secret", 'pwd = "«$VVFOUR»"'],
+  ["hardcoded-secret", "Hard-coded password “«correct horse»” in source"],
+  ["hardcoded-secret", "hardcoded-secret: move it to a vault"],
+  ["i18n/missing-key", 'Missing translation key "checkout.title" in en.json'],
+  ["foreign-key", 'Foreign key "orders_user_id_fkey" has no index'],
+  ["no-undef", 'Key "password_reset" is not found in the schema'],
+  ["weak-hash", 'Password is hashed with "sha256", found in `utf8mb4`'],
+  ["weak-hash", 'Detected weak password hash "sha1sum"'],
+  ["parse", "Expected `;`, found token 'else'"],
+  ["R", "Run mysql -p, mkdir -p a or docker login --password-stdin"],
   ["S105", 'Possible hardcoded password assigned to: "DB_PASSWORD"'],
   ["S106", 'Possible hardcoded password assigned to argument: "password2"'],
   ["S107", 'Possible hardcoded password assigned to function default: "token"'],
@@ -92,6 +118,52 @@ test.each(['password = "password"', 'config["password"] = "x"', '{"password": "x
   },
 );
 
+test.each([
+  ['PASSWORD = "sunshine"', "The password «sunshine» is hard-coded here, in sunshines."],
+  ["    password: dragonfly", "Hardcoded password («dragonfly») for the database"],
+  ["password: two words # prod", "Rotate «two words»"],
+  ["requirepass ten", "The admin login is bob / «ten», as is often done"],
+  ["  password ten!", "The admin login is bob / «ten!»"],
+  ["<password>a&amp;b</password>", "Rotate «a&amp;b»"],
+  ['if given == "$(Zq12ab":', "Rotate «$(Zq12ab»"],
+  ['login("{Yq4\\"x}")', 'Rotate «{Yq4"x}»'],
+  ['pwd = "<Y>"', "Rotate «<Y>»"],
+  ['pwd = "a"', "Move '«a»' to a vault"],
+  ['password = "password"', "A password is in the code"],
+  ['key = env["stripe"] or "sunshine"', "Read stripe only, without «sunshine»"],
+])("a leak at %j is masked in the message, title and help %j", (source, marked) => {
+  const [message, masked] = [marked.replace(/[«»]/g, ""), marked.replace(/«.*?»/gs, "[redacted]")];
+  const entry = { rule: "security", cwe: 798, message, title: message, help: message, path: "a.py", line: 1 };
+  const report = readFindingsJson(JSON.stringify([entry]), tree);
+  cleanReport(report, tree, String, () => source);
+  expect(report.reported).toMatchObject([{ message: masked, about: { title: masked, help: masked } }]);
+});
+
+test("a leak's keys and plain words stay in the other messages of its file", () => {
+  const source = "credentials:\n  username: user\n  password: checkout\n";
+  const text = "The user's checkout does not set persist-credentials: false";
+  const results = [
+    { ruleId: "hardcoded-container-credentials", locations: at({ startLine: 1 }) },
+    { ruleId: "hardcoded-container-credentials", locations: at({ startLine: 1, endLine: 3 }) },
+    { ruleId: "artipacked", message: { text }, locations: at({ startLine: 9 }) },
+  ];
+  expect(read(results, [], source)[2]?.message).toBe(text);
+});
+
+test("a log loses the passwords and the code in bandit's text output", () => {
+  const issue = (password: string, code: string) =>
+    `>> Issue: [B105:hardcoded_password_string] Possible hardcoded password: '${password}'
+   Severity: Low   Confidence: Medium
+   Location: ./a.py:4:9
+${code}
+
+-----
+`;
+  const log = issue("it's one'\ntwo", '3\tpwd = "<Y>"\n4\t\n5\ttwo"""') + issue("", '1\ttoken = "Zq3"');
+  expect(maskSecrets(log)).toBe(issue("[redacted]", "[redacted]") + issue("", "[redacted]"));
+  expect(maskSecrets('pwd = "abc"; token = "Zq3"')).toBe('pwd = "[redacted]"; token = "[redacted]"');
+});
+
 // A pattern that took quadratic time would not end within the test's limit.
 test.each([
   BEGIN,
@@ -102,6 +174,9 @@ test.each([
   "sk-",
   "Finding:\n",
   "hardcoded password: '",
+  "hardcoded password: '\n",
+  "mysql ",
+  "\n   Location: a:1",
   "token ",
   " ",
 ])("a log that repeats %j is masked", (piece = "") => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { cleanReport } from "../../../activities/findings/clean-report.ts";
 import { readSarif } from "../../../activities/findings/sarif.ts";
 
-const tree = { roots: ["/ws"], has: () => false, lineAt: () => null };
+const tree = { roots: ["/ws"], has: (path: string) => path === "ci.yml", lineAt: () => null };
 
 function read(
   name: string,
@@ -40,6 +40,11 @@ test.each([
   [{}, tags("secret"), "error high"],
   [{ ruleId: "generic-api-key" }, {}, "error high"],
   [{ ruleId: "unexpected-token", level: "error" }, {}, "error medium"],
+  [{ ruleId: "vue/no-token-spacing", level: "warning" }, {}, "warning low"],
+  [{ ruleId: "semgrep.secrets.audit.no-logging", level: "warning" }, {}, "warning low"],
+  [{ ruleId: "no-password-in-url", level: "warning" }, {}, "warning low"],
+  [{ ruleId: "require-api-key", level: "warning" }, {}, "warning low"],
+  [{ ruleId: "no-secrets/no-secrets", level: "warning" }, {}, "warning high"],
   [{ level: "notice" }, {}, "note info"],
   [{ level: "WARNING" }, {}, "warning low"],
   [{ level: "Critical" }, {}, "error critical"],
@@ -136,7 +141,7 @@ test.each([
   ["unknown", { locations: [...THREE, ...THREE] }, 3],
   ["Cppcheck", { locations: THREE }, 1],
   ["unknown", { locations: THREE, codeFlows: [{}] }, 1],
-  ["unknown", { locations: THREE.map((one, step) => ({ ...one, message: { text: `Step ${step}` } })) }, 1],
+  ["unknown", { locations: THREE.map((one, step) => ({ ...one, message: { text: `Hit ${step}` } })) }, 3],
 ])("%s's result with several locations, case %#", (tool, result, count) => {
   const hits = read(tool, [result]).reported.map(({ path, line, isFurtherHit }) => [path, line, isFurtherHit]);
   const all = [
@@ -161,7 +166,7 @@ test.each([
   ["other", "lint", "Too long", false],
 ])("%s's %s, %j, says that its file was not analysed: %s", (tool, ruleId, text, isParseError) => {
   const report = read(tool, [{ ruleId, message: { text }, locations: [place("a", 1)] }]);
-  expect(report).toMatchObject({ complete: true, unanalysed: isParseError ? ["a"] : [] });
+  expect(report).toMatchObject({ isPartial: false, unanalysed: isParseError ? ["a"] : [] });
   expect(report.reported[0]?.isParseError ?? false).toBe(isParseError);
 });
 
@@ -170,17 +175,17 @@ const told = (level: string, text: string, uri?: string) => ({
   message: { text },
   locations: uri && [place(uri)],
 });
-const ONE_FILE = { complete: true, isPartial: false, unanalysed: ["a.x"] };
-const PARTIAL = { complete: false, isPartial: true, reported: [{}] };
+const ONE_FILE = { isPartial: false, unanalysed: ["a.x"] };
+const PARTIAL = { isPartial: true, reported: [{}] };
 
 test.each([
   ["Bandit", true, told("error", "syntax error while parsing AST from file", "./a.x"), ONE_FILE],
   ["ESLint", false, told("error", "Parsing error: Unexpected token", "file:///ws/a.x"), ONE_FILE],
   ["oxlint", false, told("error", 'Failed to open file /ws/a.x with error "invalid utf-8"'), ONE_FILE],
   ["tool", true, told("warning", "Skipped, since it is too large", "a.x"), ONE_FILE],
-  ["tool", true, told("warning", "Uses an old feature", "a.x"), { complete: true, unanalysed: [] }],
-  ["tool", true, told("error", "Invalid configuration", "tool.yml"), { complete: false, isPartial: false }],
-  ["tool", true, told("error", "Crashed", "."), { complete: false, isPartial: false }],
+  ["tool", true, told("warning", "Uses an old feature", "a.x"), { isPartial: false, unanalysed: [] }],
+  ["tool", true, told("error", "Invalid configuration", "tool.yml"), PARTIAL],
+  ["tool", true, told("error", "Crashed", "."), PARTIAL],
   ["tool", false, told("error", "Crashed", "a.x"), PARTIAL],
   ["SpotBugs", false, told("error", "Classes needed for analysis were missing"), PARTIAL],
   ["ESLint", false, told("error", "Out of memory"), PARTIAL],
@@ -194,6 +199,11 @@ test("zizmor's message gains what its location says", () => {
   expect(readOne({ message: { text: "unpinned" }, locations }, {}, "zizmor")?.message).toBe(
     "unpinned: not pinned to a hash",
   );
+});
+
+test("zizmor's message stays as it is where its file is absent, since the finding is then known by it", () => {
+  const locations = [{ ...place("gone.yml", 3), message: { text: "not pinned to a hash" } }];
+  expect(readOne({ message: { text: "unpinned" }, locations }, {}, "zizmor")?.message).toBe("unpinned");
 });
 
 test("Strix's coverage notes are no findings, and each finding has its own title and help", () => {

@@ -141,11 +141,12 @@ test("a result with no location is about the file that was analysed", () => {
 });
 
 test.each([
-  ["warning", true],
-  ["error", false],
-])("with a notification of level %s, complete is %s", (level, complete) => {
+  ["warning", false],
+  ["error", true],
+])("with a notification of level %s, isPartial is %s", (level, isPartial) => {
   const invocations = [{ executionSuccessful: true, toolExecutionNotifications: [{ level }] }];
-  expect(readSarif(logOf({ invocations, results: [{}] }), "it", tree)).toMatchObject({ complete, reported: [{}] });
+  expect(readSarif(logOf({ invocations, results: [{}] }), "it", tree)).toMatchObject({ isPartial, reported: [{}] });
+  expect(readSarif(logOf({ invocations, results: [] }), "it", tree)).toMatchObject({ isPartial });
 });
 
 const SEEDED = { seed: 11, numRuns: 200 };

@@ -76,6 +76,14 @@ test("a plain folder is copied as it is, without Holdfast's home", async () => {
   expect(readlinkSync(join(paths.workspace, "link"))).toBe("../elsewhere");
 });
 
+test("a file is refused, with the folder to give in its place", async () => {
+  const { source, fill } = setUp();
+  writeFiles(source, { "a.js": "" });
+  await expect(fill(join(source, "a.js"))).rejects.toThrow(
+    `is a file, and a scan reads a folder. Give its folder: ${source}`,
+  );
+});
+
 test("a repository with no commit is empty, and a missing one fails", async () => {
   const { source, fill } = setUp();
   await expect(fill(source)).rejects.toThrow("does not exist");

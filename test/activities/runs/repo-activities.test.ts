@@ -160,7 +160,11 @@ test("a report that tells of an error adds findings and closes none, and a stray
   const report = Buffer.from(JSON.stringify({ runs: [run] }));
   report[report.indexOf("?")] = 0xff;
   const result = await scan({ job: (paths) => (writeFiles(paths.out, { "a.sarif": report }) ? 0 : 1) });
-  expect(result).toMatchObject({ outcome: "scanned", error: expect.stringContaining("no finding was closed") });
+  expect(result).toMatchObject({
+    outcome: "scanned",
+    partial: true,
+    error: expect.stringContaining("no finding was closed"),
+  });
   expect((await findings()).map(({ path }) => path).sort()).toEqual(["a.js", "é.js"]);
 });
 

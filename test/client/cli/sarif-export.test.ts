@@ -114,6 +114,15 @@ test("a linter's error is no security matter", () => {
   expect(ruleOf({ level: "error", severity: "medium" })?.properties).toEqual({ tags: [] });
 });
 
+test("an agent's finding is a security matter only with a weakness or a leak", () => {
+  const repos = [{ ...API, tools: [{ name: "claude", isAgent: true as const }] }];
+  const list = [{ rule: "slow-query" }, { rule: "injection", cwe: ["CWE-89"] }, { rule: "hardcoded-password" }].map(
+    (one) => finding({ scan: "lint", repo: "api", tool: "claude", level: "error", severity: "high", ...one }),
+  );
+  const rules = runsOf(list, { repos })[0]?.tool.driver.rules;
+  expect(rules?.map(({ properties }) => properties?.["security-severity"])).toEqual([undefined, "8.0", "8.0"]);
+});
+
 const many = (count: number, fields: (n: number) => Partial<Finding>): Finding[] =>
   Array.from({ length: count }, (_, n) => finding(fields(n)));
 

@@ -2,16 +2,18 @@ import { randomBytes } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import { addAnchors, treeOf } from "../../../activities/findings/matching/tree.ts";
 import { listScopes, loadFindings, saveFindings } from "../../../activities/findings/repo-findings.ts";
+import { saveRuleTexts } from "../../../activities/findings/rule-texts.ts";
 import { filesIn } from "../../../activities/findings/source-tree.ts";
 import { applyScan, type Seen } from "../../../activities/findings/statuses.ts";
 import { loadSuppressions, saveSuppression, unsuppressedCounts } from "../../../activities/findings/suppressions.ts";
 import { markUnchanged } from "../../../activities/findings/unchanged.ts";
-import { noteListed, unlistedRepos } from "../../../activities/findings/unlisted.ts";
+import { noteListed, unlistedKeys, unlistedRepos } from "../../../activities/findings/unlisted.ts";
 import { locateHome } from "../../../activities/host/home.ts";
 import { createSealer } from "../../../activities/host/sealer.ts";
 import { basisOf, checkUnchanged } from "../../../activities/runs/rescan.ts";
 import { folderStore } from "../../../activities/store/folder-store.ts";
 import type { FindingFilters } from "../../../client/scans/findings.ts";
+import { loadRepo } from "../../../client/scans/kept-findings.ts";
 import { findingsOfRun } from "../../../client/scans/run-findings.ts";
 import type { Run } from "../../../client/scans/runs.ts";
 import { type SuppressOptions, setSuppressions } from "../../../client/scans/suppress.ts";
@@ -218,6 +220,28 @@ test("one run tells that a repository has left, and the next only if that one wa
     "api a",
     "api c",
   ]);
+});
+
+test("a path that a scan with no fleet file omits is set aside, and has left no list", async () => {
+  const { store, scan, kept } = setUp();
+  await scan(["aaaa1"]);
+  const adHoc = { ...LINT, fleet: "ad-hoc" };
+  await saveFindings(store, { ...adHoc, key: "api" }, await kept());
+  await noteListed(store, adHoc, [{ key: "web" }], { whole: true });
+  expect([await unlistedKeys(store, adHoc), await unlistedRepos(store, adHoc)]).toEqual([["api"], []]);
+});
+
+test("a finding with no message is shown with its rule's title", async () => {
+  const { host, store, scan, kept } = setUp();
+  await scan(["aaaa1"]);
+  const about = { title: "No debugger", help: null, helpUri: null, cwe: [] };
+  const ruleText = (await saveRuleTexts(store, API, new Set([about]))).get(about);
+  const last = await kept();
+  await saveFindings(store, API, {
+    ...last,
+    findings: last.findings.map((one) => ({ ...one, message: "", ruleText })),
+  });
+  expect((await loadRepo(await sourceOf(host), API, () => true))?.findings).toMatchObject([{ message: "No debugger" }]);
 });
 
 test("fixed findings are forgotten after 30 days, and sooner where thousands come and go", async () => {
