@@ -55,7 +55,7 @@ function setUp(ignore?: readonly IgnoreRule[]) {
       const known = {
         findings: (await loadFindings(store, scope))?.findings ?? [],
         commit: null,
-        suppressed: new Set<string>(),
+        suppressedIds: new Set<string>(),
       };
       const reported = ids.map(seen);
       await addAnchors(reported, tree);
