@@ -1,28 +1,33 @@
 import { digest } from "../host/digest.ts";
-import { encodeRecord } from "../host/record.ts";
-import { getRecord, type Store } from "../store/store.ts";
+import { eachAtOnce } from "../host/each-at-once.ts";
+import { getRecord, putRecord, type Store } from "../store/store.ts";
 import type { RuleText } from "./finding.ts";
 import type { RepoScope } from "./repo-findings.ts";
 
 // A rule's help can be pages long, and is the same in thousands of findings. A scan stores each text once, under its
 // digest.
 
+const READS_AT_ONCE = 16;
+
 type ScanScope = Omit<RepoScope, "key">;
 
 export const ruleTextsOf = ({ fleet, scan }: ScanScope): string => `rules/${fleet}/${scan}`;
 
-/** Stores the texts that the scan lacks, and gives the name of each. */
+/** Stores the texts that are missing or damaged, and gives the name of each. */
 export async function saveRuleTexts(
   store: Store,
   scope: ScanScope,
   texts: ReadonlySet<RuleText>,
 ): Promise<Map<RuleText, string>> {
   const names = new Map([...texts].map((text) => [text, digest(text).slice(0, 16)]));
-  const stored = new Set(texts.size > 0 ? await store.list(ruleTextsOf(scope)) : []);
-  for (const [text, name] of names) {
-    if (!stored.has(name)) await store.create(`${ruleTextsOf(scope)}/${name}`, encodeRecord(text));
-    stored.add(name);
-  }
+  await eachAtOnce(
+    READS_AT_ONCE,
+    [...new Map([...names].map(([text, name]) => [name, text]))],
+    async ([name, text]) => {
+      const key = `${ruleTextsOf(scope)}/${name}`;
+      if (!(await getRecord(store, key))) await putRecord(store, key, text);
+    },
+  );
   return names;
 }
 

@@ -1,9 +1,9 @@
 import type { IgnoreRule } from "../../workflows/contract/config.ts";
 import { isDamage } from "../host/damage.ts";
 import { eachAtOnce } from "../host/each-at-once.ts";
-import { nameMatcher, pathMatcher } from "../host/globs.ts";
-import { inspectRecord, putRecord, type Store } from "../store/store.ts";
+import { getRecord, inspectRecord, putRecord, type Store } from "../store/store.ts";
 import type { FindingCounts, KeptFinding } from "./finding.ts";
+import { matcherOfEntry } from "./ignore-entries.ts";
 import { type LastScan, loadFindings, type RepoScope } from "./repo-findings.ts";
 
 // Each suppression is a record of its own, which only people write. Scans write only findings, and the two meet when
@@ -29,22 +29,42 @@ const READS_AT_ONCE = 16;
 
 const folderOf = ({ fleet, scan, key }: RepoScope): string => `suppressions/${fleet}/${scan}/${key}`;
 
-export function saveSuppression(store: Store, scope: RepoScope, id: string, suppression: Suppression): Promise<void> {
-  return putRecord(store, `${folderOf(scope)}/${id}`, suppression);
+/** A suppression that lapses has a second record with its `until`, so that damage cannot make it hold for ever. */
+const END = ".until";
+
+export async function saveSuppression(
+  store: Store,
+  scope: RepoScope,
+  id: string,
+  suppression: Suppression,
+): Promise<void> {
+  const [key, { until }] = [`${folderOf(scope)}/${id}`, suppression];
+  if (until) await putRecord(store, key + END, { until });
+  await putRecord(store, key, suppression);
+  if (!until) await store.remove(key + END);
 }
 
-export function removeSuppression(store: Store, scope: RepoScope, id: string): Promise<void> {
-  return store.remove(`${folderOf(scope)}/${id}`);
+export async function removeSuppression(store: Store, scope: RepoScope, id: string): Promise<void> {
+  await store.remove(`${folderOf(scope)}/${id}`);
+  await store.remove(`${folderOf(scope)}/${id}${END}`);
 }
 
 /** By the finding's id, lapsed ones too. A damaged one holds, since its name alone says what a person decided. */
 export async function loadSuppressions(store: Store, scope: RepoScope): Promise<Map<string, Suppression>> {
-  const ids = await store.list(folderOf(scope));
+  const names = new Set(await store.list(folderOf(scope)));
+  const ids = [...names].filter((name) => !name.endsWith(END));
   const records = new Map<string, Suppression | undefined>(ids.map((id) => [id, undefined]));
   await eachAtOnce(READS_AT_ONCE, ids, async (id) => {
-    const record = await inspectRecord<Suppression>(store, `${folderOf(scope)}/${id}`);
-    if (record) records.set(id, isDamage(record) ? { reason: LOST_REASON } : record);
-    else records.delete(id);
+    const key = `${folderOf(scope)}/${id}`;
+    const record = await inspectRecord<Suppression>(store, key);
+    if (!record) records.delete(id);
+    else if (!isDamage(record)) records.set(id, record);
+    else if (!names.has(id + END)) records.set(id, { reason: LOST_REASON });
+    else {
+      // Where its end is lost too, it counts as having passed.
+      const { until } = (await getRecord<{ until: string }>(store, key + END)) ?? { until: new Date(0).toISOString() };
+      records.set(id, { reason: LOST_REASON, until });
+    }
   });
   return records as Map<string, Suppression>;
 }
@@ -60,8 +80,10 @@ export function suppressorOf(
   ignore: readonly IgnoreRule[] = [],
   now: Date = new Date(),
 ): Suppressor {
-  const entries = ignore.filter((entry) => isInForce(entry, now)).map(compiled);
-  const ofRepo = entries.filter(({ fitsRepo }) => fitsRepo(repo));
+  const ofRepo = ignore
+    .filter((entry) => isInForce(entry, now))
+    .map(matcherOfEntry)
+    .filter(({ fitsRepo }) => fitsRepo(repo));
   return (finding) => {
     const record = records.get(finding.id);
     if (record && isInForce(record, now)) return { ...record, in: "store" };
@@ -70,26 +92,23 @@ export function suppressorOf(
   };
 }
 
-interface CompiledEntry extends IgnoreRule {
-  fitsRepo(name: string): boolean;
-  fits(finding: KeptFinding): boolean;
-}
-
-/** Each entry is compiled once for all of a scan's repositories. */
-const compiledEntries = new WeakMap<IgnoreRule, CompiledEntry>();
-
-function compiled(entry: IgnoreRule): CompiledEntry {
-  const known = compiledEntries.get(entry);
-  if (known) return known;
-  const fitsRule = entry.rule === undefined ? undefined : nameMatcher([entry.rule]);
-  const fitsPath = entry.path === undefined ? undefined : pathMatcher([entry.path]);
-  const made: CompiledEntry = {
-    ...entry,
-    fitsRepo: entry.repo === undefined ? () => true : nameMatcher([entry.repo]),
-    fits: ({ rule, path }) => (!fitsRule || fitsRule(rule)) && (!fitsPath || (path !== null && fitsPath(path))),
-  };
-  compiledEntries.set(entry, made);
-  return made;
+/** Gives the moment from which a finding that nothing suppresses has counted: its own `since`, or a later lapse. */
+export function countedSince(
+  repo: string,
+  records: ReadonlyMap<string, Suppression>,
+  ignore: readonly IgnoreRule[] = [],
+  now: Date = new Date(),
+): (finding: KeptFinding) => string {
+  const lapsed = ignore
+    .filter((entry) => !isInForce(entry, now))
+    .map(matcherOfEntry)
+    .filter(({ fitsRepo }) => fitsRepo(repo));
+  const later = (since: string, until = since): string => (until > since ? until : since);
+  return (finding) =>
+    lapsed.reduce(
+      (since, { fits, until }) => (fits(finding) ? later(since, until) : since),
+      later(finding.since, records.get(finding.id)?.until),
+    );
 }
 
 /** The counts of a repository's last scan, less what is suppressed now. */

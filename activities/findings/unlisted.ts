@@ -1,5 +1,6 @@
 import { AD_HOC_FLEET } from "../../workflows/contract/runs.ts";
-import { getRecord, putRecord, type Store } from "../store/store.ts";
+import { unlessDamaged } from "../host/damage.ts";
+import { getRecord, inspectRecord, putRecord, type Store } from "../store/store.ts";
 import { listKeys, loadLastScan, type RepoScope, removeFindings } from "./repo-findings.ts";
 import { removeUnchangedMarks } from "./unchanged.ts";
 
@@ -20,7 +21,8 @@ interface Mark {
   runId?: string;
 }
 
-export interface UnlistedRepo extends Mark {
+/** Where its mark is damaged, only the name of that record tells that it has left. */
+export interface UnlistedRepo extends Partial<Mark> {
   key: string;
   name: string;
 }
@@ -30,8 +32,9 @@ export async function unlistedRepos(store: Store, scan: ScanScope): Promise<Unli
   if (scan.fleet === AD_HOC_FLEET) return [];
   const repos: UnlistedRepo[] = [];
   for (const key of await unlistedKeys(store, scan)) {
-    const mark = await getRecord<Mark>(store, `${folderOf(scan)}/${key}`);
-    if (mark) repos.push({ ...mark, key, name: (await loadLastScan(store, { ...scan, key }))?.repo ?? key });
+    const mark = await inspectRecord<Mark>(store, `${folderOf(scan)}/${key}`);
+    if (mark)
+      repos.push({ ...unlessDamaged(mark), key, name: (await loadLastScan(store, { ...scan, key }))?.repo ?? key });
   }
   return repos.sort((a, b) => a.name.localeCompare(b.name, "en"));
 }

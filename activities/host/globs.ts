@@ -30,3 +30,25 @@ export function pathMatcher(patterns: readonly string[]): Matcher {
   });
   return fits;
 }
+
+/** The parts of `B602,B307`. A comma in braces belongs to its glob, as in `S{101,307}`. */
+export function splitAtCommas(text: string): string[] {
+  const parts = [""];
+  let depth = 0;
+  for (const char of text) {
+    if (char === "{") depth++;
+    if (char === "}" && depth > 0) depth--;
+    if (char === "," && depth === 0) parts.push("");
+    else parts[parts.length - 1] += char;
+  }
+  return parts.map((part) => part.trim()).filter(Boolean);
+}
+
+/** Each text with its parts. The whole stays among them, since a name may itself hold a comma. */
+export const withParts = (texts: string | readonly string[]): string[] =>
+  [texts].flat().flatMap((text) => [...new Set([text, ...splitAtCommas(text)])]);
+
+/** Other tools read a leading `!` as "all but". Here it would match nothing. */
+export const isNegated = (pattern: string): boolean => pattern.startsWith("!");
+
+export const leadsUp = (pattern: string): boolean => pattern.split("/").includes("..");

@@ -75,6 +75,11 @@ export const STORE_RECORDS: readonly RecordKind[] = [
   },
   { at: "runs/*/findings/*/*/*", ...FINDINGS, cost: "The gate's findings of one repository are lost. Run it again." },
   {
+    at: "suppressions/*/*/*/*.until",
+    fields: { until: "string" },
+    cost: "Nothing is lost while the suppression's own record is whole. Where both are damaged, the finding counts again.",
+  },
+  {
     at: "suppressions/*/*/*/*",
     fields: { reason: "string", since: "string" },
     cost: "The finding stays suppressed, but the reason is lost. To give one again: holdfast suppress ID --reason TEXT",
@@ -82,12 +87,12 @@ export const STORE_RECORDS: readonly RecordKind[] = [
   {
     at: "rules/*/*/*",
     fields: { cwe: "array" },
-    cost: "The findings of one rule are shown without its title and help.",
+    cost: "The findings of one rule are shown without its title and help, until a scan reports that rule again.",
   },
   {
     at: "unlisted/*/*/*",
     fields: { since: "string" },
-    cost: "The findings of a repository that has left its scan are kept for longer.",
+    cost: "The findings of a repository that has left its scan are kept for longer, and the next run names it again.",
   },
   {
     at: "moved/*/*/*",
@@ -124,6 +129,11 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     at: "runs/*/results/*",
     fields: { outcome: "string", findings: "object" },
     cost: "One repository's outcome in that run is lost, and is shown as failed. Its findings are untouched.",
+  },
+  {
+    at: "runs/*/told",
+    fields: { keys: "array" },
+    cost: "A receiver may be told twice of one repository's new findings.",
   },
   { at: "runs/*/usage/*/*", fields: { usage: "object" }, cost: "The run's tokens and cost are counted too low." },
   {

@@ -1,7 +1,9 @@
 import type { Notification, Receiver, RunNews } from "../../workflows/contract/notifications.ts";
 import { isAsSevere } from "../findings/finding.ts";
+import { counted } from "../host/counted.ts";
 import { plainText } from "../host/plain-text.ts";
 import { someNames } from "../host/some-names.ts";
+import type { NewFindings } from "../runs/new-findings.ts";
 import type { NamedResult, RunRecord } from "../runs/run-records.ts";
 import { command, firstLine } from "./compose.ts";
 
@@ -9,8 +11,7 @@ import { command, firstLine } from "./compose.ts";
 const MOST_NAMES = 100;
 const LONGEST_TEXT = 200;
 
-const counted = (count: number, one: string, many: string): string[] =>
-  count === 0 ? [] : [`${count} ${count === 1 ? one : many}`];
+const ifAny = (count: number, one: string, many: string): string[] => (count === 0 ? [] : [counted(count, one, many)]);
 
 /** A scanner chooses a rule's name, and a repository its paths. */
 const shortLine = (text: string): string => plainText(text).replace(/\s+/g, " ").slice(0, LONGEST_TEXT);
@@ -18,29 +19,33 @@ const shortLine = (text: string): string => plainText(text).replace(/\s+/g, " ")
 /** In Slack, a code span makes no link, emphasis or emoji of what it holds. */
 const asCode = (text: string): string => `\`${text.replaceAll("`", "'")}\``;
 
-/** A gate or a cancelled run has someone watching it, and one that saw everything and found nothing new is no news. */
+/**
+ * A gate has someone watching it, and a run that saw everything and found nothing new is no news. A cancelled run tells
+ * only of new findings, which no later run would: the next one meets its gaps again.
+ */
 export function notificationOfRun(
-  { runId, fleet, scan, state, error, gate, endedAt, left = [] }: RunRecord & { endedAt: string },
+  record: RunRecord & { endedAt: string },
   results: readonly NamedResult[],
-  { severities, worst: found }: Pick<RunNews, "severities" | "worst">,
+  { newFindings, severities, worst: found }: NewFindings,
 ): Notification | undefined {
-  const newFindings = results.reduce((sum, { findings }) => sum + findings.new, 0);
-  const failed = results.filter(({ outcome }) => outcome === "failed").map(({ name }) => name);
-  const partial = results.filter((result) => result.partial).map(({ name }) => name);
+  const { runId, fleet, scan, state, error, gate, endedAt } = record;
+  const [ended, left] = state === "cancelled" ? [[], []] : [results, record.left ?? []];
+  const failed = ended.filter(({ outcome }) => outcome === "failed").map(({ name }) => name);
+  const partial = ended.filter((result) => result.partial).map(({ name }) => name);
   const news = [
-    ...counted(newFindings, "new finding", "new findings"),
-    ...counted(failed.length, "repository failed", "repositories failed"),
-    ...counted(partial.length, "report is partial", "reports are partial"),
-    ...counted(left.length, "repository left the list", "repositories left the list"),
+    ...ifAny(newFindings, "new finding", "new findings"),
+    ...ifAny(failed.length, "repository failed", "repositories failed"),
+    ...ifAny(partial.length, "report is partial", "reports are partial"),
+    ...ifAny(left.length, "repository left the list", "repositories left the list"),
     ...(state === "failed" ? [`the run failed: ${firstLine(error).replace(/\.$/, "")}`] : []),
   ];
-  if (gate || state === "cancelled" || news.length === 0) return undefined;
+  if (gate || news.length === 0) return undefined;
 
   const worst = found && { ...found, rule: shortLine(found.rule), path: found.path && shortLine(found.path) };
   const named = (label: string, names: readonly string[]): string[] =>
     names.length > 0 ? [`${label}: ${someNames(names.map(shortLine))}`] : [];
   const text = [
-    `[${fleet}] ${scan}: ${news.join(", ")}.`,
+    `[${fleet}] ${scan}: ${news.join(", ")}${state === "cancelled" ? ", and the run was cancelled" : ""}.`,
     ...(worst ? [describeWorst(worst)] : []),
     ...named("Failed", failed),
     ...named("Partial", partial),
@@ -71,6 +76,6 @@ export function wants({ on, severity }: Receiver, { type, run }: Notification): 
   if (!on.includes(type)) return false;
   if (!severity || !run?.severities) return true;
   const weighed = Object.values(run.severities).reduce((sum, count) => sum + count, 0);
-  const hasGap = run.state !== "finished" || run.failedRepos + run.partial.length + run.left.length > 0;
+  const hasGap = run.state === "failed" || run.failedRepos + run.partial.length + run.left.length > 0;
   return hasGap || weighed < run.newFindings || (run.worst !== undefined && isAsSevere(run.worst.severity, severity));
 }

@@ -68,8 +68,11 @@ export async function followMoves(
       if (!isGate) await (move ? putRecord(store, record, move) : store.remove(record));
     },
   };
-  await findMoves(context, await withKeys(context, list));
-  return (await withKeys(context, list)).map(({ place, ...repo }) => repo);
+  await rekeyAtOldPlaces(context, list);
+  await findMoves(context, withKeys(moves, list));
+  // A move that was just found may have freed a place that the list still has.
+  await rekeyAtOldPlaces(context, list);
+  return withKeys(moves, list).map(({ place, ...repo }) => repo);
 }
 
 /** Notes that the list gives a repository's old URL, so that a new one at that URL will not be taken for it. */
@@ -83,19 +86,26 @@ export async function noteRedirect(store: Store, config: ScanConfig, repo: Repo,
     await putRecord(store, record, { place, url });
 }
 
-async function withKeys(context: Context, list: readonly Repo[]): Promise<Listed[]> {
-  const { moves, setMove } = context;
+/** Each repository with the key that the moves give to its place. */
+function withKeys(moves: ReadonlyMap<string, Move>, list: readonly Repo[]): Listed[] {
   const keyAt = new Map([...moves].map(([key, { place }]) => [place, key]));
+  return list.map((repo) => ({ ...repo, place: repo.key, key: keyAt.get(repo.key) ?? repo.key }));
+}
+
+/** Records a key of its own for each repository that has taken the place of one that moved. */
+async function rekeyAtOldPlaces(context: Context, list: readonly Repo[]): Promise<void> {
+  const { moves, setMove } = context;
   const places = new Set(list.map(({ key }) => key));
-  const listed = list.map((repo): Listed => ({ ...repo, place: repo.key, key: keyAt.get(repo.key) ?? repo.key }));
-  const atOldPlace = listed.filter(({ place }) => !keyAt.has(place) && moves.has(place));
+  const movedTo = new Set([...moves.values()].map(({ place }) => place));
+  const atOldPlace = list.filter(({ key }) => !movedTo.has(key) && moves.has(key));
   await eachAtOnce(AT_ONCE, atOldPlace, async (repo) => {
     const move = moves.get(repo.key);
     if (move?.url && !places.has(move.place) && (await leadsTo(context, repo, move))) return;
-    while (moves.has(repo.key)) repo.key = digest(repo.key);
-    await setMove(repo.key, moveTo(repo));
+    // Each earlier repository at this place holds one key of this chain. A gate, which records nothing, finds the same one.
+    let key = repo.key;
+    while (moves.has(key)) key = digest(key);
+    await setMove(key, moveTo({ ...repo, place: repo.key }));
   });
-  return listed;
 }
 
 /** Whether an old URL still leads to the repository that moved. Where nothing answers there, nothing has replaced it. */

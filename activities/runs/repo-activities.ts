@@ -15,8 +15,10 @@ import { filledWith, fillWorkspace, type Workspace } from "../repos/workspace.ts
 import { sessionPaths } from "../sandbox/session-paths.ts";
 import { inspectSensitive, scrubber, scrubberOf } from "../secrets/scrubber.ts";
 import { loadConfig } from "../store/configs.ts";
+import { announceIfLate } from "./announce-run.ts";
 import { leaveLine } from "./budget.ts";
 import { baseVariable, repoOfSession } from "./gate.ts";
+import { withGateRemarks } from "./gate-remarks.ts";
 import { storeOfRun } from "./gate-store.ts";
 import { keepFindings } from "./keep-findings.ts";
 import { setParked } from "./parked.ts";
@@ -105,7 +107,10 @@ export function repoActivities(host: Host): ScanActivities {
       const { sessionId, repo } = target;
       const store = storeOfRun(host.store, repo);
       const earlier = await loadResult(store, repo);
-      if (earlier && isSettled(earlier)) return { outcome: earlier.outcome, error: earlier.error };
+      if (earlier && isSettled(earlier)) {
+        await announceIfLate(host, repo);
+        return { outcome: earlier.outcome, error: earlier.error };
+      }
 
       const config = await loadConfig<ScanConfig>(host, target.config);
       const paths = sessionPaths(home, sessionId);
@@ -115,8 +120,18 @@ export function repoActivities(host: Host): ScanActivities {
       if (verdict.outcome === "failed") return record(target, { ...verdict, commit });
 
       const coverage = setupComplete ? verdict : { ...verdict, gap: PARTLY_SET_UP };
-      const result = await keepFindings(host, { target, config, commit, coverage });
-      return record(target, setupComplete ? result : { ...result, error: `${result.error} See: holdfast events` });
+      const result = await withGateRemarks(
+        host,
+        target,
+        config,
+        await keepFindings(host, { target, config, commit, coverage }),
+      );
+      const ending = await record(
+        target,
+        setupComplete ? result : { ...result, error: `${result.error} See: holdfast events` },
+      );
+      await announceIfLate(host, repo);
+      return ending;
     },
 
     recordUsage: ({ repo, sessionId, usage }) => saveUsage(host.store, repo, sessionId, usage),

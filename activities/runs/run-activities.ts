@@ -5,16 +5,13 @@ import { messageOf } from "../../workflows/contract/errors.ts";
 import type { FreedSlot, RunActivities, SessionUnderWay } from "../../workflows/contract/runs.ts";
 import type { RepoRef } from "../../workflows/contract/scans.ts";
 import { NO_FINDINGS } from "../findings/finding.ts";
-import { noteListed, unlistedRepos } from "../findings/unlisted.ts";
+import { noteListed } from "../findings/unlisted.ts";
 import { collectIfDue } from "../gc/collect.ts";
 import { isDamage } from "../host/damage.ts";
 import { eachAtOnce } from "../host/each-at-once.ts";
 import type { Host } from "../host/host.ts";
 import { openWorkflow } from "../host/open-workflow.ts";
 import { waitUntil } from "../host/wait-until.ts";
-import { announce } from "../notify/announce.ts";
-import { hasReceivers } from "../notify/receivers.ts";
-import { notificationOfRun } from "../notify/run-news.ts";
 import { currentCommit } from "../repos/current-commit.ts";
 import { redirectIn } from "../repos/forge-identity.ts";
 import { gitFor } from "../repos/git.ts";
@@ -23,12 +20,12 @@ import type { Repo } from "../repos/repo-names.ts";
 import { withoutEdited } from "../repos/working-tree.ts";
 import { loadConfig } from "../store/configs.ts";
 import { appendEvents } from "../store/journal.ts";
+import { saveAndAnnounce } from "./announce-run.ts";
 import { isBudgetSpent, joinLine, waitingFirst } from "./budget.ts";
 import { countOutcomes } from "./count-outcomes.ts";
 import { storeOfRun } from "./gate-store.ts";
-import { ignoreOfRun } from "./ignore-of-run.ts";
+import { remarksOnList } from "./list-remarks.ts";
 import { followMoves, noteRedirect } from "./moved-repos.ts";
-import { weighNewFindings } from "./new-findings.ts";
 import { isParked } from "./parked.ts";
 import { checkUnchanged, noteCovered, scopeOf, type Unchanged } from "./rescan.ts";
 import {
@@ -44,7 +41,6 @@ import {
   saveFirstResult,
   saveHeader,
   saveResult,
-  saveRun,
 } from "./run-records.ts";
 
 const CHECKS_AT_ONCE = 8;
@@ -158,22 +154,16 @@ export function runActivities(host: Host): RunActivities {
       const { runId, fleet, scan, state } = run;
       const endedAt = new Date().toISOString();
       const { startedAt } = (await loadRun(store, runId)) ?? run;
-      const { length: total } = await loadRepoList(host, runId);
+      const list = await loadRepoList(host, runId);
       const results = await namedResults(host, run);
-      const outcomes = countOutcomes(results, total);
+      const outcomes = countOutcomes(results, list.length);
       await appendEvents(store, [
         { seq: 1, at: endedAt, sessionId: runId, fleet, name: scan, type: "run:finished", runId, state, ...outcomes },
       ]);
       const partial = results.filter((result) => result.partial).length || undefined;
-      const unlisted = await unlistedRepos(storeOfRun(store, run), { fleet, scan });
-      const left = unlisted.filter((repo) => repo.runId === runId).map(({ name }) => name);
-      const record = { ...run, startedAt, endedAt, outcomes, partial, left: left.length > 0 ? left : undefined };
-      await saveRun(store, record);
-      // Only a receiver has use for the findings themselves.
-      if (run.gate || !(await hasReceivers(store, fleet))) return;
-      const weights = await weighNewFindings(store, record, results, await ignoreOfRun(host, run));
-      const notification = notificationOfRun(record, results, weights);
-      if (notification) await announce(host, notification);
+      const unanalysed = results.filter((result) => result.unanalysed?.length).length || undefined;
+      const remarks = await remarksOnList(host, run, list);
+      await saveAndAnnounce(host, { ...run, startedAt, endedAt, outcomes, partial, unanalysed, ...remarks }, results);
     },
   };
 }

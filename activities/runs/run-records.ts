@@ -23,8 +23,12 @@ export interface RunRecord extends RunHeader {
   outcomes?: OutcomeCounts;
   /** How many of them had a partial report. */
   partial?: number;
-  /** The repositories that earlier runs had scanned, and that this run was the first to miss on the list. */
+  /** How many of them had files that the scanner could not analyse. */
+  unanalysed?: number;
+  /** The repositories that earlier runs had listed, and that this run was the first to miss on the list. */
   left?: string[];
+  /** Lines on the entries of `ignore` whose `repo` does not fit the run's list. */
+  warnings?: string[];
 }
 
 /** A run that was `limited` to some repositories says nothing of the others. */
@@ -46,7 +50,9 @@ export interface RepoResult extends RepoEnding, RepoWait {
   keptAt?: string;
   /** How many findings this scan no longer reported only because of an ignore comment or the scanner's settings. */
   silenced?: number;
-  /** The scanner's settings files that differ from those of the last scan or, in a gate, of the base. */
+  /** In a gate, how many findings would be new but for the fleet file's `ignore`. */
+  ignored?: number;
+  /** The scanner's settings files that differ from those of the last scan. In a gate: of the base, and the fleet file too. */
   settingsChanged?: string[];
 }
 

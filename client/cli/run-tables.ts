@@ -31,7 +31,7 @@ export function runsTable(runs: readonly RunSummary[]): string {
 
 /** The run's repositories in a table, and below it whatever went wrong. */
 export function describeRun(run: Run): string {
-  const { runId, scan, gate, state, paused, error, waiting, repos, usage, left = [] } = run;
+  const { runId, scan, gate, state, paused, error, waiting, repos, usage, left = [], warnings = [] } = run;
   const isLong = repos.length > SHORT_LIST;
   const rows = repos
     .filter(({ outcome }) => !isLong || !["pending", "unchanged"].includes(outcome))
@@ -53,6 +53,7 @@ export function describeRun(run: Run): string {
     ...(rows.length > 0 ? [table(header, rows)] : []),
     ...remarks.map((remark) => wrap(plainText(remark))),
     ...(left.length > 0 ? [wrap(describeLeft(left))] : []),
+    ...warnings.map((warning) => wrap(oneLine(warning))),
     ...(usage ? [wrap(describeSpending(usage, repos))] : []),
     ...(isLong ? [`${repos.length} repositories: ${inWords(countOutcomes(repos))}.`] : []),
   ].join("\n\n");

@@ -1,21 +1,46 @@
+import { counted } from "../../activities/host/counted.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Finding, Holdfast, Run } from "../index.ts";
 import { listByRepo } from "./finding-formats/table.ts";
 
 const MOST_LISTED = 50;
 
-/** Paragraphs on the findings that this run stopped reporting only because of an ignore comment or a setting. */
+/**
+ * Paragraphs on the findings that this run stopped reporting only because of an ignore comment or a setting, and on
+ * those that would be new in a gate but for the fleet file's `ignore`.
+ */
 export async function describeSilenced(holdfast: Holdfast, run: Run): Promise<string[]> {
-  const repos = run.repos.filter(({ silenced }) => silenced);
-  const count = repos.reduce((sum, { silenced = 0 }) => sum + silenced, 0);
-  if (count === 0) return [];
-  const filters = { statuses: ["suppressed" as const], repos: repos.map(({ name }) => name), since: run.startedAt };
+  const repos = run.repos.filter(({ silenced, ignored }) => silenced || ignored);
+  if (repos.length === 0) return [];
+  const filters = { statuses: ["suppressed" as const], repos: repos.map(({ name }) => name) };
+  const keptAt = new Map(repos.map((repo) => [repo.name, repo.keptAt]));
   const suppressed = await holdfast.findingsOfRun(run, filters).catch(noneIfRemoved);
-  const findings = suppressed.filter(({ suppressedIn }) => suppressedIn === "repository");
+  const own = suppressed.filter(({ repo, since }) => since === keptAt.get(repo));
+
+  function paragraphs(field: "silenced" | "ignored", place: Finding["suppressedIn"], words: (count: number) => string) {
+    const count = repos.reduce((sum, repo) => sum + (repo[field] ?? 0), 0);
+    if (count === 0) return [];
+    const findings = own.filter(({ suppressedIn }) => suppressedIn === place);
+    return [
+      `${words(count)}${findings.length > 0 ? ":" : "."}`,
+      ...listByRepo(findings.slice(0, MOST_LISTED)),
+      ...(findings.length > MOST_LISTED
+        ? [`To see all: holdfast findings --run ${run.runId} --status suppressed`]
+        : []),
+    ];
+  }
+
   return [
-    `${count === 1 ? "1 finding was" : `${count} findings were`} silenced, and not fixed${findings.length > 0 ? ":" : "."}`,
-    ...listByRepo(findings.slice(0, MOST_LISTED)),
-    ...(findings.length > MOST_LISTED ? [`To see all: holdfast findings --run ${run.runId} --status suppressed`] : []),
+    ...paragraphs(
+      "silenced",
+      "repository",
+      (count) => `${counted(count, "finding was", "findings were")} silenced, and not fixed`,
+    ),
+    ...paragraphs(
+      "ignored",
+      "fleet-file",
+      (count) => `${counted(count, "finding")} would be new but for the fleet file's ignore`,
+    ),
   ];
 }
 

@@ -1,6 +1,13 @@
-const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const UNIT_MS: Readonly<Record<string, number>> = {
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+  d: 86_400_000,
+  w: 604_800_000,
+};
 
-export const DURATION = /^(?:(?:\d+(?:\.\d+)?|\.\d+) ?(?:ms|s|m|h|d))+$/;
+export const DURATION = /^(?:(?:\d+(?:\.\d+)?|\.\d+) ?(?:ms|s|m|h|d|w))+$/;
 
 /** The milliseconds of a text such as `90s` or `1h30m`. */
 export function parseDuration(text: string): number | undefined {

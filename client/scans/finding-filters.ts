@@ -8,11 +8,22 @@ import {
   SEVERITIES,
   type Severity,
 } from "../../activities/findings/finding.ts";
-import { nameMatcher, pathMatcher } from "../../activities/host/globs.ts";
+import {
+  isNegated,
+  leadsUp,
+  type Matcher,
+  nameMatcher,
+  pathMatcher,
+  splitAtCommas,
+  withParts,
+} from "../../activities/host/globs.ts";
 import { parseUntil } from "../../activities/host/parse-until.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { parseDuration } from "../fleet-file/parse-duration.ts";
 import type { Finding } from "./kept-findings.ts";
+
+/** The start of a run is a time of the engine's clock, which may be ahead of this one. */
+const CLOCK_SKEW_MS = 60_000;
 
 /** A finding must fit each filter that is given, and any one entry of a list. */
 export interface FindingFilters {
@@ -24,7 +35,7 @@ export interface FindingFilters {
   level?: Level;
   /** This severity and those above it. */
   severity?: Severity;
-  /** Names or globs. */
+  /** Names or globs. An entry may have several, with commas between, and so may one of `paths`. */
   rules?: readonly string[];
   /** Files, folders or globs, from the repository's root. */
   paths?: readonly string[];
@@ -42,15 +53,18 @@ export function findingMatcher(filters: FindingFilters, now: Date = new Date()):
   checkChoices("status", statuses, FINDING_STATUSES);
   checkChoices("level", [level], LEVELS);
   checkChoices("severity", [severity], SEVERITIES);
-  // An unset variable in a script gives an empty one, which would pass any gate.
-  if (rules?.includes("")) throw new HoldfastError("usage", "A rule to look for is empty. Give a name or a glob.");
-  if (paths?.includes("")) {
-    throw new HoldfastError("usage", "A path to look for is empty. Give a file, a folder or a glob.");
-  }
+  checkPatterns("rule", rules, "Give a name or a glob.");
+  checkPatterns("path", paths, "Give a file, a folder or a glob from the repository's top.");
   const names = repos && new Set(repos);
-  const fitsRule = rules?.length ? nameMatcher(rules) : undefined;
-  const fitsPath = paths?.length ? pathMatcher(paths) : undefined;
+  const fitsRule = rules?.length ? nameMatcher(withParts(rules)) : undefined;
+  const fitsPath = paths?.length ? pathMatcher(withParts(paths)) : undefined;
   const from = since === undefined ? undefined : momentOf(since, now);
+  if (from !== undefined && from > now.getTime() + CLOCK_SKEW_MS) {
+    throw new HoldfastError(
+      "usage",
+      `--since ${new Date(from).toJSON()} is in the future, so no finding could fit. A date with no zone is in UTC.`,
+    );
+  }
   return (finding) =>
     statuses.includes(finding.status) &&
     finding.scan === (scan ?? finding.scan) &&
@@ -60,6 +74,48 @@ export function findingMatcher(filters: FindingFilters, now: Date = new Date()):
     (!fitsRule || fitsRule(finding.rule)) &&
     (!fitsPath || (finding.path !== null && fitsPath(finding.path))) &&
     (from === undefined || Date.parse(finding.since) >= from);
+}
+
+/** Each of these would match nothing, and so pass any gate. An unset variable in a script gives an empty one. */
+function checkPatterns(what: "rule" | "path", given: readonly string[] = [], cure: string): void {
+  const refuse = (cause: string): never => {
+    throw new HoldfastError("usage", `${cause}. ${cure}`);
+  };
+  for (const parts of given.map(splitAtCommas)) {
+    if (parts.length === 0) refuse(`A ${what} to look for is empty`);
+    for (const part of parts) {
+      if (isNegated(part)) refuse(`--${what} cannot leave findings out with "!", as in ${JSON.stringify(part)}`);
+      if (what === "path" && leadsUp(part)) refuse(`--path takes no "..", and got ${JSON.stringify(part)}`);
+    }
+  }
+}
+
+/** Is shown every stored finding, and then names the rules and paths that fit none: they may be mistyped. */
+export function unmatchedFilters({ rules = [], paths = [] }: FindingFilters): {
+  see(finding: Finding): void;
+  warnings(): string[];
+} {
+  const [seenRules, seenPaths] = [new Set<string>(), new Set<string>()];
+  const unmatched = (given: readonly string[], seen: Set<string>, matcherOf: (patterns: string[]) => Matcher) => {
+    const fitsNone = (pattern: string): boolean => ![...seen].some(matcherOf([pattern]));
+    return given.filter(fitsNone).flatMap(splitAtCommas).filter(fitsNone);
+  };
+  const line = (flag: string, pattern: string, hint: string): string =>
+    `${flag} ${JSON.stringify(pattern)} fits no stored finding of any status. ${hint}`;
+  return {
+    see({ rule, path }) {
+      if (rules.length > 0) seenRules.add(rule);
+      if (paths.length > 0 && path !== null) seenPaths.add(path);
+    },
+    warnings: () => [
+      ...unmatched(rules, seenRules, nameMatcher).map((rule) =>
+        line("--rule", rule, "Case matters. To list the rules: holdfast findings --group-by rule"),
+      ),
+      ...unmatched(paths, seenPaths, pathMatcher).map((path) =>
+        line("--path", path, "A path starts at the repository's top, without the repository's name."),
+      ),
+    ],
+  };
 }
 
 function checkChoices(what: string, given: readonly string[], choices: readonly string[]): void {

@@ -11,11 +11,18 @@ import {
 } from "../../activities/runs/run-records.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
-import { type FindingFilters, findingMatcher } from "./finding-filters.ts";
+import { type FindingFilters, findingMatcher, unmatchedFilters } from "./finding-filters.ts";
 import { fleetSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
 import { type Gap, gapsOfFleet, gapsOfRun } from "./gaps.ts";
-import { type Finding, type KeptRepo, keptRepos, type ReportedRepo, reposNamed } from "./kept-findings.ts";
+import {
+  type Finding,
+  type KeptRepo,
+  keptRepos,
+  type RepoQuery,
+  type ReportedRepo,
+  reposNamed,
+} from "./kept-findings.ts";
 import { reposOfRun } from "./run-findings.ts";
 import { scanNamed } from "./scan-named.ts";
 
@@ -35,14 +42,20 @@ export async function findings(context: Context, filters: FindingFilters = {}): 
 
 /** A mistyped name is refused, since it would pass any gate with no findings. */
 export async function findingsReport(context: Context, filters: FindingFilters = {}): Promise<FindingsReport> {
+  const unmatched = unmatchedFilters(filters);
   const { repos, gaps } = await (filters.run === undefined
-    ? ofFleet(context, filters)
-    : ofRun(context, filters.run, filters));
+    ? ofFleet(context, filters, unmatched.see)
+    : ofRun(context, filters.run, filters, unmatched.see));
+  for (const warning of unmatched.warnings()) context.onWarning?.(warning);
   for (const { kind, message } of gaps) if (kind === "lost") filters.onLost?.(message);
   return { repos: repos.map(({ scope, listed, ...repo }) => repo), gaps };
 }
 
-async function ofFleet(context: Context, filters: FindingFilters): Promise<{ repos: KeptRepo[]; gaps: Gap[] }> {
+async function ofFleet(
+  context: Context,
+  filters: FindingFilters,
+  onFinding: RepoQuery["onFinding"],
+): Promise<{ repos: KeptRepo[]; gaps: Gap[] }> {
   const { scan, repos = [] } = filters;
   const wanted = findingMatcher(filters);
   const fleet = await fleetOfFindings(context);
@@ -50,7 +63,7 @@ async function ofFleet(context: Context, filters: FindingFilters): Promise<{ rep
   const runs = await runsByScan(host.store, fleet);
   const source = fleetSource(context, host, fleet, runs);
   const damaged: RepoScope[] = [];
-  const kept = await keptRepos(source, { scan, wanted, onLost: (scope) => damaged.push(scope) });
+  const kept = await keptRepos(source, { scan, wanted, onFinding, onLost: (scope) => damaged.push(scope) });
   if (scan !== undefined && kept.length + damaged.length === 0 && !runs.has(scan))
     scanNamed(await context.loadFleet(), scan);
   const known = new Set(kept.map(({ name }) => name));
@@ -68,6 +81,7 @@ async function ofRun(
   context: Context,
   runId: string,
   filters: FindingFilters,
+  onFinding: RepoQuery["onFinding"],
 ): Promise<{ repos: KeptRepo[]; gaps: Gap[] }> {
   const { host } = await context.link();
   const run = /^[\w-]{1,64}$/.test(runId) ? orThrow(await inspectRun(host.store, runId)) : undefined;
@@ -81,7 +95,7 @@ async function ofRun(
     throw new HoldfastError("not-found", `Run ${runId} has no result for ${unknown}. See: holdfast runs ${runId}`);
   }
   return {
-    repos: await reposOfRun(host, { ...run, repos: results }, filters),
+    repos: await reposOfRun(host, { ...run, repos: results }, filters, { onFinding, onWarning: context.onWarning }),
     gaps: gapsOfRun(run, results, filters.repos),
   };
 }

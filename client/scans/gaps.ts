@@ -1,5 +1,6 @@
 import type { RepoScope } from "../../activities/findings/repo-findings.ts";
 import { unlistedRepos } from "../../activities/findings/unlisted.ts";
+import { counted } from "../../activities/host/counted.ts";
 import type { Host } from "../../activities/host/host.ts";
 import { someNames } from "../../activities/host/some-names.ts";
 import { findMissingFindings } from "../../activities/runs/lost-findings.ts";
@@ -33,7 +34,7 @@ type Only = readonly string[] | undefined;
 const UNSCANNED = ["awaiting-decision", "running", "over-budget"];
 const UNFINISHED = { running: "has not ended", failed: "failed", cancelled: "was cancelled" };
 
-const counted = (count: number): string => `${count} ${count === 1 ? "repository" : "repositories"}`;
+const repositories = (count: number): string => counted(count, "repository", "repositories");
 const isAmong = (only: Only, name: string): boolean => only?.includes(name) ?? true;
 
 const REPO_GAPS: readonly [Gap["kind"], (result: RepoResult) => boolean, (repos: string) => string][] = [
@@ -59,7 +60,7 @@ export function gapsOfRun(
   const ofRepos = REPO_GAPS.flatMap(([kind, applies, words]) => {
     const names = results.filter((result) => applies(result) && isAmong(only, result.name)).map(({ name }) => name);
     const isUnderWay = kind === "unscanned" && state !== "finished";
-    return names.length > 0 && !isUnderWay ? gapOf(kind, words(counted(names.length)), names) : [];
+    return names.length > 0 && !isUnderWay ? gapOf(kind, words(repositories(names.length)), names) : [];
   });
   return state === "finished" ? ofRepos : [gapOf("unfinished", UNFINISHED[state]), ...ofRepos];
 }
@@ -108,26 +109,25 @@ async function gapsOfScan(host: Host, runs: readonly RunRecord[], only: Only): P
 
 async function leftRepos({ store }: Host, { fleet, scan }: RunRecord, only: Only): Promise<Gap[]> {
   const left = (await unlistedRepos(store, { fleet, scan })).filter(({ name }) => isAmong(only, name));
-  const repos = left.map(({ name }) => name);
-  if (repos.length === 0) return [];
-  const [has, its] = repos.length === 1 ? ["has", "its"] : ["have", "their"];
+  const runId = left
+    .flatMap((repo) => repo.runId ?? [])
+    .sort()
+    .at(-1);
+  return gapsOfLeft({ scan, runId, left: left.map(({ name }) => name) }, only);
+}
+
+/** One gap for all that have `left`, or none. */
+export function gapsOfLeft(
+  { scan, runId, left = [] }: { scan: string; runId?: string; left?: string[] },
+  only?: Only,
+): Gap[] {
+  if (left.length === 0) return [];
+  const [has, its] = left.length === 1 ? ["has", "its"] : ["have", "their"];
   const effect = only
     ? `${its} findings may be out of date.`
     : `${its} findings are set aside. To see them: holdfast findings ${scan} --repo NAME`;
-  const message = `${counted(repos.length)} (${someNames(repos)}) ${has} left the list of ${scan}, so ${effect}`;
-  return [
-    {
-      kind: "left",
-      scan,
-      runId:
-        left
-          .map(({ runId }) => runId ?? "")
-          .sort()
-          .at(-1) || undefined,
-      repos,
-      message,
-    },
-  ];
+  const message = `${repositories(left.length)} (${someNames(left)}) ${has} left the list of ${scan}, so ${effect}`;
+  return [{ kind: "left", scan, runId, repos: left, message }];
 }
 
 /** A gap for each repository whose findings are damaged, or are gone since its last run. */

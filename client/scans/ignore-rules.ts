@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Host } from "../../activities/host/host.ts";
 import { ignoreOfRun } from "../../activities/runs/ignore-of-run.ts";
 import type { RunRecord } from "../../activities/runs/run-records.ts";
@@ -5,7 +6,8 @@ import { fileOfFleet } from "../../activities/store/fleets.ts";
 import type { IgnoreRule, ScanConfig } from "../../workflows/contract/config.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
-import { readText } from "../fleet-file/read-text.ts";
+import { Report } from "../fleet-file/report.ts";
+import { readYaml } from "../fleet-file/yaml/parse.ts";
 
 type Ignore = readonly IgnoreRule[] | undefined;
 
@@ -23,9 +25,8 @@ export function currentIgnore(
   const read = async (scan: string): Promise<Ignore> => {
     const ofRun = await ignoreOfRun(host, lastRunOf(scan));
     const file = context.fleetFile ?? (await fileOfFleet(host.store, fleet));
-    const text = file && readText(file, () => {});
     // Compiling the file would slow down every listing of a fleet that has no use for it.
-    if (!file || !text || (!ofRun && !text.includes("ignore"))) return ofRun;
+    if (!file || !existsSync(file) || (!ofRun && !mayHaveIgnore(file))) return ofRun;
     declared ??= declaredScans(context, host, fleet, file);
     const config = (await declared).find(({ name }) => name === scan);
     return config ? config.ignore : ofRun;
@@ -36,6 +37,14 @@ export function currentIgnore(
     known.set(scan, rules);
     return rules;
   };
+}
+
+/** Whether a scan or the defaults have the key. A file that does not parse may. */
+function mayHaveIgnore(file: string): boolean {
+  const root = readYaml(file, file, new Report());
+  if (!root) return true;
+  const scans = root.at("scans");
+  return [root.at("defaults"), ...scans.keys.map((name) => scans.at(name))].some((keys) => keys.at("ignore").isWritten);
 }
 
 /** No plugin is loaded, so nothing runs. */

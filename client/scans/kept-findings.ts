@@ -7,7 +7,12 @@ import {
   type RepoScope,
 } from "../../activities/findings/repo-findings.ts";
 import { type RuleTextReader, ruleTextReader } from "../../activities/findings/rule-texts.ts";
-import { loadSuppressions, type Suppressor, suppressorOf } from "../../activities/findings/suppressions.ts";
+import {
+  countedSince,
+  loadSuppressions,
+  type Suppressor,
+  suppressorOf,
+} from "../../activities/findings/suppressions.ts";
 import { loadUnchangedMark } from "../../activities/findings/unchanged.ts";
 import { unlistedKeys } from "../../activities/findings/unlisted.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
@@ -30,7 +35,7 @@ export interface Finding extends RuleText {
   line: number | null;
   column: number | null;
   status: FindingStatus;
-  /** When it appeared, was fixed or was suppressed. */
+  /** When it appeared, was fixed or was suppressed, or when its suppression lapsed. */
   since: string;
   /** The name of the program that reported it. */
   tool: string | null;
@@ -77,14 +82,17 @@ export interface FindingSource {
 
 export interface RepoQuery {
   scan?: string;
-  /** Gets the finding both as it is shown and as it is stored. */
-  wanted(finding: Finding, kept: KeptFinding, scope: RepoScope): boolean;
+  /** Chooses the findings that each repository is given with. Without it, none. */
+  wanted?(finding: Finding): boolean;
+  /** Gets every finding, wanted or not, both as it is shown and as it is stored. */
+  onFinding?(finding: Finding, kept: KeptFinding, scope: RepoScope): void;
   /** Hears of each listed repository whose findings are damaged. */
   onLost?(scope: RepoScope): void;
 }
 
 /** Every repository that the fleet, or one scan of it, keeps findings for. Of those it gives the `wanted`. */
-export async function keptRepos(source: FindingSource, { scan, wanted, onLost }: RepoQuery): Promise<KeptRepo[]> {
+export async function keptRepos(source: FindingSource, query: RepoQuery): Promise<KeptRepo[]> {
+  const { scan, onLost } = query;
   const { store, fleet } = source;
   const scopes = (await listScopes(store, fleet)).filter((scope) => scope.scan === (scan ?? scope.scan));
   const unlisted = new Set<string>();
@@ -95,7 +103,7 @@ export async function keptRepos(source: FindingSource, { scan, wanted, onLost }:
   const repos: KeptRepo[] = [];
   const readRuleText = ruleTextReader(store);
   await eachAtOnce(READS_AT_ONCE, scopes, async (scope) => {
-    const repo = await loadRepo(source, scope, wanted, readRuleText);
+    const repo = await loadRepo(source, scope, query, readRuleText);
     const listed = !unlisted.has(`${scope.scan}/${scope.key}`);
     if (repo) repos.push({ ...repo, scope, listed });
     else if (listed) onLost?.(scope);
@@ -117,7 +125,7 @@ export function reposNamed(repos: readonly KeptRepo[], names: readonly string[] 
 export async function loadRepo(
   source: FindingSource,
   scope: RepoScope,
-  wanted: RepoQuery["wanted"],
+  { wanted, onFinding }: Pick<RepoQuery, "wanted" | "onFinding">,
   readRuleText: RuleTextReader = ruleTextReader(source.store),
 ): Promise<ReportedRepo | undefined> {
   const { store } = source;
@@ -128,7 +136,9 @@ export async function loadRepo(
   if (kept.findings.length === 0) return repo;
 
   const [records, mark] = await Promise.all([loadSuppressions(store, scope), loadUnchangedMark(store, scope, kept)]);
-  const suppressionOf = suppressorOf(kept.repo, records, await source.ignoreOf(scan));
+  const [ignore, now] = [await source.ignoreOf(scan), new Date()];
+  const suppressionOf = suppressorOf(kept.repo, records, ignore, now);
+  const sinceOf = countedSince(kept.repo, records, ignore, now);
   const texts = new Map<string | undefined, RuleText | undefined>();
   for (const name of new Set(kept.findings.map(({ ruleText }) => ruleText))) {
     if (name) texts.set(name, await readRuleText(scope, name));
@@ -137,7 +147,9 @@ export async function loadRepo(
   for (const one of await source.statusesOf(kept, scope, mark !== undefined)) {
     const finding = shown(one, scan, last, texts.get(one.ruleText));
     applySuppression(finding, one, suppressionOf(one));
-    if (wanted(finding, one, scope)) repo.findings.push(finding);
+    if (finding.status === "new" || finding.status === "open") finding.since = sinceOf(one);
+    onFinding?.(finding, one, scope);
+    if (wanted?.(finding)) repo.findings.push(finding);
   }
   return repo;
 }

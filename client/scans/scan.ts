@@ -35,7 +35,8 @@ export async function scan(context: Context, what: string | AdHocScan, options: 
   if (typeof what === "string" && !leavesNoTrace) await claimFleet(link, fleet, false);
   await keepSecrets();
   if (notifies) await applyReceivers(link, fleet);
-  const runId = await startRun(link, config, { repos, ref, base });
+  const fleetFile = (ref ?? base) === undefined ? undefined : loaded?.file;
+  const runId = await startRun(link, { ...config, fleetFile }, { repos, ref, base });
   return wait ? waitForRun(link, runId, { onProgress: options.onProgress, orPause: true }) : getRun(link, runId);
 }
 

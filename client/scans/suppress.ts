@@ -8,6 +8,7 @@ import {
   saveSuppression,
 } from "../../activities/findings/suppressions.ts";
 import { eachAtOnce } from "../../activities/host/each-at-once.ts";
+import { groupBy } from "../../activities/host/group-by.ts";
 import type { Host } from "../../activities/host/host.ts";
 import { parseUntil, UNTIL_FORMS } from "../../activities/host/parse-until.ts";
 import { someNames } from "../../activities/host/some-names.ts";
@@ -17,6 +18,7 @@ import { listRunIds, loadRun, runsByScan } from "../../activities/runs/run-recor
 import type { Store } from "../../activities/store/store.ts";
 import { HoldfastError } from "../../workflows/contract/errors.ts";
 import type { Context } from "../context.ts";
+import { parseDuration } from "../fleet-file/parse-duration.ts";
 import { fleetSource } from "./finding-source.ts";
 import { fleetOfFindings } from "./fleet-of-findings.ts";
 import { type Finding, type FindingSource, keptRepos, loadRepo } from "./kept-findings.ts";
@@ -24,7 +26,7 @@ import { type Finding, type FindingSource, keptRepos, loadRepo } from "./kept-fi
 export type SuppressOptions =
   | {
       reason: string;
-      /** When it lapses. As text: a time, or a date, which holds through that day in UTC. */
+      /** When it lapses. As text: a duration such as `30d`, a time, or a date, which holds through that day in UTC. */
       until?: Date | string;
       /** Who decided it. Defaults to the name of this process's user. */
       by?: string;
@@ -72,12 +74,7 @@ export async function setSuppressions(
   if (prefixes.length === 0) refuse("usage", "No finding was named", "To list them: holdfast findings");
   const suppression = options?.undo ? undefined : suppressionOf(options, prefixes);
   const matches = await findByPrefixes(host, source, prefixes);
-  const byRepo = new Map<RepoScope, Match[]>();
-  for (const match of matches)
-    byRepo
-      .set(match.scope, byRepo.get(match.scope) ?? [])
-      .get(match.scope)
-      ?.push(match);
+  const byRepo = groupBy(matches, ({ scope }) => scope);
 
   const changes: Change[] = [];
   for (const [scope, ofRepo] of byRepo) {
@@ -97,7 +94,7 @@ export async function setSuppressions(
   const now = new Map(matches.map(({ finding }) => [finding.id, finding]));
   for (const [scope, ofRepo] of byRepo) {
     const ids = new Set(ofRepo.map(({ finding }) => finding.id));
-    const repo = await loadRepo(ofRepo[0]?.source ?? source, scope, ({ id }) => ids.has(id));
+    const repo = await loadRepo(ofRepo[0].source, scope, { wanted: ({ id }) => ids.has(id) });
     for (const finding of repo?.findings ?? []) now.set(finding.id, finding);
   }
   return [...now.values()];
@@ -122,8 +119,10 @@ function suppressionOf(options: Exclude<SuppressOptions, { undo: true }>, prefix
   const by = options.by?.trim() || userName();
   if (options.until === undefined) return { reason, since, by };
   const given = String(options.until instanceof Date ? options.until.toJSON() : options.until);
+  const lasts = parseDuration(given.trim());
   const until =
-    parseUntil(given) ?? refuse("usage", `${JSON.stringify(given)} is no date`, `--until takes ${UNTIL_FORMS}.`);
+    parseUntil(lasts === undefined ? given : String(new Date(Date.parse(since) + lasts).toJSON())) ??
+    refuse("usage", `${JSON.stringify(given)} is no date`, `--until takes a duration such as 30d, ${UNTIL_FORMS}.`);
   if (until <= since) refuse("usage", `${given} has passed`, "Give --until a later date.");
   return { reason, since, by, until };
 }
@@ -166,12 +165,11 @@ async function matchesIn(source: FindingSource, starts: readonly string[]): Prom
   const matches = new Map<string, Match[]>(starts.map((start) => [start, []]));
   const lengths = new Set(starts.map(({ length }) => length));
   await keptRepos(source, {
-    wanted(finding, kept, scope) {
+    onFinding(finding, kept, scope) {
       for (const length of lengths) {
         if (length <= finding.id.length)
           matches.get(finding.id.slice(0, length))?.push({ scope, finding, kept, source });
       }
-      return false;
     },
   });
   return matches;

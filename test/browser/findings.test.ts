@@ -94,10 +94,22 @@ test("findings are filtered as by the flags, show their help and links, and are 
   const follow = (query: string) => page.evaluate(`location.hash = "#/findings?${query}"`);
   await follow("rule=sh*&rule=style&repo=api&since=3d");
   await listed(page, ["shell src/c", "style src/a"]);
-  await follow("since=2999-01-01");
+  await follow("since=1ms");
   await see(page, "No findings match");
   await follow("since=lately");
   await see(page, 'and got "lately"');
+  for (const [query, cause] of Object.entries({
+    "severity=HIGH": 'critical, got "HIGH"',
+    "run=nosuch": "no run nosuch",
+  })) {
+    await follow("");
+    await listed(page, all);
+    await follow(query);
+    await see(page, cause);
+    await listed(page, []);
+  }
+  await page.getByRole("link", { name: "Clear the filters" }).click();
+  await listed(page, all);
   await follow("group-by=repo");
   await expect
     .poll(async () => (await page.locator("tbody tr").allInnerTexts()).map((row) => row.split(/\s+/).join(" ")))
@@ -195,27 +207,34 @@ test("with no fleet file too, what a run missed is named, and what it found new 
 });
 
 test("a gate's page names what its change silenced, the settings that it changed, and what was not analysed", async () => {
-  const fleet = await home.fleet({ scans: { lint: { scanner: "oxlint", repos: ["./api"] } } });
+  const fleet = await home.fleet({
+    scans: { lint: { scanner: "oxlint", repos: ["./api"], ignore: [{ path: "vendor", reason: "Not ours" }] } },
+  });
   const api = join(fleet.dir, "api");
+  commitFiles(api, { "vendor/old.js": "debugger;\n" });
   commitFiles(api, { "a.js": "debugger;\n", "b.js": "export const run = (code) => eval(code);\n" });
   commitFiles(api, {
     "a.js": "debugger; // oxlint-disable-line no-debugger\n",
     ".oxlintrc.json": JSON.stringify({ rules: { "no-eval": "off" } }),
     "c.js": "function broken( {\n",
+    "vendor/added.js": "\nif (globalThis.stop) debugger;\n",
   });
   await fleet.holdfast.scan("lint", { ref: "HEAD", base: "HEAD~1" });
   const page = await open((await serve(fleet)).url);
   await go(page, "Runs");
+  await see(page.locator("tbody"), "Incomplete");
   await page.getByRole("link", { name: "lint" }).click();
   const silenced = page.getByRole("region", { name: "Silenced" });
   await see(silenced, /a\.js:1 eslint\(no-debugger\).*An ignore comment/);
   await see(silenced, /b\.js:1 eslint\(no-eval\).*A change to \.oxlintrc\.json/);
+  await see(silenced, /vendor\/added\.js:2.*Not ours/);
+  expect(await silenced.innerText()).not.toContain("old.js");
   await see(silenced, "Settings changed in api: .oxlintrc.json");
   await see(page.getByRole("region", { name: "Gaps" }), "has files that were not analysed: api");
   await see(page.locator("tbody"), "c.js");
 
   await page.getByRole("link", { name: "api" }).click();
-  await press(page, "Suppressed 2");
+  await press(page, "Suppressed 4");
   await page.getByText("An ignore comment").click();
   await see(page, "undo that change in the repository");
   expect(await page.locator(".finding :is(button, input)").count()).toBe(0);

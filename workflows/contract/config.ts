@@ -183,6 +183,8 @@ export interface ScanConfig extends SharedConfig {
   kind: "scan";
   /** The fleet file's folder: `repos_command` runs there. */
   baseDir: string;
+  /** The fleet file's real path. Only a gate has it, to tell whether its change touches that file. */
+  fleetFile?: string;
   repos: readonly RepoEntry[];
   reposFile?: string;
   reposCommand?: Argv;
@@ -201,11 +203,11 @@ export interface ScanConfig extends SharedConfig {
   ignore?: readonly IgnoreRule[];
 }
 
-/** Suppresses each finding that fits all of the `rule`, `path` and `repo` that it has. Each is a name or a glob. */
+/** Suppresses each finding that fits all of the `rule`, `path` and `repo` that it has. Each has names or globs. */
 export interface IgnoreRule {
-  rule?: string;
-  path?: string;
-  repo?: string;
+  rule?: string | readonly string[];
+  path?: string | readonly string[];
+  repo?: string | readonly string[];
   reason: string;
   /** The moment at which it lapses, in ISO 8601. */
   until?: string;

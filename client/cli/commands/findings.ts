@@ -2,10 +2,11 @@ import { Option } from "commander";
 import { LEVELS, SEVERITIES } from "../../../activities/findings/finding.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { FindingFilters, FindingStatus, FindingsReport } from "../../index.ts";
+import { GROUPINGS, type Grouping } from "../../scans/finding-groups.ts";
 import { type AddCommand, action } from "../action.ts";
 import { EXIT } from "../exit-code.ts";
 import { FORMATS, type Format } from "../finding-formats/formats.ts";
-import { GROUPINGS, type Grouping, SUMMARY_FORMATS } from "../finding-formats/summary.ts";
+import { SUMMARY_FORMATS } from "../finding-formats/summary.ts";
 import type { View } from "../finding-formats/view.ts";
 import { print, warn } from "../output.ts";
 import {

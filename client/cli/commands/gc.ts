@@ -1,3 +1,4 @@
+import { counted } from "../../../activities/host/counted.ts";
 import { HoldfastError } from "../../../workflows/contract/errors.ts";
 import type { Collected } from "../../index.ts";
 import { type AddCommand, action } from "../action.ts";
@@ -38,14 +39,14 @@ function describe(
   verb: string,
   forgotten: string | undefined,
 ): string {
-  const counted = (count: number, one: string, many = `${one}s`): string[] =>
-    count === 0 ? [] : [`${verb} ${count} ${count === 1 ? one : many}.`];
+  const removed = (count: number, one: string, many?: string): string[] =>
+    count === 0 ? [] : [`${verb} ${counted(count, one, many)}.`];
   const lines = [
     ...(forgotten === undefined ? [] : [`${verb} the findings of ${forgotten}.`]),
-    ...counted(runs.length, "old run, with its logs and events", "old runs, with their logs and events"),
-    ...counted(mirrors, "unused mirror"),
-    ...counted(configurations, "unused configuration"),
-    ...counted(tombstones, "marker of an ended session", "markers of ended sessions"),
+    ...removed(runs.length, "old run, with its logs and events", "old runs, with their logs and events"),
+    ...removed(mirrors, "unused mirror"),
+    ...removed(configurations, "unused configuration"),
+    ...removed(tombstones, "marker of an ended session", "markers of ended sessions"),
     ...sandboxes.map((id) => `${verb} the orphaned sandbox ${id}.`),
     ...lostSeats.map(
       ({ fleet, name }) => `Kept ${name}, whose workflow is gone. To free it: holdfast --fleet ${fleet} rm ${name}`,

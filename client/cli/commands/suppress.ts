@@ -18,7 +18,7 @@ export const suppress: AddCommand = (program) =>
     .description("leave findings out of lists, counts and --fail-on")
     .argument("<id...>", "each finding's id, or its first characters")
     .option("--reason <text>", "why they need no fix")
-    .option("--until <date>", "let them count again after this day, as in 2030-01-31")
+    .option("--until <date>", "let them count again after this day or time, as in 2030-01-31 or 30d")
     .option("--by <name>", "who decided it, by default your user name")
     .addOption(new Option("--undo", "let them count again").conflicts(["reason", "until", "by"]))
     .action(

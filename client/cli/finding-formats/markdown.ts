@@ -1,6 +1,8 @@
+import { groupBy } from "../../../activities/host/group-by.ts";
 import type { Finding } from "../../index.ts";
-import { groupBy, tally, titleOf } from "./grouping.ts";
+import { titleOf } from "../../scans/finding-groups.ts";
 import { oneLine, placeOf, safeAddress, suppressionOf } from "./one-line.ts";
+import { tally } from "./tally.ts";
 
 const COLUMNS = ["Severity", "Level", "Status", "Place", "Rule", "Message", "Id"];
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", "\\": "&#92;" };

@@ -2,7 +2,7 @@ import type { ReportingDescriptor } from "sarif";
 import { SEVERITY_OF_LEVEL, type Severity, type Tool } from "../../../activities/findings/finding.ts";
 import { isLeakRule } from "../../../activities/findings/secret-findings.ts";
 import type { Finding } from "../../index.ts";
-import { type Group, worstOf } from "./grouping.ts";
+import { worstOf } from "../../scans/finding-groups.ts";
 import { safeAddress } from "./one-line.ts";
 
 /** Each lies within GitHub's range for its word. GitHub has no word for `info`. */
@@ -15,7 +15,7 @@ const isAboutSecurity = ({ rule, cwe, severity, level }: Finding, tool?: Tool): 
   cwe.length > 0 || (tool?.isAgent ? isLeakRule(rule) : severity !== SEVERITY_OF_LEVEL[level]);
 
 /** The rule of these findings. GitHub takes a severity only from the rule, which so has that of the worst. */
-export function ruleOf(findings: Group, tool?: Tool): ReportingDescriptor {
+export function ruleOf(findings: readonly [Finding, ...Finding[]], tool?: Tool): ReportingDescriptor {
   const { rule, level, severity, title, help, helpUri } = worstOf(findings);
   const weaknesses = new Set(findings.flatMap(({ cwe }) => cwe.map((id) => `external/cwe/${id.toLowerCase()}`)));
   const security = { tags: ["security", ...weaknesses].slice(0, MOST_TAGS), "security-severity": SCORES[severity] };

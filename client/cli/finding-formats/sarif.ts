@@ -2,8 +2,9 @@
 // a run, one that was not scanned has none, and a filtered list has a category of its own.
 
 import type { Invocation, Log, Result, Run } from "sarif";
+import { groupBy } from "../../../activities/host/group-by.ts";
 import type { Finding, FindingFilters } from "../../index.ts";
-import { groupBy, titleOf } from "./grouping.ts";
+import { titleOf } from "../../scans/finding-groups.ts";
 import { asJson } from "./json.ts";
 import { uploadWarnings } from "./sarif-limits.ts";
 import { ruleOf } from "./sarif-rules.ts";

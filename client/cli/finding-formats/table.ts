@@ -1,9 +1,11 @@
+import { groupBy } from "../../../activities/host/group-by.ts";
 import { plainText } from "../../../activities/host/plain-text.ts";
 import { visibleText } from "../../../activities/host/visible-text.ts";
 import type { Finding } from "../../index.ts";
+import { titleOf, worstOf } from "../../scans/finding-groups.ts";
 import { colors, indent } from "../output.ts";
-import { type Group, groupBy, tally, titleOf, worstOf } from "./grouping.ts";
 import { oneLine, placeOf, safeAddress, suppressionOf } from "./one-line.ts";
+import { tally } from "./tally.ts";
 import type { View } from "./view.ts";
 
 const SEVERITY_COLORS = {
@@ -57,7 +59,7 @@ export function listByRepo(findings: readonly Finding[], width: number = termina
 }
 
 /** Nothing where the report says no more of the rule than its name. */
-function describeRule(findings: Group, showsHelp: boolean): string[] {
+function describeRule(findings: readonly [Finding, ...Finding[]], showsHelp: boolean): string[] {
   const { rule, title, help, helpUri, cwe } = worstOf(findings);
   const facts = [showsHelp && title, cwe.join(" "), safeAddress(helpUri)].flatMap((fact) =>
     fact ? oneLine(fact) : [],

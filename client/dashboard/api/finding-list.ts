@@ -1,5 +1,6 @@
 import { LEVELS, SEVERITIES } from "../../../activities/findings/finding.ts";
-import type { Finding, Severity } from "../../index.ts";
+import type { Finding } from "../../index.ts";
+import { type FindingGroup, type Grouping, groupFindings } from "../../scans/finding-groups.ts";
 import { type Page, pageOf } from "./paging.ts";
 
 export type ListedFinding = Omit<Finding, "help"> & {
@@ -12,22 +13,12 @@ export interface FindingList extends Page<ListedFinding> {
   helps: string[];
 }
 
-export const GROUPINGS = ["rule", "repo"] as const;
-export type Grouping = (typeof GROUPINGS)[number];
-
-/** The findings of one rule, or of one repository of one scan. */
-export interface Group {
+export interface Group extends Omit<FindingGroup, "worst" | "findings"> {
   name: string;
   /** Only a repository has one. */
   scan?: string;
   /** Only a rule has one. */
   title?: string | null;
-  /** That of the worst. */
-  severity: Severity;
-  count: number;
-  new: number;
-  /** How many repositories have the rule, or how many rules the repository has. */
-  spread: number;
 }
 
 export interface GroupList extends Page<Group> {
@@ -55,23 +46,12 @@ export function listOf(findings: readonly Finding[], wanted: number): FindingLis
   return { ...page, rows, helps };
 }
 
-/** `findings` have the worst first. So have the groups, and of those the largest. */
-export function groupsOf(findings: readonly Finding[], by: Grouping, wanted: number): GroupList {
-  const groups = new Map<string, Omit<Group, "spread"> & { others: Set<string> }>();
-  for (const { rule, title, scan, repo, severity, status } of findings) {
-    const [key, other] = by === "rule" ? [rule, `${scan}/${repo}`] : [`${scan}/${repo}`, rule];
-    let group = groups.get(key);
-    if (!group) {
-      const named = by === "rule" ? { name: rule, title } : { name: repo, scan };
-      group = { ...named, severity, count: 0, new: 0, others: new Set() };
-      groups.set(key, group);
-    }
-    group.count++;
-    group.new += Number(status === "new");
-    group.others.add(other);
-  }
-  const rows = [...groups.values()]
-    .map(({ others, ...group }) => ({ ...group, spread: others.size }))
-    .sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) || b.count - a.count);
+export function groupsOf(all: readonly Finding[], by: Grouping, wanted: number): GroupList {
+  const rows = groupFindings(all, by).map(
+    ({ worst: { rule, title, scan, repo }, findings, ...counts }): Group => ({
+      ...(by === "rule" ? { name: rule, title } : { name: repo, scan }),
+      ...counts,
+    }),
+  );
   return { ...pageOf(rows, wanted), by };
 }

@@ -2,7 +2,7 @@ import { Hono } from "hono";
 import * as z from "zod";
 import { isCovered } from "../../../activities/runs/run-records.ts";
 import type { Holdfast, Run, RunRepo, RunSummary } from "../../index.ts";
-import { gapsOfRun } from "../../scans/gaps.ts";
+import { gapsOfLeft, gapsOfRun } from "../../scans/gaps.ts";
 import { type ShownGap, shownGap } from "./gaps.ts";
 import { type Counts, countBy, listQuery, type Page, pageOf, search } from "./paging.ts";
 import { recent } from "./recent.ts";
@@ -23,7 +23,9 @@ export type RepoRow = Omit<RunRepo, "outcome"> & { outcome: RunRepo["outcome"] |
 interface RunFacts {
   run: RunRow;
   gaps: ShownGap[];
-  totals: { total: number; new: number; fixed: number; silenced: number };
+  totals: { total: number; new: number; fixed: number; silenced: number; ignored: number };
+  /** The first few repositories in which `ignore` kept findings from being new. `keptAt` is their `since`. */
+  ignoredIn: Pick<RunRepo, "name" | "keptAt">[];
   /** The first few repositories in which the scanner's settings files changed, and how many there are. */
   settings: { repos: { name: string; files: string[] }[]; count: number };
 }
@@ -34,14 +36,14 @@ const MISSED = ["failed", "over-budget", "awaiting-decision"] as const;
 
 /** What a person should look at comes first. */
 const FIRST = ["awaiting-decision", "failed", "partial", "waiting", "running", "scanned"];
-function rank({ outcome, unanalysed, silenced, settingsChanged }: RepoRow): number {
+function rank({ outcome, unanalysed, silenced, ignored, settingsChanged }: RepoRow): number {
   const place = FIRST.includes(outcome) ? FIRST.indexOf(outcome) : FIRST.length;
-  return 2 * place + Number(!unanalysed?.length && !silenced && !settingsChanged?.length);
+  return 2 * place + Number(!unanalysed?.length && !silenced && !ignored && !settingsChanged?.length);
 }
 
-function stateOf({ state, paused, outcomes = {}, partial, left }: RunSummary): RunRow["state"] {
+function stateOf({ state, paused, outcomes = {}, partial, unanalysed, left }: RunSummary): RunRow["state"] {
   if (paused) return "paused";
-  const hasMissed = partial || left?.length || MISSED.some((outcome) => outcomes[outcome]);
+  const hasMissed = partial || unanalysed || left?.length || MISSED.some((outcome) => outcomes[outcome]);
   return state === "finished" && hasMissed ? "incomplete" : state;
 }
 
@@ -57,25 +59,26 @@ function repoRowOf(repo: RunRepo): RepoRow {
 }
 
 function detailsOf({ repos, ...summary }: Run): RunFacts & { repos: RepoRow[] } {
-  const { scan, runId, left = [] } = summary;
   const rows = repos.map(repoRowOf).sort((a, b) => rank(a) - rank(b));
   const sum = (count: (repo: RunRepo) => number): number =>
     repos.filter(isCovered).reduce((total, repo) => total + count(repo), 0);
   const changed = repos.flatMap(({ name, settingsChanged: files = [] }) => (files.length > 0 ? { name, files } : []));
   // The page's heading has the run's own state.
   const gaps = gapsOfRun(summary, repos, undefined).filter(({ kind }) => kind !== "unfinished");
-  if (left.length > 0) gaps.push({ kind: "left", scan, runId, repos: left, message: "" });
   const partial = repos.filter((repo) => repo.partial).length;
+  const unanalysed = repos.filter((repo) => repo.unanalysed?.length).length;
   return {
-    run: { ...runRowOf({ ...summary, partial }), outcomes: countBy(rows, ({ outcome }) => outcome) },
+    run: { ...runRowOf({ ...summary, partial, unanalysed }), outcomes: countBy(rows, ({ outcome }) => outcome) },
     repos: rows,
-    gaps: gaps.map(shownGap),
+    gaps: [...gaps, ...gapsOfLeft(summary)].map(shownGap),
     totals: {
       total: sum(({ findings }) => findings.total),
       new: sum(({ findings }) => findings.new),
       fixed: sum(({ findings }) => findings.fixed),
       silenced: sum(({ silenced = 0 }) => silenced),
+      ignored: sum(({ ignored = 0 }) => ignored),
     },
+    ignoredIn: repos.flatMap(({ name, keptAt, ignored }) => (ignored ? { name, keptAt } : [])).slice(0, MOST_NAMED),
     settings: { repos: changed.slice(0, MOST_NAMED), count: changed.length },
   };
 }

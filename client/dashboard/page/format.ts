@@ -11,8 +11,7 @@ const HOUR_AND_MINUTE = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" }
 
 export const number = (value: number): string => value.toLocaleString("en");
 
-export const counted = (count: number, one: string, many = `${one}s`): string =>
-  `${number(count)} ${count === 1 ? one : many}`;
+export { counted } from "../../../activities/host/counted.ts";
 
 /** As in "3 min 20 s", with at most this many units. */
 export function duration(ms: number, most = 2): string {

@@ -2,7 +2,7 @@ import { useEffect, useState } from "preact/hooks";
 import { type Answered, type Fault, request } from "./request.ts";
 
 export interface Live<Data> {
-  /** The last answer, which stays while another is awaited and after a fault. */
+  /** The last answer, which stays while another is awaited. After a fault it stays only if it is of this path. */
   data?: Data;
   fault?: Fault;
   /** When `data` came. */
@@ -29,7 +29,7 @@ export function useLive<Data>(path: string, { everyMs = 2000, whenHidden = false
           answered = answer;
           return { data: answer.data, fault: undefined, at: Date.now() };
         },
-        (fault: Fault) => ({ fault }),
+        (fault: Fault) => ({ fault, data: answered?.data }),
       );
       if (mine !== round) return;
       setLive((last) => ({ ...last, ...next }));

@@ -40,7 +40,7 @@ function reportIssue(issue: Issue, parent: Place): void {
   } else if (issue.code === "invalid_key") {
     place.key.fault(`expected ${issue.issues[0]?.message}, got ${quote(String(issue.path.at(-1)))}`);
   } else {
-    place.fault(`expected ${issue.message}, got ${describe(place)}`);
+    place.fault(`expected ${issue.message}, got ${describe(place, issue)}`);
   }
 }
 
@@ -54,7 +54,7 @@ function unknownKey(key: string, valid: readonly string[]): string {
   return `unknown key ${quote(key)}; the nearest valid key is "${match?.name}"${others}`;
 }
 
-function describe({ value, path }: Place): string {
+function describe({ value, path }: Place, { code }: Issue): string {
   if (value === undefined || value === null) return "nothing";
   if (Array.isArray(value)) return value.length > 0 ? "a list" : "an empty list";
   if (isRecord(value)) {
@@ -62,7 +62,8 @@ function describe({ value, path }: Place): string {
     if (first === undefined) return "an empty map";
     const isPlaceholder = rest.length === 0 && /^(session_id|prompt)$/.test(first) && value[first] === null;
     if (isPlaceholder) return `a map. Write "{${first}}" in quotes`;
-    return typeof path.at(-1) === "number" ? 'a map. Put text that holds ": " in quotes' : "a map";
+    const mayBeText = typeof path.at(-1) === "number" && code !== "custom";
+    return mayBeText ? 'a map. Put text that holds ": " in quotes' : "a map";
   }
   if (typeof value !== "string") return String(value);
   // People paste a secret's value where its source belongs, and a webhook's URL may be one.

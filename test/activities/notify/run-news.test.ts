@@ -34,6 +34,7 @@ function notification(
   worst: RunNews["worst"] = WORST,
 ): Notification {
   const made = notificationOfRun({ ...RUN, ...run }, [result("api", 2), ...others], {
+    newFindings: others.reduce((sum, { findings }) => sum + findings.new, 2),
     severities: { low: 1, medium: 1 },
     worst,
   });
@@ -79,7 +80,13 @@ test.each<[string, Receiver["severity"], Notification, boolean]>([
   ["a partial report", "critical", notification({}, [partial]), true],
   ["a repository that left", "critical", notification({ left: ["old"] }), true],
   ["a failed run", "critical", notification({ state: "failed", error: "No list." }), true],
+  ["a cancelled run's lesser findings", "high", notification({ state: "cancelled", left: ["old"] }, [failed]), false],
   ["new findings that could not be read", "critical", notification({}, [result("lost", 1)]), true],
 ])("a receiver, given %s", (_, severity, given, isTold) => {
   expect(wants({ on: NOTIFICATION_TYPES, webhook: "https://example.com", severity }, given)).toBe(isTold);
+});
+
+test("a cancelled run with no new finding is no news", () => {
+  const run = { ...RUN, state: "cancelled" as const, left: ["old"] };
+  expect(notificationOfRun(run, [failed, partial], { newFindings: 0, severities: {} })).toBeUndefined();
 });

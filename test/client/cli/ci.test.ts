@@ -89,7 +89,11 @@ test("a declared scan tells of uncommitted changes while there are any, and of a
   expect((await findings("--rule *eval* --path src --since 3d --severity low --json")).json()).toMatchObject([
     { path: "src/b.js" },
   ]);
-  expect((await findings("--since 2999-01-01 --json")).json()).toEqual([]);
+  expect((await findings("--since 1ms --json")).json()).toEqual([]);
+  expect(await findings("--since 2999-01-01")).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("future"),
+  });
   expect((await findings("--group-by rule")).stdout).toMatch(/eslint\(no-debugger\) +low +2 +2 +2/);
   expect(await findings("--group-by rule --format sarif")).toMatchObject({ exitCode: 2, stdout: "" });
 

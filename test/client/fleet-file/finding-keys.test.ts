@@ -46,12 +46,29 @@ test.each([
   ["ignore: [S101]", "ignore[0]: expected a map"],
   ["ignore: [{ rules: S101, reason: Noise }]", 'the nearest valid key is "rule"'],
   ["ignore: [{ rule: S101, reason: Noise, until: 1.2.2090 }]", "ignore[0].until: expected a date such as"],
+  ["ignore: [{ rule: [], reason: Noise }]", "ignore[0].rule: expected at least one name or glob"],
+  ["ignore: [{ rule: { a: b }, reason: Noise }]", "ignore[0].rule: expected a name, a glob, or a list of them"],
+  ['ignore: [{ rule: "!S101", reason: Noise }]', "ignore[0].rule: expected a name or a glob, with no leading !"],
+  [
+    'ignore: [{ path: [src, "a,../b"], reason: Noise }]',
+    "ignore[0].path[1]: expected a glob from the repository's top",
+  ],
   ['files: ["!*.md"]', "files[0]: expected a glob from the repository's top"],
   ["files: [../*]", "files[0]: expected a glob from the repository's top"],
   ['concurrency: "four"', 'expected a whole number from 1 to 10000, got "four"'],
   ['concurrency: "1.5"', "expected a whole number from 1 to 10000"],
 ])("%s is refused", async (key, fault) => {
   expect((await withKeys(key).faults()).join("\n")).toContain(fault);
+});
+
+test("an ignore entry takes lists", async () => {
+  expect(await compiled("ignore: [{ rule: [B101, 404], path: [tests, docs], reason: Noise }]")).toMatchObject({
+    ignore: [{ rule: ["B101", "404"], path: ["tests", "docs"] }],
+  });
+});
+
+test.each(["rules: B101, ", ""])("ignore: [{ %sreason: x }] has one fault, and no hint about quotes", async (key) => {
+  expect(await withKeys(`ignore: [{ ${key}reason: x }]`).faults()).toEqual([expect.not.stringContaining("quotes")]);
 });
 
 test("an ignore entry that has lapsed is a warning", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Finding } from "../../../client/index.ts";
-import { type FindingFilters, findingMatcher } from "../../../client/scans/finding-filters.ts";
+import { type FindingFilters, findingMatcher, unmatchedFilters } from "../../../client/scans/finding-filters.ts";
 
 const NOW = new Date("2030-01-10T12:00Z");
 const FINDING = {
@@ -24,7 +24,11 @@ test.each<[FindingFilters, boolean, Partial<Finding>?]>([
   [{ rules: ["eslint"] }, false],
   [{ rules: ["lint/*"] }, true, { rule: "lint/security/noGlobalEval" }],
   [{ rules: ["S{101,307}"] }, true, { rule: "S307" }],
-  [{ rules: ["!other"] }, false],
+  [{ rules: ["other, eslint(no-eval)"] }, true],
+  [{ rules: ["B602,S{101,307}"] }, true, { rule: "S307" }],
+  [{ paths: ["lib,app"] }, true],
+  [{ paths: ["a,b.js"] }, true, { path: "a,b.js" }],
+  [{ since: "1w" }, true],
   [{ paths: ["app/(shop)/[id]/page.js"] }, true],
   [{ paths: ["./app/(shop)/"] }, true],
   [{ paths: ["/app"] }, true],
@@ -51,6 +55,20 @@ test.each([
   [{ since: new Date(Number.NaN) }, "Invalid Date"],
   [{ rules: [""] }, "is empty"],
   [{ paths: [""] }, "is empty"],
+  [{ rules: [","] }, "is empty"],
+  [{ rules: ["!other"] }, 'cannot leave findings out with "!"'],
+  [{ paths: ["src,!tests"] }, '"!tests"'],
+  [{ paths: ["../api/src"] }, 'takes no ".."'],
+  [{ since: "2999-01-01" }, "is in the future"],
 ])("%j is refused", (filters, message) => {
   expect(() => findingMatcher(filters as FindingFilters)).toThrow(message);
+});
+
+test("each rule and path that fits no stored finding is named", () => {
+  const unmatched = unmatchedFilters({ rules: ["eslint(*),b602", "a,b"], paths: ["app", "api/app"] });
+  for (const finding of [FINDING, { ...FINDING, rule: "a,b", path: null }]) unmatched.see(finding);
+  expect(unmatched.warnings()).toEqual([
+    expect.stringContaining('--rule "b602" fits no stored finding'),
+    expect.stringContaining('--path "api/app" fits no stored finding'),
+  ]);
 });

@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { expect, test, vi } from "vitest";
+import { warningsOfEntries } from "../../../activities/findings/ignore-entries.ts";
 import { addAnchors, treeOf } from "../../../activities/findings/matching/tree.ts";
 import { listScopes, loadFindings, saveFindings } from "../../../activities/findings/repo-findings.ts";
-import { saveRuleTexts } from "../../../activities/findings/rule-texts.ts";
+import { ruleTextReader, saveRuleTexts } from "../../../activities/findings/rule-texts.ts";
 import { filesIn } from "../../../activities/findings/source-tree.ts";
 import { applyScan, type Seen } from "../../../activities/findings/statuses.ts";
 import { loadSuppressions, saveSuppression, unsuppressedCounts } from "../../../activities/findings/suppressions.ts";
@@ -149,6 +150,56 @@ test("a suppression that has lapsed counts again", async () => {
   });
   expect(await scan(["aaaa1", "bbbb1"])).toEqual({ total: 2, new: 2, fixed: 0 });
   expect(await shown()).toEqual(["aaaa1 new", "bbbb1 new"]);
+  expect([await shown({ since: day(1) }), await shown({ since: day(2) })]).toEqual([["aaaa1 new", "bbbb1 new"], []]);
+});
+
+test("a suppression may last for a duration", async () => {
+  const { scan, suppress } = setUp();
+  await scan(["aaaa1"]);
+  const { since = "", until = "" } = (await suppress("aaaa", { reason: "meant", until: "30d" })) ?? {};
+  expect(Date.parse(until) - Date.parse(since)).toBe(day(30).getTime());
+});
+
+test("a damaged suppression still lapses, and one that was made lasting does not", async () => {
+  const { store, scan, shown } = setUp();
+  await scan(["aaaa1", "bbbb1", "cccc1"]);
+  const [since, until] = [day(0).toISOString(), day(1).toISOString()];
+  await saveSuppression(store, API, "aaaa1", { reason: "meant", since, until });
+  await saveSuppression(store, API, "bbbb1", { reason: "meant", since, until: "2999-01-01T00:00:00.000Z" });
+  await saveSuppression(store, API, "cccc1", { reason: "meant", since, until });
+  await saveSuppression(store, API, "cccc1", { reason: "meant", since });
+  for (const id of ["aaaa1", "bbbb1", "cccc1"]) await store.put(`suppressions/acme/lint/api/${id}`, "{");
+  expect(await shown()).toEqual(["aaaa1 new"]);
+  await store.put("suppressions/acme/lint/api/bbbb1.until", "{");
+  expect(await shown()).toEqual(["aaaa1 new", "bbbb1 new"]);
+});
+
+test("a scan that has a rule's text mends its damaged record", async () => {
+  const { store } = setUp();
+  const text = { title: "Shell", help: null, helpUri: null, cwe: [] };
+  const [name = ""] = (await saveRuleTexts(store, LINT, new Set([text]))).values();
+  await store.put(`rules/acme/lint/${name}`, "{");
+  await saveRuleTexts(store, LINT, new Set([text]));
+  expect(await ruleTextReader(store)(LINT, name)).toEqual(text);
+});
+
+test("an ignore entry fits a name that has been lengthened", async () => {
+  const { scan } = setUp([{ repo: "api", reason: "meant" }]);
+  expect((await scan(["aaaa1"], { repo: "acme/api" })).total).toBe(0);
+  expect((await scan(["aaaa1"], { repo: "acme/my-api" })).total).toBe(1);
+});
+
+test("a repo in ignore is named where it fits no repository, or a plain name fits several", () => {
+  const entries = [{ repo: ["web,gone", "*/old", "o/old"] }, { repo: "old" }, { rule: "r" }];
+  expect(
+    warningsOfEntries(
+      entries.map((entry) => ({ ...entry, reason: "meant" })),
+      ["web", "o/old", "o2/old"],
+    ),
+  ).toEqual([
+    expect.stringContaining('"gone" (meant) fits no listed repository'),
+    expect.stringContaining('"old" (meant) fits each of o/old, o2/old'),
+  ]);
 });
 
 test.each<[Omit<IgnoreRule, "reason">, number]>([
@@ -156,6 +207,8 @@ test.each<[Omit<IgnoreRule, "reason">, number]>([
   [{ path: "src" }, 0],
   [{ repo: "a*" }, 0],
   [{ rule: "aaaa1", path: "**/a", repo: "api" }, 1],
+  [{ rule: "aaaa1, bbbb1" }, 0],
+  [{ rule: ["aaaa1", "cccc1"], path: ["test", "src"], repo: ["web", "api"] }, 1],
   [{ rule: "aaaa1", path: "test" }, 2],
   [{ rule: "aaaa1", repo: "web" }, 2],
 ])("under the ignore entry %j, %i of two findings count", async (entry, total) => {
@@ -241,7 +294,17 @@ test("a finding with no message is shown with its rule's title", async () => {
     ...last,
     findings: last.findings.map((one) => ({ ...one, message: "", ruleText })),
   });
-  expect((await loadRepo(await sourceOf(host), API, () => true))?.findings).toMatchObject([{ message: "No debugger" }]);
+  expect((await loadRepo(await sourceOf(host), API, { wanted: () => true }))?.findings).toMatchObject([
+    { message: "No debugger" },
+  ]);
+});
+
+test("a repository whose mark is damaged is still named as having left", async () => {
+  const { store, scan } = setUp();
+  await scan(["aaaa1"]);
+  await noteListed(store, LINT, [], { whole: true, runId: "a" });
+  await store.put("unlisted/acme/lint/api", "{");
+  expect(await unlistedRepos(store, LINT)).toEqual([{ key: "api", name: "api" }]);
 });
 
 test("fixed findings are forgotten after 30 days, and sooner where thousands come and go", async () => {

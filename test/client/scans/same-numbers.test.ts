@@ -111,6 +111,13 @@ test("the trend, the dashboard's tabs, a run's table and the JSON have the same 
   const told = (file: string) => fleet.lines(file).map((line) => JSON.parse(line).run);
   const news = [{ newFindings: 6 }, { newFindings: 2, failed: ["web"] }, { newFindings: 0, left: ["web"] }];
   await eventually(() => expect([told("told"), told("grave")]).toMatchObject([news, news.slice(1)]));
+
+  // `web` returns, which changes no earlier point of the trend.
+  const points = async () => (await fleet.holdfast.trend())[0]?.runs.slice(0, 4);
+  const before = await points();
+  write();
+  await fleet.holdfast.scan("lint");
+  expect(await points()).toEqual(before);
 });
 
 test("with no fleet file, what only a gate has seen can be listed by its run and suppressed", async () => {

@@ -41,3 +41,13 @@ test("so does one that was scanned again after that", () => {
 test("a finding that was just suppressed leaves the last tally", () => {
   expect(tallyRuns([first], listOf({ api: [4, 4], web: [3, 3] }))).toEqual([{ open: 0, new: 7, fixed: 0 }]);
 });
+
+test("a repository that returns is not in the tallies of the runs that did not list it", () => {
+  const runs = [first, [unchanged], [unchanged], [repo("api", "unchanged", 5), unchanged]];
+  expect(tallyRuns(runs, listOf({ api: [5], web: [3] }), [[], ["api"]])).toMatchObject([
+    { open: 0, new: 8 },
+    { open: 3, new: 0 },
+    { open: 3, new: 0 },
+    { open: 8, new: 0 },
+  ]);
+});

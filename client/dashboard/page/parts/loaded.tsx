@@ -7,6 +7,10 @@ import { Icon, type IconName } from "./icon.tsx";
 /** Those that the banner above every view explains. */
 const OUTAGES = ["engine-not-running", "engine-failed", "server-unreachable", "gone"];
 
+const REFUSALS = ["usage", "not-found"];
+
+const withoutFilters = (): string => location.hash.replace(/\?.*/, "");
+
 /** Shows live data. What could not be renewed stays, but never passes for the present. */
 export function Loaded<Data>({ live, children }: { live: Live<Data>; children(data: Data): ComponentChildren }): VNode {
   const { data, fault, at = 0 } = live;
@@ -16,6 +20,12 @@ export function Loaded<Data>({ live, children }: { live: Live<Data>; children(da
     return (
       <Empty icon="alert" title="This cannot be shown">
         {cause ?? "It comes back by itself once Holdfast answers."}
+        {REFUSALS.includes(fault.code) && location.hash.includes("?") && (
+          <>
+            {" "}
+            <a href={withoutFilters()}>Clear the filters</a>
+          </>
+        )}
       </Empty>
     );
   }
@@ -45,7 +55,7 @@ export function Empty(props: { icon: IconName; title: string; command?: string; 
 export function NoMatch({ what, unfiltered }: { what: string; unfiltered?: string }): VNode {
   return (
     <Empty icon="search" title={`No ${what} match`}>
-      <a href={unfiltered ?? location.hash.replace(/\?.*/, "")}>Clear the filters</a>
+      <a href={unfiltered ?? withoutFilters()}>Clear the filters</a>
     </Empty>
   );
 }

@@ -10,20 +10,25 @@ import { Icon } from "./icon.tsx";
 
 const MOST_NAMED = 10;
 
-/** What a run no longer reported though nobody fixed it, and the scanner's settings that changed. */
-export function Silenced({ page: { run, totals, settings } }: { page: RunPage }): VNode | null {
-  if (totals.silenced === 0 && settings.count === 0) return null;
-  const title =
-    totals.silenced > 0
-      ? `${counted(totals.silenced, "finding was", "findings were")} silenced, and not fixed`
-      : "The scanner's settings have changed";
+/** What a run did not count though nobody fixed it, and the scanner's settings that changed. */
+export function Silenced({ page: { run, totals, ignoredIn, settings } }: { page: RunPage }): VNode | null {
+  const { silenced, ignored } = totals;
+  if (silenced + ignored + settings.count === 0) return null;
+  const titles = [
+    silenced > 0 && `${counted(silenced, "finding was", "findings were")} silenced, and not fixed`,
+    ignored > 0 && `${counted(ignored, "finding")} would be new but for the fleet file's ignore`,
+  ];
+  const title = titles.filter(Boolean).join(". ") || "The scanner's settings have changed";
   return (
     <section class="banner gaps wait" aria-label="Silenced">
       <Icon name="alert" />
       <div>
         <strong>{title}</strong>
         <ul>
-          {totals.silenced > 0 && <Named runId={run.runId} since={run.startedAt} />}
+          {silenced > 0 && <Named runId={run.runId} place="repository" since={run.startedAt} />}
+          {ignoredIn.map(({ name, keptAt }) => (
+            <Named key={name} runId={run.runId} place="fleet-file" repo={name} since={keptAt} />
+          ))}
           {settings.repos.map(({ name, files }) => (
             <li key={name}>
               Settings changed in <b>{visibleText(name)}</b>: <code>{visibleText(files.join(", "))}</code>
@@ -38,8 +43,15 @@ export function Silenced({ page: { run, totals, settings } }: { page: RunPage })
   );
 }
 
-function Named({ runId, since }: { runId: string; since: string }): VNode {
-  const filters = { run: runId, status: "suppressed", "suppressed-in": "repository", since };
+interface NamedProps {
+  runId: string;
+  place: "repository" | "fleet-file";
+  repo?: string;
+  since?: string;
+}
+
+function Named({ runId, place, repo, since }: NamedProps): VNode {
+  const filters = { run: runId, status: "suppressed", "suppressed-in": place, repo, since };
   const { data, fault } = useLive<FindingList>(`/findings${queryOf(filters)}`, { everyMs: 10_000 });
   return (
     <>

@@ -87,6 +87,11 @@ export function Run({ route }: { route: Route }): VNode {
             <RunFacts page={{ ...page, run }} />
             {run.error && <p class="banner bad">{run.error}</p>}
             {run.waiting && <p class="banner wait">{run.waiting}</p>}
+            {run.warnings?.map((warning) => (
+              <p key={warning} class="banner wait">
+                {warning}
+              </p>
+            ))}
             {run.paused && (
               <p class="banner wait">
                 Its provider refuses its agent, so the run is paused. <a href={link("decisions")}>See the decision</a>

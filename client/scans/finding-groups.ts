@@ -1,0 +1,42 @@
+import { isAsSevere, SEVERITIES, type Severity } from "../../activities/findings/finding.ts";
+import { groupBy } from "../../activities/host/group-by.ts";
+import type { Finding } from "./kept-findings.ts";
+
+export const GROUPINGS = ["rule", "repo"] as const;
+export type Grouping = (typeof GROUPINGS)[number];
+
+/** The findings of one rule, or of one repository of one scan. */
+export interface FindingGroup {
+  worst: Finding;
+  /** That of the worst. */
+  severity: Severity;
+  count: number;
+  new: number;
+  /** How many repositories have the rule, or how many rules the repository has. */
+  spread: number;
+  findings: readonly Finding[];
+}
+
+export const titleOf = ({ scan, repo }: Pick<Finding, "scan" | "repo">): string => `${scan}/${repo}`;
+const ruleOf = ({ rule }: Finding): string => rule;
+
+/** The first of the most severe. */
+export const worstOf = (findings: readonly [Finding, ...Finding[]]): Finding =>
+  findings.reduce((worst, finding) => (isAsSevere(worst.severity, finding.severity) ? worst : finding));
+
+/** The worst first, and of those the largest. */
+export function groupFindings(all: readonly Finding[], by: Grouping): FindingGroup[] {
+  const [keyOf, otherOf] = by === "rule" ? [ruleOf, titleOf] : [titleOf, ruleOf];
+  const groups = [...groupBy(all, keyOf).values()].map((findings): FindingGroup => {
+    const worst = worstOf(findings);
+    return {
+      worst,
+      severity: worst.severity,
+      count: findings.length,
+      new: findings.filter(({ status }) => status === "new").length,
+      spread: new Set(findings.map(otherOf)).size,
+      findings,
+    };
+  });
+  return groups.sort((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) || b.count - a.count);
+}
