@@ -22,9 +22,6 @@ import { HoldfastError } from "../../workflows/contract/errors.ts";
 import { parseDuration } from "../fleet-file/parse-duration.ts";
 import type { Finding } from "./kept-findings.ts";
 
-/** The start of a run is a time of the engine's clock, which may be ahead of this one. */
-const CLOCK_SKEW_MS = 60_000;
-
 /** A finding must fit each filter that is given, and any one entry of a list. */
 export interface FindingFilters {
   scan?: string;
@@ -59,12 +56,6 @@ export function findingMatcher(filters: FindingFilters, now: Date = new Date()):
   const fitsRule = rules?.length ? nameMatcher(withParts(rules)) : undefined;
   const fitsPath = paths?.length ? pathMatcher(withParts(paths)) : undefined;
   const from = since === undefined ? undefined : momentOf(since, now);
-  if (from !== undefined && from > now.getTime() + CLOCK_SKEW_MS) {
-    throw new HoldfastError(
-      "usage",
-      `--since ${new Date(from).toJSON()} is in the future, so no finding could fit. A date with no zone is in UTC.`,
-    );
-  }
   return (finding) =>
     statuses.includes(finding.status) &&
     finding.scan === (scan ?? finding.scan) &&
@@ -90,8 +81,8 @@ function checkPatterns(what: "rule" | "path", given: readonly string[] = [], cur
   }
 }
 
-/** Is shown every stored finding, and then names the rules and paths that fit none: they may be mistyped. */
-export function unmatchedFilters({ rules = [], paths = [] }: FindingFilters): {
+/** Is shown every stored finding, and then names the filters that fit none: they may be mistyped. */
+export function unmatchedFilters({ rules = [], paths = [], since }: FindingFilters): {
   see(finding: Finding): void;
   warnings(): string[];
 } {
@@ -108,6 +99,9 @@ export function unmatchedFilters({ rules = [], paths = [] }: FindingFilters): {
       if (paths.length > 0 && path !== null) seenPaths.add(path);
     },
     warnings: () => [
+      ...(since !== undefined && momentOf(since, new Date()) > Date.now()
+        ? ["--since is in the future, so no finding fits. A date with no zone is in UTC."]
+        : []),
       ...unmatched(rules, seenRules, nameMatcher).map((rule) =>
         line("--rule", rule, "Case matters. To list the rules: holdfast findings --group-by rule"),
       ),

@@ -91,7 +91,8 @@ test("a declared scan tells of uncommitted changes while there are any, and of a
   ]);
   expect((await findings("--since 1ms --json")).json()).toEqual([]);
   expect(await findings("--since 2999-01-01")).toMatchObject({
-    exitCode: 2,
+    exitCode: 0,
+    stdout: expect.stringContaining("No findings."),
     stderr: expect.stringContaining("future"),
   });
   expect((await findings("--group-by rule")).stdout).toMatch(/eslint\(no-debugger\) +low +2 +2 +2/);

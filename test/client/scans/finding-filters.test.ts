@@ -59,7 +59,6 @@ test.each([
   [{ rules: ["!other"] }, 'cannot leave findings out with "!"'],
   [{ paths: ["src,!tests"] }, '"!tests"'],
   [{ paths: ["../api/src"] }, 'takes no ".."'],
-  [{ since: "2999-01-01" }, "is in the future"],
 ])("%j is refused", (filters, message) => {
   expect(() => findingMatcher(filters as FindingFilters)).toThrow(message);
 });
