@@ -29,9 +29,10 @@ const SECRET = String.raw`(password|passphrase|secret|credential|(api|access|aut
 
 const LEAK_MESSAGE = anyOf(
   String.raw`(hard.?coded|leaked|exposed|embedded|committed|plain.?text|clear.?text|found|detected) (\w+ ){0,2}${SECRET}`,
-  "(hard.?coded|leaked|exposed) token",
+  "(hard.?coded|leaked|exposed) token|^leaked:",
+  `\\b(password|passphrase|secret) ('[^']+'|"[^"]+") (?!(is |was )?(not found|missing|undefined|unused)|does not exist)`,
   String.raw`${SECRET}:?( \S{1,200})? (found|detected)\b(?<!not found|no \S+ found)`,
-  `${SECRET}.{0,200} (hard.?coded|committed|checked in|in (the )?source|in (plain|clear).?text)`,
+  `${SECRET}.{0,200} (hard.?coded|committed|checked in|in (the )?(source|code)|in (plain|clear).?text)`,
 );
 
 /** Whether all that a rule finds is a leaked secret. */
@@ -41,7 +42,7 @@ export function isLeakRule(rule: string, cwes: readonly string[] = []): boolean 
 
 /** Whether a message says that a secret has leaked, whatever its rule. The first test rules out most, cheaply. */
 export const tellsOfLeak = (message: string): boolean =>
-  /pass|secret|credential|key|token/i.test(message) && LEAK_MESSAGE.test(message);
+  /pass|secret|credential|key|token|leaked/i.test(message) && LEAK_MESSAGE.test(message);
 
 /** As in `DB_PASSWORD`. */
 export const isSecretsName = (text: string): boolean => /^[A-Z_]+$/.test(text) && /PASS|SECRET|TOKEN|KEY/.test(text);

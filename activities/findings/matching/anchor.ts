@@ -27,8 +27,10 @@ export interface Span {
 
 export interface Anchor extends Omit<Span, "start"> {
   text: number;
-  /** The name of its scope, and the hash of that scope's tokens above it. */
+  /** Of its scope: the whole name, its own name alone, its decorators, and its tokens above the finding. */
   scope: number;
+  ownName: number;
+  decorators: number;
   body: number;
   /** The token that it points at. */
   target: number;
@@ -51,7 +53,7 @@ export const WINDOWS = [2, 4, 8, 16, 64] as const;
 
 /** A longer finding, as of a whole function, is known by its first line, so that not every edit changes it. */
 const MOST_LINES = 8;
-const FIELDS = 13 + 2 * WINDOWS.length;
+const FIELDS = 15 + 2 * WINDOWS.length;
 const scratch = Buffer.alloc(4 * FIELDS);
 const fields = new DataView(scratch.buffer, scratch.byteOffset, scratch.length);
 
@@ -136,14 +138,17 @@ export function anchorOf(source: Source, span: Span): string {
     if (token & 1) words[(token >>> 6) & 1] = (words[(token >>> 6) & 1] ?? 0) | (1 << (token >>> 1));
   }
   const ignores = ignoreCommentsOf(source, span);
+  const scope = scopeAt(source, start);
   return writeAnchor({
     length,
     offset: span.offset,
     comment: span.comment,
     moreLines: span.moreLines,
     text: hashOf(source, start, end),
-    scope: scopeAt(source, start).name,
-    body: bodyHash(source, start),
+    scope: scope.name,
+    ownName: scope.shorterNames.at(-1) ?? scope.name,
+    decorators: scope.decorators,
+    body: bodyHash(source, scope, start),
     target: source.tokens[start + span.offset] ?? 0,
     before: shortHashAt(source, start - 1),
     after: shortHashAt(source, end),
@@ -165,6 +170,8 @@ function writeAnchor(anchor: Anchor): string {
   put(anchor.moreLines);
   put(anchor.text);
   put(anchor.scope);
+  put(anchor.ownName);
+  put(anchor.decorators);
   put(anchor.body);
   put(anchor.target);
   put((anchor.after << 16) | anchor.before);
@@ -187,6 +194,8 @@ export function readAnchor(stored: string): Anchor {
     moreLines: next(),
     text: next(),
     scope: next(),
+    ownName: next(),
+    decorators: next(),
     body: next(),
     target: next(),
     before: fields.getUint16(4 * size + 2),
@@ -209,8 +218,7 @@ export const shortHashAt = ({ tokens }: Source, token: number): number => (token
 
 export const scopeAt = (source: Source, token: number): Scope => source.scopes[lineOfToken(source, token)] ?? TOP_LEVEL;
 
-export function bodyHash(source: Source, start: number): number {
-  const { name, bodyStart } = scopeAt(source, start);
+export function bodyHash(source: Source, { name, bodyStart }: Scope, start: number): number {
   return name === 0 ? 0 : hashOf(source, Math.min(Math.max(bodyStart, start - MOST_TOKENS), start), start);
 }
 

@@ -2,7 +2,7 @@ import type { Source } from "./source.ts";
 
 /** Those that silence their own line, the next one, or the block that they stand in or above. */
 const FOR_A_LINE = [
-  /#.*\b(noqa|nosec|type: ignore|pyright: ignore|ruff: ignore|pylint: disable|zizmor: ignore|hadolint ignore)\b/,
+  /#.*?\b(noqa|nosec|type: ignore|pyright: ignore|ruff: ignore|pylint: disable|zizmor: ignore|hadolint ignore)\b/,
   /\b(eslint|oxlint|stylelint|tslint|swiftlint|yamllint)[-: ]disable[-:](next|line|this)/,
   /\b(biome-ignore|deno-lint-ignore|ts-ignore|ts-expect-error|cppcheck-suppress|shellcheck disable|phpcs:ignore)\b/,
   /\b(nosem(grep)?|nosonar|nolint(nextline)?|nopmd|nosec|lint:ignore|deepcode ignore|njsscan-ignore|mobsf-ignore)\b/,

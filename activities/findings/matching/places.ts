@@ -15,7 +15,7 @@ import {
   WINDOWS,
 } from "./anchor.ts";
 import { type Current, candidatesForEach, type Earlier, nearest, type Pairing } from "./pairing.ts";
-import { byCode, countRanges, findCode, hasScope, standsAlone } from "./search.ts";
+import { byCode, countRanges, findCode, findNearby, hasScope, standsAlone } from "./search.ts";
 import type { Source } from "./source.ts";
 import { lineOfToken } from "./tokens.ts";
 import { type Verdict, verdictOn } from "./verdict.ts";
@@ -53,6 +53,8 @@ interface File {
 
 /** Beyond so many changed files, code that moved and is not reported is not looked for. */
 const MOST_CHANGED_FILES = 200;
+
+const WHOLE_FUNCTION = /^\s*(\w+ ){0,3}(function|def|fn|func) \w+|^[\w ]+=.*=>/;
 
 const soughtOf = (olds: readonly Earlier[]): Sought[] =>
   olds.flatMap((old) => (old.anchor ? [{ old, anchor: readAnchor(old.anchor) }] : []));
@@ -173,8 +175,9 @@ function placeAt(pairing: Pairing, file: File, { old, anchor }: Sought, start: n
   const line = lineOfToken(source, start + anchor.offset) + 1;
   const isAtOldLine = !!mapping && line >= mapping.first && line <= mapping.last;
   const isMapped = isAtOldLine && mapping.isUnchanged;
-  const sameScope = scopeAt(source, start).name === anchor.scope;
-  const sameBody = bodyHash(source, start) === anchor.body;
+  const scope = scopeAt(source, start);
+  const sameScope = scope.name === anchor.scope;
+  const sameBody = bodyHash(source, scope, start) === anchor.body;
   const ownSource = (): Source | undefined => pairing.tree.sourceOf(pairing.pathOf(old));
   const verdict =
     anchor.scope === UNKNOWN_SCOPE && isInOwnFile
@@ -188,20 +191,33 @@ function placeAt(pairing: Pairing, file: File, { old, anchor }: Sought, start: n
           agreesAllAbove: above.isAll,
           isMapped,
           wasAtTopLevel: anchor.scope === 0,
+          isAtTopLevel: scope.name === 0,
           sameScope,
+          isWrappedScope:
+            scope.shorterNames.includes(anchor.scope) || (scope.name !== 0 && scope.name === anchor.ownName),
+          sameDecorators: scope.decorators === anchor.decorators,
+          isWholeFunction: () => WHOLE_FUNCTION.test(source.lines[line - 1]?.slice(0, 200) ?? ""),
+          isAboveWhatFedIt: () => isAboveWhatFedIt(source, anchor, start),
+          isBelowWhatFollowedIt: () =>
+            findNearby(source, "before", start, WINDOWS[0], anchor.below[0] ?? 0) !== undefined,
           sameBody,
           isOnlyOne,
           isOldScopeGone: () => !hasScope(ownSource(), anchor.scope),
           isOldFileGone: () => !ownSource(),
-          // Near the start of a file the window was shorter.
+          // Near the start of a file the window was shorter, and an empty one says nothing of another file.
           hasOldNeighbours: () =>
-            [0, 1, 2, 3, 4].some((length) => countRanges(source, length, anchor.above[1] ?? 0) > 0),
+            [0, 1, 2, 3, 4]
+              .slice(isInOwnFile ? 0 : 1)
+              .some((length) => countRanges(source, length, anchor.above[1] ?? 0) > 0),
           movedWith: (tokens) =>
             above.tokens >= tokens &&
             countRanges(ownSource(), tokens, hashAbove(source, start, tokens)) === Number(isInOwnFile),
         });
 
   const { reported, within, fit } = findingsAt(file, { old, anchor }, start);
+  // An unreported line that git knows as another old line has been there, unreported, all along.
+  const isOldTwin =
+    !!mapping && within.length + reported.length === 0 && !isAtOldLine && !pairing.isNewLine(path, line);
   // What stands above a line is what feeds it, so that counts for more than what stands below.
   const score = 100 * Number(sameScope) + 3 * above.windows + 2 * below.windows + 3 * Number(isMapped) + fit;
   const isSettled = isMapped || above.isAll || above.tokens >= 16 || (sameScope && sameBody && anchor.scope !== 0);
@@ -217,9 +233,17 @@ function placeAt(pairing: Pairing, file: File, { old, anchor }: Sought, start: n
     sameScope,
     reported,
     within,
-    verdict,
+    verdict: isOldTwin && !(sameScope && sameBody && anchor.scope !== 0) ? "copy" : verdict,
     score,
   };
+}
+
+/** Whether the tokens that stood above the code now stand below this place, and other code has taken its spot there. */
+function isAboveWhatFedIt(source: Source, { above, below, length }: Anchor, start: number): boolean {
+  const [window, hash = 0] = [WINDOWS[1], above[1]];
+  const at = findNearby(source, "after", start + length, window, hash);
+  if (at === undefined || findNearby(source, "before", start, window, hash) !== undefined) return false;
+  return hashBelow(source, at + window, WINDOWS[0]) !== below[0];
 }
 
 /** `fit` breaks ties between places: by the scanner's fingerprint, and then by the column and the message. */

@@ -67,3 +67,20 @@ export function hasScope(source: Source | undefined, name: number): boolean {
   scopeNames.set(source, names);
   return names.has(name);
 }
+
+/** How far from a place its old neighbours are looked for. */
+const NEARBY = 500;
+
+/** The first token near `token`, on one side of it, at which a range of this length has this hash. */
+export function findNearby(
+  source: Source,
+  side: "before" | "after",
+  token: number,
+  length: number,
+  hash: number,
+): number | undefined {
+  const [from, to] =
+    side === "before" ? [Math.max(token - NEARBY, 0), token] : [token, Math.min(token + NEARBY, source.tokens.length)];
+  for (let at = from; at + length <= to; at++) if (hashOf(source, at, at + length) === hash) return at;
+  return undefined;
+}

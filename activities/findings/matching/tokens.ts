@@ -97,7 +97,8 @@ function addTokens(stream: Stream, line: string, commentStarts: readonly string[
     } else if (kind === SIGN) {
       if (line[start] === "`" && !openQuote) inTemplate = !inTemplate;
       if (hasCode && !openQuote && !inTemplate && isTrailingComment(line, start, commentStarts)) return start;
-      token = hashText(line, start, at) & ~1;
+      // The dash of an item in YAML passes to whichever key is put first.
+      if (hasCode || !line.startsWith("- ", start)) token = hashText(line, start, at) & ~1;
     } else if (kind === QUOTE && line[start - 1] !== "\\") {
       if (!openQuote && line.charCodeAt(at) === code && line.charCodeAt(at + 1) === code) {
         at += 2;

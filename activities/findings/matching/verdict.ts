@@ -18,7 +18,11 @@ export interface Evidence {
   /** Git says that the finding's line is now this one. */
   isMapped: boolean;
   wasAtTopLevel: boolean;
+  isAtTopLevel: boolean;
   sameScope: boolean;
+  /** Its scope has the same name, and has been put into a class or the like, or taken out of one. */
+  isWrappedScope: boolean;
+  sameDecorators: boolean;
   /** Its scope is as it was, from the parameters down to this line. */
   sameBody: boolean;
   /** No other place in the file has this code. */
@@ -28,37 +32,56 @@ export interface Evidence {
   isOldFileGone(): boolean;
   /** The tokens that stood right above it are still somewhere in this file. */
   hasOldNeighbours(): boolean;
+  /** Its line defines a function, and so is its own surroundings. */
+  isWholeFunction(): boolean;
+  /** The code that stood above it now stands below it, before another line. */
+  isAboveWhatFedIt(): boolean;
+  /** The code that stood below it now stands above it. */
+  isBelowWhatFollowedIt(): boolean;
   /** This many tokens above it came along, and left no copy in the finding's file. */
-  movedWith(tokens: 8 | 16): boolean;
+  movedWith(tokens: 4 | 8 | 16): boolean;
 }
 
 export function verdictOn(place: Evidence): Verdict {
-  if (place.sameScope) return place.isInOwnFile ? inSameScope(place) : inSameScopeOfOtherFile(place);
-  return inOtherScope(place);
+  if (!place.agreesAbove && place.isAboveWhatFedIt()) return "copy";
+  const isSameFunction = place.sameScope || (place.isWrappedScope && place.isOldScopeGone());
+  if (!isSameFunction) return inOtherScope(place);
+  if (place.isInOwnFile) return inSameScope(place);
+  return place.wasAtTopLevel ? atTopOfOtherFile(place) : inSameFunctionOfOtherFile(place);
 }
 
 /** Lines around a finding change all the time, so within its own function a little evidence is enough. */
 function inSameScope(place: Evidence): Verdict {
   if (place.agreesAbove || place.agreesBelow || place.isMapped) return "sure";
   // At the top level, a line that went with what fed it and came back after other code is not the same.
-  if (place.wasAtTopLevel && !place.hasOldNeighbours()) return "copy";
+  const cameBackElsewhere = (): boolean => !place.hasOldNeighbours() && place.isBelowWhatFollowedIt();
+  if (place.wasAtTopLevel && !place.isWholeFunction() && cameBackElsewhere()) return "copy";
   return place.isOnlyOne ? "sure" : "doubtful";
 }
 
-function inSameScopeOfOtherFile(place: Evidence): Verdict {
+/** Many files have a `main` or a `run`, so the name counts only where the function has left its old file. */
+function inSameFunctionOfOtherFile(place: Evidence): Verdict {
+  const hasMoved = place.sameBody || place.isOldScopeGone();
+  if (hasMoved) return place.sameDecorators ? "sure" : "doubtful";
+  return place.agreesAbove ? "doubtful" : "copy";
+}
+
+function atTopOfOtherFile(place: Evidence): Verdict {
   const { tokensAbove, tokensBelow, agreesAbove, agreesBelow } = place;
-  if (!place.wasAtTopLevel) return place.sameBody ? "sure" : agreesAbove || agreesBelow ? "doubtful" : "copy";
-  if (agreesAbove && (tokensAbove + tokensBelow >= 4 || (agreesBelow && place.isOldFileGone()))) return "sure";
+  if (place.isWholeFunction() || (agreesAbove && tokensAbove + tokensBelow >= 4)) return "sure";
+  if (place.isOldFileGone() && ((agreesAbove && agreesBelow) || place.hasOldNeighbours())) return "sure";
   return tokensBelow >= 8 ? "doubtful" : "copy";
 }
 
 /** Blocks of configuration are often alike in all but their names, so like surroundings alone prove nothing here. */
 function inOtherScope(place: Evidence): Verdict {
-  const { isInOwnFile, sameBody, agreesAbove, agreesBelow } = place;
-  const wasRenamed = !place.wasAtTopLevel && place.isOldScopeGone();
+  const { isInOwnFile, wasAtTopLevel, sameBody, agreesAbove, agreesBelow } = place;
+  const wasRenamed = !wasAtTopLevel && place.isOldScopeGone();
   if (isInOwnFile && (place.agreesAllAbove || (wasRenamed && sameBody))) return "sure";
-  if (place.movedWith(16)) return "sure";
+  // A script was wrapped in a function, or a formatter has changed what the indentation tells.
+  const wasReindented = isInOwnFile && (wasAtTopLevel || (place.isAtTopLevel && wasRenamed));
+  if (place.movedWith(wasReindented ? 4 : 16)) return "sure";
   if (place.movedWith(8) || (wasRenamed && sameBody)) return "doubtful";
   const isAtOldPlace = agreesAbove || place.tokensBelow >= 4 || (place.isMapped && agreesBelow);
-  return isInOwnFile && isAtOldPlace && (wasRenamed || place.wasAtTopLevel) ? "doubtful" : "copy";
+  return isInOwnFile && isAtOldPlace && (wasRenamed || wasAtTopLevel) ? "doubtful" : "copy";
 }

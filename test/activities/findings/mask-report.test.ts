@@ -21,6 +21,10 @@ const at = (region: object) => [{ physicalLocation: { artifactLocation: { uri: "
 /** What stands between « and » is a secret. */
 const MESSAGES = [
   ["B105", "Possible hardcoded password: '«made-up-value»'"],
+  ["R", "The secret '«tr0ub4dor-3»' should not be here"],
+  ["R", "password '«swordfish»' is weak"],
+  ["R", "Possible password in code: «pass123»"],
+  ["R", 'The secret "db-login" is not found'],
   ["B106", "Possible hardcoded password: '«it's two\nlines»'"],
   ["R", `Found «${BEGIN}\n${BODY}\nab==\n${END}» in a.pem`],
   ["R", `"«${BEGIN}\\n${BODY}\\n${END}»"`],

@@ -180,6 +180,8 @@ test.each<[string, Files, Files]>([
   ["a function of the same name that is now a route", { "t.py": RUN }, { "v.py": `import x\n@app.route("/<code>")\n${RUN}` }],
   ["another stage of a Dockerfile", { Dockerfile: "FROM a AS build\nRUN eval\nFROM b\nCMD x\n" }, { Dockerfile: "FROM a AS build\nRUN x\nFROM b\nRUN eval\nCMD x\n" }],
   ["a twin that copies the line above it", { "a.py": `def f(req):\n${CHECKED}` }, { "a.py": `def f(req):\n    if req.c:\n        code = req.c\n        check(code)\n        return eval(code)\n${CHECKED.replace("    return", "    log()\n    return")}` }],
+  ["a twin above it, as it is mended", { "a.js": SAFE }, { "a.js": SAFE.replace("eval", "Number").replace("{\n", "{\n  if (input) {\n    code = input;\n    return eval(code);\n  }\n") }],
+  ["a function of the same name in another file, as it is mended", { "a.py": RUN }, { "a.py": RUN.replace("eval", "int"), "b.py": "def run():\n    code = input()\n    return eval(code)\n" }],
   ["a call whose second line has changed", { "a.js": 'eval("x = " +\n  "1");\n' }, { "a.js": 'eval("x = " +\n  input);\n' }],
   ["a template that has changed after two slashes", { "a.js": "eval(`1 // 2`);\n" }, { "a.js": "eval(`1 // ` + a);\n" }],
 ])("a suppression does not pass to %s", async (_, before, now) => {
@@ -212,4 +214,19 @@ test("code that is moved into a function of its own, with the lines that feed it
     "  const parts = [one + two, three + four];\n  const code = parts.join(sign) + suffix;\n  eval(code);\n";
   const now = `function main() {\n  helper();\n}\nfunction helper() {\n${block}}\n`;
   expect(await after({ "a.js": `function main() {\n  start();\n${block}}\n` }, { "a.js": now })).toBe("A open a.js:7");
+});
+
+// biome-ignore format: a table
+test.each<[string, Files, Files]>([
+  ["becomes a method", { "a.py": RUN }, { "a.py": "class R:\n    def run(self, code):\n        log(code)\n        return eval(code)\n" }],
+  ["is no longer a method", { "a.js": "class R {\n  run(code) {\n    return eval(code);\n  }\n}\n" }, { "a.js": "const run = (code, more) => {\n  return eval(code);\n};\n" }],
+  ["gains a decorator and a line", { "a.py": RUN }, { "a.py": `@cache\n${RUN.replace(":\n", ":\n    log(code)\n")}` }],
+  ["moves to another file and is exported", { "a.js": SAFE + OTHER }, { "a.js": OTHER, "b.js": `export async ${SAFE.replace("()", "(a: string)")}` }],
+  ["is one line, and moves to another file", { "a.js": `function run(code) { return eval(code); }\n${OTHER}` }, { "a.js": OTHER, "b.js": "let z;\nfunction run(code) { return eval(code); }\n" }],
+  ["is a script that is wrapped in a function", { "a.py": "import sys\nx = sys.argv[1]\neval(x)\n" }, { "a.py": "import sys\ndef main():\n    x = sys.argv[1]\n    eval(x)\nmain()\n" }],
+  ["is a script that is renamed and gains lines", { "a.py": "x = input()\neval(x)\n" }, { "b.py": "import os\nx = input()\nprint(x)\neval(x)\nprint(2)\n" }],
+  ["is a script whose first line becomes its last", { "a.py": "eval(x)\na = 1\n" }, { "a.py": "a = 1\neval(x)\n" }],
+  ["is a stage whose image gets a new tag", { Dockerfile: "FROM a:1\nRUN eval\n" }, { Dockerfile: "FROM a:2\nRUN x\nRUN eval\nCMD y\n" }],
+])("a suppression stays with code that %s", async (_, before, now) => {
+  expect(await after(before, now)).toMatch(/^A open [^,]+$/);
 });

@@ -109,3 +109,13 @@ test("code that moves to another file and gains an ignore comment there is not f
   await history.scan({ "a.py": "import os\n", "b.py": NOQA }, { changes });
   expect(String(history)).toBe("A suppressed b.py:4");
 });
+
+test("a finding that is deleted beside a twin that always had an ignore comment is fixed", async () => {
+  const history = new History();
+  await history.scan({ "a.py": "eval(x)\neval(x)  # noqa\n" });
+  await history.scan(
+    { "a.py": "eval(x)  # noqa\n" },
+    { changes: [{ from: "a.py", to: "a.py", hunks: [[1, 1, 0, 0]] }] },
+  );
+  expect(String(history)).toBe("A fixed a.py:1");
+});

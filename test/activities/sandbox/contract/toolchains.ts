@@ -10,8 +10,8 @@ import { allowed, seen } from "./scripts.ts";
 
 const SECRET = "made-up-secret";
 
-/** A script that prints the files under these paths in which the secret can be read. */
-const leaks = (...paths: string[]) => `grep -rls ${SECRET} ${paths.join(" ")} || :`;
+/** A script that prints the files under these paths that hold the secret. The quotes keep it from finding itself. */
+const leaks = (...paths: string[]) => `grep -rls ${SECRET.replace("-", "'-'")} ${paths.join(" ")} || :`;
 
 /** A program that prints a file of its install, which it finds by where its links lead. */
 const printing = (file: string) => `#!/bin/sh\ncat "$(dirname "$(readlink -f "$0")")/${file}"`;
