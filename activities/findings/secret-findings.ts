@@ -54,7 +54,7 @@ export const followsNaming = (text: string, at: number): boolean =>
   );
 
 const NAME = `(?:${SECRET_NAME}|pwd|pass|key|credential)s?`;
-const INTRODUCTION = `(?:${NAME}|value|match|string|literal|found|detected|set to)(?: (?:found|detected|is|was|of|value)){0,3}`;
+const INTRODUCTION = `(?:${NAME}|value|match|string|literal|found|detected|set to)(?: (?:found|detected|is|was|of|value|in code)){0,3}`;
 
 const isValue: Detector["confirms"] = ({ secret = "" }) => !isPlaceholder(secret);
 
