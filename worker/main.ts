@@ -1,5 +1,6 @@
 // The embedded engine's worker. A cluster's is in cluster/main.ts.
 
+import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { keepLoginsLive } from "../activities/agents/user-login.ts";
 import { adoptEarlierFleets } from "../activities/approval/index.ts";
@@ -20,6 +21,8 @@ import { createWatcher } from "./watcher/watcher.ts";
 const { home } = parseArgs({ options: { home: { type: "string" } } }).values;
 
 installRuntime();
+// The home may have been deleted while this process was loading, and opening it would make a new one.
+if (home !== undefined && !existsSync(home)) process.exit(1);
 const link = await openWorkerLink(home);
 const { host } = link;
 const watcher = createWatcher(link);

@@ -55,7 +55,10 @@ async function once(store: Store, name: string, work: () => Promise<boolean>): P
   if (!(await store.list(DONE)).includes(name) && (await work())) await putRecord(store, `${DONE}/${name}`, {});
 }
 
-/** Says whether none had to be left for later. `change` gives nothing for a record that stays as it is. */
+/**
+ * Says whether there were records, and none had to be left for later. So an empty store gets no mark, whose write could
+ * bring back a home that was just deleted. `change` gives nothing for a record that stays as it is.
+ */
 async function rewriteAll(
   store: Store,
   keys: readonly string[],
@@ -65,7 +68,7 @@ async function rewriteAll(
   // A folder in a record's place is damage, which the record's own reader reports.
   const read = (key: string): Promise<Buffer | undefined> =>
     store.get(key).catch((error) => (hasCode(error, "EISDIR") ? undefined : Promise.reject(error)));
-  let isComplete = true;
+  let isComplete = keys.length > 0;
   await eachAtOnce(AT_ONCE, keys, async (key) => {
     const data = await read(key);
     const changed = data && change(key, data);
