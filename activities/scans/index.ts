@@ -16,10 +16,11 @@ export {
   loadResults,
   mayHaveStaleCounts,
   type NamedResult,
+  type RepoPosition,
   type RepoResult,
   recountOutcomes,
 } from "./repo-results.ts";
-export { storeOfRun } from "./repo-scope.ts";
+export { repoScopeOf, storeOfRun } from "./repo-scope.ts";
 export { findingsAsOfRun, findMissingFindings, type NewFindings, summarizeNewFindings } from "./run-findings.ts";
 export {
   awaitFreeSlot,

@@ -38,6 +38,8 @@ export interface RepoResult extends RepoEnding, RepoWait {
    * file.
    */
   settingsChanged?: string[];
+  /** In a fix run, the URL of the repository's open pull request. */
+  pullRequest?: string;
 }
 
 export interface NamedResult extends RepoResult {

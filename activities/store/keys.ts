@@ -25,6 +25,9 @@
 //   moved/FLEET/SCAN/REPO                  where a renamed repository now is                     moved
 //   parked/FLEET/SCAN/REPO                 the repository's scan is parked                       parked
 //   over-budget/FLEET/SCAN/REPO            the repository waits for budget                       overBudget
+//   latest-fix/FLEET/SCAN/REPO             the run that has the repository's last patch          latestFix
+//   pulls/FLEET/SCAN/REPO                  what was pushed, and the pull requests                pulls
+//   fixing/parked/…, fixing/over-budget/…  a fix run's own copy of those two markers             inFixRun
 //   schedules/FLEET/SCAN                   a scan's schedule                                     schedule
 //
 //   runs/RUN/run                           a run's state                                         runState
@@ -32,6 +35,9 @@
 //   runs/RUN/repos                         the run's repositories, sealed                        runRepos
 //   runs/RUN/results/INDEX                 one repository's outcome                              runResult
 //   runs/RUN/usage/INDEX/SESSION           the tokens and cost of one session                    runUsage
+//   runs/RUN/fixes/INDEX/fix               one repository's fix                                  fix
+//   runs/RUN/fixes/INDEX/base              its findings before any patch                         fixBase
+//   runs/RUN/fixes/INDEX/COMMIT.patch      one of its patches, sealed                            fixPatch
 //   runs/RUN/told                          the repositories that were announced                  runAnnounced
 //   runs/RUN/expired                       `gc` has begun to remove the run                      runExpired
 //   runs/RUN/findings/...                  a gate's own copy of each of `CARRIED_OVER_ROOTS`     inGate
@@ -98,6 +104,10 @@ export const storeKeys = {
   moved: below<RepoSegments>("moved"),
   parked: below<RepoSegments>("parked"),
   overBudget: below<RepoSegments>("over-budget"),
+  latestFix: below<RepoSegments>("latest-fix"),
+  pulls: below<RepoSegments>("pulls"),
+  /** Moves a key under one of `MARKER_ROOTS` apart from the scan's own. Any other key is returned as it is. */
+  inFixRun: (key: string) => (MARKER_ROOTS.includes(key.split("/")[0] ?? "") ? `fixing/${key}` : key),
   schedule: below<[fleet?: string, scan?: string]>("schedules"),
 
   /** `part` is a name from the listing of the run, such as one of `RUN_PARTS`. */
@@ -108,6 +118,9 @@ export const storeKeys = {
   runResult: (runId: string, index?: number | string) => below(`runs/${runId}/${RUN_PARTS.results}`)(index),
   runUsage: (runId: string, index?: number | string, sessionId?: string) =>
     below(`runs/${runId}/${RUN_PARTS.usage}`)(index, sessionId),
+  fix: (runId: string, index: number | "*") => `runs/${runId}/fixes/${index}/fix`,
+  fixBase: (runId: string, index: number | "*") => `runs/${runId}/fixes/${index}/base`,
+  fixPatch: (runId: string, index: number | "*", commit: string) => `runs/${runId}/fixes/${index}/${commit}.patch`,
   runAnnounced: (runId: string) => `runs/${runId}/${RUN_PARTS.announced}`,
   runExpired: (runId: string) => `runs/${runId}/${RUN_PARTS.expired}`,
   /** Moves a key under one of `CARRIED_OVER_ROOTS` into the gate's run. Any other key is returned as it is. */
@@ -155,9 +168,14 @@ export const SUPPRESSION_END_SUFFIX = ".until";
 /** What a scan carries from one run to the next. A gate starts without these, but it honours suppressions. */
 const CARRIED_OVER_ROOTS = ["findings", "parked", "over-budget", "unlisted", "unchanged"];
 
+/** What a fix run notes about a repository in the same way as a scan's run does. */
+const MARKER_ROOTS = ["parked", "over-budget"];
+
 /** Returns the prefixes of all that one scan carries from run to run. */
 export const carriedOverPrefixes = (fleet: string, scan: string): string[] =>
-  CARRIED_OVER_ROOTS.map((root) => `${root}/${fleet}/${scan}`);
+  [...CARRIED_OVER_ROOTS, ...MARKER_ROOTS.map(storeKeys.inFixRun), "latest-fix"].map(
+    (root) => `${root}/${fleet}/${scan}`,
+  );
 
 export interface JournalRef {
   fleet: string;

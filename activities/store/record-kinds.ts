@@ -137,6 +137,33 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "One repository's outcome in that run is lost, and is shown as failed. Its findings are untouched.",
   },
   {
+    pattern: storeKeys.fix(ANY, ANY),
+    fields: { id: "string", base: "string", selected: "array" },
+    cost: "One repository's fix can no longer be shown or published. To make it again: holdfast fix SCAN",
+  },
+  {
+    pattern: storeKeys.fixBase(ANY, ANY),
+    fields: { findings: "array" },
+    cost: "A fix that is still under way fails, since its patch cannot be verified.",
+  },
+  {
+    pattern: storeKeys.fixPatch(ANY, ANY, ANY),
+    fields: { base64: "string" },
+    sealed: true,
+    cost: "One patch is lost. To make it again: holdfast fix SCAN",
+  },
+  {
+    pattern: storeKeys.latestFix(...ANY_REPO),
+    fields: { runId: "string", index: "number" },
+    cost: "The next fix of one repository makes a new patch, even if the last one would still do.",
+  },
+  { pattern: storeKeys.inFixRun(storeKeys.parked(...ANY_REPO)), cost: COSTS_NOTHING },
+  {
+    pattern: storeKeys.inFixRun(storeKeys.overBudget(...ANY_REPO)),
+    fields: { since: "number" },
+    cost: "One repository loses its place in the budget's line.",
+  },
+  {
     pattern: storeKeys.runAnnounced(ANY),
     fields: { keys: "array" },
     cost: "A receiver may be told twice of one repository's new findings.",

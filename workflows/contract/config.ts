@@ -210,6 +210,31 @@ export interface ScanConfig extends SharedConfig {
   /** Globs. A repository in which none matches is `not-applicable`. */
   files?: readonly string[];
   ignore?: readonly IgnoreRule[];
+  /** The fleet's forges. Their tokens are not among `secretSources`, so no job can get one. */
+  forges?: readonly ForgeConfig[];
+  fix?: FixConfig;
+}
+
+export interface ForgeConfig {
+  type: "gitea" | "github";
+  /** The forge's page, with no final slash. */
+  url: string;
+  token: { name: string; source: SecretSource };
+}
+
+/** A scan's `fix`. Its two sessions are configured as scans of the same name, with no repositories of their own. */
+export interface FixConfig {
+  /** Also holds a fix run's `concurrency` and budget. */
+  fixer: ScanConfig;
+  /** Runs `verify`. */
+  verifier?: ScanConfig;
+  /** `verify` as it was written. */
+  verify?: string;
+  select: { severity?: NotifySeverity; rules?: readonly string[]; paths?: readonly string[] };
+  attempts: number;
+  publish: "ask" | "auto" | "never";
+  maxOpen: number;
+  afterScan: boolean;
 }
 
 /** Suppresses each finding that matches all of the given `rule`, `path` and `repo`. Each takes names or globs. */

@@ -61,9 +61,21 @@ export type RecoveryReason =
   | "token-mismatch"
   | "conversation-gone";
 
-export type Reason = RecoveryReason | "turn-failed" | "permission" | "needs-input";
+export type Reason = RecoveryReason | "turn-failed" | "permission" | "needs-input" | "publish";
 
-export const CHOICES = ["fresh", "retry", "stop", "restore", "token", "skip", "allow", "deny", "dismiss"] as const;
+export const CHOICES = [
+  "fresh",
+  "retry",
+  "stop",
+  "restore",
+  "token",
+  "skip",
+  "allow",
+  "deny",
+  "dismiss",
+  "publish",
+  "discard",
+] as const;
 
 export type Choice = (typeof CHOICES)[number];
 

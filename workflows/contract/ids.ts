@@ -6,6 +6,13 @@ export const seatWorkflowId = (fleet: string, seat: string): string => `seat/${f
 export const scanWorkflowId = (fleet: string, scan: string, repoKey: string): string =>
   `scan/${fleet}/${scan}/${repoKey}`;
 
+/** Likewise, a repository never has two fixes of one scan at once. */
+export const fixWorkflowId = (fleet: string, scan: string, repoKey: string): string =>
+  `fix/${fleet}/${scan}/${repoKey}`;
+
+/** The name of a fix's session. */
+export const fixSessionName = (scan: string, repo: string): string => `${scan}/${repo}@fix`;
+
 export const runWorkflowId = (fleet: string, scan: string, runId: string): string => `run/${fleet}/${scan}/${runId}`;
 
 /** Temporal appends the scheduled time to this id. */
@@ -25,7 +32,7 @@ export const makeRunId = (epochMs: number, random: string): string => `${epochMs
  * Returns the id of the run that a scan's session, or a run's own journal, belongs to. A seat's id yields undefined.
  */
 export const runOfSession = (sessionId: string): string | undefined =>
-  /^[0-9a-z]+-[0-9a-f]{6}(?=-\d+(-base)?$|$)/.exec(sessionId)?.[0];
+  /^[0-9a-z]+-[0-9a-f]{6}(?=-\d+(-base|-scan\d+|-verify\d+)?$|$)/.exec(sessionId)?.[0];
 
 export const decisionId = (sessionId: string, count: number): string => `${sessionId}.${count}`;
 

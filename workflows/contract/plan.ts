@@ -20,6 +20,8 @@ export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumabl
   heartbeat?: { when: Heartbeat["when"]; command: boolean };
   restart: "on-failure" | "always" | "never";
   limits?: Partial<WorkflowLimits>;
+  /** A scan's `fix`. */
+  fix?: { fixer: Plan; verifier?: Plan; attempts: number; afterScan: boolean };
 }
 
 /** What a workflow must know of an agent in order to decide for it. */

@@ -1,21 +1,26 @@
 // The `scan` workflow (one repository) and the `run` workflow (one pass over a list): inputs, signals and activities.
 
 import type { ConfigRef } from "./config.ts";
-import { scanWorkflowId } from "./ids.ts";
+import { fixWorkflowId, scanWorkflowId } from "./ids.ts";
 import type { Usage } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 
-export type RepoOutcome =
-  | "pending"
-  | "running"
-  | "scanned"
-  | "unchanged"
-  | "empty"
-  | "not-applicable"
-  | "over-budget"
-  | "failed"
-  | "cancelled"
-  | "awaiting-decision";
+type SharedOutcome = "pending" | "running" | "over-budget" | "failed" | "cancelled" | "awaiting-decision";
+
+export type ScanOutcome = SharedOutcome | "scanned" | "unchanged" | "empty" | "not-applicable";
+
+export type FixOutcome =
+  SharedOutcome | "published" | "verified" | "rejected" | "nothing-to-fix" | "discarded" | "deferred";
+
+export type RepoOutcome = ScanOutcome | FixOutcome;
+
+/** Makes a run fix the scan's findings, in place of scanning. */
+export interface FixRequest {
+  /** The whole ids of the findings to fix, in place of those that `select` matches. */
+  findings?: readonly string[];
+  /** A scheduled scan started the run, so it does not retry what was rejected or discarded. */
+  afterScan?: true;
+}
 
 /** Makes a run a check for CI, whose findings are kept apart from the scan's. */
 export interface Gate {
@@ -34,6 +39,7 @@ export interface RepoRef {
   /** The same in every run, and safe in a path. */
   key: string;
   gate?: Gate;
+  fix?: FixRequest;
 }
 
 /** Whether a session with this outcome saw everything that there was to scan. */
@@ -75,6 +81,13 @@ export interface Checkout {
   env: Record<string, string>;
 }
 
+/** The job of a scanner or an agent that has run to its end. */
+export interface FinishedJob {
+  job: string;
+  exitCode: number;
+  setupComplete: boolean;
+}
+
 /** How a repository's session ended. */
 export interface RepoEnding {
   outcome: RepoOutcome;
@@ -99,9 +112,7 @@ export interface ScanActivities {
    */
   checkOut(target: ScanTarget): Promise<Checkout | RepoEnding>;
   /** Evaluates the finished job's exit code and report, stores the findings and records the outcome. */
-  keepFindings(
-    target: ScanTarget & { commit: string | null; job: string; exitCode: number; setupComplete: boolean },
-  ): Promise<RepoEnding>;
+  keepFindings(target: ScanTarget & FinishedJob & { commit: string | null }): Promise<RepoEnding>;
   /** Records what the session's agent has used so far. */
   recordUsage(target: ScanTarget & { usage: Usage }): Promise<void>;
   /** Records an outcome that closes no finding. */
@@ -187,6 +198,7 @@ export interface RunInput {
   /** Limits the run to the repositories of these names. */
   only?: readonly string[];
   gate?: Gate;
+  fix?: FixRequest;
   /** Set when the workflow continues as new. */
   progress?: RunProgress;
 }
@@ -205,6 +217,7 @@ export interface RunHeader {
   config: ConfigRef;
   startedAt: string;
   gate?: Gate;
+  fix?: FixRequest;
 }
 
 export interface RunEnding {
@@ -216,7 +229,7 @@ export interface RunActivities {
   /** Records the run, and fixes its list of repositories in the store. */
   openRun(run: RunHeader & Pick<RunInput, "only">): Promise<Pick<RunProgress, "total" | "window">>;
   /** Records which of these repositories are unchanged, and returns the others. */
-  skipUnchanged(batch: RunTarget & { indexes: number[]; gate?: Gate }): Promise<RepoRef[]>;
+  skipUnchanged(batch: RunTarget & { indexes: number[]; gate?: Gate; fix?: FixRequest }): Promise<RepoRef[]>;
   /** If the repository's live session awaits a decision, records that in this run too, and returns true. */
   noteIfParked(target: RunTarget & { repo: RepoRef }): Promise<boolean>;
   /** If the run has spent its budget, records that for the repository, and returns true. */
@@ -231,6 +244,7 @@ export interface RunActivities {
 }
 
 /** A gate's sessions have ids of their own, so they neither wait for another run's nor keep one waiting. */
-export function repoWorkflowId(fleet: string, scan: string, repo: Pick<RepoRef, "key" | "runId" | "gate">): string {
+export function repoWorkflowId(fleet: string, scan: string, repo: Omit<RepoRef, "index" | "name">): string {
+  if (repo.fix) return fixWorkflowId(fleet, scan, repo.key);
   return scanWorkflowId(fleet, scan, repo.gate ? `${repo.key}/${repo.runId}` : repo.key);
 }

@@ -1,0 +1,48 @@
+// Chooses the findings that a fixer is asked to fix.
+
+import type { FixConfig, FixRequest, ScanConfig } from "../../workflows/contract/index.ts";
+import {
+  createSuppressor,
+  isSeverityAtLeast,
+  loadFindings,
+  loadSuppressions,
+  type StoredFinding,
+} from "../findings/index.ts";
+import type { Repo } from "../git/index.ts";
+import { nameMatcher, pathMatcher, withCommaParts } from "../platform/index.ts";
+import { repoScopeOf } from "../scans/index.ts";
+import type { Store } from "../store/index.ts";
+
+export type FixableScan = ScanConfig & { fix: FixConfig };
+
+export interface Selection {
+  findings: StoredFinding[];
+  /** Says why findings that a person might expect are not among them. */
+  note?: string;
+}
+
+/** Returns the open findings of a repository that `select` matches. Those that a person names need not match it. */
+export async function selectFindings(
+  store: Store,
+  config: FixableScan,
+  repo: Pick<Repo, "name" | "key">,
+  { findings: ids }: FixRequest,
+): Promise<Selection> {
+  const scope = repoScopeOf(config, repo);
+  const stored = await loadFindings(store, scope);
+  if (!stored) return { findings: [], note: `It has no stored findings. First run: holdfast scan ${config.name}` };
+  const suppressionOf = createSuppressor(repo.name, await loadSuppressions(store, scope), config.ignore);
+  const isWanted = ids ? ({ id }: StoredFinding) => ids.includes(id) : createSelector(config.fix.select);
+  return { findings: stored.findings.filter((each) => isOpen(each) && isWanted(each) && !suppressionOf(each)) };
+}
+
+export const isOpen = ({ status }: StoredFinding): boolean => status === "new" || status === "open";
+
+function createSelector({ severity = "info", rules, paths }: FixConfig["select"]): (finding: StoredFinding) => boolean {
+  const matchesRule = rules && nameMatcher(withCommaParts(rules));
+  const matchesPath = paths && pathMatcher(withCommaParts(paths));
+  return (finding) =>
+    isSeverityAtLeast(finding.severity, severity) &&
+    (!matchesRule || matchesRule(finding.rule)) &&
+    (!matchesPath || (finding.path !== null && matchesPath(finding.path)));
+}

@@ -1,0 +1,115 @@
+// The `fix` workflow (one repository of a fix run) and the `check` workflow (one clean sandbox of its verification):
+// their inputs, their activities, and the record that a fix leaves in its run.
+
+import type { ChangedFile } from "./activities.ts";
+import type { ConfigRef, NotifySeverity } from "./config.ts";
+import type { Plan } from "./plan.ts";
+import type { Checkout, FinishedJob, RepoEnding, ScanInput, ScanTarget } from "./scans.ts";
+
+/** The argument of the `fix` workflow. Its `plan` is the fixer's. */
+export interface FixInput extends ScanInput {
+  checks: { scanner: Plan; verifier?: Plan };
+  attempts: number;
+}
+
+/** Names one clean sandbox of a verification. Attempt 0 is the repository without a patch. */
+export interface Check {
+  by: "scanner" | "verifier";
+  attempt: number;
+}
+
+/** The argument of the `check` workflow. */
+export interface CheckInput extends ScanInput {
+  check: Check;
+}
+
+export interface CheckTarget extends ScanTarget {
+  check: Check;
+}
+
+/** `failed` is a judgement of the code, which the fixer can act on. `broken` means that nothing could be judged. */
+export type CheckVerdict = { is: "passed" } | { is: "failed" | "broken"; cause: string };
+
+/** What is to become of a verified patch. */
+export type PublishMove = RepoEnding | { do: "publish" } | { do: "ask"; question: string };
+
+/** What the `fix` and `check` workflows ask of a host, in addition to the activities of a scan's session. */
+export interface FixActivities {
+  /**
+   * Chooses the findings and the commit, and fills the fixer's workspace. If the fixer is not needed, returns
+   * `isVerified` for an earlier patch that is taken over, or else records an outcome and returns that.
+   */
+  openFix(target: ScanTarget): Promise<Checkout | RepoEnding | { isVerified: true }>;
+  /** Hands the fixer the findings that the base's check has confirmed, and why its last patch failed, if it did. */
+  briefFixer(target: ScanTarget & { attempt: number; failure?: string }): Promise<RepoEnding | null>;
+  /** Takes the patch out of the fixer's sandbox, stores it as a commit, and applies the rules that need no sandbox. */
+  takePatch(target: ScanTarget & { attempt: number; finished: FinishedJob }): Promise<CheckVerdict>;
+  checkOutForCheck(target: CheckTarget): Promise<Checkout>;
+  judgeCheck(target: CheckTarget & FinishedJob): Promise<CheckVerdict>;
+  /** Marks the patch as verified. Records and returns the outcome if the patch is only kept. */
+  planPublishing(target: ScanTarget): Promise<PublishMove>;
+  /** Records a person's consent, so that a patch that has to wait is not asked about again. */
+  recordApproval(target: ScanTarget & { by: string | null }): Promise<void>;
+  /** Pushes the verified commit, opens or updates its pull request, and records the outcome. */
+  publishFix(target: ScanTarget): Promise<RepoEnding>;
+}
+
+/** A finding as a fix's record, its decision and its pull request show it. All its text is untrusted. */
+export interface FixedFinding {
+  id: string;
+  rule: string;
+  severity: NotifySeverity;
+  message: string;
+  path: string | null;
+  line: number | null;
+  helpUri: string | null;
+  isSecurity: boolean;
+}
+
+/** What the store keeps of one repository's fix, beside its result in the run. */
+export interface FixRecord {
+  /** The id of the fix's session. */
+  id: string;
+  /** The commit that the patch applies to. */
+  base: string;
+  /** A digest of the base, the selected findings, and the definitions of the scan and its `fix`. */
+  basis: string;
+  /** The ids of the findings that the fixer was asked to fix. */
+  selected: string[];
+  /** The fixer's latest patch. */
+  patch?: FixPatch;
+  /** Set once a person has chosen `publish`. */
+  approval?: { by: string | null };
+}
+
+export interface FixPatch {
+  /** Counts from 1. */
+  attempt: number;
+  /** The patch as a commit on top of the base. The same base, patch and `committedAt` always give the same commit. */
+  commit: string;
+  committedAt: string;
+  files: ChangedFile[];
+  /** Sentences that say why a person must read the patch before it is published. */
+  cautions: string[];
+  /** The findings that the scanner no longer reports with the patch, selected or not. */
+  fixed: FixedFinding[];
+  /** Set once every check has passed. */
+  verified?: {
+    /** The scanner's name and version, as its report gives them. */
+    scanner: string;
+    /** The `verify` command as it was written. Null if the scan has none. */
+    command: string | null;
+  };
+}
+
+/** The sessions of a fix are configured inside their scan's configuration, and are named by a suffix to its ref. */
+export const FIX_PARTS = ["fixer", "verifier"] as const;
+
+export type FixPart = (typeof FIX_PARTS)[number];
+
+export const fixPartRef = (scan: ConfigRef, part: FixPart): ConfigRef => `${scan}#${part}`;
+
+export function parseConfigRef(ref: ConfigRef): { stored: ConfigRef; part?: FixPart } {
+  const [stored = "", suffix] = ref.split("#");
+  return { stored, part: FIX_PARTS.find((part) => part === suffix) };
+}
