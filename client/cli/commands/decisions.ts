@@ -90,6 +90,8 @@ const CONSEQUENCES: Record<Choice, string> = {
   allow: "may use the tool, this once",
   deny: "may not use the tool",
   dismiss: "is sent Escape, to close its dialog",
+  publish: "is approved for publishing",
+  discard: "is discarded, and nothing is published",
 };
 
 function describeDecided({ name, outcome, choice }: Decided): string {

@@ -105,6 +105,8 @@ function describeDecision(session: SessionStatus, withFleet: boolean): string[] 
     allow: ["Allow it, this once", decide("allow")],
     deny: ["Deny it", decide("deny")],
     dismiss: ["Press Escape", decide("dismiss")],
+    publish: ["Publish it", decide("publish")],
+    discard: ["Discard it", decide("discard")],
   };
   const offered = choices.map((choice) => answers[choice]);
   if (reason === "needs-input") offered.unshift(["Answer it yourself", `attach ${target}`]);
