@@ -62,7 +62,7 @@ export async function startDeliveries(
 /** A receiver's `severity` filters out a run only if all its news is findings that are known to be less severe. */
 export function wantsNotification({ on, severity }: Receiver, { type, run }: Notification): boolean {
   if (!on.includes(type)) return false;
-  if (!severity || !run?.severities) return true;
+  if (!severity || !run?.severities || run.fix) return true;
   const rated = Object.values(run.severities).reduce((sum, count) => sum + count, 0);
   const hasGap = run.state === "failed" || run.failedRepos + run.partial.length + run.left.length > 0;
   return (

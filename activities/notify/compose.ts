@@ -9,12 +9,19 @@ import {
   type StuckReport,
   sessionOfDecision,
 } from "../../workflows/contract/index.ts";
-import { digest, formatCount, formatNameList, shellQuoteIfNeeded, stripControls } from "../platform/index.ts";
+import { digest } from "../platform/index.ts";
 import type { NamedResult, NewFindings, RunRecord } from "../scans/index.ts";
-
-/** A notification is a workflow's argument, which must stay small. */
-const MAX_REPO_NAMES = 100;
-const MAX_TEXT_LENGTH = 200;
+import {
+  countIfAny,
+  failureIfAny,
+  firstLine,
+  formatCommand,
+  formatHeadline,
+  listIfAny,
+  MAX_REPO_NAMES,
+  toCodeSpan,
+  toShortLine,
+} from "./text.ts";
 
 /** Returns the notification for an event, if it needs one. `awaited` is the decision that its session awaits now. */
 export function notificationOfEvent(event: SessionEvent, awaited: Decision | null): Notification | undefined {
@@ -30,24 +37,42 @@ export function notificationOfEvent(event: SessionEvent, awaited: Decision | nul
 }
 
 export function notificationOfDecision(decision: Decision): Notification {
-  const { id, fleet, name, reason, message, choices, since } = decision;
-  // Each command names the decision's id, so that a late answer cannot apply to a later question.
-  const answers = choices.map((choice) => `  ${formatCommand(fleet, "decide", name, choice, "--decision", id)}`);
-  const hints =
-    reason === "turn-failed" || isDialog(decision)
-      ? [`To see it: ${formatCommand(fleet, "decisions")}`, "To answer:", ...answers]
-      : [`To answer: ${formatCommand(fleet, "decisions")}`];
+  const { id, fleet, name, reason, since } = decision;
+  const message = shareableMessage(decision);
+  const summary = reason === "publish" ? message : firstLine(message);
   return {
     id,
     type: "decision:requested",
-    text: [`[${fleet}] ${firstLine(message)}`, ...hints].join("\n"),
+    text: [`[${fleet}] ${summary}`, ...describeHowToAnswer(decision)].join("\n"),
     at: since,
     fleet,
     name,
     sessionId: sessionOfDecision(id),
-    // A tool's input and a screen may hold anything that the agent has read, so they do not leave the machine.
-    decision: isDialog(decision) ? { ...decision, message: firstLine(message) } : decision,
+    decision: { ...decision, message },
   };
+}
+
+/**
+ * Returns the part of a decision's message that may leave the machine. A tool's input and a screen may hold anything
+ * that the agent has read. After its first paragraph, the question about a patch quotes the repository.
+ */
+function shareableMessage(decision: Decision): string {
+  const { reason, message } = decision;
+  if (reason === "publish") return message.split(/\n(?:\n|diff --git )/, 1)[0] ?? "";
+  return isDialog(decision) ? firstLine(message) : message;
+}
+
+function describeHowToAnswer(decision: Decision): string[] {
+  const { id, fleet, name, reason, choices } = decision;
+  // Each command names the decision's id, so that a late answer cannot apply to a later question.
+  const answers = choices.map((choice) => `  ${formatCommand(fleet, "decide", name, choice, "--decision", id)}`);
+  if (reason === "publish") {
+    const showPatch = formatCommand(fleet, "fixes", sessionOfDecision(id), "--patch");
+    return [`To see the patch: ${showPatch}`, "To answer:", ...answers];
+  }
+  return reason === "turn-failed" || isDialog(decision)
+    ? [`To see it: ${formatCommand(fleet, "decisions")}`, "To answer:", ...answers]
+    : [`To answer: ${formatCommand(fleet, "decisions")}`];
 }
 
 export function notificationOfWait({ id, fleet, name, sessionId, runId, cause, since }: StuckReport): Notification {
@@ -74,7 +99,7 @@ export function notificationOfRun(
   results: readonly NamedResult[],
   { newFindings, severities, worst: found }: NewFindings,
 ): Notification | undefined {
-  const { runId, fleet, scan, state, error, gate, endedAt } = record;
+  const { runId, fleet, scan, state, gate, endedAt } = record;
   const [ended, left] = state === "cancelled" ? [[], []] : [results, record.left ?? []];
   const failed = ended.filter(({ outcome }) => outcome === "failed").map(({ name }) => name);
   const partial = ended.filter((result) => result.partial).map(({ name }) => name);
@@ -83,13 +108,13 @@ export function notificationOfRun(
     ...countIfAny(failed.length, "repository failed", "repositories failed"),
     ...countIfAny(partial.length, "report is partial", "reports are partial"),
     ...countIfAny(left.length, "repository left the list", "repositories left the list"),
-    ...(state === "failed" ? [`the run failed: ${firstLine(error).replace(/\.$/, "")}`] : []),
+    ...failureIfAny(record),
   ];
   if (gate || news.length === 0) return undefined;
 
   const worst = found && { ...found, rule: toShortLine(found.rule), path: found.path && toShortLine(found.path) };
   const text = [
-    `[${fleet}] ${scan}: ${news.join(", ")}${state === "cancelled" ? ", and the run was cancelled" : ""}.`,
+    formatHeadline(record, news),
     ...(worst ? [describeWorst(worst)] : []),
     ...listIfAny("Failed", failed),
     ...listIfAny("Partial", partial),
@@ -124,20 +149,3 @@ function describeWorst({ severity, rule, repo, path, line }: NonNullable<RunFini
   const location = path ? ` at ${toCodeSpan(line === null ? path : `${path}:${line}`)}` : "";
   return `The worst is ${severity}: ${toCodeSpan(rule)} in ${toShortLine(repo)}${location}`;
 }
-
-const formatCommand = (fleet: string, ...args: string[]): string =>
-  ["holdfast", "--fleet", fleet, ...args].map(shellQuoteIfNeeded).join(" ");
-
-const firstLine = (text: unknown): string => String(text).split("\n", 1)[0] ?? "";
-
-const countIfAny = (count: number, singular: string, plural: string): string[] =>
-  count === 0 ? [] : [formatCount(count, singular, plural)];
-
-const listIfAny = (label: string, names: readonly string[]): string[] =>
-  names.length > 0 ? [`${label}: ${formatNameList(names.map(toShortLine))}`] : [];
-
-/** Makes untrusted text safe for one line. A scanner chooses the names of its rules, and a repository its paths. */
-const toShortLine = (text: string): string => stripControls(text).replace(/\s+/g, " ").slice(0, MAX_TEXT_LENGTH);
-
-/** Slack makes no link, emphasis or emoji of the text in a code span. */
-const toCodeSpan = (text: string): string => `\`${text.replaceAll("`", "'")}\``;

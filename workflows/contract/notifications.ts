@@ -2,6 +2,7 @@
 
 import type { NotificationType, NotifySeverity } from "./config.ts";
 import type { Decision } from "./events.ts";
+import type { RepoOutcome } from "./scans.ts";
 
 /** The body that a receiver gets. */
 export interface Notification {
@@ -41,6 +42,11 @@ export interface RunFinishedDetails {
   failed: string[];
   partial: string[];
   left: string[];
+  /** Only for a fix run: the outcomes that are news, and the first 100 repositories that have one. */
+  fix?: {
+    outcomes: Partial<Record<RepoOutcome, number>>;
+    repos: { name: string; outcome: RepoOutcome; pullRequest: string | null }[];
+  };
 }
 
 /** The argument of the `notify` workflow. */
