@@ -16,6 +16,7 @@ export const REASON_LABELS: Record<Reason, string> = {
   "no-token": "No resume token",
   "token-mismatch": "Another agent's conversation",
   "conversation-gone": "Conversation gone",
+  publish: "Verified fix",
 };
 
 type Wording = [button: string, effect: string];
@@ -30,6 +31,8 @@ export const CHOICE_WORDING: Record<Choice, Wording> = {
   deny: ["Deny", "it may not use the tool"],
   skip: ["Skip this turn", "it gives that turn up"],
   dismiss: ["Close the dialog", "its dialog is closed"],
+  publish: ["Publish", "the patch is approved for publishing"],
+  discard: ["Discard", "the patch is discarded"],
   stop: ["Leave it stopped", "it stays stopped"],
 };
 
