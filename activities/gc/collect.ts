@@ -2,7 +2,7 @@
 // the last step.
 
 import type { Client } from "@temporalio/client";
-import { type ConfigRef, seatWorkflowId } from "../../workflows/contract/index.ts";
+import { type ConfigRef, parseConfigRef, seatWorkflowId } from "../../workflows/contract/index.ts";
 import { hasClone } from "../clones/index.ts";
 import { describeOpenWorkflow, readMember } from "../home/index.ts";
 import { DAY_MS } from "../platform/index.ts";
@@ -10,7 +10,14 @@ import type { ScheduledScan } from "../scans/index.ts";
 import { getRecord, type Host, hasSeatRecord, loadConfig, putRecord, storeKeys } from "../store/index.ts";
 import { type Garbage, type InventoryRun, takeInventory } from "./inventory.ts";
 import { findOldTombstones, findOrphans, type Orphans } from "./orphans.ts";
-import { classifyRuns, findRunGarbage, findScanGarbage, findUnusedMirrors, RETENTION_MS } from "./retention.ts";
+import {
+  classifyRuns,
+  findRunGarbage,
+  findRunsWithUnpublishedPatch,
+  findScanGarbage,
+  findUnusedMirrors,
+  RETENTION_MS,
+} from "./retention.ts";
 
 const MIN_COLLECT_INTERVAL_MS = 3_600_000;
 
@@ -51,23 +58,25 @@ export async function collectGarbage(
   const inventory = await takeInventory(host, client);
   const { runs, sessions, schedules } = inventory;
   const retention = classifyRuns(runs, now - olderThanMs);
+  const listExpired = (): InventoryRun[] => runs.filter((run) => retention.get(run) === "expired");
+  for (const run of await findRunsWithUnpublishedPatch(host.store, listExpired())) retention.set(run, "unpublished");
   const forgotten = options.forget && (await findScanGarbage(host.store, inventory, options.forget));
   for (const run of forgotten?.runs ?? []) retention.set(run, "expired");
-  const expired = runs.filter((run) => retention.get(run) === "expired");
   const isScheduled = (run: InventoryRun): boolean =>
     schedules.some(({ fleet, scan }) => fleet === run.fleet && scan === run.scan);
   const current = runs.filter(
     (run) => retention.get(run) === "recent" || (retention.get(run) === "last" && isScheduled(run)),
   );
-  const configsInUse = new Set([
+  const refsInUse = [
     ...sessions.flatMap(({ config, sandbox }) => [config, sandbox.config, sandbox.pinned]),
     ...[...runs.filter(({ live }) => live), ...schedules].map(({ config }) => config),
-  ]);
+  ];
+  const configsInUse = new Set(refsInUse.map((ref) => ref && parseConfigRef(ref).stored));
 
   const orphans = await findOrphans(host, client, inventory, options);
   const garbage = {
     sandboxes: orphans.garbage,
-    runs: await findRunGarbage(host.store, expired),
+    runs: await findRunGarbage(host.store, listExpired()),
     // Findings are removed after their runs, since a run that outlived its findings would report them as missing.
     findings: forgotten?.findings ?? [],
     mirrors: await findUnusedMirrors(host, current),

@@ -4,6 +4,7 @@
 import { dirname, join } from "node:path";
 import { messageOf } from "../../workflows/contract/index.ts";
 import { inspectFindings } from "../findings/index.ts";
+import { loadFix, loadPatch } from "../fixes/index.ts";
 import { HOME_RECORDS, inspectFile, isDamage, type RecordKind, sessionPaths } from "../home/index.ts";
 import { DAY_MS, listFolderNames, mapConcurrently } from "../platform/index.ts";
 import { listJobKeys, readJobClaim } from "../sandbox/index.ts";
@@ -109,7 +110,7 @@ function inspectKey(host: Host, key: string, { layout, sealed }: RecordKind): Pr
   return sealed ? inspectSealed(host, key) : inspectRecord(host.store, key);
 }
 
-/** Reads the list, results, findings and configuration that a run's record says must exist. */
+/** Reads the list, results, findings, patches and configuration that a run's record says must exist. */
 async function inspectRunReferences(host: Host, runId: string): Promise<void> {
   const { store } = host;
   const run = await loadRun(store, runId);
@@ -120,9 +121,23 @@ async function inspectRunReferences(host: Host, runId: string): Promise<void> {
     await loadResults(store, runId, countRunRepos(run));
   }
   const ageMs = Date.now() - Date.parse(run.startedAt);
-  if (!run.gate && ageMs < MAX_RUN_AGE_MS) await findMissingFindings(host, run);
+  if (run.fix) await inspectLastPatches(host, runId);
+  else if (!run.gate && ageMs < MAX_RUN_AGE_MS) await findMissingFindings(host, run);
   // A run that is older than a day may have been terminated, and `gc` has then rightly removed its configuration.
   if (run.state === "running" && ageMs < DAY_MS) await loadConfig(host, run.config);
+}
+
+/** Reads the patch that each fix of a run names. */
+async function inspectLastPatches(host: Host, runId: string): Promise<void> {
+  // A removal that was interrupted may have left a fix's record without its patch.
+  if (await host.store.get(storeKeys.runExpired(runId))) return;
+  for (const index of await listResultIndexes(host.store, runId)) {
+    const patch = (await loadFix(host.store, { runId, index }))?.patch;
+    if (!patch) continue;
+    await loadPatch(host, { runId, index }, patch.commit).catch((error: unknown) => {
+      if (!isDamage(error)) throw error;
+    });
+  }
 }
 
 /** Reads the configurations that a seat's record names. */

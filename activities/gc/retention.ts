@@ -4,9 +4,10 @@
 import { closeSync } from "node:fs";
 import { join } from "node:path";
 import { HoldfastError, runOfSession, scheduledWorkflowId } from "../../workflows/contract/index.ts";
+import { loadFix, loadLatestFix } from "../fixes/index.ts";
 import { isDamage } from "../home/index.ts";
 import { DAY_MS, listFolderNames, removeTree, tryLock } from "../platform/index.ts";
-import { inspectRepoList, type ScheduledScan } from "../scans/index.ts";
+import { inspectRepoList, loadResult, type ScheduledScan } from "../scans/index.ts";
 import {
   carriedOverPrefixes,
   type Host,
@@ -23,21 +24,50 @@ export const RETENTION_MS = 14 * DAY_MS;
 /** The limit for each scan. It bounds a scan that runs every minute, as the age bounds one that runs every night. */
 export const MAX_RUNS = 500;
 
-/** A `last` run is old, but it is kept as the latest of its scan's scheduled runs, or of its manual runs. */
-type Retention = "recent" | "last" | "expired";
+/** A `last` run is old, but it is kept as the latest of its series. So is one that has an `unpublished` patch. */
+type Retention = "recent" | "last" | "unpublished" | "expired";
 
 /** Classifies runs, which must be given newest first. A run that ended at or before `cutoff` is old. */
 export function classifyRuns(runs: readonly InventoryRun[], cutoff: number): Map<InventoryRun, Retention> {
   const newerRuns = new Map<string, number>();
-  const classify = ({ fleet, scan, workflowId, gate, live, startedAt, endedAt }: InventoryRun): Retention => {
-    const kind = gate ? "gate" : workflowId.startsWith(scheduledWorkflowId(fleet, scan)) ? "scheduled" : "manual";
-    const series = `${fleet}/${scan}/${kind}`;
+  const classify = (run: InventoryRun): Retention => {
+    const { fleet, scan, gate, live, startedAt, endedAt } = run;
+    const series = `${fleet}/${scan}/${kindOfRun(run)}`;
     const rank = newerRuns.get(series) ?? 0;
     newerRuns.set(series, rank + 1);
     if (live || (rank < MAX_RUNS && Date.parse(endedAt ?? startedAt) > cutoff)) return "recent";
     return rank === 0 && !gate ? "last" : "expired";
   };
   return new Map(runs.map((run) => [run, classify(run)]));
+}
+
+function kindOfRun({ fleet, scan, workflowId, gate, fix }: InventoryRun): string {
+  if (gate) return "gate";
+  if (fix) return fix.afterScan ? "fix-after-scan" : "manual-fix";
+  return workflowId.startsWith(scheduledWorkflowId(fleet, scan)) ? "scheduled" : "manual";
+}
+
+/**
+ * Returns those of the runs that hold a repository's latest patch, if that is verified and was neither published nor
+ * discarded. Nothing else has a copy of such a patch, and making it again costs money.
+ */
+export async function findRunsWithUnpublishedPatch(
+  store: Store,
+  runs: readonly InventoryRun[],
+): Promise<InventoryRun[]> {
+  const fixRuns = new Map(runs.filter(({ fix }) => fix).map((run) => [run.runId, run]));
+  const scans = new Map([...fixRuns.values()].map(({ fleet, scan }) => [`${fleet}/${scan}`, { fleet, scan }]));
+  const found = new Set<InventoryRun>();
+  for (const { fleet, scan } of scans.values()) {
+    for (const key of await store.list(storeKeys.latestFix(fleet, scan))) {
+      const latest = await loadLatestFix(store, { fleet, scan, key });
+      const run = latest && fixRuns.get(latest.runId);
+      if (!run || found.has(run) || !(await loadFix(store, latest))?.patch?.verified) continue;
+      const outcome = (await loadResult(store, latest))?.outcome;
+      if (outcome !== "published" && outcome !== "discarded") found.add(run);
+    }
+  }
+  return [...found];
 }
 
 /** Returns each expired run as garbage, which includes the events and logs of its sessions. */
@@ -56,7 +86,8 @@ export async function findRunGarbage(store: Store, expired: readonly InventoryRu
 
 /**
  * Returns what is left of a scan that a person wants forgotten. Only a person can know that a scan is gone for good: it
- * may be missing only from the branch that is checked out. Its suppressions stay, since no run could bring those back.
+ * may be missing only from the branch that is checked out. Its suppressions and the records of its pull requests stay,
+ * since no run could bring those back.
  */
 export async function findScanGarbage(
   store: Store,
