@@ -3,11 +3,13 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    // These need Chromium, Podman, a cluster, a registry or a network of their own, and have `npm run test:*` scripts.
+    // These need Chromium, Podman, Gitea, a cluster, a registry or a network of their own, and have
+    // `npm run test:*` scripts.
     exclude: [
       "test/agents/**",
       "test/browser/**",
       "test/container/**",
+      "test/forges/**",
       "test/network/**",
       "test/cluster/**",
       "test/package/**",

@@ -1,18 +1,63 @@
-import type { ScanConfig } from "../../workflows/contract/index.ts";
-import type { Repo } from "../git/index.ts";
-import type { Host } from "../store/index.ts";
-import type { ForgeLocation } from "./forge.ts";
+// Joins a fleet's forge to its token, for its API and for git.
+
+import type { ForgeConfig, ScanConfig } from "../../workflows/contract/index.ts";
+import type { HostOrHome } from "../approval/index.ts";
+import { type Repo, userInfoOf } from "../git/index.ts";
+import { createForgeApi } from "./api.ts";
+import type { Forge, ForgeLocation } from "./forge.ts";
+import { cloneUrlOf, findRepoOnForge, isSshUrl } from "./locate.ts";
+import { openPauseStore } from "./pauses.ts";
+import { loadForgeKind } from "./registry.ts";
+import { createThrottle } from "./throttle.ts";
+import { forgetForgeToken, readForgeToken, type TokenOwner } from "./token.ts";
+
+/** GitHub requires this user for an app's token. For other tokens, and on Gitea, any user will do. */
+const GIT_USER = "x-access-token";
 
 /** Returns the forge that holds the repository at `url`, if the fleet declares it. The token is read anew. */
 export async function locateOnForge(
-  _host: Host,
-  _config: ScanConfig,
-  _url: string,
+  host: HostOrHome,
+  config: ScanConfig,
+  url: string,
 ): Promise<ForgeLocation | undefined> {
-  return undefined;
+  const found = findRepoOnForge(config.forges ?? [], url);
+  if (!found) return undefined;
+  const { fullName } = found;
+  const token = await readForgeToken(host, config, found.forge);
+  const forge = await connectForge(host, config, found.forge, token);
+  return { forge, fullName, gitUrl: gitUrlOf(found.forge, fullName, token), token };
 }
 
-/** Returns the repository with the URL by which git logs in with its forge's current token, if it is on a forge. */
-export async function withForgeLogin(_host: Host, _config: ScanConfig, repo: Repo): Promise<Repo> {
-  return repo;
+/**
+ * Returns the repository with the URL by which git logs in with its forge's current token, if it is on a forge. An SSH
+ * URL, and one with a login of its own, stay as they are.
+ */
+export async function withForgeLogin(host: HostOrHome, config: ScanConfig, repo: Repo): Promise<Repo> {
+  const found = takesForgeLogin(repo.url) && findRepoOnForge(config.forges ?? [], repo.url);
+  if (!found) return repo;
+  return { ...repo, url: gitUrlOf(found.forge, found.fullName, await readForgeToken(host, config, found.forge)) };
 }
+
+export const takesForgeLogin = (url: string): boolean => !isSshUrl(url) && !userInfoOf(url);
+
+export async function connectForge(
+  host: HostOrHome,
+  owner: TokenOwner,
+  config: ForgeConfig,
+  token: string,
+): Promise<Forge> {
+  const { apiUrlOf, createForge } = await loadForgeKind(config.type);
+  return createForge(
+    createForgeApi({
+      forgeUrl: config.url,
+      apiUrl: apiUrlOf(config.url),
+      token,
+      tokenName: config.token.name,
+      throttle: createThrottle(config.url, openPauseStore(host, config.url, token)),
+      onRefusedToken: () => forgetForgeToken(host, owner, config),
+    }),
+  );
+}
+
+const gitUrlOf = ({ url }: ForgeConfig, fullName: string, token: string): string =>
+  cloneUrlOf(url, fullName).replace("://", () => `://${GIT_USER}:${encodeURIComponent(token)}@`);

@@ -2,8 +2,18 @@
 //
 // A method throws `Unreachable` for a cause that may pass, and `repository-failed` for any other. No error holds the token.
 
+import type { ForgeApi } from "./api.ts";
+
+/** What the file of a kind of forge exports. */
+export interface ForgeKind {
+  apiUrlOf(forgeUrl: string): string;
+  createForge(api: ForgeApi): Forge;
+}
+
 /** `fullName` is always `OWNER/NAME`. */
 export interface Forge {
+  /** Throws if the forge refuses or ignores the token. */
+  checkToken(): Promise<void>;
   /** Lists all repositories of an organisation or a user that the token can see, through every page. */
   listRepos(owner: string): Promise<ForgeRepo[]>;
   /** Follows a rename. */

@@ -1,4 +1,7 @@
-// Forges: listing an organisation's repositories, and pull requests. Start with forge.ts.
+// Forges: listing an organisation's repositories, and pull requests. Start with forge.ts. api.ts has the HTTP that all
+// kinds of forge share, and locate.ts decides which URLs get a token.
 
 export { locateOnForge, withForgeLogin } from "./connect.ts";
 export type { Forge, ForgeLocation, ForgeRepo, PullRequest, PullText } from "./forge.ts";
+export { findOwnerOnForge, findRepoOnForge } from "./locate.ts";
+export { FORGE_TYPES } from "./registry.ts";

@@ -63,6 +63,7 @@ export {
   repoHostname,
   repoUrlSegments,
   stripUserInfo,
+  userInfoOf,
   withLoginOf,
   withoutCredentials,
 } from "./repo-url.ts";

@@ -216,7 +216,8 @@ export interface ScanConfig extends SharedConfig {
 }
 
 export interface ForgeConfig {
-  type: "gitea" | "github";
+  /** A key of the list in activities/forges/registry.ts. */
+  type: string;
   /** The forge's page, with no final slash. */
   url: string;
   token: { name: string; source: SecretSource };

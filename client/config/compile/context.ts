@@ -1,7 +1,7 @@
 import type { NamedFiles } from "../../../activities/approval/index.ts";
 import type { Home } from "../../../activities/home/index.ts";
 import type { ReadSource } from "../../../activities/plugins/index.ts";
-import type { CallbackEntry, Plugins, Preset, SecretSource } from "../../../workflows/contract/index.ts";
+import type { CallbackEntry, ForgeConfig, Plugins, Preset, SecretSource } from "../../../workflows/contract/index.ts";
 import type { Diagnostics } from "../yaml/report.ts";
 import type { PathOrigin } from "./paths.ts";
 
@@ -29,6 +29,8 @@ export interface FleetContext extends LoaderOptions, PathOrigin {
   file: string;
   /** The declared secrets, by name. A secret whose declaration has an error has no source. */
   secrets: ReadonlyMap<string, SecretSource | undefined>;
+  /** `isIncomplete` says that a forge was left out because its entry has an error. */
+  forges: { configs: readonly ForgeConfig[]; isIncomplete: boolean };
   plugins: FleetPlugins;
   /** Caches the presets that have been read, by path. A preset that has an error has no value. */
   presets: Map<string, Preset | undefined>;

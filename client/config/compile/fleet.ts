@@ -12,6 +12,7 @@ import { readYaml } from "../yaml/parse.ts";
 import { Diagnostics, type YamlNode } from "../yaml/report.ts";
 import type { FleetContext, LoadEnvironment, LoaderOptions } from "./context.ts";
 import { type Declaration, readDeclaration } from "./declaration.ts";
+import { compileForges } from "./forges.ts";
 import { compileNotify } from "./notify.ts";
 import { loadPlugins } from "./plugins.ts";
 import { compileScan } from "./scan.ts";
@@ -57,6 +58,7 @@ export async function compileFleet(
     fleet,
     file,
     secrets,
+    forges: compileForges(root.at("forges"), secrets),
     plugins,
     presets: new Map(),
     launchGapMs,

@@ -37,6 +37,7 @@ export function compileScan(scan: Declaration, context: FleetContext): ScanConfi
       okExitCodes: keys.agent === undefined ? (keys.ok_exit_codes ?? [0, 1]) : [0],
       rescan: keys.rescan ?? (mayDifferOnSameCommit(shared) ? "always" : "changed"),
       ...(keys.files?.length && { files: keys.files }),
+      ...(context.forges.configs.length > 0 && { forges: context.forges.configs }),
       ...(keys.ignore?.length && { ignore: keys.ignore }),
     }
   );

@@ -3,6 +3,7 @@
 
 import * as z from "zod";
 import { SEVERITIES } from "../../../activities/findings/index.ts";
+import { FORGE_TYPES } from "../../../activities/forges/index.ts";
 import {
   hasParentSegment,
   isNegated,
@@ -201,9 +202,16 @@ export const secretKeys = mapOf({ env: variableName, file: text, command })
   .partial()
   .refine((keys) => Object.keys(keys).length === 1, "exactly one of env, file and command");
 
+export const forgeKeys = mapOf({
+  type: z.enum(FORGE_TYPES),
+  url: text.describe("The forge's front page"),
+  token: text.describe("The declared secret that holds its token"),
+}).meta({ required: ["type", "url", "token"] });
+
 export const fleetKeys = mapOf({
   fleet: safeName.describe("The fleet's name"),
   secrets: orEmpty(z.record(sessionVariableName, secretKeys)).optional(),
+  forges: listOf(forgeKeys).optional().describe("The servers on which to list repositories and open pull requests"),
   defaults: orEmpty(anyKeys).optional().describe("Keys that sessions inherit"),
   plugins: listOf(text).optional().describe("The paths of modules that add setup callbacks or backends"),
   launch_gap: duration.optional().describe("The pause between launches after a reboot"),
