@@ -28,7 +28,11 @@ export type {
   Decision,
   ErrorCode,
   FailureKind,
+  FixedFinding,
+  FixOutcome,
   Reason,
+  RepoOutcome,
+  ScanOutcome,
   SessionEvent,
   Usage,
 } from "../workflows/contract/index.ts";
@@ -46,10 +50,13 @@ export type { DatabaseChange } from "./engine/change-database.ts";
 export type { SessionStatus } from "./engine/session-status.ts";
 export type { EngineStatus } from "./engine/status.ts";
 export type { EngineUnit } from "./engine/systemd-unit.ts";
+export type { FixOptions } from "./fixes/fix.ts";
+export type { Fix, FixRun } from "./fixes/fix-types.ts";
+export type { FixFilters, FixLookup } from "./fixes/fixes.ts";
 export type { Finding, FindingFilters, FindingsReport, ReportedRepo } from "./scans/findings.ts";
 export type { Gap } from "./scans/gaps.ts";
 export type { HeldRun } from "./scans/run-waits.ts";
-export type { Run, RunRepo, RunSummary } from "./scans/runs.ts";
+export type { AnyRun, Run, RunRepo, RunSummary } from "./scans/runs.ts";
 export type { ScanOptions } from "./scans/scan.ts";
 export type { Schedule } from "./scans/schedule-status.ts";
 export type { SuppressOptions } from "./scans/suppress.ts";
@@ -95,12 +102,12 @@ export async function connect(connectOptions: ConnectOptions = {}): Promise<Hold
     decide: async (options) => (await import("./sessions/decide.ts")).decide(context, options),
     scan: async (name, options) => (await import("./scans/scan.ts")).scan(context, name, options),
     runs: async () => (await import("./scans/runs.ts")).runs(context),
-    run: async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId),
+    run: (async (runId) => (await import("./scans/runs.ts")).getRun(await context.link(), runId)) as Holdfast["run"],
     heldRuns: async ({ all } = {}) =>
       (await import("./scans/run-waits.ts")).heldRuns(await context.link(), all ? undefined : await context.fleet()),
     findingsOfRun: async (run, filters) =>
       (await import("./scans/findings.ts")).findingsOfRun(await context.link(), run, filters),
-    cancel: async (runId) => (await import("./scans/runs.ts")).cancel(await context.link(), runId, context.onProgress),
+    cancel: (async (runId) => (await import("./scans/runs.ts")).cancel(await context.link(), runId, context.onProgress)) as Holdfast["cancel"],
     schedules: async () => (await import("./scans/schedule-status.ts")).schedules(context),
     pauseSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setSchedulePaused(context, scan, true),
     resumeSchedule: async (scan) =>
@@ -110,6 +117,11 @@ export async function connect(connectOptions: ConnectOptions = {}): Promise<Hold
     trend: async () => (await import("./scans/trend.ts")).trend(context),
     suppress: (async (ids: string | readonly string[], options: SuppressOptions) =>
       (await import("./scans/suppress.ts")).suppress(context, ids, options)) as Holdfast["suppress"],
+    fix: async (scan, options) => (await import("./fixes/fix.ts")).fix(context, scan, options),
+    fixRun: async (runId) => (await import("./fixes/read-fixes.ts")).getFixRun(await context.link(), runId),
+    fixes: async (filters) => (await import("./fixes/fixes.ts")).fixes(context, filters),
+    getFix: async (id, options) => (await import("./fixes/fixes.ts")).getFix(context, id, options),
+    fixPatch: async (fix) => (await import("./fixes/fixes.ts")).fixPatch(context, fix),
     async *logs(name, options) {
       yield* (await import("./sessions/logs.ts")).logs(context, name, options);
     },

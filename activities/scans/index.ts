@@ -4,6 +4,7 @@
 export { loadRepoUsage, loadRunUsage, saveUsage } from "./budget.ts";
 export { countOutcomes, type OutcomeCounts } from "./count-outcomes.ts";
 export { listRepos } from "./list-repos.ts";
+export { followMoves } from "./moved-repos.ts";
 export { checkOutRepo, finishRepo, recordResult } from "./repo-lifecycle.ts";
 export {
   countRunRepos,

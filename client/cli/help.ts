@@ -48,6 +48,10 @@ export const HELP_GROUPS: Record<string, Record<string, readonly string[]>> = {
     ],
     suppress: ['suppress 3f9a1c20 --reason "generated code"', "suppress 3f9a1c20 --undo"],
   },
+  "Fixes:": {
+    fix: ["fix lint --dry-run", "fix lint", "fix lint --repo api", "fix lint --finding 3f9a1c20"],
+    fixes: ["fixes", "fixes lint/api", "fixes FIX_ID --patch | git apply"],
+  },
   "This machine:": {
     dashboard: ["dashboard"],
     agents: ["agents"],

@@ -2,10 +2,13 @@ import type { ChangedFile, FixedFinding, FixOutcome, RunState, Usage } from "../
 
 /** What has become of one repository in a fix run. */
 export interface Fix {
-  /** Names the fix for `fixes`. It is also the id of its session. */
+  /** Names the fix for `fixes`. It is also the id of its session. In a dry run, this and `runId` are empty. */
   id: string;
   runId: string;
+  fleet: string;
   scan: string;
+  /** When its run started. */
+  startedAt: string;
   /** The repository's name. */
   name: string;
   outcome: FixOutcome;
@@ -41,6 +44,7 @@ export interface FixRun {
   scan: string;
   state: RunState;
   error: string | null;
+  startedAt: string;
   /** True if the run waits for a decision about its provider. */
   paused?: boolean;
   /** Why the run itself is blocked. */

@@ -28,7 +28,9 @@ import type { Store } from "../../activities/store/index.ts";
 import {
   HoldfastError,
   NO_RESULT_MESSAGE,
+  type RepoOutcome,
   repoWorkflowId,
+  type ScanOutcome,
   sumUsage,
   type Usage,
 } from "../../workflows/contract/index.ts";
@@ -45,19 +47,25 @@ export interface RunSummary extends Omit<RunRecord, "workflowId" | "config"> {
   waiting?: string;
 }
 
-export interface RunRepo extends RepoResult {
+/** `Outcome` is `RepoOutcome` where the run may be a fix run. */
+export interface RunRepo<Outcome extends RepoOutcome = ScanOutcome> extends RepoResult {
   name: string;
+  outcome: Outcome;
   usage: Usage | null;
 }
 
-export interface Run extends RunSummary {
-  repos: RunRepo[];
+export interface Run<Outcome extends RepoOutcome = ScanOutcome> extends RunSummary {
+  repos: RunRepo<Outcome>[];
 }
+
+/** A scan's run or a fix run. */
+export type AnyRun = Run<RepoOutcome>;
+export type AnyRunRepo = RunRepo<RepoOutcome>;
 
 /** What has been read of a run so far. The list of repositories never changes, and neither does a settled result. */
 interface RunCache {
   list: Pick<Repo, "name" | "key">[];
-  results: Map<number, Omit<RunRepo, "name">>;
+  results: Map<number, Omit<AnyRunRepo, "name">>;
 }
 
 const MIN_POLL_INTERVAL_MS = 200;
@@ -90,7 +98,7 @@ export async function summarizeRun(link: Link, stored: RunRecord): Promise<RunSu
   return summary;
 }
 
-export async function getRun(link: Link, runId: string): Promise<Run> {
+export async function getRun(link: Link, runId: string): Promise<AnyRun> {
   const run = await readRun(link, runId, { list: [], results: new Map() });
   return run.state === "running" ? withWaits(run, await readRunWaits(link, await getRunRecord(link, runId))) : run;
 }
@@ -99,11 +107,11 @@ export async function getRun(link: Link, runId: string): Promise<Run> {
 export async function waitForRun(
   link: Link,
   runId: string,
-  { onProgress, orPause = false }: { onProgress?(run: Run): void; orPause?: boolean } = {},
-): Promise<Run> {
+  { onProgress, orPause = false }: { onProgress?(run: AnyRun): void; orPause?: boolean } = {},
+): Promise<AnyRun> {
   const cache: RunCache = { list: [], results: new Map() };
   let [waits, waitsReadAt] = [NO_WAITS, performance.now()];
-  const poll = async (): Promise<Run | undefined> => {
+  const poll = async (): Promise<AnyRun | undefined> => {
     if (performance.now() - waitsReadAt > WAITS_REFRESH_MS) {
       waits = await readRunWaits(link, await getRunRecord(link, runId));
       waitsReadAt = performance.now();
@@ -116,7 +124,7 @@ export async function waitForRun(
 }
 
 /** Cancels a run, and returns it once it and its scanners have ended. A run that had already ended is unchanged. */
-export async function cancel(link: Link, runId: string, onWait?: (line: string) => void): Promise<Run> {
+export async function cancel(link: Link, runId: string, onWait?: (line: string) => void): Promise<AnyRun> {
   const { state, workflowId } = await getRunRecord(link, runId);
   if (state === "running") {
     await link.use((client) => client.workflow.getHandle(workflowId).cancel().catch(ignoreWorkflowNotFound));
@@ -160,11 +168,11 @@ async function refreshCache({ host }: Link, record: RunRecord, cache: RunCache):
   return list;
 }
 
-async function readRun(link: Link, runId: string, cache: RunCache): Promise<Run> {
+async function readRun(link: Link, runId: string, cache: RunCache): Promise<AnyRun> {
   const { store } = link.host;
   const record = await getRunRecord(link, runId);
   const list = await refreshCache(link, record, cache);
-  const repos: RunRepo[] = [];
+  const repos: AnyRunRepo[] = [];
   for (const [index, { name, key }] of list.entries()) {
     const { usage = null } = cache.results.get(index) ?? {};
     let result = cache.results.get(index) ?? notStartedResult(record);
@@ -206,9 +214,9 @@ function toSummary({ workflowId, config, ...summary }: RunRecord, usage: Usage |
 }
 
 /** Adds the reasons for waiting to a running run and to its unsettled repositories. */
-function withWaits(run: Run, { own, repos }: RunWaits): Run {
+function withWaits(run: AnyRun, { own, repos }: RunWaits): AnyRun {
   if (run.state !== "running" || (own === undefined && repos.size === 0)) return run;
-  const withWait = (repo: RunRepo, index: number): RunRepo =>
+  const withWait = (repo: AnyRunRepo, index: number): AnyRunRepo =>
     repos.has(index) && !isSettled(repo) ? { ...repo, waiting: repos.get(index) } : repo;
   return { ...run, waiting: own, repos: run.repos.map(withWait) };
 }

@@ -3,6 +3,7 @@ import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import { listRepos, recordRunStart } from "../../activities/scans/index.ts";
 import { sharedQueue } from "../../activities/store/index.ts";
 import {
+  type FixRequest,
   type Gate,
   HoldfastError,
   makeRunId,
@@ -24,12 +25,12 @@ import { getScanConfig } from "./declared-scans.ts";
 import { getRun, type Run, waitForRun } from "./runs.ts";
 
 /** With a `ref` or a `base` the run is a gate, and changes no stored status. */
-interface StartRunOptions extends Gate {
+interface RunOptions extends Gate {
   /** Scan only the repositories with these names. */
   repos?: readonly string[];
 }
 
-export interface ScanOptions extends StartRunOptions, ApprovalOptions {
+export interface ScanOptions extends RunOptions, ApprovalOptions {
   /** Wait until the run has ended or is paused. Defaults to true. */
   wait?: boolean;
   /** Called with the current state of the run at each poll while waiting. */
@@ -56,19 +57,20 @@ export async function scan(context: Context, target: string | AdHocScan, options
   if (notifies) await applyReceivers(link, fleet);
   const fleetFile = (ref ?? base) === undefined ? undefined : loaded?.file;
   const runId = await startRun(link, { ...config, fleetFile }, { repos, ref, base });
-  return wait ? waitForRun(link, runId, { onProgress: options.onProgress, orPause: true }) : getRun(link, runId);
+  const { onProgress } = options;
+  return (await (wait ? waitForRun(link, runId, { onProgress, orPause: true }) : getRun(link, runId))) as Run;
 }
 
 /** Starts a run, and returns its id once Temporal has accepted it. */
-export async function startRun(link: Link, config: ScanConfig, options: StartRunOptions = {}): Promise<string> {
+export async function startRun(link: Link, config: ScanConfig, options: RunOptions & { fix?: FixRequest } = {}): Promise<string> {
   const { fleet, name: scan } = config;
   const started = new Date();
   const runId = makeRunId(started.getTime(), randomUUID());
   const workflowId = runWorkflowId(fleet, scan, runId);
-  const { repos: only, ref, base } = options;
+  const { repos: only, ref, base, fix } = options;
   const gate = ref === undefined && base === undefined ? undefined : { ref, base };
   const plan = await savePlan(link.host, gate ? { ...config, rescan: "always" } : config);
-  const input: RunInput = { fleet, scan, runId, only, gate, plan };
+  const input: RunInput = { fleet, scan, runId, only, gate, fix, plan };
   await link.use(async (client) => {
     try {
       await client.workflow.start("run", {
@@ -91,6 +93,7 @@ export async function startRun(link: Link, config: ScanConfig, options: StartRun
     config: plan.config,
     startedAt: started.toISOString(),
     gate,
+    fix,
   });
   return runId;
 }
@@ -108,12 +111,22 @@ function checkRef(flag: string, value: string | undefined): void {
  */
 async function checkRepoNames(context: Context, config: ScanConfig, names: readonly string[]): Promise<void> {
   if (names.length === 0 || config.reposCommand) return;
-  const known = (await listRepos(await openHostIfUsed(context), config).catch(() => [])).map(({ name }) => name);
+  const known = await listRepos(await openHostIfUsed(context), config).catch(() => []);
+  if (known.length > 0) checkNamesAreKnown(config, names, known, "scanned");
+}
+
+export function checkNamesAreKnown(
+  config: ScanConfig,
+  names: readonly string[],
+  repos: readonly { name: string }[],
+  verb: "scanned" | "fixed",
+): void {
+  const known = repos.map(({ name }) => name);
   const unknown = names.find((name) => !known.includes(name));
-  if (known.length === 0 || unknown === undefined) return;
+  if (unknown === undefined) return;
   throw new HoldfastError(
     "not-found",
-    `${config.name} has no repository named ${unknown}, so nothing was scanned.\n` +
+    `${config.name} has no repository named ${unknown}, so nothing was ${verb}.\n` +
       `  Its repositories include: ${known.slice(0, 10).join(", ")}`,
   );
 }

@@ -2,7 +2,7 @@
 
 import type { Collected } from "../../activities/gc/index.ts";
 import type { FailingReceiver } from "../../activities/notify/index.ts";
-import type { Changes, Decision, SessionEvent } from "../../workflows/contract/index.ts";
+import type { Changes, Decision, RepoOutcome, ScanOutcome, SessionEvent } from "../../workflows/contract/index.ts";
 import type { AgentInfo } from "../admin/agents.ts";
 import type { Checked } from "../admin/check.ts";
 import type { GcOptions } from "../admin/gc.ts";
@@ -14,6 +14,9 @@ import type { DatabaseChange } from "../engine/change-database.ts";
 import type { SessionStatus } from "../engine/session-status.ts";
 import type { EngineStatus } from "../engine/status.ts";
 import type { EngineUnit } from "../engine/systemd-unit.ts";
+import type { FixOptions } from "../fixes/fix.ts";
+import type { Fix, FixRun } from "../fixes/fix-types.ts";
+import type { FixFilters, FixLookup } from "../fixes/fixes.ts";
 import type { Finding, FindingFilters, FindingsReport } from "../scans/findings.ts";
 import type { HeldRun } from "../scans/run-waits.ts";
 import type { Run, RunSummary } from "../scans/runs.ts";
@@ -94,9 +97,10 @@ export interface Holdfast {
    * Starts a run of the scan, and waits until it has ended or is `paused`. The run continues whichever process dies.
    */
   scan(name: string | AdHocScan, options?: ScanOptions): Promise<Run>;
-  /** Lists the fleet's runs, newest first. */
+  /** Lists the fleet's runs, newest first. A fix run has the field `fix`. */
   runs(): Promise<RunSummary[]>;
-  run(runId: string): Promise<Run>;
+  /** For an id that may be a fix run's, use `run<RepoOutcome>`. `fixRun` has more about such a run. */
+  run<Outcome extends RepoOutcome = ScanOutcome>(runId: string): Promise<Run<Outcome>>;
   /** Lists the runs whose own work is held up, as by a `repos_command`. `ps` shows the waits of single repositories. */
   heldRuns(options?: { all?: boolean }): Promise<HeldRun[]>;
   /**
@@ -105,7 +109,7 @@ export interface Holdfast {
    */
   findingsOfRun(run: Run, filters?: FindingFilters): Promise<Finding[]>;
   /** Ends a run, and waits until its scanners have ended. A repository that awaits a decision is spared. */
-  cancel(runId: string): Promise<Run>;
+  cancel<Outcome extends RepoOutcome = ScanOutcome>(runId: string): Promise<Run<Outcome>>;
   schedules(): Promise<Schedule[]>;
   /** Keeps a schedule from starting runs until `resumeSchedule` or `up`. A run that is under way continues. */
   pauseSchedule(scan: string): Promise<Schedule>;
@@ -123,6 +127,19 @@ export interface Holdfast {
   suppress(id: string, options: SuppressOptions): Promise<Finding>;
   /** Changes all of the findings or, if one is refused, none of them. */
   suppress(ids: readonly string[], options: SuppressOptions): Promise<Finding[]>;
+  /**
+   * Starts a run that fixes the scan's selected findings, and waits until it has ended or is `paused`. A patch that
+   * awaits the decision `publish` outlives the run.
+   */
+  fix(scan: string, options?: FixOptions): Promise<FixRun>;
+  /** Returns a fix run as it is now, with every repository of its list. */
+  fixRun(runId: string): Promise<FixRun>;
+  /** Lists the fleet's fixes, newest first. A repository in which a run had nothing to fix is left out. */
+  fixes(filters?: FixFilters): Promise<Fix[]>;
+  /** Finds a fix by its id or its run's id. `SCAN/REPO`, or a repository's name, gives the newest that has a patch. */
+  getFix(id: string, options?: FixLookup): Promise<Fix>;
+  /** Returns a fix's latest patch, as `git apply` takes it. The bytes are untrusted, and are not masked or escaped. */
+  fixPatch(fix: string | Fix): Promise<Buffer>;
   /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept, unless `forget` names their scan. */
   gc(options?: GcOptions): Promise<Collected>;
   /** Checks the machine, the fleet file and the engine. Installs nothing, and starts no engine. */

@@ -3,6 +3,7 @@ import { completionCommand } from "./completion.ts";
 import { approveFreshCommand, decideCommand, decisionsCommand, eventsCommand } from "./decisions.ts";
 import { engineCommand, workerCommand } from "./engine.ts";
 import { findingsCommand, suppressCommand } from "./findings.ts";
+import { fixCommand, fixesCommand } from "./fixes.ts";
 import { checkCommand, downCommand, initCommand, psCommand, rmCommand, upCommand } from "./fleet.ts";
 import { agentsCommand, dashboardCommand, doctorCommand, gcCommand } from "./machine.ts";
 import { interruptCommand, messagesCommand, sendCommand } from "./messages.ts";
@@ -38,6 +39,8 @@ export const commands: readonly AddCommand[] = [
   schedulesCommand,
   findingsCommand,
   suppressCommand,
+  fixCommand,
+  fixesCommand,
   dashboardCommand,
   agentsCommand,
   doctorCommand,

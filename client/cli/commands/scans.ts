@@ -1,12 +1,12 @@
 // The commands for scans and their runs: scan, runs, cancel and schedules.
 
-import { once } from "node:events";
 import { Argument, Option } from "commander";
 import { scannerNames } from "../../../activities/scanners/index.ts";
 import { countOutcomes } from "../../../activities/scans/index.ts";
 import { HoldfastError } from "../../../workflows/contract/index.ts";
-import type { AdHocScan, Finding, FindingFilters, Holdfast, Run, RunRepo, ScanOptions, Schedule } from "../../index.ts";
+import type { Finding, FindingFilters, Holdfast, Run, RunRepo, Schedule } from "../../index.ts";
 import type { Format } from "../finding-formats/formats.ts";
+import { toJson } from "../finding-formats/text.ts";
 import { formatOutcomes } from "../output/format.ts";
 import { print, printJson, warn } from "../output/print.ts";
 import { type AddCommand, action, combineExitCodes, EXIT } from "./action.ts";
@@ -20,9 +20,7 @@ import {
   type Threshold,
   yesFlag,
 } from "./flags.ts";
-
-/** The shell's exit code for Ctrl-C. It is not zero, because a gate that was not watched to its end must not pass. */
-const EXIT_INTERRUPTED = 130;
+import { followRun, reportDetached, reportPaused } from "./follow-run.ts";
 
 interface ScanFlags {
   scanner?: string;
@@ -64,7 +62,7 @@ export const scanCommand: AddCommand = (program) =>
           return EXIT.done;
         }
         const { describeRun, describeSilenced } = await import("../views/runs.ts");
-        const run = await followRun(holdfast, target, scanOptions);
+        const run = await followRun<Run>((onProgress) => holdfast.scan(target, { ...scanOptions, onProgress }));
         // `--json` without `--format` prints the run, and not its findings.
         const format = options.format ?? (json ? undefined : "table");
         if (!format && run) printJson(run);
@@ -94,30 +92,6 @@ function requireOneScan([name, ...others]: string[]): string {
   );
 }
 
-/** Starts the scan and shows its progress. Returns the finished run or, after Ctrl-C, the run as it was last seen. */
-async function followRun(
-  holdfast: Holdfast,
-  target: string | AdHocScan,
-  options: ScanOptions,
-): Promise<Run | undefined> {
-  const { createRunProgress } = await import("../views/run-progress.ts");
-  const progress = createRunProgress();
-  const controller = new AbortController();
-  let seen: Run | undefined;
-  const onProgress = (run: Run): void => {
-    if (controller.signal.aborted) return;
-    seen = run;
-    progress.show(run);
-  };
-  try {
-    const interrupted = once(process, "SIGINT", { signal: controller.signal }).then(() => seen);
-    return await Promise.race([holdfast.scan(target, { ...options, onProgress }), interrupted]);
-  } finally {
-    controller.abort();
-    progress.clear();
-  }
-}
-
 /** Returns the run's findings, and prints them if a format is given. */
 async function reportFindings(
   holdfast: Holdfast,
@@ -138,22 +112,6 @@ async function reportFindings(
   const { FORMATS } = await import("../finding-formats/formats.ts");
   print(FORMATS[format](findings, { repos: listed, filters, failure, onWarning: warn }));
   return findings;
-}
-
-function reportPaused({ runId }: Run): number {
-  warn(
-    `The run is paused, and goes on once its decision is made.\n  Decide: holdfast decisions\n  See it: holdfast runs ${runId}`,
-  );
-  return EXIT.decision;
-}
-
-function reportDetached(run: Run | undefined): number {
-  warn(
-    run
-      ? `Detached. The run goes on.\n  See it:    holdfast runs ${run.runId}\n  Cancel it: holdfast cancel ${run.runId}`
-      : "Interrupted. To see whether the run had started: holdfast runs",
-  );
-  return EXIT_INTERRUPTED;
 }
 
 function exitCodeOfRepo({ outcome, error, partial }: RunRepo, { gate }: Run): number {
@@ -178,23 +136,33 @@ export const runsCommand: AddCommand = (program) =>
           else print(all.length > 0 ? runsTable(all) : "No runs. To start one: holdfast scan NAME");
         } else {
           const run = await holdfast.run(runId);
-          if (json) printJson(run);
+          if (run.fix) await printFixRun(holdfast, run, json);
+          else if (json) printJson(run);
           else print([describeRun(run), ...(await describeSilenced(holdfast, run))].join("\n\n"));
         }
         return EXIT.done;
       }),
     );
 
+/** The JSON has the fields of any run, and fixes as its `repos`. */
+async function printFixRun(holdfast: Holdfast, run: Run, json: boolean): Promise<void> {
+  const fixRun = await holdfast.fixRun(run.runId);
+  if (json) print(toJson({ ...run, ...fixRun }));
+  else print((await import("../views/fixes.ts")).describeFixRun(fixRun));
+}
+
 export const cancelCommand: AddCommand = (program) =>
   program
     .command("cancel")
-    .description("end a run and its scanners, and keep what has finished")
+    .description("end a run and its scanners or fixers, and keep what has finished")
     .argument("<run-id>", "a run's id, from `holdfast runs`")
     .action(
       action<object, [string]>(async ({ holdfast, args: [runId], json }) => {
         const run = await holdfast.cancel(runId);
         const what = run.state === "cancelled" ? "is cancelled" : `had already ${run.state}`;
-        if (json) printJson(run);
+        if (run.fix && run.state !== "cancelled") warn(`Run ${runId} ${what}, so nothing was changed.`);
+        if (run.fix) await printFixRun(holdfast, run, json);
+        else if (json) printJson(run);
         else print(`Run ${runId} ${what}: ${formatOutcomes(countOutcomes(run.repos)) || "nothing was scanned"}.`);
         return EXIT.done;
       }),

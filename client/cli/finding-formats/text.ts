@@ -7,7 +7,7 @@ import type { Finding } from "../../index.ts";
 /** Turns a scanner's text into one line that can neither control a terminal nor reorder the text beside it. */
 export const oneLine = (text: string): string => escapeInvisibleChars(stripControls(text).replace(/\s+/g, " ").trim());
 
-export const placeOf = ({ path, line }: Finding): string =>
+export const placeOf = ({ path, line }: Pick<Finding, "path" | "line">): string =>
   path === null ? "" : oneLine(line === null ? path : `${path}:${line}`);
 
 /**

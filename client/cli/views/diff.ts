@@ -3,7 +3,7 @@ import type { Changes } from "../../index.ts";
 import { colors } from "../output/print.ts";
 import { table } from "../output/table.ts";
 
-export function changedFilesTable({ files }: Changes): string {
+export function changedFilesTable({ files }: Pick<Changes, "files">): string {
   const rows = files.map(({ path, from, added, removed }) => [
     added === null ? "binary" : `+${added}`,
     removed === null ? "" : `-${removed}`,

@@ -1,15 +1,30 @@
 import { stripControls } from "../../../activities/platform/index.ts";
 import { countOutcomes } from "../../../activities/scans/index.ts";
-import type { Run, RunRepo } from "../../index.ts";
+import type { RepoOutcome } from "../../../workflows/contract/index.ts";
 import { formatOutcomes } from "../output/format.ts";
 import { warn } from "../output/print.ts";
 
 const BAR_WIDTH = 24;
 const MAX_NAMED_REPOS = 5;
 
+interface RepoProgress {
+  name: string;
+  outcome: RepoOutcome;
+  waiting?: string | null;
+}
+
+/** What a scan's run and a fix run have in common. */
+export interface RunProgress {
+  runId: string | null;
+  scan: string;
+  startedAt: string;
+  waiting?: string;
+  repos: readonly RepoProgress[];
+}
+
 /** Shows a run's progress on standard error. */
 export interface ProgressDisplay {
-  show(run: Run): void;
+  show(run: RunProgress): void;
   /** Erases the progress block, and leaves the cursor where the next output belongs. */
   clear(): void;
 }
@@ -18,9 +33,11 @@ export function createRunProgress(): ProgressDisplay {
   const { stderr } = process;
   const isLive = stderr.isTTY && process.env.TERM !== "dumb";
   // A terminal gets a permanent line only for trouble, because its redrawn progress block shows the other outcomes.
-  const deservesLine = ({ outcome }: RunRepo): boolean =>
-    isLive ? outcome === "failed" || outcome === "awaiting-decision" : outcome !== "unchanged";
-  const statusOf = ({ outcome, waiting }: RunRepo): string => waiting ?? outcome;
+  const deservesLine = ({ outcome }: RepoProgress): boolean =>
+    isLive
+      ? ["failed", "rejected", "awaiting-decision"].includes(outcome)
+      : !["unchanged", "nothing-to-fix"].includes(outcome);
+  const statusOf = ({ outcome, waiting }: RepoProgress): string => waiting ?? outcome;
   let lastStatuses: string[] | undefined;
   let lastWait: string | undefined;
   let drawn: string[] = [];
@@ -55,7 +72,7 @@ export function createRunProgress(): ProgressDisplay {
   };
 }
 
-function progressBlock({ scan, repos, startedAt }: Run, now: number): string[] {
+function progressBlock({ scan, repos, startedAt }: RunProgress, now: number): string[] {
   const seconds = `${Math.max(0, Math.floor((now - Date.parse(startedAt)) / 1000))}s`;
   if (repos.length === 0) return [`${scan}: reading its list of repositories  ${seconds}`];
   const running = repos.filter(({ outcome }) => outcome === "running");

@@ -1,6 +1,6 @@
 import { formatCount, stripControls } from "../../../activities/platform/index.ts";
 import { countOutcomes } from "../../../activities/scans/index.ts";
-import { HoldfastError, type Usage } from "../../../workflows/contract/index.ts";
+import { HoldfastError, type RepoOutcome, type Usage } from "../../../workflows/contract/index.ts";
 import type { Finding, Holdfast, Run, RunRepo, RunSummary, Schedule } from "../../index.ts";
 import { listByRepo } from "../finding-formats/table.ts";
 import { oneLine } from "../finding-formats/text.ts";
@@ -9,17 +9,17 @@ import { colors, indent, wrap } from "../output/print.ts";
 import { table } from "../output/table.ts";
 
 /** In a run with more repositories than this, the pending and unchanged ones are only counted. */
-const MAX_SHORT_LIST = 30;
-const USAGE_COLUMNS = ["TOKENS", "COST"];
+export const MAX_SHORT_LIST = 30;
+export const USAGE_COLUMNS = ["TOKENS", "COST"];
 
 export function runsTable(runs: readonly RunSummary[]): string {
   const manyFleets = new Set(runs.map(({ fleet }) => fleet)).size > 1;
   const hasUsage = runs.some(({ usage }) => usage);
   return table(
     ["RUN", "SCAN", "STATE", "STARTED", "TOOK", ...(hasUsage ? USAGE_COLUMNS : []), "REPOSITORIES"],
-    runs.map(({ runId, fleet, scan, gate, state, paused, startedAt, endedAt, outcomes, usage }) => [
+    runs.map(({ runId, fleet, scan, gate, fix, state, paused, startedAt, endedAt, outcomes, usage }) => [
       runId,
-      `${manyFleets ? `${fleet}/` : ""}${scan}${gate ? " (gate)" : ""}`,
+      `${manyFleets ? `${fleet}/` : ""}${scan}${gate ? " (gate)" : ""}${fix ? " (fix)" : ""}`,
       paused ? "paused" : state,
       startedAt.replace(/\.\d+Z$/, "Z"),
       endedAt ? `${Math.round((Date.parse(endedAt) - Date.parse(startedAt)) / 1000)}s` : "-",
@@ -75,11 +75,11 @@ function repoRow({ name, outcome, commit, findings, partial }: RunRepo) {
   ];
 }
 
-function usageCells(usage: Usage | null): string[] {
+export function usageCells(usage: Usage | null): string[] {
   return [usage ? formatTokens(usage) : "-", typeof usage?.costUsd === "number" ? formatDollars(usage.costUsd) : "-"];
 }
 
-function describeSpending(usage: Usage, repos: readonly RunRepo[]): string {
+export function describeSpending(usage: Usage, repos: readonly { outcome: RepoOutcome }[]): string {
   const used = `The run used ${describeUsage(usage)}.`;
   const isOver = repos.some(({ outcome }) => outcome === "over-budget");
   return isOver ? `${used} Its budget_usd is spent: the next run begins with what is over-budget.` : used;

@@ -1,0 +1,107 @@
+// Lists the fixes of a fleet, finds the one that a person names, and reads its patch.
+
+import { loadPatch } from "../../activities/fixes/index.ts";
+import { formatNameList } from "../../activities/platform/index.ts";
+import { listRunIds, loadRepoList, loadRun, type RunRecord } from "../../activities/scans/index.ts";
+import { HoldfastError, runOfSession } from "../../workflows/contract/index.ts";
+import type { Context } from "../context/context.ts";
+import type { Link } from "../engine/link.ts";
+import { getRun } from "../scans/runs.ts";
+import type { Fix } from "./fix-types.ts";
+import { isPassedOver, parseFixId, readFixes, readOwnFixes, requireFixRun } from "./read-fixes.ts";
+
+export interface FixFilters {
+  scan?: string;
+  /** The names of repositories. */
+  repos?: readonly string[];
+}
+
+export interface FixLookup {
+  /** Chooses among a run's fixes by the repository's name. */
+  repo?: string;
+}
+
+const MAX_LISTED_CHOICES = 20;
+
+export async function fixes(context: Context, filters: FixFilters = {}): Promise<Fix[]> {
+  const all: Fix[] = [];
+  for await (const fix of iterateFixes(context, filters)) all.push(fix);
+  return all;
+}
+
+/** Yields the fixes newest first, and reads a run only once the caller gets to it. */
+async function* iterateFixes(context: Context, { scan, repos }: FixFilters = {}): AsyncGenerator<Fix> {
+  const [link, fleet] = [await context.link(), await context.fleet()];
+  for (const runId of (await listRunIds(link.host.store)).reverse()) {
+    const run = await loadRun(link.host.store, runId);
+    if (!run?.fix || run.fleet !== (fleet ?? run.fleet) || run.scan !== (scan ?? run.scan) || hadNothingToFix(run))
+      continue;
+    const list = await loadRepoList(link.host, runId);
+    for (const [index, fix] of (await readOwnFixes(link, await getRun(link, runId))).entries()) {
+      if (!isWorthListing(fix) || (repos?.length && !repos.includes(fix.name))) continue;
+      if (!(await isPassedOver(link, fix, list[index]?.key ?? ""))) yield fix;
+    }
+  }
+}
+
+const hadNothingToFix = ({ state, outcomes }: RunRecord): boolean =>
+  state === "finished" && Object.keys(outcomes ?? {}).join() === "nothing-to-fix";
+
+/** A repository that its run has not reached, or never reached, may well have nothing to fix. */
+const isWorthListing = ({ outcome, base }: Fix): boolean =>
+  outcome !== "nothing-to-fix" && outcome !== "pending" && !(outcome === "cancelled" && base === null);
+
+export async function getFix(context: Context, id: string, { repo }: FixLookup = {}): Promise<Fix> {
+  const link = await context.link();
+  const runId = runOfSession(id);
+  const isStored = runId !== undefined && (await listRunIds(link.host.store)).includes(runId);
+  const fix = isStored ? await findInRun(link, runId, id, repo) : await findByName(context, id);
+  if (!fix) throw new HoldfastError("not-found", `There is no fix ${id}. To list them: holdfast fixes`);
+  if (fix.name === (repo ?? fix.name)) return fix;
+  throw new HoldfastError("usage", `Fix ${fix.id} is one of ${fix.name}, not of ${repo}. Leave out --repo.`);
+}
+
+async function findInRun(link: Link, runId: string, id: string, repo: string | undefined): Promise<Fix | undefined> {
+  const all = await readFixes(link, await requireFixRun(link, runId));
+  if (id !== runId) return all[parseFixId(id)?.index ?? -1];
+  if (repo !== undefined) {
+    const fix = all.find(({ name }) => name === repo);
+    if (fix) return fix;
+    const names = formatNameList(all.map(({ name }) => name));
+    throw new HoldfastError("not-found", `Run ${runId} has no repository named ${repo}. Its repositories: ${names}`);
+  }
+  const patched = all.filter(({ commit }) => commit !== null);
+  const candidates = patched.length > 0 ? patched : all.filter(isWorthListing);
+  if (candidates.length > 1) throw ambiguous(`Run ${runId} has ${candidates.length} fixes`, candidates);
+  if (candidates.length === 1) return candidates[0];
+  throw new HoldfastError("not-found", `Run ${runId} has no fix. See: holdfast runs ${runId}`);
+}
+
+/** Returns the repository's newest fix that has a patch, or else its newest. The name of its session works too. */
+async function findByName(context: Context, name: string): Promise<Fix | undefined> {
+  const newest = new Map<string, Fix>();
+  const isFleetKnown = (await context.fleet()) !== undefined;
+  for await (const fix of iterateFixes(context)) {
+    const title = `${fix.scan}/${fix.name}`;
+    const isExact = name === title || name === `${title}@fix`;
+    if (isExact && isFleetKnown && fix.commit) return fix;
+    if (!isExact && name !== fix.name) continue;
+    const known = newest.get(`${fix.fleet}/${title}`);
+    if (!known || (!known.commit && fix.commit)) newest.set(`${fix.fleet}/${title}`, fix);
+  }
+  if (newest.size > 1) throw ambiguous(`Several scans have a fix of ${name}`, [...newest.values()]);
+  return [...newest.values()][0];
+}
+
+function ambiguous(cause: string, candidates: readonly Fix[]): HoldfastError {
+  const lines = candidates.slice(0, MAX_LISTED_CHOICES).map(({ id, scan, name }) => `\n  ${id}  ${scan}/${name}`);
+  const more = candidates.length > MAX_LISTED_CHOICES ? "\n  To list the others: holdfast fixes" : "";
+  return new HoldfastError("usage", `${cause}. Choose one by its id:${lines.join("")}${more}`);
+}
+
+export async function fixPatch(context: Context, target: string | Fix): Promise<Buffer> {
+  const { id, scan, name, outcome, commit } = typeof target === "string" ? await getFix(context, target) : target;
+  const position = parseFixId(id);
+  if (position && commit) return loadPatch((await context.link()).host, position, commit);
+  throw new HoldfastError("not-found", `${scan}/${name} is ${outcome}, and has no patch. See: holdfast fixes ${id}`);
+}
