@@ -107,7 +107,8 @@ export async function connect(connectOptions: ConnectOptions = {}): Promise<Hold
       (await import("./scans/run-waits.ts")).heldRuns(await context.link(), all ? undefined : await context.fleet()),
     findingsOfRun: async (run, filters) =>
       (await import("./scans/findings.ts")).findingsOfRun(await context.link(), run, filters),
-    cancel: (async (runId) => (await import("./scans/runs.ts")).cancel(await context.link(), runId, context.onProgress)) as Holdfast["cancel"],
+    cancel: (async (runId) =>
+      (await import("./scans/runs.ts")).cancel(await context.link(), runId, context.onProgress)) as Holdfast["cancel"],
     schedules: async () => (await import("./scans/schedule-status.ts")).schedules(context),
     pauseSchedule: async (scan) => (await import("./scans/schedule-status.ts")).setSchedulePaused(context, scan, true),
     resumeSchedule: async (scan) =>

@@ -3,7 +3,7 @@
 import { type FixableScan, selectFindings } from "../../activities/fixes/index.ts";
 import { mapConcurrently } from "../../activities/platform/index.ts";
 import { followMoves, listRepos } from "../../activities/scans/index.ts";
-import { type Fleet, type FixRequest, HoldfastError } from "../../workflows/contract/index.ts";
+import { type FixRequest, type Fleet, HoldfastError } from "../../workflows/contract/index.ts";
 import type { ApprovalOptions } from "../config/approval/load-approved.ts";
 import { claimFleet } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";

@@ -61,7 +61,18 @@ export async function getFixRun(link: Link, runId: string): Promise<FixRun> {
 
 export function toFixRun(run: AnyRun, repos: Fix[]): FixRun {
   const { runId, fleet, scan, state, error, startedAt, paused, waiting, usage } = run;
-  return { runId, fleet, scan, state, error, startedAt, ...(paused && { paused }), ...(waiting && { waiting }), usage, repos };
+  return {
+    runId,
+    fleet,
+    scan,
+    state,
+    error,
+    startedAt,
+    ...(paused && { paused }),
+    ...(waiting && { waiting }),
+    usage,
+    repos,
+  };
 }
 
 /**
@@ -104,7 +115,12 @@ export async function readOwnFixes(link: Link, run: AnyRun): Promise<Fix[]> {
   await mapConcurrently(MAX_CONCURRENT_READS, [...run.repos.entries()], async ([index, result]) => {
     const position = { runId: run.runId, index };
     const hasBegun = result.outcome !== "pending" && result.outcome !== "nothing-to-fix";
-    fixes[index] = toFix(fixIdOf(position), run, result, hasBegun ? await loadFix(link.host.store, position) : undefined);
+    fixes[index] = toFix(
+      fixIdOf(position),
+      run,
+      result,
+      hasBegun ? await loadFix(link.host.store, position) : undefined,
+    );
   });
   return fixes;
 }

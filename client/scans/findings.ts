@@ -19,7 +19,7 @@ import type { Link } from "../engine/link.ts";
 import { createFindingMatcher, type FindingFilters, trackUnmatchedFilters } from "./finding-filters.ts";
 import { createFleetSource, resolveFindingsFleet } from "./finding-source.ts";
 import { findFleetGaps, findRunGaps, type Gap } from "./gaps.ts";
-import { getStoredRun, type Run, type RunRepo } from "./runs.ts";
+import { type AnyRunRepo, getStoredRun, type Run } from "./runs.ts";
 import {
   type Finding,
   type FindingSource,
@@ -39,7 +39,7 @@ export interface FindingsReport {
 }
 
 type RunWithResults = Pick<Run, "runId" | "fleet" | "scan" | "gate" | "startedAt" | "endedAt"> & {
-  repos: readonly Omit<RunRepo, "usage">[];
+  repos: readonly Omit<AnyRunRepo, "usage">[];
 };
 
 export async function findings(context: Context, filters: FindingFilters = {}): Promise<Finding[]> {
@@ -111,6 +111,10 @@ async function reportOnRun(
 ): Promise<{ repos: StoredRepo[]; gaps: Gap[] }> {
   const { host } = await context.link();
   const run = await getStoredRun(host.store, runId);
+  if (run.fix) {
+    const message = `Run ${runId} is a fix run, which records no findings. See: holdfast runs ${runId}`;
+    throw new HoldfastError("usage", message);
+  }
   if (run.scan !== (filters.scan ?? run.scan)) {
     throw new HoldfastError("usage", `Run ${runId} is one of ${run.scan}, not of ${filters.scan}.`);
   }
@@ -131,7 +135,7 @@ async function checkReposWereListed(host: Host, fleet: string, scan: string | un
   for (const runId of (await listRunIds(host.store)).reverse()) {
     if (unknown.size === 0) return;
     const run = await loadRun(host.store, runId);
-    if (run?.fleet !== fleet || run.scan !== (scan ?? run.scan)) continue;
+    if (run?.fleet !== fleet || run.fix || run.scan !== (scan ?? run.scan)) continue;
     for (const { name } of await loadRepoList(host, runId)) unknown.delete(name);
   }
   if (unknown.size === 0) return;

@@ -62,7 +62,11 @@ export async function scan(context: Context, target: string | AdHocScan, options
 }
 
 /** Starts a run, and returns its id once Temporal has accepted it. */
-export async function startRun(link: Link, config: ScanConfig, options: RunOptions & { fix?: FixRequest } = {}): Promise<string> {
+export async function startRun(
+  link: Link,
+  config: ScanConfig,
+  options: RunOptions & { fix?: FixRequest } = {},
+): Promise<string> {
   const { fleet, name: scan } = config;
   const started = new Date();
   const runId = makeRunId(started.getTime(), randomUUID());

@@ -87,7 +87,7 @@ async function readSchedule(link: Link, { fleet, scan }: ScheduledScan): Promise
 async function findLastRun(link: Link, { fleet, scan }: ScheduledScan): Promise<RunSummary | null> {
   for (const runId of (await listRunIds(link.host.store)).reverse()) {
     const run = await loadRun(link.host.store, runId);
-    if (run?.workflowId.startsWith(scheduledWorkflowId(fleet, scan))) return summarizeRun(link, run);
+    if (run?.workflowId.startsWith(scheduledWorkflowId(fleet, scan)) && !run.fix) return summarizeRun(link, run);
   }
   return null;
 }

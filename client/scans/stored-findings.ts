@@ -16,7 +16,6 @@ import {
   type RepoFindings,
   type RepoScope,
   type RuleText,
-  type RuleTextReader,
   type Severity,
   type StoredFinding,
   type Suppressor,
@@ -24,7 +23,8 @@ import {
 } from "../../activities/findings/index.ts";
 import { linePageUrl } from "../../activities/git/index.ts";
 import { mapConcurrently } from "../../activities/platform/index.ts";
-import type { Store } from "../../activities/store/index.ts";
+import { loadPullRequests } from "../../activities/publishing/index.ts";
+import { type Store, storeKeys } from "../../activities/store/index.ts";
 import type { IgnoreRule } from "../../workflows/contract/index.ts";
 
 const MAX_CONCURRENT_READS = 32;
@@ -50,6 +50,8 @@ export interface Finding extends RuleText {
   commit: string | null;
   /** A link to the line, if the repository has a web address. */
   url: string | null;
+  /** The URL of the newest pull request that fixes the finding. */
+  pullRequest: string | null;
   /** Why the finding was suppressed. */
   reason?: string;
   /** Where the suppression is: in the store (`suppress`), the scan's `ignore`, or a comment or scanner setting. */
@@ -108,15 +110,17 @@ export async function loadStoredRepos(source: FindingSource, query: RepoQuery): 
   const { scan, onLost } = query;
   const { store, fleet } = source;
   const scopes = (await listRepoScopes(store, fleet)).filter((scope) => scope.scan === (scan ?? scope.scan));
-  const unlisted = new Set<string>();
+  const [unlisted, withPulls] = [new Set<string>(), new Set<string>()];
   for (const name of new Set(scopes.map((scope) => scope.scan))) {
     for (const key of await listUnlistedKeys(store, { fleet, scan: name })) unlisted.add(`${name}/${key}`);
+    for (const key of await store.list(storeKeys.pulls(fleet, name))) withPulls.add(`${name}/${key}`);
   }
 
   const repos: StoredRepo[] = [];
   const readRuleText = createRuleTextReader(store);
   await mapConcurrently(MAX_CONCURRENT_READS, scopes, async (scope) => {
-    const repo = await loadReportedRepo(source, scope, query, readRuleText);
+    const mayHavePulls = withPulls.has(`${scope.scan}/${scope.key}`);
+    const repo = await loadReportedRepo(source, scope, query, { readRuleText, mayHavePulls });
     const listed = !unlisted.has(`${scope.scan}/${scope.key}`);
     if (repo) repos.push({ ...repo, scope, listed });
     else if (listed) onLost?.(scope);
@@ -142,7 +146,7 @@ export async function loadReportedRepo(
   source: FindingSource,
   scope: RepoScope,
   { wanted, onFinding }: Pick<RepoQuery, "wanted" | "onFinding">,
-  readRuleText: RuleTextReader = createRuleTextReader(source.store),
+  { readRuleText = createRuleTextReader(source.store), mayHavePulls = true } = {},
 ): Promise<ReportedRepo | undefined> {
   const { store } = source;
   const kept = await loadFindings(store, scope);
@@ -160,8 +164,10 @@ export async function loadReportedRepo(
     if (name) texts.set(name, await readRuleText(scope, name));
   }
   const last = { ...kept, ...mark };
+  const pullRequestOf = mayHavePulls ? await loadPullRequests(store, scope) : undefined;
   for (const stored of await source.statusesOf(kept, scope, mark !== undefined)) {
     const finding = toFinding(stored, scan, last, texts.get(stored.ruleText));
+    finding.pullRequest = pullRequestOf?.(stored.id) ?? null;
     applySuppression(finding, stored, suppressionOf(stored));
     if (finding.status === "new" || finding.status === "open") finding.since = sinceOf(stored);
     onFinding?.(finding, stored, scope);
@@ -196,6 +202,7 @@ function toFinding(kept: StoredFinding, scan: string, last: LastScan, text?: Rul
     tool: kept.tool ?? null,
     commit,
     url: last.web && commit && path ? linePageUrl(last.web, commit, path, line) : null,
+    pullRequest: null,
   };
 }
 

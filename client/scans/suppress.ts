@@ -6,12 +6,7 @@ import {
   type Suppression,
   saveSuppression,
 } from "../../activities/findings/index.ts";
-import {
-  groupBy,
-  mapConcurrently,
-  parseUntil,
-  UNTIL_FORMATS,
-} from "../../activities/platform/index.ts";
+import { groupBy, mapConcurrently, parseUntil, UNTIL_FORMATS } from "../../activities/platform/index.ts";
 import { loadRunsByScan } from "../../activities/scans/index.ts";
 import type { Host, Store } from "../../activities/store/index.ts";
 import { HoldfastError } from "../../workflows/contract/index.ts";

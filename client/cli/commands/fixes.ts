@@ -34,7 +34,10 @@ const EXIT_CODES: Record<FixOutcome, number> = {
 };
 
 export const exitCodeOfFixRun = ({ state, repos }: FixRun): number =>
-  combineExitCodes([state === "finished" ? EXIT.done : EXIT.failed, ...repos.map(({ outcome }) => EXIT_CODES[outcome])]);
+  combineExitCodes([
+    state === "finished" ? EXIT.done : EXIT.failed,
+    ...repos.map(({ outcome }) => EXIT_CODES[outcome]),
+  ]);
 
 export const fixCommand: AddCommand = (program) =>
   program
@@ -81,26 +84,30 @@ export const fixesCommand: AddCommand = (program) =>
     .addOption(repoFlag())
     .option("--all", "also list each repository's earlier fixes")
     .action(
-      action<FixesFlags, [string?]>(async ({ holdfast, args: [id], options: { repo: repos = [], all, patch }, json }) => {
-        const { describeFix, describeFixes } = await import("../views/fixes.ts");
-        if (id === undefined) {
-          if (patch) throw new HoldfastError("usage", "Name a fix: holdfast fixes ID --patch\n  To list them: holdfast fixes");
-          const fixes = await holdfast.fixes({ repos });
-          print(json ? toJson(fixes) : describeFixes(fixes, { all, repos }));
+      action<FixesFlags, [string?]>(
+        async ({ holdfast, args: [id], options: { repo: repos = [], all, patch }, json }) => {
+          const { describeFix, describeFixes } = await import("../views/fixes.ts");
+          if (id === undefined) {
+            if (patch)
+              throw new HoldfastError("usage", "Name a fix: holdfast fixes ID --patch\n  To list them: holdfast fixes");
+            const fixes = await holdfast.fixes({ repos });
+            print(json ? toJson(fixes) : describeFixes(fixes, { all, repos }));
+            return EXIT.done;
+          }
+          if (repos.length > 1) throw new HoldfastError("usage", "With an id, give --repo once at most.");
+          const fix = await holdfast.getFix(id, { repo: repos[0] });
+          if (patch) await printPatch(holdfast, fix, json);
+          else print(json ? toJson(fix) : describeFix(fix));
           return EXIT.done;
-        }
-        if (repos.length > 1) throw new HoldfastError("usage", "With an id, give --repo once at most.");
-        const fix = await holdfast.getFix(id, { repo: repos[0] });
-        if (patch) await printPatch(holdfast, fix, json);
-        else print(json ? toJson(fix) : describeFix(fix));
-        return EXIT.done;
-      }),
+        },
+      ),
     );
 
 /** A pipe gets the exact bytes. A terminal, and JSON, get text in which secrets are masked and nothing is hidden. */
 async function printPatch(holdfast: Holdfast, fix: Fix, json: boolean): Promise<void> {
   const patch = await holdfast.fixPatch(fix);
-  if (!fix.verified) warn(`This patch is ${fix.outcome}, and has not passed verification. See: holdfast fixes ${fix.id}`);
+  if (!fix.verified)
+    warn(`This patch is ${fix.outcome}, and has not passed verification. See: holdfast fixes ${fix.id}`);
   if (!json && !process.stdout.isTTY) {
     process.stdout.write(patch);
     return;

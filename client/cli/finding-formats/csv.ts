@@ -23,6 +23,7 @@ const COLUMNS = [
   "url",
   "by",
   "until",
+  "pullRequest",
 ] as const;
 
 /**

@@ -25,7 +25,16 @@ function cellsOf(finding: Finding): string[] {
   const { severity, level, status, rule, message, id, url, helpUri } = finding;
   const suppression = suppressionOf(finding)?.replace(/^S/, status === "suppressed" ? "s" : `${status}, and s`);
   const [place, ruleLink] = [markdownLink(placeOf(finding), url), markdownLink(rule, helpUri)];
-  return [severity, level, escapeMarkdown(suppression ?? status), place, ruleLink, escapeMarkdown(message), id];
+  const pullRequest = safeAddress(finding.pullRequest) ? ` (${markdownLink("pull request", finding.pullRequest)})` : "";
+  return [
+    severity,
+    level,
+    escapeMarkdown(suppression ?? status) + pullRequest,
+    place,
+    ruleLink,
+    escapeMarkdown(message),
+    id,
+  ];
 }
 
 /** Returns a Markdown link, or only its text if the address is not safe. */

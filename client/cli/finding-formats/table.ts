@@ -49,7 +49,9 @@ export function listByRepo(findings: readonly Finding[], width: number = termina
       used = displayWidth(part) + (fits ? used + 2 : 0);
     }
     const texts = [message, suppressionOf(finding) ?? ""].flatMap((text) => wrapMessage(oneLine(text), maxWidth));
-    return [...lines, ...[...texts, ...(url ? [colors.dim(url)] : [])].map((line) => MARGIN + line)];
+    const pullRequest = safeAddress(finding.pullRequest);
+    const links = [...(url ? [colors.dim(url)] : []), ...(pullRequest ? [`Pull request: ${pullRequest}`] : [])];
+    return [...lines, ...[...texts, ...links].map((line) => MARGIN + line)];
   }
 
   return [...groupBy(findings, formatRepoTitle)].map(([title, group]) =>

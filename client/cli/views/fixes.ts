@@ -1,6 +1,12 @@
 // Fix runs and fixes as text. A fix quotes a scanner, a fixer and a forge, so none of its text is trusted.
 
-import { escapeInvisibleChars, formatCount, groupBy, shellQuoteIfNeeded, stripControls } from "../../../activities/platform/index.ts";
+import {
+  escapeInvisibleChars,
+  formatCount,
+  groupBy,
+  shellQuoteIfNeeded,
+  stripControls,
+} from "../../../activities/platform/index.ts";
 import { countOutcomes } from "../../../activities/scans/index.ts";
 import { type FixOutcome, fixSessionName } from "../../../workflows/contract/index.ts";
 import type { Fix, FixRun, Holdfast } from "../../index.ts";
@@ -38,7 +44,9 @@ function quote(text: string): string {
 }
 
 const remarksOn = ({ error, waiting, note, cautions }: Fix): string[] =>
-  [error, waiting, note, ...cautions.map((caution) => `Caution: ${caution}`)].flatMap((text) => (text ? quote(text) : []));
+  [error, waiting, note, ...cautions.map((caution) => `Caution: ${caution}`)].flatMap((text) =>
+    text ? quote(text) : [],
+  );
 
 /** Returns the commands that a person is likely to type next. */
 function nextSteps({ id, scan, name, outcome, commit, verified }: Fix): string[] {
@@ -67,11 +75,14 @@ export function describeFixRun({ runId, scan, state, paused, error, waiting, usa
     ...(usage ? usageCells(fix.usage) : []),
     pullRequestCell(fix),
   ]);
-  const paragraphs = repos.filter(({ outcome }) => outcome !== "nothing-to-fix").flatMap((fix) => {
-    const origin = fix.runId === runId ? [] : [`Its fix of run ${fix.runId} awaited a decision, so no other was made.`];
-    const lines = [...origin, ...remarksOn(fix), ...nextSteps(fix)];
-    return lines.length > 0 ? wrap(`${oneLine(titleOf(fix))}:\n${indent(lines.join("\n"))}`) : [];
-  });
+  const paragraphs = repos
+    .filter(({ outcome }) => outcome !== "nothing-to-fix")
+    .flatMap((fix) => {
+      const origin =
+        fix.runId === runId ? [] : [`Its fix of run ${fix.runId} awaited a decision, so no other was made.`];
+      const lines = [...origin, ...remarksOn(fix), ...nextSteps(fix)];
+      return lines.length > 0 ? wrap(`${oneLine(titleOf(fix))}:\n${indent(lines.join("\n"))}`) : [];
+    });
   return [
     stripControls(`Fix run ${runId} of ${scan}: ${paused ? "paused" : state}${error ? `\n${indent(error)}` : ""}`),
     ...(waiting ? [wrap(stripControls(waiting))] : []),
@@ -106,7 +117,10 @@ export async function describeDryRun(holdfast: Holdfast, { scan, repos }: FixRun
 }
 
 /** Lists the newest fix of each repository or, with `all`, every fix. */
-export function describeFixes(fixes: readonly Fix[], { all, repos }: { all?: boolean; repos: readonly string[] }): string {
+export function describeFixes(
+  fixes: readonly Fix[],
+  { all, repos }: { all?: boolean; repos: readonly string[] },
+): string {
   if (fixes.length === 0)
     return `No fixes${repos.length > 0 ? ` of ${oneLine(repos.join(" or "))}` : ""}. To start one: holdfast fix SCAN`;
   const manyFleets = new Set(fixes.map(({ fleet }) => fleet)).size > 1;
@@ -123,7 +137,9 @@ export function describeFixes(fixes: readonly Fix[], { all, repos }: { all?: boo
   const hidden = fixes.length - shown.length;
   return [
     table(["ID", "REPO", "OUTCOME", "FIXED", "STARTED", "PULL REQUEST"], rows),
-    ...(hidden > 0 ? [`To also list ${formatCount(hidden, "earlier fix", "earlier fixes")}: holdfast fixes --all`] : []),
+    ...(hidden > 0
+      ? [`To also list ${formatCount(hidden, "earlier fix", "earlier fixes")}: holdfast fixes --all`]
+      : []),
   ].join("\n\n");
 }
 
