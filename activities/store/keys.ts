@@ -27,6 +27,7 @@
 //   over-budget/FLEET/SCAN/REPO            the repository waits for budget                       overBudget
 //   latest-fix/FLEET/SCAN/REPO             the run that has the repository's last patch          latestFix
 //   pulls/FLEET/SCAN/REPO                  what was pushed, and the pull requests                pulls
+//   pull-slots/FLEET/SCAN/REPO             the repository counts against `max_open`              pullSlot
 //   fixing/parked/…, fixing/over-budget/…  a fix run's own copy of those two markers             inFixRun
 //   schedules/FLEET/SCAN                   a scan's schedule                                     schedule
 //
@@ -106,6 +107,7 @@ export const storeKeys = {
   overBudget: below<RepoSegments>("over-budget"),
   latestFix: below<RepoSegments>("latest-fix"),
   pulls: below<RepoSegments>("pulls"),
+  pullSlot: below<RepoSegments>("pull-slots"),
   /** Moves a key under one of `MARKER_ROOTS` apart from the scan's own. Any other key is returned as it is. */
   inFixRun: (key: string) => (MARKER_ROOTS.includes(key.split("/")[0] ?? "") ? `fixing/${key}` : key),
   schedule: below<[fleet?: string, scan?: string]>("schedules"),

@@ -157,6 +157,12 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     fields: { runId: "string", index: "number" },
     cost: "The next fix of one repository makes a new patch, even if the last one would still do.",
   },
+  {
+    pattern: storeKeys.pulls(...ANY_REPO),
+    fields: { url: "string", branch: "string", pushed: "array", pulls: "array" },
+    cost: "One repository's findings show no pull request until its next fix reads them from the forge again.",
+  },
+  { pattern: storeKeys.pullSlot(...ANY_REPO), cost: COSTS_NOTHING },
   { pattern: storeKeys.inFixRun(storeKeys.parked(...ANY_REPO)), cost: COSTS_NOTHING },
   {
     pattern: storeKeys.inFixRun(storeKeys.overBudget(...ANY_REPO)),
