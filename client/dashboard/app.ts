@@ -8,6 +8,7 @@ import type { Holdfast } from "../types/holdfast.ts";
 import { decisionRoutes } from "./api/decisions.ts";
 import type { FindingStore } from "./api/finding-store.ts";
 import { findingRoutes } from "./api/findings.ts";
+import { fixRoutes } from "./api/fixes.ts";
 import { messageRoutes } from "./api/messages.ts";
 import { DeadlineError, withDeadline } from "./api/request.ts";
 import { runRoutes } from "./api/runs.ts";
@@ -56,6 +57,7 @@ export function createApp({ holdfast, fleet, findings, codec, document, token, p
       .route("/api", decisionRoutes(holdfast, sessions))
       .route("/api", messageRoutes(holdfast, sessions))
       .route("/api", runRoutes(holdfast))
+      .route("/api", fixRoutes(holdfast))
       .route("/api", findingRoutes(findings))
       .route("/codec", codecRoutes(codec))
       .notFound((c) => c.json(errorBody("not-found", "There is nothing at this path."), 404))

@@ -1,8 +1,10 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { isCovered } from "../../../activities/scans/index.ts";
+import type { RepoOutcome } from "../../../workflows/contract/index.ts";
+import { fixIdOf } from "../../fixes/read-fixes.ts";
 import { describeUnlistedRepos, findRunGaps } from "../../scans/gaps.ts";
-import type { Run, RunRepo, RunSummary } from "../../scans/runs.ts";
+import type { AnyRun, AnyRunRepo, RunSummary } from "../../scans/runs.ts";
 import type { Holdfast } from "../../types/holdfast.ts";
 import { createCache } from "./cache.ts";
 import { type ShownGap, toShownGap } from "./gaps.ts";
@@ -20,7 +22,11 @@ export type RunRow = Omit<RunSummary, "outcomes" | "state" | "left"> & {
   /** How many repositories have left the scan's list since the previous run. */
   left: number;
 };
-export type RepoRow = Omit<RunRepo, "outcome"> & { outcome: RunRepo["outcome"] | "waiting" | "partial" };
+export type RepoRow = Omit<AnyRunRepo, "outcome"> & {
+  outcome: AnyRunRepo["outcome"] | "waiting" | "partial";
+  /** Set in a fix run. */
+  fixId?: string;
+};
 
 interface RunFacts {
   run: RunRow;
@@ -29,7 +35,7 @@ interface RunFacts {
   /**
    * The first few repositories in which `ignore` kept findings from being new. `keptAt` equals those findings' `since`.
    */
-  ignoredIn: Pick<RunRepo, "name" | "keptAt">[];
+  ignoredIn: Pick<AnyRunRepo, "name" | "keptAt">[];
   /** The first few repositories in which the scanner's settings files changed, and how many there are. */
   settings: { repos: { name: string; files: string[] }[]; count: number };
 }
@@ -39,7 +45,19 @@ const MAX_NAMED_REPOS = 10;
 const MISSED_OUTCOMES = ["failed", "over-budget", "awaiting-decision"] as const;
 
 /** The outcomes that sort first, because a person should look at them. */
-const OUTCOME_ORDER = ["awaiting-decision", "failed", "partial", "waiting", "running", "scanned"];
+const OUTCOME_ORDER = [
+  "awaiting-decision",
+  "failed",
+  "rejected",
+  "partial",
+  "waiting",
+  "running",
+  "scanned",
+  "published",
+  "verified",
+  "deferred",
+  "discarded",
+];
 function rank({ outcome, unanalysed, silenced, ignored, settingsChanged }: RepoRow): number {
   const position = OUTCOME_ORDER.includes(outcome) ? OUTCOME_ORDER.indexOf(outcome) : OUTCOME_ORDER.length;
   return 2 * position + Number(!unanalysed?.length && !silenced && !ignored && !settingsChanged?.length);
@@ -57,18 +75,21 @@ function runRowOf(run: RunSummary): RunRow {
   return { ...run, state: stateOf(run), outcomes: Object.fromEntries(counts), left: run.left?.length ?? 0 };
 }
 
-function repoRowOf(repo: RunRepo): RepoRow {
+function repoRowOf(repo: AnyRunRepo): RepoRow {
   if (repo.partial) return { ...repo, outcome: "partial" };
   return repo.waiting && repo.outcome === "running" ? { ...repo, outcome: "waiting" } : repo;
 }
 
-function detailsOf({ repos, ...summary }: Run): RunFacts & { repos: RepoRow[] } {
-  const rows = repos.map(repoRowOf).sort((a, b) => rank(a) - rank(b));
-  const sum = (count: (repo: RunRepo) => number): number =>
+function detailsOf({ repos, ...summary }: AnyRun): RunFacts & { repos: RepoRow[] } {
+  const { runId, fix } = summary;
+  const rows = repos
+    .map((repo, index) => ({ ...repoRowOf(repo), fixId: fix && fixIdOf({ runId, index }) }))
+    .sort((a, b) => rank(a) - rank(b));
+  const sum = (count: (repo: AnyRunRepo) => number): number =>
     repos.filter(isCovered).reduce((total, repo) => total + count(repo), 0);
   const changed = repos.flatMap(({ name, settingsChanged: files = [] }) => (files.length > 0 ? { name, files } : []));
-  // The page's heading already shows that a run is unfinished.
-  const gaps = findRunGaps(summary, repos, undefined).filter(({ kind }) => kind !== "unfinished");
+  // The page's heading already shows that a run is unfinished. No finding goes missing because a fix has failed.
+  const gaps = fix ? [] : findRunGaps(summary, repos, undefined).filter(({ kind }) => kind !== "unfinished");
   const partial = repos.filter((repo) => repo.partial).length;
   const unanalysed = repos.filter((repo) => repo.unanalysed?.length).length;
   return {
@@ -94,7 +115,7 @@ const repoQuery = listQuery.extend({ outcome: z.string().optional() });
 export function runRoutes(holdfast: Holdfast): Hono {
   const runs = createCache(() => holdfast.runs());
   const schedules = createCache(() => holdfast.schedules());
-  const details = createCache(async (runId) => detailsOf(await holdfast.run(runId)));
+  const details = createCache(async (runId) => detailsOf(await holdfast.run<RepoOutcome>(runId)));
   const rowOf = async (run: RunSummary): Promise<RunRow> =>
     run.state === "running" ? (await details.get(run.runId)).run : runRowOf(run);
 
@@ -103,7 +124,7 @@ export function runRoutes(holdfast: Holdfast): Hono {
       const { page, q } = parseQuery(c, listQuery);
       const found = searchRows(await runs.get(), q, (run) => {
         const { scan, runId, state, outcomes } = runRowOf(run);
-        return [scan, runId, run.state, state, ...Object.keys(outcomes)];
+        return [scan, runId, run.state, state, run.fix ? "fix" : null, ...Object.keys(outcomes)];
       });
       const pausedFirst = found.toSorted((a, b) => Number(b.paused ?? false) - Number(a.paused ?? false));
       const shown = paginate(pausedFirst, page);

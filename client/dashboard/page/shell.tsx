@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { runOfSession } from "../../../workflows/contract/index.ts";
 import type { Overview } from "../api/sessions.ts";
 import { Icon } from "./components/icon.tsx";
 import { Empty, ErrorMessage } from "./components/layout.tsx";
@@ -10,6 +11,7 @@ import { link, type Route, useRoute } from "./state/route.ts";
 import { formatCount, formatNumber, label } from "./text/format.ts";
 import { DecisionsView } from "./views/decisions.tsx";
 import { FindingsView } from "./views/findings.tsx";
+import { FixView } from "./views/fix.tsx";
 import { RunsView, RunView } from "./views/runs.tsx";
 import { SchedulesView } from "./views/schedules.tsx";
 import { SeatView } from "./views/seat.tsx";
@@ -98,6 +100,8 @@ function View({ route, overview }: { route: Route; overview: Overview | undefine
   const { view, id } = route;
   const showFleet = overview?.fleet === null;
   if (view === "seats") return id ? <SeatView route={route} /> : <SeatsView route={route} showFleet={showFleet} />;
+  // A fix's id is that of its session, which begins with its run's.
+  if (view === "runs" && id && (runOfSession(id) ?? id) !== id) return <FixView route={route} />;
   if (view === "runs") return id ? <RunView route={route} /> : <RunsView route={route} showFleet={showFleet} />;
   if (view === "schedules") return <SchedulesView showFleet={showFleet} />;
   if (view === "findings") return <FindingsView route={route} />;

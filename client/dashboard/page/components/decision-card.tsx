@@ -5,8 +5,10 @@ import type { Choice } from "../../../../workflows/contract/index.ts";
 import type { SessionStatus } from "../../../engine/session-status.ts";
 import type { Decided } from "../../../sessions/decide.ts";
 import type { DecisionOutcome, OpenDecision } from "../../api/decisions.ts";
+import type { ShownFix } from "../../api/fixes.ts";
 import { useLive, useMutation } from "../state/live.ts";
 import { choicesOf, describeDecider, REASON_LABELS, splitMessage, wordingOf } from "../text/decisions.ts";
+import { FixProgress, PatchReview } from "./fix.tsx";
 import { Icon } from "./icon.tsx";
 import { ErrorMessage } from "./layout.tsx";
 import { RelativeTime } from "./status.tsx";
@@ -25,7 +27,34 @@ interface CardProps {
 /**
  * A question with its buttons. Once the decision is closed, here or elsewhere, the card shows which answer was applied.
  */
-export function DecisionCard({ decision, isOpen, title, next, onDecided }: CardProps): VNode {
+export function DecisionCard(props: CardProps): VNode {
+  if (props.decision.reason === "publish") return <PublishCard {...props} />;
+  return (
+    <Card {...props}>
+      <Question decision={props.decision} />
+    </Card>
+  );
+}
+
+/** The question about a verified patch. It cannot be published from here until its diff is shown. */
+function PublishCard(props: CardProps): VNode {
+  const { sessionId } = props.decision;
+  const { data: fix, error } = useLive<ShownFix>(`/fixes/${sessionId}`);
+  const [isShown, setIsShown] = useState(false);
+  return (
+    <Card {...props} isComplete={isShown} next={<FixProgress id={sessionId} fix={fix} />}>
+      <p>{escapeInvisibleChars(splitMessage(props.decision)[0])}</p>
+      {/* Until the fix is known as verified, its patch may still be that of an earlier attempt. */}
+      {fix?.verified ? <PatchReview fix={fix} onShown={() => setIsShown(true)} /> : <ErrorMessage error={error} />}
+      {fix && !fix.verified && fix.commit === null && (
+        <p class="refusal">Its patch cannot be read. See: holdfast doctor</p>
+      )}
+    </Card>
+  );
+}
+
+function Card(props: CardProps & { isComplete?: boolean; children: ComponentChildren }): VNode {
+  const { decision, isOpen, title, next, onDecided, isComplete = true, children } = props;
   const [decided, setDecided] = useState<Decided>();
   const isAsking = isOpen && !decided;
   return (
@@ -35,10 +64,11 @@ export function DecisionCard({ decision, isOpen, title, next, onDecided }: CardP
         <span class="chip wait">{REASON_LABELS[decision.reason]}</span>
         <RelativeTime at={decision.since} />
       </header>
-      <Question decision={decision} />
+      {children}
       <footer>
         <ChoiceButtons
           decision={decision}
+          isComplete={isComplete}
           onDecided={(answer) => {
             setDecided(answer);
             onDecided?.(answer);
@@ -102,21 +132,33 @@ function describeOutcome(decision: OpenDecision, prefix: string, choice: Choice 
 }
 
 /**
- * A permission request ignores clicks for this long after it appears, because such a click was aimed at something else.
+ * A permission request or a patch ignores clicks for this long after it appears, because such a click was aimed at
+ * something else.
  */
 const CLICK_GUARD_MS = 1000;
 
+interface ChoiceProps {
+  decision: OpenDecision;
+  /** Whether the card shows all that a person would be approving. */
+  isComplete: boolean;
+  onDecided(decided: Decided): void;
+}
+
 /** A button for each choice. None is the default, because a person is asked only when no default is safe. */
-function ChoiceButtons({ decision, onDecided }: { decision: OpenDecision; onDecided(decided: Decided): void }): VNode {
+function ChoiceButtons({ decision, isComplete, onDecided }: ChoiceProps): VNode {
   const { busy, error, submit } = useMutation<Decided>();
   const [token, setToken] = useState<string>();
-  const [isArmed, setIsArmed] = useState(decision.reason !== "permission");
+  // The guard starts again when a diff arrives, since that moves the buttons.
+  const [armed, setArmed] = useState<{ isComplete: boolean }>();
   useEffect(() => {
-    const timer = setTimeout(() => setIsArmed(true), CLICK_GUARD_MS);
+    const timer = setTimeout(() => setArmed({ isComplete }), CLICK_GUARD_MS);
     return () => clearTimeout(timer);
-  }, []);
+  }, [isComplete]);
+  const isGuarded =
+    (decision.reason === "permission" || decision.reason === "publish") && armed?.isComplete !== isComplete;
+  const isArmed = (choice: Choice): boolean => !isGuarded && (isComplete || choice === "discard");
   async function decide(choice: Choice): Promise<void> {
-    if (!isArmed) return;
+    if (!isArmed(choice)) return;
     const body = { choice, token: choice === "token" ? token?.trim() : undefined };
     const decided = await submit(`/decisions/${decision.id}`, body);
     if (decided) onDecided(decided);
@@ -128,7 +170,7 @@ function ChoiceButtons({ decision, onDecided }: { decision: OpenDecision; onDeci
         <button
           key={choice}
           type="button"
-          aria-disabled={busy || !isArmed}
+          aria-disabled={busy || !isArmed(choice)}
           onClick={() => (choice === "token" ? setToken(token === undefined ? "" : undefined) : decide(choice))}
         >
           {wordingOf(decision, choice)[0]}

@@ -7,7 +7,7 @@ import { linkWith } from "../state/route.ts";
 import { canUndo, describeSuppression, isToFix, placeOf, undoHint } from "../text/findings.ts";
 import { label } from "../text/format.ts";
 import { parseBlocks, parseSpans } from "../text/rule-help.ts";
-import { Facts } from "./layout.tsx";
+import { ExternalLink, Facts } from "./layout.tsx";
 import { RelativeTime } from "./status.tsx";
 import { type OnChanged, SuppressForm, UndoButton } from "./suppress-form.tsx";
 
@@ -51,6 +51,7 @@ export function FindingRow(props: RowProps): VNode {
               {escapeInvisibleChars(rule)}
             </a>
             {cwe.length > 0 && <span>{cwe.slice(0, 3).join(", ")}</span>}
+            <ExternalLink to={finding.pullRequest}>Pull request</ExternalLink>
           </small>
           {status === "suppressed" && <small>{describeSuppression(finding)}</small>}
         </summary>
@@ -122,15 +123,5 @@ function RuleHelp({ text }: { text: string }): VNode {
       </section>
     ),
     [text],
-  );
-}
-
-/** A link to another site. A scanner may have written the URL, so anything but http or https renders nothing. */
-function ExternalLink({ to, children }: { to: string | null; children: string }): VNode | null {
-  if (!to || !/^https?:\/\//i.test(to)) return null;
-  return (
-    <a href={to} title={to} target="_blank" rel="noopener noreferrer">
-      {children} ↗
-    </a>
   );
 }

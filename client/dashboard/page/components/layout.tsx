@@ -102,3 +102,13 @@ export function Facts({ of }: { of: Record<string, ComponentChildren> }): VNode 
     </dl>
   );
 }
+
+/** A link to another site. A scanner may have written the URL, so anything but http or https renders nothing. */
+export function ExternalLink({ to, children }: { to: string | null; children: string }): VNode | null {
+  if (!to || !/^https?:\/\//i.test(to)) return null;
+  return (
+    <a href={to} title={to} target="_blank" rel="noopener noreferrer">
+      {children} ↗
+    </a>
+  );
+}

@@ -36,7 +36,7 @@ export function Progress({ outcomes, withLegend = true }: { outcomes: Counts; wi
       </div>
       {withLegend && (
         <small>
-          {parts.map(([outcome, count]) => `${formatNumber(count)} ${outcome.replace("-", " ")}`).join(", ")}
+          {parts.map(([outcome, count]) => `${formatNumber(count)} ${outcome.replaceAll("-", " ")}`).join(", ")}
         </small>
       )}
     </>

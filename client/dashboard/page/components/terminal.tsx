@@ -4,7 +4,7 @@ import { escapeControlChars } from "../../../../activities/platform/index.ts";
 import type { Changes } from "../../../../workflows/contract/index.ts";
 import type { Screen } from "../../../sessions/inspect.ts";
 import { useLive } from "../state/live.ts";
-import { formatCount } from "../text/format.ts";
+import { Diff } from "./diff.tsx";
 import { Empty, Loaded } from "./layout.tsx";
 
 /** Shows a session's screen or last output. It follows the end, unless the user has scrolled away. */
@@ -58,36 +58,17 @@ export function ChangesPane({ sessionId, name }: { sessionId: string; name: stri
           );
         }
         const sum = (key: "added" | "removed"): number => files.reduce((total, file) => total + (file[key] ?? 0), 0);
+        const counts = { files: files.length, added: sum("added"), removed: sum("removed") };
         return (
-          <figure class="terminal changes">
-            <figcaption>
-              {`${formatCount(files.length, "file")}, +${sum("added")} −${sum("removed")}, since ${base.slice(0, 8)}`}
-              {truncated && (
-                <span>
-                  Only the beginning. For all of it: <code>holdfast diff {name}</code>
-                </span>
-              )}
-            </figcaption>
-            <pre>
-              {escapeControlChars(patch)
-                .split(/(?<=\n)/)
-                .map(highlightLine)}
-            </pre>
-          </figure>
+          <Diff
+            patch={escapeControlChars(patch)}
+            counts={counts}
+            base={base}
+            truncated={truncated}
+            command={`holdfast diff ${name}`}
+          />
         );
       }}
     </Loaded>
   );
-}
-
-const DIFF_LINE_CLASSES: [start: RegExp, kind: string][] = [
-  [/^diff /, "file"],
-  [/^(@@|index |--- (a\/|"|\/dev)|\+\+\+ (b\/|"|\/dev))/, "place"],
-  [/^\+/, "added"],
-  [/^-/, "removed"],
-];
-
-function highlightLine(line: string): VNode | string {
-  const kind = DIFF_LINE_CLASSES.find(([start]) => start.test(line))?.[1];
-  return kind ? <span class={kind}>{line}</span> : line;
 }

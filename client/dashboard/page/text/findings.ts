@@ -1,7 +1,7 @@
 import { escapeInvisibleChars } from "../../../../activities/platform/index.ts";
 import type { ListedFinding } from "../../api/finding-list.ts";
 
-export const placeOf = ({ path, line }: ListedFinding): string =>
+export const placeOf = ({ path, line }: Pick<ListedFinding, "path" | "line">): string =>
   escapeInvisibleChars([path, line].filter(Boolean).join(":"));
 
 export const isToFix = ({ status }: ListedFinding): boolean => status === "new" || status === "open";

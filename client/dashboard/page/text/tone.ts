@@ -1,14 +1,14 @@
 /**
- * The colour of a status. `wait` means that a person must act, and `held` that the provider is making the session wait.
+ * The colour of a status. `wait` means that a person must act, and `held` that a limit is making the work wait.
  */
 export type Tone = "good" | "busy" | "wait" | "held" | "bad" | "quiet";
 
 const TONES: Record<Exclude<Tone, "quiet">, string[]> = {
-  good: ["running", "live", "finished", "scanned", "active"],
+  good: ["running", "live", "finished", "scanned", "active", "published", "verified"],
   busy: ["starting", "restarting", "working"],
   wait: ["awaiting-decision", "needs-input", "over-budget", "paused", "incomplete", "partial"],
-  held: ["limited", "waiting"],
-  bad: ["failed", "lost", "offline"],
+  held: ["limited", "waiting", "deferred"],
+  bad: ["failed", "rejected", "lost", "offline"],
 };
 
 export const toneOf = (name: string): Tone =>

@@ -49,7 +49,8 @@ export function DecisionsView({ route, showFleet, others }: DecisionsProps): VNo
         {(data) =>
           seen.cards.size === 0 ? (
             <Empty icon="check" title="Nothing awaits a decision">
-              Permission requests, failed turns and conversations that cannot be resumed wait here until you choose.
+              Permission requests, failed turns, verified fixes and conversations that cannot be resumed wait here until
+              you choose.
             </Empty>
           ) : (
             <>

@@ -3,6 +3,7 @@ import { escapeInvisibleChars } from "../../../../activities/platform/index.ts";
 import type { Page } from "../../api/paging.ts";
 import type { RepoRow, RunPage, RunRow } from "../../api/runs.ts";
 import { Pager, Search, Tabs } from "../components/filters.tsx";
+import { PullRequestLink } from "../components/fix.tsx";
 import { Gaps, Silenced } from "../components/gaps.tsx";
 import { Empty, Facts, Heading, Loaded, NoMatch } from "../components/layout.tsx";
 import { Progress, RelativeTime, Status } from "../components/status.tsx";
@@ -18,11 +19,20 @@ function timeTaken({ state, startedAt, endedAt }: RunRow): string | undefined {
   return end ? formatDuration(end - Date.parse(startedAt)) : undefined;
 }
 
+function kindOf({ gate, fix }: RunRow): string | undefined {
+  if (fix) return fix.afterScan ? "fix after scan" : "fix";
+  return gate && "gate";
+}
+
 const COLUMNS: Column<RunRow>[] = [
   {
     title: "Scan",
-    cell: ({ scan, runId, gate }) => (
-      <RowName name={scan} href={link(`runs/${runId}`)} remark={gate ? `${runId} · gate` : runId} />
+    cell: (run) => (
+      <RowName
+        name={run.scan}
+        href={link(`runs/${run.runId}`)}
+        remark={[run.runId, kindOf(run)].filter(Boolean).join(" · ")}
+      />
     ),
   },
   { title: "State", cell: ({ state }) => <Status of={state} tone={toneOfWork(state)} /> },
@@ -89,7 +99,34 @@ function Count({ of, filters, noun }: { of: number; filters: Filters; noun: stri
   );
 }
 
-function columnsOf({ runId, fleet, scan, gate }: RunRow): Column<RepoRow>[] {
+const OUTCOME_COLUMN: Column<RepoRow> = {
+  title: "Outcome",
+  cell: ({ outcome }) => <Status of={outcome} tone={toneOfWork(outcome)} />,
+};
+
+const COMMIT_COLUMN: Column<RepoRow> = {
+  title: "Commit",
+  class: "extra",
+  cell: ({ commit }) => commit && <code>{commit.slice(0, 8)}</code>,
+};
+
+const FIX_COLUMNS: Column<RepoRow>[] = [
+  {
+    title: "Repository",
+    cell: ({ error, ...repo }) => {
+      const hasPage = repo.outcome !== "pending" && repo.outcome !== "nothing-to-fix";
+      // The rest of an error may be a whole test run's output, which the fix's page shows.
+      const remark = remarkOnRepo({ ...repo, error: error?.split("\n", 1)[0] ?? null });
+      return <RowName name={repo.name} href={hasPage ? link(`runs/${repo.fixId}`) : undefined} remark={remark} />;
+    },
+  },
+  OUTCOME_COLUMN,
+  { title: "Pull request", cell: ({ pullRequest }) => pullRequest && <PullRequestLink to={pullRequest} /> },
+  COMMIT_COLUMN,
+];
+
+function columnsOf({ fix, runId, fleet, scan, gate }: RunRow): Column<RepoRow>[] {
+  if (fix) return FIX_COLUMNS;
   function hrefOf({ name, outcome, findings }: RepoRow): string | undefined {
     if (outcome === "awaiting-decision") return link("decisions");
     if (findings.total === 0) return undefined;
@@ -107,8 +144,8 @@ function columnsOf({ runId, fleet, scan, gate }: RunRow): Column<RepoRow>[] {
       title: "Repository",
       cell: (repo) => <RowName name={repo.name} href={hrefOf(repo)} remark={remarkOnRepo(repo)} />,
     },
-    { title: "Outcome", cell: ({ outcome }) => <Status of={outcome} tone={toneOfWork(outcome)} /> },
-    { title: "Commit", class: "extra", cell: ({ commit }) => commit && <code>{commit.slice(0, 8)}</code> },
+    OUTCOME_COLUMN,
+    COMMIT_COLUMN,
     {
       title: "Findings",
       class: "extra figure",
@@ -146,6 +183,7 @@ export function RunView({ route }: { route: Route }): VNode {
   return (
     <>
       <Heading title={live.data?.run.scan ?? "Run"} under="runs">
+        {live.data?.run.fix && <span class="chip quiet">Fix run</span>}
         {state && <Status of={state} tone={toneOfWork(state)} />}
       </Heading>
       <Loaded live={live}>

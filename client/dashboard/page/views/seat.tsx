@@ -23,6 +23,7 @@ import {
   formatTokenCounts,
   label,
 } from "../text/format.ts";
+import { RedirectToFix } from "./fix.tsx";
 
 const PANES = ["conversation", "screen", "changes"] as const;
 
@@ -37,6 +38,7 @@ export function SeatView({ route }: { route: Route }): VNode {
         {current && current.activity !== "unknown" && <Activity of={current} />}
         {current?.kind === "seat" && <Controls seat={current} />}
       </Heading>
+      {live.error?.code === "not-found" && route.id && <RedirectToFix sessionId={route.id} />}
       <Loaded live={live}>
         {(seat) => (
           <>
