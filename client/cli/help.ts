@@ -27,7 +27,12 @@ export const HELP_GROUPS: Record<string, Record<string, readonly string[]>> = {
   "Decisions and events:": {
     decisions: ["decisions", "decisions --all --json"],
     "approve-fresh": ['approve-fresh reviewer --note "nothing of value was lost"'],
-    decide: ["decide reviewer retry", "decide reviewer allow --decision ID", "decide reviewer token < token.txt"],
+    decide: [
+      "decide reviewer retry",
+      "decide reviewer allow --decision ID",
+      "decide reviewer token < token.txt",
+      "decide lint/api publish",
+    ],
     events: ["events reviewer", "events --follow --json"],
   },
   "Scans:": {

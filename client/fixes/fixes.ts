@@ -2,13 +2,13 @@
 
 import { loadPatch } from "../../activities/fixes/index.ts";
 import { formatNameList } from "../../activities/platform/index.ts";
-import { listRunIds, loadRepoList, loadRun, type RunRecord } from "../../activities/scans/index.ts";
+import { listRunIds, loadRun, type RunRecord } from "../../activities/scans/index.ts";
 import { HoldfastError, runOfSession } from "../../workflows/contract/index.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { getRun } from "../scans/runs.ts";
 import type { Fix } from "./fix-types.ts";
-import { isPassedOver, parseFixId, readFixes, readOwnFixes, requireFixRun } from "./read-fixes.ts";
+import { getFixRun, parseFixId, readEntries, readFix } from "./read-fixes.ts";
 
 export interface FixFilters {
   scan?: string;
@@ -36,10 +36,8 @@ async function* iterateFixes(context: Context, { scan, repos }: FixFilters = {})
     const run = await loadRun(link.host.store, runId);
     if (!run?.fix || run.fleet !== (fleet ?? run.fleet) || run.scan !== (scan ?? run.scan) || hadNothingToFix(run))
       continue;
-    const list = await loadRepoList(link.host, runId);
-    for (const [index, fix] of (await readOwnFixes(link, await getRun(link, runId))).entries()) {
-      if (!isWorthListing(fix) || (repos?.length && !repos.includes(fix.name))) continue;
-      if (!(await isPassedOver(link, fix, list[index]?.key ?? ""))) yield fix;
+    for (const { fix, isPassedOver } of await readEntries(link, await getRun(link, runId))) {
+      if (!isPassedOver && isWorthListing(fix) && (!repos?.length || repos.includes(fix.name))) yield fix;
     }
   }
 }
@@ -62,8 +60,9 @@ export async function getFix(context: Context, id: string, { repo }: FixLookup =
 }
 
 async function findInRun(link: Link, runId: string, id: string, repo: string | undefined): Promise<Fix | undefined> {
-  const all = await readFixes(link, await requireFixRun(link, runId));
-  if (id !== runId) return all[parseFixId(id)?.index ?? -1];
+  const position = parseFixId(id);
+  if (id !== runId) return position && readFix(link, position);
+  const { repos: all } = await getFixRun(link, runId);
   if (repo !== undefined) {
     const fix = all.find(({ name }) => name === repo);
     if (fix) return fix;

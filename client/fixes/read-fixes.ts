@@ -2,12 +2,30 @@
 
 import { loadFix } from "../../activities/fixes/index.ts";
 import { mapConcurrently } from "../../activities/platform/index.ts";
-import { listRunIds, loadRepoList, loadRun, type RepoPosition } from "../../activities/scans/index.ts";
+import {
+  isSettled,
+  listRunIds,
+  loadRepoList,
+  loadRepoUsage,
+  loadResult,
+  loadResultForDisplay,
+  loadRun,
+  type RepoPosition,
+  type RunRecord,
+} from "../../activities/scans/index.ts";
 import { type FixOutcome, type FixRecord, fixWorkflowId, HoldfastError } from "../../workflows/contract/index.ts";
 import type { Link } from "../engine/link.ts";
 import { readSession } from "../engine/list-sessions.ts";
-import { type AnyRun, type AnyRunRepo, getRun } from "../scans/runs.ts";
+import { type AnyRun, type AnyRunRepo, confirmResult, getRun, getRunRecord } from "../scans/runs.ts";
 import type { Fix, FixRun } from "./fix-types.ts";
+
+/** What a run has recorded of one repository. */
+interface Entry {
+  fix: Fix;
+  key: string;
+  /** The run made no fix, because an earlier fix of the repository awaited a decision. */
+  isPassedOver: boolean;
+}
 
 type RunOfFix = Pick<AnyRun, "runId" | "fleet" | "scan" | "startedAt">;
 type ResultOfFix = Pick<AnyRunRepo, "name" | "outcome"> & Partial<AnyRunRepo>;
@@ -47,18 +65,6 @@ export function toFix(id: string, run: RunOfFix, result: ResultOfFix, record?: F
   };
 }
 
-/** Returns a run, and throws unless it is a fix run. */
-export async function requireFixRun(link: Link, runId: string): Promise<AnyRun> {
-  const run = await getRun(link, runId);
-  if (run.fix) return run;
-  throw new HoldfastError("usage", `Run ${runId} is a scan, and has no fixes. To list them: holdfast fixes`);
-}
-
-export async function getFixRun(link: Link, runId: string): Promise<FixRun> {
-  const run = await requireFixRun(link, runId);
-  return toFixRun(run, await readFixes(link, run));
-}
-
 export function toFixRun(run: AnyRun, repos: Fix[]): FixRun {
   const { runId, fleet, scan, state, error, startedAt, paused, waiting, usage } = run;
   return {
@@ -75,52 +81,90 @@ export function toFixRun(run: AnyRun, repos: Fix[]): FixRun {
   };
 }
 
-/**
- * Returns a fix for each of the run's repositories. If the run passed one over because an earlier fix of it awaited a
- * decision, that earlier fix is returned as it is now.
- */
+function requireFixRun({ runId, fix }: Pick<RunRecord, "runId" | "fix">): void {
+  if (!fix) throw new HoldfastError("usage", `Run ${runId} is a scan, and has no fixes. To list them: holdfast fixes`);
+}
+
+export async function getFixRun(link: Link, runId: string): Promise<FixRun> {
+  const run = await getRun(link, runId);
+  requireFixRun(run);
+  return toFixRun(run, await readFixes(link, run));
+}
+
+/** Returns a fix for each of the run's repositories. For one that was passed over, that is the earlier fix. */
 export async function readFixes(link: Link, run: AnyRun): Promise<Fix[]> {
-  const fixes = await readOwnFixes(link, run);
-  if (!fixes.some(({ outcome }) => outcome === "awaiting-decision")) return fixes;
-  const passedOver = new Map<string, number>();
-  for (const [index, { key }] of (await loadRepoList(link.host, run.runId)).entries()) {
-    if (await isPassedOver(link, fixes[index], key)) passedOver.set(key, index);
-  }
-  for (const runId of (await listRunIds(link.host.store)).filter((other) => other < run.runId).reverse()) {
-    if (passedOver.size === 0) break;
-    const record = await loadRun(link.host.store, runId);
-    if (!record?.fix || record.fleet !== run.fleet || record.scan !== run.scan) continue;
-    const earlier = await readOwnFixes(link, await getRun(link, runId));
-    for (const [position, { key }] of (await loadRepoList(link.host, runId)).entries()) {
-      const [index, fix] = [passedOver.get(key), earlier[position]];
-      if (index === undefined || !fix?.base) continue;
-      fixes[index] = fix;
-      passedOver.delete(key);
+  return resolvePassedOver(link, run, await readEntries(link, run));
+}
+
+/** Returns one fix, without reading the results of the run's other repositories. */
+export async function readFix(link: Link, position: RepoPosition): Promise<Fix | undefined> {
+  const run = await getRunRecord(link, position.runId);
+  requireFixRun(run);
+  const repo = (await loadRepoList(link.host, run.runId))[position.index];
+  // If the run's list is lost, the whole run still has its results, with numbers for names.
+  if (!repo) return (await getFixRun(link, run.runId)).repos[position.index];
+  return (await resolvePassedOver(link, run, [await loadEntry(link, run, position.index, repo)]))[0];
+}
+
+export async function readEntries(link: Link, run: AnyRun): Promise<Entry[]> {
+  const list = await loadRepoList(link.host, run.runId);
+  const entries: Entry[] = [];
+  await mapConcurrently(MAX_CONCURRENT_READS, [...run.repos.entries()], async ([index, result]) => {
+    entries[index] = await toEntry(link, run, index, list[index]?.key ?? "", result);
+  });
+  return entries;
+}
+
+async function loadEntry(
+  link: Link,
+  run: RunRecord,
+  index: number,
+  repo: { name: string; key: string },
+): Promise<Entry> {
+  const [{ store }, { name, key }] = [link.host, repo];
+  const position = { runId: run.runId, index };
+  const stored = await loadResultForDisplay(store, position, { hasFinished: run.state === "finished" });
+  const result = await confirmResult(link, run, { index, key }, stored);
+  return toEntry(link, run, index, key, { ...result, name, usage: await loadRepoUsage(store, position) });
+}
+
+/** Adds the fix's record to its result, and checks a result that is not settled against the fix's session. */
+async function toEntry(link: Link, run: RunOfFix, index: number, key: string, result: AnyRunRepo): Promise<Entry> {
+  const { store } = link.host;
+  const position = { runId: run.runId, index };
+  const id = fixIdOf(position);
+  const hasBegun = result.outcome !== "pending" && result.outcome !== "nothing-to-fix";
+  const record = hasBegun ? await loadFix(store, position) : undefined;
+  const entry = (changes: Partial<AnyRunRepo> = {}, isPassedOver = false): Entry => ({
+    fix: toFix(id, run, { ...result, ...changes }, record),
+    key,
+    isPassedOver,
+  });
+  if (!hasBegun || isSettled(result) || key === "") return entry();
+
+  const session = await readSession(link, fixWorkflowId(run.fleet, run.scan, key));
+  if (session?.sessionId === id) return entry({ waiting: session.wait?.cause ?? result.waiting });
+  if (result.outcome !== "awaiting-decision") return entry();
+  if (!record) return entry({}, true);
+  const last = await loadResult(store, position);
+  const error = `Its session is gone, so its decision cannot be answered. To go on: holdfast fix ${run.scan}`;
+  return entry(last && isSettled(last) ? last : { outcome: "failed", error });
+}
+
+/** Replaces each entry that was passed over with the fix that it waited for, as that fix is now. */
+async function resolvePassedOver(link: Link, run: RunOfFix, entries: readonly Entry[]): Promise<Fix[]> {
+  const { store } = link.host;
+  const unresolved = new Set(entries.filter(({ isPassedOver }) => isPassedOver).map(({ key }) => key));
+  const found = new Map<string, Fix>();
+  for (const runId of unresolved.size > 0 ? (await listRunIds(store)).reverse() : []) {
+    if (unresolved.size === 0) break;
+    const stored = runId < run.runId ? await loadRun(store, runId) : undefined;
+    if (!stored?.fix || stored.fleet !== run.fleet || stored.scan !== run.scan) continue;
+    for (const [index, repo] of (await loadRepoList(link.host, runId)).entries()) {
+      if (!unresolved.has(repo.key) || !(await loadFix(store, { runId, index }))) continue;
+      found.set(repo.key, (await loadEntry(link, stored, index, repo)).fix);
+      unresolved.delete(repo.key);
     }
   }
-  return fixes;
-}
-
-/** Whether the result only says that another run's session of the repository awaited a decision. */
-export async function isPassedOver(link: Link, fix: Fix | undefined, key: string): Promise<boolean> {
-  return fix?.outcome === "awaiting-decision" && fix.base === null && !(await hasSession(link, fix, key));
-}
-
-const hasSession = async (link: Link, { id, fleet, scan }: Fix, key: string): Promise<boolean> =>
-  (await readSession(link, fixWorkflowId(fleet, scan, key)))?.sessionId === id;
-
-/** Returns what the run itself has recorded of each repository. */
-export async function readOwnFixes(link: Link, run: AnyRun): Promise<Fix[]> {
-  const fixes: Fix[] = [];
-  await mapConcurrently(MAX_CONCURRENT_READS, [...run.repos.entries()], async ([index, result]) => {
-    const position = { runId: run.runId, index };
-    const hasBegun = result.outcome !== "pending" && result.outcome !== "nothing-to-fix";
-    fixes[index] = toFix(
-      fixIdOf(position),
-      run,
-      result,
-      hasBegun ? await loadFix(link.host.store, position) : undefined,
-    );
-  });
-  return fixes;
+  return entries.map(({ fix, key }) => found.get(key) ?? fix);
 }

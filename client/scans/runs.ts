@@ -138,7 +138,7 @@ export async function cancel(link: Link, runId: string, onWait?: (line: string) 
   });
 }
 
-async function getRunRecord(link: Link, runId: string): Promise<RunRecord> {
+export async function getRunRecord(link: Link, runId: string): Promise<RunRecord> {
   return confirmState(link, await getStoredRun(link.host.store, runId));
 }
 
@@ -169,26 +169,33 @@ async function refreshCache({ host }: Link, record: RunRecord, cache: RunCache):
 }
 
 async function readRun(link: Link, runId: string, cache: RunCache): Promise<AnyRun> {
-  const { store } = link.host;
   const record = await getRunRecord(link, runId);
   const list = await refreshCache(link, record, cache);
   const repos: AnyRunRepo[] = [];
   for (const [index, { name, key }] of list.entries()) {
     const { usage = null } = cache.results.get(index) ?? {};
-    let result = cache.results.get(index) ?? notStartedResult(record);
-    // A session can outlive its run. A live run records a session that ends without a result; after the run has ended
-    // nothing does, so ask Temporal whether the session is still open.
-    if (result.outcome === "running" && record.state !== "running") {
-      if (!(await isOpen(link, repoWorkflowId(record.fleet, record.scan, { ...record, key })))) {
-        const last = await loadResult(store, { runId, index });
-        result = last && isSettled(last) ? last : { ...result, outcome: "failed", error: NO_RESULT_MESSAGE };
-      }
-    }
+    const result = await confirmResult(link, record, { index, key }, cache.results.get(index));
     repos.push({ name, ...result, usage });
   }
   const counted = record.state === "running" ? record : { ...record, outcomes: countOutcomes(repos) };
   const paused = record.state === "running" && isPaused(repos);
   return { ...toSummary(counted, sumUsage(repos.map(({ usage }) => usage))), ...(paused && { paused }), repos };
+}
+
+/**
+ * A session can outlive its run. A live run records a session that ends without a result; after the run has ended
+ * nothing does, so this asks Temporal whether the session is still open.
+ */
+export async function confirmResult(
+  link: Link,
+  record: RunRecord,
+  { index, key }: { index: number; key: string },
+  result: RepoResult = notStartedResult(record),
+): Promise<RepoResult> {
+  if (result.outcome !== "running" || record.state === "running") return result;
+  if (await isOpen(link, repoWorkflowId(record.fleet, record.scan, { ...record, key }))) return result;
+  const last = await loadResult(link.host.store, { runId: record.runId, index });
+  return last && isSettled(last) ? last : { ...result, outcome: "failed", error: NO_RESULT_MESSAGE };
 }
 
 const isPaused = (results: readonly RepoResult[]): boolean =>

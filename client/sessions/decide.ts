@@ -97,21 +97,58 @@ export async function decide(context: Context, options: DecideOptions): Promise<
 async function locateDecision(
   link: Link,
   fleet: string | undefined,
-  { name, decision }: DecideOptions,
+  { name, decision, choice }: DecideOptions,
 ): Promise<{ id: string; session?: LiveSession }> {
   if (decision === undefined) {
     if (name === undefined) throw new HoldfastError("usage", "Name a session or a decision.");
+    if (choice === "publish" || choice === "discard") {
+      const located = await locatePublishDecision(link, fleet, name);
+      if (located) return located;
+    }
     const session = await getSession(link, fleet, name);
     requireWorkflow(session);
     if (session.lastDecision !== null) return { id: session.lastDecision, session };
     throw new HoldfastError("not-found", `${name} awaits no decision, so nothing was changed.`);
   }
   const session = await findSession(link, undefined, sessionOfDecision(decision));
-  if (session && name !== undefined && name !== session.name && name !== session.sessionId) {
+  if (
+    session &&
+    name !== undefined &&
+    ![session.name, session.sessionId].includes(name) &&
+    session.name !== `${name}@fix`
+  ) {
     throw new HoldfastError("usage", `That decision is ${session.name}'s, not ${name}'s, so nothing was changed.`);
   }
   if (session) requireWorkflow(session);
   return { id: decision, session };
+}
+
+/**
+ * Only a fix asks about publishing, so `SCAN/REPO` means its fix. A fix ends soon after the answer, so a repeated
+ * answer finds its decision in the journal.
+ */
+async function locatePublishDecision(
+  link: Link,
+  fleet: string | undefined,
+  name: string,
+): Promise<{ id: string; session?: LiveSession } | undefined> {
+  const target = name.includes("/") && !name.endsWith("@fix") ? `${name}@fix` : name;
+  const session = await findSession(link, fleet, target);
+  if (session) {
+    requireWorkflow(session);
+    if (session.lastDecision !== null) return { id: session.lastDecision, session };
+    throw new HoldfastError("not-found", `${target} awaits no decision, so nothing was changed.`);
+  }
+  const journal = await findJournal(link.host.store, fleet, target);
+  const events = journal ? await readEvents(link.host.store, journal) : [];
+  const asked = events.findLast(({ type, reason }) => type === "decision:requested" && reason === "publish");
+  if (asked) return { id: String(asked.decision) };
+  if (!events[0]?.name.endsWith("@fix")) return undefined;
+  const hint = `See what became of it: holdfast fixes ${events[0].sessionId}`;
+  throw new HoldfastError(
+    "not-found",
+    `${target} has ended, and awaits no decision, so nothing was changed.\n  ${hint}`,
+  );
 }
 
 function checkChoice(

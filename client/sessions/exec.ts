@@ -9,7 +9,7 @@ import type { Host } from "../../activities/store/index.ts";
 import { HoldfastError, type SessionView } from "../../workflows/contract/index.ts";
 import { requireLocalSession } from "../cluster/remote-session.ts";
 import type { Context } from "../context/context.ts";
-import { getSession, requireSeatRecord } from "./lookup.ts";
+import { getSession, requireSandbox, requireSeatRecord } from "./lookup.ts";
 
 const SECRETS_REFRESH_MS = 500;
 
@@ -38,6 +38,7 @@ export async function exec(
   const link = await context.link();
   const session = await getSession(link, await context.fleet(), name);
   requireSeatRecord(session);
+  requireSandbox(context.home, session);
   requireLocalSession(session, `exec ${name} -- …`);
   const { stdout = process.stdout, stderr = process.stderr, terminal, raw, ...rest } = options;
   const command = terminal ? wrapInTerminal(argv, terminal, context.env.TERM ?? "xterm") : argv;

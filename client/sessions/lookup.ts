@@ -1,12 +1,15 @@
 // Finds a session by the name or id that the user gave, and signals or queries its workflow.
 
+import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isGrpcServiceError, ServiceError, WorkflowNotFoundError } from "@temporalio/client";
 import type { LiveSession } from "../../activities/cluster/index.ts";
-import { HoldfastError } from "../../workflows/contract/index.ts";
+import { type Home, sessionPaths } from "../../activities/home/index.ts";
+import { HoldfastError, runOfSession } from "../../workflows/contract/index.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { listSessionsWithLost, readSeat, readSession } from "../engine/list-sessions.ts";
+import { isFixSession } from "./predicates.ts";
 
 /** gRPC's DEADLINE_EXCEEDED and FAILED_PRECONDITION: no worker answered in time, or there was no worker. */
 const NO_WORKER_CODES = [4, 9];
@@ -14,14 +17,26 @@ const QUERY_RETRY_DELAY_MS = 250;
 
 export async function getSeat(link: Link, fleet: string | undefined, name: string): Promise<LiveSession> {
   const session = await getSession(link, fleet, name);
-  if (session.kind !== "seat") throw new HoldfastError("usage", `${name} is a scan's session, not a seat.`);
-  return session;
+  if (session.kind === "seat") return session;
+  if (!isFixSession(session)) throw new HoldfastError("usage", `${name} is a scan's session, not a seat.`);
+  const ending = session.decision ? "decisions" : `cancel ${runOfSession(session.sessionId)}`;
+  throw new HoldfastError(
+    "usage",
+    `${name} is a fix's session, not a seat.\n` +
+      `  See its patch: holdfast fixes ${fixIdOfSession(session)} --patch\n  End it:        holdfast ${ending}`,
+  );
 }
+
+/** A check's session has its fix's id, followed by a suffix. */
+export const fixIdOfSession = ({ sessionId }: Pick<LiveSession, "sessionId">): string =>
+  sessionId.split("-").slice(0, 3).join("-");
 
 export async function getSession(link: Link, fleet: string | undefined, name: string): Promise<LiveSession> {
   const session = await findSession(link, fleet, name);
-  if (!session) throw sessionNotFoundError(fleet, name);
-  return session;
+  if (session) return session;
+  const fix = name.includes("/") ? await findSession(link, fleet, `${name}@fix`) : undefined;
+  if (!fix) throw sessionNotFoundError(fleet, name);
+  throw new HoldfastError("not-found", `There is no session named ${name}. The session of its fix is: ${fix.name}`);
 }
 
 /** Finds the open session or lost seat with this name or session id. */
@@ -103,6 +118,14 @@ export async function querySession<Result>(
  */
 export function requireSeatRecord(session: LiveSession): void {
   if (!session.lost?.state) requireWorkflow(session);
+}
+
+/** Throws for a fix whose sandbox has been deleted, as happens once its patch is verified. */
+export function requireSandbox(home: Home, session: LiveSession): void {
+  if (!isFixSession(session)) return;
+  if (session.decision?.reason !== "publish" && !existsSync(sessionPaths(home, session.sessionId).tombstone)) return;
+  const hint = `See its patch: holdfast fixes ${fixIdOfSession(session)} --patch`;
+  throw new HoldfastError("not-running", `${session.name} has done its work, and its sandbox is deleted.\n  ${hint}`);
 }
 
 export function requireWorkflow({ lost, name }: LiveSession): void {

@@ -1,10 +1,11 @@
 // The commands for decisions and the journal: decisions, decide, approve-fresh and events.
 
 import { Argument, type Command } from "commander";
-import { stripControls } from "../../../activities/platform/index.ts";
-import { CHOICES, type Choice, HoldfastError } from "../../../workflows/contract/index.ts";
-import type { Decided, SessionEvent } from "../../index.ts";
-import { colors, print, printJson, wrap } from "../output/print.ts";
+import { stripControls, waitUntil } from "../../../activities/platform/index.ts";
+import { CHOICES, type Choice, HoldfastError, sessionOfDecision } from "../../../workflows/contract/index.ts";
+import type { Decided, Fix, Holdfast, SessionEvent } from "../../index.ts";
+import { toJson } from "../finding-formats/text.ts";
+import { colors, print, printJson, warn, wrap } from "../output/print.ts";
 import { type AddCommand, action, combineExitCodes, EXIT, readStandardInput } from "./action.ts";
 
 export const decisionsCommand: AddCommand = (program) =>
@@ -49,11 +50,32 @@ export const decideCommand: AddCommand = (program) =>
       action<DecideFlags, [string, Choice]>(async ({ holdfast, args: [name, choice], options, json }) => {
         const token = choice === "token" ? (await readStandardInput()).trim() : undefined;
         const decided = await holdfast.decide({ ...options, name, choice, token });
-        if (json) printJson(decided);
-        else print(describeDecided(decided));
-        return exitCodeOfDecided(decided, choice);
+        if (!json) print(describeDecided(decided));
+        const fix = await awaitFixOutcome(holdfast, decided);
+        if (json) print(toJson({ ...decided, fix }));
+        else if (fix && decided.choice === "publish")
+          print((await import("../views/fixes.ts")).describePublishing(fix));
+        return fix?.outcome === "failed" ? EXIT.failed : exitCodeOfDecided(decided, choice);
       }),
     );
+
+/** Publishing goes on without the command, which only stays to say how it went. */
+const PUBLISHING_WAIT_MS = 30_000;
+const PUBLISHING_POLL_MS = 500;
+
+/** After `publish` or `discard`, returns the fix once it has its outcome, or as it is when the wait is over. */
+async function awaitFixOutcome(holdfast: Holdfast, { decision, choice }: Decided): Promise<Fix | undefined> {
+  if (choice !== "publish" && choice !== "discard") return undefined;
+  let fix: Fix | undefined;
+  async function hasOutcome(): Promise<boolean> {
+    const lastWait = fix?.waiting;
+    fix = await holdfast.getFix(sessionOfDecision(decision));
+    if (fix.waiting && fix.waiting !== lastWait) warn(fix.waiting);
+    return fix.outcome !== "running" && fix.outcome !== "awaiting-decision";
+  }
+  await waitUntil(hasOutcome, PUBLISHING_WAIT_MS, PUBLISHING_POLL_MS);
+  return fix;
+}
 
 export const approveFreshCommand: AddCommand = (program) =>
   withDecideFlags(program.command("approve-fresh"))

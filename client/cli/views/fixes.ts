@@ -182,3 +182,18 @@ function describeVerification({ verified, fixed }: Fix): string {
   ];
   return `Verified in a clean sandbox, with the patch applied:\n${indent(lines.join("\n"))}`;
 }
+
+/** Says what has become of a patch that a person has approved. */
+export function describePublishing(fix: Fix): string {
+  const { id, outcome, error, note, waiting } = fix;
+  const isUnsettled = outcome === "running" || outcome === "awaiting-decision";
+  const headline =
+    outcome === "published"
+      ? `Published: ${pullRequestCell(fix)}`
+      : isUnsettled
+        ? "It is not published yet. Publishing goes on in the background."
+        : `It was not published. Its outcome is ${outcome}.`;
+  const remarks = [error, waiting, note].flatMap((text) => (text ? quote(text) : []));
+  const steps = outcome === "published" ? [] : [`See it: holdfast fixes ${id}`];
+  return wrap([headline, ...[...remarks, ...steps].map(indent)].join("\n"));
+}

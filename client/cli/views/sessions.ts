@@ -6,6 +6,7 @@ import { hasConversation } from "../../sessions/predicates.ts";
 import { formatLocalTime, formatShortDuration } from "../output/format.ts";
 import { colors, indent, wrap } from "../output/print.ts";
 import { type Cell, table } from "../output/table.ts";
+import { highlightPatch } from "./diff.ts";
 
 const STATE_COLORS: Partial<Record<SessionStatus["state"], (text: string) => string>> = {
   running: colors.green,
@@ -86,7 +87,7 @@ function remarksOnSession(session: SessionStatus, manyFleets: boolean): string[]
 const hangingIndent = (text: string): string => wrap(indent(stripControls(text)).trimStart());
 
 /** Describes the session's open decision, if any, with the command for each answer. */
-function describeDecision(session: SessionStatus, withFleet: boolean): string[] {
+function describeDecision(session: SessionStatus, withFleet: boolean, { withPatch = false } = {}): string[] {
   if (!session.decision) return [];
   const { id, fleet, name, reason, message, choices, snapshotAt } = session.decision;
   const target = shellQuoteIfNeeded(name);
@@ -110,11 +111,18 @@ function describeDecision(session: SessionStatus, withFleet: boolean): string[] 
   };
   const offered = choices.map((choice) => answers[choice]);
   if (reason === "needs-input") offered.unshift(["Answer it yourself", `attach ${target}`]);
+  if (reason === "publish") offered.unshift(["Read the whole patch", `fixes ${session.sessionId} --patch`]);
   const [question = "", ...details] = message.split("\n");
   // The bar marks the agent's text, so that it cannot pass for one of the commands below it.
   const quoted = isDialog(session.decision) ? details.map((line) => `│ ${line}`) : details;
   const lines = offered.map(([label, command]) => `${`${label}:`.padEnd(25)} ${holdfast} ${command}`);
-  return [hangingIndent([question, ...quoted, ...lines].join("\n"))];
+  if (reason !== "publish") return [hangingIndent([question, ...quoted, ...lines].join("\n"))];
+  // The first paragraph says what was verified. The rest quotes a scanner and a patch, whose lines are never wrapped.
+  const end = details.includes("") ? details.indexOf("") : details.length;
+  const summary = hangingIndent([question, ...details.slice(0, end)].join("\n"));
+  const excerpt = withPatch ? highlightPatch(details.slice(end + 1).join("\n")) : "";
+  const barred = excerpt ? [excerpt.replace(/^/gm, "  │ ")] : [];
+  return [[summary, ...barred, wrap(indent(stripControls(lines.join("\n"))))].join("\n")];
 }
 
 /** Formats how long each phase of each running seat's last launch took. */
@@ -140,7 +148,8 @@ export function describeDecisions(sessions: readonly SessionStatus[], namesFleet
   const waiting = sessions.filter(since).sort((a, b) => since(a).localeCompare(since(b)));
   const withFleet = namesFleet || new Set(waiting.map(({ fleet }) => fleet)).size > 1;
   return (
-    waiting.flatMap((session) => describeDecision(session, withFleet)).join("\n\n") || "Nothing awaits a decision."
+    waiting.flatMap((session) => describeDecision(session, withFleet, { withPatch: true })).join("\n\n") ||
+    "Nothing awaits a decision."
   );
 }
 
