@@ -9,7 +9,6 @@ import { HoldfastError, runOfSession } from "../../workflows/contract/index.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { listSessionsWithLost, readSeat, readSession } from "../engine/list-sessions.ts";
-import { isFixSession } from "./predicates.ts";
 
 /** gRPC's DEADLINE_EXCEEDED and FAILED_PRECONDITION: no worker answered in time, or there was no worker. */
 const NO_WORKER_CODES = [4, 9];
@@ -27,8 +26,11 @@ export async function getSeat(link: Link, fleet: string | undefined, name: strin
   );
 }
 
+/** Whether the session is a fixer's, or one of the checks that verify its patch. */
+const isFixSession = ({ workflowId }: LiveSession): boolean => workflowId.startsWith("fix/");
+
 /** A check's session has its fix's id, followed by a suffix. */
-export const fixIdOfSession = ({ sessionId }: Pick<LiveSession, "sessionId">): string =>
+const fixIdOfSession = ({ sessionId }: Pick<LiveSession, "sessionId">): string =>
   sessionId.split("-").slice(0, 3).join("-");
 
 export async function getSession(link: Link, fleet: string | undefined, name: string): Promise<LiveSession> {

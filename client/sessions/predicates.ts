@@ -8,10 +8,6 @@ import type { SessionStateName, SessionView } from "../../workflows/contract/ind
 export const hasConversation = ({ kind, agent }: Pick<SessionView, "kind" | "agent">): boolean =>
   agent !== null && !(kind === "scan" && isScannerName(agent));
 
-/** Whether the session is a fixer's, or one of the checks that verify its patch. */
-export const isFixSession = ({ kind, name }: Pick<SessionView, "kind" | "name">): boolean =>
-  kind === "scan" && /@(fix|scan|verify)$/.test(name);
-
 /** Whether the seat receives no messages until a person acts. */
 export const isStuck = ({ state }: { state: SessionStateName }): boolean =>
   state === "stopped" || state === "lost" || state === "failed" || state === "awaiting-decision";

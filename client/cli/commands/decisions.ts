@@ -73,8 +73,14 @@ async function awaitFixOutcome(holdfast: Holdfast, { decision, choice }: Decided
     if (fix.waiting && fix.waiting !== lastWait) warn(fix.waiting);
     return fix.outcome !== "running" && fix.outcome !== "awaiting-decision";
   }
-  await waitUntil(hasOutcome, PUBLISHING_WAIT_MS, PUBLISHING_POLL_MS);
-  return fix;
+  try {
+    await waitUntil(hasOutcome, PUBLISHING_WAIT_MS, PUBLISHING_POLL_MS);
+    return fix;
+  } catch (error) {
+    if (!(error instanceof HoldfastError)) throw error;
+    warn(`The answer stands. Only the fix's outcome could not be read: ${error.message}`);
+    return undefined;
+  }
 }
 
 export const approveFreshCommand: AddCommand = (program) =>
