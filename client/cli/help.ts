@@ -55,7 +55,7 @@ export const HELP_GROUPS: Record<string, Record<string, readonly string[]>> = {
   },
   "Fixes:": {
     fix: ["fix lint --dry-run", "fix lint", "fix lint --repo api", "fix lint --finding 3f9a1c20"],
-    fixes: ["fixes", "fixes lint/api", "fixes FIX_ID --patch | git apply"],
+    fixes: ["fixes", "fixes lint/api", "fixes FIX_ID --patch > fix.patch"],
   },
   "This machine:": {
     dashboard: ["dashboard"],

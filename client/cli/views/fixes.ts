@@ -68,7 +68,7 @@ export function describeFixRun({ runId, scan, state, paused, error, waiting, usa
   const shown = repos.filter(({ outcome }) => !isLong || !["pending", "nothing-to-fix"].includes(outcome));
   const header = ["REPO", "OUTCOME", "FIXED", "ATTEMPTS", ...(usage ? USAGE_COLUMNS : []), "PULL REQUEST"];
   const rows = shown.map((fix) => [
-    fix.name,
+    oneLine(fix.name),
     outcomeCell(fix),
     fixedCell(fix),
     String(fix.attempts || "-"),
@@ -128,7 +128,7 @@ export function describeFixes(
   const shown = all ? fixes : [...groupBy(fixes, nameOf).values()].map(([newest]) => newest);
   const rows = shown.map((fix) => [
     fix.id,
-    nameOf(fix),
+    oneLine(nameOf(fix)),
     outcomeCell(fix),
     fixedCell(fix),
     fix.startedAt.replace(/\.\d+Z$/, "Z"),

@@ -8,6 +8,7 @@ export const finding = (fields: Partial<Finding> = {}): Finding => ({
   ...{ id: "0123456789abcdef", scan: "lint", repo: "api", rule: "no-debugger", level: "warning", status: "new" },
   ...{ message: "Remove it.", path: "src/a.ts", line: 3, column: 1, since: "2026-01-01T00:00:00.000Z" },
   ...{ severity: "low", title: null, help: null, helpUri: null, cwe: [], tool: "oxlint", commit: null, url: null },
+  pullRequest: null,
   ...fields,
 });
 
@@ -32,7 +33,8 @@ export const hostileFindings = fc.array(
         tool: fc.option(text),
         cwe: fc.array(text, { maxLength: 2 }),
       },
-      ...{ helpUri: fc.option(address), url: fc.option(address), severity: fc.constantFrom(...SEVERITIES) },
+      ...{ helpUri: fc.option(address), url: fc.option(address), pullRequest: fc.option(address) },
+      ...{ severity: fc.constantFrom(...SEVERITIES) },
       ...{ line: fc.option(fc.integer({ min: 1 })), level: fc.constantFrom(...LEVELS) },
       status: fc.constantFrom(...FINDING_STATUSES),
     })

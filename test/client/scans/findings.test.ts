@@ -21,6 +21,7 @@ import {
   updateUnlistedRepos,
 } from "../../../activities/findings/index.ts";
 import { createSealer, locateHome } from "../../../activities/home/index.ts";
+import { savePulls } from "../../../activities/publishing/records.ts";
 import { checkUnchanged, computeScanBasis } from "../../../activities/scans/rescan.ts";
 import { folderStore } from "../../../activities/store/index.ts";
 import { type FindingFilters, findingsOfRun } from "../../../client/scans/findings.ts";
@@ -380,4 +381,23 @@ test("a finding that was new in a run stays new for that run after an overlappin
     repos: [{ name: "api", outcome: "scanned", findings }],
   };
   expect(await findingsOfRun({ host }, run as Run)).toMatchObject([{ status: "open" }, { status: "new" }]);
+});
+
+test("a finding has its pull request, and no record is read for a repository that has none", async () => {
+  const { host, store, scan } = setUp();
+  await scan(["aaaa", "bbbb"]);
+  await scan(["cccc"], { key: "web", repo: "web" });
+  const url = "https://forge.example/acme/api/pulls/7";
+  const proposal = { commit: "c", base: "b", selected: ["aaaa"], fixed: ["aaaa"] };
+  const pull = { number: 7, url, state: "open" as const, base: "main", branch: "fix", proposal };
+  await savePulls(store, API, { url: "https://forge.example/acme/api", branch: "fix", pushed: ["c"], pulls: [pull] });
+
+  const get = vi.spyOn(store, "get");
+  const listed = await storedFindings(host);
+  expect(listed.map(({ id, pullRequest }) => [id, pullRequest])).toEqual([
+    ["aaaa", url],
+    ["bbbb", null],
+    ["cccc", null],
+  ]);
+  expect(get.mock.calls.flat().filter((key) => key.startsWith("pulls/"))).toEqual(["pulls/acme/lint/api"]);
 });

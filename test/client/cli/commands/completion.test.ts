@@ -33,6 +33,8 @@ test.each([
   ["scan ", "scans"],
   ["scan --scanner oxlint ", ""],
   ["schedules pause ", "scans"],
+  ["fix ", "scans"],
+  ["decide a pu", "publish"],
   ["decide a re", "retry restore"],
   ["findings --format s", "sarif"],
   ["exec a -- ", ""],

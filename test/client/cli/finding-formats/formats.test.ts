@@ -28,7 +28,7 @@ test("Markdown renders as headings and tables of text, with no other markup than
     fc.property(findings, (list) => {
       const html = marked.parse(FORMATS.markdown(list), { async: false });
       const markup =
-        /<\/?(p|h2|table|thead|tbody|tr|th|td)>|(?<=<td>)<a href="https:\/\/docs\.example\/[^"<>]*">[^<]*<\/a>/g;
+        /<\/?(p|h2|table|thead|tbody|tr|th|td)>|(?<=<td>)<a href="https:\/\/docs\.example\/[^"<>]*">[^<]*<\/a>|<a href="https:\/\/docs\.example\/[^"<>]*">pull request<\/a>(?=\)<\/td>)/g;
       expect(html.replace(markup, "")).not.toContain("<");
       expect(html.match(/<td>0123456789abcdef<\/td>\s*<\/tr>/g) ?? []).toHaveLength(list.length);
     }),
@@ -52,8 +52,8 @@ test.each([
   ["a;=1", `"a;'=1"`],
 ])("in CSV the text %j is the cell %j", (value, cell) => {
   expect(FORMATS.csv([finding({ repo: value, rule: value, message: value, path: value })])).toBe(
-    "id,scan,repo,rule,level,message,path,line,status,since,reason,severity,cwe,title,helpUri,tool,commit,url,by,until\n" +
-      `0123456789abcdef,lint,${cell},${cell},warning,${cell},${cell},3,new,2026-01-01T00:00:00.000Z,,low,,,,oxlint,,,,`,
+    "id,scan,repo,rule,level,message,path,line,status,since,reason,severity,cwe,title,helpUri,tool,commit,url,by,until,pullRequest\n" +
+      `0123456789abcdef,lint,${cell},${cell},warning,${cell},${cell},3,new,2026-01-01T00:00:00.000Z,,low,,,,oxlint,,,,,`,
   );
 });
 
@@ -128,6 +128,14 @@ test("CSV has the new fields after the old", () => {
   expect(FORMATS.csv([DESCRIBED])).toContain(
     `,meant,high,CWE-78 CWE-88,Shell,${DESCRIBED.helpUri},oxlint,c,${DESCRIBED.url},ana,${DESCRIBED.until}`,
   );
+});
+
+test.each([
+  ["table", "\n            Pull request: https://forge.example/a/b/pulls/7\n"],
+  ["markdown", "| new ([pull request](https://forge.example/a/b/pulls/7)) |"],
+  ["csv", ",,,https://forge.example/a/b/pulls/7"],
+] as const)("%s shows a finding's pull request", (format, expected) => {
+  expect(FORMATS[format]([finding({ pullRequest: "https://forge.example/a/b/pulls/7" })])).toContain(expected);
 });
 
 const MIXED = [
