@@ -28,7 +28,7 @@ const MAX_CAUTIONS_BYTES = 3000;
  * A squash merge can copy the body into a commit's message, where a code span protects nothing. So a word joiner breaks
  * up whatever would mention someone, or refer to an issue and close it.
  */
-const REFERENCE_START = /@|[#!](?=\d)|<(?=!--)|:(?=\/\/)|\bGH(?=-\d)/gi;
+const REFERENCE_START = /@|[#!](?=\d)|<(?=!--)|:(?=\/\/)|GH(?=-\d)/gi;
 
 export function toProposal({ base, selected, patch }: VerifiedFix): Proposal {
   const paths = patch.files.flatMap(({ path, from }) => (from === null ? [path] : [from, path]));
