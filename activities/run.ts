@@ -2,6 +2,7 @@
 
 import { getClient, log } from "@temporalio/activity";
 import { messageOf, type RunActivities } from "../workflows/contract/index.ts";
+import { openFixRun, skipWithoutFindings } from "./fixes/index.ts";
 import { collectGarbageIfDue } from "./gc/index.ts";
 import { saveAndAnnounceRun } from "./notify/index.ts";
 import { notifyContextOf } from "./notify.ts";
@@ -21,8 +22,9 @@ export function runActivities(host: Host): RunActivities {
   const readRepoList = createRepoListCache(host);
 
   return {
-    openRun: (run) => openRun(host, run),
-    skipUnchanged: (batch) => skipUnchanged(host, readRepoList, batch),
+    openRun: (run) => (run.fix ? openFixRun : openRun)(host, run),
+    skipUnchanged: ({ fix, ...batch }) =>
+      fix ? skipWithoutFindings(host, readRepoList, { ...batch, fix }) : skipUnchanged(host, readRepoList, batch),
     noteIfParked: (target) => skipIfParked(host, target),
     noteIfOverBudget: (target) => skipIfOverBudget(host, target),
     recordBreak: ({ repo, ...ending }) => recordBrokenSession(host.store, repo, ending),

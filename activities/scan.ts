@@ -1,18 +1,20 @@
 // The activities of the `scan` workflow, which scans one repository. They add to the activities of any session.
 
-import type { ScanActivities } from "../workflows/contract/index.ts";
+import type { FinishedJob, RepoEnding, ScanActivities, ScanTarget } from "../workflows/contract/index.ts";
 import { announceIfLate } from "./notify/index.ts";
 import { notifyContextOf } from "./notify.ts";
 import { checkOutRepo, createRepoListCache, finishRepo, recordResult, saveUsage } from "./scans/index.ts";
 import { loadScrubber } from "./secrets/index.ts";
 import type { Host } from "./store/index.ts";
 
-export type KeepFindings = ScanActivities["keepFindings"];
+/** May have an activity's report read in another process. Such a process cannot announce anything: it has no client. */
+export type OffloadReport = <Job extends ScanTarget & FinishedJob, Ending extends RepoEnding>(
+  inline: (job: Job) => Promise<Ending>,
+) => (job: Job) => Promise<Ending>;
 
-/** `offload` may have a report read in another process. Such a process cannot announce anything: it has no client. */
-export function scanActivities(host: Host, offload = (inline: KeepFindings): KeepFindings => inline): ScanActivities {
+export function scanActivities(host: Host, offload: OffloadReport = (inline) => inline): ScanActivities {
   const readRepoList = createRepoListCache(host);
-  const finish = offload((job) => finishRepo(host, readRepoList, job));
+  const finish: ScanActivities["keepFindings"] = offload((job) => finishRepo(host, readRepoList, job));
 
   return {
     checkOut: (target) => checkOutRepo(host, readRepoList, target),
@@ -28,6 +30,7 @@ export function scanActivities(host: Host, offload = (inline: KeepFindings): Kee
     async recordOutcome({ outcome, error, waiting, pausesRun, ...target }) {
       const scrubbed = error && (await loadScrubber(host, target.sessionId))(error);
       await recordResult(host, target, { outcome, waiting, pausesRun, error: scrubbed });
+      if (target.repo.fix) await announceIfLate(notifyContextOf(host), target.repo);
     },
   };
 }

@@ -1,6 +1,7 @@
 // The process in which a large report is read: see runtime/large-reports.ts.
 
 import { withFence } from "../activities/cluster/index.ts";
+import { judgeCheck, loadFixContext } from "../activities/fixes/index.ts";
 import { onDamage, readMember } from "../activities/home/index.ts";
 import { createRepoListCache, finishRepo } from "../activities/scans/index.ts";
 import { openHost } from "../activities/store/index.ts";
@@ -17,7 +18,9 @@ async function readReport(report: ReaderRequest): Promise<ReaderReply> {
     const opened = await openHost({ home: process.argv[2] });
     const member = readMember(opened.home);
     const host = member ? withFence(opened, member.queue, () => report.sessionId) : opened;
-    return { ending: await finishRepo(host, createRepoListCache(host), report) };
+    const readRepoList = createRepoListCache(host);
+    if (report.check) return { ending: await judgeCheck(await loadFixContext(host, readRepoList, report), report) };
+    return { ending: await finishRepo(host, readRepoList, report) };
   } catch (error) {
     return { error: messageOf(error), code: error instanceof HoldfastError ? error.code : undefined };
   }

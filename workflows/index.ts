@@ -1,3 +1,6 @@
+export { check } from "./check.ts";
+export { lock } from "./fix/lock.ts";
+export { fix } from "./fix.ts";
 export { host } from "./host.ts";
 export { inquire } from "./inquire.ts";
 export { notify } from "./notify.ts";

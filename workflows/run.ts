@@ -2,6 +2,7 @@
 //                     ▲                                        │
 //                     └── more repositories (continues as new when the history is long)
 
+import { WorkflowExecutionAlreadyStartedError } from "@temporalio/common";
 import {
   ApplicationFailure,
   CancellationScope,
@@ -9,11 +10,13 @@ import {
   continueAsNew,
   isCancellation,
   patched,
+  startChild,
   upsertMemo,
   uuid4,
   workflowInfo,
 } from "@temporalio/workflow";
 import {
+  afterScanWorkflowId,
   BLOCKED_SIGNAL,
   type BlockedSignal,
   limitsOf,
@@ -26,8 +29,10 @@ import {
   type RunInput,
   type RunProgress,
   scanTimeoutOf,
+  scheduledWorkflowId,
   WAIT_MEMO,
   type Wait,
+  WORKFLOW_TASK_TIMEOUT,
 } from "./contract/index.ts";
 import { acceptBlocked, coordinateBlocked, idleRepos, isLaunchPaused } from "./run/blocked.ts";
 import { createRepoVisitor, followInherited, shouldContinueAsNew } from "./run/children.ts";
@@ -50,12 +55,12 @@ const BATCH_SIZE = 50;
  */
 const MAX_INHERITED = 64;
 
-/** One pass of a scan over its repositories. */
+/** One pass over a scan's repositories, which scans them or, with `fix`, fixes their findings. */
 export async function run(input: RunInput): Promise<void> {
   if (!input?.plan) throw ApplicationFailure.nonRetryable("Its argument was not sealed.");
   const { workflowId, taskQueue, startTime } = workflowInfo();
-  const { fleet, scan, plan, only, gate, runId = makeRunId(startTime.getTime(), uuid4()) } = input;
-  const header = { runId, fleet, scan, workflowId, config: plan.config, startedAt: startTime.toISOString(), gate };
+  const { fleet, scan, plan, only, gate, fix, runId = makeRunId(startTime.getTime(), uuid4()) } = input;
+  const header = { runId, fleet, scan, workflowId, config: plan.config, startedAt: startTime.toISOString(), gate, fix };
   const activities = proxyHostActivities<RunActivities>(taskQueue, watchRunCalls(header, plan));
   const close = (ending: RunEnding): Promise<void> =>
     CancellationScope.nonCancellable(async () => {
@@ -79,7 +84,22 @@ export async function run(input: RunInput): Promise<void> {
     throw error;
   }
   if (hasMore(progress)) return continueAsNew<typeof run>({ ...input, runId, progress });
-  return close({ state: "finished", error: null });
+  await close({ state: "finished", error: null });
+  if (plan.fix?.afterScan && workflowId.startsWith(scheduledWorkflowId(fleet, scan))) await startFixRun(input);
+}
+
+/** Starts the fix run that follows a scheduled scan, unless the last such run is still under way. */
+async function startFixRun({ fleet, scan, plan }: RunInput): Promise<void> {
+  try {
+    await startChild(run, {
+      args: [{ fleet, scan, plan, fix: { afterScan: true } }],
+      workflowId: afterScanWorkflowId(fleet, scan),
+      workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
+      parentClosePolicy: "ABANDON",
+    });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
 }
 
 /**
@@ -117,7 +137,8 @@ async function scanRepositories(
   });
   try {
     while (hasMore(progress) && !shouldContinueAsNew()) {
-      const batch = { runId: input.runId, config: input.plan.config, gate: input.gate, indexes: takeBatch(progress) };
+      const { runId, plan, gate, fix } = input;
+      const batch = { runId, config: plan.config, gate, fix, indexes: takeBatch(progress) };
       for (const repo of await activities.skipUnchanged(batch)) {
         await condition(() => isSlotFree() && !isLaunchPaused(progress, Date.now()));
         activeVisits++;

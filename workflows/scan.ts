@@ -3,73 +3,11 @@
 // The second `launching` decides whether the scanner or agent has finished, or must be resumed. A session may also wait
 // there for its provider, or for a person in `deciding`.
 
-import {
-  CancellationScope,
-  continueAsNew,
-  defineQuery,
-  getExternalWorkflowHandle,
-  isCancellation,
-  setHandler,
-  workflowInfo,
-} from "@temporalio/workflow";
-import {
-  type AgentLaunch,
-  type Answer,
-  type Checkout,
-  type DecisionResult,
-  HOST_OUTAGE_SIGNAL,
-  isSuccess,
-  PARKED_SIGNAL,
-  PROCEED_SIGNAL,
-  type ProceedSignal,
-  QUERIES,
-  type RepoEnding,
-  type RepoWait,
-  type ScanActivities,
-  type ScanInput,
-  type ScanResult,
-  type ScanTarget,
-  SIGNALS,
-  STATE_FORMAT,
-  type TurnFailure,
-  WAIT_SIGNAL,
-  type WaitUpdate,
-} from "./contract/index.ts";
-import {
-  DeadlineExceeded,
-  errorCodeOf,
-  ignoreDeadlineExceeded,
-  rootMessageOf,
-  watchCancellation,
-} from "./runtime/activities.ts";
-import { assertSealed, onSignal } from "./runtime/sealed.ts";
-import { createDeadlineEnforcer, hasLostTooManyBoots, hasWaitedTooLong } from "./scan/deadlines.ts";
-import { endingAfterMove, type HostMove, leaveLostHost } from "./scan/lost-host.ts";
-import { awaitRunReply, endHeadlessTurn, type RunChannel, signalRun } from "./scan/provider.ts";
-import { createUsageMeter, type UsageMeter } from "./scan/usage.ts";
-import { cleanUpAgent } from "./session/boot.ts";
-import { bringUp } from "./session/bring-up.ts";
-import { needsHost, placeSession, recordHostOutage } from "./session/cluster.ts";
-import { applyAnswer, awaitDecision, decisionResultOf, requestTurnFailed } from "./session/decisions.ts";
-import { migrateState } from "./session/format-1.ts";
-import { awaitReady, closeLaunch } from "./session/launch.ts";
-import { enterLaunching, pendingDecision } from "./session/phase.ts";
-import { currentHostActivities, endSession, openSession, watchWaits } from "./session/session.ts";
-import { emit, newSession, type Session } from "./session/state.ts";
-import { advanceSetback, isBlockedBySetback, resetSetback } from "./session/turns.ts";
-import { describeProviderWait, explainState } from "./session/view.ts";
-
-interface Scan {
-  session: Session;
-  activities: ScanActivities;
-  target: ScanTarget;
-  meter: UsageMeter;
-  run: RunChannel;
-  /** An ending that does not come from the report, set as soon as it is known. */
-  ending?: RepoEnding;
-  /** The subject of the wait that made the session time out. */
-  gaveUpOn?: string;
-}
+import { CancellationScope } from "@temporalio/workflow";
+import { isSuccess, type RepoEnding, type ScanInput, type ScanResult } from "./contract/index.ts";
+import { assertSealed } from "./runtime/sealed.ts";
+import type { HostMove } from "./scan/lost-host.ts";
+import { type RepoSession, runRepoSession, runToEnd } from "./scan/repo-session.ts";
 
 /** One repository in one run. A gate scans its base first, in a session of its own. */
 export async function scan(input: ScanInput, move?: HostMove): Promise<ScanResult> {
@@ -82,185 +20,21 @@ export async function scan(input: ScanInput, move?: HostMove): Promise<ScanResul
   return scanSession(input, false);
 }
 
-/** Opens the session with its handlers and background tasks, and runs it to its end. */
-async function scanSession(input: ScanInput, atBase: boolean, move?: HostMove): Promise<ScanResult> {
-  const { fleet, repo, plan, hostQueue } = input;
+function scanSession(input: ScanInput, atBase: boolean, move?: HostMove): Promise<ScanResult> {
   const sessionId = `${input.sessionId}${atBase ? "-base" : ""}`;
-  const name = `${input.scan}/${repo.name}${atBase ? "@base" : ""}`;
-  const carried = move && ("format" in move.state ? move.state : migrateState(move.state));
-  const state = carried ?? newSession("scan", { sessionId, fleet, name, hostQueue }, plan);
-  state.beganInFormat1 = input.format === undefined;
-  const session = openSession(state);
-  const target = { sessionId, config: plan.config, repo, atBase };
-  const activities = currentHostActivities<ScanActivities>(state, session.calls);
-  const meter = createUsageMeter(state, move?.usage ?? null, (usage) => activities.recordUsage({ ...target, usage }));
-  const self: Scan = { session, activities, target, meter, run: { repo }, ending: move?.ending };
-  setHandlers(self);
-  const enforce = createDeadlineEnforcer(session, input, self);
-  void CancellationScope.nonCancellable(() => Promise.all([watchWaits(session, repo.runId), enforce()]));
-  return plan.placement ? Promise.race([scanAndCleanUp(self), moveOnHostLoss(self, input)]) : scanAndCleanUp(self);
+  const name = `${input.scan}/${input.repo.name}${atBase ? "@base" : ""}`;
+  return runRepoSession(input, { sessionId, name, atBase }, move, scanRepository);
 }
 
-function setHandlers({ session, run }: Scan): void {
-  const { state } = session;
-  onSignal(SIGNALS.job, session.acceptJobUpdate);
-  onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => applyAnswer(state, answer));
-  onSignal<Partial<WaitUpdate>>(WAIT_SIGNAL, (update) => session.calls.acceptUpdate(update));
-  onSignal(HOST_OUTAGE_SIGNAL, (hostQueue) => recordHostOutage(state, hostQueue));
-  onSignal<ProceedSignal>(PROCEED_SIGNAL, (reply) => {
-    if (reply?.claim) run.reply = reply;
-  });
-  setHandler(defineQuery<DecisionResult | null, [string]>(QUERIES.verdict), (id) => decisionResultOf(state, id));
-}
-
-/** The session's work would wait forever on a lost host, so the scan starts over in a new history. */
-async function moveOnHostLoss(self: Scan, input: ScanInput): Promise<never> {
-  const scope = CancellationScope.current();
-  const state = await CancellationScope.nonCancellable(() => leaveLostHost(self.session, scope));
-  const ending = endingAfterMove(self.ending, scope.consideredCancelled);
-  return continueAsNew<typeof scan>(
-    { ...input, format: STATE_FORMAT },
-    { state, atBase: self.target.atBase, usage: self.meter.total(), ending },
-  );
-}
-
-async function scanAndCleanUp(self: Scan): Promise<ScanResult> {
-  const { session, target } = self;
-  const isCancelled = watchCancellation();
-  const ending = await scanRepository(self).catch((error) => {
-    if (!isCancellation(error) && !errorCodeOf(error)) throw error;
-    const ending: RepoEnding =
-      isCancellation(error) || (error instanceof DeadlineExceeded && isCancelled())
-        ? { outcome: "cancelled", error: null }
-        : { outcome: "failed", error: rootMessageOf(error) };
-    return CancellationScope.nonCancellable(() => recordOutcome(self, ending));
-  });
-  await CancellationScope.nonCancellable(() =>
-    endSession(session, { runId: target.repo.runId, outcome: ending.outcome }),
-  );
-  return { ...ending, gaveUpOn: self.gaveUpOn };
-}
-
-async function scanRepository(self: Scan): Promise<RepoEnding> {
+async function scanRepository(self: RepoSession): Promise<RepoEnding> {
   const { session, activities, target } = self;
-  const { state } = session;
-  if (self.ending) return recordOutcome(self, self.ending);
-  await placeSession(state, () => hasWaitedTooLong(state));
-  if (needsHost(state)) return recordFailure(self, `${explainState(state)} Its timeout has passed.`);
   const checkout = await activities.checkOut(target);
   if ("outcome" in checkout) return checkout;
-  state.sandbox.env = checkout.env;
-
-  for (;;) {
-    if (self.ending) return self.ending;
-    if (hasLostTooManyBoots(state)) return recordFailure(self, "Its sandbox kept ending.");
-    if (state.turns.setback && isBlockedBySetback(state)) await awaitProvider(self, state.turns.setback.failure);
-    else if (state.phase.is === "launching") await bringUp(session);
-    else if (state.phase.is === "running") await awaitAgentExit(self, state.phase.launch);
-    else if (state.phase.is === "deciding") await park(self);
-    else return collectResult(self, checkout);
-  }
-}
-
-async function awaitAgentExit({ session, meter, target }: Scan, launch: AgentLaunch): Promise<void> {
-  const { state } = session;
-  await awaitReady(state, launch);
-  await meter.follow();
-  await cleanUpAgent(session, launch);
-  await meter.save();
-  closeLaunch(state, { onPurpose: false });
-  endHeadlessTurn(state, launch, target.repo);
-  enterLaunching(state);
-}
-
-/** Gives up the repository's slot in its run, and waits for a person. */
-async function park(self: Scan): Promise<void> {
-  const { session, target } = self;
-  await recordOutcome(self, { outcome: "awaiting-decision", error: null });
-  await session.flush({ unlessStalled: true });
-  // If this is not the repository's first decision, the run may have ended already.
-  await signalRun(PARKED_SIGNAL, target.repo.index);
-  await awaitDecision(session.state);
-  await recordOutcome(self, { outcome: "running", error: null });
-}
-
-/** Waits until the provider takes requests again, or a person has said what to do. */
-async function awaitProvider(self: Scan, failure: TurnFailure): Promise<void> {
-  const { state } = self.session;
-  await recordOutcome(
-    self,
-    { outcome: "running", error: null },
-    { waiting: describeProviderWait(state) ?? undefined, pausesRun: state.turns.setback?.is === "asking" || undefined },
-  );
-  const reply = await awaitRunReply(state, self.run);
-  if (reply !== "resume") {
-    requestTurnFailed(state, failure, reply === "ask" ? "its run is paused" : "it waits");
-    const isAlone = (): boolean => self.run.reply?.do === "alone";
-    if (!isAlone()) {
-      // Whoever sees the run paused must find its decision.
-      await self.session.flush({ unlessStalled: true });
-      await recordOutcome(self, { outcome: "awaiting-decision", error: null }, { pausesRun: true });
-      await awaitDecision(state, isAlone);
-    }
-    if (pendingDecision(state)) await park(self);
-    const choice = state.decisions.answered?.choice;
-    state.decisions.answered = null;
-    if (choice !== "retry")
-      return CancellationScope.nonCancellable(() => abandonScan(self, failure, choice === "stop" && !isAlone()));
-    resetSetback(state);
-    await recordOutcome(self, { outcome: "running", error: null });
-    await awaitRunReply(state, self.run);
-  }
-  advanceSetback(state, "retrying");
-  await recordOutcome(self, { outcome: "running", error: null });
-}
-
-/** A person has chosen `skip`, which fails this repository, or `stop`, which cancels the run that it has paused. */
-async function abandonScan(self: Scan, failure: TurnFailure, cancelsRun: boolean): Promise<void> {
-  const { parent } = workflowInfo();
-  emit(self.session.state, "turn:skipped");
-  // The request fails for a run that has just ended.
-  if (cancelsRun && parent) await Promise.allSettled([getExternalWorkflowHandle(parent.workflowId).cancel()]);
-  const error = `The provider refused its agent, and it was given up. No finding was changed.\n  ${failure.message}`;
-  await recordOutcome(self, cancelsRun ? { outcome: "cancelled", error: null } : { outcome: "failed", error });
-}
-
-/** Keeps the findings of a launch that finished cleanly, or records why the scan failed. */
-async function collectResult(self: Scan, { commit }: Checkout): Promise<RepoEnding> {
-  const { state } = self.session;
-  const { is: phase, launch } = state.phase;
-  const { ending } = state.crashes;
-  if (phase === "failed" || launch?.resumedWrongConversation || ending?.by !== "itself" || !launch) {
-    return recordFailure(self, explainState(state) ?? "It was stopped before it had finished.");
-  }
-  const end = launch.report.state;
-  if (end.is === "exited" && end.excess) return recordFailure(self, `It ${end.excess}.`);
-  if (ending.timedOut) return recordFailure(self, "It timed out. Raise the scan's timeout.");
-  const { error } = launch.report.status;
-  if (error !== null && state.conversations.current) {
-    return recordFailure(self, `The agent reported an error. No finding was changed.\n  ${error}`);
-  }
-  const setupComplete =
-    state.setup.steps.every((step) => step.record.outcome === "done") && state.notices.leftOut.length === 0;
-  const report = { commit, job: launch.report.key, exitCode: ending.code, setupComplete };
+  session.state.sandbox.env = checkout.env;
+  const finished = await runToEnd(self);
+  if ("outcome" in finished) return finished;
   // This is not cancellable, because the findings and the outcome must be kept together or not at all.
-  return CancellationScope.nonCancellable(() => self.activities.keepFindings({ ...self.target, ...report }));
-}
-
-const recordFailure = (self: Scan, error: string): Promise<RepoEnding> =>
-  recordOutcome(self, { outcome: "failed", error });
-
-async function recordOutcome(self: Scan, ending: RepoEnding, wait: RepoWait = {}): Promise<RepoEnding> {
-  const { activities, target, meter } = self;
-  if (ending.outcome === "failed" || ending.outcome === "cancelled") self.ending = ending;
-  for (const write of [meter.save, () => activities.recordOutcome({ ...target, ...ending, ...wait })]) {
-    try {
-      await write();
-    } catch (error) {
-      if (ending !== self.ending) throw error;
-      // Once the run has ended, a result that was never recorded is shown as a failure.
-      ignoreDeadlineExceeded(error);
-    }
-  }
-  return ending;
+  return CancellationScope.nonCancellable(() =>
+    activities.keepFindings({ ...target, commit: checkout.commit, ...finished }),
+  );
 }

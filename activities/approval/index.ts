@@ -27,3 +27,4 @@ export {
 export { inspectPath, type NamedEntry, NamedFiles } from "./named-files.ts";
 export { planApprovedRun, runApproved } from "./run-approved.ts";
 export { requireApprovedCommand, requireApprovedFolders, requireApprovedScripts } from "./session-checks.ts";
+export { parseCommands, scriptsOf } from "./shell-commands.ts";

@@ -48,7 +48,7 @@ export async function readChanges(session: CloneOwner, maxBytes: number): Promis
 }
 
 /** Parses the output of `git diff --numstat -z`. */
-function parseNumstat(list: string): ChangedFile[] {
+export function parseNumstat(list: string): ChangedFile[] {
   const count = (text = "-"): number | null => (text === "-" ? null : Number(text));
   return [...list.matchAll(/(\d+|-)\t(\d+|-)\t(?:\0([^\0]+)\0)?([^\0]+)\0/g)].map(
     ([, added, removed, from, path = ""]) => ({

@@ -1,14 +1,15 @@
 // Runs clone.sh, which does all git work on a clone that a sandbox has had. The seat can write the clone's config and
 // hooks, so the host's own git must never run there again.
 
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import type { SandboxFolders, SessionPaths } from "../home/index.ts";
-import { packageFile, stripControls } from "../platform/index.ts";
-import { execInSandbox, placeInInbox, type Sandbox } from "../sandbox/index.ts";
+import { stripControls } from "../platform/index.ts";
+import { execInSandbox, installScript, type Sandbox } from "../sandbox/index.ts";
 
 interface ScriptRequest {
+  /** Another of the sandbox's scripts to run in the same way. */
+  script?: string;
   args: (inside: SandboxFolders) => readonly string[];
   timeoutMs: number;
   /** Called with each chunk of the output. If it returns false, the script is killed. */
@@ -34,14 +35,15 @@ export async function runCloneScript(
   const folders = { ...sandbox.spec.folders, workspace: paths.workspace, ...request.folders };
   const spec = { ...sandbox.spec, folders, inPlace: false, mounts: [], network: "none" as const, isInspection: true };
   const inside = backend.foldersInside(spec);
-  installCloneScript(paths);
+  const { script = "clone.sh" } = request;
+  installScript(paths, script);
 
   const outputLimit = new AbortController();
   const timeout = AbortSignal.timeout(request.timeoutMs);
   let stderrTail = "";
   const code = await execInSandbox(
     { ...sandbox, spec, inside, boot: null },
-    ["/bin/sh", join(inside.inbox, "clone.sh"), ...request.args(inside)],
+    ["/bin/sh", join(inside.inbox, script), ...request.args(inside)],
     {
       stdin: Readable.from([request.input ?? ""]),
       stdout: createSink(
@@ -57,8 +59,7 @@ export async function runCloneScript(
   return { code, cause: cause || `It ended with exit code ${code}.` };
 }
 
-export const installCloneScript = (paths: SessionPaths): void =>
-  placeInInbox(paths, "clone.sh", readFileSync(packageFile("activities/sandbox/scripts/clone.sh")));
+export const installCloneScript = (paths: SessionPaths): void => installScript(paths, "clone.sh");
 
 function createSink(onChunk: (chunk: Buffer) => unknown): Writable {
   return new Writable({

@@ -2,8 +2,8 @@
 // export-branch.ts how they get out. Two rules hold throughout. The host's git runs in a clone only before any sandbox
 // has had it. In a repository of the user's, it runs only commands that start no program from that repository's config.
 
-export { describeUnsavedWork, readChanges } from "./changes.ts";
-export { installCloneScript } from "./clone-script.ts";
+export { describeUnsavedWork, parseNumstat, readChanges } from "./changes.ts";
+export { installCloneScript, runCloneScript } from "./clone-script.ts";
 export { exportBranch } from "./export-branch.ts";
 export { refreshSourceMirror, startMirrorRefresher } from "./mirror.ts";
 export { cloneSettings, withCloneMounts } from "./origin.ts";

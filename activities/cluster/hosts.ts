@@ -8,6 +8,7 @@ import {
   HoldfastError,
   type HostInfo,
   hostWorkflowId,
+  SESSION_WORKFLOWS_QUERY,
   type SessionView,
   VIEW_MEMO,
 } from "../../workflows/contract/index.ts";
@@ -62,7 +63,7 @@ export function withReach<T extends SessionView>(
  * Signals each session of a silent host that does not know of the outage yet. Returns how many sessions the host has.
  */
 export async function signalHostOutage({ workflow }: Client, hostQueue: string): Promise<number> {
-  const query = "WorkflowType IN ('seat', 'scan') AND ExecutionStatus = 'Running'";
+  const query = `${SESSION_WORKFLOWS_QUERY} AND ExecutionStatus = 'Running'`;
   let sessions = 0;
   for await (const { workflowId, memo } of workflow.list({ query, pageSize: 1000 })) {
     const view = memo?.[VIEW_MEMO] as SessionView | undefined;

@@ -3,6 +3,8 @@
 // statuses/decide-statuses.ts. model/ has the types, storage/ the records, and upgrade/ migrates those of 0.1.0.
 
 export { addAnchors } from "./matching/anchor.ts";
+export { readChangesSince } from "./matching/git-changes.ts";
+export { listIgnoreComments } from "./matching/ignore-comments.ts";
 export { createSourceTree, openSourceFiles } from "./matching/source-tree.ts";
 export {
   FINDING_STATUSES,
@@ -13,6 +15,7 @@ export {
   LEVELS,
   type Level,
   NO_FINDINGS,
+  type ReportedFinding,
   type RuleText,
   SEVERITIES,
   SEVERITY_OF_LEVEL,
@@ -25,7 +28,12 @@ export { isLeakRule } from "./reports/leaked-secrets.ts";
 export { readScanReport, type ScanReport } from "./reports/read-scan-report.ts";
 export { isStdoutOverLimit, measureReportBytes } from "./reports/report-files.ts";
 export { type AnchoredFinding, type CurrentScan, decideStatuses } from "./statuses/decide-statuses.ts";
-export { compareSettings, digestScanDefinition, listChangedSettings } from "./statuses/scanner-settings.ts";
+export {
+  compareSettings,
+  digestScanDefinition,
+  listChangedSettings,
+  readSettingsFiles,
+} from "./statuses/scanner-settings.ts";
 export {
   describeMissingFindings,
   inspectFindings,
@@ -53,6 +61,6 @@ export {
 } from "./storage/suppressions.ts";
 export { loadUnchangedMark, markUnchanged } from "./storage/unchanged.ts";
 export { listUnlistedKeys, loadUnlistedRepos, updateUnlistedRepos } from "./storage/unlisted.ts";
-export { type CheckoutSurvey, surveyCheckout } from "./survey.ts";
+export { type CheckoutSurvey, listFiles, surveyCheckout } from "./survey.ts";
 export { addMissingAnchors } from "./upgrade/missing-anchors.ts";
 export { type IsScanning, maskStoredFindings, maskStoredOutput } from "./upgrade/stored-secrets.ts";

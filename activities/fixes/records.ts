@@ -1,7 +1,7 @@
 // What the store keeps of a fix: its record and its patches, inside its run, and a pointer to each repository's latest.
 
-import type { FixRecord } from "../../workflows/contract/index.ts";
-import type { RepoScope } from "../findings/index.ts";
+import type { FixRecord, RepoEnding } from "../../workflows/contract/index.ts";
+import type { RepoFindings, RepoScope } from "../findings/index.ts";
 import { throwIfDamaged } from "../home/index.ts";
 import type { RepoPosition } from "../scans/index.ts";
 import {
@@ -25,10 +25,8 @@ export const saveFix = (store: Store, position: RepoPosition, fix: FixRecord): P
 export const loadFix = (store: Store, position: RepoPosition): Promise<FixRecord | undefined> =>
   getRecord(store, recordKey(position));
 
-export async function requireFix(store: Store, position: RepoPosition): Promise<FixRecord> {
-  const key = recordKey(position);
-  return throwIfDamaged((await inspectRecord<FixRecord>(store, key)) ?? (await reportMissingRecord(store, key)));
-}
+export const requireFix = (store: Store, position: RepoPosition): Promise<FixRecord> =>
+  requireRecord(store, recordKey(position));
 
 /** A patch is sealed, since it quotes the repository, and may remove a secret from it. */
 export function savePatch(host: Host, { runId, index }: RepoPosition, commit: string, patch: Buffer): Promise<void> {
@@ -43,9 +41,35 @@ export async function loadPatch(host: Host, { runId, index }: RepoPosition, comm
   return Buffer.from(throwIfDamaged(record).base64, "base64");
 }
 
-export const saveLatestFix = (store: Store, { fleet, scan, key }: RepoScope, { runId, index }: RepoPosition) =>
-  putRecord(store, storeKeys.latestFix(fleet, scan, key), { runId, index });
+/** The findings of a fix's base, as its own scan has reported them. */
+export interface BaseScan extends RepoFindings {
+  unanalysed: string[];
+  securityRules: string[];
+}
 
-/** Returns where the repository's last fix that had a patch is. Its run may have been removed. */
-export const loadLatestFix = (store: Store, { fleet, scan, key }: RepoScope): Promise<RepoPosition | undefined> =>
+export const saveBaseScan = (store: Store, { runId, index }: RepoPosition, scan: BaseScan): Promise<void> =>
+  putRecord(store, storeKeys.fixBase(runId, index), scan);
+
+export const loadBaseScan = (store: Store, { runId, index }: RepoPosition): Promise<BaseScan> =>
+  requireRecord(store, storeKeys.fixBase(runId, index));
+
+/** Where a repository's last fix is whose fixer finished. Its run may have been removed since. */
+export interface LatestFix extends RepoPosition {
+  /** Set if the fix was rejected or discarded. This outlasts the run. */
+  refusal?: RepoEnding & Pick<FixRecord, "id" | "basis" | "selected">;
+}
+
+export function saveLatestFix(
+  store: Store,
+  { fleet, scan, key }: RepoScope,
+  { runId, index, refusal }: LatestFix,
+): Promise<void> {
+  return putRecord(store, storeKeys.latestFix(fleet, scan, key), { runId, index, refusal });
+}
+
+export const loadLatestFix = (store: Store, { fleet, scan, key }: RepoScope): Promise<LatestFix | undefined> =>
   getRecord(store, storeKeys.latestFix(fleet, scan, key));
+
+async function requireRecord<T extends object>(store: Store, key: string): Promise<T> {
+  return throwIfDamaged((await inspectRecord<T>(store, key)) ?? (await reportMissingRecord(store, key)));
+}

@@ -9,9 +9,10 @@ import {
   type StoredFinding,
 } from "../findings/index.ts";
 import type { Repo } from "../git/index.ts";
-import { nameMatcher, pathMatcher, withCommaParts } from "../platform/index.ts";
+import { formatCount, nameMatcher, pathMatcher, withCommaParts } from "../platform/index.ts";
 import { repoScopeOf } from "../scans/index.ts";
 import type { Store } from "../store/index.ts";
+import { isCiFile } from "./patch-rules.ts";
 
 export type FixableScan = ScanConfig & { fix: FixConfig };
 
@@ -21,19 +22,29 @@ export interface Selection {
   note?: string;
 }
 
-/** Returns the open findings of a repository that `select` matches. Those that a person names need not match it. */
+/** Returns the open findings of a repository that `select` matches. Those that a person names, and those in `also`, need not match it. */
 export async function selectFindings(
   store: Store,
   config: FixableScan,
   repo: Pick<Repo, "name" | "key">,
   { findings: ids }: FixRequest,
+  also: readonly string[] = [],
 ): Promise<Selection> {
   const scope = repoScopeOf(config, repo);
   const stored = await loadFindings(store, scope);
   if (!stored) return { findings: [], note: `It has no stored findings. First run: holdfast scan ${config.name}` };
   const suppressionOf = createSuppressor(repo.name, await loadSuppressions(store, scope), config.ignore);
   const isWanted = ids ? ({ id }: StoredFinding) => ids.includes(id) : createSelector(config.fix.select);
-  return { findings: stored.findings.filter((each) => isOpen(each) && isWanted(each) && !suppressionOf(each)) };
+  const alsoWanted = new Set(also);
+  const wanted = stored.findings.filter(
+    (each) => isOpen(each) && (isWanted(each) || alsoWanted.has(each.id)) && !suppressionOf(each),
+  );
+  const findings = wanted.filter(({ path }) => path === null || !isCiFile(path));
+  const inCi = wanted.length - findings.length;
+  return {
+    findings,
+    note: inCi > 0 ? `No patch may edit CI files, which have ${formatCount(inCi, "finding")}.` : undefined,
+  };
 }
 
 export const isOpen = ({ status }: StoredFinding): boolean => status === "new" || status === "open";

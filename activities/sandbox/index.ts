@@ -18,7 +18,7 @@ export {
   sendBootOrder,
 } from "./core/boot-pipe.ts";
 export { tryListEntries, tryStat } from "./core/host-files.ts";
-export { placeInInbox, scriptPath } from "./core/inbox.ts";
+export { installScript, placeInInbox, scriptPath } from "./core/inbox.ts";
 export { nodeInside, resolveTmux } from "./core/programs.ts";
 export type { Backend, Sandbox, SandboxSpec, StartHooks } from "./core/spec.ts";
 export {

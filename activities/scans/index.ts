@@ -2,10 +2,12 @@
 // Start with run-lifecycle.ts for a run as a whole, and with repo-lifecycle.ts for one repository in it.
 
 export { loadRepoUsage, loadRunUsage, saveUsage } from "./budget.ts";
+export { fillFolder, fillWorkspace, loadWorkspace, type Workspace } from "./checkout/workspace.ts";
 export { countOutcomes, type OutcomeCounts } from "./count-outcomes.ts";
+export { buildRepoFindings } from "./keep-findings.ts";
 export { listRepos } from "./list-repos.ts";
 export { followMoves } from "./moved-repos.ts";
-export { checkOutRepo, finishRepo, recordResult } from "./repo-lifecycle.ts";
+export { checkOutRepo, finishRepo, markStarted, recordResult } from "./repo-lifecycle.ts";
 export {
   countRunRepos,
   isCovered,
@@ -20,11 +22,15 @@ export {
   type RepoPosition,
   type RepoResult,
   recountOutcomes,
+  saveResult,
+  unscannedResult,
 } from "./repo-results.ts";
 export { repoScopeOf, storeOfRun } from "./repo-scope.ts";
+export { computeScanBasis } from "./rescan.ts";
 export { findingsAsOfRun, findMissingFindings, type NewFindings, summarizeNewFindings } from "./run-findings.ts";
 export {
   awaitFreeSlot,
+  beginRun,
   finishRun,
   openRun,
   recordBrokenSession,
@@ -44,6 +50,7 @@ export {
   loadRun,
   loadRunIgnoreEntries,
   loadRunsByScan,
+  type ReadRepoList,
   type RunRecord,
   recordRunStart,
   saveRun,

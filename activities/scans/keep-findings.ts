@@ -72,7 +72,7 @@ export async function keepFindings(host: Host, completed: CompletedScan): Promis
 }
 
 /** Returns the record that is to replace `last`. */
-async function buildRepoFindings(
+export async function buildRepoFindings(
   host: Host,
   { target, config, commit, coverage }: CompletedScan,
   last: RepoFindings | undefined,

@@ -9,6 +9,7 @@ import {
   isUnreachable,
   messageOf,
   type RepoEnding,
+  type RepoRef,
   type ScanActivities,
   type ScanConfig,
   type ScanTarget,
@@ -57,18 +58,16 @@ export async function checkOutRepo(
   let repo = list[target.repo.index];
   if (!repo) throw new HoldfastError("not-found", `Run ${target.repo.runId} has been removed.`);
   const scope = repoScopeOf(config, repo);
-  await setParked(store, scope, false);
-  if (isAgent(config.program)) await removeFromWaitlist(store, scope);
-  await saveResultIfAbsent(store, target.repo, unscannedResult("running"));
+  await markStarted(host, config, target.repo);
 
   let workspace: Workspace;
   try {
     repo = await withGateRef(store, repo, target, config);
     const git = createGit(repo.url, config);
     const last = await loadLastScan(store, scope);
-    workspace = await fillWorkspace(host, target.sessionId, repo, config, (folder) =>
-      surveyCheckout(folder, git, config, last),
-    );
+    workspace = await fillWorkspace(host, target.sessionId, repo, config, async (folder) => ({
+      survey: await surveyCheckout(folder, git, config, last),
+    }));
   } catch (error) {
     if (currentAbortSignal()?.aborted) throw error;
     // Throwing makes Temporal retry until the git server or the disk recovers. A gate fails at once: someone is
@@ -84,6 +83,14 @@ export async function checkOutRepo(
   const { commit } = workspace;
   const env = { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "", ...gateEnvOf(repo, target, commit) };
   return { commit, env };
+}
+
+/** Marks the repository as running in its run, and as no longer parked or waiting for budget. */
+export async function markStarted(host: Host, config: ScanConfig, repo: RepoRef): Promise<void> {
+  const [store, scope] = [storeOfRun(host.store, repo), repoScopeOf(config, repo)];
+  await setParked(store, scope, false);
+  if (isAgent(config.program) || repo.fix) await removeFromWaitlist(store, scope);
+  await saveResultIfAbsent(store, repo, unscannedResult("running"));
 }
 
 /** Judges a finished job by its exit code and its report, keeps its findings, and records the repository's result. */
@@ -123,7 +130,7 @@ export async function recordResult(
   const config = await loadConfig<ScanConfig>(host, target.config);
   const awaitsPerson = outcome === "awaiting-decision" || result.pausesRun === true;
   await setParked(store, repoScopeOf(config, repo), awaitsPerson);
-  const workspace = await loadWorkspace(host.home, target.sessionId);
+  const workspace = repo.fix ? undefined : await loadWorkspace(host.home, target.sessionId);
   const error = atBase && result.error ? `At the base, ${repo.gate?.base}: ${result.error}` : result.error;
   await saveResult(store, repo, {
     commit: earlier?.commit ?? null,

@@ -40,6 +40,8 @@ export interface RepoResult extends RepoEnding, RepoWait {
   settingsChanged?: string[];
   /** In a fix run, the URL of the repository's open pull request. */
   pullRequest?: string;
+  /** In a fix run, the outcome only repeats that of an earlier run, and so is no news. */
+  repeated?: true;
 }
 
 export interface NamedResult extends RepoResult {

@@ -13,18 +13,19 @@ export const repoScopeOf = (config: ScanConfig, { key }: { key: string }): RepoS
 
 /**
  * Returns the store as a run sees it. A gate starts with no findings and keeps its own under its run. So the usual rule
- * for "new" compares the gate's ref with its base, and the gate changes nothing that another run reads.
+ * for "new" compares the gate's ref with its base, and the gate changes nothing that another run reads. A fix run
+ * reads the scan's findings, but has markers of its own for what is parked or over budget.
  */
-export function storeOfRun(store: Store, { runId, gate }: Pick<RepoRef, "runId" | "gate">): Store {
-  if (!gate) return store;
-  const inGate = (key: string): string => storeKeys.inGate(runId, key);
+export function storeOfRun(store: Store, { runId, gate, fix }: Pick<RepoRef, "runId" | "gate" | "fix">): Store {
+  if (!gate && !fix) return store;
+  const moved = (key: string): string => (gate ? storeKeys.inGate(runId, key) : storeKeys.inFixRun(key));
   return {
-    locate: (key) => locateKey(store, inGate(key)),
-    get: (key) => store.get(inGate(key)),
-    put: (key, data) => store.put(inGate(key), data),
-    create: (key, data) => store.create(inGate(key), data),
-    list: (prefix) => store.list(inGate(prefix)),
-    remove: (key) => store.remove(inGate(key)),
+    locate: (key) => locateKey(store, moved(key)),
+    get: (key) => store.get(moved(key)),
+    put: (key, data) => store.put(moved(key), data),
+    create: (key, data) => store.create(moved(key), data),
+    list: (prefix) => store.list(moved(prefix)),
+    remove: (key) => store.remove(moved(key)),
   };
 }
 

@@ -69,24 +69,41 @@ const SLOT_POLL_MS = 500;
 /** Records the run and stores its list of repositories. Returns the list's length, and how many to scan at once. */
 export async function openRun(
   host: Host,
-  { only, ...header }: RunHeader & Pick<RunInput, "only">,
+  run: RunHeader & Pick<RunInput, "only">,
 ): Promise<Pick<RunProgress, "total" | "window">> {
   const { store } = host;
-  const { fleet, scan, runId } = header;
-  await recordRunStart(store, header);
-  await saveRunHeader(store, { ...header, limited: only?.length ? true : undefined });
-  const config = await loadConfig<ScanConfig>(host, header.config);
-  const repos = await ensureRepoList(host, runId, async () => {
-    const all = await followMoves(host, config, await listRepos(host, config), { isGate: !!header.gate });
-    return sortByWaitlist(store, config, selectByName(all, only));
-  });
+  const { fleet, scan, runId, only } = run;
+  const repos = await beginRun(host, run);
+  const config = await loadConfig<ScanConfig>(host, run.config);
   const wasSilent = async (earlier: string) => (await loadRun(store, earlier))?.state === "cancelled";
-  await updateUnlistedRepos(storeOfRun(store, header), { fleet, scan }, repos, {
+  await updateUnlistedRepos(storeOfRun(store, run), { fleet, scan }, repos, {
     whole: !only?.length,
     runId,
     wasSilent,
   });
   return { total: repos.length, window: config.concurrency ?? availableParallelism() };
+}
+
+/**
+ * Records the run, and returns its list of repositories, which does not change from now on. `onListed` is called with
+ * all of the scan's repositories, even if the run is limited to some.
+ */
+export async function beginRun(
+  host: Host,
+  { only, ...header }: RunHeader & Pick<RunInput, "only">,
+  onListed?: (all: Repo[]) => Promise<void>,
+): Promise<Repo[]> {
+  const { store } = host;
+  await recordRunStart(store, header);
+  await saveRunHeader(store, { ...header, limited: only?.length ? true : undefined });
+  const config = await loadConfig<ScanConfig>(host, header.config);
+  return ensureRepoList(host, header.runId, async () => {
+    const all = await followMoves(host, config, await listRepos(host, config), {
+      isGate: !!(header.gate ?? header.fix),
+    });
+    await onListed?.(all);
+    return sortByWaitlist(header.fix ? storeOfRun(store, header) : store, config, selectByName(all, only));
+  });
 }
 
 /** Records a result for each unchanged repository of a batch. Returns the others, which need a session. */
@@ -125,7 +142,7 @@ export async function skipUnchanged(
 /** If another run's session of the repository awaits a decision, records that in this run too and returns true. */
 export async function skipIfParked(host: Host, { config, repo }: RepoOfRun): Promise<boolean> {
   const scope = repoScopeOf(await loadConfig<ScanConfig>(host, config), repo);
-  if (!(await isParked(host.store, scope))) return false;
+  if (!(await isParked(storeOfRun(host.store, repo), scope))) return false;
   await saveResult(host.store, repo, unscannedResult("awaiting-decision"));
   return true;
 }
@@ -176,7 +193,7 @@ export async function finishRun(
   ]);
   const partial = results.filter((result) => result.partial).length || undefined;
   const unanalysed = results.filter((result) => result.unanalysed?.length).length || undefined;
-  const remarks = await reviewList(host, run, list);
+  const remarks = run.fix ? {} : await reviewList(host, run, list);
   return { record: { ...run, startedAt, endedAt, outcomes, partial, unanalysed, ...remarks }, results };
 }
 

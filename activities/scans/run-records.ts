@@ -84,12 +84,12 @@ export const isLimitedRun = async (store: Store, runId: string): Promise<boolean
 /** Returns the ids of all stored runs, oldest first. */
 export const listRunIds = (store: Store): Promise<string[]> => store.list(storeKeys.run());
 
-/** Returns the runs of each scan of a fleet, oldest first. Gates are left out, since they change no stored status. */
+/** Returns the runs of each scan of a fleet, oldest first. Gates and fix runs are left out, since they change no stored status. */
 export async function loadRunsByScan(store: Store, fleet: string): Promise<Map<string, RunRecord[]>> {
   const byScan = new Map<string, RunRecord[]>();
   for (const runId of await listRunIds(store)) {
     const run = await loadRun(store, runId);
-    if (run?.fleet === fleet && !run.gate) byScan.set(run.scan, [...(byScan.get(run.scan) ?? []), run]);
+    if (run?.fleet === fleet && !run.gate && !run.fix) byScan.set(run.scan, [...(byScan.get(run.scan) ?? []), run]);
   }
   return byScan;
 }

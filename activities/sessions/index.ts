@@ -6,6 +6,7 @@
 export { readSkippedServers } from "./briefing.ts";
 export { loadSession, requireNoExposure, type SessionContext } from "./context.ts";
 export { answerPermission, buildCheckJob, buildDeliveryJob, buildKeyPressJob, saveCheckFailure } from "./delivery.ts";
+export { FIXER_FILES } from "./fixer.ts";
 export { readTurns, reportJob } from "./job-report.ts";
 export { buildLaunchJob, createLaunchPacer, isReportFromSetup } from "./launch.ts";
 export { endBootAndReport, prepareSandbox, tearDownSession } from "./lifecycle.ts";

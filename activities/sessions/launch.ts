@@ -25,6 +25,7 @@ import { type JobSpec, placeInInbox, readTimeLeft } from "../sandbox/index.ts";
 import { recordLaunchSecrets, rememberSensitive, resolveJobSecrets } from "../secrets/index.ts";
 import { writeBriefing } from "./briefing.ts";
 import type { SessionContext } from "./context.ts";
+import { prepareFixerJob, readFixerPrompt } from "./fixer.ts";
 import { recordSharedLaunch } from "./resume-token.ts";
 
 /** Linux refuses an argument of 128 KiB, and some apps add text to their prompt before they pass it on. */
@@ -71,11 +72,16 @@ export async function buildLaunchJob(session: SessionContext, key: string, reque
       terminal: true,
     };
   }
+  const scanJob =
+    config.role === "fixer"
+      ? prepareFixerJob(session, argv)
+      : { argv: request.resume ? argv : await withoutStaleReports(paths, key, argv), env: {} };
   return {
     ...job,
-    argv: request.resume ? argv : await withoutStaleReports(paths, key, argv),
-    env: secrets,
-    streams: { stdout: runFile(inside, key, "stdout") },
+    argv: scanJob.argv,
+    env: { ...secrets, ...scanJob.env },
+    // What a scanner or an agent prints is data. The output of a fix's commands goes to the log.
+    streams: isHeadless || !config.role ? { stdout: runFile(inside, key, "stdout") } : undefined,
     headlessAgent: isHeadless,
     // An agent resumes with the time that it had left. A scanner starts over, and needs all of its time again.
     limitMs: isHeadless ? await readTimeLeft(paths, config.timeoutMs) : config.timeoutMs,
@@ -100,10 +106,13 @@ function buildScanPrompt(
   { resume }: { resume: boolean },
   notices: readonly string[],
 ): string {
+  const isFixer = config.kind === "scan" && config.role === "fixer";
   const withInstructions = (task: string): string =>
-    [task, ...notices.map((notice) => `[Holdfast] ${notice}`), describeReportFormat(inside)].join("\n\n");
-  if (resume) return withInstructions(RESUME_PROMPT);
-  const task = (config.prompt ?? "").replaceAll("\0", "");
+    [task, ...notices.map((notice) => `[Holdfast] ${notice}`), ...(isFixer ? [] : [describeReportFormat(inside)])].join(
+      "\n\n",
+    );
+  const given = isFixer ? readFixerPrompt(paths, resume) : resume ? "" : config.prompt;
+  const task = (given || (resume ? RESUME_PROMPT : "")).replaceAll("\0", "");
   if (Buffer.byteLength(task) <= MAX_ARGUMENT_BYTES)
     return withInstructions(/^[-/@]/.test(task) ? `Your task:\n${task}` : task);
   placeInInbox(paths, "task.md", task);

@@ -4,6 +4,7 @@
 import {
   type ConfigRef,
   HoldfastError,
+  parseConfigRef,
   type SessionConfig,
   type SessionEvent,
 } from "../../workflows/contract/index.ts";
@@ -59,8 +60,10 @@ export async function replaceLostConfig(host: Host, ref: ConfigRef, config: Sess
 
 /** Throws `damaged-record` if the configuration is missing or damaged. */
 export async function loadConfig<T extends SessionConfig>(host: Host, ref: ConfigRef): Promise<T> {
-  const key = storeKeys.config(ref);
-  const config = throwIfDamaged((await inspectSealed<T>(host, key)) ?? (await reportMissingRecord(host.store, key)));
+  const { stored, part } = parseConfigRef(ref);
+  const key = storeKeys.config(stored);
+  const whole = throwIfDamaged((await inspectSealed<T>(host, key)) ?? (await reportMissingRecord(host.store, key)));
+  const config = part && whole.kind === "scan" ? (whole.fix?.[part] as T) : whole;
   return host.inCluster ? withWorkerPath(host.home, config) : config;
 }
 

@@ -123,7 +123,7 @@ function diagnoseStuck(stuck: readonly string[], log: string): DiagnosisResult {
 
 async function findStuckWorkflows(client: Client, taskQueue: string): Promise<string[]> {
   const ids: string[] = [];
-  const query = `WorkflowType IN ('seat', 'scan', 'run') AND ExecutionStatus = 'Running' AND TaskQueue = '${taskQueue}'`;
+  const query = `WorkflowType IN ('seat', 'scan', 'fix', 'check', 'run') AND ExecutionStatus = 'Running' AND TaskQueue = '${taskQueue}'`;
   for await (const { workflowId } of client.workflow.list({ query, pageSize: 1000 })) ids.push(workflowId);
 
   const stuck: string[] = [];

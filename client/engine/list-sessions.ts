@@ -4,19 +4,27 @@
 import { type Client, WorkflowNotFoundError } from "@temporalio/client";
 import { type ListedSession, type LiveSession, withReach } from "../../activities/cluster/index.ts";
 import { findLostSeat, type LostSeat, listLostSeats } from "../../activities/sessions/index.ts";
-import { SAFE_NAME, type SessionView, seatWorkflowId, VIEW_MEMO } from "../../workflows/contract/index.ts";
+import {
+  SAFE_NAME,
+  SESSION_WORKFLOWS_QUERY,
+  type SessionView,
+  seatWorkflowId,
+  VIEW_MEMO,
+} from "../../workflows/contract/index.ts";
 import type { Link } from "./link.ts";
 
 /** For a moment after a workflow continues as new, Temporal's list may have only the history that has just closed. */
 const ROLL_OVER_LAG_MS = 10_000;
+/** A check's id begins with that of its fix. */
+const ID_PREFIXES = ["seat", "scan", "fix"];
 
 /** Lists the open sessions of one fleet, or of all, with one listing and no query to any workflow. */
 export function listSessions(link: Link, fleet?: string): Promise<LiveSession[]> {
   return link.use(async (client) => {
     const since = new Date(Date.now() - ROLL_OVER_LAG_MS).toISOString();
-    const ofFleet = `(WorkflowId STARTS_WITH 'seat/${fleet}/' OR WorkflowId STARTS_WITH 'scan/${fleet}/') AND `;
+    const ofFleet = `(${ID_PREFIXES.map((prefix) => `WorkflowId STARTS_WITH '${prefix}/${fleet}/'`).join(" OR ")}) AND `;
     const query =
-      `WorkflowType IN ('seat', 'scan') AND ${fleet === undefined ? "" : ofFleet}` +
+      `${SESSION_WORKFLOWS_QUERY} AND ${fleet === undefined ? "" : ofFleet}` +
       `(ExecutionStatus = 'Running' OR (ExecutionStatus = 'ContinuedAsNew' AND CloseTime > '${since}'))`;
     const sessions = new Map<string, ListedSession | undefined>();
     for await (const { workflowId, status, memo } of client.workflow.list({ query, pageSize: 1000 })) {

@@ -2,7 +2,9 @@ import { resolveAgent } from "../../activities/agents/index.ts";
 import { digest } from "../../activities/platform/index.ts";
 import { type Host, saveConfig } from "../../activities/store/index.ts";
 import {
+  type ConfigRef,
   DEFAULT_HOST_TIMEOUT_MS,
+  fixPartRef,
   isAppCommand,
   type Plan,
   type SessionConfig,
@@ -10,9 +12,21 @@ import {
 
 /** Saves the configuration in the store, and returns the plan: the part of it that a workflow carries. */
 export async function savePlan(host: Host, config: SessionConfig): Promise<Plan> {
+  const ref = await saveConfig(host, config);
+  const plan = planOf(host, config, ref);
+  if (config.kind !== "scan" || !config.fix) return plan;
+  const { fixer, verifier, attempts, afterScan } = config.fix;
+  const sessions = {
+    fixer: planOf(host, fixer, fixPartRef(ref, "fixer")),
+    verifier: verifier && planOf(host, verifier, fixPartRef(ref, "verifier")),
+  };
+  return { ...plan, fix: { ...sessions, attempts, afterScan } };
+}
+
+function planOf(host: Host, config: SessionConfig, ref: ConfigRef): Plan {
   const { suspendAfterMs, turnTimeoutMs, heartbeat } = config.kind === "seat" ? config : {};
   return {
-    config: await saveConfig(host, config),
+    config: ref,
     definition: digestSessionDefinition(config),
     agent: resolveAgent(config).traits,
     steps: config.setup.map(({ name, required, once, retryInterrupted, timeoutMs, background, needs, ...step }) => ({
@@ -48,8 +62,14 @@ export async function savePlan(host: Host, config: SessionConfig): Promise<Plan>
  */
 export function digestSessionDefinition(config: SessionConfig): string {
   const plugins = config.plugins && { ...config.plugins, imports: undefined };
+  const { fix } = config.kind === "scan" ? config : {};
   return digest({
     ...config,
+    fix: fix && {
+      ...fix,
+      fixer: digestSessionDefinition(fix.fixer),
+      verifier: fix.verifier && digestSessionDefinition(fix.verifier),
+    },
     plugins,
     callerEnv: undefined,
     gitEnv: undefined,

@@ -5,6 +5,7 @@ import { activityInfo } from "@temporalio/activity";
 import { DefaultLogger, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
 import { startLoginSync } from "../../activities/agents/index.ts";
 import { startMirrorRefresher } from "../../activities/clones/index.ts";
+import { fixActivities } from "../../activities/fix.ts";
 import { dataConverter, onDamage } from "../../activities/home/index.ts";
 import { notifyActivities, stuckAnnouncerOf, withUnapprovedAnnounced } from "../../activities/notify.ts";
 import { packageFile } from "../../activities/platform/index.ts";
@@ -50,14 +51,16 @@ export function startSessionUpkeep(link: Link): Watcher {
   return createWatcher(link);
 }
 
-/** Returns the activities of sessions, scans, runs and notifications. */
+/** Returns the activities of sessions, scans, fixes, runs and notifications. */
 export function allActivities(host: Host, watcher: Watcher) {
+  const offload = offloadLargeReports(host.home);
   return withUnapprovedAnnounced(host, {
     ...sessionActivities(host, (sessionId, key) =>
       watcher.watch(sessionId, key, activityInfo().workflowExecution?.workflowId ?? ""),
     ),
     ...notifyActivities(host),
-    ...scanActivities(host, (inline) => offloadLargeReports(host.home, inline)),
+    ...scanActivities(host, offload),
+    ...fixActivities(host, offload),
     ...runActivities(host),
   });
 }

@@ -20,7 +20,7 @@ const MIN_ATTEMPT_TO_REPORT = 3;
 /** An attempt that lasts this long is shown as a wait, even if it has reported no cause. */
 const SLOW_MS = 8000;
 /** The workflows whose activities wait out errors. The others have retry policies of their own. */
-const WORKFLOWS_THAT_WAIT = ["seat", "scan", "run"];
+const WORKFLOWS_THAT_WAIT = ["seat", "scan", "fix", "check", "run"];
 
 type ActivityFunction = (...args: unknown[]) => Promise<unknown>;
 

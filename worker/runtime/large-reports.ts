@@ -3,15 +3,22 @@ import { once } from "node:events";
 import { measureReportBytes } from "../../activities/findings/index.ts";
 import { type Home, sessionPaths } from "../../activities/home/index.ts";
 import { packageFile } from "../../activities/platform/index.ts";
-import type { KeepFindings } from "../../activities/scan.ts";
-import { type ErrorCode, HoldfastError, type RepoEnding } from "../../workflows/contract/index.ts";
+import type { OffloadReport } from "../../activities/scan.ts";
+import {
+  type ErrorCode,
+  type FinishedJob,
+  HoldfastError,
+  type RepoEnding,
+  type ScanActivities,
+  type ScanTarget,
+} from "../../workflows/contract/index.ts";
 
 /** A report up to this size is read in the worker, since that takes less time than starting a process. */
 const MAX_INLINE_BYTES = 2 * 2 ** 20;
 const READER_HEAP_MIB = 2048;
 const MAX_ATTEMPTS = 2;
 
-export type ReaderRequest = Parameters<KeepFindings>[0];
+export type ReaderRequest = Parameters<ScanActivities["keepFindings"]>[0];
 export type ReaderReply = { ending: RepoEnding } | { error: string; code?: ErrorCode };
 
 /**
@@ -19,10 +26,10 @@ export type ReaderReply = { ending: RepoEnding } | { error: string; code?: Error
  * would hold up every heartbeat and workflow task. A thread would not do: if it ran out of memory, the worker would die
  * too.
  */
-export function offloadLargeReports(home: Home, inline: KeepFindings): KeepFindings {
+export function offloadLargeReports(home: Home): OffloadReport {
   let queue: Promise<unknown> = Promise.resolve();
 
-  async function keepInSubprocess(report: ReaderRequest): Promise<RepoEnding> {
+  async function keepInSubprocess(report: ScanTarget & FinishedJob): Promise<RepoEnding> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const reply = await runReader(home, report);
       if (!reply) continue;
@@ -35,19 +42,20 @@ export function offloadLargeReports(home: Home, inline: KeepFindings): KeepFindi
     );
   }
 
-  return (report) => {
+  return (inline) => (report) => {
     if (measureReportBytes(sessionPaths(home, report.sessionId), report.job) <= MAX_INLINE_BYTES) {
       return inline(report);
     }
     // Readers run one at a time, so that their memory does not add up.
     const ending = queue.then(() => keepInSubprocess(report));
     queue = ending.catch(() => undefined);
-    return ending;
+    // The reader calls the same function as `inline` does.
+    return ending as ReturnType<typeof inline>;
   };
 }
 
 /** Returns undefined if the reader was killed or ran out of memory. */
-async function runReader(home: Home, report: ReaderRequest): Promise<ReaderReply | undefined> {
+async function runReader(home: Home, report: ScanTarget & FinishedJob): Promise<ReaderReply | undefined> {
   const reader = fork(packageFile("dist/report-reader.js"), [home.root], {
     execArgv: [`--max-old-space-size=${READER_HEAP_MIB}`],
     stdio: ["ignore", "ignore", "inherit", "ipc"],

@@ -118,7 +118,7 @@ async function loadLastRuns(store: Store): Promise<RunRecord[]> {
   const last = new Map<string, RunRecord>();
   for (const runId of await listRunIds(store)) {
     const run = await loadRun(store, runId);
-    if (run?.endedAt && !run.gate) last.set(`${run.fleet}/${run.scan}`, run);
+    if (run?.endedAt && !run.gate && !run.fix) last.set(`${run.fleet}/${run.scan}`, run);
   }
   return Promise.all([...last.values()].map((run) => recountOutcomes(store, run)));
 }

@@ -213,6 +213,8 @@ export interface ScanConfig extends SharedConfig {
   /** The fleet's forges. Their tokens are not among `secretSources`, so no job can get one. */
   forges?: readonly ForgeConfig[];
   fix?: FixConfig;
+  /** Set in the two sessions of a `fix`. */
+  role?: "fixer" | "verifier";
 }
 
 export interface ForgeConfig {

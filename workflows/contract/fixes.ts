@@ -4,7 +4,7 @@
 import type { ChangedFile } from "./activities.ts";
 import type { ConfigRef, NotifySeverity } from "./config.ts";
 import type { Plan } from "./plan.ts";
-import type { Checkout, FinishedJob, RepoEnding, ScanInput, ScanTarget } from "./scans.ts";
+import type { Check, Checkout, FinishedJob, RepoEnding, ScanInput, ScanTarget } from "./scans.ts";
 
 /** The argument of the `fix` workflow. Its `plan` is the fixer's. */
 export interface FixInput extends ScanInput {
@@ -12,23 +12,15 @@ export interface FixInput extends ScanInput {
   attempts: number;
 }
 
-/** Names one clean sandbox of a verification. Attempt 0 is the repository without a patch. */
-export interface Check {
-  by: "scanner" | "verifier";
-  attempt: number;
-}
-
 /** The argument of the `check` workflow. */
 export interface CheckInput extends ScanInput {
   check: Check;
 }
 
-export interface CheckTarget extends ScanTarget {
-  check: Check;
+/** `rejected` is a judgement of the code, and `error` says why, for the fixer. `failed` means that none was reached. */
+export interface Verdict extends RepoEnding {
+  outcome: "verified" | "rejected" | "failed";
 }
-
-/** `failed` is a judgement of the code, which the fixer can act on. `broken` means that nothing could be judged. */
-export type CheckVerdict = { is: "passed" } | { is: "failed" | "broken"; cause: string };
 
 /** What is to become of a verified patch. */
 export type PublishMove = RepoEnding | { do: "publish" } | { do: "ask"; question: string };
@@ -40,16 +32,22 @@ export interface FixActivities {
    * `isVerified` for an earlier patch that is taken over, or else records an outcome and returns that.
    */
   openFix(target: ScanTarget): Promise<Checkout | RepoEnding | { isVerified: true }>;
-  /** Hands the fixer the findings that the base's check has confirmed, and why its last patch failed, if it did. */
-  briefFixer(target: ScanTarget & { attempt: number; failure?: string }): Promise<RepoEnding | null>;
+  /**
+   * Hands the fixer the selected findings that the base still has, and why its last patch was rejected, if it was. If
+   * the base has none of them, records and returns that outcome.
+   */
+  briefFixer(target: ScanTarget & { attempt: number; rejection?: string }): Promise<RepoEnding | null>;
   /** Takes the patch out of the fixer's sandbox, stores it as a commit, and applies the rules that need no sandbox. */
-  takePatch(target: ScanTarget & { attempt: number; finished: FinishedJob }): Promise<CheckVerdict>;
-  checkOutForCheck(target: CheckTarget): Promise<Checkout>;
-  judgeCheck(target: CheckTarget & FinishedJob): Promise<CheckVerdict>;
-  /** Marks the patch as verified. Records and returns the outcome if the patch is only kept. */
+  takePatch(target: ScanTarget & FinishedJob & { attempt: number }): Promise<Verdict>;
+  checkOutForCheck(target: ScanTarget): Promise<Checkout>;
+  /** The last check that a patch passes marks it as verified. */
+  judgeCheck(target: ScanTarget & FinishedJob): Promise<Verdict>;
+  /** Records the outcome `rejected` or `discarded`, and remembers it so that a scheduled run does not try again. */
+  recordRefusal(target: ScanTarget & RepoEnding): Promise<RepoEnding>;
+  /** If the patch is only to be kept, records and returns that outcome. */
   planPublishing(target: ScanTarget): Promise<PublishMove>;
   /** Records a person's consent, so that a patch that has to wait is not asked about again. */
-  recordApproval(target: ScanTarget & { by: string | null }): Promise<void>;
+  recordApproval(target: ScanTarget): Promise<void>;
   /** Pushes the verified commit, opens or updates its pull request, and records the outcome. */
   publishFix(target: ScanTarget): Promise<RepoEnding>;
 }
@@ -76,10 +74,14 @@ export interface FixRecord {
   basis: string;
   /** The ids of the findings that the fixer was asked to fix. */
   selected: string[];
-  /** The fixer's latest patch. */
+  /** How often the fixer has finished. */
+  attempts?: number;
+  /** The fixer's latest patch. One that holds a secret is not kept. */
   patch?: FixPatch;
   /** Set once a person has chosen `publish`. */
-  approval?: { by: string | null };
+  isApproved?: true;
+  /** The id of the earlier fix whose patch this one has taken over. */
+  takenFrom?: string;
 }
 
 export interface FixPatch {

@@ -18,6 +18,15 @@ export const runWorkflowId = (fleet: string, scan: string, runId: string): strin
 /** Temporal appends the scheduled time to this id. */
 export const scheduledWorkflowId = (fleet: string, scan: string): string => runWorkflowId(fleet, scan, "scheduled");
 
+/** The fix run that follows a scheduled scan has one id, so that such runs do not pile up behind a paused one. */
+export const afterScanWorkflowId = (fleet: string, scan: string): string => runWorkflowId(fleet, scan, "after-scan");
+
+/** Whoever has started the workflow with this id is the only one to publish a fix of the scan. */
+export const publishLockId = (fleet: string, scan: string): string => `lock/${fleet}/${scan}`;
+
+/** Selects, in Temporal's list, the workflows that hold a session. */
+export const SESSION_WORKFLOWS_QUERY = "WorkflowType IN ('seat', 'scan', 'fix', 'check')";
+
 export const hostWorkflowId = (hostQueue: string): string => `host/${hostQueue}`;
 
 export const scheduleId = (fleet: string, scan: string): string => `schedule/${fleet}/${scan}`;
@@ -32,7 +41,7 @@ export const makeRunId = (epochMs: number, random: string): string => `${epochMs
  * Returns the id of the run that a scan's session, or a run's own journal, belongs to. A seat's id yields undefined.
  */
 export const runOfSession = (sessionId: string): string | undefined =>
-  /^[0-9a-z]+-[0-9a-f]{6}(?=-\d+(-base|-scan\d+|-verify\d+)?$|$)/.exec(sessionId)?.[0];
+  /^[0-9a-z]+-[0-9a-f]{6}(?=-\d+(-base|-scan\d+|-verify\d+|-publish)?$|$)/.exec(sessionId)?.[0];
 
 export const decisionId = (sessionId: string, count: number): string => `${sessionId}.${count}`;
 

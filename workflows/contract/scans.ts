@@ -72,6 +72,13 @@ export interface ScanTarget {
   repo: RepoRef;
   /** The session scans a gate's base. If it succeeds, another session scans the change. */
   atBase?: boolean;
+  check?: Check;
+}
+
+/** Names one clean sandbox of a fix's verification. */
+export interface Check {
+  by: "scanner" | "verifier";
+  of: "base" | "patch";
 }
 
 export interface Checkout {

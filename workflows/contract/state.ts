@@ -238,7 +238,7 @@ export interface DecisionState {
    * `deciding`.
    */
   live: Decision | null;
-  /** The answer to a failed turn, a permission request or a dialog, until the code that asked has acted on it. */
+  /** The answer to a live decision, until the code that asked has acted on it. */
   answered: { decision: string; choice: Choice } | null;
   verdicts: DecisionResult[];
   /** The crash-loop decision, while the agent is being tried again. It is reopened if the agent crashes again. */

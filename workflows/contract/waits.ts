@@ -5,6 +5,7 @@
 import type { SessionActivities } from "./activities.ts";
 import { backoffMs } from "./backoff.ts";
 import type { ErrorCode } from "./errors.ts";
+import type { FixActivities } from "./fixes.ts";
 import type { RunActivities, ScanActivities } from "./scans.ts";
 import type { Wait } from "./session.ts";
 
@@ -41,7 +42,7 @@ export interface WaitActivities {
   announceStuck(report: StuckReport): Promise<void>;
 }
 
-type ActivityName = keyof (SessionActivities & ScanActivities & RunActivities);
+type ActivityName = keyof (SessionActivities & ScanActivities & FixActivities & RunActivities);
 
 /** Names a call of an activity. Concurrent calls differ in their second argument, which is a job's key. */
 export const callName = (activity: string, [, key]: readonly unknown[]): string =>
@@ -50,20 +51,25 @@ export const callName = (activity: string, [, key]: readonly unknown[]): string 
 /** The workflow cannot continue without these, so every error of theirs is retried. */
 const NO_FALLBACK_ACTIVITIES: readonly string[] = [
   ...(["endBoot", "destroySandbox", "watchJob", "reportJob", "markDelivered", "record"] satisfies ActivityName[]),
-  ...(["recoverSeat", "recordUsage", "recordOutcome", "closeRun"] satisfies ActivityName[]),
+  ...(["recoverSeat", "recordUsage", "recordOutcome", "recordRefusal", "closeRun"] satisfies ActivityName[]),
   ...["announceStuck", "place", "supersede", "answer"],
 ];
+
+/** These wait for their forge without a deadline, since the work is done and a person may have approved it. */
+export const PUBLISHING_ACTIVITIES: readonly string[] = ["planPublishing", "publishFix"] satisfies ActivityName[];
 
 /** These are retried while a vault is locked, a git server is down, or a file awaits approval. */
 const STARTUP_ACTIVITIES: readonly string[] = [
   ...(["openSandbox", "runStep", "restoreSnapshot", "probe", "launch"] satisfies ActivityName[]),
-  ...(["openRun", "checkOut"] satisfies ActivityName[]),
+  ...(["openRun", "checkOut", "openFix", "checkOutForCheck", "takePatch"] satisfies ActivityName[]),
+  ...PUBLISHING_ACTIVITIES,
 ];
 
 /** These may run for a long time without that counting as a wait. */
 export const LONG_RUNNING_ACTIVITIES: readonly string[] = [
   "awaitFreeSlot",
   "keepFindings",
+  "judgeCheck",
   "applyRetention",
 ] satisfies ActivityName[];
 

@@ -1,4 +1,4 @@
-// Starts a `scan` workflow for each repository of a run, and follows it until it frees its slot.
+// Starts a `scan` or `fix` workflow for each repository of a run, and follows it until it frees its slot.
 
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/common";
 import {
@@ -12,6 +12,7 @@ import {
 } from "@temporalio/workflow";
 import {
   type ActiveScan,
+  type FixInput,
   NO_RESULT_MESSAGE,
   type RepoEnding,
   type RepoRef,
@@ -45,11 +46,14 @@ interface RepoVisitor {
 }
 
 export function createRepoVisitor(
-  { fleet, scan, plan, runId }: RunInput & { runId: string },
+  run: RunInput & { runId: string },
   activities: RunActivities,
   parked: ReadonlySet<number>,
   progress: Pick<RunProgress, "hopeless">,
 ): RepoVisitor {
+  const { fleet, scan, runId } = run;
+  const work = describeWork(run);
+  const { plan } = work;
   const children = new Set<ActiveScan>();
 
   function recordTimedOutSubject(subject: string): void {
@@ -58,7 +62,7 @@ export function createRepoVisitor(
 
   const visit: RepoVisitor["visit"] = async (repo) => {
     const session = { sessionId: `${runId}-${repo.index}`, hostQueue: workflowInfo().taskQueue };
-    const input = { format: STATE_FORMAT, ...session, fleet, scan, repo, plan, hopeless: progress.hopeless };
+    const input = { format: STATE_FORMAT, ...session, ...work, fleet, scan, repo, hopeless: progress.hopeless };
     const target = { runId, config: plan.config, repo };
     for (let delayMs = MIN_RETRY_DELAY_MS; ; delayMs = Math.min(delayMs * 1.5, MAX_RETRY_DELAY_MS)) {
       if (plan.agent.reportsCost && (await activities.noteIfOverBudget(target))) return "done";
@@ -74,6 +78,16 @@ export function createRepoVisitor(
     }
   };
   return { visit, children };
+}
+
+/** Returns the part of a session's input that says what to run. */
+function describeWork({
+  plan,
+  fix: request,
+}: RunInput): Pick<ScanInput, "plan"> & Partial<Pick<FixInput, "checks" | "attempts">> {
+  const { fix, ...scanner } = plan;
+  if (!request || !fix) return { plan: scanner };
+  return { plan: fix.fixer, checks: { scanner, verifier: fix.verifier }, attempts: fix.attempts };
 }
 
 async function attemptSession(
@@ -113,7 +127,7 @@ async function runChild(
   onStart: (child: ActiveScan) => void,
 ): Promise<Attempt> {
   try {
-    const child = await startChild("scan", {
+    const child = await startChild(input.repo.fix ? "fix" : "scan", {
       args: [input],
       workflowId: repoWorkflowId(input.fleet, input.scan, input.repo),
       workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,

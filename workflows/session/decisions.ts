@@ -112,7 +112,7 @@ export async function awaitDecision(state: SessionState, orElse: () => boolean =
   const decisionTimeoutMs =
     kind === "scan" && decision.reason === "turn-failed" ? plan.turnDecisionTimeoutMs : plan.decisionTimeoutMs;
   const isOver = (): boolean => pendingDecision(state) !== decision || orElse();
-  if (decisionTimeoutMs === undefined) return condition(isOver);
+  if (decisionTimeoutMs === undefined || decision.reason === "publish") return condition(isOver);
 
   const remainingMs = Date.parse(decision.since) + decisionTimeoutMs - Date.now();
   if (await condition(isOver, Math.max(1, remainingMs))) return;
@@ -137,7 +137,7 @@ export function applyAnswer(state: SessionState, answer: Partial<Answer> | undef
   if (decision.reason === "host-lost") {
     state.host.outage =
       choice === "fresh" || choice === "stop" ? { since: 0, verdict: { do: choice, by } } : { since: Date.now() };
-  } else if (TURN_REASONS.includes(decision.reason)) {
+  } else if (TURN_REASONS.includes(decision.reason) || decision.reason === "publish") {
     state.decisions.answered = { decision: decision.id, choice };
   } else {
     applyRecoveryChoice(state, decision, { choice, token, by });

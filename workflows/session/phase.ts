@@ -7,6 +7,7 @@
 //   running   ─► launching   the agent has ended, or its host is lost
 //   running   ─► suspended   the agent has been idle for `suspend_after`
 //   suspended ─► launching   there is work, or someone attaches
+//   any       ─► suspended   a fixer is not needed while its patch is checked or published
 //   deciding  ─► launching   an answer other than `stop`, or a trial of an agent that kept crashing
 //   deciding  ─► stopped     the answer `stop`, a timeout, or a withdrawal
 //   any       ─► launching   `up`, unless it would change nothing or leaves a decision open

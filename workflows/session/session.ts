@@ -89,6 +89,15 @@ export async function endSession(session: Session, details: EventDetails = {}): 
   await session.flush();
 }
 
+/** Deletes the sandbox of a session that has more to do, but no more jobs to run. Any host can then do the rest. */
+export async function releaseSandbox({ state, host }: Session): Promise<void> {
+  await awaitAnnouncement(state);
+  await host.destroySandbox(sandboxRefOf(state), state.fleet);
+  state.sandbox.boot = null;
+  state.host.queue = workflowInfo().taskQueue;
+  state.host.outage = null;
+}
+
 /**
  * Returns the activities of whichever host the session has at the time of each call. Once the session has abandoned
  * that host, they never resolve, because its next history would not know what they started.

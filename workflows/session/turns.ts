@@ -112,6 +112,10 @@ export function resetSetback({ turns }: SessionState): void {
   turns.setback &&= { ...turns.setback, is: "due", count: 0, waitedMs: 0, resetAt: undefined };
 }
 
+export function clearSetback({ turns }: SessionState): void {
+  turns.setback = null;
+}
+
 export function failTurn(
   state: SessionState,
   turnMessages: PendingMessage[],

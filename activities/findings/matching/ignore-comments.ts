@@ -1,7 +1,7 @@
 // Finds the comments that tell a scanner to ignore code, such as `# noqa` and `eslint-disable`. A finding that vanishes
 // when such a comment appears was silenced, not fixed.
 
-import type { ParsedSource } from "./source-tree.ts";
+import { type ParsedSource, parseText } from "./source-tree.ts";
 
 /** Directives that silence their own line, the next line, or the block that they are in or above. */
 const LINE_DIRECTIVES = [
@@ -63,6 +63,12 @@ export function findIgnoreCommentsAtLines(source: ParsedSource, first: number, l
     }
   }
   return comments.concat(all.forFile);
+}
+
+/** Returns the directive of each ignore comment in a file's text. */
+export function listIgnoreComments(path: string, text: string): string[] {
+  const { forLines, forFile } = indexIgnoreComments(parseText(path, text));
+  return [...forLines.values(), ...forFile].map(({ directive }) => directive);
 }
 
 function indexIgnoreComments(source: ParsedSource): IgnoreCommentIndex {

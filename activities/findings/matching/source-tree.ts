@@ -88,6 +88,8 @@ export const openSourceFiles = (folder: string): SourceFiles => ({
       : readUntrusted(join(folder, path), { limit: MAX_SOURCE_BYTES, under: folder })?.data.toString(),
 });
 
+export const parseText = (path: string, text: string): ParsedSource => parseSource(path, splitLines(text));
+
 function parseSource(path: string, lines: readonly string[]): ParsedSource {
   const file = tokenize(path, lines);
   return { ...file, scopes: findScopes(path, file) };

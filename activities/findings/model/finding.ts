@@ -37,6 +37,8 @@ export interface ReportedFinding extends FindingBase {
   about?: RuleText;
   /** The finding is about its whole file, and its line is only where the scanner puts such findings. */
   isAboutFile?: true;
+  /** The report says that the rule is about security. */
+  isSecurity?: true;
   /** The report itself marks the finding as suppressed. */
   isSuppressed?: true;
   /** The report lists several hits in one result, and this finding is not the first of them. */

@@ -82,6 +82,7 @@ export function createResultReader(
       const line = positiveOrNull(region?.startLine) ?? (path && offset >= 0 ? pathContext.lineAt(path, offset) : null);
       const column = positiveOrNull(region?.startColumn);
       const finding: ReportedFinding = { rule, level, severity, message, path, line, column };
+      if (isSecurity || isSecret) finding.isSecurity = true;
       // A finding without readable code is matched by its message, so that must stay as earlier scans stored it.
       const detail = dialect.explainsInLocation && line && path && pathContext.has(path) && location?.message?.text;
       if (detail && !message.includes(detail)) finding.message = `${message}: ${detail}`;

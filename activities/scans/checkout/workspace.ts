@@ -53,15 +53,15 @@ export interface Workspace {
 type Contents = Omit<Workspace, "empty" | "survey">;
 
 /**
- * Fills a session's workspace once: it appears whole or not at all, and a retry leaves it as it is. `takeSurvey` runs
- * on the finished checkout, before any sandbox has had it.
+ * Fills a session's workspace once: it appears whole or not at all, and a retry leaves it as it is. `inspect` runs on
+ * the finished checkout, before any sandbox has had it, and adds to its record.
  */
 export async function fillWorkspace(
   host: HostFolders,
   sessionId: string,
   repo: Repo,
   config: ScanConfig,
-  takeSurvey?: (folder: string) => Promise<CheckoutSurvey>,
+  inspect?: (folder: string, filled: Workspace) => Promise<Partial<Workspace>>,
 ): Promise<Workspace> {
   const paths = sessionPaths(host.home, sessionId);
 
@@ -73,13 +73,12 @@ export async function fillWorkspace(
 
   async function build(temp: string): Promise<Workspace> {
     makePrivateDir(temp);
-    const fill = isGitRepository(repo.url) ? fillFromRepository : fillFromFolder;
-    const contents = await fill(temp, host, repo, config);
-    const empty = (await readdir(temp)).every((name) => name === ".git");
-    const survey = await takeSurvey?.(temp);
+    const contents = await fillFolder(temp, host, repo, config);
+    const filled = { ...contents, empty: (await readdir(temp)).every((name) => name === ".git") };
+    const inspected = await inspect?.(temp, filled);
     makePrivateDir(paths.sandbox);
     await rm(paths.workspace, { recursive: true, force: true });
-    return { ...contents, empty, survey };
+    return { ...filled, ...inspected };
   }
 
   await throwIfEnded();
@@ -118,6 +117,10 @@ export async function keepSourceCopy(paths: SessionPaths): Promise<void> {
 export const sourceCopyPath = ({ root }: SessionPaths): string => join(root, "source");
 
 const recordPath = ({ root }: SessionPaths): string => join(root, "checkout");
+
+/** Fills an empty folder with a clone of a repository, or a copy of a plain folder. */
+export const fillFolder = (folder: string, host: HostFolders, repo: Repo, config: ScanConfig): Promise<Contents> =>
+  (isGitRepository(repo.url) ? fillFromRepository : fillFromFolder)(folder, host, repo, config);
 
 async function fillFromRepository(
   folder: string,

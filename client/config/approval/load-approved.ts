@@ -142,7 +142,9 @@ function describeDifference(
   changes: readonly Review[],
   reviews: readonly Review[],
 ): string {
-  const sources = [...seats, ...scans, notify].flatMap(({ secretSources }) => Object.values(secretSources));
+  const sources = [...seats, ...scans, ...scans.flatMap(({ fix }) => fix?.fixer ?? []), notify].flatMap(
+    ({ secretSources }) => Object.values(secretSources),
+  );
   // Mask the approved content of a secret's file, never its unapproved content: a sandbox could put there the very
   // lines that it wants hidden.
   const inFiles = reviews.flatMap(({ entry, approval, status }) => {

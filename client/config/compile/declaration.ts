@@ -10,6 +10,7 @@ export interface Declaration {
   keys: SessionKeys;
   /** The session's own entry in the file, without the inherited keys. */
   node: YamlNode;
+  defaults: YamlNode;
   /** False if an invalid key was dropped. A key that then seems missing may only be misspelt, so it is not reported. */
   isValid: boolean;
   /** Returns the node at which a key was written: in the session's entry, or else in `defaults`. */
@@ -38,8 +39,9 @@ export function readDeclaration(kind: Declaration["kind"], node: YamlNode, defau
   return {
     kind,
     name: String(node.path.at(-1)),
-    keys: merge(inherited, parseValidKeys(schema, node)),
+    keys: mergeKeys(inherited, parseValidKeys(schema, node)),
     node,
+    defaults,
     isValid:
       schema.safeParse(node.value ?? {}, { jitless: true }).success &&
       anyKeys.safeParse(defaults.value ?? {}, { jitless: true }).success,
@@ -50,7 +52,7 @@ export function readDeclaration(kind: Declaration["kind"], node: YamlNode, defau
   };
 }
 
-function merge(
+export function mergeKeys(
   inherited: Record<string, unknown>,
   own: Record<string, unknown>,
   key?: string,
@@ -61,7 +63,7 @@ function merge(
   const merged = Object.fromEntries(Object.entries(inherited).filter(([name]) => !replaced.includes(name)));
   for (const [name, value] of Object.entries(own)) {
     const base = merged[name];
-    merged[name] = isRecord(base) && isRecord(value) ? merge(base, value, name) : value;
+    merged[name] = isRecord(base) && isRecord(value) ? mergeKeys(base, value, name) : value;
   }
   return merged;
 }

@@ -2,10 +2,16 @@ import { resolveAgent } from "../../../activities/agents/index.ts";
 import { addCommand } from "../../../activities/approval/index.ts";
 import { isUrl, pickScanGitEnv } from "../../../activities/git/index.ts";
 import { findScanner } from "../../../activities/scanners/index.ts";
-import { DEFAULT_SCAN_TIMEOUT_MS, type RepoEntry, type ScanConfig } from "../../../workflows/contract/index.ts";
+import {
+  DEFAULT_SCAN_TIMEOUT_MS,
+  type RepoEntry,
+  type ScanConfig,
+  type ScheduleConfig,
+} from "../../../workflows/contract/index.ts";
 import { commandToArgv } from "./command.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { compileFix } from "./fix.ts";
 import { absolutePath, namedPath } from "./paths.ts";
 import { compileSchedule } from "./schedule.ts";
 import { compileSession } from "./session.ts";
@@ -15,32 +21,50 @@ const DEFAULT_DECISION_TIMEOUT_MS = 12 * 3_600_000;
 
 export function compileScan(scan: Declaration, context: FleetContext): ScanConfig | undefined {
   const { keys } = scan;
-  const shared = compileSession(scan, undefined, context);
-  const sources = compileSources(scan, context);
-  const schedule = compileSchedule(scan);
-  warnOfUnusedKeys(scan);
+  const session = compileRepoSession(scan, context, compileSources(scan, context), compileSchedule(scan));
+  const fix = compileFix(scan, context, (fixer) => compileRepoSession(fixer, context, { repos: [] }));
   warnOfExpiredIgnores(scan);
-  if (shared) checkAgentScan(scan, { ...shared, kind: "scan" });
+  if (session && keys.agent !== undefined && !keys.prompt?.trim() && keys.prompt_file === undefined && scan.isValid) {
+    scan.node.key.error("expected prompt or prompt_file, to tell the agent what to look for");
+  }
   return (
-    shared && {
-      ...shared,
-      ...sources,
-      kind: "scan",
-      baseDir: context.baseDir,
+    session && {
+      ...session,
       gitEnv: pickScanGitEnv(context.env),
-      decisionTimeoutMs: shared.decisionTimeoutMs ?? DEFAULT_DECISION_TIMEOUT_MS,
-      turnDecisionTimeoutMs: keys.agent === undefined ? undefined : shared.decisionTimeoutMs,
-      schedule,
-      concurrency: keys.concurrency ?? (keys.agent === undefined ? undefined : DEFAULT_AGENT_CONCURRENCY),
-      budgetUsd: keys.agent === undefined ? undefined : keys.budget_usd,
-      timeoutMs: keys.timeout ?? DEFAULT_SCAN_TIMEOUT_MS,
-      okExitCodes: keys.agent === undefined ? (keys.ok_exit_codes ?? [0, 1]) : [0],
-      rescan: keys.rescan ?? (mayDifferOnSameCommit(shared) ? "always" : "changed"),
       ...(keys.files?.length && { files: keys.files }),
-      ...(context.forges.configs.length > 0 && { forges: context.forges.configs }),
       ...(keys.ignore?.length && { ignore: keys.ignore }),
+      ...(fix && { fix }),
     }
   );
+}
+
+/** Compiles what a scan and its fixer both are: a program that runs once in each repository. */
+function compileRepoSession(
+  scan: Declaration,
+  context: FleetContext,
+  sources: ReturnType<typeof compileSources>,
+  schedule?: ScheduleConfig,
+): ScanConfig | undefined {
+  const { keys } = scan;
+  const shared = compileSession(scan, undefined, context);
+  warnOfUnusedKeys(scan);
+  if (!shared) return undefined;
+  checkAgentScan(scan, { ...shared, kind: "scan" });
+  return {
+    ...shared,
+    ...sources,
+    kind: "scan",
+    baseDir: context.baseDir,
+    decisionTimeoutMs: shared.decisionTimeoutMs ?? DEFAULT_DECISION_TIMEOUT_MS,
+    turnDecisionTimeoutMs: keys.agent === undefined ? undefined : shared.decisionTimeoutMs,
+    schedule,
+    concurrency: keys.concurrency ?? (keys.agent === undefined ? undefined : DEFAULT_AGENT_CONCURRENCY),
+    budgetUsd: keys.agent === undefined ? undefined : keys.budget_usd,
+    timeoutMs: keys.timeout ?? DEFAULT_SCAN_TIMEOUT_MS,
+    okExitCodes: keys.agent === undefined ? (keys.ok_exit_codes ?? [0, 1]) : [0],
+    rescan: keys.rescan ?? (mayDifferOnSameCommit(shared) ? "always" : "changed"),
+    ...(context.forges.configs.length > 0 && { forges: context.forges.configs }),
+  };
 }
 
 /**
@@ -95,20 +119,18 @@ function warnOfExpiredIgnores(scan: Declaration): void {
   }
 }
 
-/** Reports an agent that cannot scan or has no prompt, and a budget that cannot be enforced. */
+/** Reports an agent that cannot scan, and a budget that cannot be enforced. */
 function checkAgentScan(scan: Declaration, config: Parameters<typeof resolveAgent>[0]): void {
   const { keys, node, nodeOf } = scan;
   if (keys.agent === undefined) {
     // A budget that is inherited from `defaults` is meant for the fleet's other scans, and is no error.
-    if (node.at("budget_usd").isWritten) node.at("budget_usd").key.error("only an agent reports a cost. Remove it");
+    if (node.at("budget_usd").isWritten && keys.fix?.agent === undefined)
+      node.at("budget_usd").key.error("only an agent reports a cost. Remove it");
     return;
   }
   const { program } = config;
   if (program.kind === "preset" && !program.preset.headless) {
     nodeOf("agent").error(`${program.preset.name} cannot scan, since its preset has no headless.start`);
-  }
-  if (!keys.prompt?.trim() && keys.prompt_file === undefined && scan.isValid) {
-    node.key.error("expected prompt or prompt_file, to tell the agent what to look for");
   }
   const { name, reportsCost } = resolveAgent(config).traits;
   if (keys.budget_usd !== undefined && !reportsCost) {

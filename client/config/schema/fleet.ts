@@ -175,6 +175,33 @@ const seatShape = {
     .describe("A scheduled message"),
 };
 
+/** The limits of a run, which scans and their fixes both take. */
+const runShape = {
+  concurrency: wholeNumber(1, 10_000).describe("Repositories at once"),
+  timeout: timeLimit.describe("The limit for each repository"),
+  ok_exit_codes: z.array(wholeNumber(0, 255)).min(1, "at least one exit code"),
+  budget_usd: numeric(z.number("dollars, such as 20").positive("more than 0")).describe(
+    "What one run of an agent may spend",
+  ),
+};
+
+const fix = mapOf({
+  ...sessionShape,
+  ...runShape,
+  select: orEmpty(
+    mapOf({
+      severity: severity.describe("The least severity"),
+      rules: names.describe("Rules' ids, or globs"),
+      paths: patterns(isPathGlob, PATH_GLOB).describe("Paths in the repository, or globs"),
+    }).partial(),
+  ).describe("Which open findings to fix. By default, all"),
+  verify: command.describe("A command that must pass with the patch"),
+  attempts: wholeNumber(1, 20).describe("How many patches the fixer may make for one repository"),
+  publish: z.enum(["ask", "auto", "never"]).describe("Whether a verified patch becomes a pull request"),
+  max_open: wholeNumber(1, 10_000).describe("How many pull requests of the scan may be open"),
+  after_scan: flag.describe("Whether to fix after each scheduled run"),
+}).partial();
+
 const scanShape = {
   scanner: text.describe("A built-in scanner's name"),
   repos: listOf(z.union([text, repo], "a path, a glob, a URL, or a map with url")),
@@ -184,14 +211,10 @@ const scanShape = {
     [text.transform((cron): ScheduleKeys => ({ cron })), schedule],
     "cron text, or a map with cron or every",
   ),
-  concurrency: wholeNumber(1, 10_000).describe("Repositories at once"),
-  timeout: timeLimit.describe("The limit for each repository"),
-  ok_exit_codes: z.array(wholeNumber(0, 255)).min(1, "at least one exit code"),
+  ...runShape,
   rescan: z.enum(["changed", "always"]),
-  budget_usd: numeric(z.number("dollars, such as 20").positive("more than 0")).describe(
-    "What one run of an agent may spend",
-  ),
   ...findingShape,
+  fix: fix.describe("How to fix the scan's findings"),
 };
 
 export const seatKeys = mapOf({ ...sessionShape, ...seatShape }).partial();
@@ -224,5 +247,6 @@ export const fleetKeys = mapOf({
 export const EXTENSION_KEY = /^x-/;
 
 export type SessionKeys = z.infer<typeof anyKeys>;
+export type FixKeys = z.infer<typeof fix>;
 export type StepKeys = z.infer<typeof step>;
 type ScheduleKeys = z.infer<typeof schedule>;
