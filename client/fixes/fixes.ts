@@ -6,7 +6,7 @@ import { listRunIds, loadRun, type RunRecord } from "../../activities/scans/inde
 import { HoldfastError, runOfSession } from "../../workflows/contract/index.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
-import { getRun } from "../scans/runs.ts";
+import { checkReposWereListed, getRun } from "../scans/runs.ts";
 import type { Fix } from "./fix-types.ts";
 import { getFixRun, parseFixId, readEntries, readFix } from "./read-fixes.ts";
 
@@ -26,6 +26,9 @@ const MAX_LISTED_CHOICES = 20;
 export async function fixes(context: Context, filters: FixFilters = {}): Promise<Fix[]> {
   const all: Fix[] = [];
   for await (const fix of iterateFixes(context, filters)) all.push(fix);
+  const unmatched = filters.repos?.filter((name) => !all.some((fix) => fix.name === name)) ?? [];
+  const [{ host }, fleet] = [await context.link(), await context.fleet()];
+  await checkReposWereListed(host, unmatched, (run) => run.fleet === (fleet ?? run.fleet));
   return all;
 }
 

@@ -4,7 +4,6 @@ import {
   emptyIfOtherKey,
   findingsAsOfRun,
   isCovered,
-  listRunIds,
   loadNamedResults,
   loadRepoList,
   loadRun,
@@ -19,7 +18,7 @@ import type { Link } from "../engine/link.ts";
 import { createFindingMatcher, type FindingFilters, trackUnmatchedFilters } from "./finding-filters.ts";
 import { createFleetSource, resolveFindingsFleet } from "./finding-source.ts";
 import { findFleetGaps, findRunGaps, type Gap } from "./gaps.ts";
-import { type AnyRunRepo, getStoredRun, type Run } from "./runs.ts";
+import { type AnyRunRepo, checkReposWereListed, getStoredRun, type Run } from "./runs.ts";
 import {
   type Finding,
   type FindingSource,
@@ -95,9 +94,8 @@ async function reportOnFleet(
   const known = new Set(stored.map(({ name }) => name));
   await checkReposWereListed(
     host,
-    fleet,
-    scan,
     repos.filter((name) => !known.has(name)),
+    (run) => run.fleet === fleet && !run.fix && run.scan === (scan ?? run.scan),
   );
   return { repos: selectRepos(stored, filters.repos), gaps: await findFleetGaps(host, runs, damaged, filters) };
 }
@@ -127,20 +125,6 @@ async function reportOnRun(
     repos: await loadRunRepos(host, { ...run, repos: results }, filters, { onFinding, onWarning: context.onWarning }),
     gaps: findRunGaps(run, results, filters.repos),
   };
-}
-
-/** Throws if one of the repositories was never on the list of any run. */
-async function checkReposWereListed(host: Host, fleet: string, scan: string | undefined, repos: readonly string[]) {
-  const unknown = new Set(repos);
-  for (const runId of (await listRunIds(host.store)).reverse()) {
-    if (unknown.size === 0) return;
-    const run = await loadRun(host.store, runId);
-    if (run?.fleet !== fleet || run.fix || run.scan !== (scan ?? run.scan)) continue;
-    for (const { name } of await loadRepoList(host, runId)) unknown.delete(name);
-  }
-  if (unknown.size === 0) return;
-  const names = [...unknown].join(" or ");
-  throw new HoldfastError("not-found", `No run has had a repository named ${names}. To list the runs: holdfast runs`);
 }
 
 /** Loads the repositories that the run covered, each with its matching findings as that run saw them. */

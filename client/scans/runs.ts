@@ -24,7 +24,7 @@ import {
   type RepoResult,
   type RunRecord,
 } from "../../activities/scans/index.ts";
-import type { Store } from "../../activities/store/index.ts";
+import type { Host, Store } from "../../activities/store/index.ts";
 import {
   HoldfastError,
   NO_RESULT_MESSAGE,
@@ -147,6 +147,24 @@ export async function getStoredRun(store: Store, runId: string): Promise<RunReco
   const stored = /^[\w-]{1,64}$/.test(runId) ? throwIfDamaged(await inspectRun(store, runId)) : undefined;
   if (!stored) throw new HoldfastError("not-found", `There is no run ${runId}. To list them: holdfast runs`);
   return stored;
+}
+
+/** Throws if one of the repositories was never on the list of any run that `isInScope`. */
+export async function checkReposWereListed(
+  host: Host,
+  repos: readonly string[],
+  isInScope: (run: RunRecord) => boolean,
+): Promise<void> {
+  const unknown = new Set(repos);
+  for (const runId of (await listRunIds(host.store)).reverse()) {
+    if (unknown.size === 0) return;
+    const run = await loadRun(host.store, runId);
+    if (!run || !isInScope(run)) continue;
+    for (const { name } of await loadRepoList(host, runId)) unknown.delete(name);
+  }
+  if (unknown.size === 0) return;
+  const names = [...unknown].join(" or ");
+  throw new HoldfastError("not-found", `No run has had a repository named ${names}. To list the runs: holdfast runs`);
 }
 
 /** Reads new results into the cache, and returns the run's repositories. If their list is lost, they are numbered. */

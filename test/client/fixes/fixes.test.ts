@@ -63,6 +63,7 @@ test("fixes are listed newest first, without scans, other fleets and repositorie
     ...["audit/api failed", "lint/api published", "lint/docs over-budget", "lint/api rejected", "lint/web verified"],
   ]);
   expect(await list({ scan: "lint", repos: ["api"] })).toEqual(["lint/api published", "lint/api rejected"]);
+  await expect(list({ repos: ["api", "typo"] })).rejects.toThrow("No run has had a repository named typo");
 });
 
 test("a patch that is not verified claims to fix nothing", async () => {
