@@ -54,7 +54,7 @@ export function toFix(id: string, run: RunOfFix, result: ResultOfFix, record?: F
     note: result.note ?? null,
     waiting: result.waiting ?? null,
     selected: record?.selected ?? [],
-    attempts: patch?.attempt ?? 0,
+    attempts: record?.attempts ?? patch?.attempt ?? 0,
     base: record?.base ?? null,
     commit: patch?.commit ?? null,
     files: patch?.files ?? [],
