@@ -48,6 +48,7 @@ export interface Answer {
 }
 
 export interface ForgeApi extends Pick<ApiOptions, "forgeUrl" | "apiUrl" | "tokenName" | "throttle"> {
+  tokenMatches(pattern: RegExp): boolean;
   /** Returns an answer of any status. Throws if none arrives, or if it leads away from the API. */
   send(url: string, request?: ApiRequest): Promise<Answer>;
   /** Returns the error for an answer that is no success. `action` continues "Cannot", as in "list acme". */
@@ -96,7 +97,7 @@ export function createForgeApi(options: ApiOptions): ForgeApi {
         : quote(describeRequestError((error as Error).cause ?? error) || "the connection failed");
       const message = `${forgeUrl} cannot be reached: ${cause}.`;
       if (/certificate|wrong version number/.test(cause)) throw forgeError(message);
-      if (method !== "GET") await throttle.pause(DEFAULT_PAUSE_MS);
+      if (isWrite({ method })) await throttle.pause(DEFAULT_PAUSE_MS);
       throw new Unreachable(host, message);
     }
   }
@@ -104,7 +105,7 @@ export function createForgeApi(options: ApiOptions): ForgeApi {
   async function sendInTurn(url: string, request: ApiRequest): Promise<Answer> {
     const send = (): Promise<Answer> =>
       reportIfSlow(`It waits for an answer of ${forgeUrl}.`, () => exchange(url, request));
-    if ((request.method ?? "GET") !== "GET") return throttle.paced(send);
+    if (isWrite(request)) return throttle.paced(send);
     await throttle.awaitTurn();
     return send();
   }
@@ -114,26 +115,29 @@ export function createForgeApi(options: ApiOptions): ForgeApi {
     apiUrl,
     tokenName,
     throttle,
+    tokenMatches: (pattern) => pattern.test(token),
 
     async send(firstUrl, request = {}) {
       let [url, redirects, retries] = [requireOwnUrl(firstUrl), 0, 0];
       for (;;) {
         const answer = await sendInTurn(url, request);
         const { status, headers } = answer;
-        const pauseMs =
-          status < 400 ? undefined : (retryAfterMs(headers) ?? (status === 429 ? DEFAULT_PAUSE_MS : undefined));
+        const pauseMs = status === 403 || isTransient(status) ? retryAfterMs(headers) : undefined;
         if (status === 401) options.onRefusedToken?.();
         if ([301, 302, 307, 308].includes(status)) {
           if (++redirects > MAX_REDIRECTS) throw forgeError(`${forgeUrl} redirects in a loop.`);
           url = requireOwnUrl(headers.get("location") ?? "", url);
-        } else if (pauseMs !== undefined && (status === 403 || isTransient(status))) {
+        } else if (pauseMs !== undefined) {
           await throttle.pause(pauseMs);
           // After a server's error a write may have been done, so only its caller may repeat it, once it has looked.
-          const mayRepeat = status < 500 || (request.method ?? "GET") === "GET";
+          const mayRepeat = status < 500 || !isWrite(request);
           if (!mayRepeat || ++retries > MAX_RATE_LIMIT_RETRIES) {
             throw new Unreachable(host, `${forgeUrl} asks for fewer requests (HTTP ${status}).`);
           }
-        } else return answer;
+        } else {
+          if (status === 429 || (status >= 500 && isWrite(request))) await throttle.pause(DEFAULT_PAUSE_MS);
+          return answer;
+        }
       }
     },
 
@@ -160,6 +164,8 @@ export function createForgeApi(options: ApiOptions): ForgeApi {
     },
   };
 }
+
+const isWrite = ({ method = "GET" }: ApiRequest): boolean => method !== "GET";
 
 const isTransient = (status: number): boolean => status === 408 || status === 429 || status >= 500;
 

@@ -7,6 +7,7 @@ import {
   endlessListError,
   listChangedError,
   MAX_PAGES,
+  publicOnlyError,
   readSettledList,
   restPull,
   restRepo,
@@ -57,6 +58,14 @@ export function createForge(api: ForgeApi): Forge {
     if (answer.status !== 403) parse("log in", z.object({ login: z.string() }), answer);
   }
 
+  /** Gitea tells a token's scopes only when it refuses a request, so this makes one that Holdfast has no scope for. */
+  async function refusePublicOnlyToken(): Promise<void> {
+    const { status, text } = await send("/notifications/new");
+    if (status === 403 && /public-only|limited to public/.test(text)) {
+      throw publicOnlyError(api, "Make one with access to all repositories.");
+    }
+  }
+
   /** Reads all pull requests, because Gitea has no filter by branch that can be trusted. */
   async function listPulls(fullName: string, branch: string, state: "all" | "open"): Promise<PullRequest[]> {
     const action = `list the pull requests of ${fullName}`;
@@ -78,6 +87,7 @@ export function createForge(api: ForgeApi): Forge {
 
     async listRepos(owner) {
       await checkToken();
+      await refusePublicOnlyToken();
       const isUser = (await send(`/orgs/${owner}`)).status === 404;
       const path = `/${isUser ? "users" : "orgs"}/${owner}/repos`;
       return readSettledList(api, async () => {

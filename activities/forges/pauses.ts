@@ -1,10 +1,15 @@
-import type { HostOrHome } from "../approval/index.ts";
+// Keeps the time until which a forge has asked for no requests, so that it outlives the worker that was told.
+
+import { type HostOrHome, hasStore } from "../approval/index.ts";
 import { digest } from "../platform/index.ts";
-import type { PauseStore } from "./throttle.ts";
+import { getRecord, putRecord, storeKeys } from "../store/index.ts";
+import { createMemoryPauseStore, type PauseStore } from "./throttle.ts";
 
-const pauses = new Map<string, number>();
-
-export function openPauseStore(_host: HostOrHome, forgeUrl: string, token: string): PauseStore {
-  const key = digest(forgeUrl, token);
-  return { load: async () => pauses.get(key) ?? 0, save: async (until) => void pauses.set(key, until) };
+export function openPauseStore(host: HostOrHome, fleet: string, forgeUrl: string): PauseStore {
+  if (!hasStore(host)) return createMemoryPauseStore();
+  const key = storeKeys.forgePause(fleet, digest(forgeUrl));
+  return {
+    load: async () => (await getRecord<{ until: number }>(host.store, key))?.until ?? 0,
+    save: (until) => putRecord(host.store, key, { until }),
+  };
 }

@@ -3,6 +3,7 @@ import type { ForgeKind } from "./forge.ts";
 /** The kinds of forge, by their `type` in a fleet file. Each is loaded only when it is used. */
 const FORGE_KINDS = {
   gitea: () => import("./gitea.ts"),
+  github: () => import("./github.ts"),
 } satisfies Record<string, () => Promise<ForgeKind>>;
 
 type ForgeType = keyof typeof FORGE_KINDS;

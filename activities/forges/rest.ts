@@ -82,5 +82,5 @@ export const endlessListError = ({ forgeUrl }: ForgeApi): HoldfastError =>
 
 export const publicOnlyError = ({ forgeUrl, tokenName }: ForgeApi, cure: string): HoldfastError =>
   forgeError(
-    `The token ${tokenName} is limited to public repositories, so ${forgeUrl} would hide the others.\n  ${cure}`,
+    `The token ${tokenName} is limited to public repositories, so the list of ${forgeUrl} may be incomplete.\n  ${cure}`,
   );

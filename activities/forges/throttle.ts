@@ -26,6 +26,16 @@ export interface PauseStore {
   save(until: number): Promise<void>;
 }
 
+export function createMemoryPauseStore(): PauseStore {
+  let kept = 0;
+  return {
+    load: async () => kept,
+    async save(until) {
+      kept = until;
+    },
+  };
+}
+
 /** When the next write may go, by the forge's URL. All activities of a worker share this. */
 const nextWriteAt = new Map<string, number>();
 

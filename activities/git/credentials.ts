@@ -6,7 +6,7 @@ import { unescape as percentDecode } from "node:querystring";
 import type { ScanConfig } from "../../workflows/contract/index.ts";
 import { userInfoOf, withoutCredentials } from "./repo-url.ts";
 
-export type CallerEnvironment = Pick<ScanConfig, "callerEnv" | "gitEnv">;
+export type CallerEnvironment = Pick<ScanConfig, "callerEnv" | "gitEnv" | "forges">;
 
 /** Variables that say where a user's credentials are, and hold none themselves. */
 const LOCATION_VARIABLES = [
@@ -70,7 +70,7 @@ const CREDENTIAL_HELPER = `!f() { printf 'username=%s\\npassword=%s\\n' "$HOLDFA
  * Returns the ways to log in to a location, in the order in which to try them. A login in the URL reaches git through
  * the environment, which other users of the machine cannot read.
  */
-export function loginsFor(location: string): GitLogin[] {
+export function loginsFor(location: string, { forges = [] }: CallerEnvironment): GitLogin[] {
   const userInfo = userInfoOf(location);
   const origin = /^https?:\/\/[^/]+/i.exec(withoutCredentials(location))?.[0];
   if (!userInfo || !origin) return [{ options: [], env: {} }];
@@ -79,10 +79,13 @@ export function loginsFor(location: string): GitLogin[] {
   const env = { HOLDFAST_GIT_USER: user, HOLDFAST_GIT_PASSWORD: password.join(":") };
   // The empty value turns off the user's helpers, which would save the token. Our helper answers only for this origin,
   // so that the token does not follow a redirect.
-  const fromUrl = {
+  const fromUrl: GitLogin = {
     options: ["-c", "credential.helper=", "-c", `credential.${origin}.helper=${CREDENTIAL_HELPER}`],
     env,
   };
+  // A proxy could read a forge's token in a plain HTTP request.
+  const isPlainForge = origin.startsWith("http:") && forges.some(({ url }) => new URL(url).origin === origin);
+  if (isPlainForge) fromUrl.env = { ...env, no_proxy: "*", NO_PROXY: "*" };
   if (password.length > 0) return [fromUrl];
   // A name with no password is either a token, or a user whose password one of the user's helpers knows.
   return [fromUrl, { options: [`--config-env=credential.${origin}.username=HOLDFAST_GIT_USER`], env }];

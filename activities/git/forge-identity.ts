@@ -32,15 +32,20 @@ export function isSameRepository(a: RepoIdentity, b: RepoIdentity): boolean {
 
 export type ForgeProbe = ReturnType<typeof createForgeProbe>;
 
-/** Each query returns `undefined` if git fails. A server that was unreachable once is not asked again. */
-export function createForgeProbe(home: Home, config: ScanConfig) {
+/**
+ * Each query returns `undefined` if git fails. A server that was unreachable once is not asked again. `addLogin`
+ * returns the URL by which git is to reach a repository.
+ */
+export function createForgeProbe(home: Home, config: ScanConfig, addLogin: (url: string) => Promise<string>) {
   const unreachable = new Set<string>();
   const identities = new Map<string, Promise<RepoIdentity | undefined>>();
 
-  async function tryQuery<T>(url: string, query: () => Promise<T>): Promise<T | undefined> {
+  async function tryQuery<T>(url: string, query: (gitUrl: string) => Promise<T>): Promise<T | undefined> {
     if (unreachable.has(repoHostname(url))) return undefined;
+    // A token that cannot be read must stop the run, or a renamed repository would lose its findings.
+    const gitUrl = await addLogin(url);
     const cause = `It asks ${repoHostname(url)} whether a repository was renamed.`;
-    return reportIfSlow(cause, query).catch((error: unknown) => {
+    return reportIfSlow(cause, () => query(gitUrl)).catch((error: unknown) => {
       currentAbortSignal()?.throwIfAborted();
       if (isUnreachable(error)) unreachable.add(repoHostname(url));
       return undefined;
@@ -82,15 +87,15 @@ export function createForgeProbe(home: Home, config: ScanConfig) {
     isAway: (url: string): boolean => unreachable.has(repoHostname(url)),
 
     identify(url: string): Promise<RepoIdentity | undefined> {
-      const identity = identities.get(url) ?? tryQuery(url, () => fetchIdentity(url));
+      const identity = identities.get(url) ?? tryQuery(url, fetchIdentity);
       identities.set(url, identity);
       return identity;
     },
 
     /** Maps each of the commits that the repository has to the root commits of its history. */
     historiesIn: (repo: Repo, commits: () => Promise<string[]>): Promise<Map<string, string[]> | undefined> =>
-      tryQuery(repo.url, () =>
-        inMirror(repo, async (git) => {
+      tryQuery(repo.url, (url) =>
+        inMirror({ ...repo, url }, async (git) => {
           const input = (await commits()).map((commit) => `${commit}\n`).join("");
           const objects = await git(["cat-file", "--batch-check=%(objectname)"], input);
           const roots = new Map<string, string[]>();
@@ -103,14 +108,10 @@ export function createForgeProbe(home: Home, config: ScanConfig) {
 
     /** Returns the root commits of the repository's history. An empty repository has none. */
     rootsOf: (repo: Repo): Promise<string[] | undefined> =>
-      tryQuery(repo.url, () =>
-        inMirror(repo, (git, ref) => git(["rev-list", "--max-parents=0", ref])).catch(
+      tryQuery(repo.url, (url) =>
+        inMirror({ ...repo, url }, (git, ref) => git(["rev-list", "--max-parents=0", ref])).catch(
           async (error: unknown) =>
-            (await rethrowUnlessEmpty(
-              error,
-              createGit(repo.url, { ...config, timeoutMs: LIST_TIMEOUT_MS }),
-              repo.url,
-            )) ?? [],
+            (await rethrowUnlessEmpty(error, createGit(url, { ...config, timeoutMs: LIST_TIMEOUT_MS }), url)) ?? [],
         ),
       ),
   };

@@ -64,7 +64,7 @@ export function createGit(url: string, { timeoutMs, home, onStderr, ...caller }:
     const baseEnv = { ...withTrustedPath(hostEnvironment(caller), home), ...NO_PROMPTS, LC_ALL: "C", ...env };
     const safeArgs = args.map((arg) => (arg === url ? commandLineUrl(url) : arg));
     let cause = "";
-    for (const login of loginsFor(url)) {
+    for (const login of loginsFor(url, caller)) {
       const argv = ["git", ...CONFIG_OVERRIDES, ...login.options, ...safeArgs];
       const options = { cwd, env: { ...baseEnv, ...login.env }, input, timeoutMs, outputLimitMib: MAX_OUTPUT_MIB };
       const { stdout, stderr, failure } = await runUnattended(argv, options);

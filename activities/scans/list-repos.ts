@@ -1,4 +1,5 @@
-// Builds a scan's list of repositories from its `repos`, `repos_file` and `repos_command`, and expands the globs in it.
+// Builds a scan's list of repositories from its `repos`, `repos_file`, `repos_command` and `orgs`, and expands the
+// globs in it.
 
 import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
@@ -17,6 +18,7 @@ import {
   requireApprovedFolders,
   runApproved,
 } from "../approval/index.ts";
+import { findRepoOnForge, listOrgRepos } from "../forges/index.ts";
 import {
   hostEnvironment,
   isTransientGitError,
@@ -32,13 +34,24 @@ import { MAX_REPOS, parseList } from "./parse-list.ts";
 const COMMAND_TIMEOUT_MS = 10 * 60_000;
 const MAX_LIST_MIB = 16;
 
-/** Returns the scan's repositories as they are now. `only` limits them to those of these names. */
-export async function listRepos(host: HostOrHome, config: ScanConfig, only: readonly string[] = []): Promise<Repo[]> {
+/**
+ * Returns the scan's repositories as they are now. `only` limits them to those of these names. A command passes its
+ * `env`, which may hold a forge's token that has not been saved yet.
+ */
+export async function listRepos(
+  host: HostOrHome,
+  config: ScanConfig,
+  only: readonly string[] = [],
+  env?: NodeJS.ProcessEnv,
+): Promise<Repo[]> {
   await requireApprovedFolders(host, config);
   const entries = [...config.repos, ...(await readReposFile(host, config)), ...(await runReposCommand(host, config))];
-  const repos = nameRepos(await expandGlobs(entries));
+  const repos = nameRepos(await expandGlobs([...entries, ...(await listOrgs(host, config, entries, env))]));
   if (repos.length === 0) {
-    throw listError("Its list of repositories is empty", "Check repos, repos_file and repos_command.");
+    const hint = config.orgs
+      ? "Check orgs, and what the forge's token may see. Archived repositories and forks are left out unless asked for."
+      : "Check repos, repos_file and repos_command.";
+    throw listError("Its list of repositories is empty", hint);
   }
   return selectByName(repos, only);
 }
@@ -87,6 +100,26 @@ async function runReposCommand(host: HostOrHome, config: ScanConfig): Promise<Re
     return parseList(withRealPaths(decodeText(stdout)), cwd);
   } catch (error) {
     throw listError("The output of its repos_command cannot be read", redactCallerTokens(messageOf(error), config));
+  }
+}
+
+/** Leaves out a repository whose default branch is `listed` already, perhaps in another case or by its SSH URL. */
+async function listOrgs(
+  host: HostOrHome,
+  config: ScanConfig,
+  listed: readonly RepoEntry[],
+  env?: NodeJS.ProcessEnv,
+): Promise<RepoEntry[]> {
+  const identify = ({ url }: RepoEntry): string | undefined => {
+    const found = findRepoOnForge(config.forges ?? [], url);
+    return found && `${found.forge.url}/${found.fullName}`.toLowerCase();
+  };
+  const known = new Set(config.orgs ? listed.filter(({ ref }) => ref === undefined).map(identify) : []);
+  try {
+    return (await listOrgRepos(host, config, env)).filter((entry) => !known.has(identify(entry)));
+  } catch (error) {
+    if (!(error instanceof HoldfastError) || error.code !== "repository-failed") throw error;
+    throw listError("Its orgs cannot be listed", error.message);
   }
 }
 

@@ -6,6 +6,7 @@
 
 import type { ScanConfig } from "../../workflows/contract/index.ts";
 import { listRepoKeys, loadLastScan } from "../findings/index.ts";
+import { withForgeLogin } from "../forges/index.ts";
 import {
   canonicalRepoLocation,
   commandLineUrl,
@@ -57,7 +58,7 @@ export async function followMoves(
   const context: MoveContext = {
     host,
     config,
-    forges: createForgeProbe(host.home, config),
+    forges: createForgeProbe(host.home, config, async (url) => (await withForgeLogin(host, config, { url })).url),
     moves,
     async setMove(key, move) {
       if (move) moves.set(key, move);

@@ -15,6 +15,7 @@ import {
   type ScanTarget,
 } from "../../workflows/contract/index.ts";
 import { loadLastScan, NO_FINDINGS, readScanReport, type ScanReport, surveyCheckout } from "../findings/index.ts";
+import { withForgeLogin } from "../forges/index.ts";
 import { createGit, type Repo } from "../git/index.ts";
 import { isDamage, sessionPaths } from "../home/index.ts";
 import { currentAbortSignal } from "../platform/index.ts";
@@ -60,6 +61,7 @@ export async function checkOutRepo(
   const scope = repoScopeOf(config, repo);
   await markStarted(host, config, target.repo);
 
+  repo = await withForgeLogin(host, config, repo);
   let workspace: Workspace;
   try {
     repo = await withGateRef(store, repo, target, config);

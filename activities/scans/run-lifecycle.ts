@@ -25,6 +25,7 @@ import {
   NO_FINDINGS,
   updateUnlistedRepos,
 } from "../findings/index.ts";
+import { withForgeLogin } from "../forges/index.ts";
 import { createGit, parseGitRedirect, type Repo, resolveCurrentCommit } from "../git/index.ts";
 import { describeOpenWorkflow, isDamage } from "../home/index.ts";
 import { mapConcurrently, waitUntil } from "../platform/index.ts";
@@ -128,7 +129,7 @@ export async function skipUnchanged(
     if (!repo) return;
     const ref = { runId, index, name: repo.name, key: repo.key, gate };
     due.add(ref);
-    const unchanged = gate ? undefined : await checkWithoutCloning(store, config, repo);
+    const unchanged = gate ? undefined : await checkWithoutCloning(host, config, repo);
     if (unchanged) atLastCommit.push({ ...unchanged, ref });
   });
   await mapConcurrently(CHECK_CONCURRENCY, await checkWorkingTrees(host, config, atLastCommit), async (unchanged) => {
@@ -198,17 +199,19 @@ export async function finishRun(
 }
 
 /** Asks the repository for its commit, and compares that with its last scan. */
-async function checkWithoutCloning(store: Store, config: ScanConfig, repo: Repo): Promise<Unchanged | undefined> {
+async function checkWithoutCloning(host: Host, config: ScanConfig, repo: Repo): Promise<Unchanged | undefined> {
+  const { store } = host;
   if (await isParked(store, repoScopeOf(config, repo))) return undefined;
   let stderr = "";
   const onStderr = (text: string): void => {
     stderr = text;
   };
-  const git = createGit(repo.url, { ...config, timeoutMs: CHECK_TIMEOUT_MS, onStderr });
-  // If git fails here, the repository gets a session, which tries again and reports the cause.
-  const unchanged = await checkUnchanged(store, config, repo, () =>
-    resolveCurrentCommit(git, repo).catch(() => undefined),
-  );
+  const askForCommit = async (): Promise<string | undefined> => {
+    const source = await withForgeLogin(host, config, repo);
+    return resolveCurrentCommit(createGit(source.url, { ...config, timeoutMs: CHECK_TIMEOUT_MS, onStderr }), source);
+  };
+  // If that fails, the repository gets a session, which tries again and reports the cause.
+  const unchanged = await checkUnchanged(store, config, repo, () => askForCommit().catch(() => undefined));
   const movedTo = parseGitRedirect(stderr, repo.url);
   if (movedTo) await recordRedirect(store, config, repo, movedTo);
   return unchanged;

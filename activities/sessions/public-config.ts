@@ -1,6 +1,6 @@
 // A session's configuration as others see it: a plugin's callback, and the `session:config` event.
 
-import type { Plan, SessionConfig } from "../../workflows/contract/index.ts";
+import type { Plan, ScanConfig, SessionConfig } from "../../workflows/contract/index.ts";
 import { listFolderNames } from "../platform/index.ts";
 import type { SessionConfiguration } from "../plugins/index.ts";
 import { isMissingSecret, isOptionalSecret, keptSecretFile, redactConfig, resolveSecret } from "../secrets/index.ts";
@@ -15,9 +15,11 @@ export function toPublicConfig(config: SessionConfig): SessionConfiguration {
     envTemplates: _templates,
     toolEnv: _tools,
     protectedPaths: _paths,
+    forges: _forges,
+    fix: _fix,
     plugins,
     ...rest
-  } = config;
+  }: SessionConfig & Pick<ScanConfig, "forges" | "fix"> = config;
   // A skill's files are left out too: they are encoded, so redaction would not find a secret in them.
   const skills = rest.briefing?.skills.map((skill) => ({ ...skill, files: [] })) ?? [];
   return { ...rest, briefing: rest.briefing && { ...rest.briefing, skills }, plugins: plugins?.files ?? [] };

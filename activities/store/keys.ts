@@ -29,6 +29,7 @@
 //   pulls/FLEET/SCAN/REPO                  what was pushed, and the pull requests                pulls
 //   pull-slots/FLEET/SCAN/REPO             the repository counts against `max_open`              pullSlot
 //   fixing/parked/…, fixing/over-budget/…  a fix run's own copy of those two markers             inFixRun
+//   forge-pauses/FLEET/DIGEST              until when a forge has asked for no requests          forgePause
 //   schedules/FLEET/SCAN                   a scan's schedule                                     schedule
 //
 //   runs/RUN/run                           a run's state                                         runState
@@ -110,6 +111,7 @@ export const storeKeys = {
   pullSlot: below<RepoSegments>("pull-slots"),
   /** Moves a key under one of `MARKER_ROOTS` apart from the scan's own. Any other key is returned as it is. */
   inFixRun: (key: string) => (MARKER_ROOTS.includes(key.split("/")[0] ?? "") ? `fixing/${key}` : key),
+  forgePause: below<[fleet: string, digest: string]>("forge-pauses"),
   schedule: below<[fleet?: string, scan?: string]>("schedules"),
 
   /** `part` is a name from the listing of the run, such as one of `RUN_PARTS`. */

@@ -106,6 +106,11 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "A renamed repository keeps its findings only if its forge still redirects the old URL.",
   },
   {
+    pattern: storeKeys.forgePause(ANY, ANY),
+    fields: { until: "number" },
+    cost: "A forge may get a request before its Retry-After has passed, and then asks again.",
+  },
+  {
     pattern: storeKeys.unchanged(...ANY_REPO, ANY),
     cost: "What one repository's last scan found new may be shown as new again, until the next run.",
   },

@@ -1,10 +1,11 @@
 import { resolveAgent } from "../../activities/agents/index.ts";
 import type { HostOrHome } from "../../activities/approval/index.ts";
+import { findForgesInUse, readForgeToken } from "../../activities/forges/index.ts";
 import { encodeRecord, HOME_RECORDS, inspectFile, isDamage, readRecord } from "../../activities/home/index.ts";
 import { attemptContext, createFile, ensureProgram, replaceFile, which } from "../../activities/platform/index.ts";
 import { checkImage, resolveSearchPath } from "../../activities/sandbox/index.ts";
 import { isOptionalSecret, keptSecretFile, resolveSecret } from "../../activities/secrets/index.ts";
-import { type Fleet, HoldfastError, type SessionConfig } from "../../workflows/contract/index.ts";
+import { type Fleet, HoldfastError, type ScanConfig, type SessionConfig } from "../../workflows/contract/index.ts";
 import { checkCluster } from "../cluster/preflight.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed, serverOf } from "../context/server.ts";
@@ -73,8 +74,44 @@ export async function checkSecrets(
     else if (isNeeded(name) && !("env" in source && readRecord(file, HOME_RECORDS.secret)))
       await resolveSecret(host, config, name, source);
   }
+  for (const [file, token] of await checkForgeTokens(host, configs, env)) secretsToSave.set(file, token);
   return secretsToSave;
 }
+
+/** Like `checkSecrets`, for the tokens of the forges that the scans use. */
+async function checkForgeTokens(
+  host: HostOrHome,
+  configs: readonly SessionConfig[],
+  env: NodeJS.ProcessEnv,
+): Promise<Map<string, string>> {
+  const tokensToSave = new Map<string, string>();
+  const checked = new Set<string>();
+  for (const config of configs.filter((each) => each.kind === "scan")) {
+    const { fix } = config;
+    const publishes = fix !== undefined && fix.publish !== "never" && configs.includes(fix.fixer);
+    const { needed, possible } = findForgesInUse(config, { publishes });
+    for (const forge of possible) {
+      const { name, source } = forge.token;
+      const isGiven = "env" in source && Boolean(env[source.env]);
+      if (checked.has(name) || !(isGiven || needed.includes(forge))) continue;
+      checked.add(name);
+      const token = await readForgeToken(host, config, forge, env);
+      if (isGiven) tokensToSave.set(keptSecretFile(host.home, config.fleet, name), token);
+    }
+  }
+  return tokensToSave;
+}
+
+/** Adds the fixer and the verifier of each scan that has `fix`, for a command that may lead to a fix run. */
+export const withFixSessions = (configs: readonly SessionConfig[]): SessionConfig[] =>
+  configs.flatMap((config) => {
+    const { fixer, verifier } = (config.kind === "scan" && config.fix) || {};
+    return [config, fixer, verifier].filter((each) => each !== undefined);
+  });
+
+/** Whether `preflight` may save a secret for this scan. */
+export const usesSecrets = (config: ScanConfig): boolean =>
+  Object.keys(config.secretSources).length + findForgesInUse(config).possible.length > 0;
 
 /** Throws if the session's agent is not on the PATH. For a session in a container, see `checkImages`. */
 export function checkProgram(config: SessionConfig): void {

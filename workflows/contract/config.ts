@@ -197,6 +197,7 @@ export interface ScanConfig extends SharedConfig {
   repos: readonly RepoEntry[];
   reposFile?: string;
   reposCommand?: Argv;
+  orgs?: readonly OrgConfig[];
   schedule?: ScheduleConfig;
   /** Defaults to the number of the host's cores. */
   concurrency?: number;
@@ -223,6 +224,16 @@ export interface ForgeConfig {
   /** The forge's page, with no final slash. */
   url: string;
   token: { name: string; source: SecretSource };
+}
+
+/** An organisation or a user, all of whose repositories a scan lists. */
+export interface OrgConfig {
+  /** The `url` of one of the scan's forges. */
+  forge: string;
+  owner: string;
+  /** Whether to list these too. */
+  archived: boolean;
+  forks: boolean;
 }
 
 /** A scan's `fix`. Its two sessions are configured as scans of the same name, with no repositories of their own. */

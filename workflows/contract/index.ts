@@ -53,6 +53,7 @@ export {
   NOTIFICATION_TYPES,
   type NotificationType,
   type NotifyConfig,
+  type OrgConfig,
   type PluginRegistrations,
   type Plugins,
   type Preset,

@@ -77,8 +77,13 @@ export const readsWorkingTree = ({ workingTree, ref, url }: Repo): boolean =>
 export const isDirty = ({ changed, deleted }: UncommittedChanges): boolean => changed.length + deleted.length > 0;
 
 /** Returns the paths that no sandbox may read, even if they lie inside a scanned folder. */
-export function pathsHiddenFromScan({ home, keptApart = [] }: HostFolders, { secretSources }: ScanConfig): string[] {
-  const secretFiles = Object.values(secretSources).flatMap((source) => ("file" in source ? [source.file] : []));
+export function pathsHiddenFromScan({ home, keptApart = [] }: HostFolders, config: ScanConfig): string[] {
+  const { secretSources, fix, forges = [] } = config;
+  const sources = [
+    ...Object.values({ ...secretSources, ...fix?.fixer.secretSources }),
+    ...forges.map(({ token }) => token.source),
+  ];
+  const secretFiles = sources.flatMap((source) => ("file" in source ? [source.file] : []));
   return [home.root, ...keptApart, ...secretFiles];
 }
 

@@ -142,9 +142,11 @@ function describeDifference(
   changes: readonly Review[],
   reviews: readonly Review[],
 ): string {
-  const sources = [...seats, ...scans, ...scans.flatMap(({ fix }) => fix?.fixer ?? []), notify].flatMap(
-    ({ secretSources }) => Object.values(secretSources),
-  );
+  const consumers = [...seats, ...scans, ...scans.flatMap(({ fix }) => fix?.fixer ?? []), notify];
+  const sources = [
+    ...consumers.flatMap(({ secretSources }) => Object.values(secretSources)),
+    ...scans.flatMap(({ forges = [] }) => forges.map(({ token }) => token.source)),
+  ];
   // Mask the approved content of a secret's file, never its unapproved content: a sandbox could put there the very
   // lines that it wants hidden.
   const inFiles = reviews.flatMap(({ entry, approval, status }) => {

@@ -10,6 +10,7 @@ import type { YamlNode } from "../yaml/report.ts";
 import { withArgs } from "./command.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
+import { refuseForgeToken } from "./forges.ts";
 import { absolutePath } from "./paths.ts";
 import { checkSecretNames, compileEnv } from "./secrets.ts";
 import { compileSkills } from "./skills.ts";
@@ -104,6 +105,7 @@ function compileRemote(keys: ServerKeys & { url: string }, at: NodeOf, context: 
         `"${name}" is not declared under the top-level secrets${didYouMean(name, [...context.secrets.keys()])}`,
       );
     }
+    for (const name of names) refuseForgeToken(name, node, context);
     return names;
   });
   return { url, headers, secrets: [...new Set(secrets)] };

@@ -1,12 +1,16 @@
-// Compiles the top-level `forges`. No error here quotes a `url` or a `token`, because either may be a pasted secret.
+// Compiles the top-level `forges` and a scan's `orgs`, and keeps the forges' tokens from sandboxes. No error here
+// quotes a `url` or a `token` that was refused, because either may be a pasted secret.
 
 import { isIP } from "node:net";
+import { isDeepStrictEqual } from "node:util";
+import { findOwnerOnForge } from "../../../activities/forges/index.ts";
 import { classifyAddress } from "../../../activities/network/index.ts";
-import type { ForgeConfig } from "../../../workflows/contract/index.ts";
+import type { ForgeConfig, OrgConfig } from "../../../workflows/contract/index.ts";
 import { didYouMean } from "../schema/check.ts";
 import { forgeKeys } from "../schema/fleet.ts";
 import type { YamlNode } from "../yaml/report.ts";
 import type { FleetContext } from "./context.ts";
+import type { Declaration } from "./declaration.ts";
 
 /** Hostnames that no public name server resolves. */
 const PRIVATE_HOSTNAME = /^[^.]+$|\.(internal|local|lan|home\.arpa)$/;
@@ -62,4 +66,36 @@ function scopeOfHostname(hostname: string): ReturnType<typeof classifyAddress> {
   if (isIP(hostname)) return classifyAddress(hostname);
   if (hostname === "localhost") return "loopback";
   return PRIVATE_HOSTNAME.test(hostname) ? "private" : "public";
+}
+
+export function compileOrgs(scan: Declaration, { forges }: FleetContext): OrgConfig[] {
+  return (scan.keys.orgs ?? []).flatMap((entry, index): OrgConfig | OrgConfig[] => {
+    const { url, archived = false, forks = false } = typeof entry === "string" ? { url: entry } : entry;
+    const node = scan.nodeOf("orgs", index);
+    const found = findOwnerOnForge(forges.configs, url);
+    const example = `${(found?.forge ?? forges.configs[0])?.url ?? "https://git.example.com"}/acme`;
+    if (!/^https?:\/\//i.test(url) || (found && !found.owner)) {
+      node.error(`expected the URL of an organisation or a user, such as ${example}. For one repository, use repos`);
+    } else if (url.includes("@")) {
+      node.error("expected a URL with no login. The forge's token is used");
+    } else if (found?.owner) {
+      return { forge: found.forge.url, owner: found.owner, archived, forks };
+    } else if (!forges.isIncomplete) {
+      const declared = forges.configs.map((forge) => forge.url).join(", ");
+      node.error(
+        `this is on no declared forge. Add its forge to the top-level forges${declared && `, beside ${declared}`}`,
+      );
+    }
+    return [];
+  });
+}
+
+/** Reports a secret that a sandbox is to get, if it is a forge's token or has the same source as one. */
+export function refuseForgeToken(name: string, node: YamlNode, { forges, secrets }: FleetContext): void {
+  const forge = forges.configs.find(({ token }) => isDeepStrictEqual(token.source, secrets.get(name)));
+  if (!forge) return;
+  node.error(
+    `${name} is the token of the forge ${forge.url}, which never enters a sandbox. ` +
+      "Declare another secret, with a token of its own",
+  );
 }

@@ -12,6 +12,7 @@ import { commandToArgv } from "./command.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
 import { compileFix } from "./fix.ts";
+import { compileOrgs } from "./forges.ts";
 import { absolutePath, namedPath } from "./paths.ts";
 import { compileSchedule } from "./schedule.ts";
 import { compileSession } from "./session.ts";
@@ -80,10 +81,10 @@ function mayDifferOnSameCommit({ program, sandbox }: Pick<ScanConfig, "program" 
 function compileSources(
   scan: Declaration,
   context: FleetContext,
-): Pick<ScanConfig, "repos" | "reposFile" | "reposCommand"> {
-  const { repos = [], repos_file: file, repos_command: command } = scan.keys;
-  if (repos.length === 0 && file === undefined && command === undefined && scan.isValid) {
-    scan.node.key.error("expected repositories from repos, repos_file or repos_command, got none");
+): Pick<ScanConfig, "repos" | "reposFile" | "reposCommand" | "orgs"> {
+  const { repos = [], orgs = [], repos_file: file, repos_command: command } = scan.keys;
+  if (repos.length + orgs.length === 0 && file === undefined && command === undefined && scan.isValid) {
+    scan.node.key.error("expected repositories from repos, orgs, repos_file or repos_command, got none");
   }
   const reposFile = file && namedPath(absolutePath(file, context), "file", scan.nodeOf("repos_file"), context.files);
   const reposCommand = command === undefined ? undefined : commandToArgv(command);
@@ -93,6 +94,7 @@ function compileSources(
     repos: entries.map((entry) => (isUrl(entry.url) ? entry : { ...entry, url: absolutePath(entry.url, context) })),
     reposFile,
     reposCommand,
+    ...(orgs.length > 0 && { orgs: compileOrgs(scan, context) }),
   };
 }
 

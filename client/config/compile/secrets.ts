@@ -9,6 +9,7 @@ import { variableName } from "../schema/values.ts";
 import type { YamlNode } from "../yaml/report.ts";
 import { commandToArgv } from "./command.ts";
 import type { FleetContext } from "./context.ts";
+import { refuseForgeToken } from "./forges.ts";
 import { absolutePath, type PathOrigin } from "./paths.ts";
 
 export function compileSecrets(secrets: YamlNode, origin: PathOrigin, files: NamedFiles): FleetContext["secrets"] {
@@ -24,9 +25,11 @@ function compileSource(node: YamlNode, origin: PathOrigin): SecretSource | undef
   return env === undefined ? undefined : { env };
 }
 
-/** Returns the names without duplicates, and reports each name that is not declared. */
-export function checkSecretNames(names: readonly string[], node: YamlNode, { secrets }: FleetContext): string[] {
+/** Returns the names without duplicates, and reports each name that is not declared or is a forge's token. */
+export function checkSecretNames(names: readonly string[], node: YamlNode, context: FleetContext): string[] {
+  const { secrets } = context;
   for (const [index, name] of names.entries()) {
+    refuseForgeToken(name, node.at(index), context);
     if (secrets.has(name)) continue;
     // Text that is not a valid name may be a pasted secret, so it is not quoted.
     const shown = variableName.safeParse(name).success ? `"${name}"` : "this";

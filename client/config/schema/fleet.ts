@@ -137,6 +137,12 @@ const schedule = mapOf({
 
 const repo = mapOf({ url: text, ref: text.optional(), name: text.optional() });
 
+const org = mapOf({
+  url: text,
+  archived: flag.optional().describe("Whether to list archived repositories too"),
+  forks: flag.optional().describe("Whether to list forks too"),
+});
+
 const wholeNumber = (min: number, max: number) => {
   const expected = `a whole number from ${min} to ${max}`;
   return numeric(z.int(expected).min(min, expected).max(max, expected));
@@ -207,6 +213,9 @@ const scanShape = {
   repos: listOf(z.union([text, repo], "a path, a glob, a URL, or a map with url")),
   repos_file: text.describe("A file that lists repositories"),
   repos_command: command.describe("A command that prints a list of repositories"),
+  orgs: listOf(z.union([text, org], "the URL of an organisation or a user, or a map with url")).describe(
+    "Organisations and users on the fleet's forges, whose repositories are listed at each run",
+  ),
   schedule: z.union(
     [text.transform((cron): ScheduleKeys => ({ cron })), schedule],
     "cron text, or a map with cron or every",
