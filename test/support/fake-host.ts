@@ -5,6 +5,7 @@ import { foldStatusLine, type StatusLine } from "../../activities/sessions/statu
 import {
   DELIVERY_EXIT_CODES,
   type Delivery,
+  type FixActivities,
   hasEnded,
   type JobReport,
   type JobState,
@@ -62,7 +63,7 @@ export class FakeJob {
   }
 }
 
-export type ActivityName = keyof (SessionActivities & ScanActivities & RunActivities & WaitActivities);
+export type ActivityName = keyof (SessionActivities & ScanActivities & FixActivities & RunActivities & WaitActivities);
 
 /** A hook runs before every attempt of its activity. It may throw to fail the attempt, or wait to delay it. */
 export type Hooks = Partial<Record<ActivityName, () => unknown>>;
@@ -88,7 +89,7 @@ export interface Script {
   onCheck?(job: FakeJob): void;
   before?: Hooks;
   /** Activities that replace the fake host's own, from the start of the workflow. */
-  activities?: Partial<SessionActivities & ScanActivities>;
+  activities?: Partial<SessionActivities & ScanActivities & FixActivities>;
 }
 
 export type FakeSession = ReturnType<typeof fakeSession>;

@@ -12,6 +12,7 @@ import { ensureProgram, findFreePort, waitUntil } from "../../activities/platfor
 import { durable } from "../../worker/runtime/durable-activities.ts";
 import {
   type Choice,
+  type FixActivities,
   type Gate,
   type JobReport,
   type MessageRef,
@@ -24,6 +25,7 @@ import {
   repoWorkflowId,
   runWorkflowId,
   type ScanActivities,
+  type ScanTarget,
   type SeatStart,
   type SessionView,
   SIGNALS,
@@ -201,11 +203,22 @@ export type Seat = Awaited<ReturnType<Layer["startSeat"]>>;
 export function workflowLayer(...settings: string[]) {
   const hosts = new Map<string | undefined, FakeHost>();
 
+  /** A check's job succeeds at once. Its own activities, and their hooks, are those of its fix. */
+  function addCheckHost(workflowId: string): void {
+    const fix = hosts.get(workflowId.replace(/\/[^/]+$/, "")) ?? expect.unreachable("The check has no fix.");
+    const session = fakeSession("check", { onLaunch: (job) => job.end(0) }, () => {});
+    const { checkOutForCheck, judgeCheck } = fix.script.before ?? {};
+    const activities = { ...fix.activities, ...session.activities };
+    hosts.set(workflowId, { activities, script: { before: { checkOutForCheck, judgeCheck } }, calls: [] });
+  }
+
   const dispatch =
     (name: ActivityName) =>
     (...args: unknown[]) => {
       const { info, cancelled } = Context.current();
-      const host = hosts.get(info.workflowExecution?.workflowId) ?? expect.unreachable("The workflow has no host.");
+      const workflowId = info.workflowExecution?.workflowId ?? "";
+      if (info.workflowType === "check" && !hosts.has(workflowId)) addCheckHost(workflowId);
+      const host = hosts.get(workflowId) ?? expect.unreachable("The workflow has no host.");
       host.calls.push(name);
       const attempt = async () => {
         await host.script.before?.[name]?.();
@@ -379,18 +392,24 @@ export function workflowLayer(...settings: string[]) {
   /** Starts a run over one repository for each script. An agent that has no `onLaunch` succeeds at once. */
   async function startRun(
     scripts: Record<string, Script>,
-    { window = 1, gate, progress, before, ...keys }: PlanKeys & RunKeys = {},
+    { window = 1, gate, attempts, progress, before, ...keys }: PlanKeys & RunKeys = {},
   ) {
     const [fleet, runId, names] = [randomUUID(), "run", Object.keys(scripts)];
     const results: Results = {};
+    const fix = attempts === undefined ? undefined : {};
+    const checker = planWith({ ...keys, agent: PLAIN_COMMAND });
+    const plan =
+      attempts === undefined
+        ? planWith(keys)
+        : { ...checker, fix: { fixer: planWith(keys), verifier: checker, attempts, afterScan: false } };
     const repos = Object.fromEntries(
       names.map((name, index) => {
-        const workflowId = repoWorkflowId(fleet, "audit", { key: name, runId, gate });
+        const workflowId = repoWorkflowId(fleet, "audit", { key: name, runId, gate, fix });
         const repo = createSession(workflowId, `${runId}-${index}`, name, {
           onLaunch: (agent) => agent.end(0),
           ...scripts[name],
         });
-        Object.assign(repo.activities, scanActivities(results), repo.script.activities);
+        Object.assign(repo.activities, scanActivities(results), fixActivities(results), repo.script.activities);
         return [name, repo];
       }),
     );
@@ -403,7 +422,7 @@ export function workflowLayer(...settings: string[]) {
       const stuck: StuckReport[] = [];
       Object.assign(activities, { announceStuck: async (report: StuckReport) => void stuck.push(report) });
       hosts.set(workflowId, { activities, script: { before }, calls: [] });
-      const input: RunInput = { fleet, scan: "audit", runId, gate, progress, plan: planWith(keys) };
+      const input: RunInput = { fleet, scan: "audit", runId, gate, fix, progress, plan };
       const handle = await client().workflow.start("run", { workflowId, taskQueue: TASK_QUEUE, args: [input] });
       return { handle, endings, stuck, before };
     }
@@ -423,6 +442,8 @@ export function workflowLayer(...settings: string[]) {
 interface RunKeys extends Pick<RunInput, "progress"> {
   window?: number;
   gate?: Gate;
+  /** Makes it a fix run. The plan's keys are then the fixer's. */
+  attempts?: number;
   /** Hooks for the run's own activities. */
   before?: Hooks;
 }
@@ -448,6 +469,25 @@ function scanActivities(results: Results): ScanActivities {
   };
 }
 
+/** By default every patch is verified, and is published unasked. */
+function fixActivities(results: Results): FixActivities {
+  const { checkOut, recordOutcome } = scanActivities(results);
+  const end = (target: ScanTarget & RepoEnding) =>
+    recordOutcome(target).then(() => ({ outcome: target.outcome, error: target.error }));
+  const pass = async () => ({ outcome: "verified", error: null }) as const;
+  return {
+    openFix: checkOut,
+    briefFixer: async () => null,
+    takePatch: pass,
+    checkOutForCheck: async () => ({ commit: "commit", env: {} }),
+    judgeCheck: pass,
+    recordRefusal: end,
+    planPublishing: async () => ({ do: "publish" }),
+    recordApproval: async () => {},
+    publishFix: (target) => end({ ...target, outcome: "published", error: null }),
+  };
+}
+
 function runActivities(
   names: string[],
   window: number,
@@ -457,9 +497,9 @@ function runActivities(
 ): RunActivities {
   return {
     openRun: async () => ({ total: names.length, window }),
-    skipUnchanged: async ({ runId, indexes, gate }) =>
+    skipUnchanged: async ({ runId, indexes, gate, fix }) =>
       indexes
-        .map((index) => ({ runId, index, name: names[index] ?? "", key: names[index] ?? "", gate }))
+        .map((index) => ({ runId, index, name: names[index] ?? "", key: names[index] ?? "", gate, fix }))
         .filter(({ name }) => !name.startsWith("unchanged")),
     noteIfParked: async ({ repo }) => results[repo.name]?.outcome === "awaiting-decision",
     noteIfOverBudget: async () => false,
@@ -486,5 +526,6 @@ const namesOf = (activities: object) => Object.keys(activities) as ActivityName[
 export const ACTIVITIES = {
   session: namesOf(fakeSession("", {}, () => {}).activities),
   scan: namesOf(scanActivities({})),
+  fix: namesOf(fixActivities({})),
   run: namesOf(runActivities([], 0)),
 };

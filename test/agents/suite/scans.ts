@@ -79,6 +79,23 @@ export function scanTests(subject: Subject, createFixture: FixtureFactory): void
     );
   });
 
+  test("a fixer mends its patch in the same conversation, after a failed verification", async (context) => {
+    const reply = ({ newMessages }: Request): Reply => {
+      if (newMessages.includes("Fix 1 finding")) return { call: subject.shell("echo Check-7-fails >broken; : >todo") };
+      return newMessages.includes("did not pass verification") ? { call: subject.shell("rm broken") } : "Done.";
+    };
+    const { fleet, model } = await createFixture(context, "fixes", { verify: "! cat broken 2>/dev/null", reply });
+    commitFiles(join(fleet.dir, "api"), { todo: "Water the plants\n" });
+    await fleet.holdfast.scan("a");
+    const { repos } = await fleet.holdfast.fix("a", { yes: true });
+    expect(repos).toMatchObject([
+      { outcome: "verified", attempts: 2, files: [{ path: "todo" }], usage: usageOfAnswers(4) },
+    ]);
+    const followUp = model.findRequest("did not pass verification");
+    expect(followUp?.newMessages).toContain("Check-7-fails");
+    expect(followUp?.history).toContain("Water the plants");
+  });
+
   test("a scan whose conversation is deleted asks", async (context) => {
     const { fleet, ended, pid, home } = await stalledScan(context, randomUUID());
     const processes = sessionProcesses((await fleet.status("a/api")).sessionId).map((each) => each.pid);

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { TestContext } from "vitest";
 import { sessionPaths } from "../../../activities/home/index.ts";
 import type { TestFleet, testHome } from "../../support/fleet.ts";
+import { PRINT_REPORT } from "../../support/shell-scanner.ts";
 import { CLIS, type Reply, type Request, startModel, type ToolCall } from "./model.ts";
 
 /** What the suite must know about an app in order to test it. */
@@ -66,14 +67,14 @@ export const DUMMY_KEY = "sk-dummy-0123456789abcdefghijklmnop";
 
 export type FixtureFactory = ReturnType<typeof fixtureFactory>;
 
-/** Returns a function that creates a fleet of one seat or scan, named `a`, with a mock model of its own. */
+/** Returns a function that creates a fleet of one seat or scan, named `a`, with a mock model of its own. With `fixes`, the agent is the fixer of that scan. */
 export function fixtureFactory(
   subject: Pick<Subject, "name" | "keys" | "keyVariable" | "loggedIn">,
   home: ReturnType<typeof testHome>,
 ) {
   return async (
     { onTestFinished, task }: TestContext,
-    kind: "seats" | "scans",
+    kind: "seats" | "scans" | "fixes",
     { reply = () => "Noted.", loginToken, declared, env, notify, ...keys }: FixtureOptions,
   ) => {
     const model = await startModel(reply, loginToken);
@@ -87,11 +88,14 @@ export function fixtureFactory(
       ...subject.keys(model.url),
       ...login,
     };
+    const own = { ...session, env: { ...session.env, ...env }, ...keys };
     const fleet = await home.fleet(
       {
         secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" }, ...declared },
         notify,
-        [kind]: { a: { ...session, env: { ...session.env, ...env }, ...keys } },
+        ...(kind === "fixes"
+          ? { scans: { a: { run: PRINT_REPORT, repos: ["./api"], fix: own } } }
+          : { [kind]: { a: own } }),
       },
       { PATH: `${join(CLIS, ".bin")}:/usr/bin:/bin`, DUMMY_KEY },
     );
