@@ -1,4 +1,4 @@
-// A tour of the example fleet, using the built command. The demo checks every claim that it prints.
+// A tour of the example fleets, using the built command. The demo checks every claim that it prints.
 import { constants } from "node:os";
 import colors from "picocolors";
 import { createScratchHome, echo } from "./demo/scratch-home.mjs";
@@ -15,6 +15,7 @@ try {
   await scanRealCode();
   await surviveKill();
   await askBeforeStartingFresh();
+  await fixAndVerify();
   await leaveNothing();
 } catch (error) {
   const { aborted, reason } = interrupt.signal;
@@ -53,11 +54,23 @@ async function askBeforeStartingFresh() {
   await show("approve-fresh", "notes");
   await waitForSeat({ state: "running", lastLaunch: "fresh" });
   confirm(!(await askWhatItRemembers()).includes(NOTE), "It runs again, with a new conversation.");
+  await show("rm", "notes", "--yes");
+}
+
+async function fixAndVerify() {
+  heading("4. Fix a finding with `oxlint --fix`, and verify the patch in clean sandboxes");
+  await scratchHome.enterCopyOf("examples/fix", "shop");
+  await show("scan", "lint");
+  await show("fix", "lint");
+  const [{ id, outcome, fixed, verified }] = JSON.parse(await read("fixes", "--json"));
+  confirm(outcome === "verified" && fixed.length === 1, "With the patch, the finding is gone and nothing is new.");
+  confirm(verified.command === "node --test", "The repository's tests pass with it.");
+  const patch = await show("fixes", id, "--patch");
+  confirm(patch.includes("startsWith('HALF')"), "With no forge to open a pull request on, the verified patch is kept.");
 }
 
 async function leaveNothing() {
-  heading("4. Clear up");
-  await show("rm", "notes", "--yes");
+  heading("5. Clear up");
   await show("engine", "stop");
   await until("every process has ended", () => scratchHome.processes().length === 0);
   await scratchHome.close();

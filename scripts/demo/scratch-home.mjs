@@ -1,5 +1,5 @@
-// A temporary home for the example fleet, and functions that run the built command in it.
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
+// A temporary home for the example fleets, and functions that run the built command in it.
+import { cpSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -17,7 +17,9 @@ export function echo(words) {
 
 /** Once `signal` is aborted, the running command is ended and no other starts. */
 export function createScratchHome(signal) {
-  const home = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-demo-")));
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-demo-")));
+  const home = join(root, "home");
+  let cwd = inPackage("examples/fleet");
   // The demo must never use the user's own cluster, key or store.
   const inherited = Object.entries(process.env).filter(([name]) => !/^(TEMPORAL|HOLDFAST)_/.test(name));
   const PATH = `${inPackage("node_modules/.bin")}:${process.env.PATH}`;
@@ -25,7 +27,7 @@ export function createScratchHome(signal) {
 
   async function run(args, stderr) {
     signal.throwIfAborted();
-    const options = { cwd: inPackage("examples/fleet"), env, extendEnv: false, stdin: "ignore", stderr };
+    const options = { cwd, env, extendEnv: false, stdin: "ignore", stderr };
     const result = await execa(process.execPath, [inPackage("dist/holdfast.cjs"), ...args], {
       ...options,
       cancelSignal: signal,
@@ -55,6 +57,17 @@ export function createScratchHome(signal) {
       }
       throw new Error(`Gave up waiting until ${claim}.`);
     },
+    /** Copies an example, commits its folder `repo` to a new repository, and runs later commands in the copy. */
+    async enterCopyOf(example, repo) {
+      cwd = join(root, "example");
+      cpSync(inPackage(example), cwd, { recursive: true });
+      // The user's own settings could ask for a signature, run hooks, or name another repository.
+      const gitEnv = { PATH, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+      const git = (...args) => execa("git", args, { cwd: join(cwd, repo), env: gitEnv, extendEnv: false });
+      await git("init");
+      await git("add", ".");
+      await git("-c", "user.name=Demo", "-c", "user.email=demo@example.com", "commit", "-m", "Add the code");
+    },
     processes: () => processesOf(home),
     /** Kills the home's processes and removes the home. This needs no working engine, so it works after a failure. */
     async close() {
@@ -62,7 +75,7 @@ export function createScratchHome(signal) {
         for (const pid of left) ignoreErrors(() => process.kill(pid, "SIGKILL"));
         await sleep(50);
       }
-      rmSync(home, { recursive: true, force: true, maxRetries: 5 });
+      rmSync(root, { recursive: true, force: true, maxRetries: 5 });
     },
   };
 }

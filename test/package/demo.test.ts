@@ -25,7 +25,7 @@ function startDemo([program = "", ...args]: string[], { cwd = ".", env = {} } = 
   return { demo, leftBehind };
 }
 
-test("on a fresh clone with an empty cache, `npm start` scans, survives a kill, asks, and leaves nothing", async () => {
+test("on a fresh clone with an empty cache, `npm start` scans, survives a kill, asks, fixes, and leaves nothing", async () => {
   const [clone, cache] = [scratchFolder(), scratchFolder()];
   const { stdout } = await execa("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
   for (const file of stdout.split("\0").filter(existsSync)) cpSync(file, join(clone, file));
@@ -33,6 +33,7 @@ test("on a fresh clone with an empty cache, `npm start` scans, survives a kill, 
   const { exitCode, all } = await demo;
   expect(exitCode, all).toBe(0);
   expect(all).toMatch(/js:\d+ .*kill -9.*I remember \["The door code.*approve-fresh notes.*I remember \[\]/s);
+  expect(all).toMatch(/holdfast fix lint.*shop +verified.*--patch\ndiff --git.*\n-.*\/\^HALF\/.*\n\+.*startsWith/s);
   expect(leftBehind()).toEqual([]);
 });
 
