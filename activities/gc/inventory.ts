@@ -3,6 +3,7 @@ import {
   type ConfigRef,
   type RunInput,
   runOfSession,
+  SESSION_WORKFLOWS_QUERY,
   type SessionView,
   scheduleId,
   VIEW_MEMO,
@@ -71,7 +72,7 @@ async function createPlaceholderRun(client: Client, runId: string): Promise<Inve
 }
 
 async function listOpenSessions(client: Client): Promise<SessionView[]> {
-  const query = "WorkflowType IN ('seat', 'scan', 'fix', 'check') AND ExecutionStatus = 'Running'";
+  const query = `${SESSION_WORKFLOWS_QUERY} AND ExecutionStatus = 'Running'`;
   const views: SessionView[] = [];
   for await (const { memo } of client.workflow.list({ query, pageSize: 1000 })) {
     const view = memo?.[VIEW_MEMO] as SessionView | undefined;

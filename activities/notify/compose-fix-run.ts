@@ -2,7 +2,7 @@
 // failure, because a reason may quote the repository's code.
 
 import type { Notification, RepoOutcome, RunFinishedDetails } from "../../workflows/contract/index.ts";
-import { countOutcomes, type NamedResult, type RunRecord } from "../scans/index.ts";
+import { countOutcomes, type NamedResult, type RepoResult, type RunRecord } from "../scans/index.ts";
 import {
   countIfAny,
   failureIfAny,
@@ -19,15 +19,19 @@ const MAX_LISTED_PULL_REQUESTS = 10;
 const WORDING = {
   published: ["Pull requests", "pull request opened or updated", "pull requests opened or updated"],
   verified: ["Verified and kept", "patch verified and kept", "patches verified and kept"],
-  deferred: ["Deferred by max_open", "patch deferred", "patches deferred"],
+  deferred: ["Deferred", "fix deferred", "fixes deferred"],
+  discarded: ["Declined on the forge", "patch not published", "patches not published"],
   rejected: ["Rejected", "patch rejected", "patches rejected"],
   failed: ["Failed", "fix failed", "fixes failed"],
   "over-budget": ["Over budget", "fix over budget", "fixes over budget"],
 } satisfies Partial<Record<RepoOutcome, [label: string, singular: string, plural: string]>>;
 
-/** A decision has a notification of its own, and whoever discards a patch knows that. */
-export const isFixNews = ({ outcome, repeated }: Pick<NamedResult, "outcome"> & { repeated?: true }): boolean =>
-  outcome in WORDING && !repeated;
+/**
+ * A decision has a notification of its own, and whoever discards a patch knows that. A discarded patch has a note only
+ * if it was to be published, and its findings' pull request had been closed meanwhile.
+ */
+export const isFixNews = ({ outcome, repeated, note }: RepoResult): boolean =>
+  outcome in WORDING && !repeated && (outcome !== "discarded" || note !== undefined);
 
 /**
  * Returns the notification for a fix run that has ended, if it has news. A cancelled run reports only its patches,

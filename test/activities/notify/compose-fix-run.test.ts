@@ -33,11 +33,11 @@ test("a fix run tells each outcome that is news, and no reason, since that may q
     result("ops", "awaiting-decision"),
   ]);
   expect(made?.text.split("\n")).toEqual([
-    "[acme] lint: 1 pull request opened or updated, 1 patch verified and kept, 1 patch deferred, 1 patch rejected, 1 fix failed, 1 fix over budget.",
+    "[acme] lint: 1 pull request opened or updated, 1 patch verified and kept, 1 fix deferred, 1 patch rejected, 1 fix failed, 1 fix over budget.",
     "Pull requests:",
     `  api: ${PULL}`,
     "Verified and kept: web",
-    "Deferred by max_open: app",
+    "Deferred: app",
     "Rejected: lib",
     "Failed: cli",
     "Over budget: sdk",
@@ -60,6 +60,12 @@ test.each<[string, NamedResult[], Partial<RunRecord>, string | undefined]>([
   ["nothing to fix", [result("a", "nothing-to-fix")], {}, undefined],
   ["a decision, open or answered", [result("a", "awaiting-decision"), result("b", "discarded")], {}, undefined],
   ["an earlier run's rejection", [result("a", "rejected", { repeated: true })], {}, undefined],
+  [
+    "an approved patch that was declined",
+    [result("a", "discarded", { note: "Closed." })],
+    {},
+    "1 patch not published.",
+  ],
   ["its own failure", [], { state: "failed", error: "No list." }, "the fix run failed: No list."],
   ["a cancellation", [result("a", "failed"), result("b", "over-budget")], { state: "cancelled" }, undefined],
   [
