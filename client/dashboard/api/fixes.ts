@@ -7,8 +7,8 @@ import type { Holdfast } from "../../types/holdfast.ts";
 import { createCache } from "./cache.ts";
 
 const MAX_LISTED_FINDINGS = 20;
-const MAX_DIFF_LENGTH = 300_000;
-const MAX_DIFF_LINES = 5000;
+const MAX_DIFF = { length: 300_000, lines: 5000 };
+const MAX_FILES_IF_CUT = 200;
 
 /** A fix may cover thousands of findings and files, so the page gets their counts, and only the first findings. */
 export interface ShownFix extends Omit<Fix, "selected" | "files"> {
@@ -51,10 +51,21 @@ function toShownFix({ selected, files, fixed, ...fix }: Fix): ShownFix {
   };
 }
 
+/** Cuts a patch that is too long for a page. Its longest files are cut first, so that a lock file hides no other. */
 export function truncatePatch(whole: string): ShownPatch {
-  const patch = whole
-    .slice(0, MAX_DIFF_LENGTH)
-    .split(/(?<=\n)/, MAX_DIFF_LINES)
-    .join("");
-  return { patch, truncated: patch.length < whole.length };
+  if (takeLines(whole, MAX_DIFF).join("") === whole) return { patch: whole, truncated: false };
+  const files = whole.split(/(?<=\n)(?=diff --git )/, MAX_FILES_IF_CUT);
+  const left = { ...MAX_DIFF };
+  for (const [done, [index, text]] of [...files.entries()].sort(([, a], [, b]) => a.length - b.length).entries()) {
+    const sharers = files.length - done;
+    const lines = takeLines(text, { length: left.length / sharers, lines: left.lines / sharers });
+    const kept = lines.join("");
+    files[index] = kept === text ? text : `${kept.replace(/\n$/, "")}\n\\ The rest of this file is not shown\n`;
+    left.length -= kept.length;
+    left.lines -= lines.length;
+  }
+  return { patch: files.join(""), truncated: true };
 }
+
+const takeLines = (text: string, { length, lines }: typeof MAX_DIFF): string[] =>
+  text.slice(0, length).split(/(?<=\n)/, lines);

@@ -8,6 +8,7 @@ import type { DecisionOutcome, OpenDecision } from "../../api/decisions.ts";
 import type { ShownFix } from "../../api/fixes.ts";
 import { useLive, useMutation } from "../state/live.ts";
 import { choicesOf, describeDecider, REASON_LABELS, splitMessage, wordingOf } from "../text/decisions.ts";
+import { summarizeQuestion } from "../text/fixes.ts";
 import { FixProgress, PatchReview } from "./fix.tsx";
 import { Icon } from "./icon.tsx";
 import { ErrorMessage } from "./layout.tsx";
@@ -45,7 +46,11 @@ function PublishCard(props: CardProps): VNode {
     <Card {...props} isComplete={isShown} next={<FixProgress id={sessionId} fix={fix} />}>
       <p>{escapeInvisibleChars(splitMessage(props.decision)[0])}</p>
       {/* Until the fix is known as verified, its patch may still be that of an earlier attempt. */}
-      {fix?.verified ? <PatchReview fix={fix} onShown={() => setIsShown(true)} /> : <ErrorMessage error={error} />}
+      {fix?.verified ? (
+        <PatchReview fix={fix} summary={summarizeQuestion(props.decision)} onShown={() => setIsShown(true)} />
+      ) : (
+        <ErrorMessage error={error} />
+      )}
       {fix && !fix.verified && fix.commit === null && (
         <p class="refusal">Its patch cannot be read. See: holdfast doctor</p>
       )}

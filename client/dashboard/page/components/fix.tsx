@@ -7,26 +7,28 @@ import type { ShownFix, ShownPatch } from "../../api/fixes.ts";
 import { useLive } from "../state/live.ts";
 import { link } from "../state/route.ts";
 import { placeOf } from "../text/findings.ts";
-import { formatCount, formatNumber, label } from "../text/format.ts";
+import type { PatchSummary } from "../text/fixes.ts";
+import { formatNumber, label } from "../text/format.ts";
 import { Diff } from "./diff.tsx";
 import { Icon } from "./icon.tsx";
 import { ErrorMessage, ExternalLink } from "./layout.tsx";
 
 /** Shows a fix's latest patch: what it has passed, why it needs care, and its diff. */
-export function PatchReview({ fix, onShown }: { fix: ShownFix; onShown?(): void }): VNode {
+export function PatchReview(props: { fix: ShownFix; summary: PatchSummary; onShown?(): void }): VNode {
+  const { fix, summary, onShown } = props;
   return (
     <>
-      <Verification fix={fix} />
-      {fix.cautions.length > 0 && (
+      {fix.verified ? (
+        <Verification fix={fix} facts={summary.facts} />
+      ) : (
+        <p class="banner quiet">This patch has not passed verification.</p>
+      )}
+      {summary.cautions.length > 0 && (
         <section class="banner gaps wait" aria-label="Cautions">
           <Icon name="alert" />
           <div>
             <strong>Read this patch with care</strong>
-            <ul>
-              {fix.cautions.map((caution) => (
-                <li key={caution}>{escapeControlChars(caution)}</li>
-              ))}
-            </ul>
+            <Sentences of={summary.cautions} />
           </div>
         </section>
       )}
@@ -35,18 +37,22 @@ export function PatchReview({ fix, onShown }: { fix: ShownFix; onShown?(): void 
   );
 }
 
-function Verification({ fix: { verified, fixed, counts } }: { fix: ShownFix }): VNode {
-  if (!verified) return <p class="banner quiet">This patch has not passed verification.</p>;
+const Sentences = ({ of }: { of: string[] }): VNode => (
+  <ul>
+    {of.map((sentence) => (
+      <li key={sentence}>{escapeControlChars(sentence)}</li>
+    ))}
+  </ul>
+);
+
+function Verification({ fix: { fixed, counts }, facts }: { fix: ShownFix; facts: string[] }): VNode {
   return (
     <section class="banner gaps good" aria-label="Verified">
       <Icon name="check" />
       <div>
         <strong>Verified in a clean sandbox</strong>
-        <p>
-          {escapeControlChars(verified.scanner)} reports nothing new, and{" "}
-          {formatCount(counts.fixed, "finding is", "findings are")} gone:
-        </p>
-        <ul class="fixed">
+        <Sentences of={facts} />
+        <ul class="fixed" aria-label="Fixed findings">
           {fixed.map((finding) => (
             <li key={finding.id}>
               <b>{escapeControlChars(finding.rule)}</b> {finding.path && <code>{placeOf(finding)}</code>}{" "}
@@ -55,15 +61,6 @@ function Verification({ fix: { verified, fixed, counts } }: { fix: ShownFix }): 
           ))}
           {counts.fixed > fixed.length && <li>and {formatNumber(counts.fixed - fixed.length)} more</li>}
         </ul>
-        {verified.command === null ? (
-          <p>
-            No tests were run, because the scan has no <code>verify</code>.
-          </p>
-        ) : (
-          <p>
-            <code>{escapeControlChars(verified.command)}</code> passes.
-          </p>
-        )}
       </div>
     </section>
   );
@@ -81,7 +78,7 @@ function PatchDiff({ fix: { id, fleet, commit, base, counts }, onShown }: { fix:
 /** Follows a fix after its decision is closed, until it has a pull request or has ended without one. */
 export function FixProgress({ id, fix }: { id: string; fix: ShownFix | undefined }): VNode {
   if (fix?.outcome === "published" && fix.pullRequest) {
-    return <ExternalLink to={fix.pullRequest}>Open the pull request</ExternalLink>;
+    return <ExternalLink to={fix.pullRequest}>Pull request</ExternalLink>;
   }
   const hasEnded = fix && fix.outcome !== "awaiting-decision" && fix.outcome !== "running";
   return <a href={link(`runs/${id}`)}>{hasEnded ? `${label(fix.outcome)}: see the fix` : "Follow the fix"}</a>;

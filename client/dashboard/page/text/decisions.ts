@@ -31,7 +31,7 @@ export const CHOICE_WORDING: Record<Choice, Wording> = {
   deny: ["Deny", "it may not use the tool"],
   skip: ["Skip this turn", "it gives that turn up"],
   dismiss: ["Close the dialog", "its dialog is closed"],
-  publish: ["Publish", "the patch is approved for publishing"],
+  publish: ["Publish", "the patch is approved"],
   discard: ["Discard", "the patch is discarded"],
   stop: ["Leave it stopped", "it stays stopped"],
 };

@@ -8,6 +8,7 @@ import { Status } from "../components/status.tsx";
 import { useLive } from "../state/live.ts";
 import { request } from "../state/request.ts";
 import { link, type Route } from "../state/route.ts";
+import { summarizeFix } from "../text/fixes.ts";
 import { formatCost, formatNumber } from "../text/format.ts";
 import { toneOfWork } from "../text/tone.ts";
 
@@ -45,7 +46,7 @@ export function FixView({ route }: { route: Route }): VNode {
                 It waits for a person. <a href={link(`seats/${fix.id}`)}>See the decision</a>
               </p>
             )}
-            {fix.commit && <PatchReview fix={fix} />}
+            {fix.commit && <PatchReview fix={fix} summary={summarizeFix(fix)} />}
           </>
         )}
       </Loaded>

@@ -104,12 +104,6 @@ const OUTCOME_COLUMN: Column<RepoRow> = {
   cell: ({ outcome }) => <Status of={outcome} tone={toneOfWork(outcome)} />,
 };
 
-const COMMIT_COLUMN: Column<RepoRow> = {
-  title: "Commit",
-  class: "extra",
-  cell: ({ commit }) => commit && <code>{commit.slice(0, 8)}</code>,
-};
-
 const FIX_COLUMNS: Column<RepoRow>[] = [
   {
     title: "Repository",
@@ -122,7 +116,6 @@ const FIX_COLUMNS: Column<RepoRow>[] = [
   },
   OUTCOME_COLUMN,
   { title: "Pull request", cell: ({ pullRequest }) => pullRequest && <PullRequestLink to={pullRequest} /> },
-  COMMIT_COLUMN,
 ];
 
 function columnsOf({ fix, runId, fleet, scan, gate }: RunRow): Column<RepoRow>[] {
@@ -145,7 +138,7 @@ function columnsOf({ fix, runId, fleet, scan, gate }: RunRow): Column<RepoRow>[]
       cell: (repo) => <RowName name={repo.name} href={hrefOf(repo)} remark={remarkOnRepo(repo)} />,
     },
     OUTCOME_COLUMN,
-    COMMIT_COLUMN,
+    { title: "Commit", class: "extra", cell: ({ commit }) => commit && <code>{commit.slice(0, 8)}</code> },
     {
       title: "Findings",
       class: "extra figure",

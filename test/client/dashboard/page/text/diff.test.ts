@@ -36,10 +36,26 @@ test("git's patch is split into files, and no content passes for a header", () =
   for (let length = 0; length < stdout.length; length++) expect(() => parseDiff(stdout.slice(0, length))).not.toThrow();
 });
 
+const fileOf = (name: string, lines: string): string => `diff --git a/${name} b/${name}\n@@ -0,0 +1 @@\n${lines}`;
+
+test("a patch of 5,000 lines is whole", () => {
+  const patch = fileOf("a", "+\n".repeat(4998));
+  expect(truncatePatch(patch)).toEqual({ patch, truncated: false });
+});
+
 test.each([
-  ["5,000 lines", "+\n".repeat(5000), 10_000, false],
-  ["more lines", "+\n".repeat(5001), 10_000, true],
-  ["one huge line", "+".repeat(1_000_000), 300_000, true],
-])("a patch of %s", (_, whole, length, truncated) => {
-  expect(truncatePatch(whole)).toEqual({ patch: whole.slice(0, length), truncated });
+  ["many lines", "+\n".repeat(5000)],
+  ["one huge line", `${"+".repeat(1_000_000)}\n`],
+])("a file of %s is cut, and the file after it is not", (_, lines) => {
+  const { patch, truncated } = truncatePatch(fileOf("lock", lines) + fileOf("code", "+run()\n"));
+  expect(truncated).toBe(true);
+  expect(patch.length).toBeLessThan(301_000);
+  expect(parseDiff(patch).map(({ lines }) => lines.at(-1)?.text)).toEqual([
+    "\\ The rest of this file is not shown\n",
+    "+run()\n",
+  ]);
+});
+
+test("of thousands of files, the first 200 are shown", () => {
+  expect(parseDiff(truncatePatch(fileOf("a", "+\n").repeat(9000)).patch)).toHaveLength(200);
 });
