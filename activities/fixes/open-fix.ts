@@ -66,7 +66,11 @@ export function skipBeforeCheckout({ wanted, selected, forge, refusal }: EarlyFa
   if (blocked && open && isSubset(selected, open.selected)) return alreadyPublished(open.url);
   if (blocked) return { outcome: "deferred", note: blocked, pullRequest: open?.url };
   if (isFull)
-    return { outcome: "deferred", note: "The scan has max_open pull requests open, so no fixer was started." };
+    return {
+      outcome: "deferred",
+      note: "The scan has max_open pull requests open, so no fixer was started.",
+      repeated: true,
+    };
   return refusal?.outcome === "discarded" && isSubset(selected, refusal.selected) ? repeatRefusal(refusal) : undefined;
 }
 

@@ -19,19 +19,18 @@ import { listChangedSettings, listFiles, openSourceFiles, readSettingsFiles } fr
 import { sessionPaths } from "../home/index.ts";
 import { escapeControlChars } from "../platform/index.ts";
 import { lastOutput } from "../sandbox/index.ts";
-import { createScrubber, loadScrubber, loadSensitiveValues } from "../secrets/index.ts";
+import { loadScrubber } from "../secrets/index.ts";
 import { loadSession } from "../sessions/index.ts";
 import { commitPatch, type OwnCheckout, switchToCommit, withTemporaryCheckout } from "./commit.ts";
 import type { FixContext } from "./context.ts";
 import { type FileEdit, reviewPatch } from "./patch-rules.ts";
 import { loadBaseScan, requireFix, saveFix, saveLatestFix, savePatch } from "./records.ts";
+import { createSecretDetector } from "./secret-detector.ts";
 import { isOpen } from "./select.ts";
 
 const MAX_PATCH_MIB = 10;
 const MAX_FILES = 2000;
 const PRINT_TIMEOUT_MS = 10 * 60_000;
-/** A shorter secret's encoded forms would match ordinary text. */
-const MIN_ENCODED_LENGTH = 12;
 
 /** The patch is absent if there is nothing that could be kept. With a `rejection`, it is kept only to be looked at. */
 interface TakenPatch {
@@ -193,23 +192,4 @@ async function readChange(checkout: OwnCheckout, commit: string, config: ScanCon
   if (unread) return `The patch changes ${unread.path}, which cannot be read to check it.`;
   const changedSettings = listChangedSettings(before.settings, after.settings);
   return { commit, bytes: await readFile(patchFile), files, edits, changedSettings };
-}
-
-/** Returns a function that says whether a text holds a secret of the session, also in base64 or hexadecimal. */
-async function createSecretDetector({ host, target }: FixContext): Promise<(text: string) => boolean> {
-  const values = await loadSensitiveValues(host, target.sessionId);
-  const encoded = values
-    .filter((value) => value.length >= MIN_ENCODED_LENGTH)
-    .flatMap((value) => [
-      Buffer.from(value).toString("hex"),
-      // The ends of the base64 form depend on the bytes around the value, and all of it on the value's offset.
-      ...["", " ", "  "].map((shift) =>
-        Buffer.from(shift + value)
-          .toString("base64")
-          .slice(4, -4)
-          .slice(0, 40),
-      ),
-    ]);
-  const scrub = createScrubber([...values, ...encoded]);
-  return (text) => scrub(text) !== text;
 }

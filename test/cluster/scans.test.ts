@@ -109,3 +109,18 @@ test("a host that was cut off has its scanner stopped and its report refused, an
   expect(await moved.fleet.holdfast.findings()).toMatchObject([{ message: "real" }]);
   await eventuallySlow(() => expect(cutOff.sessions()).toEqual([]));
 });
+
+test("a fix whose host dies for good starts over on another, and its patch is verified", async () => {
+  const hosts = await Promise.all(["east", "west"].map((name) => cluster.host(name, { labels: ["pair"] })));
+  const fix = { run: `echo fixer >>"$NOTES/starts"; ${HOLD}; : >todo`, verify: "test -e todo", host_timeout: "8s" };
+  const { fleet, api, starts, release } = await shellScanFleet(cluster.fleet, { fix, host: "pair" });
+  commitFiles(api, { todo: "one\n" });
+  await fleet.holdfast.scan("lint");
+  const fixing = fleet.holdfast.fix("lint", { yes: true });
+  await eventuallySlow(() => expect(starts()).toContain("fixer"));
+  const { host } = await fleet.until("lint/api@fix", { state: "running" });
+  await hosts.find(({ name }) => name === host)?.powerOff();
+  await eventuallySlow(() => expect(starts().filter((line) => line === "fixer")).toHaveLength(2));
+  release();
+  expect((await fixing).repos).toMatchObject([{ outcome: "verified", files: [{ path: "todo" }] }]);
+});

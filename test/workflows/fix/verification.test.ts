@@ -23,7 +23,7 @@ const REJECTED = {
   ci: [`${MEND}; mkdir -p .github/workflows; touch .github/workflows/a.yml`, "edits CI files"],
   secret: [`${MEND}; echo "// $KEY" >>a.js`, "holds one of the session's secrets"],
   "encoded-secret": [
-    `${MEND}; printf '\\0' >blob; echo "key=$KEY" | base64 >>blob`,
+    `${MEND}; printf '\\0' >blob; echo "key=$KEY" | base64 -w 20 >>blob`,
     "holds one of the session's secrets",
   ],
   moved: ["mv a.js b.js", "None of the selected findings is gone"],
