@@ -53,7 +53,7 @@ export function composePullText(scan: string, fix: VerifiedFix, hidden: PrivateV
   const count = formatCount(fixed.length, "finding");
 
   const checks = [
-    `- The scanner ${quote(verified.scanner)} no longer reports the ${count} below, and reports nothing new.`,
+    `- The scanner ${quote(verified.scanner)} no longer reports what is listed below, and reports nothing new.`,
     verified.command === null
       ? "- No tests were run, since the scan has no `verify` command."
       : `- The command ${quote(String(redactConfig(verified.command, hidden.secrets)))} passed.`,

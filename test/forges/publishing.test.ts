@@ -4,6 +4,7 @@ import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { saveFindings } from "../../activities/findings/index.ts";
 import { nameRepos } from "../../activities/git/index.ts";
 import { removeTree } from "../../activities/platform/index.ts";
 import {
@@ -13,6 +14,7 @@ import {
   publishCommit,
   refreshPullRequests,
 } from "../../activities/publishing/index.ts";
+import { reserveSlot } from "../../activities/publishing/slots.ts";
 import { repoScopeOf } from "../../activities/scans/index.ts";
 import { type Host, openHost, storeKeys } from "../../activities/store/index.ts";
 import type { FixRecord } from "../../workflows/contract/index.ts";
@@ -183,6 +185,21 @@ describe.concurrent("publishing", () => {
     expect(await two.publish(two.fix())).toMatchObject({ outcome: "published" });
     await gitea.api("PATCH", two.path, { archived: true });
     expect(await three.publish(three.fix())).toMatchObject({ outcome: "published" });
+  });
+
+  test("max_open counts a creation that was cut off, and a pull request that the store has lost", async () => {
+    const create = (name: string) => createProject(name, { scan: "lost", maxOpen: 1 });
+    const [one, two] = await Promise.all([create("lost-one"), create("lost-two")]);
+    const { config, repo } = one.target;
+    await reserveSlot(host.store, config, repo.key);
+    expect(await two.publish(two.fix())).toMatchObject({ outcome: "deferred" });
+    expect(await one.publish(one.fix())).toMatchObject({ outcome: "published" });
+
+    await one.loseStore();
+    const lastScan = { repo: repo.name, sessionId: "", commit: one.base, basis: null, findings: [] };
+    await saveFindings(host.store, repoScopeOf(config, repo), { ...lastScan, counts: { total: 1, new: 1, fixed: 0 } });
+    await refreshPullRequests(host, config, [repo, two.target.repo]);
+    expect(await two.publish(two.fix())).toMatchObject({ outcome: "deferred" });
   });
 
   test("a scanner's text mentions nobody, links nothing and closes nothing, even in a squashed commit", async () => {
