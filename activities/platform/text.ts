@@ -30,4 +30,4 @@ const unicodeEscape = (character: string): string => `\\u${character.charCodeAt(
 export const shellQuote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** Quotes a word only if a shell needs it, for a command that a person will read and copy. */
-export const shellQuoteIfNeeded = (word: string): string => (/^[\w./-]+$/.test(word) ? word : shellQuote(word));
+export const shellQuoteIfNeeded = (word: string): string => (/^[\w./@-]+$/.test(word) ? word : shellQuote(word));

@@ -1,33 +1,40 @@
 // Refuses a repository or a finding that a fix run could do nothing about, before the run is started.
 
-import { listRepoScopes, listUnlistedKeys, loadFindings } from "../../activities/findings/index.ts";
-import { shellQuoteIfNeeded } from "../../activities/platform/index.ts";
+import { listUnlistedKeys } from "../../activities/findings/index.ts";
+import { formatNameList, shellQuoteIfNeeded } from "../../activities/platform/index.ts";
 import { listRepos } from "../../activities/scans/index.ts";
+import type { Host } from "../../activities/store/index.ts";
 import type { ScanConfig } from "../../workflows/contract/index.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed } from "../context/server.ts";
 import { findByPrefixes, type Match, refuse } from "../scans/finding-ids.ts";
 import { createCurrentSource } from "../scans/finding-source.ts";
 import { checkNamesAreKnown } from "../scans/scan.ts";
+import { type FindingSource, loadStoredRepos } from "../scans/stored-findings.ts";
 import { describeHowToUnsuppress } from "../scans/suppress.ts";
 
 /**
- * Refuses a name that the scan does not list. Only the run calls a `repos_command`, and reports a list that cannot be
- * read, so there the names are those of the repositories that have been scanned.
+ * Refuses a name that the scan does not list. Only the run lists a `repos_command` or `orgs`, and reports a list that
+ * cannot be read. In those cases a name must be that of a repository that has been scanned.
  */
 export async function checkFixableRepos(context: Context, config: ScanConfig, names: readonly string[]): Promise<void> {
   if (names.length === 0) return;
   const host = await openHostIfUsed(context);
-  const known: { name: string }[] = config.reposCommand ? [] : await listRepos(host, config).catch(() => []);
-  if (known.length === 0 && "store" in host) {
-    for (const scope of await listRepoScopes(host.store, config.fleet)) {
-      const stored = scope.scan === config.name ? await loadFindings(host.store, scope) : undefined;
-      if (stored) known.push({ name: stored.repo });
-    }
-  }
-  if (known.length === 0) refuse("not-found", `${config.name} has no findings yet`, scanFirst(config));
-  checkNamesAreKnown(config, names, known, "fixed");
+  const isStatic = !config.reposCommand && !config.orgs;
+  const known = isStatic ? await listRepos(host, config).catch(() => []) : [];
+  if (known.length > 0) return checkNamesAreKnown(config, names, known, "fixed");
+  const scanned = "store" in host ? await loadStoredRepos(sourceOf(host, config), { scan: config.name }) : [];
+  const listed = scanned.filter((repo) => repo.listed);
+  const unknown = names.find((name) => !listed.some((repo) => repo.name === name));
+  if (unknown === undefined) return;
+  const hint =
+    listed.length > 0 ? `It has scanned: ${formatNameList(listed.map(({ name }) => name))}` : scanFirst(config);
+  refuse("not-found", `${config.name} has no findings of a repository named ${unknown}`, hint);
 }
+
+/** The stored findings, with the scan's `ignore` as the run will apply it. */
+const sourceOf = (host: Host, { fleet, name, ignore }: ScanConfig): FindingSource =>
+  createCurrentSource(host, fleet, new Map(), async (scan) => (scan === name ? ignore : undefined));
 
 const scanFirst = ({ name }: ScanConfig): string => `First run: holdfast scan ${name}`;
 
@@ -43,7 +50,7 @@ export async function resolveFindingIds(
   if (prefixes.length === 0) refuse("usage", "No finding was named", `To list them: holdfast findings ${scan}`);
   const host = await openHostIfUsed(context);
   if (!("store" in host)) refuse("not-found", `${scan} has no findings yet`, scanFirst(config));
-  const source = createCurrentSource(host, fleet, new Map(), async (of) => (of === scan ? config.ignore : undefined));
+  const source = sourceOf(host, config);
   const unlisted = new Set(await listUnlistedKeys(host.store, { fleet, scan }));
   const matches = await findByPrefixes(host, source, prefixes);
   for (const match of matches) {

@@ -8,7 +8,7 @@ import type { ApprovalOptions } from "../config/approval/load-approved.ts";
 import { claimFleet } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed } from "../context/server.ts";
-import { preflight } from "../fleet/preflight.ts";
+import { preflight, withFixSessions } from "../fleet/preflight.ts";
 import { applyReceivers } from "../fleet/receivers.ts";
 import { getScanConfig } from "../scans/declared-scans.ts";
 import { type AnyRun, getRun, waitForRun } from "../scans/runs.ts";
@@ -40,8 +40,7 @@ export async function fix(context: Context, scan: string, options: FixOptions = 
   if (dryRun) return previewFix(context, config, request, repos);
 
   await checkFixableRepos(context, config, repos);
-  const { fixer, verifier } = config.fix;
-  const saveSecrets = await preflight(context, [config, fixer, ...(verifier ? [verifier] : [])], fleet);
+  const saveSecrets = await preflight(context, withFixSessions([config]), fleet);
   const link = await context.link();
   await fleet.recordFirstUse(link.host);
   await claimFleet(link, fleet, false);
@@ -79,7 +78,7 @@ async function previewFix(
 ): Promise<FixRun> {
   const opened = await openHostIfUsed(context);
   const host = "store" in opened ? opened : undefined;
-  const listed = await listRepos(opened, config);
+  const listed = await listRepos(opened, config, [], context.env);
   const list = host ? await followMoves(host, config, listed, { isGate: true }) : listed;
   checkNamesAreKnown(config, names, list, "fixed");
 

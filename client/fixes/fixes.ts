@@ -8,7 +8,7 @@ import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { checkReposWereListed, getRun } from "../scans/runs.ts";
 import type { Fix } from "./fix-types.ts";
-import { getFixRun, parseFixId, readEntries, readFix } from "./read-fixes.ts";
+import { type Entry, getFixRun, parseFixId, readEntries, readFix } from "./read-fixes.ts";
 
 export interface FixFilters {
   scan?: string;
@@ -24,23 +24,37 @@ export interface FixLookup {
 const MAX_LISTED_CHOICES = 20;
 
 export async function fixes(context: Context, filters: FixFilters = {}): Promise<Fix[]> {
-  const all: Fix[] = [];
-  for await (const fix of iterateFixes(context, filters)) all.push(fix);
+  const entries: Entry[] = [];
+  for await (const entry of iterateEntries(context, filters)) entries.push(entry);
+  const all = withoutRepeats(entries);
   const unmatched = filters.repos?.filter((name) => !all.some((fix) => fix.name === name)) ?? [];
   const [{ host }, fleet] = [await context.link(), await context.fleet()];
   await checkReposWereListed(host, unmatched, (run) => run.fleet === (fleet ?? run.fleet));
   return all;
 }
 
+/** Each nightly run meets an open pull request again. The fix that made it says more, for as long as it is kept. */
+function withoutRepeats(newestFirst: readonly Entry[]): Fix[] {
+  const previous = new Map<string, Fix>();
+  const kept = newestFirst.toReversed().filter(({ fix, key, isRepeat }) => {
+    const repo = `${fix.fleet}/${fix.scan}/${key}`;
+    const earlier = previous.get(repo);
+    previous.set(repo, fix);
+    return !(isRepeat && earlier?.outcome === fix.outcome && earlier.pullRequest === fix.pullRequest);
+  });
+  return kept.reverse().map(({ fix }) => fix);
+}
+
 /** Yields the fixes newest first, and reads a run only once the caller gets to it. */
-async function* iterateFixes(context: Context, { scan, repos }: FixFilters = {}): AsyncGenerator<Fix> {
+async function* iterateEntries(context: Context, { scan, repos }: FixFilters = {}): AsyncGenerator<Entry> {
   const [link, fleet] = [await context.link(), await context.fleet()];
   for (const runId of (await listRunIds(link.host.store)).reverse()) {
     const run = await loadRun(link.host.store, runId);
     if (!run?.fix || run.fleet !== (fleet ?? run.fleet) || run.scan !== (scan ?? run.scan) || hadNothingToFix(run))
       continue;
-    for (const { fix, isPassedOver } of await readEntries(link, await getRun(link, runId))) {
-      if (!isPassedOver && isWorthListing(fix) && (!repos?.length || repos.includes(fix.name))) yield fix;
+    for (const entry of await readEntries(link, await getRun(link, runId))) {
+      const { fix, isPassedOver } = entry;
+      if (!isPassedOver && isWorthListing(fix) && (!repos?.length || repos.includes(fix.name))) yield entry;
     }
   }
 }
@@ -83,7 +97,7 @@ async function findInRun(link: Link, runId: string, id: string, repo: string | u
 async function findByName(context: Context, name: string): Promise<Fix | undefined> {
   const newest = new Map<string, Fix>();
   const isFleetKnown = (await context.fleet()) !== undefined;
-  for await (const fix of iterateFixes(context)) {
+  for await (const { fix } of iterateEntries(context)) {
     const title = `${fix.scan}/${fix.name}`;
     const isExact = name === title || name === `${title}@fix`;
     if (isExact && isFleetKnown && fix.commit) return fix;
@@ -105,5 +119,9 @@ export async function fixPatch(context: Context, target: string | Fix): Promise<
   const { id, scan, name, outcome, commit } = typeof target === "string" ? await getFix(context, target) : target;
   const position = parseFixId(id);
   if (position && commit) return loadPatch((await context.link()).host, position, commit);
-  throw new HoldfastError("not-found", `${scan}/${name} is ${outcome}, and has no patch. See: holdfast fixes ${id}`);
+  const newest = await findByName(context, `${scan}/${name}`).catch(() => undefined);
+  const hint = newest?.commit
+    ? `For the newest patch of ${name}: holdfast fixes ${newest.id} --patch`
+    : `See: holdfast fixes ${id}`;
+  throw new HoldfastError("not-found", `Fix ${id} of ${scan}/${name} is ${outcome}, and has no patch. ${hint}`);
 }

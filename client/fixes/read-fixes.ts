@@ -20,11 +20,13 @@ import { type AnyRun, type AnyRunRepo, confirmResult, getRun, getRunRecord } fro
 import type { Fix, FixRun } from "./fix-types.ts";
 
 /** What a run has recorded of one repository. */
-interface Entry {
+export interface Entry {
   fix: Fix;
   key: string;
   /** The run made no fix, because an earlier fix of the repository awaited a decision. */
   isPassedOver: boolean;
+  /** The run made no patch, and only repeats the outcome of an earlier run. */
+  isRepeat: boolean;
 }
 
 type RunOfFix = Pick<AnyRun, "runId" | "fleet" | "scan" | "startedAt">;
@@ -139,6 +141,7 @@ async function toEntry(link: Link, run: RunOfFix, index: number, key: string, re
     fix: toFix(id, run, { ...result, ...changes }, record),
     key,
     isPassedOver,
+    isRepeat: Boolean(result.repeated) && !record?.patch,
   });
   if (!hasBegun || isSettled(result) || key === "") return entry();
 

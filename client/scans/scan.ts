@@ -19,7 +19,7 @@ import type { Context } from "../context/context.ts";
 import { openHostIfUsed } from "../context/server.ts";
 import type { Link } from "../engine/link.ts";
 import { savePlan } from "../fleet/plan.ts";
-import { preflight } from "../fleet/preflight.ts";
+import { preflight, usesSecrets } from "../fleet/preflight.ts";
 import { applyReceivers } from "../fleet/receivers.ts";
 import { getScanConfig } from "./declared-scans.ts";
 import { getRun, type Run, waitForRun } from "./runs.ts";
@@ -51,7 +51,7 @@ export async function scan(context: Context, target: string | AdHocScan, options
   await loaded?.recordFirstUse(link.host);
   // CI runs a gate from a different checkout each time. Such a run can overwrite nothing of the fleet's except its
   // saved secrets, so a gate without secrets does not claim the fleet.
-  const skipsClaim = (ref ?? base) !== undefined && Object.keys(config.secretSources).length === 0;
+  const skipsClaim = (ref ?? base) !== undefined && !usesSecrets(config);
   if (typeof target === "string" && !skipsClaim) await claimFleet(link, fleet, false);
   await saveSecrets();
   if (notifies) await applyReceivers(link, fleet);
@@ -110,11 +110,11 @@ function checkRef(flag: string, value: string | undefined): void {
 }
 
 /**
- * Refuses a name that the scan does not list. A `repos_command` is not checked here, so that only the run calls it. A
- * list that cannot be read is also left for the run to report.
+ * Refuses a name that the scan does not list. A `repos_command` and `orgs` are not checked here, so that only the run
+ * lists them. A list that cannot be read is also left for the run to report.
  */
 async function checkRepoNames(context: Context, config: ScanConfig, names: readonly string[]): Promise<void> {
-  if (names.length === 0 || config.reposCommand) return;
+  if (names.length === 0 || config.reposCommand || config.orgs) return;
   const known = await listRepos(await openHostIfUsed(context), config).catch(() => []);
   if (known.length > 0) checkNamesAreKnown(config, names, known, "scanned");
 }

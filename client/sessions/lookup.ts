@@ -18,12 +18,11 @@ export async function getSeat(link: Link, fleet: string | undefined, name: strin
   const session = await getSession(link, fleet, name);
   if (session.kind === "seat") return session;
   if (!isFixSession(session)) throw new HoldfastError("usage", `${name} is a scan's session, not a seat.`);
-  const ending = session.decision ? "decisions" : `cancel ${runOfSession(session.sessionId)}`;
-  throw new HoldfastError(
-    "usage",
-    `${name} is a fix's session, not a seat.\n` +
-      `  See its patch: holdfast fixes ${fixIdOfSession(session)} --patch\n  End it:        holdfast ${ending}`,
-  );
+  const lines = [`${name} is a fix's session, not a seat.`, `See it:    holdfast fixes ${fixIdOfSession(session)}`];
+  if (session.decision) lines.push("Answer it: holdfast decisions");
+  // A session that has asked a decision may have outlived its run.
+  else if (session.lastDecision === null) lines.push(`Cancel it: holdfast cancel ${runOfSession(session.sessionId)}`);
+  throw new HoldfastError("usage", lines.join("\n  "));
 }
 
 /** Whether the session is a fixer's, or one of the checks that verify its patch. */

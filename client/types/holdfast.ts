@@ -134,7 +134,7 @@ export interface Holdfast {
   fix(scan: string, options?: FixOptions): Promise<FixRun>;
   /** Returns a fix run as it is now, with every repository of its list. */
   fixRun(runId: string): Promise<FixRun>;
-  /** Lists the fleet's fixes, newest first. A repository in which a run had nothing to fix is left out. */
+  /** Lists the fleet's fixes, newest first. It omits `nothing-to-fix`, and runs that only repeat an earlier fix. */
   fixes(filters?: FixFilters): Promise<Fix[]>;
   /** Finds a fix by its id or its run's id. `SCAN/REPO`, or a repository's name, gives the newest that has a patch. */
   getFix(id: string, options?: FixLookup): Promise<Fix>;

@@ -3,6 +3,7 @@
 import {
   escapeInvisibleChars,
   formatCount,
+  formatNameList,
   groupBy,
   shellQuoteIfNeeded,
   stripControls,
@@ -49,7 +50,7 @@ const remarksOn = ({ error, waiting, note, cautions }: Fix): string[] =>
   );
 
 /** Returns the commands that a person is likely to type next. */
-function nextSteps({ id, scan, name, outcome, commit, verified }: Fix): string[] {
+function nextSteps({ id, scan, name, outcome, commit, verified, attempts }: Fix): string[] {
   const session = shellQuoteIfNeeded(oneLine(fixSessionName(scan, name)));
   const isWaiting = outcome === "awaiting-decision";
   const steps = [
@@ -57,7 +58,7 @@ function nextSteps({ id, scan, name, outcome, commit, verified }: Fix): string[]
     isWaiting && verified && ["Publish it", `decide ${session} publish`],
     isWaiting && verified && ["Discard it", `decide ${session} discard`],
     isWaiting && !verified && ["See what it asks", "decisions"],
-    (outcome === "rejected" || (outcome === "failed" && commit)) && ["Read the fixer's log", `logs ${id}`],
+    ["rejected", "failed"].includes(outcome) && attempts > 0 && ["Read the fixer's log", `logs ${id}`],
   ];
   return steps.flatMap((step) => (step ? `${`${step[0]}:`.padEnd(21)} holdfast ${step[1]}` : []));
 }
@@ -75,32 +76,26 @@ export function describeFixRun({ runId, scan, state, paused, error, waiting, usa
     ...(usage ? usageCells(fix.usage) : []),
     pullRequestCell(fix),
   ]);
-  const paragraphs = repos
-    .filter(({ outcome }) => outcome !== "nothing-to-fix")
-    .flatMap((fix) => {
-      const origin =
-        fix.runId === runId ? [] : [`Its fix of run ${fix.runId} awaited a decision, so no other was made.`];
-      const lines = [...origin, ...remarksOn(fix), ...nextSteps(fix)];
-      return lines.length > 0 ? wrap(`${oneLine(titleOf(fix))}:\n${indent(lines.join("\n"))}`) : [];
-    });
   return [
     stripControls(`Fix run ${runId} of ${scan}: ${paused ? "paused" : state}${error ? `\n${indent(error)}` : ""}`),
     ...(waiting ? [wrap(stripControls(waiting))] : []),
     ...(rows.length > 0 ? [table(header, rows)] : []),
-    ...paragraphs,
-    ...explainNothingToFix(repos),
+    ...explainRepos(repos, runId),
     ...(usage ? [wrap(describeSpending(usage, repos))] : []),
     ...(isLong ? [`${repos.length} repositories: ${formatOutcomes(countOutcomes(repos))}.`] : []),
   ].join("\n\n");
 }
 
-/** Prints each note once, since a whole fleet may have the same one. */
-function explainNothingToFix(repos: readonly Fix[]): string[] {
-  const noted = repos.filter(({ outcome, note }) => outcome === "nothing-to-fix" && note);
-  return [...groupBy(noted, ({ note }) => note ?? "")].map(([note, [first, ...others]]) => {
-    const more = others.length > 0 ? ` and ${formatCount(others.length, "other")}` : "";
-    return wrap(`${oneLine(titleOf(first))}${more}: ${quote(note)}`);
-  });
+/** Returns a paragraph for each repository that needs one. Those with the same text share it, as a whole fleet may. */
+function explainRepos(repos: readonly Fix[], runId: string | null): string[] {
+  function textOf(fix: Fix): string {
+    const isEarlier = runId !== null && fix.runId !== runId;
+    const origin = isEarlier ? [`Its fix of run ${fix.runId} awaited a decision, so no other was made.`] : [];
+    return [...origin, ...remarksOn(fix), ...nextSteps(fix)].join("\n");
+  }
+  return [...groupBy(repos, textOf)].flatMap(([text, group]) =>
+    text ? wrap(`${oneLine(formatNameList(group.map(titleOf)))}:\n${indent(text)}`) : [],
+  );
 }
 
 /** Lists the findings that a run would hand to its fixers. */
@@ -113,7 +108,7 @@ export async function describeDryRun(holdfast: Holdfast, { scan, repos }: FixRun
     ids.size > 0
       ? `A run would try to fix ${formatCount(ids.size, "finding")} in ${formatCount(due.length, "repository", "repositories")}.`
       : `${scan} has no open finding that is selected, so there is nothing to fix.`;
-  return [...listByRepo(findings), ...explainNothingToFix(repos), `${summary} Nothing was started.`].join("\n\n");
+  return [...listByRepo(findings), ...explainRepos(repos, null), `${summary} Nothing was started.`].join("\n\n");
 }
 
 /** Lists the newest fix of each repository or, with `all`, every fix. */
@@ -150,7 +145,8 @@ export function describeFix(fix: Fix): string {
   const remaining = selected.filter((finding) => !gone.has(finding)).map((finding) => finding.slice(0, 8));
   const facts = [
     pullRequest && `Pull request: ${pullRequestCell(fix)}`,
-    commit && `Attempt ${attempts} made the commit ${commit.slice(0, 12)}, on top of ${base?.slice(0, 12)}.`,
+    attempts > 0 && `The fixer made ${formatCount(attempts, "attempt")}.`,
+    commit && `Its patch is the commit ${commit.slice(0, 12)}, on top of ${base?.slice(0, 12)}.`,
     usage && `The fixer used ${describeUsage(usage)}.`,
     ...remarksOn(fix),
   ].filter(Boolean);

@@ -103,8 +103,8 @@ test("the decision about a patch says what was verified and how to answer, and q
     "Verified: the tests pass.",
     "To see the patch: holdfast --fleet acme fixes r-1-0 --patch",
     "To answer:",
-    "  holdfast --fleet acme decide 'lint/api@fix' publish --decision r-1-0.1",
-    "  holdfast --fleet acme decide 'lint/api@fix' discard --decision r-1-0.1",
+    "  holdfast --fleet acme decide lint/api@fix publish --decision r-1-0.1",
+    "  holdfast --fleet acme decide lint/api@fix discard --decision r-1-0.1",
   ]);
   expect(JSON.stringify(made)).not.toContain("password");
 });

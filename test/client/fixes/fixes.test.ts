@@ -22,7 +22,10 @@ async function setUp() {
   let count = 0;
 
   /** Stores a finished run in which each repository has this outcome, and returns its id. */
-  async function addRun(outcomes: Record<string, RepoOutcome>, { scan = "lint", fleet = "acme", isFix = true } = {}) {
+  async function addRun(
+    outcomes: Record<string, RepoOutcome>,
+    { scan = "lint", fleet = "acme", isFix = true, isRepeat = false } = {},
+  ) {
     const startedAt = new Date(Date.UTC(2030, 0, ++count));
     const runId = makeRunId(startedAt.getTime(), "abcdef");
     await ensureRepoList(host, runId, async () =>
@@ -30,8 +33,9 @@ async function setUp() {
     );
     for (const [index, outcome] of Object.values(outcomes).entries()) {
       const [position, id] = [{ runId, index }, `${runId}-${index}`];
-      await saveResult(host.store, position, { outcome, error: null, commit: null, findings: NO_FINDINGS });
-      if (!PATCHED.includes(outcome)) continue;
+      const repeated = isRepeat || undefined;
+      await saveResult(host.store, position, { outcome, error: null, commit: null, findings: NO_FINDINGS, repeated });
+      if (isRepeat || !PATCHED.includes(outcome)) continue;
       const verified = outcome === "rejected" ? undefined : { scanner: "todo", command: null };
       const gone = { id: "aaaa", rule: "r", message: "m", path: null, line: null, helpUri: null, isSecurity: false };
       const fixed = [{ ...gone, severity: "low" as const }];
@@ -64,6 +68,16 @@ test("fixes are listed newest first, without scans, other fleets and repositorie
   ]);
   expect(await list({ scan: "lint", repos: ["api"] })).toEqual(["lint/api published", "lint/api rejected"]);
   await expect(list({ repos: ["api", "typo"] })).rejects.toThrow("No run has had a repository named typo");
+});
+
+test("a run that only repeats an outcome is listed only if the fix that it repeats is gone", async () => {
+  const { holdfast, addRun } = await setUp();
+  const first = await addRun({ api: "published" });
+  const second = await addRun({ api: "published", web: "published" }, { isRepeat: true });
+  await addRun({ api: "published", web: "published" }, { isRepeat: true });
+
+  expect((await holdfast.fixes()).map(({ id }) => id)).toEqual([`${second}-1`, `${first}-0`]);
+  await expect(holdfast.fixPatch(`${second}-0`)).rejects.toThrow(`holdfast fixes ${first}-0 --patch`);
 });
 
 test("a patch that is not verified claims to fix nothing", async () => {

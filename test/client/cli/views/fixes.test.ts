@@ -64,11 +64,11 @@ test("a run's table is followed by each repository's cautions and next commands"
 
 test("a long list only counts the repositories with nothing to fix, and prints their note once", () => {
   const idle = Array.from({ length: 40 }, (_, n) =>
-    fix({ name: `idle-${n}`, outcome: "nothing-to-fix", note: "Scan it." }),
+    fix({ name: `idle-${n}`, outcome: "nothing-to-fix", note: "Scan it.", commit: null }),
   );
   const text = describeFixRun(run([fix(), ...idle]));
-  expect(text).toContain("lint/idle-0 and 39 others: Scan it.\n\n41 repositories: 40 nothing-to-fix, 1 verified.");
-  expect(text).not.toContain("idle-1");
+  expect(text).toContain(" more:\n  Scan it.\n\n41 repositories: 40 nothing-to-fix, 1 verified.");
+  expect(text).not.toContain("idle-39");
 });
 
 test("the list has each repository's newest fix, and says how to see the others", () => {
