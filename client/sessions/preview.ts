@@ -8,8 +8,8 @@ import { checkFleetClaim } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed, serverOf } from "../context/server.ts";
 import { listSessionsWithLost } from "../engine/list-sessions.ts";
-import { checkProgram, checkSecrets, withFixSessions } from "../fleet/preflight.ts";
-import { getSeatConfigs, hasChanged, hasLeftFleetFile } from "./seat-configs.ts";
+import { checkProgram, checkSecrets } from "../fleet/preflight.ts";
+import { getSeatConfigs, hasChanged, hasLeftFleetFile, listScheduledSessions } from "./seat-configs.ts";
 import type { UpOptions } from "./up.ts";
 import { resolveWorkspaces } from "./workspaces.ts";
 
@@ -28,7 +28,10 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   const fleet = await context.loadFleet({ approval: { ...options, dryRun: true } });
   const isWholeFleet = !options.seats?.length;
   const declared = await getSeatConfigs(context, fleet, options.seats ?? []);
-  const configs = [...declared, ...withFixSessions(fleet.scans.filter(({ schedule }) => isWholeFleet && schedule))];
+  const configs = [
+    ...declared,
+    ...listScheduledSessions(fleet.scans.filter(({ schedule }) => isWholeFleet && schedule)),
+  ];
   const isEmbedded = (await serverOf(context)).kind === "embedded";
   if (isEmbedded) {
     for (const config of configs) checkProgram(config);

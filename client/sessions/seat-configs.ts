@@ -4,11 +4,18 @@ import { existsSync } from "node:fs";
 import type { LiveSession } from "../../activities/cluster/index.ts";
 import { hasRotatedSecret } from "../../activities/secrets/index.ts";
 import { type Host, loadConfig } from "../../activities/store/index.ts";
-import { type Fleet, HoldfastError, type SeatConfig, type SessionConfig } from "../../workflows/contract/index.ts";
+import {
+  type Fleet,
+  HoldfastError,
+  type ScanConfig,
+  type SeatConfig,
+  type SessionConfig,
+} from "../../workflows/contract/index.ts";
 import type { Context } from "../context/context.ts";
 import { serverOf } from "../context/server.ts";
 import { readSeat } from "../engine/list-sessions.ts";
 import { digestSessionDefinition } from "../fleet/plan.ts";
+import { withFixSessions } from "../fleet/preflight.ts";
 
 /** Returns the configurations of the named seats, or of all the file's seats if `names` is empty. */
 export async function getSeatConfigs(
@@ -41,6 +48,10 @@ async function findForkConfig(context: Context, fleet: Fleet, name: string): Pro
   const root = fleet.seats.find((seat) => seat.name === session.lineage?.root);
   return root ? deriveForkConfig(root, name) : loadConfig<SeatConfig>(link.host, session.config);
 }
+
+/** Returns what these scans' schedules will start. A fixer that only `holdfast fix` starts is checked by that command. */
+export const listScheduledSessions = (scans: readonly ScanConfig[]): SessionConfig[] =>
+  scans.flatMap((scan) => (scan.fix?.afterScan ? withFixSessions([scan]) : [scan]));
 
 /** Derives a fork's configuration. The heartbeat stays with the parent, or both agents would do its work. */
 export const deriveForkConfig = <T extends SessionConfig>(parent: T, name: string): T => ({

@@ -17,11 +17,11 @@ import type { Link } from "../engine/link.ts";
 import { listSessionsWithLost, readSession } from "../engine/list-sessions.ts";
 import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
 import { savePlan } from "../fleet/plan.ts";
-import { preflight, withFixSessions } from "../fleet/preflight.ts";
+import { preflight } from "../fleet/preflight.ts";
 import { applyReceivers } from "../fleet/receivers.ts";
 import { reconcileSchedules } from "../fleet/schedules.ts";
 import { awaitOrder, newOrderId, orderDown, orderWithRecovery, orderWithStart } from "./orders.ts";
-import { getSeatConfigs, hasChanged, hasLeftFleetFile } from "./seat-configs.ts";
+import { getSeatConfigs, hasChanged, hasLeftFleetFile, listScheduledSessions } from "./seat-configs.ts";
 import { resolveWorkspaces } from "./workspaces.ts";
 
 export interface UpOptions extends ApprovalOptions {
@@ -58,7 +58,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const fleet = await context.loadFleet({ approval: options });
   const declared = await getSeatConfigs(context, fleet, names);
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
-  const saveSecrets = await preflight(context, [...declared, ...withFixSessions(scheduled)], fleet);
+  const saveSecrets = await preflight(context, [...declared, ...listScheduledSessions(scheduled)], fleet);
 
   const link = await context.link();
   await fleet.recordFirstUse(link.host);

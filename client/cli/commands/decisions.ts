@@ -55,7 +55,9 @@ export const decideCommand: AddCommand = (program) =>
         if (json) print(toJson({ ...decided, fix }));
         else if (fix && decided.choice === "publish")
           print((await import("../views/fixes.ts")).describePublishing(fix));
-        return fix?.outcome === "failed" ? EXIT.failed : exitCodeOfDecided(decided, choice);
+        return fix?.outcome === "failed" || fix?.outcome === "cancelled"
+          ? EXIT.failed
+          : exitCodeOfDecided(decided, choice);
       }),
     );
 

@@ -149,7 +149,7 @@ const CLEAR_SCREEN = "\x1b[H\x1b[2J";
 export const psCommand: AddCommand = (program) =>
   program
     .command("ps")
-    .description("list seats and live scan sessions")
+    .description("list seats, and live scans and fixes")
     .option("--all", "list the sessions of every fleet")
     .option("--watch", "print again at each change")
     .action(

@@ -74,3 +74,17 @@ test.concurrent("fix keeps a verified patch, which fixes prints for git apply", 
   git(join(dir, "api"), "apply", "../fix.patch");
   expect([readFileSync(join(dir, "api/todo"), "utf8"), stderr]).toEqual(["kept\n", ""]);
 });
+
+test("up needs a fixer's secrets only if the schedule starts that fixer", async () => {
+  const keys = (after_scan: boolean) => ({
+    secrets: { KEY: { env: "UNSET_KEY" } },
+    scans: {
+      lint: { run: "true", repos: ["."], schedule: "0 2 * * *", fix: { run: "true", secrets: ["KEY"], after_scan } },
+    },
+  });
+  const { holdfast, write } = await newFleet(keys(false));
+  await expect(holdfast.previewUp()).resolves.toMatchObject([{ kind: "schedule", action: "create" }]);
+  await expect(holdfast.fix("lint")).rejects.toMatchObject({ code: "missing-secret" });
+  write(keys(true));
+  await expect(holdfast.up()).rejects.toMatchObject({ code: "missing-secret" });
+});
