@@ -80,9 +80,10 @@ export function scanTests(subject: Subject, createFixture: FixtureFactory): void
   });
 
   test("a fixer mends its patch in the same conversation, after a failed verification", async (context) => {
+    const inRepository = (command: string) => ({ call: subject.shell(`cd /holdfast/workspace && ${command}`) });
     const reply = ({ newMessages }: Request): Reply => {
-      if (newMessages.includes("Fix 1 finding")) return { call: subject.shell("echo Check-7-fails >broken; : >todo") };
-      return newMessages.includes("did not pass verification") ? { call: subject.shell("rm broken") } : "Done.";
+      if (newMessages.includes("Fix 1 finding")) return inRepository("echo Check-7-fails >broken && : >todo");
+      return newMessages.includes("did not pass verification") ? inRepository("rm broken") : "Done.";
     };
     const { fleet, model } = await createFixture(context, "fixes", { verify: "! cat broken 2>/dev/null", reply });
     commitFiles(join(fleet.dir, "api"), { todo: "Water the plants\n" });
