@@ -52,10 +52,11 @@ export function createForge(api: ForgeApi): Forge {
     throw endlessListError(api);
   }
 
-  /** Gitea lists the public repositories to a request whose token it has ignored. Only a known token can get a 403. */
+  /** Gitea lists the public repositories to a request whose token it has ignored. Only a known token lacks a scope. */
   async function checkToken(): Promise<void> {
     const answer = await send("/user");
-    if (answer.status !== 403) parse("log in", z.object({ login: z.string() }), answer);
+    if (answer.status !== 403 || !answer.text.includes("scope"))
+      parse("log in", z.object({ login: z.string() }), answer);
   }
 
   /** Gitea tells a token's scopes only when it refuses a request, so this makes one that Holdfast has no scope for. */

@@ -78,27 +78,29 @@ export function createForge(api: ForgeApi): Forge {
     async listRepos(owner) {
       const { scopes, isInstallation } = await inspectToken();
       if (scopes && !scopes.includes("repo")) throw publicOnlyError(api, "Give it the scope repo.");
-      const list = (route: string, query: object, tolerated?: number[]): Promise<ForgeRepo[] | undefined> =>
-        withOctokit(
-          api,
-          `list ${owner}`,
-          (octokit) =>
-            readSettledList(api, async () =>
-              (await readPages(octokit, route, query)).map((page) => api.parse(z.array(z.unknown()), page).map(toRepo)),
-            ),
-          tolerated,
-        );
+      const action = `list ${owner}`;
+      const list = (route: string, query: object): Promise<ForgeRepo[]> =>
+        readSettledList(api, async () => {
+          const pages = await withOctokit(api, action, (octokit) => readPages(octokit, route, query));
+          return api.parse(z.array(z.array(z.unknown())), pages).map((page) => page.map(toRepo));
+        });
       const sort = "full_name";
-      const ofOrg = await list("GET /orgs/{org}/repos", { org: owner, type: "all", sort }, [404]);
-      if (ofOrg) return ofOrg;
+      const ofOrg = "GET /orgs/{org}/repos";
+      const isOrg = await withOctokit(
+        api,
+        action,
+        (octokit) => octokit.request(ofOrg, { org: owner, per_page: 1 }),
+        [404],
+      );
+      if (isOrg) return list(ofOrg, { org: owner, type: "all", sort });
 
       // A user's own list has only the public repositories. The private ones are among those of the token.
       const ofUser = await list("GET /users/{username}/repos", { username: owner, type: "owner", sort });
       const ofToken = await (isInstallation
         ? list("GET /installation/repositories", {})
         : list("GET /user/repos", { affiliation: "owner,collaborator", sort }));
-      const owned = ofToken?.filter(({ fullName }) => splitName(fullName).owner.toLowerCase() === owner.toLowerCase());
-      return [...new Map([...(ofUser ?? []), ...(owned ?? [])].map((repo) => [repo.fullName, repo])).values()];
+      const owned = ofToken.filter(({ fullName }) => splitName(fullName).owner.toLowerCase() === owner.toLowerCase());
+      return [...new Map([...ofUser, ...owned].map((repo) => [repo.fullName, repo])).values()];
     },
 
     getRepo,
@@ -173,7 +175,7 @@ async function withOctokit<T>(
     // The paging plugin would take a 409, or an empty body, for the end of a list.
     if (answer.status === 409 || (answer.status >= 300 && answer.status < 400)) throw api.toError(action, answer);
     if (answer.status < 300) api.parse(z.union([z.array(z.unknown()), z.object({})]), answer.data);
-    return new Response(answer.text, answer);
+    return Object.defineProperty(new Response(answer.text, answer), "url", { value: url });
   }
 
   const octokit = new Client({

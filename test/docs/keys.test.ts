@@ -33,6 +33,8 @@ const SESSION = ["Keys of any session", BRIEFING];
 const HEADINGS: Record<string, string[]> = {
   "": ["Top-level keys"],
   secrets: ["Secrets"],
+  forges: ["Forges"],
+  orgs: ["Organisations"],
   notify: ["Receivers"],
   defaults: [...SESSION, "Keys of a seat", "Keys of a scan"],
   seats: [...SESSION, "Keys of a seat"],

@@ -12,7 +12,7 @@ import { readYaml } from "../yaml/parse.ts";
 import { Diagnostics, type YamlNode } from "../yaml/report.ts";
 import type { FleetContext, LoadEnvironment, LoaderOptions } from "./context.ts";
 import { type Declaration, readDeclaration } from "./declaration.ts";
-import { compileForges } from "./forges.ts";
+import { compileForges, refuseSharedTokenFiles } from "./forges.ts";
 import { compileNotify } from "./notify.ts";
 import { loadPlugins } from "./plugins.ts";
 import { compileScan } from "./scan.ts";
@@ -73,6 +73,7 @@ export async function compileFleet(
     addUnsandboxedCommand(loader.files, config);
   }
   refuseSharedNames(root);
+  refuseSharedTokenFiles(root.at("forges"), [...seats, ...scans], context);
   warnOfSharedDirs(seats, root.at("seats"));
   if (report.hasErrors) throw report.toError();
   if (seats.length + scans.length === 0) root.warn("the fleet has no seats and no scans");

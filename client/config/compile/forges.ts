@@ -4,8 +4,10 @@
 import { isIP } from "node:net";
 import { isDeepStrictEqual } from "node:util";
 import { findOwnerOnForge } from "../../../activities/forges/index.ts";
+import { tryRealPath } from "../../../activities/git/index.ts";
 import { classifyAddress } from "../../../activities/network/index.ts";
-import type { ForgeConfig, OrgConfig } from "../../../workflows/contract/index.ts";
+import { isWithin } from "../../../activities/platform/index.ts";
+import type { ForgeConfig, OrgConfig, SessionConfig } from "../../../workflows/contract/index.ts";
 import { didYouMean } from "../schema/check.ts";
 import { forgeKeys } from "../schema/fleet.ts";
 import type { YamlNode } from "../yaml/report.ts";
@@ -98,4 +100,26 @@ export function refuseForgeToken(name: string, node: YamlNode, { forges, secrets
     `${name} is the token of the forge ${forge.url}, which never enters a sandbox. ` +
       "Declare another secret, with a token of its own",
   );
+}
+
+/** Reports a forge whose token is in a file that a sandbox could read through its folder, its home or a mount. */
+export function refuseSharedTokenFiles(
+  list: YamlNode,
+  sessions: readonly SessionConfig[],
+  { forges }: FleetContext,
+): void {
+  const realPath = (path: string): string => tryRealPath("/", path) ?? path;
+  const all = sessions.flatMap((config) =>
+    config.kind === "scan" && config.fix ? [config, config.fix.fixer] : config,
+  );
+  for (const { name, source } of forges.configs.map(({ token }) => token)) {
+    if (!("file" in source)) continue;
+    const file = realPath(source.file);
+    const reader = all.find((config) => {
+      const { home, mounts } = config.sandbox;
+      const shared = [config.kind === "seat" ? config.dir : undefined, home, ...mounts.map(({ path }) => path)];
+      return config.sandbox.backend !== "unsandboxed" && shared.some((path) => path && isWithin(file, realPath(path)));
+    });
+    if (reader) list.error(`${reader.name} could read ${file}, which holds the token ${name}. Move the file elsewhere`);
+  }
 }
