@@ -96,7 +96,7 @@ export function createForgeApi(options: ApiOptions): ForgeApi {
         ? `it gave no answer in ${timeoutMs / 1000} s`
         : quote(describeRequestError((error as Error).cause ?? error) || "the connection failed");
       const message = `${forgeUrl} cannot be reached: ${cause}.`;
-      if (/certificate|wrong version number/.test(cause)) throw forgeError(message);
+      if (/certificate|_CERT|CERT_|wrong version number/.test(cause)) throw forgeError(message);
       if (isWrite({ method })) await throttle.pause(DEFAULT_PAUSE_MS);
       throw new Unreachable(host, message);
     }
