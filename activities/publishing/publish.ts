@@ -1,10 +1,11 @@
 // Publishes a verified fix. The worker may be killed at any point, so each step follows the same pattern: read the
 // state from the forge, let rules.ts choose the step, write the intent to the store, and only then act.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { type FixRecord, HoldfastError, type RepoEnding } from "../../workflows/contract/index.ts";
 import { withoutCredentials } from "../git/index.ts";
-import { formatCount, formatNameList } from "../platform/index.ts";
+import { currentAbortSignal, formatCount, formatNameList, reportIfSlow } from "../platform/index.ts";
 import { repoScopeOf } from "../scans/index.ts";
 import { usualBranchOf } from "./branches.ts";
 import { composePullText, loadPrivateValues, toProposal, type VerifiedFix } from "./pull-text.ts";
@@ -48,9 +49,12 @@ interface Survey {
   record: PullsRecord;
 }
 
+const NOTHING_PENDING = { pending: undefined, creatingAt: undefined };
 const MAX_PUSHED_COMMITS = 20;
 /** Publishing takes two steps. It takes more only while someone else changes the branch. */
 const MAX_STEPS = 6;
+/** Gitea opens two pull requests for two requests that overlap, so one that was cut off gets this long to finish. */
+const CREATION_SETTLE_MS = 15_000;
 
 export async function inspectPublication(target: PublishTarget): Promise<Publication> {
   const { host, config, repo } = target;
@@ -127,11 +131,12 @@ async function takeStep(
     const pulls = record.pulls.map((pull) =>
       outcome === "published" && pull.url === pullRequest ? { ...pull, proposal } : pull,
     );
-    await savePulls(host.store, scope, { ...record, pulls, pending: undefined });
+    await savePulls(host.store, scope, { ...record, pulls, ...NOTHING_PENDING });
     await setSlot(host.store, config, repo.key, open?.url);
     return { outcome, error: null, pullRequest, note };
   }
 
+  if (step.do === "create" && (await awaitEarlierCreation(record))) return undefined;
   const moved = await describeMovedBase(remote, state, fix, gitDir);
   if (moved) return { outcome: "verified", error: null, pullRequest: open?.url, note: moved };
   if (!open) {
@@ -140,7 +145,8 @@ async function takeStep(
     await reserveSlot(host.store, config, repo.key);
   }
   const pushed = [...new Set([commit, ...record.pushed])].slice(0, MAX_PUSHED_COMMITS);
-  await savePulls(host.store, scope, { ...record, pushed, pending: proposal });
+  const creatingAt = step.do === "create" ? Date.now() : record.creatingAt;
+  await savePulls(host.store, scope, { ...record, pushed, pending: proposal, creatingAt });
 
   try {
     if (step.do === "push") return void (await pushCommit(remote, gitDir, commit, state));
@@ -150,7 +156,7 @@ async function takeStep(
     const pull = recognizePull(created, state.branch, { pending: proposal, pulls: [] });
     // Someone else has just opened a pull request from the branch, so its text is updated next.
     if (pull.proposal !== proposal) return undefined;
-    await savePulls(host.store, scope, { ...record, pushed, pulls: [pull, ...record.pulls], pending: undefined });
+    await savePulls(host.store, scope, { ...record, pushed, pulls: [pull, ...record.pulls], ...NOTHING_PENDING });
     await setSlot(host.store, config, repo.key, pull.url);
     return { outcome: "published", error: null, pullRequest: pull.url };
   } catch (error) {
@@ -159,6 +165,17 @@ async function takeStep(
     if (isRefused && !open) await setSlot(host.store, config, repo.key);
     throw error;
   }
+}
+
+/** Returns whether it had to wait. */
+async function awaitEarlierCreation({ creatingAt = 0 }: PullsRecord): Promise<boolean> {
+  // The time may be from another host, whose clock is ahead.
+  const leftMs = CREATION_SETTLE_MS - Math.abs(Date.now() - creatingAt);
+  if (leftMs <= 0) return false;
+  await reportIfSlow("It waits to see whether an interrupted request has opened the pull request.", () =>
+    sleep(leftMs, undefined, { signal: currentAbortSignal() }),
+  );
+  return true;
 }
 
 /** Says why a pull request would not carry exactly the verified commit. */

@@ -31,6 +31,8 @@ export interface PullsRecord {
   pushed: string[];
   /** The fix whose publishing has begun, and has not ended. */
   pending?: Proposal;
+  /** When the forge was asked to create a pull request, if its answer is still unknown. */
+  creatingAt?: number;
   /** The newest is first. */
   pulls: KnownPull[];
 }

@@ -1,5 +1,6 @@
 // Whole fix runs, with a real engine, oxlint and a real Gitea. publishing.test.ts has the finer rules.
 
+import { EventEmitter, once } from "node:events";
 import { request } from "node:http";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
@@ -53,16 +54,20 @@ function createFleet(forgeUrl: string, owner: string, fix: object): Promise<Test
   return newFleet(keys, { FORGE_TOKEN: gitea.token });
 }
 
-/** The worker is killed at the first request that matches, either before Gitea gets it or after Gitea has acted on it. */
+/**
+ * The worker is killed at the first request that matches: before Gitea gets it, or after Gitea has acted on it. A `late`
+ * request reaches Gitea only once the next worker has seen that there is no pull request.
+ */
 interface Trap {
   request: RegExp;
-  when: "before" | "after";
+  when: "before" | "after" | "late";
 }
 
 /** Starts a proxy for Gitea that springs the traps in order, and logs the writes that it passes on. */
 async function startKillingProxy() {
   const traps: Trap[] = [];
   const writes: string[] = [];
+  const answered = new EventEmitter();
   const address = await serve(async (incoming, response) => {
     const { method, url = "", headers } = incoming;
     const line = `${method} ${url}`;
@@ -70,9 +75,12 @@ async function startKillingProxy() {
     const kill = () => killEngine(home, "worker").then(() => response.destroy());
     const body = await buffer(incoming).catch(() => undefined);
     if (trap?.when === "before") return kill();
+    if (trap?.when === "late") await kill().then(() => once(answered, url));
     if (method !== "GET" && !url.endsWith("/git-upload-pack")) writes.push(line);
     request(gitea.url + url, { method, headers, agent: false }, async (answer) => {
-      if (trap) await buffer(answer).then(kill);
+      answered.emit(url.replace(/\?.*/, ""));
+      if (trap?.when === "after") await buffer(answer).then(kill);
+      else if (trap) answer.resume();
       else answer.pipe(response.writeHead(answer.statusCode ?? 502, answer.headers));
     })
       .on("error", () => response.destroy())
@@ -95,6 +103,7 @@ test("12 of 55 repositories get exactly 10 pull requests, although the worker is
   expect((await holdfast.scan("lint")).repos.map(({ name }) => name).sort()).toEqual(names);
 
   proxy.trapBothSides(/^POST .*\/git-receive-pack$/, /^POST .*\/pulls$/);
+  proxy.traps.push({ request: /^POST .*\/pulls$/, when: "late" });
   const first = await holdfast.fix("lint");
   expect(proxy.traps).toEqual([]);
   const [published, deferred] = [namesWith(first, "published"), namesWith(first, "deferred")];

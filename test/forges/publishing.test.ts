@@ -14,6 +14,7 @@ import {
   publishCommit,
   refreshPullRequests,
 } from "../../activities/publishing/index.ts";
+import { openRemote, pushCommit } from "../../activities/publishing/remote.ts";
 import { reserveSlot } from "../../activities/publishing/slots.ts";
 import { repoScopeOf } from "../../activities/scans/index.ts";
 import { type Host, openHost, storeKeys } from "../../activities/store/index.ts";
@@ -131,6 +132,19 @@ describe.concurrent("publishing", () => {
     project.push(added, project.branch);
     // The base has moved on since this fix was verified.
     expect(await project.publish(project.fix(["a2"]))).toMatchObject({ pullRequest: expect.stringMatching(/\/2$/) });
+  });
+
+  test("a push leaves a commit that a person has added since the branch was checked", async () => {
+    const project = await createProject("raced");
+    const { config, repo } = project.target;
+    const remote = (await openRemote(host, config, repo.url)) ?? expect.unreachable();
+    const [added, { patch }] = [project.commitOn(project.base), project.fix()];
+    project.push(added, project.branch);
+    for (const tip of [undefined, project.base]) {
+      const state = { branch: project.branch, tip, base: "main", pushed: [], pulls: [] };
+      await pushCommit(remote, join(scratch, "raced/.git"), patch.commit, state);
+    }
+    expect(project.tip()).toBe(added);
   });
 
   test("only a verified commit is published, and only where it would be alone", async () => {
