@@ -46,6 +46,8 @@ const HEADINGS: Record<string, string[]> = {
   repos: ["Repositories"],
   ignore: ["Ignored findings"],
   schedule: ["Schedules"],
+  fix: [...SESSION, "Keys of a scan", "Fix"],
+  select: ["Fix"],
 };
 
 test("docs/fleet-file.md has a row for every key of the JSON Schema, in its map's section", () => {

@@ -8,6 +8,7 @@ import { waitUntil } from "../../activities/platform/index.ts";
 import { openLink } from "../../client/engine/link.ts";
 import { connect, type Holdfast, type SessionStatus } from "../../client/index.ts";
 import { SIGNALS, seatWorkflowId } from "../../workflows/contract/index.ts";
+import { startGitHubStandIn } from "../support/github-stand-in.ts";
 import { agentSeat, presetFile } from "../support/presets.ts";
 import { signal } from "../support/processes.ts";
 import { commitFiles, writeFiles } from "../support/repositories.ts";
@@ -134,6 +135,28 @@ async function useAgentScan(home: Home): Promise<void> {
   await waitUntil(async () => (await holdfast.ps()).length === 0);
 }
 
+/** Runs a fix that follows a scheduled scan: its first patch is rejected, and a person publishes its second. */
+async function useFix(home: Home): Promise<void> {
+  const github = await startGitHubStandIn();
+  await github.createRepo("acme/api");
+  const run = `grep acme README.md > todo; ${PRINT_REPORT.replace('"uri":"todo"', '"uri":"README.md"')}`;
+  const fixer = 'echo fixed > README.md; [ -s "$HOLDFAST_REJECTION" ] && rm broken || touch broken';
+  const fix = { run: fixer, verify: "test ! -e broken", attempts: 2, after_scan: true };
+  const keys = {
+    secrets: { FORGE_TOKEN: { env: "FORGE_TOKEN" } },
+    forges: [{ type: "github", url: github.url, token: "FORGE_TOKEN" }],
+    scans: { lint: { run, orgs: [`${github.url}/acme`], schedule: { every: "20s" }, fix } },
+  };
+  const holdfast = await open("fixing", keys, { ...machine, HOLDFAST_HOME: home.root, FORGE_TOKEN: github.token });
+  await holdfast.up();
+  await until(holdfast, ({ kind }) => kind === "scan");
+  await holdfast.down();
+  await until(holdfast, ({ decision }) => decision);
+  await holdfast.decide({ name: "lint/api@fix", choice: "publish", by: "someone" });
+  await waitUntil(async () => (await holdfast.ps()).length === 0);
+  await github.stop();
+}
+
 /**
  * Runs a seat from `up` to `rm`, through a resume and a decision, and a scan of one good and one missing repository.
  * Then runs the scenarios above, and returns the environment for a cluster on the same server.
@@ -162,6 +185,7 @@ async function useEngine(): Promise<NodeJS.ProcessEnv> {
   await useLongLivedSeat(home);
   await useTurns(home);
   await useAgentScan(home);
+  await useFix(home);
 
   // Without its supervisor and worker, the engine is a plain Temporal server that a cluster can use.
   const { address, supervisorPid, workerPid } = await holdfast.engine.status();

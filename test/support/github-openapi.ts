@@ -1,14 +1,14 @@
 // GitHub's published description of its REST API, as a check of requests and answers.
 
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { Ajv } from "ajv";
 import addFormats from "ajv-formats";
+import { installGitHubDescription } from "../../scripts/test-packages.mjs";
 
 // biome-ignore lint/suspicious/noExplicitAny: the description is 13 MB of untyped JSON
 type Node = any;
 
-const FILE = createRequire(import.meta.url).resolve("@octokit/openapi/generated/api.github.com.json");
+const FILE = await installGitHubDescription();
 const description: Node = JSON.parse(readFileSync(FILE, "utf8"), (key, value) => {
   if (key === "example" || key === "examples") return undefined;
   // In OpenAPI 3.0, `nullable` may stand without a `type` or beside an `enum`, which Ajv does not take.
