@@ -6,7 +6,13 @@
 // workflow with a clean sandbox.
 
 import { CancellationScope } from "@temporalio/workflow";
-import { type FixInput, fixSessionName, type RepoEnding, type ScanResult } from "./contract/index.ts";
+import {
+  type FixInput,
+  fixSessionName,
+  type RepoEnding,
+  type ScanResult,
+  type SessionState,
+} from "./contract/index.ts";
 import { runChecks } from "./fix/checks.ts";
 import { publishOrKeep } from "./fix/publish.ts";
 import { assertSealed } from "./runtime/sealed.ts";
@@ -25,7 +31,7 @@ export async function fix(input: FixInput, move?: HostMove): Promise<ScanResult>
     if ("outcome" in opened) return opened;
     if ("env" in opened) {
       self.session.state.sandbox.env = opened.env;
-      const ending = await makeVerifiedPatch(self, input);
+      const ending = await makeVerifiedPatch(self, input, opened);
       if (ending) return ending;
     }
     return publishOrKeep(self, input);
@@ -33,7 +39,11 @@ export async function fix(input: FixInput, move?: HostMove): Promise<ScanResult>
 }
 
 /** Returns nothing once a patch is verified, and otherwise the ending that has been recorded. */
-async function makeVerifiedPatch(self: RepoSession, input: FixInput): Promise<RepoEnding | undefined> {
+async function makeVerifiedPatch(
+  self: RepoSession,
+  input: FixInput,
+  { hasPatch }: { hasPatch?: boolean },
+): Promise<RepoEnding | undefined> {
   const { session, activities, target } = self;
   const base = await runChecks(self, input, "base");
   if (base.outcome !== "verified") {
@@ -41,6 +51,12 @@ async function makeVerifiedPatch(self: RepoSession, input: FixInput): Promise<Re
       self,
       `No patch could be verified, so the fixer was not started. Without any patch:\n${base.error}`,
     );
+  }
+
+  if (hasPatch) {
+    const verdict = await runChecks(self, input, "patch");
+    if (verdict.outcome === "verified") return undefined;
+    if (verdict.outcome === "failed") return recordFailure(self, verdict.error ?? "");
   }
 
   let rejection: string | undefined;
@@ -52,14 +68,18 @@ async function makeVerifiedPatch(self: RepoSession, input: FixInput): Promise<Re
     clearSetback(session.state);
     enterLaunching(session.state);
     const finished = await runToEnd(self);
-    if ("outcome" in finished) return finished;
+    if ("outcome" in finished) return hasTimedOut(session.state) ? refuse(self, finished) : finished;
 
-    let verdict: RepoEnding = await activities.takePatch({ ...target, ...finished, attempt });
+    let verdict = await activities.takePatch({ ...target, ...finished, attempt });
     if (verdict.outcome === "verified") verdict = await runChecks(self, input, "patch");
     if (verdict.outcome === "verified") return undefined;
-    if (verdict.outcome !== "rejected") return recordFailure(self, verdict.error ?? "");
+    if (verdict.outcome === "failed") return recordFailure(self, verdict.error ?? "");
     rejection = verdict.error ?? "";
   }
-  const refusal = { ...target, outcome: "rejected", error: rejection ?? null } as const;
-  return CancellationScope.nonCancellable(() => activities.recordRefusal(refusal));
+  return refuse(self, { outcome: "rejected", error: rejection ?? null });
 }
+
+const hasTimedOut = ({ crashes: { ending } }: SessionState): boolean => ending?.by === "itself" && ending.timedOut;
+
+const refuse = ({ activities, target }: RepoSession, ending: RepoEnding): Promise<RepoEnding> =>
+  CancellationScope.nonCancellable(() => activities.recordRefusal({ ...target, ...ending }));

@@ -4,7 +4,7 @@
 
 export { addAnchors } from "./matching/anchor.ts";
 export { readChangesSince } from "./matching/git-changes.ts";
-export { listIgnoreComments } from "./matching/ignore-comments.ts";
+export { type IgnoreComment, listIgnoreComments } from "./matching/ignore-comments.ts";
 export { createSourceTree, openSourceFiles } from "./matching/source-tree.ts";
 export {
   FINDING_STATUSES,
@@ -33,6 +33,7 @@ export {
   digestScanDefinition,
   listChangedSettings,
   readSettingsFiles,
+  tryParseToml,
 } from "./statuses/scanner-settings.ts";
 export {
   describeMissingFindings,

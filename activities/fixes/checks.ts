@@ -8,26 +8,27 @@ import {
   type FixPatch,
   type FixRecord,
   HoldfastError,
+  type ScanConfig,
   type Verdict,
 } from "../../workflows/contract/index.ts";
 import {
   createRuleTextReader,
   createSuppressor,
   loadFindings,
+  openSourceFiles,
   type RepoFindings,
   readScanReport,
-  type ScanReport,
   type StoredFinding,
   surveyCheckout,
 } from "../findings/index.ts";
 import { createGit } from "../git/index.ts";
 import { sessionPaths } from "../home/index.ts";
-import { escapeControlChars } from "../platform/index.ts";
+import { escapeControlChars, memoize } from "../platform/index.ts";
 import { lastOutput } from "../sandbox/index.ts";
-import { buildRepoFindings, fillWorkspace, loadWorkspace } from "../scans/index.ts";
+import { buildRepoFindings, fillWorkspace, keepSourceCopy, loadWorkspace, sourceCopyPath } from "../scans/index.ts";
 import { createScrubber, loadSensitiveValues, maskSecrets } from "../secrets/index.ts";
 import { openCheckout, rebuildCommit, repoAt, switchToCommit } from "./commit.ts";
-import { compareScans } from "./compare-scans.ts";
+import { compareScans, type ScanPair } from "./compare-scans.ts";
 import type { FixContext } from "./context.ts";
 import { type BaseScan, loadBaseScan, requireFix, saveBaseScan, saveFix } from "./records.ts";
 import { isSecurityFinding } from "./security.ts";
@@ -54,8 +55,14 @@ export async function checkOutForCheck(context: FixContext): Promise<Checkout> {
       return { commit, survey: await surveyCheckout(folder, createGit(repo.url, config), config, last) };
     },
   );
+  if (target.check?.by === "scanner" && target.check.of === "patch" && mayRewriteFiles(config)) {
+    await keepSourceCopy(sessionPaths(host.home, target.sessionId));
+  }
   return { commit, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: commit ?? "" } };
 }
+
+/** A setup step or a `run` command may start code that a patch has added, such as a package's install script. */
+const mayRewriteFiles = ({ setup, program }: ScanConfig): boolean => setup.length > 0 || program.kind === "command";
 
 /** The base's findings take their ids from the stored findings, and the patch's from the base's. */
 const loadScanToCompare = ({ host, target, scope }: FixContext): Promise<RepoFindings | undefined> =>
@@ -74,16 +81,21 @@ export async function judgeCheck(context: FixContext, finished: FinishedJob): Pr
   const paths = sessionPaths(host.home, target.sessionId);
   const scrub = createScrubber(await loadSensitiveValues(host, target.sessionId));
   const report = readScanReport({ paths, ...finished, scrub }, context.config);
-  if (report.outcome === "failed") return reject(report.error.replace(" No finding was changed.", ""));
+  if (report.outcome === "failed")
+    return { ...reject(report.error.replace(" No finding was changed.", "")), isDoubtful: true };
   const gap = finished.setupComplete ? report.gap : "One of its setup steps failed, or had not finished";
   if (gap) return reject(`The scan is incomplete. ${gap}.`);
-  const completed = { target, config: context.config, commit: workspace.commit, coverage: report };
+  const unchangedCode = new Map<string, string>();
+  const onFixedUnchanged = (id: string, path: string): void => void unchangedCode.set(id, path);
+  const completed = { target, config: context.config, commit: workspace.commit, coverage: report, onFixedUnchanged };
   const scan = await buildRepoFindings(host, completed, await loadScanToCompare(context), workspace);
-  if (patch) return judgePatchScan(context, fix, patch, scan, report);
+  const { unanalysed = [] } = report;
+  if (patch)
+    return judgePatchScan(context, fix, patch, { patched: { findings: scan.findings, unanalysed }, unchangedCode });
   await saveBaseScan(host.store, target.repo, {
     ...scan,
     findings: scan.findings.filter(({ status }) => status !== "fixed"),
-    unanalysed: report.unanalysed ?? [],
+    unanalysed,
     securityRules: [...new Set(report.reported.filter(isSecurityFinding).map(({ rule }) => rule))],
   });
   return PASSED;
@@ -109,15 +121,17 @@ async function judgePatchScan(
   context: FixContext,
   fix: FixRecord,
   patch: FixPatch,
-  scan: RepoFindings,
-  report: ScanReport,
+  scanned: Pick<ScanPair, "patched" | "unchangedCode">,
 ): Promise<Verdict> {
   const { host, target, config, repo } = context;
   const base = await loadBaseScan(host.store, target.repo);
+  const paths = sessionPaths(host.home, target.sessionId);
+  const [committed, inSandbox] = [openSourceFiles(sourceCopyPath(paths)), openSourceFiles(paths.workspace)];
   const ignoredBy = createSuppressor(repo.name, new Map(), config.ignore);
   const { fixed, faults, cautions } = compareScans({
     base,
-    patched: { findings: scan.findings, unanalysed: report.unanalysed ?? [] },
+    ...scanned,
+    wasRewritten: memoize((path) => mayRewriteFiles(config) && committed.read(path) !== inSandbox.read(path)),
     selected: new Set(fix.selected),
     changedPaths: new Set(patch.files.map(({ path }) => path)),
     isIgnored: (finding) => ignoredBy(finding) !== undefined,

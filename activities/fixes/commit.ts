@@ -68,11 +68,11 @@ export async function withTemporaryCheckout<T>(
   }
 }
 
-/** Commits a patch on top of the base, and returns the commit. The checkout's files stay as they are. */
+/** Commits a patch on top of the base, without its changes to `except`, and returns the commit. The checkout's files stay as they are. */
 export async function commitPatch(
   { folder, git, base }: OwnCheckout,
   patch: Buffer,
-  { scan, committedAt }: { scan: string; committedAt: string },
+  { scan, committedAt, except = [] }: { scan: string; committedAt: string; except?: readonly string[] },
 ): Promise<string> {
   const [file, index] = [join(folder, ".git", "fix.patch"), join(folder, ".git", "fix.index")];
   const withOwnIndex: RepoGit = (args, input, env) => git(args, input, { ...env, GIT_INDEX_FILE: index });
@@ -80,6 +80,12 @@ export async function commitPatch(
     await writeFile(file, patch);
     await withOwnIndex(["read-tree", base]);
     await withOwnIndex(["apply", "--cached", "--whitespace=nowarn", file]);
+    if (except.length > 0)
+      await withOwnIndex(
+        ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", base],
+        except.join("\0"),
+        { GIT_LITERAL_PATHSPECS: "1" },
+      );
     return await commitIndex(withOwnIndex, {
       message: `Fix findings of the scan ${scan}`,
       at: committedAt,

@@ -13,6 +13,10 @@ export interface ScanPair {
   patched: { findings: readonly StoredFinding[]; unanalysed: readonly string[] };
   selected: ReadonlySet<string>;
   changedPaths: ReadonlySet<string | null>;
+  /** Maps the id of each finding that is gone, although its own code is unchanged, to the file that has that code. */
+  unchangedCode: ReadonlyMap<string, string>;
+  /** Whether the scanner read something else than the commit has, as when a setup step has rewritten the file. */
+  wasRewritten(path: string): boolean;
   /** Whether the fleet file's `ignore` covers a finding. */
   isIgnored(finding: StoredFinding): boolean;
 }
@@ -25,7 +29,8 @@ export interface Comparison {
   cautions: string[];
 }
 
-export function compareScans({ base, patched, selected, changedPaths, isIgnored }: ScanPair): Comparison {
+export function compareScans(pair: ScanPair): Comparison {
+  const { base, patched, selected, changedPaths, unchangedCode, isIgnored } = pair;
   const statuses = new Map(patched.findings.map(({ id, status }) => [id, status]));
   const wasOpen = new Set(base.findings.filter(isOpen).map(({ id }) => id));
   const fixed = base.findings.filter(({ id }) => wasOpen.has(id) && statuses.get(id) === "fixed");
@@ -37,24 +42,37 @@ export function compareScans({ base, patched, selected, changedPaths, isIgnored 
   );
   const unanalysed = patched.unanalysed.filter((path) => changedPaths.has(path) || !base.unanalysed.includes(path));
   const remaining = patched.findings.filter((finding) => selected.has(finding.id) && isOpen(finding));
-  const untouched = fixed.filter(({ path }) => path !== null && !changedPaths.has(path));
+  const moved = fixed.filter(({ id, path }) => (unchangedCode.get(id) ?? path) !== path);
 
   const faults = [
     silenced.length > 0 && `The patch silences the scanner, and does not fix these:\n${listFindings(silenced)}`,
+    moved.length > 0 && `The patch only moves these to where the scanner does not report them:\n${listFindings(moved)}`,
     added.length > 0 && `The patch adds ${formatCount(added.length, "new finding")}:\n${listFindings(added)}`,
     unanalysed.length > 0 && `With the patch, the scanner cannot analyse ${formatNameList(unanalysed)}.`,
     !fixed.some(({ id }) => selected.has(id)) &&
       `None of the selected findings is gone.\n${listFindings(remaining)}`.trim(),
   ];
-  const paths = [...new Set(untouched.map(({ path }) => path ?? ""))];
-  return {
-    fixed,
-    faults: faults.filter((fault) => fault !== false),
-    cautions:
-      paths.length > 0
-        ? [`Findings are gone from files that the patch does not change: ${formatNameList(paths)}.`]
-        : [],
+  return { fixed, faults: faults.filter((fault) => fault !== false), cautions: findDoubts(pair, fixed) };
+}
+
+/** A finding can be fixed from afar, as by an import. But it can also be silenced from afar, in a way that no rule knows. */
+function findDoubts(
+  { changedPaths, unchangedCode, wasRewritten }: ScanPair,
+  fixed: readonly StoredFinding[],
+): string[] {
+  const fixedPaths = new Set(fixed.map(({ path }) => path));
+  const changesOtherFiles = [...changedPaths].some((path) => !fixedPaths.has(path));
+  const about = (what: string, applies: (id: string, path: string) => boolean): string[] => {
+    const paths = new Set(fixed.flatMap(({ id, path }) => (path !== null && applies(id, path) ? path : [])));
+    return paths.size > 0 ? [`${what}: ${formatNameList([...paths])}.`] : [];
   };
+  return [
+    ...about(
+      "Findings are gone although their own code is unchanged, so the patch may only hide them",
+      (id, path) => !changedPaths.has(path) || (unchangedCode.has(id) && changesOtherFiles),
+    ),
+    ...about("Files were rewritten in the sandbox before the scanner read them", (_, path) => wasRewritten(path)),
+  ];
 }
 
 type ListedFinding = Pick<StoredFinding, "path" | "line" | "rule" | "message" | "reason">;

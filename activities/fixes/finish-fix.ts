@@ -1,18 +1,12 @@
 // The end of one repository's fix: its patch is refused, kept, put to a person, or published.
 
 import { join } from "node:path";
-import {
-  type FixConfig,
-  type FixPatch,
-  type FixRecord,
-  HoldfastError,
-  type PublishMove,
-  type RepoEnding,
-} from "../../workflows/contract/index.ts";
+import { type FixConfig, HoldfastError, type PublishMove, type RepoEnding } from "../../workflows/contract/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import { escapeControlChars, formatCount } from "../platform/index.ts";
-import { inspectPublication, type Publication, publishCommit } from "../publishing/index.ts";
+import { inspectPublication, type Publication, publishCommit, type VerifiedFix } from "../publishing/index.ts";
 import { isSettled, loadResult } from "../scans/index.ts";
+import { createScrubber, loadAllSensitiveValues } from "../secrets/index.ts";
 import { rebuildCommit, withTemporaryCheckout } from "./commit.ts";
 import { listFindings } from "./compare-scans.ts";
 import { endFix, type FixContext } from "./context.ts";
@@ -22,8 +16,6 @@ import { showPatch } from "./show-patch.ts";
 /** Every listing of a session carries its decision, so the decision must stay small. */
 const MAX_DIFF_IN_QUESTION = 6000;
 const MAX_FINDINGS_IN_QUESTION = 10;
-
-type VerifiedFix = FixRecord & { patch: FixPatch & Required<Pick<FixPatch, "verified">> };
 
 export async function recordRefusal(context: FixContext, { outcome, error }: RepoEnding): Promise<RepoEnding> {
   const { host, target, scope } = context;
@@ -45,21 +37,27 @@ export async function planPublishing(context: FixContext): Promise<PublishMove> 
     const note = [publication.cause, reuse].filter(Boolean).join(" ") || undefined;
     return endFix(context, { outcome: "verified", note, repeated: fix.takenFrom ? true : undefined });
   }
-  const reasons = fix.isApproved ? undefined : findReasonsToAsk(config.fix.publish, fix.patch, publication.isPublic);
+  const reasons = fix.isApproved ? undefined : findReasonsToAsk(config.fix.publish, fix, publication);
   if (!reasons) return { do: "publish" };
-  const diff = showPatch(await loadPatch(host, target.repo, fix.patch.commit));
+  const scrub = createScrubber(loadAllSensitiveValues(host));
+  const diff = scrub(showPatch(await loadPatch(host, target.repo, fix.patch.commit)));
   return { do: "ask", question: composeQuestion(fix, reasons, diff, publication.open?.url) };
 }
 
 /** Returns nothing if the patch may be published unasked. With `ask`, the list of reasons may be empty. */
 export function findReasonsToAsk(
   mode: FixConfig["publish"],
-  { cautions, fixed, verified }: Pick<FixPatch, "cautions" | "fixed" | "verified">,
-  isPublic: boolean,
+  { selected, patch: { cautions, fixed, verified } }: Pick<VerifiedFix, "selected" | "patch">,
+  { isPublic, open }: Extract<Publication, { is: "possible" }>,
 ): string[] | undefined {
+  const [isSelected, isFixed] = [new Set(selected), new Set(fixed.map(({ id }) => id))];
+  const dropped = (open?.fixed ?? []).filter((id) => isSelected.has(id) && !isFixed.has(id)).length;
   const discloses = isPublic && fixed.some(({ isSecurity }) => isSecurity);
   const reasons = [
     ...cautions,
+    ...(dropped > 0
+      ? [`The open pull request fixes ${formatCount(dropped, "finding")} that this patch does not.`]
+      : []),
     ...(discloses ? ["The repository is public, and a pull request would disclose a security finding."] : []),
   ];
   return mode === "auto" && verified?.command && reasons.length === 0 ? undefined : reasons;

@@ -1,8 +1,8 @@
 // The start of one repository's fix. A fixer costs money, and a nightly run meets the same findings again and again. So
 // this first looks for a reason not to start one: in the repository's pull requests, and in its last fix.
 
-import { type Checkout, type FixRecord, isAgent, type RepoEnding } from "../../workflows/contract/index.ts";
-import { readChangesSince } from "../findings/index.ts";
+import { type FixActivities, type FixPatch, type FixRecord, isAgent } from "../../workflows/contract/index.ts";
+import { readChangesSince, type StoredFinding } from "../findings/index.ts";
 import { digest } from "../platform/index.ts";
 import { inspectPublication, type Publication } from "../publishing/index.ts";
 import { computeScanBasis, fillWorkspace, loadResult, markStarted, type Workspace } from "../scans/index.ts";
@@ -13,7 +13,7 @@ import { selectFindings } from "./select.ts";
 
 type Forge = Extract<Publication, { is: "possible" }>;
 
-export async function openFix(context: FixContext): Promise<Checkout | RepoEnding | { isVerified: true }> {
+export async function openFix(context: FixContext): ReturnType<FixActivities["openFix"]> {
   const { host, target, config, repo, scope } = context;
   await markStarted(host, config, target.repo);
   // The session has moved to another host after its patch was verified, or this is a retry.
@@ -21,7 +21,7 @@ export async function openFix(context: FixContext): Promise<Checkout | RepoEndin
 
   const publication = config.fix.publish === "never" ? undefined : await inspectPublication(context);
   const forge = publication?.is === "possible" ? publication : undefined;
-  // A new patch replaces that of the open pull request, so it has to fix those findings too.
+  // A new patch replaces that of the open pull request, so the fixer gets those findings too.
   const selection = await selectFindings(host.store, config, repo, target.repo.fix ?? {}, forge?.open?.selected);
   const wanted = selection.findings.map(({ id }) => id).sort();
   const selected = wanted.filter((id) => !forge?.declinedIn(id));
@@ -41,10 +41,19 @@ export async function openFix(context: FixContext): Promise<Checkout | RepoEndin
   const basis = await computeBasis(context, base, selected);
   if (refusal?.basis === basis) return endFix(context, repeatRefusal(refusal));
 
-  const fix: FixRecord = { id: target.sessionId, base, basis, selected };
-  if (latest && (await takeOverPatch(context, fix, latest))) return { isVerified: true };
-  await saveFix(host.store, target.repo, fix);
-  return { commit: base, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: base } };
+  const declinedPaths = isAgent(config.fix.fixer.program) ? [] : listDeclinedPaths(selection.findings, selected);
+  const fix: FixRecord = { id: target.sessionId, base, basis, selected, declinedPaths };
+  const patch = latest && (await takeOverPatch(context, fix, latest));
+  if (patch?.verified) return { isVerified: true };
+  if (!patch) await saveFix(host.store, target.repo, fix);
+  return { commit: base, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: base }, hasPatch: patch !== undefined };
+}
+
+function listDeclinedPaths(wanted: readonly StoredFinding[], selected: readonly string[]): string[] {
+  const isSelected = new Set(selected);
+  const paths = new Set(wanted.flatMap(({ path }) => path ?? []));
+  for (const { id, path } of wanted) if (path !== null && isSelected.has(id)) paths.delete(path);
+  return [...paths];
 }
 
 interface EarlyFacts {
@@ -102,7 +111,7 @@ const alreadyPublished = (pullRequest: string): FixEnding => ({
 const repeatRefusal = ({ id, outcome, error }: NonNullable<LatestFix["refusal"]>): FixEnding => ({
   outcome,
   error,
-  note: `The fix ${id} was ${outcome}, so a scheduled run does not try again. holdfast fix does.`,
+  note: `That is how the fix ${id} ended, so a scheduled run does not try again. holdfast fix does.`,
   repeated: true,
 });
 
@@ -124,22 +133,23 @@ async function computeBasis({ config, repo }: FixContext, base: string, selected
   return digest(selected, attempts, await Promise.all(sessions.map((each) => computeScanBasis(each, repo, base))));
 }
 
-/** Copies the last fix's patch into this one, if it was verified for the same basis and still waits to be published. */
+/** Copies the last fix's patch into this one, if it was made for the same basis and was neither refused nor published. */
 async function takeOverPatch(
   { host, target, config, scope }: FixContext,
   fix: FixRecord,
   latest: LatestFix,
-): Promise<boolean> {
+): Promise<FixPatch | undefined> {
   const earlier = await loadFix(host.store, latest);
-  if (!earlier?.patch?.verified || earlier.basis !== fix.basis || latest.refusal) return false;
+  if (!earlier?.patch || earlier.patch.breaksRules || earlier.basis !== fix.basis || latest.refusal) return undefined;
   const { outcome } = (await loadResult(host.store, latest)) ?? {};
-  if (outcome === "published" || outcome === "discarded") return false;
+  if (outcome === "published" || outcome === "discarded") return undefined;
   // A command costs nothing, and may run a script that has changed. So a person who asks again gets a new patch.
-  if (!isAgent(config.fix.fixer.program) && !target.repo.fix?.afterScan && !earlier.isApproved) return false;
+  if (!isAgent(config.fix.fixer.program) && !target.repo.fix?.afterScan && !earlier.isApproved) return undefined;
   const bytes = await loadPatch(host, latest, earlier.patch.commit).catch(() => undefined);
-  if (!bytes) return false;
+  if (!bytes) return undefined;
   await savePatch(host, target.repo, earlier.patch.commit, bytes);
-  await saveFix(host.store, target.repo, { ...earlier, id: fix.id, takenFrom: earlier.id });
+  // Only a patch that was already verified is no news.
+  await saveFix(host.store, target.repo, { ...earlier, id: fix.id, takenFrom: earlier.patch.verified && earlier.id });
   await saveLatestFix(host.store, scope, target.repo);
-  return true;
+  return earlier.patch;
 }

@@ -2,10 +2,11 @@
 // lets it pass, but it is then never published without a person's consent.
 
 import { posix } from "node:path";
+import { parse as parseJson } from "jsonc-parser";
 import type { Argv } from "../../workflows/contract/index.ts";
 import { parseCommands, scriptsOf } from "../approval/index.ts";
-import { listIgnoreComments } from "../findings/index.ts";
-import { formatNameList, pathMatcher } from "../platform/index.ts";
+import { type IgnoreComment, listIgnoreComments, tryParseToml } from "../findings/index.ts";
+import { formatNameList, isRecord, pathMatcher } from "../platform/index.ts";
 import { findSecrets } from "../secrets/index.ts";
 
 /** A forge may run these files, with the repository's secrets, as soon as a branch is pushed. */
@@ -36,6 +37,13 @@ const isTestSettings = pathMatcher([
 /** These hold the settings of tests among much else, such as the dependencies that a fix may well raise. */
 const isManifest = pathMatcher(["**/{package.json,pyproject.toml,setup.cfg,pom.xml,build.gradle*,Cargo.toml}"]);
 
+const isSeldomScanned = pathMatcher([
+  "**/{build,_build,dist,out,venv,.venv,site-packages,vendor,third_party,generated}/**",
+  "**/*.min.*",
+]);
+
+const CHECKER_NAME = /check|verif|test|smoke|valid|assert/i;
+
 /** One file that a patch changes. A renamed file is one deletion and one addition. */
 export interface FileEdit {
   path: string;
@@ -62,9 +70,10 @@ const [ABSENT, LINK, SUBMODULE] = ["000000", "120000", "160000"];
 /** Each item of the result completes the sentence "The patch …". */
 export function reviewPatch(facts: PatchFacts): { violations: string[]; cautions: string[] } {
   const { edits, changedSettings, findingPaths } = facts;
-  // The file of a finding has to be edited, even if a command happens to run it.
-  const isRunBy = (command: Argv | undefined, path: string): boolean =>
-    !findingPaths.has(path) && listScripts(command).includes(path);
+  const [scannerScripts, verifyScripts] = [listScripts(facts.scannerCommand), listScripts(facts.verifyCommand)];
+  // The file of a finding has to be edited, and `verify` may simply run the program that it is part of.
+  const isVerifyScript = (path: string): boolean =>
+    verifyScripts.includes(path) && (!findingPaths.has(path) || CHECKER_NAME.test(path));
   const about = (what: string, applies: (edit: FileEdit) => boolean): string[] => {
     const paths = edits.filter(applies).map(({ path }) => path);
     return paths.length > 0 ? [`${what}: ${formatNameList(paths)}`] : [];
@@ -74,7 +83,10 @@ export function reviewPatch(facts: PatchFacts): { violations: string[]; cautions
       ...about("edits CI files", ({ path }) => isCiFile(path)),
       ...about(
         "edits the scanner's settings",
-        ({ path }) => changedSettings.includes(path) || isFleetFile(path) || isRunBy(facts.scannerCommand, path),
+        ({ path }) =>
+          changedSettings.includes(path) ||
+          isFleetFile(path) ||
+          (scannerScripts.includes(path) && !findingPaths.has(path)),
       ),
       ...about("adds a comment that silences a scanner", addsIgnoreComment),
       ...about("changes a submodule, or adds a repository", ({ modes }) => modes.includes(SUBMODULE)),
@@ -84,7 +96,15 @@ export function reviewPatch(facts: PatchFacts): { violations: string[]; cautions
       ...about("edits existing tests", ({ path, modes }) => modes[0] !== ABSENT && isTest(path)),
       ...about(
         "may change which tests run",
-        (edit) => isTestSettings(edit.path) || isRunBy(facts.verifyCommand, edit.path) || editsTestsInManifest(edit),
+        (edit) => isTestSettings(edit.path) || isVerifyScript(edit.path) || editsTestsInManifest(edit),
+      ),
+      ...about(
+        "edits a script that the scanner runs",
+        ({ path }) => scannerScripts.includes(path) && findingPaths.has(path),
+      ),
+      ...about(
+        "adds a file where scanners seldom look",
+        ({ path, modes }) => modes[0] === ABSENT && isSeldomScanned(path),
       ),
       ...about("has changes that a diff cannot show", ({ isBinary }) => isBinary),
       ...about("adds a symbolic link", ({ modes }) => modes[1] === LINK),
@@ -104,13 +124,33 @@ const listScripts = (command: Argv = []): string[] =>
 const isRemoval = ({ after, isBinary, modes }: FileEdit): boolean =>
   modes[1] === ABSENT || (!isBinary && after.trim() === "");
 
-const addsIgnoreComment = ({ path, before, after }: FileEdit): boolean =>
-  hasMore(listIgnoreComments(path, after), listIgnoreComments(path, before));
+/** A comment may stay, or name fewer rules than it did. Any other is new. */
+function addsIgnoreComment({ path, before, after }: FileEdit): boolean {
+  // Both directives of TypeScript silence the same, and linters ask for the second.
+  const kindOf = ({ name }: IgnoreComment): string => name.toLowerCase().replace("ts-ignore", "ts-expect-error");
+  const covers = (old: IgnoreComment, { rules }: IgnoreComment): boolean =>
+    old.rules.length === 0 || (rules.length > 0 && rules.every((rule) => old.rules.includes(rule)));
+  const breadthOf = ({ rules }: IgnoreComment): number => rules.length || Number.MAX_SAFE_INTEGER;
+  const unused = listIgnoreComments(path, before).sort((a, b) => breadthOf(a) - breadthOf(b));
+  // Each comment takes the narrowest old one that covers it, and the broadest choose first.
+  for (const comment of listIgnoreComments(path, after).sort((a, b) => breadthOf(b) - breadthOf(a))) {
+    const index = unused.findIndex((old) => kindOf(old) === kindOf(comment) && covers(old, comment));
+    if (index < 0) return true;
+    unused.splice(index, 1);
+  }
+  return false;
+}
 
-function editsTestsInManifest({ path, before, after }: FileEdit): boolean {
-  if (!isManifest(path)) return false;
-  const [was, is] = [before, after].map((text) => text.match(/^.*(test|addopts).*$/gim)?.join("\n"));
-  return was !== is;
+const editsTestsInManifest = ({ path, before, after }: FileEdit): boolean =>
+  isManifest(path) &&
+  JSON.stringify(selectTestSettings(path, before)) !== JSON.stringify(selectTestSettings(path, after));
+
+function selectTestSettings(path: string, text: string): unknown {
+  const pick = (map: unknown, names: RegExp): unknown =>
+    Object.entries(isRecord(map) ? map : {}).filter(([name]) => names.test(name));
+  if (path.endsWith("package.json")) return pick(parseJson(text), /^(scripts|jest|mocha|ava|vitest|tap)$/);
+  if (path.endsWith("pyproject.toml")) return pick(tryParseToml(text)?.tool, /^(pytest|tox|hatch|poe|coverage)$/);
+  return text.match(/^.*(test|addopts).*$/gim);
 }
 
 const listSecrets = (text: string): string[] => findSecrets(text).map(([start, end]) => text.slice(start, end));

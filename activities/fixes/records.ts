@@ -55,7 +55,7 @@ export const loadBaseScan = (store: Store, { runId, index }: RepoPosition): Prom
 
 /** Where a repository's last fix is whose fixer finished. Its run may have been removed since. */
 export interface LatestFix extends RepoPosition {
-  /** Set if the fix was rejected or discarded. This outlasts the run. */
+  /** Set if the fix was rejected or discarded, or its fixer timed out. This outlasts the run. */
   refusal?: RepoEnding & Pick<FixRecord, "id" | "basis" | "selected">;
 }
 

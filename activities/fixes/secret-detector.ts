@@ -17,9 +17,9 @@ export async function createSecretDetector({ host, target, config }: FixContext)
   const encoded = values.filter((value) => value.length >= MIN_ENCODED_LENGTH).flatMap(encodingsOf);
   const scrub = createScrubber(values);
   return (text) => {
-    // An encoder breaks its output into lines, and a diff begins each with its mark.
-    const joined = [text.replace(/\r?\n/g, ""), text.replace(/\r?\n\+/g, "")].join("\n");
-    return scrub(text) !== text || encoded.some((form) => joined.includes(form));
+    // An encoder may break its output into lines or groups, and write hexadecimal in either case.
+    const joined = text.replace(/\s+/g, "").toLowerCase();
+    return scrub(text) !== text || encoded.some((form) => joined.includes(form.toLowerCase()));
   };
 }
 

@@ -36,14 +36,17 @@ export async function selectFindings(
   const suppressionOf = createSuppressor(repo.name, await loadSuppressions(store, scope), config.ignore);
   const isWanted = ids ? ({ id }: StoredFinding) => ids.includes(id) : createSelector(config.fix.select);
   const alsoWanted = new Set(also);
-  const wanted = stored.findings.filter(
-    (each) => isOpen(each) && (isWanted(each) || alsoWanted.has(each.id)) && !suppressionOf(each),
-  );
+  const open = stored.findings.filter((each) => isOpen(each) && !suppressionOf(each));
+  const wanted = open.filter((each) => isWanted(each) || alsoWanted.has(each.id));
   const findings = wanted.filter(({ path }) => path === null || !isCiFile(path));
-  const inCi = wanted.length - findings.length;
+  if (findings.length < wanted.length) {
+    const count = formatCount(wanted.length - findings.length, "finding");
+    return { findings, note: `No patch may edit CI files, which have ${count}.` };
+  }
+  const isAllLeftOut = !ids && wanted.length === 0 && open.length > 0;
   return {
     findings,
-    note: inCi > 0 ? `No patch may edit CI files, which have ${formatCount(inCi, "finding")}.` : undefined,
+    note: isAllLeftOut ? `It has ${formatCount(open.length, "open finding")}, and select matches none.` : undefined,
   };
 }
 

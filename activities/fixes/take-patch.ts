@@ -106,7 +106,7 @@ function keepPatch(context: FixContext, fix: FixRecord, printed: Buffer, attempt
     try {
       change = await readChange(
         checkout,
-        await commitPatch(checkout, printed, { scan: config.name, committedAt }),
+        await commitPatch(checkout, printed, { scan: config.name, committedAt, except: fix.declinedPaths }),
         config,
       );
     } catch (error) {
@@ -116,9 +116,12 @@ function keepPatch(context: FixContext, fix: FixRecord, printed: Buffer, attempt
     }
     if (typeof change === "string") return { rejection: change };
     const { commit, bytes, files, edits, changedSettings } = change;
-    // The diff has a binary file only in encoded form.
-    const texts = [bytes.toString(), ...edits.flatMap(({ isBinary, after }) => (isBinary ? after : []))];
-    if (texts.some(await createSecretDetector(context))) {
+    if (
+      edits
+        .map(addedTextOf)
+        .concat(listAddedLines(bytes))
+        .some(await createSecretDetector(context))
+    ) {
       return { rejection: "The patch holds one of the session's secrets, so it was not kept. Remove that value." };
     }
 
@@ -140,11 +143,18 @@ function keepPatch(context: FixContext, fix: FixRecord, printed: Buffer, attempt
         files,
         cautions: cautions.map(asSentence).map(escapeControlChars),
         fixed: [],
+        breaksRules: violations.length > 0 || undefined,
       },
       rejection: violations.map(asSentence).join("\n") || undefined,
     };
   });
 }
+
+/** What the repository already had is not the patch's doing, and a patch may be what removes a secret from it. */
+const listAddedLines = (patch: Buffer): string => (patch.toString().match(/(?<=(^|\n)\+)[^\n]*/g) ?? []).join("\n");
+
+/** The diff has a binary file only in encoded form, and the name of an empty one in no added line. */
+const addedTextOf = ({ path, isBinary, after }: FileEdit): string => (isBinary ? `${path}\n${after}` : path);
 
 const commandOf = (config: ScanConfig | undefined): readonly string[] | undefined =>
   config?.program.kind === "command" ? config.program.argv : undefined;

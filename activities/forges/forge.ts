@@ -37,6 +37,8 @@ export interface ForgeRepo {
   isPublic: boolean;
   isArchived: boolean;
   isFork: boolean;
+  /** False for a mirror, and where pull requests are turned off. */
+  takesPulls: boolean;
 }
 
 export interface PullText {

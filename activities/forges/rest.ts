@@ -17,6 +17,8 @@ export const restRepo = z.object({
   private: z.boolean(),
   archived: z.boolean().default(false),
   fork: z.boolean(),
+  mirror: z.boolean().default(false),
+  has_pull_requests: z.boolean().default(true),
 });
 
 /** The repository is null once a fork has been deleted. */
@@ -44,6 +46,7 @@ export function toForgeRepo({ forgeUrl }: ForgeApi, repo: z.infer<typeof restRep
     isPublic: !repo.private,
     isArchived: repo.archived,
     isFork: repo.fork,
+    takesPulls: repo.has_pull_requests && !repo.mirror,
   };
 }
 

@@ -32,7 +32,7 @@ export type Publication =
       is: "possible";
       isPublic: boolean;
       /** The open pull request, and the fix that Holdfast last put in it. Without `base`, `paths` is unknown. */
-      open?: { url: string; base?: string; selected: string[]; paths: string[] };
+      open?: { url: string; base?: string; selected: string[]; fixed: string[]; paths: string[] };
       /** Returns the URL of a pull request that fixed this finding, and was closed unmerged. */
       declinedIn(findingId: string): string | undefined;
       /** A sentence that says why the branch may not be written, such as that a person has added to it. */
@@ -68,7 +68,13 @@ export async function inspectPublication(target: PublishTarget): Promise<Publica
   return {
     is: "possible",
     isPublic: state.isPublic,
-    open: open && { url: open.url, base: paths && base, selected, paths: paths ?? [] },
+    open: open && {
+      url: open.url,
+      base: paths && base,
+      selected,
+      fixed: open.proposal?.fixed ?? [],
+      paths: paths ?? [],
+    },
     declinedIn: (findingId) => declined.get(findingId),
     blocked: describeBlock(state),
     isFull: !open && (await listOtherSlots(host.store, config, repo.key)).length >= config.fix.maxOpen,

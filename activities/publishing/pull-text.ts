@@ -10,7 +10,7 @@ import { formatMarker } from "./marker.ts";
 import type { Proposal } from "./records.ts";
 import type { PublishTarget } from "./remote.ts";
 
-export type VerifiedFix = FixRecord & { patch: Required<FixPatch> };
+export type VerifiedFix = FixRecord & { patch: FixPatch & Required<Pick<FixPatch, "verified">> };
 
 /** What must not leave the machine. */
 export interface PrivateValues {
@@ -72,7 +72,7 @@ export function composePullText(scan: string, fix: VerifiedFix, hidden: PrivateV
       : []),
     "### Findings that are gone",
     formatList(fixed, describe, MAX_FINDINGS_BYTES),
-    "If you close this pull request without merging it, Holdfast does not propose a fix for these findings again. " +
+    "If you close this pull request without merging it, Holdfast opens no other for these findings. " +
       "A newer fix replaces this branch, unless you have added a commit to it.",
   ];
   return { title: `Fix ${count} of the scan ${scan}`, body: sections.join("\n\n") };

@@ -8,7 +8,7 @@ import {
   type ScanConfig,
   Unreachable,
 } from "../../workflows/contract/index.ts";
-import { type ForgeLocation, locateOnForge } from "../forges/index.ts";
+import { type ForgeLocation, type ForgeRepo, locateOnForge } from "../forges/index.ts";
 import { createGit, nonEmptyLines, type Repo, repoHostname, withLoginOf, withoutCredentials } from "../git/index.ts";
 import { reportIfSlow } from "../platform/index.ts";
 import type { Host } from "../store/index.ts";
@@ -92,11 +92,12 @@ export async function listPulls(
 
 export async function readRemoteState(
   remote: Remote,
-  { defaultBranch, isArchived, isPublic }: { defaultBranch: string; isArchived: boolean; isPublic: boolean },
+  { defaultBranch, isArchived, isPublic, takesPulls }: ForgeRepo,
   ref: string | undefined,
   record: PullsRecord,
 ): Promise<RemoteState | Impossible> {
   if (isArchived) return { is: "impossible", cause: "The repository is archived, so it takes no pull request." };
+  if (!takesPulls) return { is: "impossible", cause: "The repository is a mirror, or has pull requests turned off." };
   const tips = await listBranches(remote);
   const base = baseBranchOf(ref, defaultBranch, tips);
   if (base === undefined) {

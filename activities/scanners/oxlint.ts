@@ -11,7 +11,7 @@ export const oxlint: Scanner = {
   // apart.
   foundNothingToScan: ({ exitCode, stdout }) => exitCode === 1 && stdout.startsWith("No files found to lint"),
   sources: /(?<!\.min)\.[cm]?[jt]sx?$/,
-  settings: [...HIDING_SETTINGS, ".gitignore"],
+  settings: [...HIDING_SETTINGS, "oxlint.config.*", ".gitignore"],
   hidingSettings: HIDING_SETTINGS,
   runsRepositoryCode: true,
 };

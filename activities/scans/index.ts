@@ -2,7 +2,14 @@
 // Start with run-lifecycle.ts for a run as a whole, and with repo-lifecycle.ts for one repository in it.
 
 export { loadRepoUsage, loadRunUsage, saveUsage } from "./budget.ts";
-export { fillFolder, fillWorkspace, loadWorkspace, type Workspace } from "./checkout/workspace.ts";
+export {
+  fillFolder,
+  fillWorkspace,
+  keepSourceCopy,
+  loadWorkspace,
+  sourceCopyPath,
+  type Workspace,
+} from "./checkout/workspace.ts";
 export { countOutcomes, type OutcomeCounts } from "./count-outcomes.ts";
 export { buildRepoFindings } from "./keep-findings.ts";
 export { listRepos } from "./list-repos.ts";

@@ -38,7 +38,7 @@ import { computeScanBasis } from "./rescan.ts";
 const MAX_LISTED_PATHS = 100;
 
 /** A session that has scanned its repository, in whole or in part. */
-interface CompletedScan {
+interface CompletedScan extends Pick<CurrentScan, "onFixedUnchanged"> {
   target: ScanTarget;
   config: ScanConfig;
   commit: string | null;
@@ -74,7 +74,7 @@ export async function keepFindings(host: Host, completed: CompletedScan): Promis
 /** Returns the record that is to replace `last`. */
 export async function buildRepoFindings(
   host: Host,
-  { target, config, commit, coverage }: CompletedScan,
+  { target, config, commit, coverage, onFixedUnchanged }: CompletedScan,
   last: RepoFindings | undefined,
   workspace: Workspace | undefined,
 ): Promise<RepoFindings> {
@@ -107,6 +107,7 @@ export async function buildRepoFindings(
     // A scanner reports a parse error anew in each scan, so one that it no longer reports is always covered.
     covers: (finding) => !coverage.gap && (finding.isParseError ?? coverage.covers?.(finding) ?? true),
     byAgent,
+    onFixedUnchanged,
     settingsOf: compareSettings(lastSettings, { ...settings, tools }, files.read),
     // Holdfast 0.1.0, which stored no settings, kept only the first hit of a result that lists several.
     wasOverlooked:

@@ -202,3 +202,16 @@ test("ask publishes only what a person has chosen to publish", async () => {
   expect(await pullsOf("ask/no")).toEqual([]);
   expect(await pullsOf("ask/yes")).toMatchObject([{ body: expect.stringContaining("No tests were run") }]);
 });
+
+test("a declined fix is not proposed again beside a new one, and a repository without pull requests keeps its patch", async () => {
+  await Promise.all([createProject("again/api"), createProject("again/off")]);
+  await gitea.api("PATCH", "/repos/again/off", { has_pull_requests: false });
+  const { holdfast } = await createFleet(gitea.url, "again", { run: MEND, verify: "true", publish: "auto" });
+  await holdfast.scan("lint");
+  expect(outcomesOf(await holdfast.fix("lint"))).toEqual({ api: "published", off: "verified" });
+  await gitea.api("PATCH", "/repos/again/api/pulls/1", { state: "closed" });
+  await pushFiles("again/api", { "b.js": FLAWED });
+  await holdfast.scan("lint");
+  const { repos } = await holdfast.fix("lint", { repos: ["api"] });
+  expect(repos).toMatchObject([{ outcome: "published", files: [{ path: "b.js" }], fixed: [{ path: "b.js" }] }]);
+});

@@ -20,6 +20,8 @@ export interface CheckInput extends ScanInput {
 /** `rejected` is a judgement of the code, and `error` says why, for the fixer. `failed` means that none was reached. */
 export interface Verdict extends RepoEnding {
   outcome: "verified" | "rejected" | "failed";
+  /** The check's own setup or program broke down, so the cause of a rejection may be an outage and not the code. */
+  isDoubtful?: true;
 }
 
 /** What is to become of a verified patch. */
@@ -29,9 +31,10 @@ export type PublishMove = RepoEnding | { do: "publish" } | { do: "ask"; question
 export interface FixActivities {
   /**
    * Chooses the findings and the commit, and fills the fixer's workspace. If the fixer is not needed, returns
-   * `isVerified` for an earlier patch that is taken over, or else records an outcome and returns that.
+   * `isVerified` for an earlier patch that is taken over, or else records an outcome and returns that. With `hasPatch`,
+   * it has taken over a patch whose checks never finished.
    */
-  openFix(target: ScanTarget): Promise<Checkout | RepoEnding | { isVerified: true }>;
+  openFix(target: ScanTarget): Promise<(Checkout & { hasPatch?: boolean }) | RepoEnding | { isVerified: true }>;
   /**
    * Hands the fixer the selected findings that the base still has, and why its last patch was rejected, if it was. If
    * the base has none of them, records and returns that outcome.
@@ -42,7 +45,7 @@ export interface FixActivities {
   checkOutForCheck(target: ScanTarget): Promise<Checkout>;
   /** The last check that a patch passes marks it as verified. */
   judgeCheck(target: ScanTarget & FinishedJob): Promise<Verdict>;
-  /** Records the outcome `rejected` or `discarded`, and remembers it so that a scheduled run does not try again. */
+  /** Records a rejection, a discard or a timeout, and remembers it so that a scheduled run does not try again. */
   recordRefusal(target: ScanTarget & RepoEnding): Promise<RepoEnding>;
   /** If the patch is only to be kept, records and returns that outcome. */
   planPublishing(target: ScanTarget): Promise<PublishMove>;
@@ -74,6 +77,8 @@ export interface FixRecord {
   basis: string;
   /** The ids of the findings that the fixer was asked to fix. */
   selected: string[];
+  /** Files that have only declined findings. A command fixes whatever it can, so its changes to these are dropped. */
+  declinedPaths?: string[];
   /** How often the fixer has finished. */
   attempts?: number;
   /** The fixer's latest patch. One that holds a secret is not kept. */
@@ -93,6 +98,8 @@ export interface FixPatch {
   files: ChangedFile[];
   /** Sentences that say why a person must read the patch before it is published. */
   cautions: string[];
+  /** The patch was rejected for its content, and so never checked. */
+  breaksRules?: true;
   /** The findings that the scanner no longer reports with the patch, selected or not. */
   fixed: FixedFinding[];
   /** Set once every check has passed. */

@@ -264,7 +264,6 @@ export {
   callName,
   isRetriedError,
   LONG_RUNNING_ACTIVITIES,
-  PUBLISHING_ACTIVITIES,
   type RunWait,
   retryDelayMs,
   type StuckReport,

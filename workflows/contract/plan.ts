@@ -85,6 +85,8 @@ export const WORKFLOW_LIMITS = {
    * How long a scan or a run still waits for a stalled activity once it is cancelled, or another call has timed out.
    */
   finalCallTimeoutMs: 3000,
+  /** How long a patch that a person has approved waits for its forge, if the scan's `timeout` is shorter. */
+  approvedPublishMs: 6 * 3_600_000,
   /** A scan whose sandbox has ended this often has failed. */
   maxLostBoots: 30,
   /** The shortest delay before an agent that keeps crashing is tried again. */

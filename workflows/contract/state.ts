@@ -100,6 +100,7 @@ export interface TurnWatch {
 export type StatusNote =
   | { is: "awaiting-host"; pin?: string }
   | { is: "awaiting-secret"; cause: string }
+  | { is: "awaiting-forge"; cause: string }
   | { is: "awaiting-ready" }
   | { is: "awaiting-delivery" }
   | { is: "undelivered"; cause: string }

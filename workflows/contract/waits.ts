@@ -55,14 +55,11 @@ const NO_FALLBACK_ACTIVITIES: readonly string[] = [
   ...["announceStuck", "place", "supersede", "answer"],
 ];
 
-/** These wait for their forge without a deadline, since the work is done and a person may have approved it. */
-export const PUBLISHING_ACTIVITIES: readonly string[] = ["planPublishing", "publishFix"] satisfies ActivityName[];
-
 /** These are retried while a vault is locked, a git server is down, or a file awaits approval. */
 const STARTUP_ACTIVITIES: readonly string[] = [
   ...(["openSandbox", "runStep", "restoreSnapshot", "probe", "launch"] satisfies ActivityName[]),
   ...(["openRun", "checkOut", "openFix", "checkOutForCheck", "takePatch"] satisfies ActivityName[]),
-  ...PUBLISHING_ACTIVITIES,
+  ...(["planPublishing", "publishFix"] satisfies ActivityName[]),
 ];
 
 /** These may run for a long time without that counting as a wait. */
@@ -76,6 +73,8 @@ export const LONG_RUNNING_ACTIVITIES: readonly string[] = [
 /** Whether a `HoldfastError` is retried, as any other error is. Otherwise it is thrown in the workflow. */
 export function isRetriedError(activity: string, code: ErrorCode): boolean {
   if (activity === "deliver") return code !== "not-found";
+  // The workflow itself waits for the forge, so that it can let go of the scan's lock meanwhile.
+  if (activity === "publishFix" && code === "unreachable") return false;
   const passes = code === "missing-secret" || code === "unreachable" || code === "unapproved";
   return NO_FALLBACK_ACTIVITIES.includes(activity) || (passes && STARTUP_ACTIVITIES.includes(activity));
 }

@@ -7,9 +7,9 @@ import {
   type CheckInput,
   type FixInput,
   type Plan,
-  type RepoEnding,
   type ScanResult,
   STATE_FORMAT,
+  type Verdict,
   WORKFLOW_TASK_TIMEOUT,
 } from "../contract/index.ts";
 import { rootMessageOf, watchCancellation } from "../runtime/activities.ts";
@@ -22,20 +22,30 @@ const NOTES: Record<Check["of"], string> = {
 };
 
 /** Returns the verdict of the first check that does not pass, or else of the last. */
-export async function runChecks(self: RepoSession, input: FixInput, of: Check["of"]): Promise<RepoEnding> {
+export async function runChecks(self: RepoSession, input: FixInput, of: Check["of"]): Promise<Verdict> {
   const { session } = self;
   const { scanner, verifier } = input.checks;
   enterSuspended(session.state);
   session.state.note = { is: "remark", text: NOTES[of] };
   await session.flush({ unlessStalled: true });
-  let verdict = await runCheck(self, input, scanner, { by: "scanner", of });
-  if (verdict.outcome === "verified" && verifier)
-    verdict = await runCheck(self, input, verifier, { by: "verifier", of });
+  const judge = async (plan: Plan, by: Check["by"]): Promise<Verdict> => {
+    const verdict = await runCheck(self, input, plan, { by, of });
+    if (of === "base" || !verdict.isDoubtful) return verdict;
+    // If the base now fails too, as when a registry is down, the patch is not to blame and no attempt is spent on it.
+    const base = await runCheck(self, input, plan, { by, of: "base" });
+    if (base.outcome === "verified") return verdict;
+    return {
+      outcome: "failed",
+      error: `Its patch could not be verified, since the check now fails without it too.\n${base.error}`,
+    };
+  };
+  let verdict = await judge(scanner, "scanner");
+  if (verdict.outcome === "verified" && verifier) verdict = await judge(verifier, "verifier");
   session.state.note = null;
   return verdict;
 }
 
-async function runCheck(self: RepoSession, input: FixInput, plan: Plan, check: Check): Promise<RepoEnding> {
+async function runCheck(self: RepoSession, input: FixInput, plan: Plan, check: Check): Promise<Verdict> {
   const { fleet, scan, repo, hopeless } = input;
   const { workflowId, taskQueue } = workflowInfo();
   const isCancelled = watchCancellation();
@@ -52,7 +62,7 @@ async function runCheck(self: RepoSession, input: FixInput, plan: Plan, check: C
     hopeless,
     check,
   };
-  const { gaveUpOn, ...verdict }: ScanResult = await executeChild("check", {
+  const { gaveUpOn, ...verdict }: ScanResult & Verdict = await executeChild("check", {
     args: [child],
     workflowId: `${workflowId}/${sessionId}`,
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT,
@@ -63,7 +73,8 @@ async function runCheck(self: RepoSession, input: FixInput, plan: Plan, check: C
     return { outcome: "failed", error: `Its check broke off: ${rootMessageOf(error)}` };
   });
   // A cancelled check returns an ending and does not throw.
-  if (isCancelled() || verdict.outcome === "cancelled") throw new CancelledFailure("The fix was cancelled.");
+  if (isCancelled() || (verdict as ScanResult).outcome === "cancelled")
+    throw new CancelledFailure("The fix was cancelled.");
   self.gaveUpOn ??= gaveUpOn;
   return verdict;
 }

@@ -69,7 +69,7 @@ export async function notifyOfLongWaits(
 
 export type WaitCause = Pick<StalledCall, "cause" | "subject">;
 
-export const describeStall = ({ cause, subject }: StalledCall): WaitCause => ({
+export const describeStall = ({ cause, subject }: WaitCause): WaitCause => ({
   cause: subject === undefined ? cause : `${cause}${/^[^\n]*\.$/.test(cause) ? " " : "\n"}Holdfast keeps trying.`,
   subject,
 });

@@ -1,13 +1,6 @@
 // How long a repository's session waits for whatever holds it up.
 
-import {
-  limitsOf,
-  PUBLISHING_ACTIVITIES,
-  type ScanInput,
-  type ScanResult,
-  type SessionState,
-  scanTimeoutOf,
-} from "../contract/index.ts";
+import { limitsOf, type ScanInput, type ScanResult, type SessionState, scanTimeoutOf } from "../contract/index.ts";
 import { type StalledCall, watchCancellation } from "../runtime/activities.ts";
 import { backgroundStepTimeout } from "../session/setup.ts";
 import type { Session } from "../session/state.ts";
@@ -25,7 +18,6 @@ export function createDeadlineEnforcer(
   function timeoutOf({ call, subject = "" }: StalledCall): number {
     // The session does not wait for its journal, so those writes have no deadline until it ends, and leave no gap.
     if (call === "record" && !state.sandbox.isEnding) return Number.POSITIVE_INFINITY;
-    if (PUBLISHING_ACTIVITIES.includes(call) && !isCancelled()) return Number.POSITIVE_INFINITY;
     if (hopeless.includes(subject)) return 0;
     if (isCancelled() || hasFailed) return finalCallTimeoutMs;
     return Math.min(scanTimeoutOf(state.plan), backgroundStepTimeout(state, call) ?? Number.POSITIVE_INFINITY);

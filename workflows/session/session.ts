@@ -140,6 +140,7 @@ function causeOfWait({ state, calls }: Session): WaitCause | undefined {
   if (stall) return describeStall(stall);
   // An open decision has already notified a person.
   if (state.beganInFormat1 || state.decisions.live) return undefined;
+  if (state.note?.is === "awaiting-forge") return describeStall({ cause: state.note.cause, subject: "forge" });
   const { is: phase } = state.phase;
   if (phase !== "launching" && phase !== "running") return undefined;
   const { note } = state;

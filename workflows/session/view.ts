@@ -112,6 +112,7 @@ export function explainState({ phase, note }: SessionState): string | null {
     case "awaiting-host":
       return `It waits for a host${note.pin === undefined ? "" : ` with the name or label ${note.pin}`}, since none is up.`;
     case "awaiting-secret":
+    case "awaiting-forge":
       return `${note.cause} Holdfast keeps trying.`;
     case "awaiting-ready":
       return "It has not reported that it is ready, so its messages wait. Attach to see why.";

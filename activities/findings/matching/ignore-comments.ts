@@ -5,7 +5,8 @@ import { type ParsedSource, parseText } from "./source-tree.ts";
 
 /** Directives that silence their own line, the next line, or the block that they are in or above. */
 const LINE_DIRECTIVES = [
-  /#.*?\b(noqa|nosec|type: ignore|pyright: ignore|ruff: ignore|pylint: disable|zizmor: ignore|hadolint ignore)\b/,
+  // Only the first # is tried, so that a long line takes linear time.
+  /#(?<=^[^#]*#).*?\b(noqa|nosec|(?:type|pyright|ruff|zizmor): ?ignore|pylint: ?disable|hadolint ignore|isort: ?skip)\b/,
   /\b(eslint|oxlint|stylelint|tslint|swiftlint|yamllint)[-: ]disable[-:](next|line|this)/,
   /\b(biome-ignore|deno-lint-ignore|ts-ignore|ts-expect-error|cppcheck-suppress|shellcheck disable|phpcs:ignore)\b/,
   /\b(nosem(grep)?|nosonar|nolint(nextline)?|nopmd|nosec|lint:ignore|deepcode ignore|njsscan-ignore|mobsf-ignore)\b/,
@@ -15,7 +16,7 @@ const LINE_DIRECTIVES = [
 
 /** Directives that silence the rest of the file, or all of it. */
 const FILE_DIRECTIVES = [
-  /#\s*(ruff|flake8): ?(noqa|disable|file-ignore)\b|^\s*#\s*pylint: (disable|skip-file)\b/,
+  /#\s*(ruff|flake8): ?(noqa|disable|file-ignore)\b|^\s*#\s*pylint: (disable|skip-file)\b|\bisort: ?(skip_file|off)\b/,
   /\b(eslint|oxlint|stylelint|tslint|swiftlint|rubocop|phpcs)[-:]disable(?![-:\w])|\/\*\s*eslint\s+[\w@/-]+"?:/,
   /\b(biome-ignore-(all|start)|deno-lint-ignore-file|ts-nocheck|nolintbegin|pragma warning disable)\b|#!\[allow\(/,
 ];
@@ -33,6 +34,9 @@ export interface IgnoreComment {
   text: string;
   /** The directive and the rules that it names, to show to users. The prose after them could hold anything. */
   directive: string;
+  /** The directive alone, and its rules alone. With no rule, it may silence any. */
+  name: string;
+  rules: string[];
 }
 
 interface IgnoreCommentIndex {
@@ -65,10 +69,10 @@ export function findIgnoreCommentsAtLines(source: ParsedSource, first: number, l
   return comments.concat(all.forFile);
 }
 
-/** Returns the directive of each ignore comment in a file's text. */
-export function listIgnoreComments(path: string, text: string): string[] {
+/** Returns all the ignore comments in a file's text. */
+export function listIgnoreComments(path: string, text: string): IgnoreComment[] {
   const { forLines, forFile } = indexIgnoreComments(parseText(path, text));
-  return [...forLines.values(), ...forFile].map(({ directive }) => directive);
+  return [...forLines.values(), ...forFile];
 }
 
 function indexIgnoreComments(source: ParsedSource): IgnoreCommentIndex {
@@ -77,15 +81,16 @@ function indexIgnoreComments(source: ParsedSource): IgnoreCommentIndex {
   const comments: IgnoreCommentIndex = { forLines: new Map(), forFile: [] };
   for (const [index, line] of source.lines.entries()) {
     if (!COMMENT_MARKER.test(line)) continue;
-    const start = source.comments.get(index) ?? 0;
-    const text = line.slice(start, start + MAX_COMMENT_LENGTH);
+    const text = line.slice(source.comments.get(index) ?? 0);
     const forFile = FILE_DIRECTIVE.exec(text);
     const match = forFile ?? LINE_DIRECTIVE.exec(text);
     if (!match) continue;
     const name = !forFile && match[0].startsWith("#") && match[1] ? `# ${match[1]}` : match[0].trim();
-    const rest = text.slice(match.index + match[0].length);
-    const directive = `${name}${RULE_NAMES.exec(rest)?.[0] ?? ""}`.replace(/[:=[, ]+$/, "");
-    const comment = { text: `${name}${rest}`.replace(/\s/g, ""), directive };
+    const rest = text.slice(match.index + match[0].length).slice(0, MAX_COMMENT_LENGTH);
+    const ruleList = RULE_NAMES.exec(rest)?.[0] ?? "";
+    const directive = `${name}${ruleList}`.replace(/[:=[, ]+$/, "");
+    const rules = ruleList.replace(/^-line/, "").match(/[\w/-]+/g) ?? [];
+    const comment = { text: `${name}${rest}`.replace(/\s/g, ""), directive, name, rules };
     if (forFile) comments.forFile.push(comment);
     else comments.forLines.set(index, comment);
   }

@@ -47,6 +47,8 @@ export interface CurrentScan {
   settingsOf(path: string | null): SettingsChange;
   /** Whether a finding was there before, although no scan stored it. Such a finding is open, not new. */
   wasOverlooked?(finding: AnchoredFinding): boolean;
+  /** Called for a finding that is fixed although its own code is unchanged, with the file that now has that code. */
+  onFixedUnchanged?(id: string, path: string): void;
 }
 
 interface KnownFindings {
@@ -152,6 +154,7 @@ function updateUnreported(
   }
   if (byAgent && (remaining || (!old.anchor && (path === null || tree.has(path))))) return { ...updated, status };
   const noReasons = { reason: undefined, pendingReason: undefined, settingsBefore: undefined };
+  if (!silencer && remaining?.at && !remaining.isEdited) scan.onFixedUnchanged?.(old.id, remaining.at.path);
   if (!silencer) return { ...asLastSeen, ...noReasons, status: "fixed", since };
   return {
     ...updated,

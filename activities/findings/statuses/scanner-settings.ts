@@ -5,8 +5,9 @@
 import { realpathSync } from "node:fs";
 import { join, posix } from "node:path";
 import ignore from "ignore";
-import { isAgent, type ScanConfig } from "../../../workflows/contract/index.ts";
-import { digest, nameMatcher, readUntrusted } from "../../platform/index.ts";
+import { parse as parseToml } from "smol-toml";
+import { isAgent, type Program, type ScanConfig } from "../../../workflows/contract/index.ts";
+import { digest, isRecord, nameMatcher, readUntrusted } from "../../platform/index.ts";
 import { findScanner, scannerNames } from "../../scanners/index.ts";
 import type { Tool } from "../model/finding.ts";
 
@@ -28,9 +29,9 @@ const NAMED_BY_FLAG =
   /(?:^|\s)(?:-c|--?[\w-]*(?:config|ini|ignore-?file|ignore-path|baseline|rules)[\w-]*)[=\s]+["']?([^\s"']+)/g;
 /** An `extends` entry, by which one settings file includes another. */
 const NAMED_BY_FILE = /\bextends?"?\s*[=:]\s*(\[[^\]]*\]|"[^"]*"|'[^']*')/g;
-/** The sections of Python's shared settings files that are about packaging, and change with each release. */
-const PACKAGING_SECTION =
-  /^\[+(project|build-system|dependency-groups|metadata|options|tool\.(poetry|uv|pdm|hatch|setuptools))\b/;
+/** The parts of Python's shared settings files that are about packaging, and change with each release. */
+const PACKAGING_TOOLS = /^(poetry|uv|pdm|hatch|setuptools)/;
+const PACKAGING_SECTION = /^\[(metadata|options)\b/;
 
 /** A digest of each settings file, by its path. */
 export type SettingsFiles = Record<string, string>;
@@ -68,11 +69,6 @@ export function readSettingsFiles(
   const command = [...(program.kind === "command" ? program.argv : []), ...args].join(" ");
   const named = new Set([...command.matchAll(NAMED_BY_FLAG)].map(([, path = ""]) => posix.normalize(path)));
 
-  const isRelevantSection = (path: string, section: string): boolean =>
-    program.kind === "scanner" && path.endsWith("pyproject.toml")
-      ? new RegExp(`^\\[+\\s*tool(\\s*\\]|\\."?${program.name}\\b)`).test(section)
-      : !PACKAGING_SECTION.test(section);
-
   const files: SettingsFiles = {};
   const paths = new Set([...named, ...found]);
   for (const path of paths) {
@@ -85,12 +81,37 @@ export function readSettingsFiles(
         paths.add(extended);
       }
     }
-    const sections = text.split(/^(?=\[)/m).filter((section) => isRelevantSection(path, section));
+    const relevant = selectRelevantPart(path, text, program);
     // Tools apply the settings in `.github` to the whole repository.
     const prefix = named.has(path) || path.startsWith(".github/") ? EVERYWHERE : "";
-    if (sections.length > 0) files[path] = prefix + digest(sections.join("").trim().split(/\s*\n/)).slice(0, 16);
+    if (relevant !== undefined) files[path] = prefix + digest(relevant).slice(0, 16);
   }
   return files;
+}
+
+/** Returns what matters to the scanner in a settings file, or undefined if nothing does. */
+function selectRelevantPart(path: string, text: string, program: Program): unknown {
+  const pyproject = posix.basename(path) === "pyproject.toml" ? tryParseToml(text) : undefined;
+  if (pyproject) {
+    const isRelevant = (tool: string): boolean =>
+      program.kind === "scanner" ? tool === program.name : !PACKAGING_TOOLS.test(tool);
+    const tools = Object.entries(isRecord(pyproject.tool) ? pyproject.tool : {}).filter(([tool]) => isRelevant(tool));
+    // ruff chooses its rules by the oldest Python that the project supports.
+    const python = isRelevant("ruff") && isRecord(pyproject.project) ? pyproject.project["requires-python"] : undefined;
+    return tools.length > 0 || python !== undefined ? [tools, python] : undefined;
+  }
+  const sections = text
+    .split(/^(?=\[)/m)
+    .filter((section) => !(path.endsWith("setup.cfg") && PACKAGING_SECTION.test(section)));
+  return sections.length > 0 ? sections.join("").trim().split(/\s*\n/) : undefined;
+}
+
+export function tryParseToml(text: string): Record<string, unknown> | undefined {
+  try {
+    return parseToml(text);
+  } catch {
+    return undefined;
+  }
 }
 
 function readFollowingLinks(folder: string, path: string): string | undefined {

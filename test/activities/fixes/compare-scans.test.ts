@@ -14,6 +14,8 @@ const compare = (findings: StoredFinding[], pair: Partial<ScanPair> = {}) =>
     patched: { findings, unanalysed: ["broken.js"] },
     selected: new Set(["a"]),
     changedPaths: new Set(["a.js"]),
+    unchangedCode: new Map(),
+    wasRewritten: () => false,
     isIgnored: ({ path }) => path === "ignored.js",
     ...pair,
   });
@@ -37,15 +39,31 @@ test.each<[string, StoredFinding[], Partial<ScanPair>?]>([
   ],
   ["adds 1 new finding:\n  c.js:1", [...GONE, finding("c", "new", { path: "c.js" })]],
   ["adds 1 new finding:\n  ignored.js:1", [...GONE, finding("c", "new", { path: "ignored.js" })]],
+  [
+    "only moves these to where the scanner does not report them",
+    GONE,
+    { unchangedCode: new Map([["a", "dist/a.js"]]) },
+  ],
   ["cannot analyse b.js", [], { patched: { findings: GONE, unanalysed: ["b.js"] } }],
   ["cannot analyse broken.js", GONE, { changedPaths: new Set(["a.js", "broken.js"]) }],
 ])("a patch is rejected with: %s", (fault, findings, pair) => {
   expect(compare(findings, pair).faults).toEqual([expect.stringContaining(fault)]);
 });
 
-test("a finding that vanishes from an unchanged file needs a person's look", () => {
-  expect(compare(GONE, { changedPaths: new Set(["setup.py"]) })).toMatchObject({
+const IN_PLACE = new Map([["a", "a.js"]]);
+
+test.each<[string, Partial<ScanPair>, number]>([
+  ["its file is unchanged", { changedPaths: new Set(["setup.py"]) }, 1],
+  [
+    "its line is unchanged, and a file without a fix has changed",
+    { unchangedCode: IN_PLACE, changedPaths: new Set(["a.js", "setup.py"]) },
+    1,
+  ],
+  ["its line is unchanged, and only its own file has changed", { unchangedCode: IN_PLACE }, 0],
+  ["the sandbox has rewritten its file", { wasRewritten: () => true }, 1],
+])("the cautions for a finding that is gone, where %s", (_, pair, count) => {
+  expect(compare(GONE, pair)).toMatchObject({
     faults: [],
-    cautions: [expect.stringContaining("a.js")],
+    cautions: Array(count).fill(expect.stringContaining("a.js")),
   });
 });

@@ -59,7 +59,14 @@ describe("publishing", () => {
     ["auto", { cautions: ["It edits tests."] }, false, ["It edits tests."]],
     ["auto", { verified: { scanner: "ruff", command: null } }, false, []],
   ])("%s with %j, public: %s", (mode, fields, isPublic, reasons) => {
-    expect(findReasonsToAsk(mode, { ...patch, ...fields }, isPublic)).toEqual(reasons);
+    expect(findReasonsToAsk(mode, { selected: [], patch: { ...patch, ...fields } }, { isPublic })).toEqual(reasons);
+  });
+
+  test("auto asks before it drops a fix from the open pull request, unless that finding is no longer selected", () => {
+    const reasonsFor = (selected: string[]) =>
+      findReasonsToAsk("auto", { selected, patch: { ...patch, fixed: [{ id: "b" }] } }, { open: { fixed: ["a"] } });
+    expect(reasonsFor(["a", "b"])).toEqual(["The open pull request fixes 1 finding that this patch does not."]);
+    expect(reasonsFor(["b"])).toBeUndefined();
   });
 
   test.each<[Partial<ReportedFinding>, boolean]>([

@@ -24,8 +24,20 @@ test.each<[string, FileEdit, Partial<PatchFacts>?]>([
   ["a new test", added("tests/test_app.py")],
   ["the deletion of another file", deleted("old.py")],
   ["a file that only sounds like a test", edit("src/contest.py")],
-  ["a raised dependency", edit("package.json", '"test": "jest",\n"a": "1"', '"test": "jest",\n"a": "2"')],
+  [
+    "a raised dependency",
+    edit("package.json", '{"devDependencies":{"vitest":"1"}}', '{"devDependencies":{"vitest":"2"}}'),
+  ],
   ["an ignore comment that stays on an edited line", edit("app.py", "x = 1  # noqa: E1\n", "x = 2  # noqa: E1\n")],
+  [
+    "an ignore comment that names fewer rules",
+    edit("app.py", "a  # noqa: F401, E501\nb  # noqa\n", "a  # noqa: F401\nb  # noqa: E1\n"),
+  ],
+  ["TypeScript's stricter directive", edit("a.ts", "// @ts-ignore\na;\n", "// @ts-expect-error\na;\n")],
+  [
+    "a raised dependency on pytest",
+    edit("pyproject.toml", '[project]\ndependencies = ["pytest>1"]', '[project]\ndependencies = ["pytest>2"]'),
+  ],
   ["an ignore comment that is removed", edit("app.py", "x = 1  # noqa\n", "x = 1\n")],
   ["the finding's file, which verify runs", edit("app.py"), { verifyCommand: shell("python app.py") }],
   ["a secret that is removed", edit("app.py", `k = "ghp_${"a1".repeat(18)}"`, "k = env()")],
@@ -49,6 +61,15 @@ test.each<[string, FileEdit, Partial<PatchFacts>?]>([
   ["adds a comment that silences a scanner", edit("app.py", "a()  # nosec\n", "a()  # nosec\nb()  # nosec\n")],
   ["adds a comment that silences a scanner", added("new.js", "/* eslint-disable */\neval(x);\n")],
   ["adds a comment that silences a scanner", edit("a.js", "a\r\n", "// oxlint-disable-next-line\r\na\r\n")],
+  ["adds a comment that silences a scanner", edit("app.py", "a()  # noqa: E1\n", "a()  # noqa\n")],
+  [
+    "adds a comment that silences a scanner",
+    edit("app.py", "import b, a\n", "# ruff: isort: skip_file\nimport b, a\n"),
+  ],
+  [
+    "adds a comment that silences a scanner",
+    edit("app.py", "import os\n", `import os  # ${"why ".repeat(100)} # noqa: F401\n`),
+  ],
   ["changes a submodule, or adds a repository", added("vendor", "", "160000")],
 ])("a patch is rejected that %s: %j", (violation, one, facts) => {
   expect(review(one, facts).violations).toEqual([`${violation}: ${one.path}`]);
@@ -64,7 +85,16 @@ test.each<[string, FileEdit, Partial<PatchFacts>?]>([
   ["edits existing tests", edit("src/AppTest.java")],
   ["edits existing tests", edit("test.js")],
   ["may change which tests run", added("conftest.py")],
-  ["may change which tests run", edit("package.json", '"test": "jest"', '"test": "true"')],
+  ["may change which tests run", edit("package.json", '{"scripts":{"check":"jest"}}', '{"scripts":{"check":"true"}}')],
+  ["may change which tests run", edit("pyproject.toml", "", '  tool.pytest.ini_options.addopts = "--co"')],
+  [
+    "may change which tests run",
+    edit("check.py"),
+    { verifyCommand: shell("python check.py"), findingPaths: new Set(["check.py"]) },
+  ],
+  ["edits a script that the scanner runs", edit("app.py"), { scannerCommand: shell("python app.py") }],
+  ["adds a file where scanners seldom look", added("_build/impl.py")],
+  ["adds a file where scanners seldom look", added("a.min.js")],
   ["may change which tests run", edit("check.sh"), { verifyCommand: shell("./check.sh") }],
   ["may change which tests run", edit("check.js"), { verifyCommand: ["node", "check.js"] }],
   ["has changes that a diff cannot show", { ...edit("logo.png"), isBinary: true }],

@@ -70,27 +70,51 @@ describe.concurrent("a fix", () => {
     expect(run.repo("a").calls).not.toContain("publishFix");
   });
 
-  test("publishes one patch of a scan at a time, and waits for its forge beyond the scan's timeout", async () => {
-    let [isDown, active, mostActive] = [true, 0, 0];
-    const waiting = new Set<string>();
-    const publishing = (name: string): Script => ({
-      before: {
-        async publishFix() {
-          if (!waiting.has(name)) mostActive = Math.max(mostActive, ++active);
-          waiting.add(name);
-          if (isDown) throw new Unreachable("forge", "The forge is down.");
-          active--;
-        },
-      },
+  test("publishes one patch of a scan at a time", async () => {
+    const [first, second] = [createLatch(), createLatch()];
+    const run = await startRun(
+      { a: { before: { publishFix: first } }, b: { before: { planPublishing: second } } },
+      { attempts: 1, window: 2 },
+    );
+    await run.repo("a").called("publishFix");
+    second.open();
+    await run.repo("b").until({ note: expect.stringContaining("one at a time") });
+    await eventually(async () => {
+      const { events } = await run.repo("b").handle.fetchHistory();
+      expect(events?.some((event) => event.startChildWorkflowExecutionFailedEventAttributes)).toBe(true);
     });
-    const run = await startRun({ a: publishing("a"), b: publishing("b") }, { attempts: 1, window: 2, timeoutMs: 1 });
-    const [holder = ""] = await soon(() => (waiting.size > 0 ? [...waiting] : expect.unreachable()));
-    await run.repo(holder).until({ wait: { cause: expect.stringContaining("The forge is down.") } });
-    await run.repo(holder === "a" ? "b" : "a").until({ note: expect.stringContaining("one at a time") });
-    await run.repo(holder).called("publishFix", 5);
+    expect(run.repo("b").calls).not.toContain("publishFix");
+    first.open();
+    await run.handle.result();
+    expect(run.outcomes()).toEqual(["published", "published"]);
+  });
+
+  test("whose forge keeps failing shows that as a wait, and holds up no other repository", async () => {
+    let isDown = true;
+    const publishFix = () => {
+      if (isDown) throw new Unreachable("forge", "The forge is down.");
+    };
+    const other = createLatch();
+    const scripts = { a: { before: { publishFix } }, b: { before: { planPublishing: other } } };
+    const run = await startRun(scripts, { attempts: 1, window: 2, limits: { stuckMs: 1 } });
+    await run.repo("a").until({ wait: { cause: "The forge is down. Holdfast keeps trying." } });
+    other.open();
+    await soon(() => expect([run.outcomes(), run.repo("a").stuck.length]).toEqual([["running", "published"], 1]));
     isDown = false;
     await run.handle.result();
-    expect([run.outcomes(), mostActive]).toEqual([["published", "published"], 1]);
+    expect(run.outcomes()).toEqual(["published", "published"]);
+  });
+
+  test("gives up on its forge at the timeout, unless a person has approved the patch", async () => {
+    const before = { publishFix: () => Promise.reject(new Unreachable("forge", "The forge is down.")) };
+    const run = await startRun({ a: { before }, b: { before, activities: ASKS } }, { attempts: 1, timeoutMs: 1 });
+    await run.repo("b").decide("publish", "publish");
+    await run.repo("b").called("publishFix", 3);
+    expect(run.results).toMatchObject({
+      a: { outcome: "failed", error: expect.stringContaining("patch is kept") },
+      b: { outcome: "running" },
+    });
+    await run.repo("b").handle.terminate();
   });
 
   test("that is terminated while it publishes lets the next one publish", async () => {

@@ -1,5 +1,5 @@
 // An agent as the fixer. Each repository's model.sh stands in for the model.
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { eventually, sharedHome } from "../../support/fleet.ts";
@@ -84,6 +84,19 @@ describe.concurrent("an agent that fixes", () => {
       { name: "web", outcome: "verified" },
       { name: "api", outcome: "rejected" },
     ]);
+  });
+
+  test("is not blamed for an outage of its checks, and the next run only checks its patch", async () => {
+    const setup = ['if [ -e "$AGENT_NOTES/down" ]; then echo Registry: 503; exit 1; fi; touch installed'];
+    const { notes, fix, launches } = await fixFleet(
+      { api: `${MEND}; touch "$AGENT_NOTES/down"` },
+      { setup, verify: "test -e installed" },
+    );
+    const error = expect.stringMatching(/fails without it too.*setup step.*Registry: 503/s);
+    expect((await fix()).repos).toMatchObject([{ outcome: "failed", error }]);
+    rmSync(join(notes, "down"));
+    expect((await fix()).repos).toMatchObject([{ outcome: "verified" }]);
+    expect(launches()).toHaveLength(1);
   });
 
   test("follows each scheduled scan with after_scan, and does not retry what was rejected", async () => {

@@ -26,6 +26,14 @@ const REJECTED = {
     `${MEND}; printf '\\0' >blob; echo "key=$KEY" | base64 -w 20 >>blob`,
     "holds one of the session's secrets",
   ],
+  "hex-secret": [
+    `${MEND}; printf %s "$KEY" | od -An -tx1 | tr a-f A-F >dump.txt`,
+    "holds one of the session's secrets",
+  ],
+  hidden: [
+    `cp a.js a.min.js; echo 'export * from "./a.min.js";' >a.js`,
+    "only moves these to where the scanner does not report them",
+  ],
   moved: ["mv a.js b.js", "None of the selected findings is gone"],
   worse: [`${MEND}; echo 'eval("1");' >>a.js`, "adds 1 new finding:\n  a.js:4 eslint(no-eval)"],
   unparsable: ["echo 'function (' >>a.js", "cannot analyse a.js"],
@@ -43,6 +51,7 @@ const FIXERS: Record<string, string> = {
     git -c user.name=a -c user.email=a@example.com commit -qam "A message of its own"
     cp "$HOLDFAST_FINDINGS" "$NOTES/findings.json"`,
   deleting: "rm a.js",
+  "removing-secret": `${MEND}; echo >old.txt`,
   crashing: "echo Out of luck; exit 2",
   failing: 'touch "$NOTES/started"',
 };
@@ -55,7 +64,7 @@ beforeAll(async () => {
   const notes = writeFiles(join(fleet.dir, "notes"), {});
   for (const [name, script] of Object.entries(FIXERS)) {
     const broken = name === "failing" && { "a.test.js": 'console.log("Expected 43"); process.exit(1);' };
-    commitFiles(join(fleet.dir, "repos", name), { ...FILES, ...broken, "fixer.sh": script });
+    commitFiles(join(fleet.dir, "repos", name), { ...FILES, ...broken, "old.txt": `${SECRET}\n`, "fixer.sh": script });
   }
   commitFiles(join(fleet.dir, "repos/clean"), { "a.js": "export {};\n" });
   writeFiles(join(fleet.dir, "repos/folder"), { ...FILES, "fixer.sh": MEND });
@@ -97,6 +106,10 @@ test.each(Object.entries(REJECTED))("the patch of the fixer %s is rejected", (na
 test("a patch that holds a secret is not kept", async () => {
   expect(JSON.stringify(fixes)).not.toContain(SECRET);
   await expect(fleet.holdfast.fixPatch(fixes.secret?.id ?? "")).rejects.toThrow(/no patch/);
+});
+
+test("a patch may remove a secret that the repository already had", () => {
+  expect(fixes["removing-secret"]).toMatchObject({ outcome: "verified" });
 });
 
 test("a patch that deletes a finding's file says so", () => {
