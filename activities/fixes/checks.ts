@@ -14,7 +14,9 @@ import {
 import {
   createRuleTextReader,
   createSuppressor,
+  isInForce,
   loadFindings,
+  loadSuppressions,
   openSourceFiles,
   type RepoFindings,
   readScanReport,
@@ -127,12 +129,14 @@ async function judgePatchScan(
   const base = await loadBaseScan(host.store, target.repo);
   const paths = sessionPaths(host.home, target.sessionId);
   const [committed, inSandbox] = [openSourceFiles(sourceCopyPath(paths)), openSourceFiles(paths.workspace)];
+  const suppressions = await loadSuppressions(host.store, context.scope);
   const ignoredBy = createSuppressor(repo.name, new Map(), config.ignore);
   const { fixed, faults, cautions } = compareScans({
     base,
     ...scanned,
     wasRewritten: memoize((path) => mayRewriteFiles(config) && committed.read(path) !== inSandbox.read(path)),
     selected: new Set(fix.selected),
+    suppressed: new Set([...suppressions].filter(([, each]) => isInForce(each)).map(([id]) => id)),
     changedPaths: new Set(patch.files.map(({ path }) => path)),
     isIgnored: (finding) => ignoredBy(finding) !== undefined,
   });

@@ -17,6 +17,8 @@ export interface ScanPair {
   unchangedCode: ReadonlyMap<string, string>;
   /** Whether the scanner read something else than the commit has, as when a setup step has rewritten the file. */
   wasRewritten(path: string): boolean;
+  /** The ids of the findings that a person has suppressed. */
+  suppressed: ReadonlySet<string>;
   /** Whether the fleet file's `ignore` covers a finding. */
   isIgnored(finding: StoredFinding): boolean;
 }
@@ -57,7 +59,7 @@ export function compareScans(pair: ScanPair): Comparison {
 
 /** A finding can be fixed from afar, as by an import. But it can also be silenced from afar, in a way that no rule knows. */
 function findDoubts(
-  { changedPaths, unchangedCode, wasRewritten }: ScanPair,
+  { changedPaths, unchangedCode, wasRewritten, suppressed }: ScanPair,
   fixed: readonly StoredFinding[],
 ): string[] {
   const fixedPaths = new Set(fixed.map(({ path }) => path));
@@ -72,6 +74,7 @@ function findDoubts(
       (id, path) => !changedPaths.has(path) || (unchangedCode.has(id) && changesOtherFiles),
     ),
     ...about("Files were rewritten in the sandbox before the scanner read them", (_, path) => wasRewritten(path)),
+    ...about("The patch also changes findings that a person has suppressed", (id) => suppressed.has(id)),
   ];
 }
 

@@ -2,6 +2,7 @@
 
 import { join } from "node:path";
 import { type FixConfig, HoldfastError, type PublishMove, type RepoEnding } from "../../workflows/contract/index.ts";
+import { loadFindings } from "../findings/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import { escapeControlChars, formatCount } from "../platform/index.ts";
 import { inspectPublication, type Publication, publishCommit, type VerifiedFix } from "../publishing/index.ts";
@@ -11,6 +12,7 @@ import { rebuildCommit, withTemporaryCheckout } from "./commit.ts";
 import { listFindings } from "./compare-scans.ts";
 import { endFix, type FixContext } from "./context.ts";
 import { loadFix, loadPatch, requireFix, saveFix, saveLatestFix } from "./records.ts";
+import { isOpen } from "./select.ts";
 import { showPatch } from "./show-patch.ts";
 
 /** Every listing of a session carries its decision, so the decision must stay small. */
@@ -34,7 +36,9 @@ export async function planPublishing(context: FixContext): Promise<PublishMove> 
     config.fix.publish === "never" ? { is: "impossible" } : await inspectPublication(context);
   if (publication.is === "impossible") {
     const reuse = fix.takenFrom && `Nothing has changed since the fix ${fix.takenFrom}, so this is the same patch.`;
-    const note = [publication.cause, reuse].filter(Boolean).join(" ") || undefined;
+    const cause =
+      publication.cause ?? (config.fix.publish === "auto" && "It is on no declared forge, so its patch is only kept.");
+    const note = [cause, reuse].filter(Boolean).join(" ") || undefined;
     return endFix(context, { outcome: "verified", note, repeated: fix.takenFrom ? true : undefined });
   }
   const reasons = fix.isApproved ? undefined : findReasonsToAsk(config.fix.publish, fix, publication);
@@ -48,7 +52,7 @@ export async function planPublishing(context: FixContext): Promise<PublishMove> 
 export function findReasonsToAsk(
   mode: FixConfig["publish"],
   { selected, patch: { cautions, fixed, verified } }: Pick<VerifiedFix, "selected" | "patch">,
-  { isPublic, open }: Extract<Publication, { is: "possible" }>,
+  { isPublic, open, declinedIn }: Extract<Publication, { is: "possible" }>,
 ): string[] | undefined {
   const [isSelected, isFixed] = [new Set(selected), new Set(fixed.map(({ id }) => id))];
   const dropped = (open?.fixed ?? []).filter((id) => isSelected.has(id) && !isFixed.has(id)).length;
@@ -60,7 +64,11 @@ export function findReasonsToAsk(
       : []),
     ...(discloses ? ["The repository is public, and a pull request would disclose a security finding."] : []),
   ];
-  return mode === "auto" && verified?.command && reasons.length === 0 ? undefined : reasons;
+  if (mode === "auto" && verified?.command && reasons.length === 0) return undefined;
+  const declined = fixed.map(({ id }) => declinedIn(id)).find(Boolean);
+  return declined
+    ? [...reasons, `The patch also fixes findings of ${declined}, which was closed without a merge.`]
+    : reasons;
 }
 
 /** Only the first paragraph goes into notifications, so it quotes nothing from the repository's files. */
@@ -96,6 +104,12 @@ export async function publishFix(context: FixContext): Promise<RepoEnding> {
   const earlier = await loadResult(host.store, target.repo);
   if (earlier && isSettled(earlier)) return { outcome: earlier.outcome, error: earlier.error };
   const fix = await requireVerifiedFix(context);
+  if (await isObsolete(context, fix)) {
+    return endFix(context, {
+      outcome: "nothing-to-fix",
+      note: "Its findings have been fixed in another way since, so it was not published.",
+    });
+  }
   // The session's own folder is gone. If this one is left behind by a crash, `gc` knows it as its run's.
   const folder = sessionPaths(host.home, `${fix.id}-publish`).root;
   const ending = await withTemporaryCheckout(context, folder, fix.base, async (checkout) => {
@@ -103,6 +117,14 @@ export async function publishFix(context: FixContext): Promise<RepoEnding> {
     return publishCommit(context, fix, join(folder, ".git"));
   });
   return endFix(context, ending);
+}
+
+/** A decision may wait for weeks, and the scans go on meanwhile. */
+async function isObsolete({ host, scope }: FixContext, { selected, patch }: VerifiedFix): Promise<boolean> {
+  const stored = await loadFindings(host.store, scope);
+  if (!stored) return false;
+  const [isSelected, isStillOpen] = [new Set(selected), new Set(stored.findings.filter(isOpen).map(({ id }) => id))];
+  return !patch.fixed.some(({ id }) => isSelected.has(id) && isStillOpen.has(id));
 }
 
 async function requireVerifiedFix({ host, target }: FixContext): Promise<VerifiedFix> {

@@ -2,14 +2,14 @@
 // this first looks for a reason not to start one: in the repository's pull requests, and in its last fix.
 
 import { type FixActivities, type FixPatch, type FixRecord, isAgent } from "../../workflows/contract/index.ts";
-import { readChangesSince, type StoredFinding } from "../findings/index.ts";
+import { readChangesSince } from "../findings/index.ts";
 import { digest } from "../platform/index.ts";
 import { inspectPublication, type Publication } from "../publishing/index.ts";
 import { computeScanBasis, fillWorkspace, loadResult, markStarted, type Workspace } from "../scans/index.ts";
 import { openCheckout, repoAt } from "./commit.ts";
 import { endFix, type FixContext, type FixEnding } from "./context.ts";
 import { type LatestFix, loadFix, loadLatestFix, loadPatch, saveFix, saveLatestFix, savePatch } from "./records.ts";
-import { selectFindings } from "./select.ts";
+import { type Selection, selectFindings } from "./select.ts";
 
 type Forge = Extract<Publication, { is: "possible" }>;
 
@@ -41,7 +41,7 @@ export async function openFix(context: FixContext): ReturnType<FixActivities["op
   const basis = await computeBasis(context, base, selected);
   if (refusal?.basis === basis) return endFix(context, repeatRefusal(refusal));
 
-  const declinedPaths = isAgent(config.fix.fixer.program) ? [] : listDeclinedPaths(selection.findings, selected);
+  const declinedPaths = isAgent(config.fix.fixer.program) ? [] : listDeclinedPaths(selection, selected);
   const fix: FixRecord = { id: target.sessionId, base, basis, selected, declinedPaths };
   const patch = latest && (await takeOverPatch(context, fix, latest));
   if (patch?.verified) return { isVerified: true };
@@ -49,10 +49,10 @@ export async function openFix(context: FixContext): ReturnType<FixActivities["op
   return { commit: base, env: { HOLDFAST_REPO: repo.name, HOLDFAST_COMMIT: base }, hasPatch: patch !== undefined };
 }
 
-function listDeclinedPaths(wanted: readonly StoredFinding[], selected: readonly string[]): string[] {
+function listDeclinedPaths({ findings, suppressed = [] }: Selection, selected: readonly string[]): string[] {
   const isSelected = new Set(selected);
-  const paths = new Set(wanted.flatMap(({ path }) => path ?? []));
-  for (const { id, path } of wanted) if (path !== null && isSelected.has(id)) paths.delete(path);
+  const paths = new Set([...findings, ...suppressed].flatMap(({ path }) => path ?? []));
+  for (const { id, path } of findings) if (path !== null && isSelected.has(id)) paths.delete(path);
   return [...paths];
 }
 
@@ -69,7 +69,7 @@ interface EarlyFacts {
 export function skipBeforeCheckout({ wanted, selected, forge, refusal }: EarlyFacts): FixEnding | undefined {
   const { open, blocked, isFull } = forge ?? {};
   if (selected.length === 0) {
-    const note = `Its findings were fixed in ${forge?.declinedIn(wanted[0] ?? "")}, which was closed unmerged. To take that back, reopen it.`;
+    const note = `Its findings were declined when ${forge?.declinedIn(wanted[0] ?? "")} was closed without a merge. To undo that, reopen it.`;
     return { outcome: "discarded", note, pullRequest: open?.url, repeated: true };
   }
   if (blocked && open && isSubset(selected, open.selected)) return alreadyPublished(open.url);

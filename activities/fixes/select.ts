@@ -18,6 +18,8 @@ export type FixableScan = ScanConfig & { fix: FixConfig };
 
 export interface Selection {
   findings: StoredFinding[];
+  /** The findings that the scanner reports, and that people have chosen to keep. */
+  suppressed?: StoredFinding[];
   /** Says why findings that a person might expect are not among them. */
   note?: string;
 }
@@ -36,18 +38,18 @@ export async function selectFindings(
   const suppressionOf = createSuppressor(repo.name, await loadSuppressions(store, scope), config.ignore);
   const isWanted = ids ? ({ id }: StoredFinding) => ids.includes(id) : createSelector(config.fix.select);
   const alsoWanted = new Set(also);
-  const open = stored.findings.filter((each) => isOpen(each) && !suppressionOf(each));
+  const reported = stored.findings.filter(isOpen);
+  const suppressed = new Set(reported.filter(suppressionOf));
+  const open = reported.filter((each) => !suppressed.has(each));
   const wanted = open.filter((each) => isWanted(each) || alsoWanted.has(each.id));
   const findings = wanted.filter(({ path }) => path === null || !isCiFile(path));
+  let note: string | undefined;
   if (findings.length < wanted.length) {
-    const count = formatCount(wanted.length - findings.length, "finding");
-    return { findings, note: `No patch may edit CI files, which have ${count}.` };
+    note = `No patch may edit CI files, which have ${formatCount(wanted.length - findings.length, "finding")}.`;
+  } else if (!ids && wanted.length === 0 && open.length > 0) {
+    note = `fix.select matches none of its open findings. To see their rules and severities: holdfast findings --group-by rule`;
   }
-  const isAllLeftOut = !ids && wanted.length === 0 && open.length > 0;
-  return {
-    findings,
-    note: isAllLeftOut ? `It has ${formatCount(open.length, "open finding")}, and select matches none.` : undefined,
-  };
+  return { findings, suppressed: [...suppressed], note };
 }
 
 export const isOpen = ({ status }: StoredFinding): boolean => status === "new" || status === "open";

@@ -13,7 +13,13 @@ import {
   type RepoPosition,
   type RunRecord,
 } from "../../activities/scans/index.ts";
-import { type FixOutcome, type FixRecord, fixWorkflowId, HoldfastError } from "../../workflows/contract/index.ts";
+import {
+  type FixOutcome,
+  type FixRecord,
+  fixWorkflowId,
+  HoldfastError,
+  NO_RESULT_MESSAGE,
+} from "../../workflows/contract/index.ts";
 import type { Link } from "../engine/link.ts";
 import { readSession } from "../engine/list-sessions.ts";
 import { type AnyRun, type AnyRunRepo, confirmResult, getRun, getRunRecord } from "../scans/runs.ts";
@@ -52,7 +58,10 @@ export function toFix(id: string, run: RunOfFix, result: ResultOfFix, record?: F
     name: result.name,
     outcome: result.outcome as FixOutcome,
     pullRequest: result.pullRequest ?? null,
-    error: result.error ?? null,
+    error:
+      result.error === NO_RESULT_MESSAGE
+        ? `Its workflow ended without a result. To go on: holdfast fix ${run.scan}`
+        : (result.error ?? null),
     note: result.note ?? null,
     waiting: result.waiting ?? null,
     selected: record?.selected ?? [],

@@ -142,9 +142,12 @@ async function locatePublishDecision(
   const journal = await findJournal(link.host.store, fleet, target);
   const events = journal ? await readEvents(link.host.store, journal) : [];
   const asked = events.findLast(({ type, reason }) => type === "decision:requested" && reason === "publish");
-  if (asked) return { id: String(asked.decision) };
+  const isClosed = events.some(({ type, decision }) => decision === asked?.decision && type !== "decision:requested");
+  if (asked && isClosed) return { id: String(asked.decision) };
   if (!events[0]?.name.endsWith("@fix")) return undefined;
-  const hint = `See what became of it: holdfast fixes ${events[0].sessionId}`;
+  const hint = asked
+    ? `Its workflow was lost, and its patch is kept. To be asked again: holdfast fix ${events[0].name.split("/")[0]}`
+    : `See what became of it: holdfast fixes ${events[0].sessionId}`;
   throw new HoldfastError(
     "not-found",
     `${target} has ended, and awaits no decision, so nothing was changed.\n  ${hint}`,

@@ -203,15 +203,31 @@ test("ask publishes only what a person has chosen to publish", async () => {
   expect(await pullsOf("ask/yes")).toMatchObject([{ body: expect.stringContaining("No tests were run") }]);
 });
 
-test("a declined fix is not proposed again beside a new one, and a repository without pull requests keeps its patch", async () => {
+test("a declined or suppressed finding is not fixed beside a new one, and a repository without pull requests keeps its patch", async () => {
   await Promise.all([createProject("again/api"), createProject("again/off")]);
   await gitea.api("PATCH", "/repos/again/off", { has_pull_requests: false });
   const { holdfast } = await createFleet(gitea.url, "again", { run: MEND, verify: "true", publish: "auto" });
   await holdfast.scan("lint");
   expect(outcomesOf(await holdfast.fix("lint"))).toEqual({ api: "published", off: "verified" });
   await gitea.api("PATCH", "/repos/again/api/pulls/1", { state: "closed" });
-  await pushFiles("again/api", { "b.js": FLAWED });
+  await pushFiles("again/api", { "b.js": FLAWED, "kept.js": `// On purpose\n${FLAWED}` });
   await holdfast.scan("lint");
+  const [kept] = await holdfast.findings({ paths: ["kept.js"] });
+  await holdfast.suppress(kept?.id ?? "", { reason: "It is needed" });
   const { repos } = await holdfast.fix("lint", { repos: ["api"] });
   expect(repos).toMatchObject([{ outcome: "published", files: [{ path: "b.js" }], fixed: [{ path: "b.js" }] }]);
+});
+
+test("a patch is not published once a scan has found its findings fixed", async () => {
+  await createProject("late/api");
+  const { holdfast } = await createFleet(gitea.url, "late", { run: MEND });
+  await holdfast.scan("lint");
+  const { runId } = await holdfast.fix("lint");
+  await pushFiles("late/api", { "a.js": "export const run = () => 1;\n" });
+  await holdfast.scan("lint");
+  await holdfast.decide({ name: "lint/api", choice: "publish" });
+  await eventually(async () =>
+    expect(outcomesOf(await holdfast.fixRun(runId ?? ""))).toEqual({ api: "nothing-to-fix" }),
+  );
+  expect(await pullsOf("late/api")).toEqual([]);
 });

@@ -77,7 +77,7 @@ export interface FixRecord {
   basis: string;
   /** The ids of the findings that the fixer was asked to fix. */
   selected: string[];
-  /** Files that have only declined findings. A command fixes whatever it can, so its changes to these are dropped. */
+  /** Files with a declined or suppressed finding, and no selected one. A command's changes to these are dropped. */
   declinedPaths?: string[];
   /** How often the fixer has finished. */
   attempts?: number;

@@ -33,7 +33,8 @@ export async function runChecks(self: RepoSession, input: FixInput, of: Check["o
     if (of === "base" || !verdict.isDoubtful) return verdict;
     // If the base now fails too, as when a registry is down, the patch is not to blame and no attempt is spent on it.
     const base = await runCheck(self, input, plan, { by, of: "base" });
-    if (base.outcome === "verified") return verdict;
+    if (base.outcome === "verified")
+      return { ...verdict, error: `${verdict.error}\nWithout the patch, the same check passes.` };
     return {
       outcome: "failed",
       error: `Its patch could not be verified, since the check now fails without it too.\n${base.error}`,

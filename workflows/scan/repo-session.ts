@@ -29,6 +29,7 @@ import {
   type ScanTarget,
   SIGNALS,
   STATE_FORMAT,
+  scanTimeoutOf,
   type TurnFailure,
   WAIT_SIGNAL,
   type WaitUpdate,
@@ -236,7 +237,7 @@ async function collectJob(self: RepoSession): Promise<FinishedJob | RepoEnding> 
   }
   const end = launch.report.state;
   if (end.is === "exited" && end.excess) return recordFailure(self, `It ${end.excess}.`);
-  if (ending.timedOut) return recordFailure(self, "It timed out. Raise the scan's timeout.");
+  if (ending.timedOut) return recordFailure(self, describeTimeout(self));
   const { error } = launch.report.status;
   if (error !== null && state.conversations.current) {
     return recordFailure(self, `The agent reported an error. No finding was changed.\n  ${error}`);
@@ -244,6 +245,12 @@ async function collectJob(self: RepoSession): Promise<FinishedJob | RepoEnding> 
   const setupComplete =
     state.setup.steps.every((step) => step.record.outcome === "done") && state.notices.leftOut.length === 0;
   return { job: launch.report.key, exitCode: ending.code, setupComplete };
+}
+
+function describeTimeout({ session, target: { repo, check } }: RepoSession): string {
+  if (!repo.fix) return "It timed out. Raise the scan's timeout.";
+  const key = check?.by === "scanner" ? "the scan's timeout" : "fix.timeout";
+  return `It timed out after ${scanTimeoutOf(session.state.plan) / 1000}s, which is ${key}.`;
 }
 
 export const recordFailure = (self: RepoSession, error: string): Promise<RepoEnding> =>

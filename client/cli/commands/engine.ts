@@ -81,7 +81,7 @@ function describeUpgrade({ from, to, backup }: DatabaseChange): string {
 
 function describeReset({ backup }: DatabaseChange): string {
   if (!backup) return "There is no database to set aside.";
-  return `The database was set aside in ${backup}\n  To resume seats and schedules, run in each fleet's folder: holdfast up`;
+  return `The database was set aside in ${backup}\n  To resume seats and schedules, run in each fleet's folder: holdfast up\n  To be asked again about a patch that awaited a decision: holdfast fix SCAN`;
 }
 
 function describeEngine(status: EngineStatus): string {

@@ -106,9 +106,9 @@ export async function describeDryRun(holdfast: Holdfast, { scan, repos }: FixRun
   const findings = report?.repos.flatMap((repo) => repo.findings).filter(({ id }) => ids.has(id)) ?? [];
   const summary =
     ids.size > 0
-      ? `A run would try to fix ${formatCount(ids.size, "finding")} in ${formatCount(due.length, "repository", "repositories")}.`
+      ? `A run would try to fix ${formatCount(ids.size, "finding")} in ${formatCount(due.length, "repository", "repositories")}, except those that an open pull request or decision already covers.`
       : `${scan} has no open finding that is selected, so there is nothing to fix.`;
-  return [...listByRepo(findings), ...explainRepos(repos, null), `${summary} Nothing was started.`].join("\n\n");
+  return [...listByRepo(findings), ...explainRepos(repos, null), wrap(`${summary} Nothing was started.`)].join("\n\n");
 }
 
 /** Lists the newest fix of each repository or, with `all`, every fix. */

@@ -16,6 +16,7 @@ const compare = (findings: StoredFinding[], pair: Partial<ScanPair> = {}) =>
     changedPaths: new Set(["a.js"]),
     unchangedCode: new Map(),
     wasRewritten: () => false,
+    suppressed: new Set(),
     isIgnored: ({ path }) => path === "ignored.js",
     ...pair,
   });
@@ -60,6 +61,7 @@ test.each<[string, Partial<ScanPair>, number]>([
     1,
   ],
   ["its line is unchanged, and only its own file has changed", { unchangedCode: IN_PLACE }, 0],
+  ["a person has suppressed it", { suppressed: new Set(["a"]) }, 1],
   ["the sandbox has rewritten its file", { wasRewritten: () => true }, 1],
 ])("the cautions for a finding that is gone, where %s", (_, pair, count) => {
   expect(compare(GONE, pair)).toMatchObject({

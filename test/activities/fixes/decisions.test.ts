@@ -59,12 +59,28 @@ describe("publishing", () => {
     ["auto", { cautions: ["It edits tests."] }, false, ["It edits tests."]],
     ["auto", { verified: { scanner: "ruff", command: null } }, false, []],
   ])("%s with %j, public: %s", (mode, fields, isPublic, reasons) => {
-    expect(findReasonsToAsk(mode, { selected: [], patch: { ...patch, ...fields } }, { isPublic })).toEqual(reasons);
+    expect(
+      findReasonsToAsk(
+        mode,
+        { selected: [], patch: { ...patch, ...fields } },
+        { isPublic, declinedIn: () => undefined },
+      ),
+    ).toEqual(reasons);
+  });
+
+  test("a question says that the patch also fixes declined findings", () => {
+    expect(findReasonsToAsk("ask", { selected: [], patch }, { declinedIn: () => "pulls/1" })).toEqual([
+      expect.stringContaining("pulls/1"),
+    ]);
   });
 
   test("auto asks before it drops a fix from the open pull request, unless that finding is no longer selected", () => {
     const reasonsFor = (selected: string[]) =>
-      findReasonsToAsk("auto", { selected, patch: { ...patch, fixed: [{ id: "b" }] } }, { open: { fixed: ["a"] } });
+      findReasonsToAsk(
+        "auto",
+        { selected, patch: { ...patch, fixed: [{ id: "b" }] } },
+        { open: { fixed: ["a"] }, declinedIn: () => undefined },
+      );
     expect(reasonsFor(["a", "b"])).toEqual(["The open pull request fixes 1 finding that this patch does not."]);
     expect(reasonsFor(["b"])).toBeUndefined();
   });

@@ -188,10 +188,12 @@ describe.concurrent("a seat", () => {
     const heartbeat = { when: { everyMs: 20 }, command: false };
     const seat = await heldSeat("launch", locked, { keys: { heartbeat } });
     await seat.emitted("session:stuck");
-    await seat.called("launch", seat.countOf("launch") + 1);
-    const { historyLength } = await seat.handle.describe();
-    await seat.called("launch", seat.countOf("launch") + 1);
-    expect(await seat.handle.describe()).toMatchObject({ historyLength });
+    // The activities that have told of the wait may still be ending. A history that grew with each retry never passes.
+    await eventually(async () => {
+      const { historyLength } = await seat.handle.describe();
+      await seat.called("launch", seat.countOf("launch") + 2);
+      expect(await seat.handle.describe()).toMatchObject({ historyLength });
+    });
   });
 
   test("rolls over in the middle of a delivery that is held up, and delivers each message once", async () => {

@@ -104,9 +104,8 @@ describe.concurrent("an agent that fixes", () => {
     const { fleet, launches } = await fixFleet({ api: `${MEND}; touch broken` }, keys, { schedule: { every: "5s" } });
     expect(await fleet.holdfast.fixes()).toEqual([]);
     await fleet.holdfast.up();
-    await eventually(async () =>
-      expect((await fleet.holdfast.fixes()).filter(({ outcome }) => outcome === "rejected").length).toBeGreaterThan(1),
-    );
+    const rejections = async () => (await fleet.holdfast.runs()).filter(({ outcomes }) => outcomes?.rejected);
+    await eventually(async () => expect((await rejections()).length).toBeGreaterThan(1));
     await fleet.holdfast.down();
     expect(launches()).toHaveLength(1);
   });
