@@ -1,6 +1,7 @@
 // Gitea, through its REST API.
 
 import * as z from "zod";
+import { Unreachable } from "../../workflows/contract/index.ts";
 import type { Answer, ForgeApi } from "./api.ts";
 import type { Forge, ForgeRepo, PullRequest } from "./forge.ts";
 import {
@@ -81,6 +82,19 @@ export function createForge(api: ForgeApi): Forge {
     return toOwnPullRequests(pulls);
   }
 
+  /**
+   * Gitea refuses every request about pull requests while it takes a repository for empty. It does so until it has
+   * worked through the first push in the background, which under load takes many seconds.
+   */
+  async function requireCommits(fullName: string): Promise<void> {
+    const answer = await send(`/repos/${fullName}`);
+    if (!parse(`read ${fullName}`, z.object({ empty: z.boolean() }), answer).empty) return;
+    throw new Unreachable(
+      `${api.forgeUrl}/${fullName}`,
+      `${api.forgeUrl} has not yet registered the commits of ${fullName}.`,
+    );
+  }
+
   const toRepo = (repo: z.infer<typeof restRepo>): ForgeRepo => toForgeRepo(api, repo);
 
   return {
@@ -100,7 +114,10 @@ export function createForge(api: ForgeApi): Forge {
 
     getRepo: async (fullName) => toRepo(parse(`read ${fullName}`, restRepo, await send(`/repos/${fullName}`))),
 
-    listPulls: (fullName, branch) => listPulls(fullName, branch, "all"),
+    async listPulls(fullName, branch) {
+      await requireCommits(fullName);
+      return listPulls(fullName, branch, "all");
+    },
 
     async getPull(fullName, number) {
       const answer = await send(`/repos/${fullName}/pulls/${number}`);

@@ -60,7 +60,7 @@ describe.each(["gitea", "github"])("%s", (type) => {
     const { forge, front } = await open(type);
     const repo = (name: string, fields: object = {}): object => ({
       ...{ fullName: `acme/${name}`, cloneUrl: `${front.url}/acme/${name}.git`, defaultBranch: "main" },
-      ...{ isPublic: false, isArchived: false, isFork: false, ...fields },
+      ...{ isPublic: false, isArchived: false, isFork: false, takesPulls: true, ...fields },
     });
     const listed = (await forge.listRepos("ACME")).sort((a, b) => a.fullName.localeCompare(b.fullName));
     expect(listed).toEqual([
@@ -301,4 +301,10 @@ describe("only GitHub", () => {
     expect(() => checkAnswer(`POST ${pulls}`, 409, {})).toThrow("never answers");
     expect(() => checkAnswer(`GET ${pulls}`, 200, [{ number: 1 }])).toThrow("required property");
   });
+});
+
+test("a repository that Gitea still takes for empty is waited for", async () => {
+  await servers.gitea?.createRepo("late/unborn", { isEmpty: true });
+  const { forge } = await open("gitea");
+  await expect(forge.listPulls("late/unborn", "fix")).rejects.toMatchObject({ code: "unreachable" });
 });
