@@ -4,7 +4,7 @@
 
 export { addAnchors } from "./matching/anchor.ts";
 export { readChangesSince } from "./matching/git-changes.ts";
-export { type IgnoreComment, listIgnoreComments } from "./matching/ignore-comments.ts";
+export { type IgnoreDirective, listIgnoreDirectives } from "./matching/ignore-comments.ts";
 export { createSourceTree, openSourceFiles } from "./matching/source-tree.ts";
 export {
   FINDING_STATUSES,

@@ -47,7 +47,9 @@ export async function briefFixer(
   return null;
 }
 
-/** Returns the selected findings as the base's own scan reported them, since the stored lines may be of an older commit. */
+/**
+ * Returns the selected findings as the base's own scan reported them, since the stored lines may be of an older commit.
+ */
 async function loadSelected({ host, target, scope }: FixContext): Promise<BriefedFinding[]> {
   const selected = new Set((await requireFix(host.store, target.repo)).selected);
   const { findings } = await loadBaseScan(host.store, target.repo);

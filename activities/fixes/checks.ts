@@ -92,8 +92,13 @@ export async function judgeCheck(context: FixContext, finished: FinishedJob): Pr
   const completed = { target, config: context.config, commit: workspace.commit, coverage: report, onFixedUnchanged };
   const scan = await buildRepoFindings(host, completed, await loadScanToCompare(context), workspace);
   const { unanalysed = [] } = report;
+  const addedPaths = new Set(workspace.survey?.since?.changes.filter(({ from }) => from === null).map(({ to }) => to));
   if (patch)
-    return judgePatchScan(context, fix, patch, { patched: { findings: scan.findings, unanalysed }, unchangedCode });
+    return judgePatchScan(context, fix, patch, {
+      patched: { findings: scan.findings, unanalysed },
+      addedPaths,
+      unchangedCode,
+    });
   await saveBaseScan(host.store, target.repo, {
     ...scan,
     findings: scan.findings.filter(({ status }) => status !== "fixed"),
@@ -123,7 +128,7 @@ async function judgePatchScan(
   context: FixContext,
   fix: FixRecord,
   patch: FixPatch,
-  scanned: Pick<ScanPair, "patched" | "unchangedCode">,
+  scanned: Pick<ScanPair, "patched" | "addedPaths" | "unchangedCode">,
 ): Promise<Verdict> {
   const { host, target, config, repo } = context;
   const base = await loadBaseScan(host.store, target.repo);

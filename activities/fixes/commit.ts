@@ -68,7 +68,7 @@ export async function withTemporaryCheckout<T>(
   }
 }
 
-/** Commits a patch on top of the base, without its changes to `except`, and returns the commit. The checkout's files stay as they are. */
+/** Commits a patch on top of the base, without its changes to `except`. The checkout's files stay as they are. */
 export async function commitPatch(
   { folder, git, base }: OwnCheckout,
   patch: Buffer,
@@ -80,12 +80,11 @@ export async function commitPatch(
     await writeFile(file, patch);
     await withOwnIndex(["read-tree", base]);
     await withOwnIndex(["apply", "--cached", "--whitespace=nowarn", file]);
-    if (except.length > 0)
-      await withOwnIndex(
-        ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", base],
-        except.join("\0"),
-        { GIT_LITERAL_PATHSPECS: "1" },
-      );
+    // `except` comes from a scanner's report, so git gets only those of its paths that the patch has.
+    const changed = except.length > 0 ? await withOwnIndex(["diff-index", "--cached", "--name-only", "-z", base]) : "";
+    const dropped = changed.split("\0").filter((path) => path !== "" && except.includes(path));
+    const reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", base];
+    if (dropped.length > 0) await withOwnIndex(reset, dropped.join("\0"), { GIT_LITERAL_PATHSPECS: "1" });
     return await commitIndex(withOwnIndex, {
       message: `Fix findings of the scan ${scan}`,
       at: committedAt,

@@ -3,6 +3,7 @@
 
 import type { StoredFinding } from "../findings/index.ts";
 import { formatCount, formatNameList } from "../platform/index.ts";
+import { isTest } from "./patch-rules.ts";
 import { isOpen } from "./select.ts";
 
 const MAX_LISTED_FINDINGS = 20;
@@ -13,6 +14,8 @@ export interface ScanPair {
   patched: { findings: readonly StoredFinding[]; unanalysed: readonly string[] };
   selected: ReadonlySet<string>;
   changedPaths: ReadonlySet<string | null>;
+  /** The files that the patch creates, other than by a rename. */
+  addedPaths: ReadonlySet<string | null>;
   /** Maps the id of each finding that is gone, although its own code is unchanged, to the file that has that code. */
   unchangedCode: ReadonlyMap<string, string>;
   /** Whether the scanner read something else than the commit has, as when a setup step has rewritten the file. */
@@ -32,7 +35,7 @@ export interface Comparison {
 }
 
 export function compareScans(pair: ScanPair): Comparison {
-  const { base, patched, selected, changedPaths, unchangedCode, isIgnored } = pair;
+  const { base, patched, selected, changedPaths, addedPaths, unchangedCode, isIgnored } = pair;
   const statuses = new Map(patched.findings.map(({ id, status }) => [id, status]));
   const wasOpen = new Set(base.findings.filter(isOpen).map(({ id }) => id));
   const fixed = base.findings.filter(({ id }) => wasOpen.has(id) && statuses.get(id) === "fixed");
@@ -44,7 +47,12 @@ export function compareScans(pair: ScanPair): Comparison {
   );
   const unanalysed = patched.unanalysed.filter((path) => changedPaths.has(path) || !base.unanalysed.includes(path));
   const remaining = patched.findings.filter((finding) => selected.has(finding.id) && isOpen(finding));
-  const moved = fixed.filter(({ id, path }) => (unchangedCode.get(id) ?? path) !== path);
+  // A new file that has findings of its own is scanned, and a new test may happen to have the same line.
+  const scannedPaths = new Set(patched.findings.map(({ path }) => path));
+  const moved = fixed.filter(({ id }) => {
+    const path = unchangedCode.get(id);
+    return path !== undefined && addedPaths.has(path) && !scannedPaths.has(path) && !isTest(path);
+  });
 
   const faults = [
     silenced.length > 0 && `The patch silences the scanner, and does not fix these:\n${listFindings(silenced)}`,
@@ -57,13 +65,13 @@ export function compareScans(pair: ScanPair): Comparison {
   return { fixed, faults: faults.filter((fault) => fault !== false), cautions: findDoubts(pair, fixed) };
 }
 
-/** A finding can be fixed from afar, as by an import. But it can also be silenced from afar, in a way that no rule knows. */
+/** An edit elsewhere, such as an import or a setting, can fix a finding or only hide it, so a person must look. */
 function findDoubts(
   { changedPaths, unchangedCode, wasRewritten, suppressed }: ScanPair,
   fixed: readonly StoredFinding[],
 ): string[] {
   const fixedPaths = new Set(fixed.map(({ path }) => path));
-  const changesOtherFiles = [...changedPaths].some((path) => !fixedPaths.has(path));
+  const changesOtherFiles = [...changedPaths].some((path) => path !== null && !fixedPaths.has(path) && !isTest(path));
   const about = (what: string, applies: (id: string, path: string) => boolean): string[] => {
     const paths = new Set(fixed.flatMap(({ id, path }) => (path !== null && applies(id, path) ? path : [])));
     return paths.size > 0 ? [`${what}: ${formatNameList([...paths])}.`] : [];

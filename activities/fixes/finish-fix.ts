@@ -107,7 +107,7 @@ export async function publishFix(context: FixContext): Promise<RepoEnding> {
   if (await isObsolete(context, fix)) {
     return endFix(context, {
       outcome: "nothing-to-fix",
-      note: "Its findings have been fixed in another way since, so it was not published.",
+      note: "Its findings are no longer open, so it was not published.",
     });
   }
   // The session's own folder is gone. If this one is left behind by a crash, `gc` knows it as its run's.

@@ -38,7 +38,7 @@ export async function openFix(context: FixContext): ReturnType<FixActivities["op
   if (base === null) return endFix(context, { outcome: "nothing-to-fix", note: "It is empty." });
   if (forge?.open && isStillCurrent(forge.open, selected, workspace))
     return endFix(context, alreadyPublished(forge.open.url));
-  const basis = await computeBasis(context, base, selected);
+  const basis = await computeBasis(context, base, selected, selection);
   if (refusal?.basis === basis) return endFix(context, repeatRefusal(refusal));
 
   const declinedPaths = isAgent(config.fix.fixer.program) ? [] : listDeclinedPaths(selection, selected);
@@ -83,7 +83,9 @@ export function skipBeforeCheckout({ wanted, selected, forge, refusal }: EarlyFa
   return refusal?.outcome === "discarded" && isSubset(selected, refusal.selected) ? repeatRefusal(refusal) : undefined;
 }
 
-/** Whether the open pull request was made for all of these findings, and its files have not changed on its base since. */
+/**
+ * Whether the open pull request was made for all of these findings, and its files have not changed on its base since.
+ */
 export function isStillCurrent(
   open: NonNullable<Forge["open"]>,
   selected: readonly string[],
@@ -127,13 +129,24 @@ async function fillFixerWorkspace(context: FixContext, earlierBase: string | und
   });
 }
 
-async function computeBasis({ config, repo }: FixContext, base: string, selected: readonly string[]): Promise<string> {
+/** Returns a digest of all that decides whether a patch is made, and how it is judged. */
+async function computeBasis(
+  { config, repo }: FixContext,
+  base: string,
+  selected: readonly string[],
+  { suppressed = [] }: Selection,
+): Promise<string> {
   const { fixer, verifier, attempts } = config.fix;
   const sessions = [config, fixer, ...(verifier ? [verifier] : [])];
-  return digest(selected, attempts, await Promise.all(sessions.map((each) => computeScanBasis(each, repo, base))));
+  const definitions = await Promise.all(
+    sessions.map(async (each) => [await computeScanBasis(each, repo, base), each.timeoutMs]),
+  );
+  return digest(selected, suppressed.map(({ id }) => id).sort(), config.ignore, attempts, definitions);
 }
 
-/** Copies the last fix's patch into this one, if it was made for the same basis and was neither refused nor published. */
+/**
+ * Copies the last fix's patch into this one, if it was made for the same basis and was neither refused nor published.
+ */
 async function takeOverPatch(
   { host, target, config, scope }: FixContext,
   fix: FixRecord,
@@ -148,7 +161,7 @@ async function takeOverPatch(
   const bytes = await loadPatch(host, latest, earlier.patch.commit).catch(() => undefined);
   if (!bytes) return undefined;
   await savePatch(host, target.repo, earlier.patch.commit, bytes);
-  // Only a patch that was already verified is no news.
+  // `takenFrom` marks the outcome as a repeat, so it is set only for a patch that was already verified.
   await saveFix(host.store, target.repo, { ...earlier, id: fix.id, takenFrom: earlier.patch.verified && earlier.id });
   await saveLatestFix(host.store, scope, target.repo);
   return earlier.patch;

@@ -5,7 +5,7 @@ import { posix } from "node:path";
 import { parse as parseJson } from "jsonc-parser";
 import type { Argv } from "../../workflows/contract/index.ts";
 import { parseCommands, scriptsOf } from "../approval/index.ts";
-import { type IgnoreComment, listIgnoreComments, tryParseToml } from "../findings/index.ts";
+import { type IgnoreDirective, listIgnoreDirectives, tryParseToml } from "../findings/index.ts";
 import { formatNameList, isRecord, pathMatcher } from "../platform/index.ts";
 import { findSecrets } from "../secrets/index.ts";
 
@@ -21,7 +21,7 @@ export const isCiFile = pathMatcher([
 /** A fleet file has `ignore`, and the scan's own definition. */
 const isFleetFile = pathMatcher(["**/holdfast.{yml,yaml}"]);
 
-const isTest = pathMatcher([
+export const isTest = pathMatcher([
   "**/{test,tests,__tests__,spec,specs,e2e,testdata,__snapshots__}",
   ...["**/{test,tests}.*", "**/test[_-]*", "**/*[._-]{test,tests,spec}.*"],
   "**/*{Test,Tests,Spec}.{java,kt,cs,scala,groovy,php,swift}",
@@ -127,13 +127,13 @@ const isRemoval = ({ after, isBinary, modes }: FileEdit): boolean =>
 /** A comment may stay, or name fewer rules than it did. Any other is new. */
 function addsIgnoreComment({ path, before, after }: FileEdit): boolean {
   // Both directives of TypeScript silence the same, and linters ask for the second.
-  const kindOf = ({ name }: IgnoreComment): string => name.toLowerCase().replace("ts-ignore", "ts-expect-error");
-  const covers = (old: IgnoreComment, { rules }: IgnoreComment): boolean =>
+  const kindOf = ({ name }: IgnoreDirective): string => name.toLowerCase().replace("ts-ignore", "ts-expect-error");
+  const covers = (old: IgnoreDirective, { rules }: IgnoreDirective): boolean =>
     old.rules.length === 0 || (rules.length > 0 && rules.every((rule) => old.rules.includes(rule)));
-  const breadthOf = ({ rules }: IgnoreComment): number => rules.length || Number.MAX_SAFE_INTEGER;
-  const unused = listIgnoreComments(path, before).sort((a, b) => breadthOf(a) - breadthOf(b));
+  const breadthOf = ({ rules }: IgnoreDirective): number => rules.length || Number.MAX_SAFE_INTEGER;
+  const unused = listIgnoreDirectives(path, before).sort((a, b) => breadthOf(a) - breadthOf(b));
   // Each comment takes the narrowest old one that covers it, and the broadest choose first.
-  for (const comment of listIgnoreComments(path, after).sort((a, b) => breadthOf(b) - breadthOf(a))) {
+  for (const comment of listIgnoreDirectives(path, after).sort((a, b) => breadthOf(b) - breadthOf(a))) {
     const index = unused.findIndex((old) => kindOf(old) === kindOf(comment) && covers(old, comment));
     if (index < 0) return true;
     unused.splice(index, 1);

@@ -24,7 +24,10 @@ export interface Selection {
   note?: string;
 }
 
-/** Returns the open findings of a repository that `select` matches. Those that a person names, and those in `also`, need not match it. */
+/**
+ * Returns the open findings of a repository that `select` matches. Those that a person names, and those in `also`, need
+ * not match it.
+ */
 export async function selectFindings(
   store: Store,
   config: FixableScan,

@@ -174,7 +174,7 @@ async function readChange(checkout: OwnCheckout, commit: string, config: ScanCon
   const diff = (...options: string[]): Promise<string> =>
     git(["diff-tree", "-r", "--no-renames", ...options, base, commit]);
   const files = parseNumstat(await diff("-z", "--numstat"));
-  if (files.length === 0) return "The fixer changed no file.";
+  if (files.length === 0) return "The fixer changed only files whose findings are declined or suppressed.";
   if (files.length > MAX_FILES) return `The patch changes ${files.length} files, and the limit is ${MAX_FILES}.`;
   const modes = [...(await diff("-z", "--raw")).matchAll(/:(\d+) (\d+) [^\0]+\0[^\0]+\0/g)];
   const patchFile = join(folder, ".git", "shown.patch");

@@ -1,6 +1,7 @@
 // What Holdfast needs of a forge. Each kind of forge implements this, and all pass one contract suite.
 //
-// A method throws `Unreachable` for a cause that may pass, and `repository-failed` for any other. No error holds the token.
+// A method throws `Unreachable` for a cause that may pass, and `repository-failed` for any other. No error holds the
+// token.
 
 import type { ForgeApi } from "./api.ts";
 
@@ -18,7 +19,9 @@ export interface Forge {
   listRepos(owner: string): Promise<ForgeRepo[]>;
   /** Follows a rename. */
   getRepo(fullName: string): Promise<ForgeRepo>;
-  /** Lists the pull requests, in any state, that come from this branch of the repository itself. The newest is first. */
+  /**
+   * Lists the pull requests, in any state, that come from this branch of the repository itself. The newest is first.
+   */
   listPulls(fullName: string, branch: string): Promise<PullRequest[]>;
   /** Returns undefined if the pull request or its repository has been deleted. */
   getPull(fullName: string, number: number): Promise<PullRequest | undefined>;

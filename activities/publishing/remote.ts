@@ -133,7 +133,9 @@ async function readMergedTip({ git, gitUrl }: Remote, pulls: readonly KnownPull[
   return lines.map((line) => line.split("\t")).find(([, name]) => name === ref)?.[0];
 }
 
-/** Counts the commits that a pull request of `commit` would carry, up to two. The base's tip is fetched into `gitDir`. */
+/**
+ * Counts the commits that a pull request of `commit` would carry, up to two. The base's tip is fetched into `gitDir`.
+ */
 export async function countCarriedCommits(
   { git, gitUrl }: Remote,
   gitDir: string,

@@ -84,7 +84,10 @@ export const isLimitedRun = async (store: Store, runId: string): Promise<boolean
 /** Returns the ids of all stored runs, oldest first. */
 export const listRunIds = (store: Store): Promise<string[]> => store.list(storeKeys.run());
 
-/** Returns the runs of each scan of a fleet, oldest first. Gates and fix runs are left out, since they change no stored status. */
+/**
+ * Returns the runs of each scan of a fleet, oldest first. Gates and fix runs are left out, since they change no stored
+ * status.
+ */
 export async function loadRunsByScan(store: Store, fleet: string): Promise<Map<string, RunRecord[]>> {
   const byScan = new Map<string, RunRecord[]>();
   for (const runId of await listRunIds(store)) {

@@ -49,7 +49,9 @@ async function findForkConfig(context: Context, fleet: Fleet, name: string): Pro
   return root ? deriveForkConfig(root, name) : loadConfig<SeatConfig>(link.host, session.config);
 }
 
-/** Returns what these scans' schedules will start. A fixer that only `holdfast fix` starts is checked by that command. */
+/**
+ * Returns what these scans' schedules will start. A fixer that only `holdfast fix` starts is checked by that command.
+ */
 export const listScheduledSessions = (scans: readonly ScanConfig[]): SessionConfig[] =>
   scans.flatMap((scan) => (scan.fix?.afterScan ? withFixSessions([scan]) : [scan]));
 

@@ -140,7 +140,9 @@ export interface Holdfast {
   getFix(id: string, options?: FixLookup): Promise<Fix>;
   /** Returns a fix's latest patch, as `git apply` takes it. The bytes are untrusted, and are not masked or escaped. */
   fixPatch(fix: string | Fix): Promise<Buffer>;
-  /** Frees old runs, and whatever else no fleet of the home needs. Findings are kept, unless `forget` names their scan. */
+  /**
+   * Frees old runs, and whatever else no fleet of the home needs. Findings are kept, unless `forget` names their scan.
+   */
   gc(options?: GcOptions): Promise<Collected>;
   /** Checks the machine, the fleet file and the engine. Installs nothing, and starts no engine. */
   doctor(): Promise<Diagnosis[]>;

@@ -27,6 +27,8 @@ const [LINE_DIRECTIVE, FILE_DIRECTIVE] = [anyOf(LINE_DIRECTIVES), anyOf(FILE_DIR
 const COMMENT_MARKER = /#|\/[/*]|@S|--/;
 const COMMENT_LINE = /^\s*(#|\{?\/[/*]|\*|@|--|<!--)|^[^/]*\*\/\s*$/;
 const RULE_NAMES = /^(-line)?[:=[ ]*(([A-Z]+-?\d+|[a-z]+([-/_][a-zA-Z]+)+)\b[, ]*)*\]?/;
+/** Unlike `RULE_NAMES`, this takes any word for a rule, so what it matches is compared and never shown. */
+const RULE_LIST = /^(-line|(?!-line))[:=[(" ]*([\w@][\w@/.-]*(\s*,\s*[\w@][\w@/.-]*| +[A-Z]+\d+)*)/;
 const MAX_COMMENT_LENGTH = 200;
 
 export interface IgnoreComment {
@@ -34,9 +36,6 @@ export interface IgnoreComment {
   text: string;
   /** The directive and the rules that it names, to show to users. The prose after them could hold anything. */
   directive: string;
-  /** The directive alone, and its rules alone. With no rule, it may silence any. */
-  name: string;
-  rules: string[];
 }
 
 interface IgnoreCommentIndex {
@@ -69,10 +68,30 @@ export function findIgnoreCommentsAtLines(source: ParsedSource, first: number, l
   return comments.concat(all.forFile);
 }
 
-/** Returns all the ignore comments in a file's text. */
-export function listIgnoreComments(path: string, text: string): IgnoreComment[] {
-  const { forLines, forFile } = indexIgnoreComments(parseText(path, text));
-  return [...forLines.values(), ...forFile];
+/** One of possibly several directives in a comment. With no rule, it may silence any. */
+export interface IgnoreDirective {
+  name: string;
+  rules: string[];
+}
+
+export function listIgnoreDirectives(path: string, text: string): IgnoreDirective[] {
+  const source = parseText(path, text);
+  return source.lines
+    .flatMap((line, index) =>
+      COMMENT_MARKER.test(line) ? line.slice(source.comments.get(index) ?? 0).split(/(?=#|\/[/*])/) : [],
+    )
+    .flatMap((part) => findDirective(part) ?? [])
+    .map(({ name, rest }) => ({ name, rules: RULE_LIST.exec(rest)?.[2]?.split(/[\s,]+/) ?? [] }));
+}
+
+/** Returns the first directive in a text, and the start of what follows it. */
+function findDirective(text: string): { name: string; rest: string; isForFile: boolean } | undefined {
+  const forFile = FILE_DIRECTIVE.exec(text);
+  const match = forFile ?? LINE_DIRECTIVE.exec(text);
+  if (!match) return undefined;
+  const name = !forFile && match[0].startsWith("#") && match[1] ? `# ${match[1]}` : match[0].trim();
+  const end = match.index + match[0].length;
+  return { name, rest: text.slice(end, end + MAX_COMMENT_LENGTH), isForFile: forFile !== null };
 }
 
 function indexIgnoreComments(source: ParsedSource): IgnoreCommentIndex {
@@ -80,18 +99,12 @@ function indexIgnoreComments(source: ParsedSource): IgnoreCommentIndex {
   if (cached) return cached;
   const comments: IgnoreCommentIndex = { forLines: new Map(), forFile: [] };
   for (const [index, line] of source.lines.entries()) {
-    if (!COMMENT_MARKER.test(line)) continue;
-    const text = line.slice(source.comments.get(index) ?? 0);
-    const forFile = FILE_DIRECTIVE.exec(text);
-    const match = forFile ?? LINE_DIRECTIVE.exec(text);
-    if (!match) continue;
-    const name = !forFile && match[0].startsWith("#") && match[1] ? `# ${match[1]}` : match[0].trim();
-    const rest = text.slice(match.index + match[0].length).slice(0, MAX_COMMENT_LENGTH);
-    const ruleList = RULE_NAMES.exec(rest)?.[0] ?? "";
-    const directive = `${name}${ruleList}`.replace(/[:=[, ]+$/, "");
-    const rules = ruleList.replace(/^-line/, "").match(/[\w/-]+/g) ?? [];
-    const comment = { text: `${name}${rest}`.replace(/\s/g, ""), directive, name, rules };
-    if (forFile) comments.forFile.push(comment);
+    const found = COMMENT_MARKER.test(line) && findDirective(line.slice(source.comments.get(index) ?? 0));
+    if (!found) continue;
+    const { name, rest, isForFile } = found;
+    const directive = `${name}${RULE_NAMES.exec(rest)?.[0] ?? ""}`.replace(/[:=[, ]+$/, "");
+    const comment = { text: `${name}${rest}`.replace(/\s/g, ""), directive };
+    if (isForFile) comments.forFile.push(comment);
     else comments.forLines.set(index, comment);
   }
   cache.set(source, comments);

@@ -107,7 +107,8 @@ function addTokens(stream: TokenStream, line: string, commentStarts: readonly st
 function isTrailingComment(line: string, at: number, commentStarts: readonly string[]): boolean {
   if (!commentStarts.some((start) => line.startsWith(start, at)) || !/[\s;,)]/.test(line[at - 1] ?? "")) return false;
   // A block comment that is closed before the end of the line may be followed by code.
-  return !line.startsWith("/*", at) || line.indexOf("*/", at) === line.trimEnd().length - 2;
+  const trimmed = line.trimEnd();
+  return !line.startsWith("/*", at) || (trimmed.endsWith("*/") && line.indexOf("*/", at) === trimmed.length - 2);
 }
 
 /** Returns the index of the line that holds a token. */

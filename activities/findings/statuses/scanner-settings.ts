@@ -96,8 +96,9 @@ function selectRelevantPart(path: string, text: string, program: Program): unkno
     const isRelevant = (tool: string): boolean =>
       program.kind === "scanner" ? tool === program.name : !PACKAGING_TOOLS.test(tool);
     const tools = Object.entries(isRecord(pyproject.tool) ? pyproject.tool : {}).filter(([tool]) => isRelevant(tool));
+    const runsRuff = program.kind === "command" ? /\bruff\b/.test(program.argv.join(" ")) : isRelevant("ruff");
     // ruff chooses its rules by the oldest Python that the project supports.
-    const python = isRelevant("ruff") && isRecord(pyproject.project) ? pyproject.project["requires-python"] : undefined;
+    const python = runsRuff && isRecord(pyproject.project) ? pyproject.project["requires-python"] : undefined;
     return tools.length > 0 || python !== undefined ? [tools, python] : undefined;
   }
   const sections = text

@@ -16,6 +16,7 @@ const compare = (findings: StoredFinding[], pair: Partial<ScanPair> = {}) =>
     changedPaths: new Set(["a.js"]),
     unchangedCode: new Map(),
     wasRewritten: () => false,
+    addedPaths: new Set(),
     suppressed: new Set(),
     isIgnored: ({ path }) => path === "ignored.js",
     ...pair,
@@ -43,7 +44,7 @@ test.each<[string, StoredFinding[], Partial<ScanPair>?]>([
   [
     "only moves these to where the scanner does not report them",
     GONE,
-    { unchangedCode: new Map([["a", "dist/a.js"]]) },
+    { unchangedCode: new Map([["a", "dist/a.js"]]), addedPaths: new Set(["dist/a.js"]) },
   ],
   ["cannot analyse b.js", [], { patched: { findings: GONE, unanalysed: ["b.js"] } }],
   ["cannot analyse broken.js", GONE, { changedPaths: new Set(["a.js", "broken.js"]) }],
@@ -61,6 +62,12 @@ test.each<[string, Partial<ScanPair>, number]>([
     1,
   ],
   ["its line is unchanged, and only its own file has changed", { unchangedCode: IN_PLACE }, 0],
+  ["an old file has the same line", { unchangedCode: new Map([["a", "b.js"]]) }, 0],
+  [
+    "its line is unchanged, and a test is added",
+    { unchangedCode: IN_PLACE, changedPaths: new Set(["a.js", "a.test.js"]) },
+    0,
+  ],
   ["a person has suppressed it", { suppressed: new Set(["a"]) }, 1],
   ["the sandbox has rewritten its file", { wasRewritten: () => true }, 1],
 ])("the cautions for a finding that is gone, where %s", (_, pair, count) => {

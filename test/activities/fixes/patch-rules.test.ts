@@ -33,6 +33,11 @@ test.each<[string, FileEdit, Partial<PatchFacts>?]>([
     "an ignore comment that names fewer rules",
     edit("app.py", "a  # noqa: F401, E501\nb  # noqa\n", "a  # noqa: F401\nb  # noqa: E1\n"),
   ],
+  ["one of two directives that is removed", edit("app.py", "a  # noqa: F401  # type: ignore\n", "a  # type: ignore\n")],
+  [
+    "one of two rules that is removed",
+    edit("a.js", "// eslint-disable-next-line no-console, eqeqeq\na;\n", "// eslint-disable-next-line eqeqeq\na;\n"),
+  ],
   ["TypeScript's stricter directive", edit("a.ts", "// @ts-ignore\na;\n", "// @ts-expect-error\na;\n")],
   [
     "a raised dependency on pytest",
@@ -69,6 +74,16 @@ test.each<[string, FileEdit, Partial<PatchFacts>?]>([
   [
     "adds a comment that silences a scanner",
     edit("app.py", "import os\n", `import os  # ${"why ".repeat(100)} # noqa: F401\n`),
+  ],
+  ["adds a comment that silences a scanner", edit("app.py", "a  # type: ignore\n", "a  # type: ignore # noqa\n")],
+  ["adds a comment that silences a scanner", edit("a.js", "/* eslint-disable eqeqeq */\n", "/* eslint-disable */\n")],
+  [
+    "adds a comment that silences a scanner",
+    edit("a.js", "a; // eslint-disable-line no-var\n", "a; // eslint-disable-line no-var, eqeqeq\n"),
+  ],
+  [
+    "adds a comment that silences a scanner",
+    edit("a.js", "// eslint-disable-next-line no-var\na;\n", "// eslint-disable-next-line\na;\n"),
   ],
   ["changes a submodule, or adds a repository", added("vendor", "", "160000")],
 ])("a patch is rejected that %s: %j", (violation, one, facts) => {

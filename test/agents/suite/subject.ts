@@ -67,7 +67,10 @@ export const DUMMY_KEY = "sk-dummy-0123456789abcdefghijklmnop";
 
 export type FixtureFactory = ReturnType<typeof fixtureFactory>;
 
-/** Returns a function that creates a fleet of one seat or scan, named `a`, with a mock model of its own. With `fixes`, the agent is the fixer of that scan. */
+/**
+ * Returns a function that creates a fleet of one seat or scan, named `a`, with a mock model of its own. With `fixes`,
+ * the agent is the fixer of that scan.
+ */
 export function fixtureFactory(
   subject: Pick<Subject, "name" | "keys" | "keyVariable" | "loggedIn">,
   home: ReturnType<typeof testHome>,
