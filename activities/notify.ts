@@ -33,14 +33,14 @@ export function notifyActivities(host: Host): NotifyActivities {
  */
 export const stuckAnnouncerOf = (host: Host): StuckAnnouncer => createStuckAnnouncer(notifyContextOf(host));
 
-/** Announces those of a session's events that a person should know of. `awaited` is the decision that it awaits now. */
+/** Announces those of a session's events that a person should know of. `awaited` has the decisions that it awaits now. */
 export async function announceEvents(
   host: Host,
   events: readonly SessionEvent[],
-  awaited: Decision | null,
+  awaited: readonly Decision[],
 ): Promise<void> {
   for (const event of events) {
-    const notification = notificationOfEvent(event, awaited);
+    const notification = notificationOfEvent(event, awaited.find(({ id }) => id === event.decision) ?? null);
     if (!notification) continue;
     const workflowId = activityInfo().workflowExecution?.workflowId ?? "";
     await announce(notifyContextOf(host), notification, notification.decision && { workflowId, seq: event.seq });

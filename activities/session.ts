@@ -180,7 +180,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       await saveSeat(host, seat);
       await recordWithdrawals(host, events);
       await appendEvents(host.store, events);
-      await announceEvents(host, events, awaited);
+      await announceEvents(host, events, [awaited ?? []].flat());
     },
   };
 }

@@ -3,6 +3,7 @@
 // has had it. In a repository of the user's, it runs only commands that start no program from that repository's config.
 
 export { describeUnsavedWork, parseNumstat, readChanges } from "./changes.ts";
+export { offerBranch, prepareChildClone } from "./children.ts";
 export { installCloneScript, runCloneScript } from "./clone-script.ts";
 export { exportBranch } from "./export-branch.ts";
 export { refreshSourceMirror, startMirrorRefresher } from "./mirror.ts";

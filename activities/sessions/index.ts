@@ -12,6 +12,7 @@ export { buildLaunchJob, createLaunchPacer, isReportFromSetup } from "./launch.t
 export { endBootAndReport, prepareSandbox, tearDownSession } from "./lifecycle.ts";
 export { createLogReader, LOG_TAIL_LENGTH, textAfterTail } from "./log.ts";
 export { findLostSeat, findSeatRemains, type LostSeat, listLostSeats } from "./lost-seats.ts";
+export { digestSessionDefinition, savePlan } from "./plan.ts";
 export { hasVisitors, probeAgent } from "./probe.ts";
 export { saveRedactedConfig } from "./public-config.ts";
 export { recoverSeat } from "./recovery.ts";

@@ -7,7 +7,7 @@ import {
   isCommandAlive,
   readJobState,
 } from "../../activities/sandbox/index.ts";
-import type { SessionStateName, SessionView, Usage, Wait } from "../../workflows/contract/index.ts";
+import type { Decision, SessionStateName, SessionView, Usage, Wait } from "../../workflows/contract/index.ts";
 import { engineObstacle } from "./status.ts";
 
 type ViewField =
@@ -18,10 +18,20 @@ type ViewField =
 export interface SessionStatus extends Pick<SessionView, ViewField> {
   /** The pid of the sandbox's outermost process. Killing it ends the boot. */
   pid: number | null;
-  /** The seat that this one was forked from. */
+  /** The seat that has spawned this one, or that this one was forked from. */
   parent: string | null;
-  /** How many forks lie between this seat and a seat of the fleet file. */
+  /** How many spawns, or how many forks, lie between this seat and a seat of the fleet file. */
   depth: number;
+  /** The role of a seat that an agent has spawned. */
+  role: string | null;
+  /** The last note of the seat's agent. */
+  progress: { text: string; at: string } | null;
+  /** What the seat and its descendants have used. For a seat without any, that is its `usage`. */
+  teamUsage: Usage | null;
+  /** The seat's `budget_usd`, and what counts against it now. */
+  budget: { limitUsd: number; spentUsd: number } | null;
+  /** The decisions that are open beside `decision`. */
+  otherDecisions: Decision[];
   /** When the current activity began: the turn that is `working`, the dialog, or the wait. */
   since: string | null;
   /** When a `limited` agent will be told to continue. */
@@ -55,6 +65,7 @@ export function sessionStatusOf(home: Home, view: SessionView & { reach: Reach }
   const remarks = boot && pid ? describeGuards(home, { sessionId: view.sessionId, key: boot }, view.name) : [];
   const disabled = describeDisabledFiles(home, view.sessionId, view.name);
   const note = [wait?.cause ?? view.note, disabled, ...remarks].filter(Boolean).join("\n") || null;
+  const { parentage, progress, usage: teamUsage, budget } = view.team ?? {};
   return {
     fleet: view.fleet,
     name: view.name,
@@ -72,11 +83,16 @@ export function sessionStatusOf(home: Home, view: SessionView & { reach: Reach }
     resumeTokenPresent: view.resumeTokenPresent,
     lastLaunch: view.lastLaunch,
     lastSnapshot: view.lastSnapshot,
-    parent: view.lineage?.parent ?? null,
-    depth: view.lineage?.depth ?? 0,
+    parent: parentage?.parent.name ?? view.lineage?.parent ?? null,
+    depth: parentage?.depth ?? view.lineage?.depth ?? 0,
+    role: parentage?.role ?? null,
+    progress: progress ?? null,
+    teamUsage: teamUsage ?? view.usage ?? null,
+    budget: budget ?? null,
     restarts: view.restarts,
     queued: view.queued,
     decision: view.decision,
+    otherDecisions: view.otherDecisions ?? [],
     note: isSilent ? `Its host, ${view.host}, does not answer.` : note,
     wait,
     failedSteps: view.failedSteps,

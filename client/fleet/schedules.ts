@@ -11,6 +11,7 @@ import {
   listScheduled,
   removeFromScheduleIndex,
 } from "../../activities/scans/index.ts";
+import { savePlan } from "../../activities/sessions/index.ts";
 import { sharedQueue } from "../../activities/store/index.ts";
 import {
   type Fleet,
@@ -22,7 +23,6 @@ import {
   WORKFLOW_TASK_TIMEOUT,
 } from "../../workflows/contract/index.ts";
 import type { Link } from "../engine/link.ts";
-import { savePlan } from "./plan.ts";
 
 const OVERLAP_POLICIES: Record<ScheduleConfig["overlap"], ScheduleOverlapPolicy> = {
   skip: "SKIP",

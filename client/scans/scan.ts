@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { WorkflowExecutionAlreadyStartedError } from "@temporalio/client";
 import { listRepos, recordRunStart } from "../../activities/scans/index.ts";
+import { savePlan } from "../../activities/sessions/index.ts";
 import { sharedQueue } from "../../activities/store/index.ts";
 import {
   type FixRequest,
@@ -18,7 +19,6 @@ import { claimFleet } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed } from "../context/server.ts";
 import type { Link } from "../engine/link.ts";
-import { savePlan } from "../fleet/plan.ts";
 import { preflight, usesSecrets } from "../fleet/preflight.ts";
 import { applyReceivers } from "../fleet/receivers.ts";
 import { getScanConfig } from "./declared-scans.ts";

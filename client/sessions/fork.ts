@@ -7,6 +7,7 @@ import {
   loadSession,
   rethrowCopyError,
   type SessionContext,
+  savePlan,
 } from "../../activities/sessions/index.ts";
 import { packSnapshot, removeSnapshots, saveSnapshot, sharedQueue } from "../../activities/store/index.ts";
 import {
@@ -28,7 +29,6 @@ import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { readSeat, readSession } from "../engine/list-sessions.ts";
 import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
-import { savePlan } from "../fleet/plan.ts";
 import { getSeat, querySession, requireWorkflow, sessionNotFoundError } from "./lookup.ts";
 import { awaitOrder, newOrderId } from "./orders.ts";
 import { deriveForkConfig } from "./seat-configs.ts";

@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import type { LiveSession } from "../../activities/cluster/index.ts";
 import { hasRotatedSecret } from "../../activities/secrets/index.ts";
+import { digestSessionDefinition } from "../../activities/sessions/index.ts";
 import { type Host, loadConfig } from "../../activities/store/index.ts";
 import {
   type Fleet,
@@ -14,7 +15,6 @@ import {
 import type { Context } from "../context/context.ts";
 import { serverOf } from "../context/server.ts";
 import { readSeat } from "../engine/list-sessions.ts";
-import { digestSessionDefinition } from "../fleet/plan.ts";
 import { withFixSessions } from "../fleet/preflight.ts";
 
 /** Returns the configurations of the named seats, or of all the file's seats if `names` is empty. */

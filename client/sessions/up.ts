@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { LiveSession } from "../../activities/cluster/index.ts";
-import { findSeatRemains } from "../../activities/sessions/index.ts";
+import { findSeatRemains, savePlan } from "../../activities/sessions/index.ts";
 import { replaceLostConfig, sharedQueue } from "../../activities/store/index.ts";
 import {
   type SeatConfig,
@@ -16,7 +16,6 @@ import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { listSessionsWithLost, readSession } from "../engine/list-sessions.ts";
 import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
-import { savePlan } from "../fleet/plan.ts";
 import { preflight } from "../fleet/preflight.ts";
 import { applyReceivers } from "../fleet/receivers.ts";
 import { reconcileSchedules } from "../fleet/schedules.ts";

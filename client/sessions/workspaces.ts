@@ -6,12 +6,12 @@ import type { LiveSession } from "../../activities/cluster/index.ts";
 import { hostEnvironment, openLocalRepository, readUserGitSettings } from "../../activities/git/index.ts";
 import { sessionPaths } from "../../activities/home/index.ts";
 import { readIdentity } from "../../activities/sandbox/index.ts";
+import { digestSessionDefinition } from "../../activities/sessions/index.ts";
 import { loadConfig } from "../../activities/store/index.ts";
 import { type Fleet, isAgent, type SeatConfig } from "../../workflows/contract/index.ts";
 import { findFleetRepository } from "../config/compile/fleet-repository.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
-import { digestSessionDefinition } from "../fleet/plan.ts";
 
 const MAX_NAMES_SHOWN = 4;
 

@@ -67,7 +67,7 @@ export interface SessionActivities {
    * This is an activity because time zone rules change, while a workflow must compute the same result on every replay.
    */
   nextTime(calendar: Calendar, after: number): Promise<number>;
-  record(events: SessionEvent[], awaited: Decision | null, seat?: SeatRecord): Promise<void>;
+  record(events: SessionEvent[], awaited: Decision | Decision[] | null, seat?: SeatRecord): Promise<void>;
   /** Returns null if nothing is left of the seat. If only its sandbox is left, that sandbox's processes are ended. */
   recoverSeat(fleet: string, name: string): Promise<RecoverableSeat | null>;
 }

@@ -162,6 +162,25 @@ export interface SeatConfig extends SharedConfig {
   suspendAfterMs?: number;
   turnTimeoutMs?: number;
   heartbeat?: Heartbeat;
+  team?: TeamConfig;
+  /** What the seat and its descendants may spend in 24 hours. */
+  budgetUsd?: number;
+  /** Every role that the seat or a descendant can spawn, each under its own name. They have no `roles` themselves. */
+  roles?: readonly SeatConfig[];
+  /** The names of the fleet file's seats and scans, which no child may take. Only a seat with `roles` has them. */
+  reservedNames?: readonly string[];
+  /** Set in the configuration of a seat that an agent has spawned. */
+  child?: { parent: string; role: string; depth: number };
+}
+
+export interface TeamConfig {
+  /** The roles that the seat may start. */
+  spawn: readonly string[];
+  /** The fleet file's seats that it may message, beside its parent and its children. */
+  message: readonly string[];
+  maxChildren: number;
+  /** How many generations may follow the seat. Absent unless it is written: a child then has what its parent leaves. */
+  maxDepth?: number;
 }
 
 export interface RepoEntry {

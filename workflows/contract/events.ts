@@ -33,6 +33,12 @@ export type EventType =
   | "decision:requested"
   | "decision:made"
   | "decision:withdrawn"
+  | "child:spawned"
+  | "child:stopped"
+  | "message:sent"
+  | "reminder:set"
+  | "agent:note"
+  | "tool:refused"
   | "network:denied"
   | "run:finished"
   // No session emits `journal:gap`. Readers insert it where events are missing.
@@ -61,7 +67,7 @@ export type RecoveryReason =
   | "token-mismatch"
   | "conversation-gone";
 
-export type Reason = RecoveryReason | "turn-failed" | "permission" | "needs-input" | "publish";
+export type Reason = RecoveryReason | "turn-failed" | "permission" | "needs-input" | "publish" | "question" | "budget";
 
 export const CHOICES = [
   "fresh",
@@ -75,6 +81,8 @@ export const CHOICES = [
   "dismiss",
   "publish",
   "discard",
+  "answer",
+  "continue",
 ] as const;
 
 export type Choice = (typeof CHOICES)[number];
@@ -103,6 +111,7 @@ export interface Answer {
   decision: string;
   choice: Choice;
   by?: string;
+  /** With the choice `answer`, this is what the agent is told. */
   note?: string;
   /** With the choice `token`. */
   token?: ResumeToken;

@@ -73,6 +73,7 @@ export {
   type SkippedServer,
   skippedServerNotice,
   skippedServerTitle,
+  type TeamConfig,
   type Variables,
 } from "./config.ts";
 export { type ErrorCode, HoldfastError, isUnreachable, messageOf, Unreachable } from "./errors.ts";
@@ -260,6 +261,26 @@ export {
   type TimingState,
   type TrackedWait,
 } from "./state.ts";
+export {
+  isStanding,
+  type Letter,
+  type MessageOrigin,
+  type OfferedBranch,
+  type Parentage,
+  type RequestOutcome,
+  type SeatRef,
+  type Spending,
+  type SpendingSummary,
+  type StopCause,
+  TEAM_LIMITS,
+  TEAM_TOOLS,
+  type TeamView,
+  TOOL_SERVER,
+  type ToolCall,
+  type ToolCallSignal,
+  type ToolResult,
+} from "./team.ts";
+export type { PeerStatus, Sender, SendResult, SpawnRequest, SpawnResult, TeamActivities } from "./team-activities.ts";
 export {
   callName,
   isRetriedError,

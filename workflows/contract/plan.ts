@@ -1,6 +1,6 @@
 // The plan: the small part of a configuration that a workflow carries, and the workflows' own limits.
 
-import type { ConfigRef, Heartbeat, SessionConfig, SetupStep } from "./config.ts";
+import type { ConfigRef, Heartbeat, SessionConfig, SetupStep, TeamConfig } from "./config.ts";
 
 /** The small part of a configuration that a workflow decides by. The rest stays in the store. */
 export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumable" | "decisionTimeoutMs"> {
@@ -18,6 +18,9 @@ export interface Plan extends Pick<SessionConfig, "emitConfig" | "whenUnresumabl
   /** A scan's limit for the decision `turn-failed`. */
   turnDecisionTimeoutMs?: number;
   heartbeat?: { when: Heartbeat["when"]; command: boolean };
+  team?: TeamConfig;
+  /** A seat's `budget_usd`. */
+  budgetUsd?: number;
   restart: "on-failure" | "always" | "never";
   limits?: Partial<WorkflowLimits>;
   /** A scan's `fix`. */

@@ -6,6 +6,7 @@ import { KEY_ID_PREFIX } from "./ids.ts";
 import type { AgentActivity, InterruptResult, JobReport, Usage } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 import type { ResumeToken } from "./resume-token.ts";
+import type { MessageOrigin, StopCause, TeamView } from "./team.ts";
 
 export const SIGNALS = {
   order: "order",
@@ -16,6 +17,8 @@ export const SIGNALS = {
   withdraw: "withdraw",
   interrupt: "interrupt",
   rollOver: "rollOver",
+  toolCall: "toolCall",
+  spending: "spending",
 } as const;
 
 export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint", mailbox: "mailbox", order: "order" } as const;
@@ -48,7 +51,14 @@ export interface UpOrder {
 }
 
 /** A person's command to a seat. Its `id` appears in the view once it is applied, and makes a repeat harmless. */
-export type Order = UpOrder | { id: string; do: "down" } | { id: string; do: "rm" };
+export type Order = UpOrder | (OtherOrder & { id: string; sessionId?: string });
+
+/** With a `sessionId`, a later session of the same name ignores the order. */
+type OtherOrder =
+  | { do: "down"; reason?: StopCause }
+  /** Starts a child again if it stopped with its parent. Any other seat stays as it is. */
+  | { do: "resume" }
+  | { do: "rm"; reason?: "parent" };
 
 /** A view lists this many of the most recently applied orders. */
 export const MAX_ORDERS_SHOWN = 64;
@@ -74,11 +84,12 @@ export interface MessageRef {
    * The session that the message is for. If set, the store also notes that it is queued. Holdfast 0.1.0 did not set it.
    */
   sessionId?: string;
+  from?: MessageOrigin;
 }
 
 export const displayIdOf = ({ id, label }: MessageRef): string => label ?? `${KEY_ID_PREFIX}${id}`;
 
-export type MessageKind = "message" | "prompt" | "heartbeat" | "check";
+export type MessageKind = "message" | "prompt" | "heartbeat" | "check" | MessageOrigin["kind"];
 
 /** The answer to the `mailbox` query: what the journal does not have yet. */
 export interface Mailbox {
@@ -154,7 +165,10 @@ export interface SessionView {
   restarts: number;
   queued: number;
   decision: Decision | null;
+  /** The decisions that are open beside `decision`. A question or a budget does not keep another from being asked. */
+  otherDecisions?: Decision[];
   lastDecision: string | null;
+  team?: TeamView;
   /** Why the session is in this state, if that is not obvious. */
   note: string | null;
   /** What holds the session up. */

@@ -59,7 +59,7 @@ export async function applyOrder(session: Session, order: SeatOrder): Promise<vo
     else if (order.do === "restart") await applyRestart(session);
     else if (order.do === "answer")
       await haltSeat(session).then(() => applyRecoveryChoice(state, order.decision, order));
-    else await applyDown(session, "reason" in order ? order.reason : "down");
+    else await applyDown(session, "reason" in order && order.reason === "decision" ? "decision" : "down");
   }
   acknowledge(state, order.id);
 }

@@ -122,6 +122,8 @@ const CONSEQUENCES: Record<Choice, string> = {
   dismiss: "is sent Escape, to close its dialog",
   publish: "is approved for publishing",
   discard: "is discarded, and nothing is published",
+  answer: "gets your answer as a message",
+  continue: "may spend its budget again",
 };
 
 function describeDecided({ name, outcome, choice }: Decided): string {

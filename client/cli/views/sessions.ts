@@ -108,6 +108,8 @@ function describeDecision(session: SessionStatus, withFleet: boolean, { withPatc
     dismiss: ["Press Escape", decide("dismiss")],
     publish: ["Publish it", decide("publish")],
     discard: ["Discard it", decide("discard")],
+    answer: ["Answer it", decide("answer --note TEXT")],
+    continue: ["Grant the budget again", decide("continue")],
   };
   const offered = choices.map((choice) => answers[choice]);
   if (reason === "needs-input") offered.unshift(["Answer it yourself", `attach ${target}`]);

@@ -3,8 +3,8 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { createSealer, locateHome } from "../../../activities/home/index.ts";
+import { savePlan } from "../../../activities/sessions/index.ts";
 import { folderStore } from "../../../activities/store/index.ts";
-import { savePlan } from "../../../client/fleet/plan.ts";
 import { project, scan, seat } from "../config/project.ts";
 
 async function planOf(yaml: string) {

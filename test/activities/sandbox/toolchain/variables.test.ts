@@ -1,7 +1,7 @@
 import { tmpdir } from "node:os";
 import { afterEach, expect, test, vi } from "vitest";
 import { recordToolEnv, resolveToolEnv } from "../../../../activities/sandbox/toolchain/variables.ts";
-import { digestSessionDefinition } from "../../../../client/fleet/plan.ts";
+import { digestSessionDefinition } from "../../../../activities/sessions/index.ts";
 import { scanConfig } from "../../../support/repositories.ts";
 
 afterEach(() => void vi.unstubAllEnvs());

@@ -1,6 +1,3 @@
-import { resolveAgent } from "../../activities/agents/index.ts";
-import { digest } from "../../activities/platform/index.ts";
-import { type Host, saveConfig } from "../../activities/store/index.ts";
 import {
   type ConfigRef,
   DEFAULT_HOST_TIMEOUT_MS,
@@ -9,6 +6,9 @@ import {
   type Plan,
   type SessionConfig,
 } from "../../workflows/contract/index.ts";
+import { resolveAgent } from "../agents/index.ts";
+import { digest } from "../platform/index.ts";
+import { type Host, saveConfig } from "../store/index.ts";
 
 /** Saves the configuration in the store, and returns the plan: the part of it that a workflow carries. */
 export async function savePlan(host: Host, config: SessionConfig): Promise<Plan> {
@@ -49,6 +49,8 @@ function planOf(host: Host, config: SessionConfig, ref: ConfigRef): Plan {
     timeoutMs: config.kind === "scan" ? config.timeoutMs : undefined,
     turnDecisionTimeoutMs: config.kind === "scan" ? config.turnDecisionTimeoutMs : undefined,
     heartbeat: heartbeat && { when: heartbeat.when, command: isAppCommand(heartbeat.prompt) },
+    team: config.kind === "seat" ? config.team : undefined,
+    budgetUsd: config.kind === "seat" ? config.budgetUsd : undefined,
     restart: config.kind === "seat" ? config.restart : "on-failure",
     emitConfig: config.emitConfig,
     whenUnresumable: config.whenUnresumable,
@@ -63,6 +65,7 @@ function planOf(host: Host, config: SessionConfig, ref: ConfigRef): Plan {
 export function digestSessionDefinition(config: SessionConfig): string {
   const plugins = config.plugins && { ...config.plugins, imports: undefined };
   const { fix } = config.kind === "scan" ? config : {};
+  const { roles } = config.kind === "seat" ? config : {};
   return digest({
     ...config,
     fix: fix && {
@@ -70,6 +73,8 @@ export function digestSessionDefinition(config: SessionConfig): string {
       fixer: digestSessionDefinition(fix.fixer),
       verifier: fix.verifier && digestSessionDefinition(fix.verifier),
     },
+    roles: roles?.map(digestSessionDefinition),
+    reservedNames: undefined,
     plugins,
     callerEnv: undefined,
     gitEnv: undefined,
