@@ -17,12 +17,16 @@ export const REASON_LABELS: Record<Reason, string> = {
   "token-mismatch": "Another agent's conversation",
   "conversation-gone": "Conversation gone",
   publish: "Verified fix",
+  question: "Question",
+  budget: "Budget used up",
 };
 
 type Wording = [button: string, effect: string];
 
 /** The wording of each choice, in the order of the buttons. */
 export const CHOICE_WORDING: Record<Choice, Wording> = {
+  answer: ["Send the answer", "it gets the answer as a message"],
+  continue: ["Grant the budget again", "it may spend its budget again"],
   restore: ["Restore the snapshot", "it resumes from the snapshot"],
   fresh: ["Start a new conversation", "it starts afresh"],
   retry: ["Try again", "it tries again"],

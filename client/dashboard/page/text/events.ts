@@ -67,9 +67,10 @@ const EVENT_TEXTS: Record<EventType, (event: SessionEvent) => EventText> = {
     if (code === SIGKILL_EXIT_CODE) return ["Process was killed", "wait", `Exit code ${code}`];
     return ["Process exited", code === 0 ? "quiet" : "wait", `Exit code ${code}`];
   },
-  "message:delivered": ({ kind, possibleRepeat }) => [
+  "message:delivered": ({ kind, from, possibleRepeat }) => [
     `${lookUp(DELIVERY_LABELS, kind) ?? "Message"} delivered`,
     "quiet",
+    typeof from === "string" && `From ${from}`,
     possibleRepeat && "The agent may have had it before",
   ],
   "message:withdrawn": ({ error }) =>
@@ -104,6 +105,12 @@ const EVENT_TEXTS: Record<EventType, (event: SessionEvent) => EventText> = {
     note,
   ],
   "decision:withdrawn": () => ["Decision withdrawn", "quiet"],
+  "child:spawned": ({ child, role }) => [`Spawned ${child}`, "busy", `In the role ${role}`],
+  "child:stopped": ({ child }) => [`Stopped ${child}`, "quiet"],
+  "message:sent": ({ to }) => [`Message sent to ${to}`, "quiet"],
+  "reminder:set": ({ due }) => ["Reminder set", "quiet", typeof due === "string" && `Due at ${formatTime(due)}`],
+  "agent:note": ({ text }) => ["Note from the agent", "quiet", text],
+  "tool:refused": ({ tool, error }) => ["Tool call refused", "bad", tool, error],
   "network:denied": ({ message }) => ["Connection denied", "bad", message],
   "journal:gap": () => ["Events are lost here", "bad", "Their record is damaged or missing. See: holdfast doctor"],
   "run:finished": () => ["Run finished", "quiet"],

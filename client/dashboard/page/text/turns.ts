@@ -9,6 +9,10 @@ export const MESSAGE_LABELS: Record<MessageEntry["kind"], string> = {
   prompt: "First prompt",
   heartbeat: "Heartbeat",
   check: "Output of the failed check",
+  request: "Request",
+  reply: "Reply",
+  reminder: "Reminder",
+  answer: "Answer to its question",
   terminal: "Typed in the terminal",
 };
 
