@@ -45,7 +45,7 @@ export async function viewLostSeat(link: Link, seat: LostSeat): Promise<LiveSess
     `Its workflow is gone: it was terminated or has failed, or Temporal's database was lost. Its sandbox ${agent}.\n` +
     `To go on in the same session: holdfast up ${name}`;
   const queued = Math.max(view.queued, await countQueued(store, sessionId));
-  const shown = { state: "lost", note, queued, decision: null, wait: undefined } as const;
+  const shown = { state: "lost", note, queued, decision: null, otherDecisions: undefined, wait: undefined } as const;
   return {
     ...view,
     ...shown,

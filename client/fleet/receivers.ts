@@ -8,7 +8,7 @@ import {
   startDeliveries,
 } from "../../activities/notify/index.ts";
 import { loadReceivers, sharedQueue } from "../../activities/store/index.ts";
-import { type Fleet, RETRY_SIGNAL } from "../../workflows/contract/index.ts";
+import { type Fleet, openDecisionsOf, RETRY_SIGNAL } from "../../workflows/contract/index.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { listSessions } from "../engine/list-sessions.ts";
@@ -28,10 +28,10 @@ export async function applyReceivers(link: Link, { name, notify }: Fleet): Promi
   const saved = await loadReceivers(link.host, name);
   if (!saved) return;
   await link.use((client) => retryDeferred(client, sharedQueue(link.host.sealer), name));
-  for (const { workflowId, decision } of await listSessions(link, name)) {
-    if (!decision) continue;
-    const delivery = { notification: notificationOfDecision(decision), askedBy: { workflowId, seq: 0 } };
-    await link.use((client) => startDeliveries(link.host, client, saved, delivery));
+  for (const session of await listSessions(link, name)) {
+    const askedBy = { workflowId: session.workflowId, seq: 0 };
+    for (const notification of openDecisionsOf(session).map(notificationOfDecision))
+      await link.use((client) => startDeliveries(link.host, client, saved, { notification, askedBy }));
   }
 }
 

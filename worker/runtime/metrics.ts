@@ -11,7 +11,7 @@ import type { Store } from "../../activities/store/index.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { listSessions } from "../../client/engine/list-sessions.ts";
 import { sessionStatusOf } from "../../client/engine/session-status.ts";
-import { messageOf } from "../../workflows/contract/index.ts";
+import { messageOf, openDecisionsOf } from "../../workflows/contract/index.ts";
 
 const POLL_INTERVAL_MS = 1000;
 
@@ -67,7 +67,7 @@ async function collectGauges(link: Link): Promise<Gauge[]> {
   const { home, store } = link.host;
   const sessions = (await listSessions(link)).map((session) => sessionStatusOf(home, session));
   const seats = sessions.filter(({ kind }) => kind === "seat");
-  const decisions = sessions.flatMap(({ decision }) => decision ?? []);
+  const decisions = sessions.flatMap(openDecisionsOf);
   const runs = await loadLastRuns(store);
   return [
     gauge("build_info", "The worker's version.", [[{ version }, 1]]),

@@ -214,6 +214,7 @@ export {
   type MessageRef,
   type Order,
   type OrderProgress,
+  openDecisionsOf,
   QUERIES,
   type RecoverableSeat,
   type RollOverRequest,

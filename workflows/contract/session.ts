@@ -94,7 +94,7 @@ export type MessageKind = "message" | "prompt" | "heartbeat" | "check" | Message
 /** The answer to the `mailbox` query: what the journal does not have yet. */
 export interface Mailbox {
   /** In the order of their delivery. */
-  queue: { id: string; kind: MessageKind }[];
+  queue: { id: string; kind: MessageKind; from?: string }[];
   unrecorded: SessionEvent[];
   /** The number of the last event that is in the store. */
   recordedSeq?: number;
@@ -185,6 +185,12 @@ export interface SessionView {
   /** The ids of the most recently applied orders. */
   obeyed: string[];
 }
+
+/** Lists a session's open decisions, the most urgent first. */
+export const openDecisionsOf = (view: Pick<SessionView, "decision" | "otherDecisions">): Decision[] => [
+  ...(view.decision ? [view.decision] : []),
+  ...(view.otherDecisions ?? []),
+];
 
 /** All that a host needs in order to find a session's sandbox and run a job in it. */
 export interface SandboxRef {

@@ -88,7 +88,11 @@ export interface TeamView {
   progress?: { text: string; at: string };
   /** What the seat and all its descendants have used, including those that were removed. */
   usage?: Usage;
+  /** The seat has or had descendants, and it or one of them has worked without reporting a cost. */
+  isCostPartial?: boolean;
   budget?: { limitUsd: number; spentUsd: number };
+  /** The seat whose used-up budget holds this seat's queue: itself, or an ancestor. */
+  heldBy?: string;
   /** Why a stopped child was stopped. After `parent`, it comes back with its parent. */
   stoppedBy?: StopCause;
 }
