@@ -1,6 +1,6 @@
 // A session's configuration as others see it: a plugin's callback, and the `session:config` event.
 
-import type { Plan, ScanConfig, SessionConfig } from "../../workflows/contract/index.ts";
+import type { Plan, ScanConfig, SeatConfig, SessionConfig } from "../../workflows/contract/index.ts";
 import { listFolderNames } from "../platform/index.ts";
 import type { SessionConfiguration } from "../plugins/index.ts";
 import { isMissingSecret, isOptionalSecret, keptSecretFile, redactConfig, resolveSecret } from "../secrets/index.ts";
@@ -17,9 +17,11 @@ export function toPublicConfig(config: SessionConfig): SessionConfiguration {
     protectedPaths: _paths,
     forges: _forges,
     fix: _fix,
+    roles: _roles,
+    reservedNames: _names,
     plugins,
     ...rest
-  }: SessionConfig & Pick<ScanConfig, "forges" | "fix"> = config;
+  }: SessionConfig & Pick<ScanConfig, "forges" | "fix"> & Pick<SeatConfig, "roles" | "reservedNames"> = config;
   // A skill's files are left out too: they are encoded, so redaction would not find a secret in them.
   const skills = rest.briefing?.skills.map((skill) => ({ ...skill, files: [] })) ?? [];
   return { ...rest, briefing: rest.briefing && { ...rest.briefing, skills }, plugins: plugins?.files ?? [] };

@@ -4,6 +4,7 @@ import { connectForge, readForgeToken } from "../../activities/forges/index.ts";
 import { attemptContext } from "../../activities/platform/index.ts";
 import { type ErrorCode, HoldfastError, messageOf, type ScanConfig } from "../../workflows/contract/index.ts";
 import { agents } from "../admin/agents.ts";
+import { withRoles } from "../config/compile/descendants.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed, serverOf } from "../context/server.ts";
 import { findMissingLogin, type MissingLogin } from "../fleet/missing-login.ts";
@@ -33,9 +34,10 @@ export async function checkFleetFile(context: Context, file: string | undefined)
       const changed = `A sandbox could have changed ${unapproved.join(", ")}, and nobody has approved that.`;
       return warning(changed, "To see and approve the changes: holdfast up");
     }
-    if ((await serverOf(context)).kind === "embedded") for (const config of [...seats, ...scans]) checkProgram(config);
-    await checkImages([...seats, ...scans], context.env);
-    const missing = [...seats, ...scans].flatMap((config) => findMissingLogin(config, context.env) ?? []);
+    const configs = withRoles([...seats, ...scans]);
+    if ((await serverOf(context)).kind === "embedded") for (const config of configs) checkProgram(config);
+    await checkImages(configs, context.env);
+    const missing = configs.flatMap((config) => findMissingLogin(config, context.env) ?? []);
     missing.push(...(await checkForges(context, scans)));
     if (missing.length === 0) return ok(`${name} is valid.`);
     const toResult = missing.some(({ isCertain }) => isCertain) ? fault : warning;

@@ -4,6 +4,7 @@ import type { LiveSession } from "../../activities/cluster/index.ts";
 import { listScheduled, loadSchedule } from "../../activities/scans/index.ts";
 import type { Store } from "../../activities/store/index.ts";
 import type { Fleet } from "../../workflows/contract/index.ts";
+import { withRoles } from "../config/compile/descendants.ts";
 import { checkFleetClaim } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed, serverOf } from "../context/server.ts";
@@ -29,7 +30,7 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   const isWholeFleet = !options.seats?.length;
   const declared = await getSeatConfigs(context, fleet, options.seats ?? []);
   const configs = [
-    ...declared,
+    ...withRoles(declared),
     ...listScheduledSessions(fleet.scans.filter(({ schedule }) => isWholeFleet && schedule)),
   ];
   const isEmbedded = (await serverOf(context)).kind === "embedded";

@@ -31,6 +31,14 @@ export async function getSeatConfigs(
 async function getSeatConfig(context: Context, fleet: Fleet, name: string): Promise<SeatConfig> {
   const seat = fleet.seats.find((candidate) => candidate.name === name) ?? (await findForkConfig(context, fleet, name));
   if (seat) return seat;
+  if (fleet.roles.some((role) => role.name === name)) {
+    const lead = fleet.seats.find(({ roles }) => roles?.some((role) => role.name === name));
+    const hint = lead ? `Start a seat that can spawn it: holdfast up ${lead.name}` : "No seat has it under team.spawn.";
+    throw new HoldfastError(
+      "usage",
+      `${name} is a role, which only an agent starts, so nothing was started.\n  ${hint}`,
+    );
+  }
   const known = fleet.seats.map((candidate) => candidate.name).join(", ") || "none";
   throw new HoldfastError("not-found", `${fleet.file} has no seat named ${name}. Its seats: ${known}.`);
 }

@@ -11,6 +11,7 @@ import {
 } from "../../workflows/contract/index.ts";
 import { initialView } from "../../workflows/seat/input.ts";
 import type { ApprovalOptions } from "../config/approval/load-approved.ts";
+import { withRoles } from "../config/compile/descendants.ts";
 import { claimFleet } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
@@ -57,7 +58,7 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const fleet = await context.loadFleet({ approval: options });
   const declared = await getSeatConfigs(context, fleet, names);
   const scheduled = names.length > 0 ? [] : fleet.scans.filter(({ schedule }) => schedule);
-  const saveSecrets = await preflight(context, [...declared, ...listScheduledSessions(scheduled)], fleet);
+  const saveSecrets = await preflight(context, [...withRoles(declared), ...listScheduledSessions(scheduled)], fleet);
 
   const link = await context.link();
   await fleet.recordFirstUse(link.host);

@@ -38,6 +38,8 @@ const HEADINGS: Record<string, string[]> = {
   notify: ["Receivers"],
   defaults: [...SESSION, "Keys of a seat", "Keys of a scan"],
   seats: [...SESSION, "Keys of a seat"],
+  roles: [...SESSION, "Keys of a seat"],
+  team: ["Teams and roles"],
   scans: [...SESSION, "Keys of a scan"],
   sandbox: SESSION,
   mcp: [BRIEFING],

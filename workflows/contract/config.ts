@@ -6,6 +6,8 @@ export interface Fleet {
   /** The real path of the fleet file. */
   file: string;
   seats: readonly SeatConfig[];
+  /** What agents may spawn. Each seat has its own copy of those that it can reach. */
+  roles: readonly SeatConfig[];
   scans: readonly ScanConfig[];
   notify: NotifyConfig;
   /** What is valid, but probably not meant. */

@@ -39,11 +39,10 @@ export const checkCommand: AddCommand = (program) =>
     .action(
       action(async ({ holdfast, json }) => {
         const checked = await holdfast.check();
+        const { fleet, seats, roles, scans } = checked;
+        const counts = [countOf(seats, "seat"), roles && countOf(roles, "role"), countOf(scans, "scan")];
         if (json) printJson(checked);
-        else
-          print(
-            `The fleet ${checked.fleet} is valid: ${countOf(checked.seats, "seat")}, ${countOf(checked.scans, "scan")}.`,
-          );
+        else print(`The fleet ${fleet} is valid: ${counts.filter(Boolean).join(", ")}.`);
         return EXIT.done;
       }),
     );

@@ -138,11 +138,11 @@ async function trustFiles(host: Host, files: NamedFiles): Promise<void> {
 function describeDifference(
   { env }: LoadEnvironment,
   host: Host,
-  { seats, scans, notify }: Fleet,
+  { seats, roles, scans, notify }: Fleet,
   changes: readonly Review[],
   reviews: readonly Review[],
 ): string {
-  const consumers = [...seats, ...scans, ...scans.flatMap(({ fix }) => fix?.fixer ?? []), notify];
+  const consumers = [...seats, ...roles, ...scans, ...scans.flatMap(({ fix }) => fix?.fixer ?? []), notify];
   const sources = [
     ...consumers.flatMap(({ secretSources }) => Object.values(secretSources)),
     ...scans.flatMap(({ forges = [] }) => forges.map(({ token }) => token.source)),

@@ -3,9 +3,11 @@ import { parseValidKeys } from "../schema/check.ts";
 import { anyKeys, type SessionKeys, scanKeys, seatKeys } from "../schema/fleet.ts";
 import type { YamlNode } from "../yaml/report.ts";
 
-/** The keys of one seat or scan, merged with those that it inherits from `defaults`. */
+/** The keys of one seat, role or scan, merged with those that it inherits from `defaults`. */
 export interface Declaration {
   kind: "seat" | "scan";
+  /** A role has a seat's keys, and so is of the kind `seat`. */
+  isRole: boolean;
   name: string;
   keys: SessionKeys;
   /** The session's own entry in the file, without the inherited keys. */
@@ -17,6 +19,8 @@ export interface Declaration {
   nodeOf(key: keyof SessionKeys, ...below: PropertyKey[]): YamlNode;
 }
 
+export type Section = "seats" | "roles" | "scans";
+
 /** Groups of keys that exclude each other. A session that sets one key of a group inherits no key of that group. */
 const ALTERNATIVES: readonly (readonly string[])[] = [
   ["agent", "run", "scanner"],
@@ -26,11 +30,14 @@ const ALTERNATIVES: readonly (readonly string[])[] = [
   ["command", "url"],
 ];
 
-export function readDeclaration(kind: Declaration["kind"], node: YamlNode, defaults: YamlNode): Declaration {
+export function readDeclaration(section: Section, node: YamlNode, defaults: YamlNode): Declaration {
+  const kind = section === "scans" ? "scan" : "seat";
   const schema = kind === "seat" ? seatKeys : scanKeys;
   const inherited: SessionKeys = parseValidKeys(schema, defaults);
   // If the defaults name both a scanner and an agent, the agent is meant for the seats.
   if (inherited.scanner !== undefined) delete inherited.agent;
+  // A budget under `defaults` is for one run of a scan, which is not comparable to a seat's for 24 hours.
+  if (kind === "seat") delete inherited.budget_usd;
   if (kind === "scan" && inherited.sandbox) {
     // A scan runs other people's code, so it does not inherit access to the user's folders or SSH agent.
     const { home: _home, mounts: _mounts, ssh_agent: _agent, ...sandbox } = inherited.sandbox;
@@ -38,6 +45,7 @@ export function readDeclaration(kind: Declaration["kind"], node: YamlNode, defau
   }
   return {
     kind,
+    isRole: section === "roles",
     name: String(node.path.at(-1)),
     keys: mergeKeys(inherited, parseValidKeys(schema, node)),
     node,

@@ -1,20 +1,21 @@
-// Compiles a fleet file into the configurations of its seats and scans. Start here: each other file of this folder
-// compiles one part. None of them throws for a mistake in the file. Each reports it at its YAML node and goes on, so
-// that the user sees all errors at once.
+// Compiles a fleet file into the configurations of its seats, roles and scans. Start here: each other file of this
+// folder compiles one part. None of them throws for a mistake in the file. Each reports it at its YAML node and goes
+// on, so that the user sees all errors at once.
 
 import { dirname, isAbsolute } from "node:path";
 import { addSessionFolders, addUnsandboxedCommand, NamedFiles } from "../../../activities/approval/index.ts";
 import { isRecord } from "../../../activities/platform/index.ts";
-import type { Fleet } from "../../../workflows/contract/index.ts";
+import type { Fleet, ScanConfig, SeatConfig } from "../../../workflows/contract/index.ts";
 import { parseNode, parseValidKeys } from "../schema/check.ts";
 import { EXTENSION_KEY, fleetKeys } from "../schema/fleet.ts";
 import { readYaml } from "../yaml/parse.ts";
 import { Diagnostics, type YamlNode } from "../yaml/report.ts";
 import type { FleetContext, LoadEnvironment, LoaderOptions } from "./context.ts";
-import { type Declaration, readDeclaration } from "./declaration.ts";
+import { type Declaration, readDeclaration, type Section } from "./declaration.ts";
 import { compileForges, refuseSharedTokenFiles } from "./forges.ts";
 import { compileNotify } from "./notify.ts";
 import { loadPlugins } from "./plugins.ts";
+import { compileTeams, type Member } from "./roles.ts";
 import { compileScan } from "./scan.ts";
 import { compileSeat, warnOfSharedDirs } from "./seat.ts";
 import { compileSecrets } from "./secrets.ts";
@@ -65,16 +66,19 @@ export async function compileFleet(
     report,
   };
 
-  const seats = readDeclarations("seat", root).flatMap((seat) => compileSeat(seat, context) ?? []);
-  const scans = readDeclarations("scan", root).flatMap((scan) => compileScan(scan, context) ?? []);
+  const members = { seats: compileMembers("seats", root, context), roles: compileMembers("roles", root, context) };
+  const { seats, children } = compileTeams(members, root, context);
+  const roles = members.roles.map(({ config }) => config);
+  const scans = readDeclarations("scans", root).flatMap((scan) => compileScan(scan, context) ?? []);
   const notify = compileNotify(root.at("notify"), context);
-  for (const config of [...seats, ...scans]) {
+  for (const config of [...seats, ...roles, ...scans]) {
     addSessionFolders(loader.files, config);
     addUnsandboxedCommand(loader.files, config);
   }
   refuseSharedNames(root);
-  refuseSharedTokenFiles(root.at("forges"), [...seats, ...scans], context);
+  refuseSharedTokenFiles(root.at("forges"), [...seats, ...children, ...scans], context);
   warnOfSharedDirs(seats, root.at("seats"));
+  warnOfDefaultBudget(root.at("defaults", "budget_usd"), seats, scans);
   if (report.hasErrors) throw report.toError();
   if (seats.length + scans.length === 0) root.warn("the fleet has no seats and no scans");
 
@@ -82,6 +86,7 @@ export async function compileFleet(
     name: fleet,
     file: realFile,
     seats,
+    roles,
     scans,
     notify,
     warnings: report.warnings,
@@ -95,11 +100,28 @@ function withoutExtensions(value: unknown): unknown {
     : value;
 }
 
-function readDeclarations(kind: Declaration["kind"], root: YamlNode): Declaration[] {
-  const section = root.at(`${kind}s`);
-  return isRecord(section.value)
-    ? section.keys.map((name) => readDeclaration(kind, section.at(name), root.at("defaults")))
+function readDeclarations(section: Section, root: YamlNode): Declaration[] {
+  const node = root.at(section);
+  return isRecord(node.value)
+    ? node.keys.map((name) => readDeclaration(section, node.at(name), root.at("defaults")))
     : [];
+}
+
+function compileMembers(section: "seats" | "roles", root: YamlNode, context: FleetContext): Member[] {
+  return readDeclarations(section, root).flatMap((declaration) => {
+    const config = compileSeat(declaration, context);
+    return config ? [{ declaration, config }] : [];
+  });
+}
+
+/** Warns where `defaults.budget_usd` limits nothing, or seems to limit a team. */
+function warnOfDefaultBudget(node: YamlNode, seats: readonly SeatConfig[], scans: readonly ScanConfig[]): void {
+  if (!node.isWritten) return;
+  const lead = seats.find(({ team, budgetUsd }) => team && budgetUsd === undefined);
+  const isUsed = scans.some(({ budgetUsd, fix }) => budgetUsd ?? fix?.fixer.budgetUsd);
+  if (isUsed && !lead) return;
+  const effect = lead ? `does not limit ${lead.name}` : "has no effect";
+  node.key.warn(`${effect}, since only an agent's scan or fix inherits it. Give a seat its own budget_usd`);
 }
 
 function refuseSharedNames(root: YamlNode): void {

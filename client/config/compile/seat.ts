@@ -1,6 +1,12 @@
 import { resolveAgent } from "../../../activities/agents/index.ts";
 import { isGitRepository, isUrl } from "../../../activities/git/index.ts";
-import { type Heartbeat, isAgent, type RepoEntry, type SeatConfig } from "../../../workflows/contract/index.ts";
+import {
+  type Heartbeat,
+  isAgent,
+  type RepoEntry,
+  type SeatConfig,
+  TEAM_LIMITS,
+} from "../../../workflows/contract/index.ts";
 import { parseNode } from "../schema/check.ts";
 import { interval } from "../schema/duration.ts";
 import type { YamlNode } from "../yaml/report.ts";
@@ -12,6 +18,7 @@ import { absolutePath, hostPath, namedPath } from "./paths.ts";
 import { checkExposure } from "./sandbox.ts";
 import { compileCron, compileTimeZone } from "./schedule.ts";
 import { compileSession } from "./session.ts";
+import { compileBudget, compileTeam } from "./team.ts";
 
 export function compileSeat(seat: Declaration, context: FleetContext): SeatConfig | undefined {
   const isDefault = seat.keys.dir === undefined && seat.keys.repo === undefined;
@@ -19,9 +26,13 @@ export function compileSeat(seat: Declaration, context: FleetContext): SeatConfi
   const repo = compileRepo(seat, context) ?? (isCloned ? findFleetRepository(context).repo : undefined);
   const dir = seat.keys.repo === undefined && !repo ? compileDir(seat, context) : undefined;
   const shared = compileSession(seat, dir, context);
+  if (seat.isRole && seat.node.at("host").isWritten) {
+    seat.nodeOf("host").key.error("a child runs on its parent's host. Remove it, or move it to the seat that spawns");
+  }
   if (!shared || (dir === undefined && repo === undefined)) return undefined;
   return {
     ...shared,
+    host: seat.isRole ? undefined : shared.host,
     kind: "seat",
     dir,
     dirIsDefault: (isDefault && !repo) || undefined,
@@ -31,6 +42,8 @@ export function compileSeat(seat: Declaration, context: FleetContext): SeatConfi
     suspendAfterMs: compileSuspendAfter(seat, { ...shared, kind: "seat" }),
     turnTimeoutMs: compileTurnTimeout(seat, { ...shared, kind: "seat" }),
     heartbeat: compileHeartbeat(seat),
+    team: compileTeam(seat, { ...shared, kind: "seat" }),
+    budgetUsd: compileBudget(seat, { ...shared, kind: "seat" }),
   };
 }
 
@@ -38,7 +51,8 @@ function compileDir(seat: Declaration, context: FleetContext): string | undefine
   if (seat.keys.dir === undefined && !seat.isValid) return undefined;
   const node = seat.nodeOf("dir");
   const dir = hostPath(seat.keys.dir ?? ".", "folder", node, context);
-  if (dir !== undefined) checkExposure(dir, node, seat, context);
+  // Whether a role's default folder is ever used depends on its parents, so roles.ts checks that one.
+  if (dir !== undefined && !(seat.isRole && seat.keys.dir === undefined)) checkExposure(dir, node, seat, context);
   return dir;
 }
 
@@ -58,10 +72,11 @@ function compileRepo(seat: Declaration, context: FleetContext): RepoEntry | unde
 
 function compileSuspendAfter(seat: Declaration, config: Parameters<typeof resolveAgent>[0]): number | undefined {
   const node = seat.nodeOf("suspend_after");
-  const afterMs = intervalOrNever(seat.keys.suspend_after, node);
-  if (afterMs === undefined) return undefined;
   const { name, conversation, reportsTurns } = resolveAgent(config).traits;
-  if (conversation === "resumable" && reportsTurns) return afterMs;
+  const canSuspend = conversation === "resumable" && reportsTurns;
+  if (seat.isRole && seat.keys.suspend_after === undefined) return canSuspend ? TEAM_LIMITS.suspendAfterMs : undefined;
+  const afterMs = intervalOrNever(seat.keys.suspend_after, node);
+  if (afterMs === undefined || canSuspend) return afterMs;
 
   const cause =
     conversation === "resumable"

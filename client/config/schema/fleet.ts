@@ -169,6 +169,20 @@ const sessionShape = {
   host_timeout: timeLimit.describe("In a cluster: how long its host may be silent before it counts as lost"),
 };
 
+const dollars = numeric(z.number("dollars, such as 20").positive("more than 0"));
+
+const nameList = z.preprocess(
+  (value) => value ?? [],
+  z.union([text.transform((name) => [name]), z.array(text)], "a name, or a list of names"),
+);
+
+const team = mapOf({
+  spawn: nameList.describe("The roles that its agent may start"),
+  message: nameList.describe("The seats that its agent may message, beside its parent and its children"),
+  max_children: wholeNumber(0, 100).describe("How many children may be live at once"),
+  max_depth: wholeNumber(0, 100).describe("How many generations may follow it"),
+}).partial();
+
 const seatShape = {
   dir: text.describe("The folder to work in"),
   repo: text.describe("A repository's path or URL, to work in a private clone of"),
@@ -179,6 +193,8 @@ const seatShape = {
   heartbeat: mapOf({ every: interval, cron: text, timezone: text, prompt: text })
     .partial()
     .describe("A scheduled message"),
+  team: orEmpty(team).describe("Gives its agent the tools to start and message other seats"),
+  budget_usd: dollars.describe("What the seat and its descendants may spend in 24 hours"),
 };
 
 /** The limits of a run, which scans and their fixes both take. */
@@ -186,9 +202,7 @@ const runShape = {
   concurrency: wholeNumber(1, 10_000).describe("Repositories at once"),
   timeout: timeLimit.describe("The limit for each repository"),
   ok_exit_codes: z.array(wholeNumber(0, 255)).min(1, "at least one exit code"),
-  budget_usd: numeric(z.number("dollars, such as 20").positive("more than 0")).describe(
-    "What one run of an agent may spend",
-  ),
+  budget_usd: dollars.describe("What one run of an agent may spend"),
 };
 
 const fix = mapOf({
@@ -248,6 +262,9 @@ export const fleetKeys = mapOf({
   plugins: listOf(text).optional().describe("The paths of modules that add setup callbacks or backends"),
   launch_gap: duration.optional().describe("The pause between launches after a reboot"),
   seats: orEmpty(z.record(safeName, orEmpty(seatKeys))).optional(),
+  roles: orEmpty(z.record(safeName, orEmpty(seatKeys)))
+    .optional()
+    .describe("The kinds of seat that agents may spawn"),
   scans: orEmpty(z.record(safeName, orEmpty(scanKeys))).optional(),
   notify: listOf(receiverKeys).optional().describe("Who is told of decisions, failures and new findings"),
 });
