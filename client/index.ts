@@ -30,6 +30,7 @@ export type {
   FailureKind,
   FixedFinding,
   FixOutcome,
+  MessageKind,
   Reason,
   RepoOutcome,
   ScanOutcome,
@@ -47,7 +48,7 @@ export type { ApprovalOptions } from "./config/approval/load-approved.ts";
 export type { ConnectOptions } from "./context/context.ts";
 export type { Diagnosis } from "./doctor/diagnosis.ts";
 export type { DatabaseChange } from "./engine/change-database.ts";
-export type { SessionStatus } from "./engine/session-status.ts";
+export type { Budget, Progress, SessionStatus } from "./engine/session-status.ts";
 export type { EngineStatus } from "./engine/status.ts";
 export type { EngineUnit } from "./engine/systemd-unit.ts";
 export type { FixOptions } from "./fixes/fix.ts";

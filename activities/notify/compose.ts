@@ -3,13 +3,14 @@
 import {
   type Decision,
   isDialog,
+  isStanding,
   type Notification,
   type RunFinishedDetails,
   type SessionEvent,
   type StuckReport,
   sessionOfDecision,
 } from "../../workflows/contract/index.ts";
-import { digest } from "../platform/index.ts";
+import { digest, escapeInvisibleChars, stripControls } from "../platform/index.ts";
 import type { NamedResult, NewFindings, RunRecord } from "../scans/index.ts";
 import {
   countIfAny,
@@ -22,6 +23,9 @@ import {
   toCodeSpan,
   toShortLine,
 } from "./text.ts";
+
+/** Slack splits a message of over 4,000 characters, which would end a code span. */
+const MAX_QUESTION_LENGTH = 1000;
 
 /** Returns the notification for an event, if it needs one. `awaited` is the decision that its session awaits now. */
 export function notificationOfEvent(event: SessionEvent, awaited: Decision | null): Notification | undefined {
@@ -43,7 +47,7 @@ export function notificationOfDecision(decision: Decision): Notification {
   return {
     id,
     type: "decision:requested",
-    text: [`[${fleet}] ${summary}`, ...describeHowToAnswer(decision)].join("\n"),
+    text: [`[${fleet}] ${summary}`, ...quoteQuestion(decision), ...describeHowToAnswer(decision)].join("\n"),
     at: since,
     fleet,
     name,
@@ -54,7 +58,8 @@ export function notificationOfDecision(decision: Decision): Notification {
 
 /**
  * Returns the part of a decision's message that may leave the machine. A tool's input and a screen may hold anything
- * that the agent has read. After its first paragraph, the question about a patch quotes the repository.
+ * that the agent has read. After its first paragraph, the question about a patch quotes the repository. An agent's
+ * own question is written for a person, and has been scrubbed, so it is shared.
  */
 function shareableMessage(decision: Decision): string {
   const { reason, message } = decision;
@@ -62,15 +67,31 @@ function shareableMessage(decision: Decision): string {
   return isDialog(decision) ? firstLine(message) : message;
 }
 
+/** Quotes an agent's question as one code span on one line, so that it can hold no link and imitate no other line. */
+function quoteQuestion({ reason, message }: Decision): string[] {
+  if (reason !== "question") return [];
+  const line = escapeInvisibleChars(
+    stripControls(message.slice(firstLine(message).length))
+      .replace(/\s+/g, " ")
+      .trim(),
+  );
+  const characters = [...line];
+  const rest = characters.length > MAX_QUESTION_LENGTH ? "…" : "";
+  return [`It asks: ${toCodeSpan(characters.slice(0, MAX_QUESTION_LENGTH).join("") + rest)}`];
+}
+
 function describeHowToAnswer(decision: Decision): string[] {
   const { id, fleet, name, reason, choices } = decision;
   // Each command names the decision's id, so that a late answer cannot apply to a later question.
-  const answers = choices.map((choice) => `  ${formatCommand(fleet, "decide", name, choice, "--decision", id)}`);
+  const answers = choices.map((choice) => {
+    const note = choice === "answer" ? ["--note", "TEXT"] : [];
+    return `  ${formatCommand(fleet, "decide", name, choice, "--decision", id, ...note)}`;
+  });
   if (reason === "publish") {
     const showPatch = formatCommand(fleet, "fixes", sessionOfDecision(id), "--patch");
     return [`To see the patch: ${showPatch}`, "To answer:", ...answers];
   }
-  return reason === "turn-failed" || isDialog(decision)
+  return reason === "turn-failed" || isDialog(decision) || isStanding(decision)
     ? [`To see it: ${formatCommand(fleet, "decisions")}`, "To answer:", ...answers]
     : [`To answer: ${formatCommand(fleet, "decisions")}`];
 }

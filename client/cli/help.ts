@@ -30,6 +30,7 @@ export const HELP_GROUPS: Record<string, Record<string, readonly string[]>> = {
     decide: [
       "decide reviewer retry",
       "decide reviewer allow --decision ID",
+      'decide lead answer --note "Use PostgreSQL"',
       "decide reviewer token < token.txt",
       "decide lint/api publish",
     ],

@@ -2,6 +2,7 @@ import type { Payload, PayloadCodec } from "@temporalio/common";
 import { Hono } from "hono";
 import * as z from "zod";
 import { CHOICES, HoldfastError } from "../../workflows/contract/index.ts";
+import { findAnswerFault } from "../sessions/choose-decision.ts";
 import { parseBody } from "./api/request.ts";
 import { withoutTokens } from "./without-tokens.ts";
 
@@ -13,7 +14,15 @@ const payloads = z.object({
 const decision = z.string().regex(/^[\w-]+\.\d+$/);
 const text = z.string().max(500).optional();
 /** The choice `token` is left out, since only the library checks a token against its agent's pattern. */
-const answer = z.strictObject({ decision, choice: z.enum(CHOICES).exclude(["token"]), by: text, note: text });
+const answer = z.union([
+  z.strictObject({ decision, choice: z.enum(CHOICES).exclude(["token", "answer"]), by: text, note: text }),
+  z.strictObject({
+    decision,
+    choice: z.literal("answer"),
+    by: text,
+    note: z.string().refine((note) => !findAnswerFault(note)),
+  }),
+]);
 
 /**
  * Temporal's remote codec protocol. Workflows believe whatever is sealed, so this seals only the argument of the

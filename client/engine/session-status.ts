@@ -7,13 +7,16 @@ import {
   isCommandAlive,
   readJobState,
 } from "../../activities/sandbox/index.ts";
-import type { Decision, SessionStateName, SessionView, Usage, Wait } from "../../workflows/contract/index.ts";
+import type { Decision, SessionStateName, SessionView, TeamView, Usage, Wait } from "../../workflows/contract/index.ts";
 import { engineObstacle } from "./status.ts";
 
 type ViewField =
   | ("fleet" | "name" | "kind" | "sessionId" | "state" | "activity" | "agent" | "host")
   | ("resumeDeclared" | "resumeTokenPresent" | "lastLaunch" | "restarts" | "queued" | "decision")
   | ("lastSnapshot" | "note" | "failedSteps");
+
+export type Progress = NonNullable<TeamView["progress"]>;
+export type Budget = NonNullable<TeamView["budget"]>;
 
 export interface SessionStatus extends Pick<SessionView, ViewField> {
   /** The pid of the sandbox's outermost process. Killing it ends the boot. */
@@ -25,11 +28,15 @@ export interface SessionStatus extends Pick<SessionView, ViewField> {
   /** The role of a seat that an agent has spawned. */
   role: string | null;
   /** The last note of the seat's agent. */
-  progress: { text: string; at: string } | null;
+  progress: Progress | null;
   /** What the seat and its descendants have used. For a seat without any, that is its `usage`. */
   teamUsage: Usage | null;
+  /** Whether the team may have spent more than `teamUsage` says, since one of its seats has reported no cost. */
+  isTeamCostPartial: boolean;
   /** The seat's `budget_usd`, and what counts against it now. */
-  budget: { limitUsd: number; spentUsd: number } | null;
+  budget: Budget | null;
+  /** The seat whose used-up budget holds this seat's queue: itself, or an ancestor. */
+  heldBy: string | null;
   /** The decisions that are open beside `decision`. */
   otherDecisions: Decision[];
   /** When the current activity began: the turn that is `working`, the dialog, or the wait. */
@@ -65,7 +72,7 @@ export function sessionStatusOf(home: Home, view: SessionView & { reach: Reach }
   const remarks = boot && pid ? describeGuards(home, { sessionId: view.sessionId, key: boot }, view.name) : [];
   const disabled = describeDisabledFiles(home, view.sessionId, view.name);
   const note = [wait?.cause ?? view.note, disabled, ...remarks].filter(Boolean).join("\n") || null;
-  const { parentage, progress, usage: teamUsage, budget } = view.team ?? {};
+  const { parentage, progress, usage: teamUsage, isCostPartial, budget, heldBy } = view.team ?? {};
   return {
     fleet: view.fleet,
     name: view.name,
@@ -88,7 +95,9 @@ export function sessionStatusOf(home: Home, view: SessionView & { reach: Reach }
     role: parentage?.role ?? null,
     progress: progress ?? null,
     teamUsage: teamUsage ?? view.usage ?? null,
+    isTeamCostPartial: isCostPartial ?? false,
     budget: budget ?? null,
+    heldBy: heldBy ?? null,
     restarts: view.restarts,
     queued: view.queued,
     decision: view.decision,

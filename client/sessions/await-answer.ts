@@ -15,7 +15,9 @@ import {
 import {
   HoldfastError,
   isDialog,
+  isStanding,
   type Mailbox,
+  openDecisionsOf,
   QUERIES,
   type SessionStateName,
   sumUsage,
@@ -43,6 +45,8 @@ export interface Answered
   state: SessionStateName;
   /** True if the wait ended because `timeoutMs` had passed. */
   timedOut: boolean;
+  /** The seat whose used-up budget holds the queue: this one, or an ancestor. */
+  heldBy?: string;
 }
 
 interface AwaitOptions {
@@ -85,15 +89,17 @@ export async function awaitAnswer(
     const isOver = hasCheck
       ? (record.check?.result ?? "retrying") !== "retrying"
       : record.status !== "queued" && !record.pending;
-    const mayStillBeDelivered = status.decision?.reason === "turn-failed" && performance.now() < commandDeadline;
-    const isBlocked = isStuck(status) && !mayStillBeDelivered;
+    const hasFailedTurn = openDecisionsOf(status).some(({ reason }) => reason === "turn-failed");
+    const mayStillBeDelivered = hasFailedTurn && performance.now() < commandDeadline;
+    const isBlocked = waitsForPerson(status, rounds) && !mayStillBeDelivered;
     const timedOut = !isOver && !isBlocked && performance.now() >= deadline;
     if (isOver || isBlocked || timedOut) {
       const { outcome, failure, turn } = last;
       const usage = sumUsage(rounds.map((round) => round.usage));
       const reply = await loadReply(host, seat.sessionId, turn);
       const check = hasCheck ? (record.check ?? { result: "retrying", turns: 0, output: "" }) : undefined;
-      return { status: last.status, state: status.state, outcome, failure, ...reply, usage, check, timedOut };
+      const held = status.heldBy === null ? {} : { heldBy: status.heldBy };
+      return { status: last.status, state: status.state, outcome, failure, ...reply, usage, check, timedOut, ...held };
     }
     await lostOutcome.poll(session, last, { hasGap });
     const progress = explainDelay(status, record) ?? lastProgress;
@@ -101,6 +107,24 @@ export async function awaitAnswer(
     lastProgress = progress;
     return undefined;
   });
+}
+
+/**
+ * Whether a message can get no further until a person acts. `rounds` has the message, and then each failure of its check
+ * that was delivered. A budget holds only what is yet to be delivered, and lets a running turn and its check finish.
+ */
+export function waitsForPerson(status: SessionStatus, rounds: readonly LoggedMessage[]): boolean {
+  const open = openDecisionsOf(status);
+  const hasBudgetDecision = open.some(({ reason }) => reason === "budget");
+  const awaitsOnlyBudget =
+    status.state === "awaiting-decision" &&
+    hasBudgetDecision &&
+    open.every((each) => isStanding(each) || isDialog(each));
+  if (isStuck(status) && !awaitsOnlyBudget) return true;
+  const last = rounds.at(-1);
+  const isCheckQueued = (rounds[0]?.check?.turns ?? 0) >= rounds.length;
+  const needsDelivery = last?.status === "queued" || last?.outcome === "failed" || isCheckQueued;
+  return needsDelivery && (hasBudgetDecision || status.heldBy !== null);
 }
 
 /**
@@ -121,11 +145,10 @@ async function recordFromReceipt(
   };
 }
 
-function explainDelay(
-  { name, fleet, decision, activity, until, note }: SessionStatus,
-  { check }: LoggedMessage,
-): string | undefined {
-  if (decision && isDialog(decision)) {
+function explainDelay(status: SessionStatus, { check }: LoggedMessage): string | undefined {
+  const { name, fleet, activity, until, note } = status;
+  const decision = openDecisionsOf(status).find(isDialog);
+  if (decision) {
     const answer = `holdfast --fleet ${fleet} decide ${shellQuoteIfNeeded(name)} ${decision.choices.join("|")} --decision ${decision.id}`;
     return `${decision.message}\nWaiting for the ${decision.reason} decision: ${answer}`;
   }

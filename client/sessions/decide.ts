@@ -4,9 +4,9 @@ import { WorkflowNotFoundError } from "@temporalio/client";
 import { isValidToken, resolveAgent } from "../../activities/agents/index.ts";
 import type { LiveSession } from "../../activities/cluster/index.ts";
 import { encodeRecord } from "../../activities/home/index.ts";
-import { pollUntil, replaceFile, shellQuoteIfNeeded } from "../../activities/platform/index.ts";
+import { digest, pollUntil, replaceFile, shellQuoteIfNeeded, waitUntil } from "../../activities/platform/index.ts";
 import { holdsSensitive, keptSecretFile, resolveSecret } from "../../activities/secrets/index.ts";
-import { loadConfig, readEvents } from "../../activities/store/index.ts";
+import { journalKey, loadConfig, readEvents } from "../../activities/store/index.ts";
 import {
   type Answer,
   CHOICES,
@@ -14,7 +14,9 @@ import {
   type Decision,
   type DecisionResult,
   HoldfastError,
+  openDecisionsOf,
   QUERIES,
+  type Reason,
   SIGNALS,
   sessionOfDecision,
   wrapToken,
@@ -22,20 +24,25 @@ import {
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
 import { listSessions } from "../engine/list-sessions.ts";
+import { chooseDecision, findAnswerFault, offersChoice } from "./choose-decision.ts";
 import { findJournal } from "./events.ts";
 import { findSession, getSession, querySession, requireWorkflow } from "./lookup.ts";
 import { awaitOrder } from "./orders.ts";
 
 /** For this long after one permission request has replaced another, `allow` must give the decision's id. */
 const JUST_REPLACED_MS = 30_000;
+/** How long `decide` stays to see a seat stop for its budget. The seat stops without it, too. */
+const STOP_WAIT_MS = 30_000;
+const STOP_POLL_MS = 100;
 
 export interface DecideOptions {
-  /** The decision's id. Defaults to the decision that the session `name` waits on. */
+  /** The decision's id. Defaults to the open decision of the session `name` that offers the choice. */
   decision?: string;
   name?: string;
   choice: Choice;
   /** Defaults to the user's login name. */
   by?: string;
+  /** A remark for the journal. With the choice `answer`, this is the answer, which the agent gets whole. */
   note?: string;
   /** The resume token, for the choice `token`. */
   token?: string;
@@ -49,12 +56,18 @@ export interface Decided {
   name: string;
   /** The choice that took effect, which may be another caller's. */
   choice: Choice | null;
+  /** What was asked. Only present if the decision was still open when this call began. */
+  reason?: Reason;
+  /** True if an agent's question was already answered, and the text that stands is not known to be this one. */
+  hasOtherAnswer?: boolean;
 }
+
+const OTHER_ANSWER = { hasOtherAnswer: true };
 
 /** Lists the open decisions of the fleet, or with `all` of every fleet, oldest first. */
 export async function decisions(context: Context, { all = false } = {}): Promise<Decision[]> {
   const sessions = await listSessions(await context.link(), all ? undefined : await context.fleet());
-  return sessions.flatMap(({ decision }) => decision ?? []).sort((a, b) => a.since.localeCompare(b.since));
+  return sessions.flatMap(openDecisionsOf).sort((a, b) => a.since.localeCompare(b.since));
 }
 
 /** Answers a decision. The first answer wins, and the result says whether it was this one. */
@@ -63,12 +76,17 @@ export async function decide(context: Context, options: DecideOptions): Promise<
   if (!CHOICES.includes(choice)) {
     throw new HoldfastError("usage", `That is not a choice. The choices: ${CHOICES.join(", ")}.`);
   }
+  const fault = choice === "answer" && findAnswerFault(note);
+  if (fault) throw new HoldfastError("usage", fault);
   const link = await context.link();
   const { id, session } = await locateDecision(link, await context.fleet(), options);
-  const request = randomUUID();
-  const open = session?.decision?.id === id ? session.decision : undefined;
+  // The request's id comes back with the result. Its digest then tells a repeat of this answer from a different one.
+  const prefix = choice === "answer" ? `${digest(note)}:` : "";
+  const request = prefix + randomUUID();
+  const allOpen = session ? openDecisionsOf(session) : [];
+  const open = allOpen.find((decision) => decision.id === id);
   if (session && open) {
-    checkChoice(open, options);
+    checkChoice(open, options, options.decision === undefined ? allOpen : [open]);
     if (choice === "token") await checkToken(link, session, token);
     const isKeyFailure = open.failure === "auth" || open.failure === "billing";
     if (renewSecrets && isKeyFailure && choice !== "stop") await saveRenewedSecrets(context, session);
@@ -83,15 +101,27 @@ export async function decide(context: Context, options: DecideOptions): Promise<
     by: options.by ?? currentUserName(),
   };
   const result = session && (await submitAnswer(context, session, answer));
-  if (!session || !result) return readResultFromJournal(link, id);
+  if (!session || !result) return readResultFromJournal(link, id, options);
 
   // Wait for the list to catch up, so that the next `decisions` no longer shows this decision.
-  await pollUntil(async () => !(await listSessions(link, session.fleet)).some(({ decision }) => decision?.id === id));
+  const list = (): Promise<LiveSession[]> => listSessions(link, session.fleet);
+  await pollUntil(async () => !(await list()).flatMap(openDecisionsOf).some((decision) => decision.id === id));
   // A live agent takes a moment to stop. The order to stop has the decision's id.
   const stopsAgent = session.kind === "seat" && (open?.reason === "turn-failed" || open?.reason === "needs-input");
   if (stopsAgent && result.choice === "stop") await awaitOrder(link, [session.workflowId], id);
+  if (open?.reason === "budget" && result.choice === "stop") {
+    const isUp = ({ sessionId, state }: LiveSession): boolean => sessionId === session.sessionId && state !== "stopped";
+    await waitUntil(async () => !(await list()).some(isUp), STOP_WAIT_MS, STOP_POLL_MS);
+  }
   const outcome = result.request === request ? "applied" : "already-decided";
-  return { outcome: result.choice ? outcome : "withdrawn", decision: id, name: session.name, choice: result.choice };
+  return {
+    outcome: result.choice ? outcome : "withdrawn",
+    decision: id,
+    name: session.name,
+    choice: result.choice,
+    ...(open && { reason: open.reason }),
+    ...(choice === "answer" && result.choice === choice && !result.request?.startsWith(prefix) && OTHER_ANSWER),
+  };
 }
 
 async function locateDecision(
@@ -107,7 +137,11 @@ async function locateDecision(
     }
     const session = await getSession(link, fleet, name);
     requireWorkflow(session);
-    if (session.lastDecision !== null) return { id: session.lastDecision, session };
+    const id =
+      chooseDecision(openDecisionsOf(session), choice)?.id ??
+      (choice === "answer" ? await findClosedQuestion(link, session) : undefined) ??
+      session.lastDecision;
+    if (id !== null) return { id, session };
     throw new HoldfastError("not-found", `${name} awaits no decision, so nothing was changed.`);
   }
   const session = await findSession(link, undefined, sessionOfDecision(decision));
@@ -121,6 +155,14 @@ async function locateDecision(
   }
   if (session) requireWorkflow(session);
   return { id: decision, session };
+}
+
+/** Finds the question that a late answer was meant for. The seat may have asked other decisions since. */
+async function findClosedQuestion({ host }: Link, session: LiveSession): Promise<string | undefined> {
+  const events = await readEvents(host.store, journalKey(session));
+  const closed = new Set(events.filter(({ type }) => type !== "decision:requested").map(({ decision }) => decision));
+  const asked = events.filter(({ type, reason }) => type === "decision:requested" && reason === "question");
+  return asked.findLast(({ decision }) => closed.has(decision))?.decision as string | undefined;
 }
 
 /**
@@ -154,12 +196,11 @@ async function locatePublishDecision(
   );
 }
 
-function checkChoice(
-  { id, name, choices, replaces, since, message }: Decision,
-  { choice, decision }: DecideOptions,
-): void {
-  // `token` is allowed wherever `fresh` is offered. `checkToken` then checks that the agent can resume.
-  if (!choices.includes(choice) && !(choice === "token" && choices.includes("fresh"))) {
+/** `candidates` are all the decisions that the caller may have meant. */
+function checkChoice(open: Decision, { choice, decision }: DecideOptions, candidates: readonly Decision[]): void {
+  const { id, name, replaces, since, message } = open;
+  if (!offersChoice(open, choice)) {
+    const choices = [...new Set(candidates.flatMap((each) => each.choices))];
     const cause =
       choice === "restore" && choices.includes("fresh")
         ? "has no snapshot that would help"
@@ -229,13 +270,15 @@ async function submitAnswer(context: Context, session: LiveSession, answer: Answ
 }
 
 /** A workflow remembers only its last few results, and none once it has ended. The journal has them all. */
-async function readResultFromJournal({ host }: Link, id: string): Promise<Decided> {
+async function readResultFromJournal({ host }: Link, id: string, given: DecideOptions): Promise<Decided> {
   const journal = await findJournal(host.store, undefined, sessionOfDecision(id));
   const events = journal ? await readEvents(host.store, journal) : [];
   const last = events.findLast(({ decision, type }) => decision === id && type !== "decision:requested");
   if (!last) throw new HoldfastError("not-found", `There is no decision ${id} to answer. Run: holdfast decisions`);
   const choice = (last.choice ?? null) as Choice | null;
-  return { outcome: choice ? "already-decided" : "withdrawn", decision: id, name: last.name, choice };
+  const isOther = choice === "answer" && given.choice === choice && last.note !== given.note;
+  const outcome = choice ? "already-decided" : "withdrawn";
+  return { outcome, decision: id, name: last.name, choice, ...(isOther && OTHER_ANSWER) };
 }
 
 function currentUserName(): string | undefined {

@@ -31,6 +31,8 @@ export interface MessageRecord {
   check?: { result: CheckResult; turns: number; output: string };
   /** For the kind `check`: the id of the message that asked for the check. */
   follows?: string;
+  /** For the kinds `request` and `reply`: the seat that has sent it. */
+  from?: string;
 }
 
 /** A record with its internal fields. `turn` is the key of the reply in the store. */
@@ -66,6 +68,7 @@ export function applyEvent(log: MessageLog, event: SessionEvent): void {
   const { type, at } = event;
   const id = typeof event.message === "string" ? event.message : undefined;
   const kind = event.kind as MessageKind;
+  const sender = typeof event.from === "string" ? { from: event.from } : {};
   if (type === "message:delivered" && id !== undefined) {
     const follows = event.follows as string | undefined;
     log.set(id, {
@@ -73,10 +76,11 @@ export function applyEvent(log: MessageLog, event: SessionEvent): void {
       pending: event.awaitsTurn === true,
       deliveredAt: at,
       follows,
+      ...sender,
     });
   } else if (type === "message:withdrawn" && id !== undefined) {
     const failure = event.error ? { kind: "other" as const, message: String(event.error), until: null } : null;
-    log.set(id, { ...createMessageRecord(id, kind, "withdrawn"), failure, endedAt: at });
+    log.set(id, { ...createMessageRecord(id, kind, "withdrawn"), failure, endedAt: at, ...sender });
   } else if (type === "check:done") {
     const record = log.get(id ?? "");
     const check = {

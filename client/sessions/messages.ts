@@ -70,7 +70,9 @@ async function readRecords(context: Context, seat: LiveSession): Promise<LoggedM
   const log: MessageLog = new Map();
   const lastSeq = recorded.at(-1)?.seq ?? 0;
   for (const event of [...recorded, ...unrecorded.filter(({ seq }) => seq > lastSeq)]) applyEvent(log, event);
-  const queued = queue.filter(({ id }) => !log.has(id)).map(({ id, kind }) => createMessageRecord(id, kind, "queued"));
+  const queued = queue
+    .filter(({ id }) => !log.has(id))
+    .map(({ id, kind, from }) => ({ ...createMessageRecord(id, kind, "queued"), ...(from && { from }) }));
   return [...[...log.values()].map(resolveJournalGap), ...queued];
 }
 

@@ -44,7 +44,7 @@ export interface SendOptions {
   literal?: boolean;
   /** Steer the running turn, ahead of the queue. */
   now?: boolean;
-  /** Wait for the turn's outcome, or until the seat stops, fails or is `awaiting-decision`. */
+  /** Wait for the turn's outcome, or until the seat stops, fails or is `awaiting-decision`, or a budget holds the message. */
   wait?: boolean;
   /** Wait at most this long. On a timeout the message is not withdrawn, and its turn is not interrupted. */
   timeoutMs?: number;
@@ -98,7 +98,8 @@ export async function send(context: Context, name: string, rawText: string, opti
     return { ...sent, ...(await awaitAnswer(context, seat, message.id, wait)) };
   }
   const status = receipt ? (receipt.job === null ? "withdrawn" : "delivered") : "queued";
-  return { ...sent, status, state: sessionStatusOf(context.home, seat).state };
+  const { state, heldBy } = sessionStatusOf(context.home, seat);
+  return { ...sent, status, state, ...(heldBy === null ? {} : { heldBy }) };
 }
 
 function checkRequest(text: string, { now, literal, until, maxTurns, timeoutMs }: SendOptions): void {

@@ -1,7 +1,7 @@
 // The commands for decisions and the journal: decisions, decide, approve-fresh and events.
 
 import { Argument, type Command } from "commander";
-import { stripControls, waitUntil } from "../../../activities/platform/index.ts";
+import { escapeInvisibleChars, stripControls, waitUntil } from "../../../activities/platform/index.ts";
 import { CHOICES, type Choice, HoldfastError, sessionOfDecision } from "../../../workflows/contract/index.ts";
 import type { Decided, Fix, Holdfast, SessionEvent } from "../../index.ts";
 import { toJson } from "../finding-formats/text.ts";
@@ -17,7 +17,7 @@ export const decisionsCommand: AddCommand = (program) =>
       action<{ all?: boolean; fleet?: string }>(async ({ holdfast, options: { all, fleet }, json }) => {
         if (json) printJson(await holdfast.decisions({ all }));
         else {
-          const { describeDecisions } = await import("../views/sessions.ts");
+          const { describeDecisions } = await import("../views/decisions.ts");
           print(describeDecisions(await holdfast.ps({ all }), Boolean(all || fleet)));
         }
         return EXIT.done;
@@ -30,14 +30,17 @@ interface DecideFlags {
   note?: string;
 }
 
-const withDecideFlags = (command: Command): Command =>
+const withDecideFlags = (command: Command, noteHelp = "a remark to keep in the journal"): Command =>
   command
     .option("--decision <id>", "answer only this decision, and no later one")
     .option("--by <who>", "who decided (default: your login name)")
-    .option("--note <text>", "a remark to keep in the journal");
+    .option("--note <text>", noteHelp);
 
 export const decideCommand: AddCommand = (program) =>
-  withDecideFlags(program.command("decide"))
+  withDecideFlags(
+    program.command("decide"),
+    "with `answer`, what the agent is told; otherwise a remark for the journal",
+  )
     .description("answer a decision")
     .argument("<name>", "a seat, SCAN/REPO or a session id")
     .addArgument(
@@ -108,7 +111,7 @@ export const approveFreshCommand: AddCommand = (program) =>
 
 /** Repeating the same answer succeeds. The command fails if a different answer was applied first. */
 const exitCodeOfDecided = (decided: Decided, wanted: Choice): number =>
-  decided.choice === wanted ? EXIT.done : EXIT.failed;
+  decided.choice === wanted && !decided.hasOtherAnswer ? EXIT.done : EXIT.failed;
 
 const CONSEQUENCES: Record<Choice, string> = {
   fresh: "starts afresh",
@@ -126,9 +129,15 @@ const CONSEQUENCES: Record<Choice, string> = {
   continue: "may spend its budget again",
 };
 
-function describeDecided({ name, outcome, choice }: Decided): string {
+function describeConsequence(choice: Choice, reason: Decided["reason"]): string {
+  if (reason === "question" && choice === "dismiss") return "is told that there is no answer";
+  return reason === "budget" && choice === "stop" ? "stops, and so do its descendants" : CONSEQUENCES[choice];
+}
+
+function describeDecided({ name, outcome, choice, reason, hasOtherAnswer }: Decided): string {
   if (choice === null) return `${name}: that decision was withdrawn, so nothing was changed.`;
-  if (outcome === "applied") return `${name} ${CONSEQUENCES[choice]}.`;
+  if (hasOtherAnswer) return `${name}: another answer came first and stands, so yours was not sent.`;
+  if (outcome === "applied") return `${name} ${describeConsequence(choice, reason)}.`;
   return `${name}: that was already decided (${choice}), so nothing was changed.`;
 }
 
@@ -155,7 +164,7 @@ function formatEvent({ at, name, type, seq: _seq, sessionId: _id, fleet: _fleet,
     .map(([key, value]) => `${key}=${/^[\w.:/-]*$/.test(String(value)) ? value : JSON.stringify(value)}`);
   const time = colors.dim(at.replace(/\.\d+Z$/, "Z"));
   const head = `${time} ${stripControls(name)} ${colors.bold(type)}`;
-  const tail = stripControls(pairs.join(" "));
+  const tail = escapeInvisibleChars(stripControls(pairs.join(" ")));
   const fits = wrap(`${stripControls(head)} ${tail}`) === `${stripControls(head)} ${tail}`;
   return (fits ? `${head} ${tail}` : `${head}\n${wrap(`  ${tail}`)}`).trimEnd();
 }

@@ -52,7 +52,7 @@ async function parseTimeout(text: string): Promise<number> {
 
 /** Returns the exit code for a sent message, and what to tell the user about it. */
 function explainSent(sent: Sent): { exitCode: number; remark?: string } {
-  const { id, name, status, state, outcome, failure, check } = sent;
+  const { id, name, status, state, outcome, failure, check, heldBy } = sent;
   const failed = (remark: string): { exitCode: number; remark: string } => ({ exitCode: EXIT.failed, remark });
   if (status === "withdrawn")
     return failed(failure?.message ?? `The message ${id} was withdrawn. To send it anew, give it another id.`);
@@ -67,6 +67,11 @@ function explainSent(sent: Sent): { exitCode: number; remark?: string } {
   if (sent.timedOut) {
     const late = check && status !== "queued" ? "its check has not passed" : "not answered";
     return failed(`${done}, and ${late} in time. It goes on: holdfast messages ${name}`);
+  }
+  const isHeld = heldBy !== undefined && (status === "queued" || sent.timedOut === false);
+  if (isHeld && (state === "awaiting-decision" || !isStuck(sent))) {
+    const remark = `${done}, whose queue is held: the budget of ${heldBy} is used up. See: holdfast decisions`;
+    return { exitCode: EXIT.decision, remark };
   }
   if (!isStuck(sent)) return { exitCode: EXIT.done, remark: `${done}.` };
   const cause = failure ? `Its turn failed (${failure.kind}): ${failure.message}\n` : "";
@@ -104,11 +109,16 @@ export const messagesCommand: AddCommand = (program) =>
     );
 
 function describeMessage(message: Message): string {
-  const { id, kind, text, reply, failure, check, usage } = message;
+  const { id, kind, from, text, reply, failure, check, usage } = message;
   const at = message.deliveredAt ?? message.endedAt;
   const unfinished = message.outcome === "failed" ? "cut off and still to be continued" : "in progress";
   const progress = message.pending ? unfinished : (message.outcome ?? message.status);
-  const facts = [kind !== "message" && kind, progress, at && formatLocalTime(at), usage && describeUsage(usage)];
+  const facts = [
+    kind !== "message" && (from ? `${kind} from ${from}` : kind),
+    progress,
+    at && formatLocalTime(at),
+    usage && describeUsage(usage),
+  ];
   const body = [
     text?.trimEnd().replace(/^/gm, "> "),
     reply?.trimEnd(),

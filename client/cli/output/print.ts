@@ -21,6 +21,9 @@ export function warn(text: string): void {
 
 export const indent = (text: string): string => text.replace(/^(?=.)/gm, "  ");
 
+/** Formats a remark for a terminal, with every line but the first indented. */
+export const hangingIndent = (text: string): string => wrap(indent(stripControls(text)).trimStart());
+
 /**
  * Breaks long lines between words, and keeps their indentation. A command that follows a colon is never broken, so that
  * it can be copied; wrap-ansi cannot do that. A pipe has no `columns`, and gets the lines unchanged.

@@ -2,7 +2,7 @@ import stringWidth from "string-width";
 import { stripControls } from "../../../activities/platform/index.ts";
 import { colors, wrap } from "./print.ts";
 
-export type Cell = string | { text: string; color(text: string): string };
+export type Cell = string | { text: string; color?(text: string): string; indent?: number };
 
 /** The narrowest last column that is worth wrapping. */
 const MIN_WRAP_WIDTH = 12;
@@ -14,8 +14,12 @@ const MIN_WRAP_WIDTH = 12;
 export function table(header: readonly string[], rows: readonly (readonly Cell[])[]): string {
   const cells = [header.map((text) => ({ text, color: colors.dim })), ...rows].map((row) =>
     row.map((cell) => {
-      const { text, color } = typeof cell === "string" ? { text: cell, color: String } : cell;
-      return { text: stripControls(text).replace(/\s+/g, " "), color };
+      const {
+        text,
+        color = String,
+        indent = 0,
+      }: Exclude<Cell, string> = typeof cell === "string" ? { text: cell } : cell;
+      return { text: " ".repeat(indent) + stripControls(text).replace(/\s+/g, " "), color };
     }),
   );
   const widths = header.map((_, column) =>
