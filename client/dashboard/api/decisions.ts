@@ -5,6 +5,7 @@ import {
   type Choice,
   type Decision,
   HoldfastError,
+  openDecisionsOf,
   sessionOfDecision,
 } from "../../../workflows/contract/index.ts";
 import type { SessionStatus } from "../../engine/session-status.ts";
@@ -29,8 +30,8 @@ export function decisionRoutes(holdfast: Holdfast, sessions: SessionList): Hono 
   return new Hono()
     .get("/decisions", async (c) => {
       const waiting = (await sessions.all())
-        .flatMap(({ decision, sessionId, kind, agent, resumeDeclared }) =>
-          decision ? [{ ...decision, sessionId, kind, agent, resumeDeclared }] : [],
+        .flatMap(({ sessionId, kind, agent, resumeDeclared, ...open }) =>
+          openDecisionsOf(open).map((decision) => ({ ...decision, sessionId, kind, agent, resumeDeclared })),
         )
         .sort((a, b) => a.since.localeCompare(b.since));
       return c.json<Page<OpenDecision>>(paginate(waiting, parseQuery(c, listQuery).page, PAGE_SIZE));

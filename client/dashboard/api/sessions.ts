@@ -1,8 +1,9 @@
 import { Hono } from "hono";
 import * as z from "zod";
 import { shellQuoteIfNeeded } from "../../../activities/platform/index.ts";
-import { HoldfastError, type SessionEvent } from "../../../workflows/contract/index.ts";
+import { HoldfastError, openDecisionsOf, type SessionEvent } from "../../../workflows/contract/index.ts";
 import type { SessionStatus } from "../../engine/session-status.ts";
+import { arrangeTree } from "../../sessions/team-tree.ts";
 import type { Holdfast } from "../../types/holdfast.ts";
 import { createCache } from "./cache.ts";
 import { needsPerson } from "./needs-person.ts";
@@ -16,13 +17,19 @@ export interface Overview {
   fleet: string | null;
   decisions: number;
   seats: number;
-  /** How many sessions need a person, with or without a decision, and how many of those are seats. */
-  needing: { sessions: number; seats: number };
+  /** How many sessions need a person, how many of those are seats, and how many have no decision. */
+  needing: { sessions: number; seats: number; withoutDecision: number };
   /** Whether one of the embedded engine's processes is down, so that requests may have to wait. */
   degraded: boolean;
 }
 
 export type SeatPage = Page<SessionStatus> & { groups: Counts; all: number };
+
+export interface Relatives {
+  /** The session of the seat that has spawned this one. */
+  parentId: string | null;
+  descendants: SessionStatus[];
+}
 
 const seatQuery = listQuery.extend({ state: z.string().optional() });
 const isSeat = ({ kind }: SessionStatus): boolean => kind === "seat";
@@ -33,14 +40,27 @@ function tabsOfSeat(seat: SessionStatus): string[] {
   return seat.activity === "limited" ? ["limited", seat.state] : [seat.state];
 }
 
+/** Puts each child below its parent. A seat that needs a person comes first, and its ancestors move up with it. */
+export function sortSeats(seats: readonly SessionStatus[]): SessionStatus[] {
+  const tree = arrangeTree(seats).map(({ seat, descendants }) => ({
+    seat,
+    isUrgent: [seat, ...descendants].some(needsPerson),
+  }));
+  const urgentFirst = tree.sort((a, b) => Number(b.isUrgent) - Number(a.isUrgent)).map(({ seat }) => seat);
+  return arrangeTree(urgentFirst).map(({ seat }) => seat);
+}
+
 export function sessionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
   const { fleet } = sessions;
   const screens = createCache(async (id) => holdfast.screen(await sessions.nameOf(id)));
   const changes = createCache(async (id) => holdfast.diff(await sessions.nameOf(id), { maxBytes: MAX_DIFF_BYTES }));
   const timelines = createCache(async (id) => {
     const events: SessionEvent[] = [];
+    // What a choice means depends on what was asked, which only the request records.
+    const reasons = new Map<unknown, SessionEvent["reason"]>();
     for await (const event of holdfast.events({ name: await sessions.nameOf(id) })) {
-      events.push({ ...event, config: undefined });
+      if (event.type === "decision:requested") reasons.set(event.decision, event.reason);
+      events.push({ reason: reasons.get(event.decision), ...event, config: undefined });
     }
     return events.slice(-MAX_EVENTS).reverse();
   });
@@ -61,9 +81,13 @@ export function sessionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
       const needing = all.filter(needsPerson);
       return c.json<Overview>({
         fleet: fleet ?? null,
-        decisions: all.filter(({ decision }) => decision).length,
+        decisions: all.flatMap(openDecisionsOf).length,
         seats: all.filter(isSeat).length,
-        needing: { sessions: needing.length, seats: needing.filter(isSeat).length },
+        needing: {
+          sessions: needing.length,
+          seats: needing.filter(isSeat).length,
+          withoutDecision: needing.filter(({ decision }) => !decision).length,
+        },
         degraded: (engine.supervisorPid ?? engine.serverPid) !== null && !engine.running,
       });
     })
@@ -74,15 +98,23 @@ export function sessionRoutes(holdfast: Holdfast, sessions: SessionList): Hono {
         seat.name,
         seat.agent,
         seat.activity,
+        seat.role,
+        seat.role && seat.parent,
         fleet ? null : seat.fleet,
       ]);
-      const shown = found
-        .filter((seat) => state === undefined || tabsOfSeat(seat).includes(state))
-        .sort((a, b) => Number(needsPerson(b)) - Number(needsPerson(a)));
+      const shown = sortSeats(found.filter((seat) => state === undefined || tabsOfSeat(seat).includes(state)));
       const groups = countBy(found.flatMap(tabsOfSeat), (group) => group);
       return c.json<SeatPage>({ ...paginate(shown, page), groups, all: found.length });
     })
     .get("/sessions/:id", async (c) => c.json(await sessions.get(c.req.param("id"))))
+    .get("/sessions/:id/relatives", async (c) => {
+      const tree = arrangeTree(await sessions.all());
+      const isThis = ({ sessionId }: SessionStatus): boolean => sessionId === c.req.param("id");
+      return c.json<Relatives>({
+        parentId: tree.findLast(({ descendants }) => descendants.some(isThis))?.seat.sessionId ?? null,
+        descendants: sortSeats(tree.find(({ seat }) => isThis(seat))?.descendants ?? []),
+      });
+    })
     .get("/sessions/:id/screen", async (c) => c.json(await screens.get(c.req.param("id"))))
     .get("/sessions/:id/changes", async (c) => c.json(await changes.get(c.req.param("id"))))
     .get("/sessions/:id/events", async (c) => c.json<object>(await timelines.get(c.req.param("id"))))

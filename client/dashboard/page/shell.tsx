@@ -105,7 +105,7 @@ function View({ route, overview }: { route: Route; overview: Overview | undefine
   if (view === "runs") return id ? <RunView route={route} /> : <RunsView route={route} showFleet={showFleet} />;
   if (view === "schedules") return <SchedulesView showFleet={showFleet} />;
   if (view === "findings") return <FindingsView route={route} />;
-  const others = overview ? overview.needing.sessions - overview.decisions : 0;
+  const others = overview ? overview.needing.withoutDecision : 0;
   return <DecisionsView route={route} showFleet={showFleet} others={others} />;
 }
 

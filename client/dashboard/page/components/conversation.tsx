@@ -8,7 +8,7 @@ import type { ConversationPage, Excerpt, MessageEntry } from "../../api/messages
 import { useDraft } from "../state/draft.ts";
 import { useLive, useMutation } from "../state/live.ts";
 import { formatNumber, formatTime, formatUsage } from "../text/format.ts";
-import { describeCheck, describeTurn, MESSAGE_LABELS } from "../text/turns.ts";
+import { describeCheck, describeTurn, labelMessage } from "../text/turns.ts";
 import { ErrorMessage, Loaded } from "./layout.tsx";
 
 const PAGE_SIZE = 20;
@@ -20,9 +20,9 @@ export function ConversationPane({ seat }: { seat: SessionStatus }): VNode {
   const [last, setLast] = useState(PAGE_SIZE);
   const [reading, setReading] = useState<{ title: string; path: string }>();
   const live = useLive<ConversationPage>(`/sessions/${seat.sessionId}/messages?last=${last}`);
-  function read({ id, kind }: MessageEntry, part: Part): void {
-    const query = new URLSearchParams({ last: String(last), message: id, part });
-    const title = part === "reply" ? `Reply of ${seat.name}` : MESSAGE_LABELS[kind];
+  function read(entry: MessageEntry, part: Part): void {
+    const query = new URLSearchParams({ last: String(last), message: entry.id, part });
+    const title = part === "reply" ? `Reply of ${seat.name}` : labelMessage(entry);
     setReading({ title, path: `/sessions/${seat.sessionId}/whole-text?${query}` });
   }
 
@@ -62,13 +62,13 @@ interface ExchangeProps {
 }
 
 function Exchange({ entry, seat, onRead }: ExchangeProps): VNode {
-  const { kind, status, text, deliveredAt, endedAt, sharesTurn } = entry;
+  const { status, text, deliveredAt, endedAt, sharesTurn } = entry;
   const at = deliveredAt ?? endedAt;
   return (
     <li class={status === "withdrawn" ? "exchange withdrawn" : "exchange"}>
       <div class="sent">
         <small>
-          {MESSAGE_LABELS[kind]} {at && <time dateTime={at}>{formatTime(at)}</time>}
+          {labelMessage(entry)} {at && <time dateTime={at}>{formatTime(at)}</time>}
         </small>
         {text && <LongText of={text} onRead={() => onRead("text")} />}
       </div>
@@ -128,7 +128,7 @@ function Queue({ entries, sessionId, onRead }: QueueProps): VNode {
           <ol>
             {entries.map((entry) => (
               <li key={entry.id}>
-                {entry.kind !== "message" && <span class="chip quiet">{MESSAGE_LABELS[entry.kind]}</span>}
+                {entry.kind !== "message" && <span class="chip quiet">{labelMessage(entry)}</span>}
                 {entry.text && <LongText of={entry.text} onRead={() => onRead(entry)} />}
                 <button
                   type="button"
@@ -208,7 +208,8 @@ export function Composer({ seat }: { seat: SessionStatus }): VNode {
     setWasSent(true);
   }
 
-  const accepted = isStuck(seat) ? "Accepted. It is delivered once the seat runs." : "Accepted.";
+  const awaited = seat.heldBy ? `${seat.heldBy} has budget again` : isStuck(seat) && "the seat runs";
+  const accepted = awaited ? `Accepted. It is delivered once ${awaited}.` : "Accepted.";
   return (
     <div class="composer">
       <textarea

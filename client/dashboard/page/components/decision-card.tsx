@@ -1,11 +1,11 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { escapeInvisibleChars } from "../../../../activities/platform/index.ts";
-import type { Choice } from "../../../../workflows/contract/index.ts";
-import type { SessionStatus } from "../../../engine/session-status.ts";
+import type { Choice, Decision } from "../../../../workflows/contract/index.ts";
 import type { Decided } from "../../../sessions/decide.ts";
 import type { DecisionOutcome, OpenDecision } from "../../api/decisions.ts";
 import type { ShownFix } from "../../api/fixes.ts";
+import { useDraft } from "../state/draft.ts";
 import { useLive, useMutation } from "../state/live.ts";
 import { choicesOf, describeDecider, REASON_LABELS, splitMessage, wordingOf } from "../text/decisions.ts";
 import { summarizeQuestion } from "../text/fixes.ts";
@@ -30,6 +30,7 @@ interface CardProps {
  */
 export function DecisionCard(props: CardProps): VNode {
   if (props.decision.reason === "publish") return <PublishCard {...props} />;
+  if (props.decision.reason === "question") return <AgentQuestionCard {...props} />;
   return (
     <Card {...props}>
       <Question decision={props.decision} />
@@ -58,8 +59,38 @@ function PublishCard(props: CardProps): VNode {
   );
 }
 
-function Card(props: CardProps & { isComplete?: boolean; children: ComponentChildren }): VNode {
-  const { decision, isOpen, title, next, onDecided, isComplete = true, children } = props;
+/** An agent's own question, with a box for the answer. The text stays in the box if another answer comes first. */
+function AgentQuestionCard(props: CardProps): VNode {
+  const { decision, isOpen, onDecided } = props;
+  const { draft, write, clear } = useDraft(`answer/${decision.id}`);
+  const [sent, setSent] = useState<string>();
+  function finish(decided: Decided): void {
+    setSent(draft.text);
+    if (decided.outcome === "applied") clear();
+    onDecided?.(decided);
+  }
+  return (
+    <Card {...props} answer={sent ?? draft.text} onDecided={finish}>
+      <figure class="terminal">
+        <figcaption>The agent asks</figcaption>
+        <p class="text asked">{escapeInvisibleChars(splitMessage(decision)[1])}</p>
+      </figure>
+      <div class="composer">
+        <textarea
+          aria-label="Answer"
+          placeholder="Your answer, which the agent gets as a message"
+          rows={3}
+          readOnly={!isOpen || sent !== undefined}
+          value={sent ?? draft.text}
+          onInput={({ currentTarget }) => write(currentTarget.value)}
+        />
+      </div>
+    </Card>
+  );
+}
+
+function Card(props: CardProps & { isComplete?: boolean; answer?: string; children: ComponentChildren }): VNode {
+  const { decision, isOpen, title, next, onDecided, isComplete = true, answer, children } = props;
   const [decided, setDecided] = useState<Decided>();
   const isAsking = isOpen && !decided;
   return (
@@ -74,9 +105,10 @@ function Card(props: CardProps & { isComplete?: boolean; children: ComponentChil
         <ChoiceButtons
           decision={decision}
           isComplete={isComplete}
-          onDecided={(answer) => {
-            setDecided(answer);
-            onDecided?.(answer);
+          answer={answer}
+          onDecided={(result) => {
+            setDecided(result);
+            onDecided?.(result);
           }}
         />
         <p class="outcome" role="status">
@@ -92,6 +124,7 @@ function Card(props: CardProps & { isComplete?: boolean; children: ComponentChil
 function Question({ decision }: { decision: OpenDecision }): VNode {
   const { reason, tool, sessionId } = decision;
   const [headline, details] = splitMessage(decision);
+  if (reason === "budget") return <p>{`${headline}\n${details}`.trimEnd()}</p>;
   const caption = { permission: `Input of ${tool}`, "needs-input": "Screen", "turn-failed": "Error" }[reason as string];
   if (caption === undefined) {
     return (
@@ -113,12 +146,17 @@ function Question({ decision }: { decision: OpenDecision }): VNode {
   );
 }
 
-function OwnOutcome({ decision, decided: { outcome, choice } }: { decision: OpenDecision; decided: Decided }): VNode {
+function OwnOutcome({ decision, decided }: { decision: OpenDecision; decided: Decided }): VNode {
+  const { outcome, choice, hasOtherAnswer } = decided;
   const isOwn = outcome === "applied";
   return (
     <>
       <Icon name={isOwn ? "check" : "alert"} />
-      <span>{describeOutcome(decision, isOwn ? "Decided" : "Another answer came first", choice)}</span>
+      <span>
+        {hasOtherAnswer
+          ? "Another answer came first and stands, so yours was not sent."
+          : describeOutcome(decision, isOwn ? "Decided" : "Another answer came first", choice)}
+      </span>
     </>
   );
 }
@@ -137,20 +175,23 @@ function describeOutcome(decision: OpenDecision, prefix: string, choice: Choice 
 }
 
 /**
- * A permission request or a patch ignores clicks for this long after it appears, because such a click was aimed at
+ * A card with one of these reasons ignores clicks for this long after it appears, because such a click was aimed at
  * something else.
  */
 const CLICK_GUARD_MS = 1000;
+const GUARDED_REASONS: Decision["reason"][] = ["permission", "publish", "question", "budget"];
 
 interface ChoiceProps {
   decision: OpenDecision;
   /** Whether the card shows all that a person would be approving. */
   isComplete: boolean;
+  /** The text that the choice `answer` sends. */
+  answer?: string;
   onDecided(decided: Decided): void;
 }
 
 /** A button for each choice. None is the default, because a person is asked only when no default is safe. */
-function ChoiceButtons({ decision, isComplete, onDecided }: ChoiceProps): VNode {
+function ChoiceButtons({ decision, isComplete, answer, onDecided }: ChoiceProps): VNode {
   const { busy, error, submit } = useMutation<Decided>();
   const [token, setToken] = useState<string>();
   // The guard starts again when a diff arrives, since that moves the buttons.
@@ -159,12 +200,16 @@ function ChoiceButtons({ decision, isComplete, onDecided }: ChoiceProps): VNode 
     const timer = setTimeout(() => setArmed({ isComplete }), CLICK_GUARD_MS);
     return () => clearTimeout(timer);
   }, [isComplete]);
-  const isGuarded =
-    (decision.reason === "permission" || decision.reason === "publish") && armed?.isComplete !== isComplete;
-  const isArmed = (choice: Choice): boolean => !isGuarded && (isComplete || choice === "discard");
+  const isGuarded = GUARDED_REASONS.includes(decision.reason) && armed?.isComplete !== isComplete;
+  const isArmed = (choice: Choice): boolean =>
+    !isGuarded && (isComplete || choice === "discard") && (choice !== "answer" || Boolean(answer?.trim()));
   async function decide(choice: Choice): Promise<void> {
     if (!isArmed(choice)) return;
-    const body = { choice, token: choice === "token" ? token?.trim() : undefined };
+    const body = {
+      choice,
+      token: choice === "token" ? token?.trim() : undefined,
+      note: choice === "answer" ? answer : undefined,
+    };
     const decided = await submit(`/decisions/${decision.id}`, body);
     if (decided) onDecided(decided);
   }
@@ -175,6 +220,7 @@ function ChoiceButtons({ decision, isComplete, onDecided }: ChoiceProps): VNode 
         <button
           key={choice}
           type="button"
+          class={choice === "answer" ? "primary" : undefined}
           aria-disabled={busy || !isArmed(choice)}
           onClick={() => (choice === "token" ? setToken(token === undefined ? "" : undefined) : decide(choice))}
         >
@@ -205,47 +251,5 @@ function ChoiceButtons({ decision, isComplete, onDecided }: ChoiceProps): VNode 
       )}
       <ErrorMessage error={error} />
     </div>
-  );
-}
-
-/** Once a card has been closed for this long, nobody is still about to click its buttons. */
-const SETTLED_MS = 5000;
-
-/**
- * The decision on a seat's page. A decision that is closed elsewhere keeps its place, and a decision that follows at
- * once is shown only on request, so that a click aimed at the first cannot answer the second.
- */
-export function SeatDecision({ seat }: { seat: SessionStatus }): VNode | null {
-  const { decision: open, sessionId, kind, agent, resumeDeclared } = seat;
-  const slot = useRef<{ decision?: OpenDecision; closedAt?: number; isSettled?: boolean }>({});
-  // The status may still list a decision for a moment after its card has gone.
-  const [dismissedId, setDismissedId] = useState<string>();
-
-  const shown = slot.current;
-  if (shown.decision && !open) {
-    shown.closedAt ??= Date.now();
-    shown.isSettled = Date.now() - shown.closedAt > SETTLED_MS;
-  }
-  if (!shown.decision || shown.decision.id === dismissedId || (open && shown.isSettled)) {
-    const isNew = open && open.id !== dismissedId;
-    slot.current = isNew ? { decision: { ...open, sessionId, kind, agent, resumeDeclared } } : {};
-  }
-
-  const { decision } = slot.current;
-  if (!decision) return null;
-  const hasNext = open !== null && open.id !== decision.id;
-  return (
-    <DecisionCard
-      key={decision.id}
-      decision={decision}
-      isOpen={open?.id === decision.id}
-      title="Decision"
-      onDecided={({ outcome }) => outcome === "applied" && setDismissedId(decision.id)}
-      next={
-        <button type="button" class={hasNext ? "primary" : undefined} onClick={() => setDismissedId(decision.id)}>
-          {hasNext ? "Show the next question" : "Close"}
-        </button>
-      }
-    />
   );
 }

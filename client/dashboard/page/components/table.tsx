@@ -44,8 +44,16 @@ export function Table<Row>({ rows, columns, keyOf, isUrgent }: TableProps<Row>):
   );
 }
 
+interface RowNameProps {
+  name: string;
+  href?: string;
+  remark?: string | null;
+  /** Shown beside the name. */
+  children?: ComponentChildren;
+}
+
 /** A row's first cell: its name, which may be a link, with a remark below. */
-export function RowName({ name, href, remark }: { name: string; href?: string; remark?: string | null }): VNode {
+export function RowName({ name, href, remark, children }: RowNameProps): VNode {
   return (
     <>
       {href ? (
@@ -55,6 +63,7 @@ export function RowName({ name, href, remark }: { name: string; href?: string; r
       ) : (
         <span class="name">{name}</span>
       )}
+      {children}
       {remark && <small>{remark}</small>}
     </>
   );

@@ -1,4 +1,4 @@
-import type { Choice, Decision, Reason } from "../../../../workflows/contract/index.ts";
+import { type Choice, type Decision, openDecisionsOf, type Reason } from "../../../../workflows/contract/index.ts";
 import type { SessionStatus } from "../../../engine/session-status.ts";
 import { hasConversation } from "../../../sessions/predicates.ts";
 import type { OpenDecision } from "../../api/decisions.ts";
@@ -24,7 +24,7 @@ export const REASON_LABELS: Record<Reason, string> = {
 type Wording = [button: string, effect: string];
 
 /** The wording of each choice, in the order of the buttons. */
-export const CHOICE_WORDING: Record<Choice, Wording> = {
+const CHOICE_WORDING: Record<Choice, Wording> = {
   answer: ["Send the answer", "it gets the answer as a message"],
   continue: ["Grant the budget again", "it may spend its budget again"],
   restore: ["Restore the snapshot", "it resumes from the snapshot"],
@@ -40,9 +40,16 @@ export const CHOICE_WORDING: Record<Choice, Wording> = {
   stop: ["Leave it stopped", "it stays stopped"],
 };
 
+/** Returns the wording of a choice. `dismiss` and `stop` mean something else for a question and a budget. */
+export function wordingOfChoice(choice: Choice, reason: Reason | undefined): Wording {
+  if (reason === "question" && choice === "dismiss") return ["Give no answer", "it is told that there is no answer"];
+  if (reason === "budget" && choice === "stop") return ["Stop the team", "it stops, and so do its descendants"];
+  return CHOICE_WORDING[choice];
+}
+
 export function wordingOf(decision: OpenDecision, choice: Choice): Wording {
   const { kind, reason, snapshotAt } = decision;
-  const [button, effect] = CHOICE_WORDING[choice];
+  const [button, effect] = wordingOfChoice(choice, reason);
   if (kind === "scan" && reason === "turn-failed") {
     if (choice === "skip") return ["Give up this repository", "this repository is given up"];
     if (choice === "stop")
@@ -75,3 +82,9 @@ export function describeDecider(by: string): string {
 /** Returns what a person should know about a session beyond its state. */
 export const remarkOnSession = ({ note, failedSteps }: SessionStatus): string | null =>
   note ?? (failedSteps.length > 0 ? `Setup failed in: ${failedSteps.join(", ")}.` : null);
+
+/** Says in a line for each open decision, or else in one line, what holds a seat up. */
+export function summarizeSeat(seat: SessionStatus): string {
+  const headlines = openDecisionsOf(seat).map((decision) => splitMessage(decision)[0]);
+  return headlines.join("\n") || (remarkOnSession(seat)?.split(/ Its last output:|\n/)[0] ?? "");
+}

@@ -8,7 +8,7 @@ import {
   type SessionEvent,
   type Usage,
 } from "../../../../workflows/contract/index.ts";
-import { CHOICE_WORDING, describeDecider, REASON_LABELS } from "./decisions.ts";
+import { describeDecider, REASON_LABELS, wordingOfChoice } from "./decisions.ts";
 import { capitalize, formatCount, formatDuration, formatTime, formatUsage, label } from "./format.ts";
 import type { Tone } from "./tone.ts";
 import { CHECK_LABELS, isTransient, MESSAGE_LABELS } from "./turns.ts";
@@ -23,6 +23,8 @@ const CAUSE_LABELS: Record<string, string> = {
   ...REASON_LABELS,
   down: "On request",
   decision: "By a decision",
+  parent: "With its parent",
+  tool: "By its parent's agent",
   exited: "Its process ended",
   "nothing-to-lose": "Its conversation was still empty",
 };
@@ -97,10 +99,10 @@ const EVENT_TEXTS: Record<EventType, (event: SessionEvent) => EventText> = {
   ],
   "branch:failed": ({ error }) => ["Branch not updated", "bad", error],
   "decision:requested": ({ reason }) => ["Decision requested", "wait", REASON_LABELS[reason as Reason]],
-  "decision:made": ({ choice, by, note }) => [
+  "decision:made": ({ choice, reason, by, note }) => [
     "Decision made",
     "busy",
-    capitalize(CHOICE_WORDING[choice as Choice]?.[1] ?? ""),
+    capitalize(wordingOfChoice(choice as Choice, reason as Reason | undefined)?.[1] ?? ""),
     who(by),
     note,
   ],

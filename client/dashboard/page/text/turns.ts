@@ -1,4 +1,11 @@
-import { type CheckResult, describeFailureKind, type FailureKind } from "../../../../workflows/contract/index.ts";
+import {
+  type CheckResult,
+  describeFailureKind,
+  type FailureKind,
+  isStanding,
+  openDecisionsOf,
+  type SessionView,
+} from "../../../../workflows/contract/index.ts";
 import type { SessionStatus } from "../../../engine/session-status.ts";
 import type { MessageEntry } from "../../api/messages.ts";
 import { capitalize, formatCount, formatElapsed, formatTime } from "./format.ts";
@@ -16,6 +23,9 @@ export const MESSAGE_LABELS: Record<MessageEntry["kind"], string> = {
   terminal: "Typed in the terminal",
 };
 
+export const labelMessage = ({ kind, from }: Pick<MessageEntry, "kind" | "from">): string =>
+  from ? `${MESSAGE_LABELS[kind]} from ${from}` : MESSAGE_LABELS[kind];
+
 export const CHECK_LABELS: Record<CheckResult, [title: string, tone: Tone]> = {
   passed: ["Check passed", "good"],
   retrying: ["Check failed, and was handed back", "wait"],
@@ -32,7 +42,8 @@ export const describeCheck = ({ result, turns }: NonNullable<MessageEntry["check
 export const isTransient = (kind: FailureKind): boolean => kind === "limit" || kind === "unavailable";
 
 type Turn = Pick<MessageEntry, "status" | "outcome" | "pending" | "failure" | "deliveredAt" | "endedAt">;
-type Seat = Pick<SessionStatus, "state" | "activity" | "since" | "until" | "decision">;
+type Seat = Pick<SessionView, "decision" | "otherDecisions"> &
+  Pick<SessionStatus, "state" | "activity" | "since" | "until">;
 
 /** Describes what became of a message. While its turn is not over, the answer comes from the seat's status. */
 export function describeTurn(turn: Turn, seat: Seat): [words: string, tone: Tone] {
@@ -46,11 +57,15 @@ export function describeTurn(turn: Turn, seat: Seat): [words: string, tone: Tone
   if (outcome === "skipped") return [`${cause}The turn was skipped.`, "bad"];
   if (!pending) return failure ? [cause.trimEnd(), "bad"] : ["Delivered", "quiet"];
 
-  const { state, activity, since, until, decision } = seat;
+  const { state, activity, since, until } = seat;
+  // A question or a budget lets a turn run on.
+  const decision = openDecisionsOf(seat).find((each) => !isStanding(each));
   if (until) return [`${cause}It continues at ${formatTime(until, { seconds: false })}.`, "held"];
   if (decision?.reason === "turn-failed") return [`${cause}It waits for your decision.`, "bad"];
   if (decision || activity === "needs-input") return ["Waits for your answer", "wait"];
   if (state === "unknown") return ["No news of this turn", "quiet"];
+  if (state === "awaiting-decision")
+    return failure ? [`${cause}It waits for your decision.`, "bad"] : ["Under way", "busy"];
   if (state !== "running") return [`${cause || "Cut off. "}It continues once the seat runs.`, "quiet"];
   if (failure) return [`${cause}It is trying again.`, "busy"];
   return [activity === "working" && since ? `Working for ${formatElapsed(since)}` : "Under way", "busy"];

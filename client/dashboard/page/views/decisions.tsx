@@ -31,7 +31,7 @@ export function DecisionsView({ route, showFleet, others }: DecisionsProps): VNo
   return (
     <>
       <Heading title="Decisions">
-        {total > 0 && <p>{formatCount(total, "session waits", "sessions wait")} for you</p>}
+        {total > 0 && <p>{formatCount(total, "decision waits", "decisions wait")} for you</p>}
         {others > 0 && (
           <a href={link("seats", { state: "needs-you" })}>
             {formatCount(others, "seat has failed or needs input", "seats have failed or need input")}
@@ -49,8 +49,8 @@ export function DecisionsView({ route, showFleet, others }: DecisionsProps): VNo
         {(data) =>
           seen.cards.size === 0 ? (
             <Empty icon="check" title="Nothing awaits a decision">
-              Permission requests, failed turns, verified fixes and conversations that cannot be resumed wait here until
-              you choose.
+              Permission requests, agents' questions, used-up budgets, failed turns, verified fixes and conversations
+              that cannot be resumed wait here until you choose.
             </Empty>
           ) : (
             <>

@@ -1,28 +1,24 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { escapeInvisibleChars } from "../../../../activities/platform/index.ts";
-import type { SessionEvent } from "../../../../workflows/contract/index.ts";
+import { isStanding, openDecisionsOf, type SessionEvent } from "../../../../workflows/contract/index.ts";
 import type { SessionStatus } from "../../../engine/session-status.ts";
 import type { Interrupted } from "../../../sessions/interrupt.ts";
 import { hasConversation } from "../../../sessions/predicates.ts";
+import { hasTeamTotal } from "../../../sessions/team-tree.ts";
+import type { Relatives } from "../../api/sessions.ts";
 import { Composer, ConversationPane } from "../components/conversation.tsx";
-import { SeatDecision } from "../components/decision-card.tsx";
 import { ErrorMessage, Facts, Heading, Loaded } from "../components/layout.tsx";
+import { SeatDecisions } from "../components/seat-decisions.tsx";
 import { Activity, RelativeTime, Status } from "../components/status.tsx";
+import { BudgetBar, Descendants, LastNote } from "../components/team.tsx";
 import { ChangesPane, Terminal } from "../components/terminal.tsx";
 import { useLive, useMutation } from "../state/live.ts";
-import { type Route, setFilters } from "../state/route.ts";
+import { link, type Route, setFilters } from "../state/route.ts";
 import { remarkOnSession } from "../text/decisions.ts";
 import { describeEvent } from "../text/events.ts";
-import {
-  formatCost,
-  formatCount,
-  formatNumber,
-  formatRelative,
-  formatTime,
-  formatTokenCounts,
-  label,
-} from "../text/format.ts";
+import { formatCount, formatNumber, formatRelative, formatTime, formatTokenCounts, label } from "../text/format.ts";
+import { describeCost, describeTeamCost } from "../text/team.ts";
 import { RedirectToFix } from "./fix.tsx";
 
 const PANES = ["conversation", "screen", "changes"] as const;
@@ -30,6 +26,7 @@ const PANES = ["conversation", "screen", "changes"] as const;
 /** The page of one session. It also shows scan sessions, because they can await a decision. */
 export function SeatView({ route }: { route: Route }): VNode {
   const live = useLive<SessionStatus>(`/sessions/${route.id}`);
+  const { data: relatives } = useLive<Relatives>(`/sessions/${route.id}/relatives`);
   const current = live.error ? undefined : live.data;
   return (
     <>
@@ -42,22 +39,30 @@ export function SeatView({ route }: { route: Route }): VNode {
       <Loaded live={live}>
         {(seat) => (
           <>
-            <SeatDecision seat={seat} />
+            <SeatDecisions seat={seat} />
             <Remark seat={seat} />
             <Facts
               of={{
                 Agent: seat.agent,
-                Cost: typeof seat.usage?.costUsd === "number" && formatCost(seat.usage.costUsd),
+                Role: seat.role,
+                Parent:
+                  seat.role &&
+                  (relatives?.parentId ? <a href={link(`seats/${relatives.parentId}`)}>{seat.parent}</a> : seat.parent),
+                Cost: describeCost(seat),
+                "Team cost": hasTeamTotal(seat) && describeTeamCost(seat),
+                "Budget for 24 h": seat.budget && <BudgetBar of={seat.budget} />,
                 Tokens: seat.usage && formatTokenCounts(seat.usage),
                 Queued: formatNumber(seat.queued),
                 Restarts: formatNumber(seat.restarts),
                 "Last launch": seat.lastLaunch && label(seat.lastLaunch),
                 Resumable: seat.resumeDeclared && (seat.resumeTokenPresent ? "Yes" : "No token yet"),
                 Snapshot: seat.lastSnapshot && <RelativeTime at={seat.lastSnapshot} />,
-                "Forked from": seat.parent,
+                "Forked from": seat.role === null && seat.parent,
                 Host: seat.host,
               }}
             />
+            {seat.progress && <LastNote of={seat.progress} />}
+            <Descendants of={seat.name} seats={relatives?.descendants ?? []} />
             <div class="split">
               <div class="stack">
                 {seat.kind === "seat" ? <Panes seat={seat} route={route} /> : <Terminal sessionId={seat.sessionId} />}
@@ -75,16 +80,16 @@ export function SeatView({ route }: { route: Route }): VNode {
 }
 
 function Remark({ seat }: { seat: SessionStatus }): VNode | null {
-  const { state, until, activity, decision, name } = seat;
+  const { state, until, activity, name } = seat;
   const remark = escapeInvisibleChars(remarkOnSession(seat) ?? "");
   if (until) {
     const wait = `It continues by itself at ${formatTime(until, { seconds: false })} (${formatRelative(until)}).`;
     return <p class="banner held">{`${remark}\n${wait}`.trim()}</p>;
   }
-  if (activity === "needs-input" && !decision) {
+  if (activity === "needs-input" && openDecisionsOf(seat).every(isStanding)) {
     return <p class="banner wait">{`It shows a dialog: see its screen. To answer it, run: holdfast attach ${name}`}</p>;
   }
-  const tone = state === "failed" || state === "lost" ? "bad" : seat.wait ? "held" : "quiet";
+  const tone = state === "failed" || state === "lost" ? "bad" : seat.wait || seat.heldBy ? "held" : "quiet";
   return remark ? <p class={`banner ${tone}`}>{remark}</p> : null;
 }
 
