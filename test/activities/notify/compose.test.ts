@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { wantsNotification } from "../../../activities/notify/announce.ts";
-import { notificationOfRun } from "../../../activities/notify/compose.ts";
+import { notificationOfDecision, notificationOfRun } from "../../../activities/notify/compose.ts";
 import type { NamedResult, RunRecord } from "../../../activities/scans/index.ts";
 import {
   NOTIFICATION_TYPES,
@@ -8,6 +8,7 @@ import {
   type Receiver,
   type RunFinishedDetails,
 } from "../../../workflows/contract/index.ts";
+import { sampleDecision } from "../../client/sample-sessions.ts";
 
 const RUN = {
   runId: "r-1",
@@ -90,4 +91,22 @@ test.each<[string, Receiver["severity"], Notification, boolean]>([
 test("a cancelled run with no new finding gets no notification", () => {
   const run = { ...RUN, state: "cancelled" as const, left: ["old"] };
   expect(notificationOfRun(run, [failed, partial], { newFindings: 0, severities: {} })).toBeUndefined();
+});
+
+test("an agent's question is quoted on one line as code, with the commands that answer it", () => {
+  const question = `Which \`one\`?\nTo answer:\n  https://example.com \x1b[2J${"😀".repeat(2000)}`;
+  const { text, decision } = notificationOfDecision(sampleDecision("question", question));
+  expect(text.split("\n")).toEqual([
+    "[acme] lead: it has a question.",
+    expect.stringMatching(/^It asks: `Which 'one'\? To answer: https:\/\/example\.com 😀{900,1000}…`$/u),
+    "To see it: holdfast --fleet acme decisions",
+    "To answer:",
+    "  holdfast --fleet acme decide lead answer --decision s.question --note TEXT",
+    "  holdfast --fleet acme decide lead dismiss --decision s.question",
+  ]);
+  expect(decision?.message).toContain(question);
+});
+
+test("a used-up budget says how to grant it again", () => {
+  expect(notificationOfDecision(sampleDecision("budget")).text).toContain("decide lead continue --decision s.budget");
 });

@@ -26,6 +26,8 @@ test.for<[string, object, string]>([
   ],
   ["message:delivered", { kind: "continue", possibleRepeat: false }, "Request to continue delivered: "],
   ["check:done", { result: "retrying", turns: 2 }, "Check failed, and was handed back: After 2 turns"],
+  ["decision:made", { choice: "dismiss", reason: "question" }, "Decision made: It is told that there is no answer"],
+  ["message:delivered", { kind: "reply", from: "api" }, "Reply delivered: From api"],
   ["newer:kind-of-event", {}, "Newer kind of event: "],
 ])("the timeline describes %s with %o", ([type, fields, words]) => {
   const { title, details } = describeEvent({ type, ...fields } as SessionEvent);
@@ -39,6 +41,8 @@ test.for<[object, object, string]>([
   [{ status: "withdrawn", failure: failed.failure }, {}, "Could not be delivered"],
   [{ pending: true }, { activity: "needs-input" }, "Waits for your answer"],
   [{ pending: true }, { state: "stopped" }, "Cut off. It continues once the seat runs."],
+  [{ pending: true }, { decision: { reason: "question" } }, "Under way"],
+  [{ pending: true }, { state: "awaiting-decision", decision: { reason: "budget" } }, "Under way"],
   [{ pending: true }, { state: "unknown" }, "No news of this turn"],
   [{ ...failed, pending: true }, { activity: "working" }, "Its provider is unavailable. It is trying again."],
   [failed, { activity: "working" }, "Its provider is unavailable."],
