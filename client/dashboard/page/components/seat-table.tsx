@@ -16,31 +16,32 @@ type Row = SessionStatus & Pick<TreeRow<SessionStatus>, "level"> & { under?: str
 const MAX_INDENT = 5;
 
 function SeatName({ seat }: { seat: Row }): VNode {
-  const { name, sessionId, role, parent, progress, level, under } = seat;
+  const { name, sessionId, role, parent, level, under } = seat;
   const isDetached = level === 0 && parent !== under;
   return (
     <div class={level > 0 ? "member child" : "member"} style={{ "--level": Math.min(level, MAX_INDENT) }}>
       <RowName name={name} href={link(`seats/${sessionId}`)} remark={escapeInvisibleChars(summarizeSeat(seat))}>
         {role !== null && <span class="role">{isDetached ? `${role} of ${parent}` : role}</span>}
       </RowName>
-      {progress && (
-        <small class="progress-note">
-          <q>{escapeInvisibleChars(progress.text)}</q> <RelativeTime at={progress.at} />
-        </small>
-      )}
+      <TeamLine seat={seat} />
     </div>
   );
 }
 
-function costCell(seat: SessionStatus): VNode | string | null {
-  const { budget } = seat;
-  if (!budget && !hasTeamTotal(seat)) return describeCost(seat);
+/** A line across the foot of a row, with the agent's last note, the team's total and the budget. */
+function TeamLine({ seat }: { seat: SessionStatus }): VNode | null {
+  const { progress, budget } = seat;
+  const totals = [
+    hasTeamTotal(seat) && `Team: ${describeTeamCost(seat).toLowerCase()}`,
+    budget && `Budget: ${describeBudget(budget)}`,
+  ].filter(Boolean);
+  if (!progress && totals.length === 0) return null;
   return (
-    <>
-      {describeCost(seat) ?? "Unknown"}
-      {hasTeamTotal(seat) && <small>Team: {describeTeamCost(seat).toLowerCase()}</small>}
-      {budget && <small>Budget: {describeBudget(budget)}</small>}
-    </>
+    <div class="team-line">
+      {progress && <q>{escapeInvisibleChars(progress.text)}</q>}
+      {progress && <RelativeTime at={progress.at} />}
+      {totals.length > 0 && <span>{totals.join(" · ")}</span>}
+    </div>
   );
 }
 
@@ -51,7 +52,7 @@ const COLUMNS: Column<Row>[] = [
   { title: "Agent", class: "extra", cell: ({ agent }) => agent },
   { title: "Restarts", class: "extra figure", cell: ({ restarts }) => restarts },
   { title: "Queued", class: "extra figure", cell: ({ queued }) => queued },
-  { title: "Cost", class: "extra figure", cell: costCell },
+  { title: "Cost", class: "extra figure", cell: describeCost },
 ];
 
 /** A table of seats, with each child below its parent. */

@@ -108,7 +108,7 @@ const EVENT_TEXTS: Record<EventType, (event: SessionEvent) => EventText> = {
   ],
   "decision:withdrawn": () => ["Decision withdrawn", "quiet"],
   "child:spawned": ({ child, role }) => [`Spawned ${child}`, "busy", `In the role ${role}`],
-  "child:stopped": ({ child }) => [`Stopped ${child}`, "quiet"],
+  "child:stopped": ({ child }) => [`Stopped its child ${child}`, "quiet"],
   "message:sent": ({ to }) => [`Message sent to ${to}`, "quiet"],
   "reminder:set": ({ due }) => ["Reminder set", "quiet", typeof due === "string" && `Due at ${formatTime(due)}`],
   "agent:note": ({ text }) => ["Note from the agent", "quiet", text],
