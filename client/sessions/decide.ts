@@ -14,6 +14,7 @@ import {
   type Decision,
   type DecisionResult,
   HoldfastError,
+  isStanding,
   openDecisionsOf,
   QUERIES,
   type Reason,
@@ -56,7 +57,7 @@ export interface Decided {
   name: string;
   /** The choice that took effect, which may be another caller's. */
   choice: Choice | null;
-  /** What was asked. Only present if the decision was still open when this call began. */
+  /** Present for a question or a budget that was still open when this call began. */
   reason?: Reason;
   /** True if an agent's question was already answered, and the text that stands is not known to be this one. */
   hasOtherAnswer?: boolean;
@@ -119,7 +120,7 @@ export async function decide(context: Context, options: DecideOptions): Promise<
     decision: id,
     name: session.name,
     choice: result.choice,
-    ...(open && { reason: open.reason }),
+    ...(open && isStanding(open) && { reason: open.reason }),
     ...(choice === "answer" && result.choice === choice && !result.request?.startsWith(prefix) && OTHER_ANSWER),
   };
 }
