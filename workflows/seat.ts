@@ -20,6 +20,7 @@ import {
   type SeatRecovery,
   SIGNALS,
   seatStart,
+  type ToolCallSignal,
   WAIT_SIGNAL,
   type WaitUpdate,
 } from "./contract/index.ts";
@@ -48,6 +49,10 @@ import { backgroundStepTimeout } from "./session/setup.ts";
 import { takeSnapshots } from "./session/snapshots.ts";
 import { newKey, nextSeatRecord } from "./session/state.ts";
 import { hasUnreadTurns } from "./session/turns.ts";
+import { refreshSpending } from "./team/budget.ts";
+import { hasUntoldRequests, reportRemoval } from "./team/letters.ts";
+import { acceptStandingAnswer, leaveTeam, runTeam } from "./team/team.ts";
+import { acceptToolCall } from "./team/tool-calls.ts";
 
 const MAX_UNRECORDED_EVENTS = 200;
 
@@ -81,6 +86,7 @@ const BACKGROUND_TASKS: ((self: Seat) => Promise<unknown>)[] = [
   interruptTurns,
   retryCrashLoops,
   retryExports,
+  runTeam,
   (self) => watchWaits(self),
   ({ state, calls }) =>
     calls.enforceDeadlines(({ call }) => backgroundStepTimeout(state, call) ?? Number.POSITIVE_INFINITY),
@@ -92,7 +98,12 @@ const saveRecord = ({ state, host }: Seat): Promise<void> =>
 function setHandlers(self: Seat): void {
   const { state } = self;
   onSignal(SIGNALS.job, self.acceptJobUpdate);
-  onSignal<Partial<Answer>>(SIGNALS.decide, (answer) => acceptAnswer(self, answer));
+  onSignal<Partial<Answer>>(
+    SIGNALS.decide,
+    (answer) => acceptStandingAnswer(self, answer) || acceptAnswer(self, answer),
+  );
+  onSignal<Partial<ToolCallSignal>>(SIGNALS.toolCall, (signal) => acceptToolCall(state, signal));
+  onSignal(SIGNALS.spending, () => refreshSpending(state));
   onSignal<Partial<WaitUpdate>>(WAIT_SIGNAL, (update) => self.calls.acceptUpdate(update));
   onSignal(HOST_OUTAGE_SIGNAL, (hostQueue) => recordHostOutage(state, hostQueue));
   onSignal<Order>(SIGNALS.order, (order) => acceptOrder(self, order));
@@ -127,7 +138,10 @@ async function runUntilRemoved(self: Seat): Promise<void> {
     throw error;
   }
 
+  if (self.state.team) await leaveTeam(self);
   await endSession(self);
+  // A request may arrive until the very end, and its sender must not wait for a reply.
+  while (hasUntoldRequests(self.state)) await reportRemoval(self);
   // An `up` that arrived after the `rm` was accepted too, and begins the next session of this name.
   const { waiting } = self.state.orders;
   const next = waiting.find((order) => order.do === "up");

@@ -14,6 +14,7 @@
 //   messages/SESSION/TURN.reply            the reply of a turn, sealed                           turnReply
 //   queued/SESSION/MESSAGE                 a message that has no receipt yet                     queued
 //   snapshots/SESSION/NUMBER               a copy of a conversation, sealed                      snapshot
+//   spending/TOP_SESSION/SESSION           what one seat of a team has used                      spending
 //   copies/FLEET/PATH                      a file that a plugin copied out of a sandbox          copy
 //
 //   findings/FLEET/SCAN/REPO               a repository's findings                               findings
@@ -94,6 +95,7 @@ export const storeKeys = {
   turnReply: (sessionId: string, turn: string) => `messages/${sessionId}/${turn}.reply`,
   queued: below<[sessionId: string, message?: string]>("queued"),
   snapshot: below<[sessionId: string, number?: number | "*"]>("snapshots"),
+  spending: below<[topSessionId?: string, sessionId?: string]>("spending"),
   copy: below<[fleet: string, path: string]>("copies"),
 
   findings: below<RepoSegments>("findings"),

@@ -30,10 +30,12 @@ import {
 
 const MAX_ENQUEUE_ATTEMPTS = 4;
 
-interface StoredMessage {
+export interface StoredMessage {
   text: string;
   /** The command of `send --until`. */
   until?: string;
+  /** For an agent's `send`: the tool call that first used the key, and the digest of the text that it gave. */
+  sentBy?: { call: string; digest: string };
 }
 
 export interface Reply {
@@ -114,15 +116,26 @@ export async function removeMessages({ store }: Host, sessionId: string): Promis
  * retry.
  */
 export async function enqueueMessage(store: Store, sessionId: string, message: MessageRef): Promise<boolean> {
-  const entry: QueueEntry = { message, at: performance.timeOrigin + performance.now() };
+  const at = preciseNow();
   for (let attempt = 1; ; attempt++) {
-    const isNew = await store.create(storeKeys.queued(sessionId, message.id), encodeRecord(entry));
+    const isNew = await recordQueued(store, sessionId, message, at);
     if (!isNew || (await store.list(storeKeys.queued(sessionId))).length <= MAX_QUEUE_LENGTH) return true;
     await dequeueMessage(store, sessionId, message.id);
     if (attempt === MAX_ENQUEUE_ATTEMPTS) return false;
     await sleep(Math.random() * 50 * attempt);
   }
 }
+
+/** Adds a message to the queue, whatever its length. Returns false if it was there already. */
+export const recordQueued = (
+  store: Store,
+  sessionId: string,
+  message: MessageRef,
+  at = preciseNow(),
+): Promise<boolean> =>
+  store.create(storeKeys.queued(sessionId, message.id), encodeRecord({ message, at } satisfies QueueEntry));
+
+const preciseNow = (): number => performance.timeOrigin + performance.now();
 
 export const dequeueMessage = (store: Store, sessionId: string, key: string): Promise<void> =>
   store.remove(storeKeys.queued(sessionId, key));

@@ -65,6 +65,11 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     cost: "The reply of one turn is lost.",
   },
   {
+    pattern: storeKeys.spending(ANY, ANY),
+    fields: { name: "string", sessionId: "string", costs: "array" },
+    cost: "What one seat has spent is missing from its team's total and budget, until its next turn.",
+  },
+  {
     pattern: storeKeys.snapshot(ANY, ANY),
     sealed: true,
     layout: "snapshot",

@@ -13,6 +13,7 @@ import { runActivities } from "../../activities/run.ts";
 import { scanActivities } from "../../activities/scan.ts";
 import { sessionActivities } from "../../activities/session.ts";
 import { type Host, sharedQueue } from "../../activities/store/index.ts";
+import { teamActivities } from "../../activities/team.ts";
 import type { Link } from "../../client/engine/link.ts";
 import type { WaitActivities } from "../../workflows/contract/index.ts";
 import { ignoreLogWriteErrors } from "../logging/log.ts";
@@ -51,13 +52,14 @@ export function startSessionUpkeep(link: Link): Watcher {
   return createWatcher(link);
 }
 
-/** Returns the activities of sessions, scans, fixes, runs and notifications. */
+/** Returns the activities of sessions, teams, scans, fixes, runs and notifications. */
 export function allActivities(host: Host, watcher: Watcher) {
   const offload = offloadLargeReports(host.home);
   return withUnapprovedAnnounced(host, {
     ...sessionActivities(host, (sessionId, key) =>
       watcher.watch(sessionId, key, activityInfo().workflowExecution?.workflowId ?? ""),
     ),
+    ...teamActivities(host),
     ...notifyActivities(host),
     ...scanActivities(host, offload),
     ...fixActivities(host, offload),

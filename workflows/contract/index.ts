@@ -267,6 +267,7 @@ export {
   type Letter,
   type MessageOrigin,
   type OfferedBranch,
+  type OwnMessage,
   type Parentage,
   type RequestOutcome,
   type SeatRef,
@@ -282,6 +283,7 @@ export {
   type ToolResult,
 } from "./team.ts";
 export type { PeerStatus, Sender, SendResult, SpawnRequest, SpawnResult, TeamActivities } from "./team-activities.ts";
+export type { AgentQuestion, Child, TeamState } from "./team-state.ts";
 export {
   callName,
   isRetriedError,

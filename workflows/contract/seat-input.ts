@@ -1,12 +1,15 @@
 // The arguments with which a client starts the `seat` workflow.
 
-import type { SessionView, UpOrder } from "./session.ts";
+import type { MessageRef, SessionView, UpOrder } from "./session.ts";
 import { type ConversationState, type SeatOrder, STATE_FORMAT } from "./state.ts";
+import type { Parentage } from "./team.ts";
 
 /** The input that begins a session. `id` is the id of the `up` order that it applies. */
 export interface SeatStart extends Pick<UpOrder, "id" | "identity" | "plan"> {
   format: typeof STATE_FORMAT;
   fork?: ForkSource;
+  /** Set for a seat that an agent has spawned. `host` is the name of its parent's host. */
+  child?: { parentage: Parentage; task: MessageRef; host: string | null };
   /** The orders that were accepted after that one. */
   later?: SeatOrder[];
 }

@@ -8,6 +8,7 @@ import type { InterruptResult, JobReport, TurnCursor, TurnFailure, Usage } from 
 import type { AgentTraits, Plan } from "./plan.ts";
 import type { ResumeToken } from "./resume-token.ts";
 import type { LaunchKind, Lineage, MessageRef, Order, Timing, Wait } from "./session.ts";
+import type { TeamState } from "./team-state.ts";
 
 /** The format of a stored state, and of a seat's input. Those of Holdfast 0.1.0 have none: see session/format-1.ts. */
 export const STATE_FORMAT = 2;
@@ -50,6 +51,8 @@ export interface SessionState {
   readonly orders: OrderState;
   readonly timings: TimingState;
   readonly journal: JournalState;
+  /** Only a seat that has a team or a budget, or has had a message from another seat, has this. */
+  team?: TeamState;
 }
 
 /** Where a session stands. `launch` is its agent's latest job, which outside `running` is planned or has ended. */
@@ -244,6 +247,8 @@ export interface DecisionState {
   verdicts: DecisionResult[];
   /** The crash-loop decision, while the agent is being tried again. It is reopened if the agent crashes again. */
   onTrial?: Decision;
+  /** The open decisions that hold up no turn, and so keep no other from being asked. */
+  standing?: Decision[];
 }
 
 export interface MessageState {

@@ -4,6 +4,7 @@ import type { Order, SandboxRef, SessionStateName } from "./session.ts";
 import type {
   Letter,
   OfferedBranch,
+  OwnMessage,
   Parentage,
   SeatRef,
   Spending,
@@ -18,7 +19,6 @@ export interface PeerStatus extends SeatRef {
   state: SessionStateName;
   activity: string;
   queued: number;
-  /** The first line of what it waits for. */
   waitsFor: string | null;
   progress: string | null;
   costUsd: number | null;
@@ -29,6 +29,8 @@ export interface SpawnRequest {
   child: SeatRef;
   parentage: Parentage;
   prompt: string;
+  /** The parent's host, which the child shares. */
+  host: { queue: string; name: string | null };
 }
 
 export type SpawnResult =
@@ -36,10 +38,8 @@ export type SpawnResult =
   { is: "started"; remark: string } | { is: "name-taken" };
 
 export type SendResult =
-  | { is: "queued"; state: SessionStateName }
   /** An earlier call has used the key. */
-  | { is: "repeat"; isSameText: boolean }
-  | { is: "gone" | "queue-full" | "no-turns" };
+  { is: "repeat"; isSameText: boolean } | { is: "queued" | "gone" | "queue-full" | "no-turns" };
 
 /** A seat, as the activities that need no host know it. */
 export interface Sender extends SeatRef {
@@ -57,12 +57,19 @@ export interface TeamActivities {
 
   /** Leaves out the seats that are gone. A seat without a `sessionId` is whichever has that name now. */
   describePeers(from: Sender, seats: { name: string; sessionId?: string }[]): Promise<PeerStatus[]>;
-  sendRequest(from: Sender, to: SeatRef, call: ToolCall & { tool: "send" }): Promise<SendResult>;
+  sendRequest(
+    from: Sender,
+    to: SeatRef,
+    call: ToolCall & { tool: "send" },
+    branch: OfferedBranch | null,
+  ): Promise<SendResult>;
   /** A letter to a seat that has been removed is dropped. */
   postLetter(from: Sender, letter: Letter, branch: OfferedBranch | null): Promise<void>;
-  /** Stores the text of a message from the seat to itself, and returns its key. */
-  saveOwnMessage(from: Sender, label: string, text: string): Promise<string>;
+  /** Returns the message's key, and the digest of its text. */
+  saveOwnMessage(from: Sender, label: string, message: OwnMessage): Promise<{ id: string; digest: string }>;
   orderSeats(from: Sender, seats: SeatRef[], order: Exclude<Order, { do: "up" }>): Promise<void>;
-  /** Stores the seat's spending, if given, and signals the seats that this concerns. */
-  syncSpending(from: Sender, own: Spending | null): Promise<SpendingSummary>;
+  /** Orders the child to stop, and waits briefly for that. Returns null if it is gone. */
+  stopChild(from: Sender, child: SeatRef, orderId: string): Promise<PeerStatus | null>;
+  /** Stores the seat's spending if it has changed, and signals the seats that the change concerns. */
+  syncSpending(from: Sender, own: Spending, change: "usage" | "budget" | null): Promise<SpendingSummary>;
 }

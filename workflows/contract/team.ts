@@ -74,7 +74,8 @@ export interface Parentage {
 
 /** Where a message comes from, if no person has sent it. Only a `request` is replied to. */
 export type MessageOrigin =
-  | ({ kind: "request" } & SeatRef)
+  /** A `send` has a `key`, and a child's task has none. */
+  | ({ kind: "request"; key?: string } & SeatRef)
   /** A reply, or the report that a seat has failed, stopped or been removed. */
   | ({ kind: "reply" } & SeatRef)
   | { kind: "reminder" }
@@ -93,6 +94,8 @@ export interface TeamView {
   budget?: { limitUsd: number; spentUsd: number };
   /** The seat whose used-up budget holds this seat's queue: itself, or an ancestor. */
   heldBy?: string;
+  /** The seat whose budget holds this one's queue: itself, or an ancestor. */
+  heldBy?: string;
   /** Why a stopped child was stopped. After `parent`, it comes back with its parent. */
   stoppedBy?: StopCause;
 }
@@ -105,9 +108,14 @@ export type RequestOutcome = "answered" | "interrupted" | "skipped" | "withdrawn
 
 /** A message that one seat has yet to get to another. */
 export type Letter = { to: SeatRef; label: string } & (
-  | { is: "reply"; outcome: RequestOutcome; turns: string[]; key?: string; awaitedReplies: number }
+  | { is: "reply"; outcome: RequestOutcome; turns: string[]; key?: string }
   | { is: "report"; event: "failed" | "stopped" | "removed"; cause: string | null; isAwaited: boolean }
 );
+
+/** A message from a seat to itself. A question that was dismissed has no `answer`. */
+export type OwnMessage =
+  | { kind: "reminder"; text: string }
+  | { kind: "answer"; question: string; answer: string | null; isReplyOwed: boolean };
 
 /** A child's branch, as its parent can get it. */
 export type OfferedBranch =
@@ -138,8 +146,10 @@ export interface SpendingSummary {
   spentUsd: number;
   /** The seat or one of its ancestors has a budget. */
   isBudgeted: boolean;
-  /** The nearest of those budgets that is used up, and when enough of its costs have left the window. */
-  exhausted: (SeatRef & { limitUsd: number; until: number }) | null;
+  /** The nearest of those budgets that is used up. */
+  exhausted: (SeatRef & { limitUsd: number }) | null;
+  /** When costs will have left the window, so that the summary should be made again. */
+  validUntil: number | null;
 }
 
 /** A decision that holds up no turn, and so may be open beside another. */

@@ -8,6 +8,7 @@ import type { ErrorCode } from "./errors.ts";
 import type { FixActivities } from "./fixes.ts";
 import type { RunActivities, ScanActivities } from "./scans.ts";
 import type { Wait } from "./session.ts";
+import type { TeamActivities } from "./team-activities.ts";
 
 /** A worker sends this to say why an activity has not ended. */
 export const WAIT_SIGNAL = "wait";
@@ -42,7 +43,7 @@ export interface WaitActivities {
   announceStuck(report: StuckReport): Promise<void>;
 }
 
-type ActivityName = keyof (SessionActivities & ScanActivities & FixActivities & RunActivities);
+type ActivityName = keyof (SessionActivities & ScanActivities & FixActivities & RunActivities & TeamActivities);
 
 /** Names a call of an activity. Concurrent calls differ in their second argument, which is a job's key. */
 export const callName = (activity: string, [, key]: readonly unknown[]): string =>
@@ -52,6 +53,8 @@ export const callName = (activity: string, [, key]: readonly unknown[]): string 
 const NO_FALLBACK_ACTIVITIES: readonly string[] = [
   ...(["endBoot", "destroySandbox", "watchJob", "reportJob", "markDelivered", "record"] satisfies ActivityName[]),
   ...(["recoverSeat", "recordUsage", "recordOutcome", "recordRefusal", "closeRun"] satisfies ActivityName[]),
+  ...(["spawnChild", "sendRequest", "postLetter", "saveOwnMessage"] satisfies ActivityName[]),
+  ...(["describePeers", "orderSeats", "stopChild", "syncSpending"] satisfies ActivityName[]),
   ...["announceStuck", "place", "supersede", "answer"],
 ];
 

@@ -24,6 +24,7 @@ import { markNoticesDelivered, messageInFlight, setOpening } from "../session/me
 import { isAgentUp } from "../session/phase.ts";
 import { MAX_CRASHES } from "../session/recovery.ts";
 import { emit, newKey, type Session, sandboxRefWithRecord } from "../session/state.ts";
+import { isHeldByBudget, oweReply } from "../session/team.ts";
 import { interruptWaitingTurn, isBlockedBySetback } from "../session/turns.ts";
 import { trackOutcome } from "./outcomes.ts";
 import { dropMessage, messageKindOf } from "./queue.ts";
@@ -41,6 +42,7 @@ export function nextDelivery(state: SessionState): QueuedMessage | "opening" | u
   if (isBlockedBySetback(state)) return queue.find(({ now, command }) => now && command);
   const urgent = queue.find(({ now }) => now);
   if (activity === "working") return urgent;
+  if (isHeldByBudget(state)) return undefined;
   return opening || state.turns.setback?.is === "due" ? "opening" : (urgent ?? queue[0]);
 }
 
@@ -170,12 +172,14 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
   emit(state, "message:delivered", {
     kind: message ? messageKindOf(message) : (messages.opening?.kind ?? "continue"),
     message: id ?? null,
+    from: message?.from && "name" in message.from ? message.from.name : undefined,
     possibleRepeat: Boolean(attempts?.repeat),
     confirmed: turnStarted,
     awaitsTurn: turn !== null,
     follows: message && messageKindOf(message) === "check" ? message.check?.message : undefined,
   });
   if (!message?.command) state.turns.hasGivenUp = false;
+  if (message) oweReply(state, message);
   trackOutcome(state, id, {
     turn,
     check: message?.check,

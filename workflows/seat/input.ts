@@ -4,6 +4,7 @@ import type { ForkSource, Order, SeatStart, SessionState, SessionView } from "..
 import { type Format1State, migrateState } from "../session/format-1.ts";
 import { addNotice } from "../session/messages.ts";
 import { emit, newSession } from "../session/state.ts";
+import { teamOf } from "../session/team.ts";
 import { viewOf } from "../session/view.ts";
 
 /** A start, or the state that a roll-over carries. */
@@ -16,6 +17,11 @@ export function initialState(input: SeatInput): SessionState {
   state.orders.done = [input.id];
   state.orders.waiting = input.later ?? [];
   if (input.fork) beginAsFork(state, input.fork);
+  if (input.child) {
+    teamOf(state).parentage = input.child.parentage;
+    state.host.name = input.child.host;
+    state.messages.queue.push(input.child.task);
+  }
   return state;
 }
 

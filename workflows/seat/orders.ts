@@ -7,6 +7,7 @@ import {
   type OrderProgress,
   type SeatOrder,
   type SessionState,
+  type StopCause,
   type UpOrder,
 } from "../contract/index.ts";
 import type { StalledCall } from "../runtime/activities.ts";
@@ -32,7 +33,13 @@ export interface Seat extends Session {
 }
 
 export function acceptOrder(seat: Seat, order: Order | undefined): void {
-  if (order && ["up", "down", "rm"].includes(order.do)) queueOrder(seat, order);
+  const { state } = seat;
+  if (!order || !["up", "down", "resume", "rm"].includes(order.do)) return;
+  if (order.do !== "up" && (order.sessionId ?? state.sessionId) !== state.sessionId) return;
+  // A budget is not the agent's concern, so a new one needs no restart.
+  if (order.do === "up" && order.plan.budgetUsd !== state.plan.budgetUsd)
+    state.plan = { ...state.plan, budgetUsd: order.plan.budgetUsd };
+  queueOrder(seat, order);
 }
 
 /** Queues an order and cancels the current step, unless the order is a repeat or would change nothing. */
@@ -59,7 +66,8 @@ export async function applyOrder(session: Session, order: SeatOrder): Promise<vo
     else if (order.do === "restart") await applyRestart(session);
     else if (order.do === "answer")
       await haltSeat(session).then(() => applyRecoveryChoice(state, order.decision, order));
-    else await applyDown(session, "reason" in order && order.reason === "decision" ? "decision" : "down");
+    else if (order.do === "resume") startAgain(state);
+    else await applyDown(session, order.reason ?? "down");
   }
   acknowledge(state, order.id);
 }
@@ -72,9 +80,13 @@ export const orderProgressOf = ({ orders }: SessionState, id: string): OrderProg
 
 const forcesRestart = ({ restart, rerunSetup }: UpOrder): boolean => restart || rerunSetup;
 
-function isNoOp({ phase: { is: phase, launch }, plan, turns }: SessionState, order: SeatOrder): boolean {
+function isNoOp({ phase: { is: phase, launch }, plan, turns, team }: SessionState, order: SeatOrder): boolean {
+  const awaitsParent = phase === "stopped" && team?.stoppedBy === "parent";
   if (order.do === "restart") return phase !== "running";
-  if (order.do !== "up") return order.do === "down" && phase === "stopped";
+  if (order.do === "resume") return !awaitsParent;
+  // A child that has failed, or that someone has stopped on purpose, must not come back with its parent.
+  if (order.do === "down" && order.reason === "parent") return phase === "stopped" || phase === "failed";
+  if (order.do !== "up") return order.do === "down" && phase === "stopped" && !awaitsParent;
   if (turns.setback?.is === "asking") return false;
   // While there is no agent to disturb, an edited file takes effect: it may fix what holds the seat up.
   const takesEdit = (!launch || launch.closed) && order.plan.definition !== plan.definition;
@@ -98,6 +110,11 @@ async function applyUp(session: Session, order: UpOrder): Promise<void> {
   if (order.restart && state.conversations.pinned.agent.name === order.plan.agent.name) pinLatestAgent(state);
   if (order.rerunSetup) forgetSteps(state);
   if (forcesRestart(order)) resetSetback(state);
+  startAgain(state);
+}
+
+function startAgain(state: SessionState): void {
+  if (state.team) state.team.stoppedBy = undefined;
   forgetRequiredFailures(state);
   resetCrashCounters(state.crashes);
   state.note = null;
@@ -109,13 +126,14 @@ async function applyRestart(session: Session): Promise<void> {
   enterLaunching(session.state);
 }
 
-async function applyDown(session: Session, reason: "down" | "decision"): Promise<void> {
+async function applyDown(session: Session, reason: "down" | "decision" | StopCause): Promise<void> {
   const { state } = session;
   const wasRunning = state.phase.is === "running";
   await haltSeat(session);
   state.note = null;
   resetSetback(state);
   enterStopped(state);
+  if (state.team && reason !== "decision") state.team.stoppedBy = reason === "down" ? "person" : reason;
   emit(state, "session:stop", { reason });
   if (wasRunning) await snapshotAtStop(state);
 }

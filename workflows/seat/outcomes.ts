@@ -16,6 +16,7 @@ import { exportSeatBranch } from "../session/boot.ts";
 import { dropContinue } from "../session/messages.ts";
 import { isAgentUp } from "../session/phase.ts";
 import { emit, type Session, sandboxRefOf } from "../session/state.ts";
+import { settleReplies } from "../session/team.ts";
 import {
   abandonPending,
   advanceSetback,
@@ -25,9 +26,9 @@ import {
   hasUnreadTurns,
   interruptWaitingTurn,
   TIMED_OUT,
-  takeCarriedUsage,
   wakeTime,
 } from "../session/turns.ts";
+import { takeCarriedUsage } from "../session/usage.ts";
 
 /** How long after a turn that was steered the app may take to begin the next by itself. */
 const NEXT_TURN_MS = 2000;
@@ -72,6 +73,7 @@ export function trackOutcome(state: SessionState, id: string | undefined, messag
   if (turn === null) {
     // No turn will follow, so end whatever was waiting for one.
     if (check) cancelCheck(state, check);
+    if (id !== undefined) settleReplies(state, [id], "no-turn");
     if (id === undefined && (turns.setback || turns.pending.length > 0)) interruptWaitingTurn(state);
   } else if (id === undefined) {
     for (const each of turns.pending) each.isFirst = isFirst;
@@ -118,7 +120,9 @@ function endTurn(state: SessionState, launch: AgentLaunch, end: JobTurnEnd): voi
   } else if (end.outcome === "failed") {
     failTurn(state, turnMessages, end.failure, details, isAside);
   } else {
-    emit(state, "turn:done", { outcome: end.outcome, ...details, messages: turnMessages.map(({ id }) => id) });
+    const messages = turnMessages.map(({ id }) => id);
+    emit(state, "turn:done", { outcome: end.outcome, ...details, messages });
+    if (end.outcome === "completed") settleReplies(state, messages, "answered", details.turn);
     closeMessages(state, turnMessages, end.outcome === "completed");
     if (turns.setback?.is === "retrying") turns.setback = null;
     // The provider evidently takes requests again.
@@ -144,6 +148,11 @@ function isOwnContinuation(
 
 export function skipTurn(state: SessionState): void {
   state.turns.setback = null;
+  settleReplies(
+    state,
+    state.turns.pending.map(({ id }) => id),
+    "skipped",
+  );
   emit(state, "turn:skipped", { messages: abandonPending(state) });
 }
 

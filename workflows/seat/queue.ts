@@ -12,16 +12,17 @@ import {
 } from "../contract/index.ts";
 import { rethrowIfUnexpected, rootMessageOf } from "../runtime/activities.ts";
 import { emit, newKey, type Session } from "../session/state.ts";
+import { oweReply, settleReplies } from "../session/team.ts";
 import { cancelCheck } from "../session/turns.ts";
 
 /** Queues a message, unless it is for an earlier session of this name. The sender detects that case and reports it. */
 export function acceptMessage(state: SessionState, message: Partial<MessageRef> | undefined): void {
   const { queue } = state.messages;
-  const { id, label, now, command, maxTurns, sessionId } = message ?? {};
+  const { id, label, now, command, maxTurns, sessionId, from } = message ?? {};
   if (typeof id !== "string" || (sessionId ?? state.sessionId) !== state.sessionId) return;
   if (queue.some((queued) => queued.id === id)) return;
   const check = maxTurns === undefined ? undefined : { message: displayIdOf({ id, label }), turn: 1, maxTurns };
-  queue.push({ id, label, now, command, check, sessionId });
+  queue.push({ id, label, now, command, check, sessionId, from });
 }
 
 /** Withdraws a queued message, unless it is already being typed. */
@@ -36,10 +37,13 @@ export function withdrawMessage(state: SessionState, { id, key }: { id?: string;
 export function dropMessage(state: SessionState, message: QueuedMessage, error?: string): void {
   state.messages.queue = state.messages.queue.filter((queued) => queued !== message);
   emit(state, "message:withdrawn", { kind: messageKindOf(message), message: displayIdOf(message), error });
+  oweReply(state, message);
+  settleReplies(state, [displayIdOf(message)], "withdrawn");
   if (message.check) cancelCheck(state, message.check);
 }
 
-export function messageKindOf({ heartbeat, check }: QueuedMessage): MessageKind {
+export function messageKindOf({ heartbeat, check, from }: QueuedMessage): MessageKind {
+  if (from) return from.kind;
   if (heartbeat) return "heartbeat";
   return check && check.turn > 1 ? "check" : "message";
 }

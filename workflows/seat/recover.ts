@@ -38,6 +38,8 @@ export async function recoverState({ recover, start }: SeatRecovery): Promise<Se
   state.counter += KEY_MARGIN;
   state.wait = undefined;
   state.interrupts.waiting = [];
+  // Signals about what other seats have spent may have gone to the lost workflow.
+  if (state.team) state.team.budget.asked++;
   if (phase.is === "running") phase.launch.isUnwatched = true;
   // The outage signal may have gone to the lost workflow, so assume an outage. A host that is up ends it at once.
   if (state.plan.placement && host.name !== null) host.outage = { since: Date.now() };

@@ -10,6 +10,7 @@ import { enterLaunching, enterSuspended } from "../session/phase.ts";
 import { hasBackgroundWork } from "../session/setup.ts";
 import { snapshotAtStop } from "../session/snapshots.ts";
 import { emit, type Session, sandboxRefOf } from "../session/state.ts";
+import { isOverBudget } from "../session/team.ts";
 import { hasUnreadTurns, isBlockedBySetback } from "../session/turns.ts";
 import { activityOf } from "../session/view.ts";
 import { readTurnOutcomes } from "./outcomes.ts";
@@ -64,7 +65,7 @@ export async function awaitWakeUp(state: SessionState, orElse: () => boolean): P
   const { messages, turns, orders } = state;
   const hasWork = (): boolean =>
     messages.queue.length + turns.checks.length > 0 || messages.opening !== null || turns.setback !== null;
-  const isWanted = (): boolean => orders.visited || (hasWork() && !isBlockedBySetback(state));
+  const isWanted = (): boolean => orders.visited || (hasWork() && !isBlockedBySetback(state) && !isOverBudget(state));
   await condition(() => isWanted() || orElse());
   if (isWanted()) enterLaunching(state);
 }

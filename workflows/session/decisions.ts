@@ -87,6 +87,14 @@ export function requestLiveDecision(state: SessionState, question: DecisionField
   return state.decisions.live;
 }
 
+/** The code that asks a standing decision also takes its answer, with `recordAnswer`, and withdraws it. */
+export function requestStandingDecision(state: SessionState, question: DecisionFields): void {
+  const { decisions } = state;
+  const others = decisions.standing ?? [];
+  const decision = newDecision(state, question);
+  decisions.standing = question.reason === "budget" ? [decision, ...others] : [...others, decision];
+}
+
 function newDecision(state: SessionState, question: DecisionFields): Decision {
   const { fleet, name } = state;
   const id = decisionId(state.sessionId, ++state.counter);
@@ -222,19 +230,22 @@ export function recordTrialAnswer(state: SessionState, answer: Partial<Answer> |
   return true;
 }
 
-function recordAnswer(state: SessionState, { id }: Decision, choice: Choice, answer: Partial<Answer>): void {
+export function recordAnswer(state: SessionState, { id }: Decision, choice: Choice, answer: Partial<Answer>): void {
   closeDecision(state, { decision: id, choice, request: truncateText(answer.request) });
   emit(state, "decision:made", { decision: id, choice, by: truncateText(answer.by), note: truncateText(answer.note) });
 }
 
-function recordWithdrawal(state: SessionState, { id }: Decision): void {
+export function recordWithdrawal(state: SessionState, { id }: Decision): void {
   emit(state, "decision:withdrawn", { decision: id });
   closeDecision(state, { decision: id, choice: null, request: null });
 }
 
 function closeDecision({ decisions }: SessionState, result: DecisionResult): void {
+  const isClosed = ({ id }: Decision): boolean => id === result.decision;
   decisions.verdicts = [...decisions.verdicts, result].slice(-MAX_RESULTS_KEPT);
   if (decisions.onTrial?.id === result.decision) decisions.onTrial = undefined;
+  else if (decisions.standing?.some(isClosed))
+    decisions.standing = decisions.standing.filter((each) => !isClosed(each));
   else decisions.live = null;
 }
 

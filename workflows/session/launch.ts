@@ -27,7 +27,8 @@ import { enterLaunching, enterRunning, isAgentUp } from "./phase.ts";
 import { countEnding, countReady, countRestart } from "./recovery.ts";
 import { requestSnapshot } from "./snapshots.ts";
 import { emit, newKey, type Session, sandboxRefWithRecord } from "./state.ts";
-import { cutOffTurn, isMidTurn, leaveConversation, totalUsageOf, watchTurns } from "./turns.ts";
+import { cutOffTurn, isMidTurn, leaveConversation, watchTurns } from "./turns.ts";
+import { totalUsageOf } from "./usage.ts";
 
 const ASSUME_READY_MS = 1000;
 /** Some apps name their conversation only at the first prompt, so a resume cannot wait for the name forever. */

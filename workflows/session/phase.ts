@@ -57,6 +57,14 @@ export const liveLaunch = (state: SessionState): AgentLaunch | undefined =>
 export const pendingDecision = ({ phase, decisions }: SessionState): Decision | null =>
   phase.is === "deciding" ? phase.decision : decisions.live;
 
+/** Every open decision, the most urgent first. */
+export const openDecisions = (state: SessionState): Decision[] =>
+  [pendingDecision(state) ?? [], state.decisions.standing ?? []].flat();
+
+/** Whether the seat is stopped or has failed, and no order is about to change that. */
+export const isAtRest = ({ phase, orders }: SessionState): boolean =>
+  (phase.is === "stopped" || phase.is === "failed") && orders.waiting.length === 0;
+
 function setPhase(state: { phase: Phase }, phase: Phase): void {
   state.phase = phase;
 }

@@ -4,7 +4,7 @@ import { CancellationScope, condition, sleep, upsertMemo } from "@temporalio/wor
 import { type SessionActivities, type SessionState, type SessionView, VIEW_MEMO } from "../contract/index.ts";
 import { ignoreDeadlineExceeded, rethrowIfUnexpected } from "../runtime/activities.ts";
 import { needsHost } from "./cluster.ts";
-import { pendingDecision } from "./phase.ts";
+import { openDecisions, pendingDecision } from "./phase.ts";
 import { emit, nextSeatRecord, type Session } from "./state.ts";
 import { stateNameOf, viewOf } from "./view.ts";
 
@@ -64,7 +64,7 @@ export function startPublisher(state: SessionState, host: SessionActivities): Se
       const batch = sentBefore.length > 0 ? sentBefore : journal.unrecorded.slice(0, MAX_BATCH_SIZE);
       journal.batchEnd = batch.at(-1)?.seq;
       try {
-        await host.record(batch, pendingDecision(state), nextSeatRecord(state));
+        await host.record(batch, openDecisions(state), nextSeatRecord(state));
       } catch (error) {
         // Only a scan that is ending has a deadline for this call.
         ignoreDeadlineExceeded(error);

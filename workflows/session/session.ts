@@ -26,7 +26,10 @@ import { emit, type Session, sandboxRefOf } from "./state.ts";
 import { explainState } from "./view.ts";
 
 /** These activities need nothing from the session's host, and must keep working while it is lost. */
-const HOST_INDEPENDENT: readonly PropertyKey[] = ["record", "nextTime"];
+const HOST_INDEPENDENT: readonly PropertyKey[] = [
+  ...["record", "nextTime"],
+  ...["describePeers", "sendRequest", "postLetter", "saveOwnMessage", "orderSeats", "stopChild", "syncSpending"],
+];
 const WAITING_NOTES: readonly (StatusNote["is"] | undefined)[] = [
   "awaiting-host",
   "awaiting-ready",

@@ -12,7 +12,6 @@ import {
   type PendingMessage,
   type SessionState,
   type Setback,
-  sumUsage,
   type TurnFailure,
   type Usage,
   type WorkflowLimits,
@@ -21,6 +20,8 @@ import { markMaybeEmpty } from "./conversation.ts";
 import { predatesOutcomes } from "./format-1.ts";
 import { dropContinue } from "./messages.ts";
 import { emit } from "./state.ts";
+import { settleReplies } from "./team.ts";
+import { takeCarriedUsage } from "./usage.ts";
 
 /** After this many consecutive failures, the delays grow even if the provider keeps naming a reset time. */
 const MAX_TRUSTED_RESETS = 3;
@@ -53,11 +54,6 @@ export function watchTurns(launch: AgentLaunch, before: JobReport): void {
   const hasWorkedMs = watch.workedMs + (was.activity === "working" ? now - watch.since : 0);
   watch.workedMs = was.turnsEnded === is.turnsEnded ? hasWorkedMs : 0;
   watch.since = now;
-}
-
-/** All that the session's agent has used. */
-export function totalUsageOf({ turns, phase: { launch } }: SessionState): Usage | null {
-  return sumUsage([turns.spent, launch?.watch && !launch.closed ? launch.report.status.usage : null]);
 }
 
 /** The error that the agent has reported since its last turn began. */
@@ -207,6 +203,12 @@ export function abandonPending(state: SessionState): string[] {
 export function closeMessages(state: SessionState, messages: PendingMessage[], isAnswered: boolean): void {
   const { turns } = state;
   turns.pending = turns.pending.filter((message) => !messages.includes(message));
+  if (!isAnswered)
+    settleReplies(
+      state,
+      messages.map(({ id }) => id),
+      "interrupted",
+    );
   for (const { check, isPrompt } of messages) {
     if (check && isAnswered) turns.checks.push(check);
     else if (check) cancelCheck(state, check);
@@ -217,10 +219,4 @@ export function closeMessages(state: SessionState, messages: PendingMessage[], i
 export function cancelCheck(state: SessionState, check: PendingCheck): void {
   state.turns.checks = state.turns.checks.filter((each) => each !== check);
   emit(state, "check:done", { message: check.message, turns: check.turn, result: "cancelled" });
-}
-
-export function takeCarriedUsage({ turns }: SessionState, usage: Usage | null = null): Usage | null {
-  const total = sumUsage([turns.carried, usage]);
-  turns.carried = null;
-  return total;
 }

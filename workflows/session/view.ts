@@ -9,16 +9,18 @@ import {
   type SessionView,
   skippedServerTitle,
 } from "../contract/index.ts";
-import { isAgentUp, pendingDecision } from "./phase.ts";
+import { isAgentUp, openDecisions, pendingDecision } from "./phase.ts";
 import { snapshotsOfConversation } from "./snapshots.ts";
 import { sandboxRefOf } from "./state.ts";
-import { isBlockedBySetback, totalUsageOf } from "./turns.ts";
+import { describeBudgetHold, teamViewOf } from "./team.ts";
+import { hasUnreadTurns, isBlockedBySetback, isMidTurn } from "./turns.ts";
+import { totalUsageOf } from "./usage.ts";
 
 export function viewOf(state: SessionState): SessionView {
   const { sessionId, fleet, name, kind, host, wait } = state;
   const { pinned, current, lastLaunch, lineage } = state.conversations;
   const { launch } = state.phase;
-  const decision = pendingDecision(state);
+  const [decision = null, ...otherDecisions] = openDecisions(state);
   const stateName = stateNameOf(state);
   return {
     format: state.format,
@@ -43,6 +45,8 @@ export function viewOf(state: SessionState): SessionView {
     restarts: state.crashes.restarts,
     queued: state.messages.queue.length,
     decision,
+    otherDecisions: otherDecisions.length > 0 ? otherDecisions : undefined,
+    team: teamViewOf(state),
     lastDecision: decision?.id ?? state.decisions.onTrial?.id ?? state.decisions.verdicts.at(-1)?.decision ?? null,
     note: noteOf(state),
     wait: wait && { cause: wait.cause, since: wait.since },
@@ -60,14 +64,15 @@ export function viewOf(state: SessionState): SessionView {
 function noteOf(state: SessionState): string | null {
   const { wait, snapshots, messages, sandbox } = state;
   const minorNote = snapshots.fault ?? messages.beatFault ?? describeSkippedServers(state) ?? sandbox.clone?.note;
-  const note = wait?.cause ?? explainState(state) ?? describeProviderWait(state) ?? minorNote;
+  const note =
+    wait?.cause ?? explainState(state) ?? describeProviderWait(state) ?? describeBudgetHold(state) ?? minorNote;
   return [note, sandbox.clone?.fault].filter(Boolean).join("\n") || null;
 }
 
 export function stateNameOf(state: SessionState): SessionStateName {
   const { is: phase, launch } = state.phase;
   const decision = pendingDecision(state);
-  if (decision && !isDialog(decision)) return "awaiting-decision";
+  if ((decision && !isDialog(decision)) || awaitsBudget(state)) return "awaiting-decision";
   if (phase === "suspended" || phase === "stopped" || phase === "failed") return phase;
   if (state.host.outage) return "unknown";
   // A scan's agent has exited, and is launched again when its wait is over.
@@ -75,6 +80,13 @@ export function stateNameOf(state: SessionState): SessionStateName {
   if (decision) return "running";
   if (phase === "running" && isAgentUp(state) && (launch?.ready || launch?.readyOverdue)) return "running";
   return state.crashes.ending || (phase === "running" && !isAgentUp(state)) ? "restarting" : "starting";
+}
+
+/** A turn that is under way when the budget runs out is still `running`, since it is allowed to end. */
+function awaitsBudget({ decisions, phase }: SessionState): boolean {
+  if (!decisions.standing?.some(({ reason }) => reason === "budget")) return false;
+  if (phase.is !== "running") return phase.is === "suspended";
+  return !isMidTurn(phase.launch.report.status) && !hasUnreadTurns(phase.launch);
 }
 
 export function activityOf({ phase: { launch }, conversations: { pinned } }: SessionState): AgentActivity {

@@ -1,0 +1,50 @@
+// The activities of a seat's team. `TeamActivities` documents each, and teams/ does the work.
+
+import { getClient } from "@temporalio/activity";
+import { SIGNALS, type TeamActivities } from "../workflows/contract/index.ts";
+import { offerBranch } from "./clones/index.ts";
+import { sessionPaths } from "./home/index.ts";
+import { digest } from "./platform/index.ts";
+import { loadSession } from "./sessions/index.ts";
+import { type Host, messageKey, saveMessage, saveSeat } from "./store/index.ts";
+import {
+  composeOwnMessage,
+  describePeers,
+  type FleetLink,
+  postLetter,
+  sendRequest,
+  signalPeers,
+  spawnChild,
+  stopChild,
+  syncSpending,
+} from "./teams/index.ts";
+import { saveToolResult } from "./tools/index.ts";
+
+export function teamActivities(host: Host): TeamActivities {
+  const linkOf = ({ fleet }: { fleet: string }): FleetLink => ({ host, client: getClient(), fleet });
+
+  return {
+    answerToolCall: (sessionId, call, result) => saveToolResult(sessionPaths(host.home, sessionId), call, result),
+
+    async spawnChild({ record, ...ref }, request) {
+      // The parent's record comes first, so that no child exists that it does not know of.
+      await saveSeat(host, record);
+      const parent = await loadSession(host, ref);
+      return spawnChild(linkOf(parent.config), parent, request);
+    },
+
+    async saveOwnMessage({ sessionId }, label, message) {
+      const text = composeOwnMessage(message);
+      await saveMessage(host, sessionId, messageKey(label), { text });
+      return { id: messageKey(label), digest: digest(text) };
+    },
+
+    offerBranch: async (ref, parent) => offerBranch(await loadSession(host, ref), parent),
+    describePeers: (from, seats) => describePeers(linkOf(from), seats),
+    sendRequest: (from, to, call, branch) => sendRequest(linkOf(from), from, to, call, branch),
+    postLetter: (from, letter, branch) => postLetter(linkOf(from), from, letter, branch),
+    orderSeats: (from, seats, order) => signalPeers(linkOf(from), seats, SIGNALS.order, order),
+    stopChild: (from, child, orderId) => stopChild(linkOf(from), child, orderId),
+    syncSpending: (from, own, change) => syncSpending(linkOf(from), from, own, change),
+  };
+}

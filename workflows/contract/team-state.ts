@@ -1,0 +1,85 @@
+// What a seat's workflow keeps of its team. It is part of the session's state, and so is stored.
+
+import type { Usage } from "./jobs.ts";
+import type { Letter, Parentage, SeatRef, Spending, SpendingSummary, StopCause, TeamView, ToolCall } from "./team.ts";
+
+export interface TeamState {
+  parentage?: Parentage;
+  /** Who ordered the last stop. It is absent if nobody did, as when the agent exits. */
+  stoppedBy?: StopCause | "person";
+  isLeaving?: boolean;
+  progress?: TeamView["progress"];
+  readonly calls: ToolCallState;
+  children: Child[];
+  /** The requests that the agent has been given, and that have no reply yet. */
+  owed: OwedReply[];
+  /** The first letter stays here until it has been posted. */
+  outbox: Letter[];
+  /** The failure or stop that was last reported, until the seat is started again. `count` numbers the reports. */
+  readonly reports: { last: "failed" | "stopped" | null; count: number };
+  reminders: Reminder[];
+  /** Only the first is being asked. */
+  questions: AgentQuestion[];
+  readonly budget: BudgetState;
+}
+
+export interface ToolCallState {
+  /** The first call stays here until it has been answered. */
+  waiting: ToolCall[];
+  /** The ids of the most recently answered calls. */
+  done: string[];
+  /** When each call of the last hour that counts against `messagesPerHour` was made. */
+  sentAt: number[];
+}
+
+export interface Child extends SeatRef {
+  role: string;
+  /** The call that is starting the child. Until that has ended, the child may or may not exist. */
+  startedBy?: string;
+  /** The last order that the child got because of its parent's own state. */
+  ordered: "down" | "resume";
+}
+
+export interface OwedReply {
+  to: SeatRef;
+  /** The request's key in the store, and the `key` that its sender gave. */
+  request: string;
+  key?: string;
+  /** The id of the message whose outcome settles the request. At first that is the request itself. */
+  message: string;
+  /** The agent has asked a person something meanwhile, so the message with this id, the answer, takes over. */
+  next?: string;
+  /** The completed turns whose replies make up the reply. */
+  turns: string[];
+}
+
+export interface Reminder {
+  /** The message's key in the store, and its id. */
+  id: string;
+  label: string;
+  dueAt: number;
+  /** Tells a repeated call from a new one. */
+  fingerprint: string;
+}
+
+export interface AgentQuestion {
+  /** The id that the answer will have as a message. */
+  label: string;
+  text: string;
+  /** Null if the question was dismissed. */
+  answer?: string | null;
+}
+
+export interface BudgetState {
+  costs: Spending["costs"];
+  /** How much of the seat's total cost has been entered in `costs`. */
+  countedUsd: number;
+  /** When a person last granted the budget anew. */
+  grantedAt: number;
+  /** What the store has of this seat. */
+  stored: { usage: Usage | null; budget: Spending["budget"] } | null;
+  summary: SpendingSummary | null;
+  /** The summary is out of date while fewer refreshes are `served` than were `asked` for. */
+  asked: number;
+  served: number;
+}

@@ -1,0 +1,115 @@
+// The part of a seat's team that the rest of the session must know of: which requests await a reply, and whether a
+// budget holds the queue. The tasks that act on it are in team/.
+
+import {
+  displayIdOf,
+  OWN_ID_PREFIX,
+  type QueuedMessage,
+  type RequestOutcome,
+  type SessionState,
+  type Spending,
+  type TeamState,
+  type TeamView,
+} from "../contract/index.ts";
+import { totalUsageOf } from "./usage.ts";
+
+/** Returns the seat's team, and first creates that part of the state if there is none. */
+export function teamOf(state: SessionState): TeamState {
+  state.team ??= {
+    calls: { waiting: [], done: [], sentAt: [] },
+    children: [],
+    owed: [],
+    outbox: [],
+    reports: { last: null, count: 0 },
+    reminders: [],
+    questions: [],
+    budget: {
+      costs: [],
+      // Nothing says when the earlier costs arose, so they count against no budget.
+      countedUsd: totalUsageOf(state)?.costUsd ?? 0,
+      grantedAt: 0,
+      stored: null,
+      summary: null,
+      asked: 0,
+      served: 0,
+    },
+  };
+  return state.team;
+}
+
+/** Notes that a message has left the queue. If it is another seat's request, that seat is now owed a reply. */
+export function oweReply(state: SessionState, message: QueuedMessage): void {
+  const { from, id: request } = message;
+  if (from?.kind !== "request" || teamOf(state).owed.some((each) => each.request === request)) return;
+  const to = { name: from.name, sessionId: from.sessionId };
+  teamOf(state).owed.push({ to, request, key: from.key, message: displayIdOf(message), turns: [] });
+}
+
+/** Puts in the outbox each reply that the outcome of these messages settles. */
+export function settleReplies(
+  { team, sessionId }: SessionState,
+  messages: readonly string[],
+  outcome: RequestOutcome,
+  turn?: string,
+): void {
+  if (!team) return;
+  for (const owed of team.owed.filter(({ message }) => messages.includes(message))) {
+    if (turn) owed.turns.push(turn);
+    if (outcome === "answered" && owed.next) {
+      [owed.message, owed.next] = [owed.next, undefined];
+      continue;
+    }
+    const { to, request, key, turns } = owed;
+    team.owed = team.owed.filter((each) => each !== owed);
+    team.outbox.push({ is: "reply", to, label: `${OWN_ID_PREFIX}reply-${sessionId}-${request}`, outcome, turns, key });
+  }
+}
+
+export const ownBudgetOf = ({ plan, team }: SessionState): Spending["budget"] =>
+  plan.budgetUsd === undefined ? undefined : { limitUsd: plan.budgetUsd, since: team?.budget.grantedAt ?? 0 };
+
+/** What has changed about the seat's spending since the store last heard of it. */
+export function spendingChangeOf(state: SessionState): "usage" | "budget" | null {
+  const { stored } = state.team?.budget ?? {};
+  const differs = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
+  if (differs(ownBudgetOf(state), stored?.budget)) return "budget";
+  return !stored || differs(totalUsageOf(state), stored.usage) ? "usage" : null;
+}
+
+/** Whether the seat's summary of its tree's spending is out of date. A seat that is alone and has no budget needs none. */
+export function isSpendingStale(state: SessionState): boolean {
+  const { team, plan } = state;
+  if (!team || !(team.parentage || team.children.length > 0 || team.budget.stored || plan.budgetUsd)) return false;
+  return team.budget.served < team.budget.asked || spendingChangeOf(state) !== null;
+}
+
+/** Whether a budget may cover the seat. A new child does not know yet. */
+export const isBudgeted = ({ team, plan }: SessionState): boolean =>
+  plan.budgetUsd !== undefined || (team?.budget.summary?.isBudgeted ?? team?.parentage !== undefined);
+
+export const isOverBudget = ({ team }: SessionState): boolean => Boolean(team?.budget.summary?.exhausted);
+
+/** No turn may begin while a budget is used up, or before the latest costs have been added up. */
+export const isHeldByBudget = (state: SessionState): boolean =>
+  isOverBudget(state) || (isBudgeted(state) && isSpendingStale(state));
+
+export function teamViewOf({ team, plan, phase }: SessionState): TeamView | undefined {
+  if (!team) return undefined;
+  const { parentage, progress, stoppedBy, budget } = team;
+  const { usage, spentUsd = 0, exhausted } = budget.summary ?? {};
+  return {
+    parentage,
+    progress,
+    usage: usage ?? undefined,
+    budget: plan.budgetUsd === undefined ? undefined : { limitUsd: plan.budgetUsd, spentUsd },
+    heldBy: exhausted?.name,
+    stoppedBy: phase.is === "stopped" && stoppedBy !== "person" ? stoppedBy : undefined,
+  };
+}
+
+/** The note of a seat whose queue an ancestor's budget holds. The ancestor itself has a decision instead. */
+export function describeBudgetHold({ team, sessionId, phase }: SessionState): string | null {
+  const owner = team?.budget.summary?.exhausted;
+  if (!owner || owner.sessionId === sessionId || phase.is === "stopped") return null;
+  return `Its messages wait, since ${owner.name} has reached its budget. See: holdfast decisions`;
+}
