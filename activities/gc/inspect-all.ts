@@ -46,7 +46,7 @@ export interface Inspection {
 }
 
 /** Calls `read` on each item. An error does not stop the others. */
-type ReadAll = <T>(items: readonly T[], read: (item: T) => unknown) => Promise<void>;
+type ReadAll = <T>(items: readonly T[], read: (item: T) => unknown) => Promise<unknown>;
 
 export async function inspectAllRecords(host: Host): Promise<Inspection> {
   const refusals = new Set<string>();

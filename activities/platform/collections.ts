@@ -1,16 +1,18 @@
 // Operations on lists, maps and objects that Node 20 lacks.
 
-/** Calls `work` for each item, with at most `concurrency` calls in progress at a time. */
-export async function mapConcurrently<T>(
+/** Calls `work` for each item, with at most `concurrency` calls in progress at a time. Keeps their order. */
+export async function mapConcurrently<T, Result>(
   concurrency: number,
   items: readonly T[],
-  work: (item: T) => Promise<void>,
-): Promise<void> {
-  const queue = items.values();
+  work: (item: T) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const queue = items.entries();
   const drain = async (): Promise<void> => {
-    for (const item of queue) await work(item);
+    for (const [index, item] of queue) results[index] = await work(item);
   };
   await Promise.all(Array.from({ length: concurrency }, drain));
+  return results;
 }
 
 /** Works like `Map.groupBy` of later Node versions. */

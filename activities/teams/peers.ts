@@ -45,7 +45,7 @@ export async function describePeers(
   link: FleetLink,
   seats: readonly { name: string; sessionId?: string }[],
 ): Promise<PeerStatus[]> {
-  const views = await mapConcurrently(seats, MAX_CONCURRENT_REQUESTS, (seat) => findPeer(link, seat));
+  const views = await mapConcurrently(MAX_CONCURRENT_REQUESTS, seats, (seat) => findPeer(link, seat));
   return views.filter((view) => view !== undefined).map(statusOf);
 }
 
@@ -86,7 +86,7 @@ export async function signalPeers(
   signal: string,
   payload: object = {},
 ): Promise<void> {
-  await mapConcurrently(seats, MAX_CONCURRENT_REQUESTS, ({ name, sessionId }) =>
+  await mapConcurrently(MAX_CONCURRENT_REQUESTS, seats, ({ name, sessionId }) =>
     signalPeer(link, name, signal, { ...payload, sessionId }),
   );
 }

@@ -28,7 +28,7 @@ export async function syncSpending(
   if (change) await putRecord(store, storeKeys.spending(root, own.sessionId), own);
   const ids = (await store.list(storeKeys.spending(root))).filter((id) => id !== own.sessionId);
   const read = (id: string): Promise<Spending | undefined> => getRecord<Spending>(store, storeKeys.spending(root, id));
-  const others = (await mapConcurrently(ids, MAX_CONCURRENT_READS, read)).filter((record) => record !== undefined);
+  const others = (await mapConcurrently(MAX_CONCURRENT_READS, ids, read)).filter((record) => record !== undefined);
 
   const summary = summarizeSpending(own, others, Date.now());
   if (change) {
@@ -57,11 +57,13 @@ export function summarizeSpending(own: Spending, others: readonly Spending[], no
   const budgets = lineOf(own, tree).flatMap((owner) =>
     owner.budget ? [measureBudget(owner, owner.budget, tree, now)] : [],
   );
+  const subtree = subtreeOf(own, tree);
   const ownBudget = own.budget && budgets[0];
   const exhausted = budgets.find(({ freeAt }) => freeAt !== null);
   const refreshAt = ownBudget?.firstExpiry && Math.max(ownBudget.firstExpiry, now + MIN_REFRESH_MS);
   return {
-    usage: sumUsage(subtreeOf(own, tree).map(({ usage }) => usage)),
+    usage: sumUsage(subtree.map(({ usage }) => usage)),
+    isCostPartial: subtree.length > 1 && subtree.some(({ reportsCost }) => !reportsCost),
     spentUsd: ownBudget?.spentUsd ?? 0,
     isBudgeted: budgets.length > 0,
     exhausted: exhausted?.owner ?? null,

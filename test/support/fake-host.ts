@@ -18,6 +18,7 @@ import {
   type SessionActivities,
   type SessionEvent,
   type StuckReport,
+  type TeamActivities,
   type TurnEnd,
   type WaitActivities,
 } from "../../workflows/contract/index.ts";
@@ -63,7 +64,12 @@ export class FakeJob {
   }
 }
 
-export type ActivityName = keyof (SessionActivities & ScanActivities & FixActivities & RunActivities & WaitActivities);
+export type ActivityName = keyof (SessionActivities &
+  ScanActivities &
+  FixActivities &
+  RunActivities &
+  TeamActivities &
+  WaitActivities);
 
 /** A hook runs before every attempt of its activity. It may throw to fail the attempt, or wait to delay it. */
 export type Hooks = Partial<Record<ActivityName, () => unknown>>;
@@ -89,7 +95,7 @@ export interface Script {
   onCheck?(job: FakeJob): void;
   before?: Hooks;
   /** Activities that replace the fake host's own, from the start of the workflow. */
-  activities?: Partial<SessionActivities & ScanActivities & FixActivities>;
+  activities?: Partial<SessionActivities & ScanActivities & FixActivities & TeamActivities>;
 }
 
 export type FakeSession = ReturnType<typeof fakeSession>;

@@ -9,6 +9,8 @@ import type { google, temporal } from "@temporalio/proto";
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
 import { afterAll, beforeAll, expect } from "vitest";
 import { ensureProgram, findFreePort, waitUntil } from "../../activities/platform/index.ts";
+import type { Host } from "../../activities/store/index.ts";
+import { teamActivities } from "../../activities/team.ts";
 import { durable } from "../../worker/runtime/durable-activities.ts";
 import {
   type Choice,
@@ -27,6 +29,7 @@ import {
   type ScanActivities,
   type ScanTarget,
   type SeatStart,
+  type SessionIdentity,
   type SessionView,
   SIGNALS,
   STATE_FORMAT,
@@ -329,8 +332,9 @@ export function workflowLayer(...settings: string[]) {
     keys: PlanKeys = {},
     script: Script = {},
     inputOf: (start: SeatStart, host: FakeSession) => SeatInput = (start) => start,
+    names: Partial<SessionIdentity> = {},
   ) {
-    const identity = { sessionId: randomUUID(), fleet: randomUUID(), name: "a", hostQueue: TASK_QUEUE };
+    const identity = { sessionId: randomUUID(), fleet: randomUUID(), name: "a", hostQueue: TASK_QUEUE, ...names };
     const workflowId = seatWorkflowId(identity.fleet, identity.name);
     const seat = createSession(workflowId, identity.sessionId, identity.name, script);
     const plan = planWith(keys);
@@ -528,4 +532,5 @@ export const ACTIVITIES = {
   scan: namesOf(scanActivities({})),
   fix: namesOf(fixActivities({})),
   run: namesOf(runActivities([], 0)),
+  team: namesOf(teamActivities({} as Host)),
 };

@@ -98,6 +98,8 @@ export const WORKFLOW_LIMITS = {
   minExportDelayMs: 5000,
   /** An agent is out of its crash loop once it has been ready for this long. */
   trialMs: 60_000,
+  /** How often an agent may call `spawn`, `send` and `remind`, all together. */
+  messagesPerHour: 100,
 };
 
 export const DEFAULT_SCAN_TIMEOUT_MS = 30 * 60_000;

@@ -35,7 +35,7 @@ export interface SpawnRequest {
 
 export type SpawnResult =
   /** `remark` has whole sentences about the child's workspace. */
-  { is: "started"; remark: string } | { is: "name-taken" };
+  { is: "started"; remark: string } | { is: "name-taken" } | { is: "failed"; cause: string };
 
 export type SendResult =
   /** An earlier call has used the key. */

@@ -12,8 +12,6 @@ export const TEAM_TOOLS = ["spawn", "send", "list", "stop", "ask_human", "note",
 export const TEAM_LIMITS = {
   maxChildren: 4,
   maxDepth: 1,
-  /** Counts a seat's calls of `spawn`, `send` and `remind`. */
-  messagesPerHour: 100,
   /** Stopped children keep their sandboxes, so they are limited too. */
   keptChildren: 200,
   reminders: 500,
@@ -94,8 +92,6 @@ export interface TeamView {
   budget?: { limitUsd: number; spentUsd: number };
   /** The seat whose used-up budget holds this seat's queue: itself, or an ancestor. */
   heldBy?: string;
-  /** The seat whose budget holds this one's queue: itself, or an ancestor. */
-  heldBy?: string;
   /** Why a stopped child was stopped. After `parent`, it comes back with its parent. */
   stoppedBy?: StopCause;
 }
@@ -133,6 +129,7 @@ export type OfferedBranch =
 export interface Spending extends SeatRef {
   parentSessionId: string | null;
   usage: Usage | null;
+  reportsCost: boolean;
   /** What the seat has spent within the budget's window, as pairs of a time and dollars. */
   costs: [at: number, usd: number][];
   /** `since` is when a person last granted the budget anew. */
@@ -142,6 +139,7 @@ export interface Spending extends SeatRef {
 /** What follows for one seat from the spending of its whole tree. */
 export interface SpendingSummary {
   usage: Usage | null;
+  isCostPartial: boolean;
   /** What counts against the seat's own budget. */
   spentUsd: number;
   /** The seat or one of its ancestors has a budget. */

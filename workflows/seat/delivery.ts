@@ -27,7 +27,7 @@ import { emit, newKey, type Session, sandboxRefWithRecord } from "../session/sta
 import { isHeldByBudget, oweReply } from "../session/team.ts";
 import { interruptWaitingTurn, isBlockedBySetback } from "../session/turns.ts";
 import { trackOutcome } from "./outcomes.ts";
-import { dropMessage, messageKindOf } from "./queue.ts";
+import { dropMessage, messageKindOf, senderOf } from "./queue.ts";
 
 const DELIVERY_RETRY_MS = 300;
 
@@ -172,7 +172,7 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
   emit(state, "message:delivered", {
     kind: message ? messageKindOf(message) : (messages.opening?.kind ?? "continue"),
     message: id ?? null,
-    from: message?.from && "name" in message.from ? message.from.name : undefined,
+    from: message && senderOf(message),
     possibleRepeat: Boolean(attempts?.repeat),
     confirmed: turnStarted,
     awaitsTurn: turn !== null,

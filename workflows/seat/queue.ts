@@ -36,7 +36,12 @@ export function withdrawMessage(state: SessionState, { id, key }: { id?: string;
 /** Removes a message that will never be delivered from the queue. `error` says why, unless a person asked for it. */
 export function dropMessage(state: SessionState, message: QueuedMessage, error?: string): void {
   state.messages.queue = state.messages.queue.filter((queued) => queued !== message);
-  emit(state, "message:withdrawn", { kind: messageKindOf(message), message: displayIdOf(message), error });
+  emit(state, "message:withdrawn", {
+    kind: messageKindOf(message),
+    message: displayIdOf(message),
+    from: senderOf(message),
+    error,
+  });
   oweReply(state, message);
   settleReplies(state, [displayIdOf(message)], "withdrawn");
   if (message.check) cancelCheck(state, message.check);
@@ -48,10 +53,18 @@ export function messageKindOf({ heartbeat, check, from }: QueuedMessage): Messag
   return check && check.turn > 1 ? "check" : "message";
 }
 
+/** The name of the seat that has sent the message. */
+export const senderOf = ({ from }: QueuedMessage): string | undefined =>
+  from && "name" in from ? from.name : undefined;
+
 export function mailboxOf({ messages: { queue }, journal }: SessionState): Mailbox {
   const inOrder = [...queue.filter(({ now }) => now), ...queue.filter(({ now }) => !now)];
   return {
-    queue: inOrder.map((message) => ({ id: displayIdOf(message), kind: messageKindOf(message) })),
+    queue: inOrder.map((message) => ({
+      id: displayIdOf(message),
+      kind: messageKindOf(message),
+      from: senderOf(message),
+    })),
     unrecorded: journal.unrecorded,
     recordedSeq: journal.seq - journal.unrecorded.length,
   };

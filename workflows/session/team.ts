@@ -96,11 +96,12 @@ export const isHeldByBudget = (state: SessionState): boolean =>
 export function teamViewOf({ team, plan, phase }: SessionState): TeamView | undefined {
   if (!team) return undefined;
   const { parentage, progress, stoppedBy, budget } = team;
-  const { usage, spentUsd = 0, exhausted } = budget.summary ?? {};
+  const { usage, isCostPartial, spentUsd = 0, exhausted } = budget.summary ?? {};
   return {
     parentage,
     progress,
     usage: usage ?? undefined,
+    isCostPartial,
     budget: plan.budgetUsd === undefined ? undefined : { limitUsd: plan.budgetUsd, spentUsd },
     heldBy: exhausted?.name,
     stoppedBy: phase.is === "stopped" && stoppedBy !== "person" ? stoppedBy : undefined,

@@ -21,6 +21,7 @@ export function viewOf(state: SessionState): SessionView {
   const { pinned, current, lastLaunch, lineage } = state.conversations;
   const { launch } = state.phase;
   const [decision = null, ...otherDecisions] = openDecisions(state);
+  const { onTrial, verdicts } = state.decisions;
   const stateName = stateNameOf(state);
   return {
     format: state.format,
@@ -47,7 +48,7 @@ export function viewOf(state: SessionState): SessionView {
     decision,
     otherDecisions: otherDecisions.length > 0 ? otherDecisions : undefined,
     team: teamViewOf(state),
-    lastDecision: decision?.id ?? state.decisions.onTrial?.id ?? state.decisions.verdicts.at(-1)?.decision ?? null,
+    lastDecision: (pendingDecision(state) ?? onTrial ?? decision)?.id ?? verdicts.at(-1)?.decision ?? null,
     note: noteOf(state),
     wait: wait && { cause: wait.cause, since: wait.since },
     failedSteps: state.setup.steps.filter(({ record }) => record.outcome === "failed").map((step) => step.name),

@@ -47,8 +47,9 @@ function enterNewCosts({ state, team: { budget, parentage } }: Member): Spending
     budget.countedUsd = usage?.costUsd ?? 0;
   }
   const { name, sessionId } = state;
+  const { reportsCost } = state.conversations.pinned.agent;
   const parentSessionId = parentage?.parent.sessionId ?? null;
-  return { name, sessionId, parentSessionId, usage, costs: budget.costs, budget: ownBudgetOf(state) };
+  return { name, sessionId, parentSessionId, usage, reportsCost, costs: budget.costs, budget: ownBudgetOf(state) };
 }
 
 /**

@@ -88,8 +88,8 @@ export function requireChild({ team }: Bounded, name: string): Child {
 }
 
 /** Returns when the next message is allowed, or nothing if one is allowed now. */
-export function nextAllowedAt(sentAt: readonly number[], now: number): number | undefined {
-  const oldest = sentAt.at(-TEAM_LIMITS.messagesPerHour);
+export function nextAllowedAt(sentAt: readonly number[], perHour: number, now: number): number | undefined {
+  const oldest = sentAt.at(-perHour);
   return oldest !== undefined && oldest + HOUR_MS > now ? oldest + HOUR_MS : undefined;
 }
 

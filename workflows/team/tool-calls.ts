@@ -4,7 +4,7 @@ import { condition, workflowInfo } from "@temporalio/workflow";
 import {
   type PeerStatus,
   type SessionState,
-  TEAM_LIMITS,
+  limitsOf,
   type ToolCall,
   type ToolCallSignal,
   type ToolResult,
@@ -62,7 +62,7 @@ async function resultOf(member: Member, call: ToolCall): Promise<ToolResult> {
       if (isCounted) await checkRate(member);
     }
     const text = await carryOut(member, call);
-    if (isCounted) calls.sentAt = [...calls.sentAt, Date.now()].slice(-TEAM_LIMITS.messagesPerHour);
+    if (isCounted) calls.sentAt = [...calls.sentAt, Date.now()].slice(-limitsOf(state.plan).messagesPerHour);
     return { text, isError: false };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
@@ -92,10 +92,11 @@ function carryOut(member: Member, call: ToolCall): Promise<string> | string {
 
 /** The limit ends a loop between agents, and so whatever work they were doing. A person is told, once an hour. */
 async function checkRate({ state, team: { calls } }: Member): Promise<void> {
-  const allowedAt = nextAllowedAt(calls.sentAt, Date.now());
+  const { messagesPerHour } = limitsOf(state.plan);
+  const allowedAt = nextAllowedAt(calls.sentAt, messagesPerHour, Date.now());
   if (allowedAt === undefined) return;
   const { sessionId, fleet, name } = state;
-  const limit = `the limit of ${TEAM_LIMITS.messagesPerHour} messages and reminders an hour`;
+  const limit = `the limit of ${messagesPerHour} messages and reminders an hour`;
   const now = new Date().toISOString();
   await proxyHostActivities<WaitActivities>(workflowInfo().taskQueue).announceStuck({
     ...{ id: `${sessionId} rate ${now.slice(0, 13)}`, fleet, name, sessionId, since: now },

@@ -1,0 +1,410 @@
+// What seats of a team hear from each other, and how children follow their parent.
+import { describe, expect, test } from "vitest";
+import { HoldfastError, SIGNALS } from "../../../workflows/contract/index.ts";
+import { type ActivityName, createLatch, type Script } from "../../support/fake-host.ts";
+import { type Member, team, teamLayer } from "../../support/fake-team.ts";
+import { eventually } from "../../support/fleet.ts";
+import { HOUR, inMs, type PlanKeys, step, workflowLayer } from "../../support/workflow-layer.ts";
+
+const createFleet = teamLayer(workflowLayer());
+
+const says = (reply: string): Script => ({ onTurn: (agent) => agent.say({ event: "turn-end", reply }) });
+const keepsWorking: Script = { onTurn: () => {} };
+const containing = (...parts: string[]) => expect.stringMatching(parts.join("[^]*"));
+const hasEnded = (seat: Member) => eventually(async () => expect((await seat.handle.describe()).status.name).toBe("COMPLETED"));
+
+/** Starts a lead, which spawns the child `w`. */
+async function leadWithChild(script: Script, keys: PlanKeys = {}, leadScript: Script = {}) {
+  const fleet = createFleet({ worker: [keys, script] });
+  const lead = await fleet.start("lead", { team: team({ spawn: ["worker"] }) }, leadScript);
+  expect(await lead.call("spawn", { role: "worker", name: "w", prompt: "/quit" })).toMatchObject({ isError: false });
+  return { fleet, lead, child: await fleet.seat("w") };
+}
+
+describe.concurrent("a child's reply", () => {
+  test("comes once, names its sender, and is not replied to", async () => {
+    const { lead, child, fleet } = await leadWithChild(says("!done"));
+    expect(await lead.hears(1)).toEqual([containing("^\\[Holdfast]", "your child w", "!done$")]);
+    expect(await lead.call("spawn", { role: "worker", name: "w", prompt: "again" })).toEqual({
+      isError: false,
+      text: containing("no second child"),
+    });
+    await Promise.all([lead.settled(), child.settled()]);
+    expect(await child.heard()).toEqual([containing("^\\[Holdfast]", "depth 1", "parent lead", "/quit$")]);
+    expect(lead.typed).toHaveLength(1);
+    expect(fleet.names()).toEqual(["lead", "w"]);
+    expect(lead.eventsOf("message:delivered")).toMatchObject([{ kind: "reply", from: "w" }]);
+  });
+
+  test.for<ActivityName>(["readTurns", "postLetter"])("comes once if the child's workflow is lost in %s", async (name) => {
+    const held = createLatch();
+    const { lead, child } = await leadWithChild({ ...says("done"), before: { [name]: held } });
+    await child.called(name);
+    await child.handle.terminate();
+    held.open();
+    await child.recover({ do: "resume" });
+    await lead.hears(1);
+    await child.settled();
+    await lead.settled();
+    expect(await lead.heard()).toEqual([containing("done$")]);
+    expect(child.typed).toHaveLength(1);
+  });
+
+  test("waits in the store for a parent whose workflow is lost", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking);
+    await Promise.all([lead.emitted("child:spawned"), child.hears(1)]);
+    await lead.handle.terminate();
+    child.agent.say({ event: "turn-end", reply: "done" });
+    await child.called("postLetter");
+    await child.settled();
+    await lead.recover();
+    expect(await lead.hears(1)).toEqual([containing("done$")]);
+  });
+
+  test("comes from one child if the parent's workflow is lost during the spawn", async () => {
+    const fleet = createFleet({ worker: [{}, says("done")] });
+    const answer = createLatch();
+    const lead = await fleet.start("lead", { team: team({ spawn: ["worker"] }) }, { before: { answerToolCall: answer } });
+    const call = lead.call("spawn", { role: "worker", name: "w", prompt: "go" });
+    await Promise.all([lead.called("answerToolCall"), lead.emitted("child:spawned")]);
+    await lead.handle.terminate();
+    await lead.recover();
+    answer.open();
+    expect(await call).toMatchObject({ isError: false });
+    await (await fleet.seat("w")).called("postLetter");
+    await lead.hears(1);
+    expect(JSON.parse((await lead.call("list")).text)).toMatchObject([{ name: "w", relation: "child", role: "worker" }]);
+  });
+
+  test("only takes longer after a limit, a crash and a roll-over", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking);
+    await child.hears(1);
+    child.agent.fail("limit", { until: inMs(100) });
+    await child.hears(2);
+    await child.rollOver();
+    child.loseBoot();
+    await child.hears(3);
+    expect(lead.typed).toEqual([]);
+    child.agent.say({ event: "turn-end", reply: "at last" });
+    expect(await lead.hears(1)).toEqual([containing("at last$")]);
+  });
+
+  test("waits for the answer to the child's question, and has what it said before and after", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
+    await child.hears(1);
+    await child.call("ask_human", { question: "Which?" });
+    child.agent.say({ event: "turn-end", reply: "I have asked." });
+    const { decision } = await child.until({ activity: "idle", decision: { reason: "question" } });
+    await child.settled();
+    expect(child.countOf("postLetter")).toBe(0);
+
+    await child.handle.signal(SIGNALS.decide, { decision: decision?.id, choice: "answer", note: "Blue." });
+    await child.hears(2);
+    child.agent.say({ event: "turn-end", reply: "It is blue." });
+    expect(await lead.hears(1)).toEqual([containing("I have asked.", "It is blue.$")]);
+  });
+});
+
+describe.concurrent("the parent is told of a child", () => {
+  test("whose turn a person has interrupted", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking);
+    await child.until({ activity: "working", queued: 0 });
+    await child.interrupt();
+    expect(await lead.hears(1)).toEqual([containing("No reply will come from your child w", "interrupted")]);
+  });
+
+  test("whose failed turn a person has skipped, and not before", async () => {
+    const { lead, child } = await leadWithChild({ onTurn: (agent) => agent.fail("billing") });
+    await child.until({ decision: { reason: "turn-failed" } });
+    expect(child.countOf("postLetter")).toBe(0);
+    await child.decide("turn-failed", "skip");
+    expect(await lead.hears(1)).toEqual([containing("No reply will come", "a person gave it up")]);
+  });
+
+  test("whose task was withdrawn", async () => {
+    const { lead, child } = await leadWithChild({ onLaunch: () => {} });
+    await child.handle.signal(SIGNALS.withdraw, { id: "task" });
+    expect(await lead.hears(1)).toEqual([containing("No reply will come", "withdrawn")]);
+  });
+
+  test("that has failed, and gets the reply too once a person has started it again", async () => {
+    const keys = { steps: [step("deps", { required: true })] };
+    const { lead, child } = await leadWithChild({ ...says("done"), onStep: (job) => job.end(1) }, keys);
+    expect(await lead.hears(1)).toEqual([containing("your child w: it has failed", "deps")]);
+    child.script.onStep = undefined;
+    await child.up();
+    expect((await lead.hears(2))[1]).toEqual(containing("done$"));
+  });
+
+  test("that a person has stopped or removed", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking);
+    await child.hears(1);
+    await child.down();
+    await lead.hears(1);
+    await child.rm();
+    expect(await lead.hears(2)).toEqual([containing("it has stopped", "A person"), containing("been removed", "No reply")]);
+    expect(await lead.call("list")).toMatchObject({ text: "[]" });
+  });
+
+  test("that is removed just as it finishes, after its reply", async () => {
+    const readTurns = createLatch();
+    const { lead, child } = await leadWithChild({ ...says("done"), before: { readTurns } });
+    await child.called("readTurns");
+    const removed = child.rm();
+    await child.called("endBoot");
+    readTurns.open();
+    await removed;
+    expect(await lead.hears(2)).toEqual([containing("done$"), containing("it has been removed.$")]);
+  });
+});
+
+describe.concurrent("children", () => {
+  test("stop and come back with their parent, unless they were stopped on purpose", async () => {
+    const { lead, child, fleet } = await leadWithChild(keepsWorking);
+    await lead.call("spawn", { role: "worker", name: "other", prompt: "go" });
+    const other = await fleet.seat("other");
+    expect(await lead.call("stop", { seat: "other" })).toEqual({ isError: false, text: containing("other is stopped") });
+    expect(await lead.call("send", { seat: "other", text: "x", key: "k" })).toMatchObject({ isError: true });
+    await child.hears(1);
+
+    await lead.down();
+    await child.until({ state: "stopped", team: { stoppedBy: "parent" } });
+    await lead.up();
+    await child.hears(2);
+    child.agent.say({ event: "turn-end", reply: "done" });
+    await lead.hears(1);
+    await lead.settled();
+    expect(await lead.heard()).toEqual([containing("done$")]);
+    expect(await other.settled()).toMatchObject({ state: "stopped" });
+  });
+
+  test("keep running when their parent is restarted", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking);
+    await lead.until({ state: "running" });
+    await lead.up({ restart: true });
+    await lead.settled();
+    expect(await child.settled()).toMatchObject({ state: "running" });
+    expect(lead.countOf("orderSeats")).toBe(0);
+  });
+
+  test("are removed with their parent, and so are theirs", async () => {
+    const fleet = createFleet({ worker: [{ team: team({ spawn: ["worker"] }) }, keepsWorking] });
+    const lead = await fleet.start("lead", { team: team({ spawn: ["worker"], maxDepth: 2 }) });
+    await lead.call("spawn", { role: "worker", name: "child", prompt: "go" });
+    const child = await fleet.seat("child");
+    await child.call("spawn", { role: "worker", name: "grandchild", prompt: "go" });
+    const grandchild = await fleet.seat("grandchild");
+    expect(await grandchild.call("spawn", { role: "worker", name: "deep", prompt: "go" })).toEqual({
+      isError: true,
+      text: containing("depth 3", "max_depth is 2"),
+    });
+    await lead.rm();
+    await Promise.all([child, grandchild].map(hasEnded));
+  });
+
+  test("never exceed max_children, which leaves out those that are stopped", async () => {
+    const fleet = createFleet();
+    const lead = await fleet.start("lead", { team: team({ spawn: ["worker"], maxChildren: 2 }) });
+    const spawn = (name: string) => lead.call("spawn", { role: "worker", name, prompt: "go" });
+    const results = await Promise.all(["a", "b", "c"].map(spawn));
+    expect(results.filter(({ isError }) => isError)).toEqual([{ isError: true, text: containing("max_children is 2") }]);
+    await lead.call("stop", { seat: fleet.names()[1] });
+    expect(await spawn("d")).toMatchObject({ isError: false });
+  });
+});
+
+describe.concurrent("send", () => {
+  async function twoSeats(script: Script = says("seen")) {
+    const fleet = createFleet();
+    const [lead, reviewer] = await Promise.all([
+      fleet.start("lead", { team: team({ message: ["reviewer"] }) }),
+      fleet.start("reviewer", {}, script),
+    ]);
+    return { lead, reviewer, fleet };
+  }
+
+  test("delivers once for each key, and says so", async () => {
+    const { lead, reviewer } = await twoSeats();
+    const send = async (text: string, key: string) => (await lead.call("send", { seat: "reviewer", text, key })).text;
+    expect(await send("look", "one")).toContain("is queued");
+    expect(await send("look", "one")).toContain("not sent again");
+    await lead.hears(1);
+    expect(await send("other", "one")).toContain("NOT sent");
+    await send("look", "two");
+    expect(await lead.hears(2)).toEqual([containing("reviewer", '"one"', "seen$"), containing('"two"')]);
+    await reviewer.settled();
+    expect(await reviewer.heard()).toEqual(Array(2).fill(containing("from the agent lead", "look$")));
+  });
+
+  test("is reported as unanswered if its receiver is removed, even in the last moment", async () => {
+    const destroySandbox = createLatch();
+    const { lead, reviewer } = await twoSeats({ before: { destroySandbox } });
+    await reviewer.until({ state: "running" });
+    const removed = reviewer.rm();
+    await reviewer.called("destroySandbox");
+    expect(await lead.call("send", { seat: "reviewer", text: "look", key: "k" })).toMatchObject({ isError: false });
+    destroySandbox.open();
+    await removed;
+    expect(await lead.hears(1)).toEqual([containing("reviewer: it has been removed", "No reply will come")]);
+  });
+
+  test("reaches no seat that the file does not name, and a seat without a team can call nothing", async () => {
+    const { lead, reviewer, fleet } = await twoSeats();
+    const stranger = await fleet.start("stranger");
+    const results = [
+      await lead.call("send", { seat: "stranger", text: "x", key: "k" }),
+      await lead.call("stop", { seat: "reviewer" }),
+      await lead.call("spawn", { role: "worker", name: "w", prompt: "x" }),
+      await reviewer.call("send", { seat: "lead", text: "x", key: "k" }),
+    ];
+    expect(results.map(({ isError }) => isError)).toEqual([true, true, true, true]);
+    expect(await lead.emitted("tool:refused", 3)).toMatchObject([{ tool: "send" }, { tool: "stop" }, { tool: "spawn" }]);
+    expect(await stranger.settled()).toMatchObject({ queued: 0 });
+    expect([stranger.typed, lead.typed]).toEqual([[], []]);
+  });
+
+  test("survives an error in each activity", async () => {
+    const names: ActivityName[] = ["spawnChild", "describePeers", "sendRequest", "postLetter", "syncSpending", "saveOwnMessage"];
+    const unfailed = new Set(names);
+    const failOnce = (name: ActivityName) => () => {
+      if (unfailed.delete(name)) throw new HoldfastError("store-failed", "The bucket is away.");
+    };
+    const before = Object.fromEntries(names.map((name) => [name, failOnce(name)]));
+    const { lead } = await leadWithChild({ ...says("done"), before }, {}, { before });
+    await lead.call("send", { seat: "w", text: "more", key: "k" });
+    await lead.call("remind", { afterMs: 1, text: "now" });
+    await lead.hears(3);
+    expect([...unfailed]).toEqual([]);
+  });
+});
+
+describe.concurrent("a reminder", () => {
+  test("is set once, outlives the workflow, and wakes a suspended seat", async () => {
+    const seat = await createFleet().start("a", { team: team(), suspendAfterMs: 100 });
+    await seat.call("remind", { afterMs: HOUR, text: "later" });
+    expect((await seat.call("remind", { afterMs: HOUR, text: "later" })).text).toContain("set already");
+    await seat.until({ state: "suspended" });
+    await seat.call("remind", { afterMs: 1000, text: "/clear" });
+    await seat.handle.terminate();
+    await seat.recover({ do: "resume" });
+    expect(await seat.hears(1)).toEqual([containing("^\\[Holdfast]", "reminder", "/clear$")]);
+    await seat.until({ state: "suspended" });
+    expect((await seat.settled()).waits).toHaveLength(1);
+  });
+
+  test("and a message share one limit for the hour, of which a person is told", async () => {
+    const seat = await createFleet().start("a", { team: team({ message: ["b"] }), limits: { messagesPerHour: 3 } });
+    for (const text of ["1", "2", "3"]) await seat.call("remind", { afterMs: HOUR, text });
+    const refused = { isError: true, text: containing("3 messages and reminders an hour", "The next is allowed at") };
+    expect(await seat.call("remind", { afterMs: HOUR, text: "4" })).toEqual(refused);
+    await seat.rollOver();
+    expect(await seat.call("send", { seat: "b", text: "x", key: "k" })).toEqual(refused);
+    expect(seat.stuck[0]).toMatchObject({ cause: containing("in a loop") });
+    expect(await seat.call("note", { text: "Stuck." })).toMatchObject({ isError: false });
+    await seat.until({ team: { progress: { text: "Stuck." } } });
+  });
+});
+
+describe.concurrent("a question", () => {
+  const answer = (seat: Member, decision: string | undefined, note?: string) =>
+    seat.handle.signal(SIGNALS.decide, { decision, choice: "answer", note });
+
+  test("holds up neither messages nor a permission, and its whole answer is a message", async () => {
+    const seat = await createFleet().start("a", { team: team() }, keepsWorking);
+    await seat.send("work");
+    await seat.hears(1);
+    for (const question of ["First?", "First?", "Second?"]) await seat.call("ask_human", { question });
+    seat.agent.say({ event: "permission", id: "p", tool: "Bash", input: "ls" });
+    const { otherDecisions: [first] = [] } = await seat.until({
+      state: "running",
+      decision: { reason: "permission" },
+      otherDecisions: [{ reason: "question", message: "a: it has a question.\nFirst?" }],
+    });
+
+    await answer(seat, first?.id);
+    await answer(seat, first?.id, `!${"x".repeat(2000)}`);
+    await answer(seat, first?.id, "Too late.");
+    await seat.decide("permission", "allow");
+    await seat.until({ decision: { message: containing("Second") } });
+    await seat.decide("question", "dismiss");
+    seat.script.onTurn = undefined;
+    seat.agent.say({ event: "permission-end", id: "p" }, "turn-end");
+    expect(await seat.hears(3)).toEqual([
+      "work",
+      containing("^\\[Holdfast] A person has answered", "First", "!x{2000}$"),
+      containing("No person will answer", "Second"),
+    ]);
+    expect(await seat.settled()).toMatchObject({ decision: null, queued: 0 });
+  });
+
+  test("stays through a restart, is withdrawn by a stop, and is asked again by the next start", async () => {
+    const seat = await createFleet().start("a", { team: team() });
+    await seat.call("ask_human", { question: "Which?" });
+    const { decision } = await seat.until({ state: "running", decision: { reason: "question" } });
+    expect(await seat.up({ restart: true })).toMatchObject({ decision });
+    await seat.down();
+    await seat.until({ decision: null });
+    await seat.up();
+    await answer(seat, (await seat.until({ decision: { reason: "question" } })).decision?.id, "This.");
+    expect(await seat.hears(1)).toEqual([containing("This.$")]);
+  });
+
+  test("is dismissed by decision_timeout", async () => {
+    const seat = await createFleet().start("a", { team: team(), decisionTimeoutMs: 200 });
+    await seat.call("ask_human", { question: "Which?" });
+    expect(await seat.hears(1)).toEqual([containing("No person will answer")]);
+    expect(seat.eventsOf("decision:made")).toMatchObject([{ choice: "dismiss", by: "decision_timeout" }]);
+  });
+});
+
+describe.concurrent("a budget", () => {
+  const costs = (costUsd: number): Script => ({
+    onTurn: (agent) => agent.say({ event: "usage", inputTokens: 10, outputTokens: 1, costUsd }, "turn-end"),
+  });
+
+  test("holds the queues of a seat and its descendants, also for what a removed one has spent", async () => {
+    const fleet = createFleet({ worker: [{}, costs(0.4)] });
+    const lead = await fleet.start("lead", { team: team({ spawn: ["worker"] }), budgetUsd: 0.8 });
+    await lead.call("spawn", { role: "worker", name: "gone", prompt: "go" });
+    await lead.hears(1);
+    await (await fleet.seat("gone")).rm();
+    await lead.hears(2);
+
+    await lead.call("spawn", { role: "worker", name: "w", prompt: "go" });
+    const child = await fleet.seat("w");
+    await child.send("more");
+    await lead.until({ state: "awaiting-decision", decision: { reason: "budget", message: containing("\\$0.80") }, queued: 1 });
+    expect(await child.settled()).toMatchObject({ queued: 1, note: containing("lead has reached its budget") });
+    expect(await lead.settled()).toMatchObject({ queued: 1, team: { usage: { costUsd: 0.8, inputTokens: 20 } } });
+
+    await lead.decide("budget", "continue");
+    await Promise.all([child.hears(2), lead.hears(3)]);
+    await lead.until({ decision: null, team: { usage: { costUsd: 1.2 }, budget: { limitUsd: 0.8, spentUsd: 0.4 } } });
+  });
+
+  test("of a seat alone waits for its window, survives a lost workflow, and is raised by up", async () => {
+    const seat = await createFleet().start("a", { budgetUsd: 1 }, costs(1));
+    await seat.send(["one", "two"]);
+    await seat.until({ decision: { reason: "budget" } });
+    await seat.handle.terminate();
+    await seat.recover();
+    const { waits, queued } = await seat.settled();
+    expect(queued).toBe(1);
+    expect(Math.round(((waits[0] ?? 0) - Date.now()) / HOUR)).toBe(24);
+
+    await seat.up({ plan: { ...seat.upOrder.plan, budgetUsd: 5 } });
+    await seat.hears(2);
+    await seat.until({ decision: null, state: "running" });
+    expect(seat.launches).toHaveLength(1);
+  });
+
+  test("stops the seat and its children on `stop`", async () => {
+    const fleet = createFleet({ worker: [{}, costs(2)] });
+    const lead = await fleet.start("lead", { team: team({ spawn: ["worker"] }), budgetUsd: 1 });
+    await lead.call("spawn", { role: "worker", name: "w", prompt: "go" });
+    await lead.decide("budget", "stop");
+    await (await fleet.seat("w")).until({ state: "stopped" });
+    expect(await lead.settled()).toMatchObject({ state: "stopped", decision: null });
+    expect(lead.typed).toEqual([]);
+  });
+});
