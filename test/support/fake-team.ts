@@ -32,7 +32,12 @@ import type { FakeSession, Script } from "./fake-host.ts";
 import { eventually } from "./fleet.ts";
 import { type Layer, type PlanKeys, type Seat, soon } from "./workflow-layer.ts";
 
-export const team = (keys: Partial<TeamConfig> = {}): TeamConfig => ({ spawn: [], message: [], maxChildren: 4, ...keys });
+export const team = (keys: Partial<TeamConfig> = {}): TeamConfig => ({
+  spawn: [],
+  message: [],
+  maxChildren: 4,
+  ...keys,
+});
 
 export type Member = Seat & {
   /** Calls a tool, as the host's watcher does. */
@@ -64,7 +69,12 @@ export function teamLayer({ startSeat }: Layer) {
         const text = composeTask(parentage, child.name, prompt, false);
         const task = await storeMessage(host, child.sessionId, envelope, { text });
         const [keys, script] = roles[parentage.role] ?? [];
-        void start(child.name, keys, { ...script }, { sessionId: child.sessionId, child: { parentage, task, host: null } });
+        void start(
+          child.name,
+          keys,
+          { ...script },
+          { sessionId: child.sessionId, child: { parentage, task, host: null } },
+        );
       }
       const isOwn = (await seats.get(child.name))?.sessionId === child.sessionId;
       return isOwn ? { is: "started", remark: "" } : { is: "name-taken" };
@@ -76,13 +86,18 @@ export function teamLayer({ startSeat }: Layer) {
         ...teamActivities(host),
         spawnChild,
         answerToolCall: async (_, call, result) => void results.set(call, result),
-        markDelivered: (_, message, receipt) => saveReceipt(host, sessionId, message, receipt),
+        async markDelivered(_, message, receipt) {
+          await saveReceipt(host, sessionId, message, receipt);
+          await fake.markDelivered(sessionId, message, receipt);
+        },
         async deliver(sandbox, key, delivery) {
           const isDone = "message" in delivery.text && (await readReceipt(host, sessionId, delivery.text.message));
           return isDone ? null : fake.deliver(sandbox, key, delivery);
         },
         async readTurns(_, job, from, upTo) {
-          const ends = session.launches.find((each) => each.job.key === job)?.job.lines.filter(({ event }) => event === "turn-end");
+          const ends = session.launches
+            .find((each) => each.job.key === job)
+            ?.job.lines.filter(({ event }) => event === "turn-end");
           for (const [index, { reply = "" }] of (ends ?? []).entries())
             await saveReply(host, sessionId, turnId(job, index + 1), { text: String(reply), truncated: false });
           return fake.readTurns(sessionId, job, from, upTo);
@@ -97,7 +112,7 @@ export function teamLayer({ startSeat }: Layer) {
         },
         async recoverSeat(...args) {
           const found = await fake.recoverSeat(...args);
-          return found && { ...found, queue: await readQueue(host.store, sessionId) };
+          return found && { ...found, queue: [...found.queue, ...(await readQueue(host.store, sessionId))] };
         },
       };
       Object.assign(session.activities, real, session.script.activities);
@@ -110,7 +125,8 @@ export function teamLayer({ startSeat }: Layer) {
       };
       const seat = await startSeat(keys, script, inputOf, { fleet, name, sessionId });
       // A person's messages in this layer have no stored text.
-      const heard = () => Promise.all(seat.texts().map(async (key) => (await findMessage(host, sessionId, key))?.text ?? key));
+      const heard = () =>
+        Promise.all(seat.texts().map(async (key) => (await findMessage(host, sessionId, key))?.text ?? key));
       return Object.assign(seat, {
         heard,
         async hears(count: number) {
@@ -138,7 +154,8 @@ export function teamLayer({ startSeat }: Layer) {
     return {
       start,
       names: (): string[] => [...seats.keys()],
-      seat: (name: string): Promise<Member> => eventually(() => seats.get(name) ?? expect.unreachable(`No ${name}.`), 25),
+      seat: (name: string): Promise<Member> =>
+        eventually(() => seats.get(name) ?? expect.unreachable(`No ${name}.`), 25),
     };
   };
 }

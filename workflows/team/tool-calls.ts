@@ -2,9 +2,9 @@
 
 import { condition, workflowInfo } from "@temporalio/workflow";
 import {
+  limitsOf,
   type PeerStatus,
   type SessionState,
-  limitsOf,
   type ToolCall,
   type ToolCallSignal,
   type ToolResult,

@@ -11,7 +11,8 @@ const createFleet = teamLayer(workflowLayer());
 const says = (reply: string): Script => ({ onTurn: (agent) => agent.say({ event: "turn-end", reply }) });
 const keepsWorking: Script = { onTurn: () => {} };
 const containing = (...parts: string[]) => expect.stringMatching(parts.join("[^]*"));
-const hasEnded = (seat: Member) => eventually(async () => expect((await seat.handle.describe()).status.name).toBe("COMPLETED"));
+const hasEnded = (seat: Member) =>
+  eventually(async () => expect((await seat.handle.describe()).status.name).toBe("COMPLETED"));
 
 /** Starts a lead, which spawns the child `w`. */
 async function leadWithChild(script: Script, keys: PlanKeys = {}, leadScript: Script = {}) {
@@ -36,19 +37,22 @@ describe.concurrent("a child's reply", () => {
     expect(lead.eventsOf("message:delivered")).toMatchObject([{ kind: "reply", from: "w" }]);
   });
 
-  test.for<ActivityName>(["readTurns", "postLetter"])("comes once if the child's workflow is lost in %s", async (name) => {
-    const held = createLatch();
-    const { lead, child } = await leadWithChild({ ...says("done"), before: { [name]: held } });
-    await child.called(name);
-    await child.handle.terminate();
-    held.open();
-    await child.recover({ do: "resume" });
-    await lead.hears(1);
-    await child.settled();
-    await lead.settled();
-    expect(await lead.heard()).toEqual([containing("done$")]);
-    expect(child.typed).toHaveLength(1);
-  });
+  test.for<ActivityName>(["readTurns", "postLetter"])(
+    "comes once if the child's workflow is lost in %s",
+    async (name) => {
+      const held = createLatch();
+      const { lead, child } = await leadWithChild({ ...says("done"), before: { [name]: held } });
+      await child.called(name);
+      await child.handle.terminate();
+      held.open();
+      await child.recover({ do: "resume" });
+      await lead.hears(1);
+      await child.settled();
+      await lead.settled();
+      expect(await lead.heard()).toEqual([containing("done$")]);
+      expect(child.typed).toHaveLength(1);
+    },
+  );
 
   test("waits in the store for a parent whose workflow is lost", async () => {
     const { lead, child } = await leadWithChild(keepsWorking);
@@ -64,7 +68,11 @@ describe.concurrent("a child's reply", () => {
   test("comes from one child if the parent's workflow is lost during the spawn", async () => {
     const fleet = createFleet({ worker: [{}, says("done")] });
     const answer = createLatch();
-    const lead = await fleet.start("lead", { team: team({ spawn: ["worker"] }) }, { before: { answerToolCall: answer } });
+    const lead = await fleet.start(
+      "lead",
+      { team: team({ spawn: ["worker"] }) },
+      { before: { answerToolCall: answer } },
+    );
     const call = lead.call("spawn", { role: "worker", name: "w", prompt: "go" });
     await Promise.all([lead.called("answerToolCall"), lead.emitted("child:spawned")]);
     await lead.handle.terminate();
@@ -73,7 +81,9 @@ describe.concurrent("a child's reply", () => {
     expect(await call).toMatchObject({ isError: false });
     await (await fleet.seat("w")).called("postLetter");
     await lead.hears(1);
-    expect(JSON.parse((await lead.call("list")).text)).toMatchObject([{ name: "w", relation: "child", role: "worker" }]);
+    expect(JSON.parse((await lead.call("list")).text)).toMatchObject([
+      { name: "w", relation: "child", role: "worker" },
+    ]);
   });
 
   test("only takes longer after a limit, a crash and a roll-over", async () => {
@@ -142,7 +152,10 @@ describe.concurrent("the parent is told of a child", () => {
     await child.down();
     await lead.hears(1);
     await child.rm();
-    expect(await lead.hears(2)).toEqual([containing("it has stopped", "A person"), containing("been removed", "No reply")]);
+    expect(await lead.hears(2)).toEqual([
+      containing("it has stopped", "A person"),
+      containing("been removed", "No reply"),
+    ]);
     expect(await lead.call("list")).toMatchObject({ text: "[]" });
   });
 
@@ -163,7 +176,10 @@ describe.concurrent("children", () => {
     const { lead, child, fleet } = await leadWithChild(keepsWorking);
     await lead.call("spawn", { role: "worker", name: "other", prompt: "go" });
     const other = await fleet.seat("other");
-    expect(await lead.call("stop", { seat: "other" })).toEqual({ isError: false, text: containing("other is stopped") });
+    expect(await lead.call("stop", { seat: "other" })).toEqual({
+      isError: false,
+      text: containing("other is stopped"),
+    });
     expect(await lead.call("send", { seat: "other", text: "x", key: "k" })).toMatchObject({ isError: true });
     await child.hears(1);
 
@@ -207,7 +223,9 @@ describe.concurrent("children", () => {
     const lead = await fleet.start("lead", { team: team({ spawn: ["worker"], maxChildren: 2 }) });
     const spawn = (name: string) => lead.call("spawn", { role: "worker", name, prompt: "go" });
     const results = await Promise.all(["a", "b", "c"].map(spawn));
-    expect(results.filter(({ isError }) => isError)).toEqual([{ isError: true, text: containing("max_children is 2") }]);
+    expect(results.filter(({ isError }) => isError)).toEqual([
+      { isError: true, text: containing("max_children is 2") },
+    ]);
     await lead.call("stop", { seat: fleet.names()[1] });
     expect(await spawn("d")).toMatchObject({ isError: false });
   });
@@ -258,13 +276,24 @@ describe.concurrent("send", () => {
       await reviewer.call("send", { seat: "lead", text: "x", key: "k" }),
     ];
     expect(results.map(({ isError }) => isError)).toEqual([true, true, true, true]);
-    expect(await lead.emitted("tool:refused", 3)).toMatchObject([{ tool: "send" }, { tool: "stop" }, { tool: "spawn" }]);
+    expect(await lead.emitted("tool:refused", 3)).toMatchObject([
+      { tool: "send" },
+      { tool: "stop" },
+      { tool: "spawn" },
+    ]);
     expect(await stranger.settled()).toMatchObject({ queued: 0 });
     expect([stranger.typed, lead.typed]).toEqual([[], []]);
   });
 
   test("survives an error in each activity", async () => {
-    const names: ActivityName[] = ["spawnChild", "describePeers", "sendRequest", "postLetter", "syncSpending", "saveOwnMessage"];
+    const names: ActivityName[] = [
+      "spawnChild",
+      "describePeers",
+      "sendRequest",
+      "postLetter",
+      "syncSpending",
+      "saveOwnMessage",
+    ];
     const unfailed = new Set(names);
     const failOnce = (name: ActivityName) => () => {
       if (unfailed.delete(name)) throw new HoldfastError("store-failed", "The bucket is away.");
@@ -373,7 +402,11 @@ describe.concurrent("a budget", () => {
     await lead.call("spawn", { role: "worker", name: "w", prompt: "go" });
     const child = await fleet.seat("w");
     await child.send("more");
-    await lead.until({ state: "awaiting-decision", decision: { reason: "budget", message: containing("\\$0.80") }, queued: 1 });
+    await lead.until({
+      state: "awaiting-decision",
+      decision: { reason: "budget", message: containing("\\$0.80") },
+      queued: 1,
+    });
     expect(await child.settled()).toMatchObject({ queued: 1, note: containing("lead has reached its budget") });
     expect(await lead.settled()).toMatchObject({ queued: 1, team: { usage: { costUsd: 0.8, inputTokens: 20 } } });
 
