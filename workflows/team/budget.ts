@@ -13,6 +13,7 @@ import type { Member } from "./member.ts";
 import { keepAsking } from "./standing-decisions.ts";
 
 const MAX_COSTS_KEPT = 200;
+const QUARTER_HOUR_MS = 15 * 60_000;
 
 /** Handles the `spending` signal. */
 export function refreshSpending({ team }: SessionState): void {
@@ -53,16 +54,18 @@ function enterNewCosts({ state, team: { budget, parentage } }: Member): Spending
 }
 
 /**
- * Adds a cost, and drops those that have left the window. To keep the list short, the two that are closest in time are
- * merged at the later time, so that no cost stops counting early.
+ * Adds a cost, and drops those that have left the window. In a long list, the costs of each quarter of an hour are
+ * merged at the time of the last, so that none stops counting early.
  */
 export function addCost(costs: Spending["costs"], now: number, usd: number): Spending["costs"] {
   const kept: Spending["costs"] = [...costs.filter(([at]) => at > now - TEAM_LIMITS.budgetWindowMs), [now, usd]];
   if (kept.length <= MAX_COSTS_KEPT) return kept;
-  const gaps = kept.slice(1).map(([at], index) => at - (kept[index]?.[0] ?? 0));
-  const index = gaps.indexOf(Math.min(...gaps));
-  const [[, earlier] = [0, 0], [at, later] = [0, 0]] = kept.slice(index);
-  return kept.toSpliced(index, 2, [at, earlier + later]);
+  const merged = new Map<number, Spending["costs"][number]>();
+  for (const [at, amount] of kept) {
+    const quarter = Math.floor(at / QUARTER_HOUR_MS);
+    merged.set(quarter, [at, amount + (merged.get(quarter)?.[1] ?? 0)]);
+  }
+  return [...merged.values()];
 }
 
 /** Background task: asks a person while the seat's own budget is used up. */

@@ -46,7 +46,7 @@ test("a long list of costs stays short, and no cost stops counting early", () =>
   let costs: Spending["costs"] = [];
   for (let minute = 1; minute <= 3000; minute++) costs = addCost(costs, minute * 60_000, 1);
   const total = costs.reduce((sum, [, usd]) => sum + usd, 0);
-  expect(costs).toHaveLength(200);
+  expect(costs.length).toBeLessThanOrEqual(200);
   expect(total).toBeGreaterThanOrEqual(24 * 60);
   expect(total).toBeLessThan(24 * 60 + 20);
 });
