@@ -11,6 +11,8 @@ export type { FindingStatus, Level, Severity } from "../activities/findings/inde
 export type { Collected } from "../activities/gc/index.ts";
 export type { FailingReceiver } from "../activities/notify/index.ts";
 export type {
+  AgentToolDefinition,
+  AgentToolHandler,
   ExecResult,
   Registry,
   SandboxBackend,

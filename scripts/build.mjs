@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { bundleWorkflowCode, DefaultLogger } from "@temporalio/worker";
 import { build } from "esbuild";
 import { buildCommand } from "./build-command.mjs";
+import { noteBundledPackages, writeBundledLicenses } from "./bundled-licenses.mjs";
 import { directImports } from "./direct-imports.mjs";
 
 await rm("dist", { recursive: true, force: true });
@@ -16,7 +17,7 @@ const forNode = {
   // The main file of this package is UMD, which esbuild cannot bundle.
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   target: "node20.19",
-  plugins: [directImports],
+  plugins: [directImports, noteBundledPackages],
   logLevel: "warning",
 };
 
@@ -49,6 +50,13 @@ await buildCommand(forNode);
 
 // The bridge runs inside sandboxes, where it is the only file of Holdfast's, so it shares no chunk.
 await build({ ...forNode, entryPoints: ["activities/agents/bridge-main.ts"], outfile: "dist/bridge.mjs" });
+// So does the built-in MCP server. It is minified, since each launch that has tools gets a copy.
+await build({
+  ...forNode,
+  entryPoints: ["activities/tools/server-main.ts"],
+  outfile: "dist/mcp-server.mjs",
+  minify: true,
+});
 
 await build({
   entryPoints: [
@@ -60,9 +68,11 @@ await build({
   minify: true,
   format: "esm",
   target: "es2023",
-  plugins: [directImports],
+  plugins: [directImports, noteBundledPackages],
   logLevel: "warning",
 });
+
+await writeBundledLicenses("dist/THIRD-PARTY-LICENSES.txt");
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: resolve("workflows/index.ts"),

@@ -39,7 +39,7 @@ function reportFailure(error: unknown): void {
 }
 
 async function runTask(files: readonly string[], task: PluginTask): Promise<unknown> {
-  const loaded: LoadedPlugins = { callbacks: new Map(), backends: new Map() };
+  const loaded: LoadedPlugins = { callbacks: new Map(), backends: new Map(), tools: new Map() };
   loadOnlyApproved();
   for (const file of files) {
     sendToParent({ is: "loading", file });
@@ -47,12 +47,13 @@ async function runTask(files: readonly string[], task: PluginTask): Promise<unkn
   }
   sendToParent({ is: "loading", file: null });
 
-  const { callbacks, backends } = loaded;
+  const { callbacks, backends, tools } = loaded;
   switch (task.do) {
     case "list":
       return {
         callbacks: [...callbacks.values()].map(({ entry }) => entry),
         backends: [...backends.values()].map(({ entry }) => entry),
+        tools: [...tools.values()].map(({ entry }) => entry),
       } satisfies PluginRegistrations;
     case "wrap":
       return (backends.get(task.name) ?? throwUnregistered(task.name)).backend.wrap(task.sandbox, task.argv);
@@ -62,6 +63,12 @@ async function runTask(files: readonly string[], task: PluginTask): Promise<unkn
         task.config,
       );
       return null;
+    case "tool":
+      return (tools.get(task.name) ?? throwUnregistered(task.name)).call(
+        task.input,
+        { ...task.session, exec, copyOut },
+        task.config,
+      );
   }
 }
 

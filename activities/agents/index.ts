@@ -10,4 +10,4 @@ export { BRIEFING_FILE, type PackedBriefing } from "./bridge/briefing.ts";
 export { shareUserLogin, startLoginSync } from "./logins.ts";
 export { POLICY_FOLDERS, policyMounts } from "./policies.ts";
 export { type ListingFacts, pickListedConversation, type TimeSpan } from "./presets.ts";
-export { listBridgeFiles, resolveAgent } from "./resolve-agent.ts";
+export { listBridgeFiles, resolveAgent, usesTools } from "./resolve-agent.ts";

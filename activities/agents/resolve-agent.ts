@@ -4,6 +4,7 @@ import {
   type AgentOptions,
   type Argv,
   HoldfastError,
+  type Program,
   type SandboxConfig,
   type SessionConfig,
 } from "../../workflows/contract/index.ts";
@@ -41,6 +42,10 @@ export function resolveAgent(
     }
   }
 }
+
+/** Whether the program can call the tools of Holdfast's MCP server. */
+export const usesTools = (program: Program): boolean =>
+  program.kind === "builtin" || (program.kind === "preset" && program.preset.tools === true);
 
 /** Returns the files that a built-in agent needs in its sandbox's inbox. Any other program needs none. */
 export function listBridgeFiles({ app }: Agent): string[] | undefined {

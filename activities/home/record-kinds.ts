@@ -30,6 +30,11 @@ export const HOME_RECORDS = {
     cost: "The job counts as cut off, and is not started again.",
   },
   watch: { pattern: "sessions/*/jobs/*.watch", fields: { workflowId: "string" }, cost: COSTS_NOTHING },
+  tools: {
+    pattern: "sessions/*/jobs/*.tools",
+    fields: { ref: "object", hasTeam: "boolean", pluginTools: "array" },
+    cost: "The agent's calls of Holdfast's tools may be refused until its next launch. For a seat: holdfast up --restart NAME",
+  },
   checkpoint: {
     pattern: "sessions/*/jobs/*.fold",
     fields: { offset: "number", status: "object" },

@@ -26,6 +26,7 @@ export { type Build, installedBuild, supersedes } from "./build.ts";
 export { countBelow, groupBy, isRecord, mapConcurrently, memoize } from "./collections.ts";
 export { decodeText } from "./decode-text.ts";
 export { digest } from "./digest.ts";
+export { DURATION, parseDuration } from "./duration.ts";
 export { type EnsureOptions, ensureProgram, installHint } from "./ensure-program.ts";
 export { fileIdentity, type Inode, isReplaced, isSameFile, isSameInode, readInode } from "./file-identity.ts";
 export { hasCode, isWithin, listFolderNames, makePrivateDir, readIfPresent, removeTree, tryLstat } from "./files.ts";

@@ -5,6 +5,7 @@ import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { BackendEntry, CallbackEntry } from "../../workflows/contract/index.ts";
 import { digest, packageFile } from "../platform/index.ts";
+import { type AgentTool, defineAgentTool } from "./agent-tool.ts";
 import { requestSource, SOURCE_FDS } from "./protocol.ts";
 import type { Registry, SandboxBackend, SetupCallback } from "./registry.ts";
 
@@ -14,6 +15,7 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 export interface LoadedPlugins {
   callbacks: Map<string, { entry: CallbackEntry; callback: SetupCallback }>;
   backends: Map<string, { entry: BackendEntry; backend: SandboxBackend }>;
+  tools: Map<string, AgentTool>;
 }
 
 /** The internals of Node's CommonJS loader, which are patched because Node 20 has no public hook for `require`. */
@@ -48,7 +50,7 @@ export function loadOnlyApproved(): void {
   };
 }
 
-function createRegistry({ callbacks, backends }: LoadedPlugins): Registry {
+function createRegistry({ callbacks, backends, tools }: LoadedPlugins): Registry {
   return {
     registerSessionSetup(name, callback, options = {}) {
       const { required = false, retryInterrupted = false, timeoutMs = DEFAULT_TIMEOUT_MS, ...rest } = options;
@@ -69,6 +71,11 @@ function createRegistry({ callbacks, backends }: LoadedPlugins): Registry {
         timeoutMs: Number(timeoutMs),
       };
       callbacks.set(name, { entry, callback });
+    },
+
+    registerAgentTool(name, definition, handler) {
+      const tool = defineAgentTool(name, definition, handler);
+      if (!tools.has(name)) tools.set(name, tool);
     },
 
     registerSandbox(name, backend) {

@@ -12,9 +12,19 @@ import type { SandboxRequest, SessionConfiguration, SetupSession } from "./regis
 export type PluginTask =
   | { do: "list" }
   | { do: "wrap"; name: string; sandbox: SandboxRequest; argv: Argv }
-  | { do: "setup"; name: string; session: Omit<SetupSession, "exec" | "copyOut">; config: SessionConfiguration };
+  | ({ do: "setup" } & SessionTask)
+  | ({ do: "tool"; input: unknown } & SessionTask);
 
-/** What a setup callback asks of its session. */
+interface SessionTask {
+  name: string;
+  session: Omit<SetupSession, "exec" | "copyOut">;
+  config: SessionConfiguration;
+}
+
+/** How many characters of a tool's result reach the model. */
+export const MAX_TOOL_RESULT_LENGTH = 100_000;
+
+/** What a setup callback or a tool asks of its session. */
 export type PluginCall = { do: "exec"; argv: Argv; input?: string } | { do: "copyOut"; from: string; to: string };
 
 export type MessageToPlugin =

@@ -4,6 +4,9 @@
 export interface Registry {
   /** Runs the callback once in each sandbox of the fleet, after the fleet file's steps and before the launch. */
   registerSessionSetup(name: string, callback: SetupCallback, options?: SetupOptions): void;
+  /** Gives every agent of the fleet a tool, whose handler runs on the host. */
+  // biome-ignore lint/suspicious/noExplicitAny: the schema, and not the compiler, checks the input
+  registerAgentTool<Input = any>(name: string, tool: AgentToolDefinition, handler: AgentToolHandler<Input>): void;
   /**
    * Adds a backend that `sandbox.backend` may name.
    * @experimental
@@ -12,6 +15,16 @@ export interface Registry {
 }
 
 export type SetupCallback = (session: SetupSession, config: SessionConfiguration) => unknown;
+
+export interface AgentToolDefinition {
+  /** Tells the model what the tool does, and when to use it. */
+  description: string;
+  /** The tool's arguments: a JSON Schema of an object, a zod 4 object, or that object's shape. By default, none. */
+  input?: object;
+}
+
+/** Gets input that has passed the schema. Returns a string, or a value that the model gets as JSON. */
+export type AgentToolHandler<Input> = (input: Input, session: SetupSession, config: SessionConfiguration) => unknown;
 
 export interface SetupOptions {
   /** If the callback fails, the session fails too. */
@@ -22,7 +35,7 @@ export interface SetupOptions {
   timeoutMs?: number;
 }
 
-/** A session whose sandbox is running, and whose agent has not started yet. */
+/** A session whose sandbox is running. During a setup callback, its agent has not started yet. */
 export interface SetupSession {
   id: string;
   /** The seat's name, or `SCAN/REPO`. */

@@ -35,7 +35,7 @@ interface TaskOptions {
   readOnly?: boolean;
   /** The file descriptor that receives what the plugins print. */
   output?: number;
-  /** Carries out a call that a setup callback makes on its session. */
+  /** Carries out a call that a setup callback or a tool makes on its session. */
   serve?(call: PluginCall): Promise<unknown>;
 }
 

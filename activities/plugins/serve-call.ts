@@ -1,4 +1,4 @@
-// The host's side of `session.exec` and `session.copyOut`, which a plugin's setup callback may call.
+// The host's side of `session.exec` and `session.copyOut`, which a plugin's setup callback or tool may call.
 
 import { closeSync, createReadStream, fstatSync, realpathSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
@@ -21,7 +21,7 @@ interface CallTarget {
   sandbox: Sandbox;
 }
 
-/** Carries out one call of a setup callback. A command that is still running when `signal` aborts is killed. */
+/** Carries out one call of a plugin. A command that is still running when `signal` aborts is killed. */
 export async function servePluginCall(
   session: CallTarget,
   call: PluginCall,

@@ -53,7 +53,7 @@ interface JobEnding {
   at: number;
 }
 
-export const jobFile = (paths: SessionPaths, key: string, kind: "claim" | "end" | "watch" | "fold"): string =>
+export const jobFile = (paths: SessionPaths, key: string, kind: "claim" | "end" | "watch" | "fold" | "tools"): string =>
   join(paths.jobs, `${key}.${kind}`);
 
 /** The script lies in the inbox from just before the claim until the job is seen to run. */

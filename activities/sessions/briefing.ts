@@ -10,6 +10,7 @@ import {
   type McpServer,
   SECRET_IN_HEADER,
   type SkippedServer,
+  TOOL_SERVER,
   type Variables,
 } from "../../workflows/contract/index.ts";
 import { BRIEFING_FILE, type PackedBriefing } from "../agents/index.ts";
@@ -17,17 +18,20 @@ import { requireApprovedScripts } from "../approval/index.ts";
 import { readIfPresent, shellQuote } from "../platform/index.ts";
 import { literalVariables, placeInInbox, templatesToShellWords } from "../sandbox/index.ts";
 import { isMissingSecret, resolveJobSecrets } from "../secrets/index.ts";
+import { describeChild, type ToolServer } from "../tools/index.ts";
 import type { SessionContext } from "./context.ts";
 
 /** Writes the parcel to the inbox. Returns the job's variables, and the servers skipped for a missing secret. */
 export async function writeBriefing(
   session: SessionContext,
+  toolServer: ToolServer | undefined,
 ): Promise<{ lateEnv: Record<string, string>; leftOut: SkippedServer[] }> {
   const { host, ref, config, paths, agent } = session;
   const lateEnv: Record<string, string> = {};
-  if (!config.briefing || !agent.app) {
+  const aboutChild = describeChild(config);
+  if (!agent.app || !(config.briefing || toolServer || aboutChild)) {
     rmSync(join(paths.inbox, BRIEFING_FILE), { force: true });
-    return { lateEnv, leftOut: [] };
+    return { lateEnv: agent.app ? {} : listPresetVariables(toolServer, aboutChild), leftOut: [] };
   }
 
   const moveToVariable = ([name, word]: [string, string]): [string, string] => {
@@ -35,8 +39,18 @@ export async function writeBriefing(
     lateEnv[variable] = word;
     return [name, variable];
   };
-  const parcel: PackedBriefing = { ...config.briefing, servers: [], leftOut: [] };
-  for (const server of config.briefing.servers) {
+  const { instructions, skills = [], servers = [] } = config.briefing ?? {};
+  const parcel: PackedBriefing = {
+    instructions: [instructions, aboutChild].filter(Boolean).join("\n\n"),
+    skills,
+    servers: [],
+    leftOut: [],
+  };
+  if (toolServer) {
+    const argv = ["/bin/sh", toolServer.program];
+    parcel.servers.push({ name: TOOL_SERVER, variables: {}, argv, env: {}, allowedTools: toolServer.tools });
+  }
+  for (const server of servers) {
     // A server's command runs with secrets, so its scripts need approval as the agent's own do.
     if ("argv" in server) await requireApprovedScripts(session, { argv: server.argv });
     try {
@@ -54,6 +68,14 @@ export async function writeBriefing(
   }
   placeInInbox(paths, BRIEFING_FILE, JSON.stringify(parcel));
   return { lateEnv, leftOut: parcel.leftOut };
+}
+
+/** A preset's app reads no briefing, so it gets Holdfast's own part of one as variables. */
+function listPresetVariables(toolServer: ToolServer | undefined, aboutChild: string): Record<string, string> {
+  return {
+    ...(toolServer && { HOLDFAST_MCP: shellQuote(toolServer.program) }),
+    ...(aboutChild && { HOLDFAST_INSTRUCTIONS: shellQuote(aboutChild) }),
+  };
 }
 
 /** Returns the servers that the last launch skipped. This also works for an attempt that only adopts the job. */

@@ -13,6 +13,7 @@ import {
   policyMounts,
   resolveAgent,
   shareUserLogin,
+  usesTools,
 } from "../agents/index.ts";
 import { recordWriter, requireApprovedFolders } from "../approval/index.ts";
 import { repoOf, withCloneMounts } from "../clones/index.ts";
@@ -23,6 +24,7 @@ import { pluginBackend } from "../plugins/index.ts";
 import {
   type Backend,
   findBuiltInBackend,
+  nodeInside,
   resolveSearchPath,
   resolveToolEnv,
   SANDBOX_LIMITS,
@@ -120,7 +122,10 @@ function buildSpec(
     path: image ? SYSTEM_PATH : (config.callerEnv.PATH ?? "/usr/local/bin:/usr/bin:/bin"),
     searchPath: config.env.PATH === undefined ? undefined : resolveSearchPath(config),
     toolEnv: resolveToolEnv(config),
-    programs: isAbsolute(agent.program) ? [agent.program] : [],
+    // The built-in MCP server runs on Node.
+    programs: [agent.program, ...(usesTools(config.program) && !agent.app ? [nodeInside(image)] : [])].filter(
+      isAbsolute,
+    ),
     settingsFolders: POLICY_FOLDERS,
     bridgeFiles: listBridgeFiles(agent),
     limits: config.kind === "scan" ? SANDBOX_LIMITS : undefined,

@@ -20,3 +20,4 @@ export { chooseResumeToken } from "./resume-token.ts";
 export { captureScreen, readScreen } from "./screen.ts";
 export { buildStepJob, createApprovalDelay, requireStep, startCallback } from "./setup-steps.ts";
 export { copyConversation, restoreSnapshot, rethrowCopyError, takeSnapshot } from "./snapshots.ts";
+export { serveLaunchTools } from "./tools.ts";

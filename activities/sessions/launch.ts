@@ -27,6 +27,7 @@ import { writeBriefing } from "./briefing.ts";
 import type { SessionContext } from "./context.ts";
 import { prepareFixerJob, readFixerPrompt } from "./fixer.ts";
 import { recordSharedLaunch } from "./resume-token.ts";
+import { grantTools } from "./tools.ts";
 
 /** Linux refuses an argument of 128 KiB, and some apps add text to their prompt before they pass it on. */
 const MAX_ARGUMENT_BYTES = 100_000;
@@ -49,7 +50,8 @@ export async function buildLaunchJob(session: SessionContext, key: string, reque
   const secrets = await resolveJobSecrets(host, ref.sessionId, config, config.secrets);
   const token = request.token ? unwrapToken(request.token) : null;
   if (token) await rememberSensitive(host, ref.sessionId, [token]);
-  const briefing = await writeBriefing(session);
+  const toolServer = await grantTools(session, key);
+  const briefing = await writeBriefing(session, toolServer);
   // A resumed conversation has already been told of the servers that the previous launch skipped.
   const newlySkipped = briefing.leftOut.filter(
     ({ server }) => !request.resume || !request.wentWithout.includes(server),

@@ -5,6 +5,7 @@ import { encodeRecord, HOME_RECORDS, inspectFile, isDamage, readRecord } from ".
 import { attemptContext, createFile, ensureProgram, replaceFile, which } from "../../activities/platform/index.ts";
 import { checkImage, resolveSearchPath } from "../../activities/sandbox/index.ts";
 import { isOptionalSecret, keptSecretFile, resolveSecret } from "../../activities/secrets/index.ts";
+import { hasToolServer } from "../../activities/tools/index.ts";
 import { type Fleet, HoldfastError, type ScanConfig, type SessionConfig } from "../../workflows/contract/index.ts";
 import { checkCluster } from "../cluster/preflight.ts";
 import type { Context } from "../context/context.ts";
@@ -140,7 +141,7 @@ function programsRequiredInImage(config: SessionConfig): string[] {
   return [
     ...(config.kind === "seat" ? ["tmux"] : []),
     ...(typeof config.sandbox.network === "string" ? [] : ["socat"]),
-    ...(app ? ["node"] : []),
+    ...(app || hasToolServer(config) ? ["node"] : []),
     ...(mustBeInImage ? [program] : []),
   ];
 }

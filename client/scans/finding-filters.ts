@@ -13,13 +13,13 @@ import {
   isNegated,
   type Matcher,
   nameMatcher,
+  parseDuration,
   parseUntil,
   pathMatcher,
   splitAtCommas,
   withCommaParts,
 } from "../../activities/platform/index.ts";
 import { HoldfastError } from "../../workflows/contract/index.ts";
-import { parseDuration } from "../config/schema/parse-duration.ts";
 import type { Finding } from "./stored-findings.ts";
 
 /** A finding must match every filter that is given. For a list, it must match at least one entry. */

@@ -6,11 +6,10 @@ import {
   type Suppression,
   saveSuppression,
 } from "../../activities/findings/index.ts";
-import { groupBy, mapConcurrently, parseUntil, UNTIL_FORMATS } from "../../activities/platform/index.ts";
+import { groupBy, mapConcurrently, parseDuration, parseUntil, UNTIL_FORMATS } from "../../activities/platform/index.ts";
 import { loadRunsByScan } from "../../activities/scans/index.ts";
 import type { Host, Store } from "../../activities/store/index.ts";
 import { HoldfastError } from "../../workflows/contract/index.ts";
-import { parseDuration } from "../config/schema/parse-duration.ts";
 import type { Context } from "../context/context.ts";
 import { findByPrefixes, refuse } from "./finding-ids.ts";
 import { createFleetSource, resolveFindingsFleet } from "./finding-source.ts";

@@ -42,7 +42,8 @@ export async function importImages(scratch: string): Promise<void> {
     recursive: true,
   });
   symlinkSync("/opt/npm/bin/npm-cli.js", join(root, "usr/bin/npm"));
-  cpSync("test/fixtures/agent.mjs", join(root, "opt/image/bin/agent.mjs"));
+  for (const name of ["agent.mjs", "mcp-client.mjs"])
+    cpSync(`test/fixtures/${name}`, join(root, "opt/image/bin", name));
   await publish(IMAGES.full);
 }
 

@@ -171,6 +171,7 @@ async function createFleet(home: Home, dir: string, name: string, extraEnv: Node
     launches: (seat: string) => notes(seat, "launch"),
     messages: (seat: string) => notes(seat, "message"),
     texts: (seat: string): string[] => notes(seat, "message").map(({ text }) => text),
+    calls: (seat: string): { tool: string; text: string; isError: boolean }[] => notes(seat, "call"),
     typedIntoDialog: (seat: string) => notes(seat, "typed-into-dialog"),
     /** Ends the turn that the message `work` or `ask` began. */
     release: (seat: string) => writeFileSync(join(dir, `${seat}.go`), ""),

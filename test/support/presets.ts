@@ -1,4 +1,5 @@
-// Presets for test/fixtures/agent.mjs: one for each way to capture a token, and those that capture none.
+// Presets for test/fixtures/agent.mjs: one for each way to capture a token, those that capture none, and `team`, which
+// calls tools and reports a cost.
 
 const agent = (...args: string[]) => ["agent.mjs", ...args];
 const id = "{session_id}";
@@ -13,6 +14,11 @@ export const PRESETS = {
   exported: {
     session: { ...forks, files: ["conversations/app.db"], export: agent("export", id), import: agent("import") },
     status: everything,
+  },
+  team: {
+    session: { ...resumes, start: agent("start", id) },
+    status: [...everything, "usage"],
+    tools: true,
   },
   listed: { session: { ...resumes, list: agent("list") }, status: ["ready"] },
   tokenless: { session: resumes, status: ["ready"] },

@@ -12,15 +12,23 @@ import {
 } from "../../activities/home/index.ts";
 import { createFile, listFolderNames } from "../../activities/platform/index.ts";
 import { jobFile, listJobKeys, listLiveBoots } from "../../activities/sandbox/index.ts";
+import { serveLaunchTools } from "../../activities/sessions/index.ts";
 import type { Link } from "../../client/engine/link.ts";
 import { listSessions } from "../../client/engine/list-sessions.ts";
-import { type JobUpdate, type RollOverRequest, SIGNALS } from "../../workflows/contract/index.ts";
+import {
+  type JobUpdate,
+  messageOf,
+  type RollOverRequest,
+  SIGNALS,
+  type ToolCallSignal,
+} from "../../workflows/contract/index.ts";
 import { createBootWatcher } from "./watch-boots.ts";
 import { watchJob } from "./watch-job.ts";
 
 /**
  * Signals workflows about their long jobs, so that no activity has to run while a job does. Each watched job has a
- * `watch` file that names its workflow, from which the next worker resumes.
+ * `watch` file that names its workflow, from which the next worker resumes. An agent's tool calls are served
+ * for as long as its job is watched.
  */
 export interface Watcher {
   watch(sessionId: string, key: string, workflowId: string): Promise<void>;
@@ -37,9 +45,17 @@ export function createWatcher(link: Link): Watcher {
     const watchFile = jobFile(sessionPaths(host.home, sessionId), key, "watch");
     if (watched.has(watchFile)) return;
     watched.add(watchFile);
+    const jobEnded = new AbortController();
+    serveLaunchTools(
+      host,
+      { sessionId, key },
+      (call) => signal(workflowId, SIGNALS.toolCall, { sessionId, call } satisfies ToolCallSignal),
+      jobEnded.signal,
+    ).catch((error) => console.error(`The tools of session ${sessionId} are not served: ${messageOf(error)}`));
     void watchJob(host, sessionId, key, (report) =>
       signal(workflowId, SIGNALS.job, { sessionId, report } satisfies JobUpdate),
     )
+      .finally(() => jobEnded.abort())
       .then(() => rm(watchFile, { force: true, recursive: true }))
       .finally(() => watched.delete(watchFile));
   }

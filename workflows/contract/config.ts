@@ -62,6 +62,8 @@ export interface Preset {
   };
   headless?: { start: Argv; resume?: Argv };
   status: readonly StatusReport[];
+  /** The app starts the MCP server that `$HOLDFAST_MCP` names. */
+  tools?: true;
 }
 
 /** What a session runs. */
@@ -330,9 +332,18 @@ export interface BackendEntry {
   containsProcesses: boolean;
 }
 
+/** A tool of the built-in MCP server. */
+export interface ToolEntry {
+  name: string;
+  description: string;
+  /** A JSON Schema. */
+  inputSchema: Record<string, unknown>;
+}
+
 export interface PluginRegistrations {
   callbacks: CallbackEntry[];
   backends: BackendEntry[];
+  tools: ToolEntry[];
 }
 
 export interface Plugins {
@@ -345,6 +356,8 @@ export interface Plugins {
   /** The fleet file's folder: plugins run there. */
   cwd: string;
   backends: readonly BackendEntry[];
+  /** Absent if the plugins register no tool. */
+  tools?: readonly ToolEntry[];
 }
 
 export const NOTIFICATION_TYPES = ["decision:requested", "session:failed", "session:stuck", "run:finished"] as const;

@@ -74,6 +74,7 @@ export {
   skippedServerNotice,
   skippedServerTitle,
   type TeamConfig,
+  type ToolEntry,
   type Variables,
 } from "./config.ts";
 export { type ErrorCode, HoldfastError, isUnreachable, messageOf, Unreachable } from "./errors.ts";

@@ -12,6 +12,8 @@ interface BaseServer {
   name: string;
   /** Maps each secret of a local server, or each header of a remote one, to the job's variable that holds its value. */
   variables: Record<string, string>;
+  /** Only Holdfast's own server has this list of its tools. The fleet file permits them, so the app must not ask. */
+  allowedTools?: readonly string[];
 }
 type RemoteServer = BaseServer & { url: string };
 type LocalServer = BaseServer & { argv: Argv; env: Record<string, string> };
@@ -55,7 +57,7 @@ export function unpackBriefing(folder: string, serverCwd: string): UnpackedBrief
       join(folder, "mcp", `${server.name}.sh`),
       serverScript(server, secretVariables, serverCwd),
     );
-    return { name: server.name, variables: server.variables, script };
+    return { name: server.name, variables: server.variables, allowedTools: server.allowedTools, script };
   };
   return { folder, instructions, skills, servers: servers.map(unpackServer) };
 }
@@ -74,8 +76,17 @@ export function instructionsWithSkills({ folder, instructions, skills }: Unpacke
   ].join("\n");
 }
 
+/** Lists the tools for which the app must not ask permission, each under the name that `nameOf` gives it. */
+export const listAllowedTools = (
+  { servers }: UnpackedBriefing,
+  nameOf: (server: string, tool: string) => string,
+): string[] => servers.flatMap(({ name, allowedTools = [] }) => allowedTools.map((tool) => nameOf(name, tool)));
+
 /** Returns the `mcpServers` setting that most apps read, in which `${NAME}` refers to an environment variable. */
-export function mcpServersSetting({ servers }: UnpackedBriefing, extraFields: object = {}): Record<string, object> {
+export function mcpServersSetting(
+  { servers }: UnpackedBriefing,
+  extraFields: (server: UnpackedServer) => object | undefined,
+): Record<string, object> {
   const toReferences = (pairs: string[][]): object =>
     Object.fromEntries(pairs.map(([name, variable]) => [name, `\${${variable}}`]));
   const toEntry = (server: UnpackedServer): object => {
@@ -84,7 +95,7 @@ export function mcpServersSetting({ servers }: UnpackedBriefing, extraFields: ob
     const env = toReferences(Object.values(variables).map((variable) => [variable, variable]));
     return { command: "/bin/sh", args: [server.script], env };
   };
-  return Object.fromEntries(servers.map((server) => [server.name, { ...toEntry(server), ...extraFields }]));
+  return Object.fromEntries(servers.map((server) => [server.name, { ...toEntry(server), ...extraFields(server) }]));
 }
 
 /** The script exports the server's secrets under the names that it expects, and hides those of every other server. */

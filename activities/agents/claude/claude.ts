@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { shellQuote } from "../../platform/index.ts";
 import { type App, type AppLaunch, UUID_PATTERN } from "../bridge/app.ts";
-import { mcpServersSetting, writeInstructions } from "../bridge/briefing.ts";
+import { listAllowedTools, mcpServersSetting, writeInstructions } from "../bridge/briefing.ts";
 import { inboxFile, updateSettings, writeText } from "../bridge/files.ts";
 import { hookSetting } from "../bridge/hooks.ts";
 import { costLogFile } from "../bridge/usage.ts";
@@ -101,8 +101,11 @@ function briefingArgs({ briefing }: AppLaunch): string[] {
     options.push(`--plugin-dir=${folder}`, `--allowedTools=Read(/${join(folder, "skills")}/**)`);
   }
   if (servers.length > 0) {
-    options.push(`--mcp-config=${writeJson("servers.json", { mcpServers: mcpServersSetting(briefing) })}`);
+    // With alwaysLoad, the first prompt waits for the server, and the model need not search for its tools.
+    const mcpServers = mcpServersSetting(briefing, ({ allowedTools }) => allowedTools && { alwaysLoad: true });
+    options.push(`--mcp-config=${writeJson("servers.json", { mcpServers })}`);
   }
+  options.push(...listAllowedTools(briefing, (server, tool) => `--allowedTools=mcp__${server}__${tool}`));
   return options;
 }
 

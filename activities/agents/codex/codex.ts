@@ -23,6 +23,9 @@ const API_KEY_VARIABLES = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 /** The instructions begin with this title and their digest, which shows in a rollout which version the model has. */
 const EDITION_PREFIX = "Holdfast's instructions, edition ";
 
+/** Unless a server is required, Codex may begin a turn without its tools. */
+const OWN_SERVER_SETTINGS = { default_tools_approval_mode: "approve", required: true, startup_timeout_sec: 60 };
+
 export const codex: App = {
   name: "codex",
   package: "@openai/codex",
@@ -152,7 +155,12 @@ function briefingSettings({ briefing, env }: AppLaunch): object {
   const toEntry = (server: UnpackedServer): object =>
     "url" in server
       ? { url: server.url, env_http_headers: server.variables }
-      : { command: "/bin/sh", args: [server.script], env_vars: [...inherited, ...Object.values(server.variables)] };
+      : {
+          command: "/bin/sh",
+          args: [server.script],
+          env_vars: [...inherited, ...Object.values(server.variables)],
+          ...(server.allowedTools && OWN_SERVER_SETTINGS),
+        };
   return {
     ...(instructions && { developer_instructions: instructions.text }),
     ...Object.fromEntries(briefing.servers.map((server) => [`mcp_servers.${server.name}`, toEntry(server)])),

@@ -52,7 +52,9 @@ export function writeGeminiSettings(launch: AppLaunch): Record<string, string> {
     hooksConfig: { enabled: true, notifications: false },
     hooks: withOurHooks(existing.hooks),
     ...((instructions || skills.length > 0) && { context: { loadMemoryFromIncludeDirectories: true } }),
-    ...(servers.length > 0 && { mcpServers: mcpServersSetting(launch.briefing) }),
+    ...(servers.length > 0 && {
+      mcpServers: mcpServersSetting(launch.briefing, ({ allowedTools }) => allowedTools && { trust: true }),
+    }),
   }) as object;
   // MCP servers and policies go into a copy. In the home's own settings, a server would stay after it was removed from
   // the fleet file, and would reach the other sessions of a shared home. A policy would outlive its file too.

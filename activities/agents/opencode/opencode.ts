@@ -4,7 +4,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { App, AppLaunch, HeadlessEvent } from "../bridge/app.ts";
-import { type UnpackedServer, writeInstructions } from "../bridge/briefing.ts";
+import { listAllowedTools, type UnpackedServer, writeInstructions } from "../bridge/briefing.ts";
 import { inboxFile, type Json, mergeSettings, parseSettings, readAppSettings, writeText } from "../bridge/files.ts";
 import { PROVIDER_KEYS } from "../bridge/login.ts";
 import {
@@ -109,11 +109,14 @@ function parseOutput({ type, sessionID: id, part, error, status }: Json): Headle
 }
 
 /** By default OpenCode runs every command and every edit without asking. */
-function permissionRules({ headless, workspace, permissions, env }: AppLaunch): object {
+function permissionRules({ headless, workspace, permissions, briefing, env }: AppLaunch): object {
+  const allowed = listAllowedTools(briefing, (server, tool) => `${server}_${tool}`);
   return {
     ...(permissions === "ask" && { bash: "ask", edit: "ask", webfetch: "ask" }),
     ...(headless && { external_directory: { [join(workspace, "*")]: "allow" } }),
     ...JSON.parse(env.OPENCODE_PERMISSION || "{}"),
+    // The last rule that matches wins, so these hold even after a rule for "*".
+    ...Object.fromEntries(allowed.map((tool) => [tool, "allow"])),
   };
 }
 

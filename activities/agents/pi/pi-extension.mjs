@@ -14,6 +14,7 @@ import {
 } from "./bridge.mjs";
 
 const READ_ONLY_TOOLS = ["read", "grep", "find", "ls"];
+const ALLOWED_TOOLS = [...READ_ONLY_TOOLS, ...JSON.parse(process.env.HOLDFAST_ALLOWED_TOOLS ?? "[]")];
 
 export default function holdfast(pi) {
   // pi has no command-line option for MCP servers.
@@ -74,7 +75,7 @@ export default function holdfast(pi) {
   }
 
   pi.on("tool_call", async (call, context) => {
-    if (!pi.getFlag("ask") || READ_ONLY_TOOLS.includes(call.toolName)) return;
+    if (!pi.getFlag("ask") || ALLOWED_TOOLS.includes(call.toolName)) return;
     if (!context.hasUI || !(await isAllowed(call, context))) return { block: true, reason: DENIED_MESSAGE };
   });
 

@@ -2,7 +2,7 @@
 // servers.
 import { join } from "node:path";
 import { type App, type AppContext, type AppLaunch, type HeadlessEvent, UUID_PATTERN } from "../bridge/app.ts";
-import { mcpServersSetting, writeInstructions } from "../bridge/briefing.ts";
+import { listAllowedTools, mcpServersSetting, writeInstructions } from "../bridge/briefing.ts";
 import { inboxFile, type Json, listNames, readText } from "../bridge/files.ts";
 import { PROVIDER_KEYS } from "../bridge/login.ts";
 import { type PiMessage, type PiUsage, piFailure, piUsage } from "./turns.ts";
@@ -54,7 +54,8 @@ export const pi: App = {
       ],
       env: {
         PI_SKIP_VERSION_CHECK: "1",
-        HOLDFAST_SERVERS: JSON.stringify(mcpServersSetting(briefing, { exposure: "direct" })),
+        HOLDFAST_SERVERS: JSON.stringify(mcpServersSetting(briefing, () => ({ exposure: "direct" }))),
+        HOLDFAST_ALLOWED_TOOLS: JSON.stringify(listAllowedTools(briefing, (server, tool) => `mcp__${server}__${tool}`)),
       },
     };
   },

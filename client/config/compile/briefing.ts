@@ -2,7 +2,13 @@
 
 import { findApp } from "../../../activities/agents/index.ts";
 import { addSessionScripts } from "../../../activities/approval/index.ts";
-import { type Briefing, type McpServer, type Program, SECRET_IN_HEADER } from "../../../workflows/contract/index.ts";
+import {
+  type Briefing,
+  type McpServer,
+  type Program,
+  SECRET_IN_HEADER,
+  TOOL_SERVER,
+} from "../../../workflows/contract/index.ts";
 import { didYouMean } from "../schema/check.ts";
 import type { ServerKeys } from "../schema/fleet.ts";
 import { readTextFile } from "../yaml/read-text.ts";
@@ -73,6 +79,7 @@ type NodeOf = (...path: PropertyKey[]) => YamlNode;
 function compileServers(session: Declaration, workspace: string | undefined, context: FleetContext): McpServer[] {
   return Object.entries(session.keys.mcp ?? {}).flatMap(([name, keys]): McpServer | McpServer[] => {
     const at: NodeOf = (...path) => session.nodeOf("mcp", name, ...path);
+    if (name === TOOL_SERVER) checkOwnServerName(session, at(), context);
     const { command, url, args = [], secrets = [], headers } = keys;
     if (url !== undefined && command === undefined) return { name, ...compileRemote({ ...keys, url }, at, context) };
     if (url !== undefined || command === undefined) {
@@ -84,6 +91,13 @@ function compileServers(session: Declaration, workspace: string | undefined, con
     const variables = compileEnv(keys, (variable) => at("env", variable), context);
     return { name, argv, ...variables, secrets: checkSecretNames(secrets, at("secrets"), context) };
   });
+}
+
+/** The name is free in a session that does not have the built-in server. */
+function checkOwnServerName({ kind, name, keys }: Declaration, node: YamlNode, { plugins }: FleetContext): void {
+  const reason = kind === "seat" && keys.team ? "it has a team" : plugins.config?.tools && "a plugin registers a tool";
+  if (reason)
+    node.key.error(`${name} gets Holdfast's own MCP server of this name, since ${reason}. Rename this server`);
 }
 
 function compileRemote(keys: ServerKeys & { url: string }, at: NodeOf, context: FleetContext) {

@@ -52,7 +52,8 @@ export async function loadPlugins(
   const scripts = imports.filter((path) => files.includes(path) || !/\/node_modules\/|\.(json|node)$/.test(path));
   const backends = result.value.backends.filter(({ name }) => !BUILT_IN_BACKENDS.includes(name));
   const config = { files, cwd, backends, digest: digest(scripts.map((file) => String(sources.get(file)))), imports };
-  return { config, callbacks: result.value.callbacks, isIncomplete: false };
+  const { callbacks, tools } = result.value;
+  return { config: tools.length > 0 ? { ...config, tools } : config, callbacks, isIncomplete: false };
 }
 
 /** Returns the plugins' setup callbacks as steps, which run after the steps that the fleet file declares. */

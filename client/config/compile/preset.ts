@@ -7,7 +7,7 @@ import type { NamedFiles } from "../../../activities/approval/index.ts";
 import { isRecord } from "../../../activities/platform/index.ts";
 import type { Argv, Preset } from "../../../workflows/contract/index.ts";
 import { parseNode, parseValidKeys } from "../schema/check.ts";
-import { argv, command, listOf, mapOf, matching, safeName, text } from "../schema/values.ts";
+import { argv, command, flag, listOf, mapOf, matching, safeName, text } from "../schema/values.ts";
 import { readYaml } from "../yaml/parse.ts";
 import { Diagnostics, type YamlNode } from "../yaml/report.ts";
 import { splitCommand } from "./command.ts";
@@ -63,6 +63,7 @@ export const presetKeys = mapOf({
   session: session.optional(),
   headless: mapOf({ start: argv, resume: argv.optional() }).optional(),
   status: listOf(z.enum(["ready", "conversation", "turns", "usage"])).optional(),
+  tools: flag.optional(),
 });
 
 type PresetKeys = z.infer<typeof presetKeys>;
@@ -137,10 +138,10 @@ function withoutIgnoredKeys(root: YamlNode): unknown {
 }
 
 function toPreset(
-  { name, maintainer, limits = [], session, headless, status = [] }: PresetKeys,
+  { name, maintainer, limits = [], session, headless, status = [], tools }: PresetKeys,
   command: Argv,
 ): Preset {
-  const preset = { name, maintainer, limits, command, headless, status };
+  const preset = { name, maintainer, limits, command, headless, status, ...(tools && { tools }) };
   if (!session) return preset;
   const { id_pattern: idPattern, ...rest } = session;
   return { ...preset, session: { idPattern, ...rest } };

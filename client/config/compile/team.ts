@@ -1,6 +1,6 @@
 // Compiles a seat's or a role's own `team` and `budget_usd`. What depends on several of them is in roles.ts.
 
-import { resolveAgent } from "../../../activities/agents/index.ts";
+import { resolveAgent, usesTools } from "../../../activities/agents/index.ts";
 import { TEAM_LIMITS, type TeamConfig } from "../../../workflows/contract/index.ts";
 import type { Declaration } from "./declaration.ts";
 
@@ -24,6 +24,7 @@ export function compileTeam(seat: Declaration, config: AgentConfig): TeamConfig 
 function describeTeamObstacle(config: AgentConfig): string | undefined {
   const { name, reportsTurns } = resolveAgent(config).traits;
   if (name === null) return "a plain command cannot call tools. Remove it, or use an agent";
+  if (!usesTools(config.program)) return `${name} cannot call tools, since its preset lacks tools: true. Remove it`;
   return reportsTurns ? undefined : `${name} does not report its turns, so it could get no reply. Remove it`;
 }
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { DURATION, parseDuration } from "./parse-duration.ts";
+import { DURATION, parseDuration } from "../../../activities/platform/index.ts";
 
 const EXPECTED = "a duration such as 500ms, 90s, 5m, 1.5h or 7d";
 const MAX_MS = 3650 * 86_400_000;

@@ -1,4 +1,4 @@
-// This is apart from duration.ts so that a command can parse a duration without loading zod.
+// Durations as people write them. This file loads no zod, so that any command can parse one.
 
 const UNIT_MS: Readonly<Record<string, number>> = {
   ms: 1,
