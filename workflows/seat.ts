@@ -21,6 +21,7 @@ import {
   SIGNALS,
   seatStart,
   type ToolCallSignal,
+  type UpOrder,
   WAIT_SIGNAL,
   type WaitUpdate,
 } from "./contract/index.ts";
@@ -144,7 +145,7 @@ async function runUntilRemoved(self: Seat): Promise<void> {
   while (hasUntoldRequests(self.state)) await reportRemoval(self);
   // An `up` that arrived after the `rm` was accepted too, and begins the next session of this name.
   const { waiting } = self.state.orders;
-  const next = waiting.find((order) => order.do === "up");
+  const next = waiting.find((order): order is UpOrder => order.do === "up" && order.sessionId === undefined);
   if (next) await rollOver({ ...seatStart(next), later: waiting.slice(waiting.indexOf(next) + 1) });
 }
 

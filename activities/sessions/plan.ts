@@ -73,7 +73,9 @@ export function digestSessionDefinition(config: SessionConfig): string {
       fixer: digestSessionDefinition(fix.fixer),
       verifier: fix.verifier && digestSessionDefinition(fix.verifier),
     },
-    roles: roles?.map(digestSessionDefinition),
+    // `up` gives a live seat its new budget, with no restart. A role's budget is part of what the seat starts.
+    ...(config.kind === "seat" && { budgetUsd: undefined }),
+    roles: roles?.map((role) => [digestSessionDefinition(role), role.budgetUsd]),
     reservedNames: undefined,
     plugins,
     callerEnv: undefined,

@@ -2,13 +2,22 @@
 // seat's record, which is its whole state, so its running processes are adopted. Without a record, the essentials are
 // reconstructed from the sandbox and the journal. workflows/seat/recover.ts goes on from there.
 
-import type { RecoverableSeat, SeatRemains, SessionEvent } from "../../workflows/contract/index.ts";
+import type {
+  EventType,
+  RecoverableSeat,
+  SeatRemains,
+  SessionEvent,
+  TeamRemains,
+} from "../../workflows/contract/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import { listFolderNames } from "../platform/index.ts";
 import { listJobKeys, readIdentity, stopSandbox } from "../sandbox/index.ts";
-import { type Host, journalKey, readEvents, readQueue, seqBeforeLastBatch } from "../store/index.ts";
+import { type Host, journalKey, messageKey, readEvents, readQueue, seqBeforeLastBatch } from "../store/index.ts";
 import { reportJob } from "./job-report.ts";
 import { findSeatRemains } from "./lost-seats.ts";
+
+/** A seat takes its requests in order, so only its latest can still lack a reply. */
+const MAX_REQUESTS_RECOVERED = 50;
 
 /** Returns null if nothing is left of the seat. */
 export async function recoverSeat(host: Host, fleet: string, name: string): Promise<RecoverableSeat | null> {
@@ -44,7 +53,28 @@ async function reconstructSeat(host: Host, sessionId: string, events: readonly S
     agent: (events.find(({ type }) => type === "session:start")?.agent as string | undefined) ?? null,
     doneSteps: [...new Set(inThisSandbox.filter(({ type }) => type === "setup:done").map(({ step }) => String(step)))],
     lastLaunch: job && status ? { job, token: status.token, wasMidTurn: status.inTurn === true } : null,
+    team: reconstructTeam(events),
   };
+}
+
+function reconstructTeam(events: readonly SessionEvent[]): TeamRemains | undefined {
+  const ofType = (wanted: EventType): SessionEvent[] => events.filter(({ type }) => type === wanted);
+  const parentage = ofType("session:start")[0]?.parentage as TeamRemains["parentage"];
+  const spawned = ofType("child:spawned").map(({ child, childSessionId, role }) => ({
+    name: String(child),
+    sessionId: String(childSessionId),
+    role: String(role),
+  }));
+  // A name that was used again belongs to its latest child.
+  const children = [...new Map(spawned.map((child) => [child.name, child])).values()];
+  const requests = ofType("message:delivered")
+    .filter(({ request }) => request)
+    .slice(-MAX_REQUESTS_RECOVERED)
+    .map(({ message, request }) => ({
+      request: messageKey(String(message)),
+      from: request as TeamRemains["requests"][number]["from"],
+    }));
+  return parentage || children.length + requests.length > 0 ? { parentage, children, requests } : undefined;
 }
 
 /** Returns the 3 of `agent-3`. A probe's key is random, and counts as 0. */

@@ -14,7 +14,8 @@ import {
 import { viewOf } from "../../workflows/session/view.ts";
 import { describeOpenWorkflow } from "../home/index.ts";
 import { mapConcurrently, waitUntil } from "../platform/index.ts";
-import { type Host, loadSeat } from "../store/index.ts";
+import { findSeatRemains } from "../sessions/index.ts";
+import type { Host } from "../store/index.ts";
 
 const MAX_CONCURRENT_REQUESTS = 8;
 /** An app gives up on a tool after about a minute. */
@@ -28,17 +29,20 @@ export interface FleetLink {
   fleet: string;
 }
 
-/** Returns the seat's view. That of a seat whose workflow is gone comes from its record, and has the state `lost`. */
+/** A seat's view. Of a seat that has lost both its workflow and its record, little is known. */
+export type Peer = Pick<SessionView, "name" | "sessionId" | "state"> & Partial<SessionView>;
+
+/** A seat whose workflow is gone has the state `lost`. */
 export async function findPeer(
   { host, client, fleet }: FleetLink,
   { name, sessionId }: { name: string; sessionId?: string },
-): Promise<SessionView | undefined> {
+): Promise<Peer | undefined> {
   const workflow = await describeOpenWorkflow(client, seatWorkflowId(fleet, name));
-  const state = workflow ? undefined : await loadSeat(host, fleet, name);
-  const view: SessionView | undefined = state
-    ? { ...viewOf(state), state: "lost" }
+  const lost = workflow ? undefined : await findSeatRemains(host, { fleet, name });
+  const peer: Peer | undefined = lost
+    ? { ...(lost.state && viewOf(lost.state)), name, sessionId: lost.sessionId, state: "lost" }
     : (workflow?.memo?.[VIEW_MEMO] as SessionView | undefined);
-  return view?.sessionId === (sessionId ?? view?.sessionId) ? view : undefined;
+  return peer?.sessionId === (sessionId ?? peer?.sessionId) ? peer : undefined;
 }
 
 export async function describePeers(
@@ -50,7 +54,8 @@ export async function describePeers(
 }
 
 /** A decision's text may quote a screen or a tool's input, which is not another agent's business. */
-function statusOf({ name, sessionId, state, activity, queued, decision, wait, team, usage }: SessionView): PeerStatus {
+function statusOf(peer: Peer): PeerStatus {
+  const { name, sessionId, state, activity = "unknown", queued = 0, decision, wait, team, usage } = peer;
   const waits = [
     decision && `a person's decision (${decision.reason})`,
     team?.heldBy && `the budget of ${team.heldBy}`,
@@ -93,10 +98,10 @@ export async function signalPeers(
 
 export async function stopChild(link: FleetLink, child: SeatRef, orderId: string): Promise<PeerStatus | null> {
   await signalPeers(link, [child], SIGNALS.order, { id: orderId, do: "down", reason: "tool" } satisfies Order);
-  let view: SessionView | undefined;
+  let view: Peer | undefined;
   const hasStopped = async (): Promise<boolean> => {
     view = await findPeer(link, child);
-    return !view || view.state === "lost" || view.obeyed.includes(orderId);
+    return !view || view.state === "lost" || Boolean(view.obeyed?.includes(orderId));
   };
   await waitUntil(hasStopped, STOP_TIMEOUT_MS, STOP_POLL_MS);
   return view ? statusOf(view) : null;

@@ -45,7 +45,7 @@ export async function sendRequest(
   const view = await findPeer(link, to);
   if (!view) return { is: "gone" };
   // A shell or a line editor would run the text as commands.
-  const config = await loadConfig(host, view.sandbox.pinned).catch(() => undefined);
+  const config = view.sandbox && (await loadConfig(host, view.sandbox.pinned).catch(() => undefined));
   if (config && !resolveAgent(config).traits.reportsTurns) return { is: "no-turns" };
 
   const label = `${OWN_ID_PREFIX}from-${from.sessionId}-${digest(key).slice(0, 20)}`;

@@ -19,7 +19,7 @@ import { initialState, initialView } from "../../workflows/seat/input.ts";
 import { prepareChildClone } from "../clones/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import { removeTree } from "../platform/index.ts";
-import { findSeatRemains, type SessionContext, savePlan } from "../sessions/index.ts";
+import { type SessionContext, savePlan } from "../sessions/index.ts";
 import { removeMessages, saveSeat, sharedQueue } from "../store/index.ts";
 import { deriveChildConfig } from "./child-config.ts";
 import { type FleetLink, findPeer } from "./peers.ts";
@@ -30,7 +30,7 @@ export async function spawnChild(link: FleetLink, parent: SessionContext, reques
   const { host, fleet } = link;
   const { name, sessionId } = request.child;
   const paths = sessionPaths(host.home, sessionId);
-  const holder = (await findPeer(link, { name })) ?? (await findSeatRemains(host, { fleet, name }));
+  const holder = await findPeer(link, { name });
   if (holder?.sessionId === sessionId || existsSync(paths.tombstone)) return { is: "started", remark: "" };
 
   const refuse = async (result: SpawnResult): Promise<SpawnResult> => {

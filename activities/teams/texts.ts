@@ -65,6 +65,7 @@ const NO_REPLY: Record<Exclude<RequestOutcome, "answered">, string> = {
   skipped: "its turn failed, and a person gave it up",
   withdrawn: "that was withdrawn before it got it",
   "no-turn": "it began no turn when it was given that",
+  lost: "Holdfast lost its record, so ask it again",
 };
 
 export function composeReply(

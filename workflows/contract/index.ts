@@ -277,6 +277,7 @@ export {
   type StopCause,
   TEAM_LIMITS,
   TEAM_TOOLS,
+  type TeamRemains,
   type TeamView,
   TOOL_SERVER,
   type ToolCall,

@@ -6,7 +6,7 @@ import { KEY_ID_PREFIX } from "./ids.ts";
 import type { AgentActivity, InterruptResult, JobReport, Usage } from "./jobs.ts";
 import type { Plan } from "./plan.ts";
 import type { ResumeToken } from "./resume-token.ts";
-import type { MessageOrigin, StopCause, TeamView } from "./team.ts";
+import type { MessageOrigin, StopCause, TeamRemains, TeamView } from "./team.ts";
 
 export const SIGNALS = {
   order: "order",
@@ -43,6 +43,8 @@ export interface SessionIdentity {
 export interface UpOrder {
   id: string;
   do: "up";
+  /** Set only for a child. Such an order is for that one session, and never begins another. */
+  sessionId?: string;
   /** Used only if this order begins the session. */
   identity: SessionIdentity;
   plan: Plan;
@@ -228,6 +230,7 @@ export interface SeatRemains {
   doneSteps: string[];
   /** The agent's last job, and the conversation that this job reported. */
   lastLaunch: { job: string; token: ResumeToken | null; wasMidTurn: boolean } | null;
+  team?: TeamRemains;
 }
 
 /** All that is left of a seat whose workflow is gone. */

@@ -100,13 +100,21 @@ export interface TeamView {
 export type StopCause = "parent" | "tool";
 
 /** How a request ended. */
-export type RequestOutcome = "answered" | "interrupted" | "skipped" | "withdrawn" | "no-turn";
+export type RequestOutcome = "answered" | "interrupted" | "skipped" | "withdrawn" | "no-turn" | "lost";
 
 /** A message that one seat has yet to get to another. */
 export type Letter = { to: SeatRef; label: string } & (
   | { is: "reply"; outcome: RequestOutcome; turns: string[]; key?: string }
   | { is: "report"; event: "failed" | "stopped" | "removed"; cause: string | null; isAwaited: boolean }
 );
+
+/** What the journal still says of the team of a seat that has no record. */
+export interface TeamRemains {
+  parentage?: Parentage;
+  children: (SeatRef & { role: string })[];
+  /** The latest requests that the seat was given, by their keys in the store. */
+  requests: { request: string; from: MessageOrigin & { kind: "request" } }[];
+}
 
 /** A message from a seat to itself. A question that was dismissed has no `answer`. */
 export type OwnMessage =

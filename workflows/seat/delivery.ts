@@ -173,6 +173,7 @@ export async function settleDelivery({ state, host }: Session, known?: JobState)
     kind: message ? messageKindOf(message) : (messages.opening?.kind ?? "continue"),
     message: id ?? null,
     from: message && senderOf(message),
+    request: message?.from?.kind === "request" ? message.from : undefined,
     possibleRepeat: Boolean(attempts?.repeat),
     confirmed: turnStarted,
     awaitsTurn: turn !== null,

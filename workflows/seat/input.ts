@@ -17,16 +17,20 @@ export function initialState(input: SeatInput): SessionState {
   state.orders.done = [input.id];
   state.orders.waiting = input.later ?? [];
   if (input.fork) beginAsFork(state, input.fork);
-  if (input.child) {
-    teamOf(state).parentage = input.child.parentage;
-    state.host.name = input.child.host;
-    state.messages.queue.push(input.child.task);
-  }
+  if (input.child) beginAsChild(state, input.child);
   return state;
 }
 
 /** The view to start the workflow with, so that the seat is listed before any worker has run it. */
 export const initialView = (input: SeatInput): SessionView => viewOf(initialState(input));
+
+function beginAsChild(state: SessionState, { parentage, task, host }: NonNullable<SeatStart["child"]>): void {
+  teamOf(state).parentage = parentage;
+  state.host.name = host;
+  state.messages.queue.push(task);
+  // If the child loses its record too, its `session:start` still says where it belongs.
+  state.journal.unrecorded = state.journal.unrecorded.map((event) => ({ ...event, parentage }));
+}
 
 function beginAsFork(state: SessionState, { parent, origin, inPlace }: ForkSource): void {
   const depth = (parent.lineage?.depth ?? 0) + 1;
@@ -37,10 +41,11 @@ function beginAsFork(state: SessionState, { parent, origin, inPlace }: ForkSourc
   const files = inPlace
     ? "You work in the same files."
     : "Your workspace is a copy of its own as it was, and you are on a branch of your own.";
+  const team = state.plan.team ? " You have no parent and no children: those that it has remain its own." : "";
   addNotice(state, {
     about: "conversation",
     text:
       `This conversation is a fork of ${parent.name}'s, and you are now ${state.name}. ${parent.name} goes on by ` +
-      `itself, and does not see what is said here. ${files}`,
+      `itself, and does not see what is said here. ${files}${team}`,
   });
 }

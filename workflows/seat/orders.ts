@@ -1,6 +1,6 @@
 // Queues and applies a seat's orders, such as `up` and `down`. An order cancels the step that is under way.
 
-import type { CancellationScope } from "@temporalio/workflow";
+import { type CancellationScope, condition } from "@temporalio/workflow";
 import {
   MAX_ORDERS_SHOWN,
   type Order,
@@ -35,7 +35,13 @@ export interface Seat extends Session {
 export function acceptOrder(seat: Seat, order: Order | undefined): void {
   const { state } = seat;
   if (!order || !["up", "down", "resume", "rm"].includes(order.do)) return;
-  if (order.do !== "up" && (order.sessionId ?? state.sessionId) !== state.sessionId) return;
+  if ((order.sessionId ?? state.sessionId) !== state.sessionId) return;
+  // A seat of the fleet file must not take over a child that has just taken its name.
+  const isForOtherSeat = order.do === "up" && order.sessionId === undefined && state.team?.parentage;
+  if (isForOtherSeat && !state.orders.waiting.some((each) => each.do === "rm")) {
+    acknowledge(state, order.id);
+    return;
+  }
   // A budget is not the agent's concern, so a new one needs no restart.
   if (order.do === "up" && order.plan.budgetUsd !== state.plan.budgetUsd)
     state.plan = { ...state.plan, budgetUsd: order.plan.budgetUsd };
@@ -136,6 +142,9 @@ async function applyDown(session: Session, reason: "down" | "decision" | StopCau
   if (state.team && reason !== "decision") state.team.stoppedBy = reason === "down" ? "person" : reason;
   emit(state, "session:stop", { reason });
   if (wasRunning) await snapshotAtStop(state);
+  // Whoever has stopped the seat then lists its children, and must find them all.
+  const isSpawning = (): boolean => state.team?.calls.waiting.some(({ tool }) => tool === "spawn") ?? false;
+  if (isSpawning()) await condition(() => !isSpawning());
 }
 
 /** Brings the seat to rest, from whatever point an order found it at. */

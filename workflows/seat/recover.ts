@@ -17,6 +17,7 @@ import { CallTracker, proxyHostActivities } from "../runtime/activities.ts";
 import { watchCalls } from "../runtime/waits.ts";
 import { setOpening } from "../session/messages.ts";
 import { emit, newSession } from "../session/state.ts";
+import { restoreTeam } from "../session/team.ts";
 import { initialState } from "./input.ts";
 import { acceptMessage } from "./queue.ts";
 
@@ -84,5 +85,6 @@ function stateFromRemains(remains: SeatRemains, { identity, plan }: SeatStart): 
     state.conversations.current = { startedBy: lastLaunch.job, token, content: "some" };
     if (lastLaunch.wasMidTurn) setOpening(state, "continue");
   }
+  if (remains.team) restoreTeam(state, remains.team);
   return state;
 }

@@ -8,6 +8,7 @@ import {
   type RequestOutcome,
   type SessionState,
   type Spending,
+  type TeamRemains,
   type TeamState,
   type TeamView,
 } from "../contract/index.ts";
@@ -61,8 +62,26 @@ export function settleReplies(
     }
     const { to, request, key, turns } = owed;
     team.owed = team.owed.filter((each) => each !== owed);
-    team.outbox.push({ is: "reply", to, label: `${OWN_ID_PREFIX}reply-${sessionId}-${request}`, outcome, turns, key });
+    team.outbox.push({ is: "reply", to, label: replyLabel(sessionId, request), outcome, turns, key });
   }
+}
+
+const replyLabel = (sessionId: string, request: string): string => `${OWN_ID_PREFIX}reply-${sessionId}-${request}`;
+
+/**
+ * Puts a seat that has lost its record back in its tree. Nothing says which requests it had replied to, so each gets
+ * word that its reply is lost. That has the reply's own id, and so reaches only a seat that has had no reply.
+ */
+export function restoreTeam(state: SessionState, { parentage, children, requests }: TeamRemains): void {
+  const team = teamOf(state);
+  team.parentage = parentage;
+  team.children = children.map((child) => ({ ...child, ordered: "down" }));
+  team.outbox = requests.map(({ request, from: { name, sessionId, key } }) => {
+    const label = replyLabel(state.sessionId, request);
+    return { is: "reply", to: { name, sessionId }, label, outcome: "lost", turns: [], key };
+  });
+  // Its earlier reports are not known, and a new one must not take the id of one of those.
+  team.reports.count = state.counter;
 }
 
 export const ownBudgetOf = ({ plan, team }: SessionState): Spending["budget"] =>
