@@ -123,7 +123,8 @@ export function waitsForPerson(status: SessionStatus, rounds: readonly LoggedMes
   if (isStuck(status) && !awaitsOnlyBudget) return true;
   const last = rounds.at(-1);
   const isCheckQueued = (rounds[0]?.check?.turns ?? 0) >= rounds.length;
-  const needsDelivery = last?.status === "queued" || last?.outcome === "failed" || isCheckQueued;
+  const isCutOff = last?.pending === true && status.activity !== "working" && status.activity !== "needs-input";
+  const needsDelivery = last?.status === "queued" || isCutOff || isCheckQueued;
   return needsDelivery && (hasBudgetDecision || status.heldBy !== null);
 }
 

@@ -43,7 +43,7 @@ export const isTransient = (kind: FailureKind): boolean => kind === "limit" || k
 
 type Turn = Pick<MessageEntry, "status" | "outcome" | "pending" | "failure" | "deliveredAt" | "endedAt">;
 type Seat = Pick<SessionView, "decision" | "otherDecisions"> &
-  Pick<SessionStatus, "state" | "activity" | "since" | "until">;
+  Pick<SessionStatus, "state" | "activity" | "since" | "until" | "heldBy">;
 
 /** Describes what became of a message. While its turn is not over, the answer comes from the seat's status. */
 export function describeTurn(turn: Turn, seat: Seat): [words: string, tone: Tone] {
@@ -57,15 +57,14 @@ export function describeTurn(turn: Turn, seat: Seat): [words: string, tone: Tone
   if (outcome === "skipped") return [`${cause}The turn was skipped.`, "bad"];
   if (!pending) return failure ? [cause.trimEnd(), "bad"] : ["Delivered", "quiet"];
 
-  const { state, activity, since, until } = seat;
+  const { state, activity, since, until, heldBy } = seat;
   // A question or a budget lets a turn run on.
   const decision = openDecisionsOf(seat).find((each) => !isStanding(each));
   if (until) return [`${cause}It continues at ${formatTime(until, { seconds: false })}.`, "held"];
   if (decision?.reason === "turn-failed") return [`${cause}It waits for your decision.`, "bad"];
   if (decision || activity === "needs-input") return ["Waits for your answer", "wait"];
   if (state === "unknown") return ["No news of this turn", "quiet"];
-  if (state === "awaiting-decision")
-    return failure ? [`${cause}It waits for your decision.`, "bad"] : ["Under way", "busy"];
+  if (heldBy && activity !== "working") return [`${cause || "Cut off. "}It waits for the budget of ${heldBy}.`, "held"];
   if (state !== "running") return [`${cause || "Cut off. "}It continues once the seat runs.`, "quiet"];
   if (failure) return [`${cause}It is trying again.`, "busy"];
   return [activity === "working" && since ? `Working for ${formatElapsed(since)}` : "Under way", "busy"];

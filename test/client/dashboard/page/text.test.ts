@@ -42,12 +42,12 @@ test.for<[object, object, string]>([
   [{ pending: true }, { activity: "needs-input" }, "Waits for your answer"],
   [{ pending: true }, { state: "stopped" }, "Cut off. It continues once the seat runs."],
   [{ pending: true }, { decision: { reason: "question" } }, "Under way"],
-  [{ pending: true }, { state: "awaiting-decision", decision: { reason: "budget" } }, "Under way"],
+  [{ pending: true }, { heldBy: "lead" }, "Cut off. It waits for the budget of lead."],
   [{ pending: true }, { state: "unknown" }, "No news of this turn"],
   [{ ...failed, pending: true }, { activity: "working" }, "Its provider is unavailable. It is trying again."],
   [failed, { activity: "working" }, "Its provider is unavailable."],
 ])("a message with %o of a seat with %o reads %s", ([turn, seat, words]) => {
-  const idle = { state: "running", activity: "idle", since: null, until: null, decision: null } as const;
+  const idle = { state: "running", activity: "idle", since: null, until: null, decision: null, heldBy: null } as const;
   expect(describeTurn({ ...createMessageRecord("a", "message", "delivered"), ...turn }, { ...idle, ...seat })[0]).toBe(
     words,
   );
