@@ -37,6 +37,7 @@ import {
   type StuckReport,
   seatStart,
   seatWorkflowId,
+  type UpOrder,
   VIEW_MEMO,
 } from "../../workflows/contract/index.ts";
 import { initialView, type SeatInput } from "../../workflows/seat/input.ts";
@@ -358,7 +359,7 @@ export function workflowLayer(...settings: string[]) {
           await seat.handle.signal(SIGNALS.message, message);
         }
       },
-      up: (options: { restart?: boolean; rerunSetup?: boolean; plan?: Plan } = {}) => order({ ...upOrder, ...options }),
+      up: (options: Partial<UpOrder> = {}) => order({ ...upOrder, ...options }),
       down: () => order({ do: "down" }),
       async rm() {
         await seat.handle.signal(SIGNALS.order, { id: randomUUID(), do: "rm" });

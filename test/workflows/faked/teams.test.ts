@@ -142,7 +142,9 @@ describe.concurrent("the parent is told of a child", () => {
     const { lead, child } = await leadWithChild({ ...says("done"), onStep: (job) => job.end(1) }, keys);
     expect(await lead.hears(1)).toEqual([containing("your child w: it has failed", "deps")]);
     child.script.onStep = undefined;
-    await child.up();
+    // An `up` that does not name the child's session is for a seat of the fleet file with the same name.
+    expect(await child.up()).toMatchObject({ state: "failed" });
+    await child.up({ sessionId: child.sessionId });
     expect((await lead.hears(2))[1]).toEqual(containing("done$"));
   });
 
