@@ -1,10 +1,10 @@
 // What seats of a team hear from each other, and how children follow their parent.
 import { describe, expect, test } from "vitest";
-import { HoldfastError, SIGNALS } from "../../../workflows/contract/index.ts";
+import { HoldfastError, SIGNALS, type ToolResult } from "../../../workflows/contract/index.ts";
 import { type ActivityName, createLatch, type Script } from "../../support/fake-host.ts";
 import { type Member, team, teamLayer } from "../../support/fake-team.ts";
 import { eventually } from "../../support/fleet.ts";
-import { HOUR, inMs, type PlanKeys, step, workflowLayer } from "../../support/workflow-layer.ts";
+import { HOUR, inMs, type PlanKeys, soon, step, workflowLayer } from "../../support/workflow-layer.ts";
 
 const createFleet = teamLayer(workflowLayer());
 
@@ -285,6 +285,26 @@ describe.concurrent("send", () => {
     ]);
     expect(await stranger.settled()).toMatchObject({ queued: 0 });
     expect([stranger.typed, lead.typed]).toEqual([[], []]);
+  });
+
+  test("between two seats that answer each message with another comes to an end", async () => {
+    const fleet = createFleet();
+    const results: ToolResult[] = [];
+    const start = (name: string, other: string): Promise<Member> => {
+      const onTurn: Script["onTurn"] = async (agent) => {
+        const seat = await fleet.seat(name);
+        results.push(await seat.call("send", { seat: other, text: "You go.", key: `${seat.typed.length}` }));
+        agent.say("turn-end");
+      };
+      return fleet.start(name, { team: team({ message: [other] }), limits: { messagesPerHour: 2 } }, { onTurn });
+    };
+    const seats = await Promise.all([start("a", "b"), start("b", "a")]);
+    await seats[0].send("Begin.");
+    // Each seat gets two requests and two replies, and the first a person's message too.
+    await soon(() => expect(results).toHaveLength(9));
+    for (const seat of seats) await seat.until({ activity: "idle", queued: 0 });
+    await Promise.all(seats.map((seat) => seat.settled()));
+    expect(results.map(({ isError }) => isError).sort()).toEqual([...Array(4).fill(false), ...Array(5).fill(true)]);
   });
 
   test("survives an error in each activity", async () => {
