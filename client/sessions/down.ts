@@ -3,40 +3,84 @@ import { sessionPaths } from "../../activities/home/index.ts";
 import { isAnyBootAlive, stopSandbox } from "../../activities/sandbox/index.ts";
 import { refuseOtherCheckout } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
-import { listSessionsWithLost, readSeat } from "../engine/list-sessions.ts";
+import type { Link } from "../engine/link.ts";
+import { readSeat } from "../engine/list-sessions.ts";
 import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
 import { describeFullDisk } from "../engine/status.ts";
 import { pauseSchedules } from "../fleet/schedules.ts";
+import { settleDescendants } from "./children.ts";
 import { getSeat } from "./lookup.ts";
-import { awaitOrder, newOrderId, orderDown } from "./orders.ts";
+import { awaitOrder, newOrderId, orderSeat } from "./orders.ts";
+import {
+  descendantsOf,
+  hasEnded,
+  hasOnlySandbox,
+  listFleetsOf,
+  listSeats,
+  parentOf,
+  withParentage,
+} from "./seat-tree.ts";
 
 /**
- * Stops the seats, and keeps their sandboxes and conversations. With no names, stops every seat of the fleet and pauses
- * its schedules.
+ * Stops the seats and their descendants, and keeps their sandboxes and conversations. With no names, stops every seat of
+ * the fleet and pauses its schedules.
  */
 export async function down(context: Context, names: readonly string[] = []): Promise<SessionStatus[]> {
   const fleet = names.length === 0 ? await context.requireFleet() : undefined;
   await refuseOtherCheckout(context);
   const link = await context.link();
-  const seats = fleet
-    ? (await listSessionsWithLost(link, fleet)).filter(({ kind }) => kind === "seat")
-    : await getSeats(context, names);
+  const named = await getSeats(context, names);
+  const all = fleet ? await listSeats(link, fleet) : await listFleetsOf(link, named);
+  const tops = fleet ? all.filter((seat) => !parentOf(seat, all)) : named;
   if (fleet) await pauseSchedules(link, fleet);
-  return (await stopSeats(context, seats)).map((session) => sessionStatusOf(context.home, session));
+  return (await stopSeats(context, tops, all)).map((session) => sessionStatusOf(context.home, session));
 }
 
-/** Orders the seats to stop, and returns them once they have. */
-export async function stopSeats(context: Context, seats: readonly LiveSession[]): Promise<LiveSession[]> {
+/**
+ * Orders the `tops` and their descendants among `all` to stop, and returns them once they have. With `quietly`, a child
+ * among the tops does not report the stop to its parent.
+ */
+export async function stopSeats(
+  context: Context,
+  tops: readonly LiveSession[],
+  all: readonly LiveSession[],
+  { quietly = false } = {},
+): Promise<LiveSession[]> {
   const link = await context.link();
-  await endProcessesIfDiskIsFull(context, seats);
+  await endProcessesIfDiskIsFull(context, [...tops, ...descendantsOf(tops, all)]);
   const id = newOrderId();
-  const isOrdered = await Promise.all(seats.map((seat) => orderDown(link, seat, id)));
-  const workflowIds = seats.filter((_, index) => isOrdered[index]).map(({ workflowId }) => workflowId);
-  const stopped = await awaitOrder(link, workflowIds, id, (status) => reportWait(context, status));
-  const withoutWorkflow = seats
-    .filter((_, index) => !isOrdered[index])
-    .map(({ fleet, name }) => readSeat(link, fleet, name));
-  return [...stopped, ...(await Promise.all(withoutWorkflow)).filter((seat) => seat !== undefined)];
+  const onChange = (status: SessionStatus): void => reportWait(context, status);
+  const ordered = await orderTreesDown(link, tops, all, { id, quietly });
+  const stopped = await awaitOrder(link, ordered, id, onChange);
+  const withoutWorkflow = tops.filter(hasOnlySandbox).map(({ fleet, name }) => readSeat(link, fleet, name));
+  const isTop = ({ workflowId }: LiveSession): boolean => tops.some((top) => top.workflowId === workflowId);
+  return [
+    ...stopped.filter(isTop),
+    ...(await Promise.all(withoutWorkflow)).filter((seat) => seat !== undefined),
+    ...descendantsOf(tops, await settleDescendants(link, tops, onChange)),
+  ];
+}
+
+/** Returns the seats that have a workflow to wait for. */
+export async function orderTreesDown(
+  link: Link,
+  tops: readonly LiveSession[],
+  all: readonly LiveSession[],
+  { id, quietly = false }: { id: string; quietly?: boolean },
+): Promise<LiveSession[]> {
+  const descendants = descendantsOf(tops, all).filter((seat) => seat.lost || !hasEnded(seat));
+  const ordered: LiveSession[] = [];
+  // The tops come first, so that a command which is killed halfway leaves no child stopped beneath a running parent.
+  for (const seats of [tops, descendants]) {
+    const isOrdered = await Promise.all(
+      seats.map((seat) => {
+        const isWithParent = seats === descendants || (quietly && seat.team?.parentage);
+        return orderSeat(link, seat, { id, do: "down", reason: isWithParent ? "parent" : undefined });
+      }),
+    );
+    ordered.push(...seats.filter((_, index) => isOrdered[index]));
+  }
+  return ordered;
 }
 
 /** Kills the seats' processes directly: on a full disk no workflow can make progress, and an agent may be the cause. */
@@ -57,6 +101,6 @@ export function reportWait({ onProgress }: Context, { name, wait }: SessionStatu
 /** Looks up all the names first, so that a mistyped one is refused before any seat is touched. Drops duplicates. */
 export async function getSeats(context: Context, names: readonly string[]): Promise<LiveSession[]> {
   const [link, fleet] = await Promise.all([context.link(), context.fleet()]);
-  const seats = await Promise.all(names.map((name) => getSeat(link, fleet, name)));
+  const seats = await Promise.all(names.map(async (name) => withParentage(link, await getSeat(link, fleet, name))));
   return [...new Map(seats.map((seat) => [seat.workflowId, seat])).values()];
 }

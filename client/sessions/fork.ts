@@ -31,7 +31,7 @@ import { readSeat, readSession } from "../engine/list-sessions.ts";
 import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
 import { getSeat, querySession, requireWorkflow, sessionNotFoundError } from "./lookup.ts";
 import { awaitOrder, newOrderId } from "./orders.ts";
-import { deriveForkConfig } from "./seat-configs.ts";
+import { deriveForkConfig, ROLE_ROOT_PREFIX } from "./seat-configs.ts";
 
 /** Starts a new seat that continues the conversation of `seat`, with a copy of its private clone if it has one. */
 export async function fork(context: Context, seat: string, name: string): Promise<SessionStatus> {
@@ -66,7 +66,9 @@ export async function fork(context: Context, seat: string, name: string): Promis
   });
 
   const id = newOrderId();
-  const { sessionId, host, lineage } = parent;
+  const { sessionId, host, team } = parent;
+  const role = team?.parentage?.role;
+  const lineage = role ? { parent: parent.name, root: ROLE_ROOT_PREFIX + role, depth: 0 } : parent.lineage;
   await startForkWorkflow(link, workflowId, {
     ...seatStart({ id, identity, plan }),
     fork: {

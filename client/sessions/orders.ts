@@ -21,11 +21,12 @@ import {
   STATE_FORMAT,
   seatStart,
   seatWorkflowId,
+  type UpOrder,
   VIEW_MEMO,
   WORKFLOW_TASK_TIMEOUT,
 } from "../../workflows/contract/index.ts";
 import type { Link } from "../engine/link.ts";
-import { listSessions, readSeat } from "../engine/list-sessions.ts";
+import { listSessions, readSeat, readSession } from "../engine/list-sessions.ts";
 import { lastViewOfLostSeat } from "../engine/lost-session.ts";
 import { isAtRest, type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
 import { engineObstacle } from "../engine/status.ts";
@@ -43,13 +44,15 @@ export async function sendOrder(link: Link, workflowId: string, order: Order): P
 }
 
 /**
- * Orders the seat to stop, and returns whether there is a workflow to wait for. If only the seat's sandbox is left,
- * this stops the sandbox directly.
+ * Sends the order to this session of the seat, and recovers it first if it is lost. Returns whether there is a workflow
+ * to wait for: a seat that has only its sandbox left gets none, and its sandbox is stopped directly.
  */
-export async function orderDown(link: Link, { workflowId, lost }: LiveSession, id: string): Promise<boolean> {
-  if (!lost) await sendOrder(link, workflowId, { id, do: "down" });
-  else if (lost.state) await orderWithRecovery(link, lost, { id, do: "down" });
-  else await stopSandbox(sessionPaths(link.host.home, lost.sessionId));
+export async function orderSeat(link: Link, seat: LiveSession, order: Exclude<Order, UpOrder>): Promise<boolean> {
+  const { workflowId, lost, sessionId, team } = seat;
+  const addressed = team?.parentage ? { ...order, sessionId } : order;
+  if (!lost) await sendOrder(link, workflowId, addressed);
+  else if (lost.state) await orderWithRecovery(link, lost, addressed);
+  else await stopSandbox(sessionPaths(link.host.home, sessionId));
   return !lost || lost.state !== undefined;
 }
 
@@ -61,7 +64,12 @@ export async function orderWithRecovery(link: Link, seat: LostSeat, order: Order
   const { fleet, name } = seat;
   const start = order.do === "up" ? seatStart(order) : undefined;
   const input: SeatRecovery = { format: STATE_FORMAT, recover: { fleet, name }, start };
-  const view: SessionView = { ...lastViewOfLostSeat(link, seat), state: "starting", decision: null };
+  const view: SessionView = {
+    ...lastViewOfLostSeat(link, seat),
+    state: "starting",
+    decision: null,
+    otherDecisions: undefined,
+  };
   await orderWithStart(link, seat, order, { input, view });
 }
 
@@ -87,14 +95,23 @@ export async function orderWithStart(
 
 /**
  * Waits until each seat has carried out the order and is at rest, or has ended. This polls the same list that `ps`
- * reads, so that the next `ps` cannot show an older state.
+ * reads, so that the next `ps` cannot show an older state. Each seat is given as a session or by its workflow's id.
  */
 export async function awaitOrder(
   link: Link,
-  workflowIds: readonly string[],
+  seats: readonly (string | LiveSession)[],
   orderId: string,
   onChange?: (status: SessionStatus) => void,
 ): Promise<LiveSession[]> {
+  const workflowIds = seats.map((seat) => (typeof seat === "string" ? seat : seat.workflowId));
+  /** An order to a child is for one session, and a later seat of that name ignores it. */
+  const addressees = new Map(
+    seats.flatMap((seat) =>
+      typeof seat !== "string" && seat.team?.parentage ? [[seat.workflowId, seat.sessionId]] : [],
+    ),
+  );
+  const isAddressee = (session: LiveSession | undefined): boolean =>
+    session !== undefined && session.sessionId === (addressees.get(session.workflowId) ?? session.sessionId);
   /** For each seat, the ids of this order and of later ones. Once any of them is done, this order is done. */
   const waiting = new Map(workflowIds.map((workflowId) => [workflowId, [orderId]]));
   const settled = new Map<string, LiveSession>();
@@ -108,7 +125,9 @@ export async function awaitOrder(
     for (const [workflowId, orderIds] of waiting) {
       const session = listed.get(workflowId);
       if (!session && (await hasEnded(link, workflowId))) waiting.delete(workflowId);
-      if (!session) continue;
+      if (session && !isAddressee(session) && !isAddressee(await readSession(link, workflowId)))
+        waiting.delete(workflowId);
+      if (!session || !isAddressee(session)) continue;
 
       const status = sessionStatusOf(link.host.home, session);
       const isDone = orderIds.some((id) => session.obeyed.includes(id));

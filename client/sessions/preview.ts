@@ -3,14 +3,15 @@ import { isDeepStrictEqual } from "node:util";
 import type { LiveSession } from "../../activities/cluster/index.ts";
 import { listScheduled, loadSchedule } from "../../activities/scans/index.ts";
 import type { Store } from "../../activities/store/index.ts";
-import type { Fleet } from "../../workflows/contract/index.ts";
+import type { Fleet, SeatConfig } from "../../workflows/contract/index.ts";
 import { withRoles } from "../config/compile/descendants.ts";
 import { checkFleetClaim } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import { openHostIfUsed, serverOf } from "../context/server.ts";
-import { listSessionsWithLost } from "../engine/list-sessions.ts";
 import { checkProgram, checkSecrets } from "../fleet/preflight.ts";
-import { getSeatConfigs, hasChanged, hasLeftFleetFile, listScheduledSessions } from "./seat-configs.ts";
+import { type ChildPlan, checkChildren, planChildren } from "./children.ts";
+import { getSeatConfigs, hasChanged, hasLeftFleetFile, hasNewBudget, listScheduledSessions } from "./seat-configs.ts";
+import { descendantsOf, hasEnded, listSeats } from "./seat-tree.ts";
 import type { UpOptions } from "./up.ts";
 import { resolveWorkspaces } from "./workspaces.ts";
 
@@ -44,17 +45,21 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
   const isUnused = !existsSync(home.engine) && isEmbedded;
   const link = isUnused ? undefined : await context.link();
   if (link) await checkFleetClaim(link, fleet, options.adopt ?? false);
-  const live = link ? await listSessionsWithLost(link, fleet.name) : [];
+  const live = link ? await listSeats(link, fleet.name) : [];
+  checkChildren({ seats: declared, live });
   const seats = await resolveWorkspaces(context, link, { fleet, seats: declared, live });
-  const undeclared = live.filter((session) => hasLeftFleetFile(fleet, session) && session.state !== "stopped");
+  const secrets = options.renewSecrets === false ? {} : env;
+  const children = link ? await planChildren(link, { fleet, seats, live, restart: options.restart, env: secrets }) : [];
+  const undeclared = live.filter((session) => hasLeftFleetFile(fleet, session, live) && session.state !== "stopped");
   const seatChange = (name: string, planned: PlannedAction): PlannedChange => ({ kind: "seat", name, ...planned });
   return [
     ...seats.map((config) => {
       const session = live.find(({ name }) => name === config.name);
-      const isChanged =
-        !!link && !!session && hasChanged(link.host, session, config, options.renewSecrets === false ? {} : env);
-      return seatChange(config.name, planSeatAction(session, isChanged, options));
+      const isChanged = !!link && !!session && hasChanged(link.host, session, config, secrets);
+      const planned = planSeatAction(session, isChanged, options);
+      return seatChange(config.name, session ? withBudgetChange(planned, session, config) : planned);
     }),
+    ...children.map((child) => seatChange(child.session.name, planChildAction(child))),
     ...undeclared.map(({ name }) =>
       seatChange(
         name,
@@ -63,6 +68,9 @@ export async function previewUp(context: Context, options: UpOptions = {}): Prom
           : { action: "keep", reason: "it left the file; --prune would stop it" },
       ),
     ),
+    ...descendantsOf(options.prune ? undeclared : [], live)
+      .filter((child) => !hasEnded(child))
+      .map(({ name }) => seatChange(name, { action: "stop", reason: "it stops with its parent" })),
     ...(isWholeFleet ? await planScheduleChanges(link?.host.store, fleet) : []),
   ];
 }
@@ -81,6 +89,20 @@ function planSeatAction(session: LiveSession | undefined, isChanged: boolean, op
   return state === "running"
     ? { action: "keep", reason: "it has changed; --restart would apply that" }
     : { action: "update", reason: "it has changed, and is not yet running" };
+}
+
+function planChildAction({ session, config, order, isChanged }: ChildPlan): PlannedAction {
+  if (order === "down") return { action: "update", reason: "its workflow is gone; it gets one, and does not run" };
+  if (session.lost) return planSeatAction(session, isChanged, {});
+  if (hasEnded(session)) return { action: "start", reason: "it comes back with its parent" };
+  if (order === "restart") return { action: "restart", reason: "its role has changed" };
+  const reason = isChanged ? "its role has changed; --restart would apply that" : "it matches its role";
+  return config ? withBudgetChange({ action: "keep", reason }, session, config) : { action: "keep", reason };
+}
+
+function withBudgetChange(planned: PlannedAction, session: LiveSession, config: SeatConfig): PlannedAction {
+  if (planned.action !== "keep" || !hasNewBudget(session, config)) return planned;
+  return { action: "update", reason: "its budget has changed, which needs no restart" };
 }
 
 async function planScheduleChanges(store: Store | undefined, fleet: Fleet): Promise<PlannedChange[]> {

@@ -7,70 +7,99 @@ import { askSessionHost, hostSilentError } from "../cluster/remote-session.ts";
 import { refuseOtherCheckout } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
-import { listSessionsWithLost } from "../engine/list-sessions.ts";
 import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
+import { findStoredConfig } from "./child-configs.ts";
 import { getSeats, reportWait, stopSeats } from "./down.ts";
-import { findCommonFleet, requireWorkflow } from "./lookup.ts";
-import { newOrderId, sendOrder } from "./orders.ts";
+import { requireWorkflow } from "./lookup.ts";
+import { newOrderId, orderSeat } from "./orders.ts";
+import { ancestorsOf, descendantsOf, hasEnded, listFleetsOf, parentOf } from "./seat-tree.ts";
 
 export type Removed = Pick<SessionStatus, "fleet" | "name" | "sessionId">;
 
 export interface RmOptions {
-  /** Called once every name is known to be a seat. Nothing is removed unless it returns true. */
+  /** Called once every name is known to be a seat, with their descendants too. Nothing is removed unless it returns true. */
   confirm?(seats: readonly string[]): Promise<boolean>;
   /** Remove a private clone even if it holds work that was not pushed. */
   force?: boolean;
 }
 
-/** Ends the seats' sessions and deletes their sandboxes. A seat's `dir` is never touched. */
+/** Ends the sessions of the seats and their descendants, and deletes their sandboxes. A `dir` is never touched. */
 export async function rm(context: Context, names: readonly string[], options: RmOptions = {}): Promise<Removed[]> {
   await refuseOtherCheckout(context);
   const link = await context.link();
-  const seats = await getSeats(context, names);
-  if (!options.force) await refuseToLoseWork(link, seats);
+  const named = await getSeats(context, names);
+  const all = await listFleetsOf(link, named);
+  const isNamed = (seat: LiveSession): boolean => named.some(({ sessionId }) => sessionId === seat.sessionId);
+  const tops = named.filter((seat) => !ancestorsOf(seat, all).some(isNamed));
+  const treeOf = (top: LiveSession): LiveSession[] => [top, ...descendantsOf([top], all)];
+  const seats = tops.flatMap(treeOf);
+  if (!options.force) await refuseToLoseWork(link, seats, { tops });
   if (options.confirm) {
     const agreed = await options.confirm(seats.map(({ name }) => name));
     if (!agreed) throw new HoldfastError("usage", "Nothing was removed.");
   }
   // Two kinds of seat are stopped first. A lost seat gets a workflow again that way. A seat with a clone is checked
-  // again once it has stopped, because a live agent may have done more work since the check above.
-  const inClone = await Promise.all(seats.map((seat) => !options.force && worksInClone(link, seat)));
-  const stopped = await stopSeats(
-    context,
-    seats.filter(({ lost }, index) => lost || inClone[index]),
+  // again once it has stopped, because a live agent may have done more work since the check above, or spawned a child.
+  const mustStop = async (seat: LiveSession): Promise<boolean> =>
+    seat.lost !== undefined || (!options.force && (await mayHaveWorkAtRisk(link, seat)));
+  const stopsFirst = await Promise.all(
+    tops.map(async (top) => (await Promise.all(treeOf(top).map(mustStop))).includes(true)),
   );
-  if (!options.force) await refuseToLoseWork(link, stopped, { stopped: true });
+  const toStop = tops.filter((_, index) => stopsFirst[index]);
+  const stopped = await stopSeats(context, toStop, all, { quietly: true });
+  if (!options.force) {
+    await refuseToLoseWork(link, stopped, { tops, stopped: true }).catch(async (error: unknown) => {
+      // A child that stays must now tell its parent that it has stopped.
+      const children = toStop.filter((seat) => seat.team?.parentage && !hasEnded(seat));
+      await stopSeats(context, children, []);
+      throw error;
+    });
+  }
 
-  await Promise.all(seats.map((seat) => removeSeat(link, seat)));
-  await awaitRemoval(context, seats);
-  return seats.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId }));
+  await Promise.all(tops.map((seat) => removeSeat(link, seat)));
+  const removed = await awaitRemoval(context, tops, [...seats, ...stopped]);
+  return removed.map(({ fleet, name, sessionId }) => ({ fleet, name, sessionId }));
 }
 
-async function removeSeat(link: Link, { workflowId, lost }: LiveSession): Promise<void> {
-  if (!lost || lost.state) return sendOrder(link, workflowId, { id: newOrderId(), do: "rm" });
-  await removeSeatRecords(link.host.store, lost.fleet, lost.name);
-  await removeSandbox(link.host, lost.sessionId);
+async function removeSeat(link: Link, seat: LiveSession, reason?: "parent"): Promise<void> {
+  if (await orderSeat(link, seat, { id: newOrderId(), do: "rm", reason })) return;
+  await removeSeatRecords(link.host.store, seat.fleet, seat.name);
+  await removeSandbox(link.host, seat.sessionId);
 }
 
-async function awaitRemoval(context: Context, seats: readonly LiveSession[]): Promise<void> {
+/** Waits until the `known` seats are gone, and with them any child that they have spawned meanwhile. Returns them all. */
+async function awaitRemoval(
+  context: Context,
+  tops: readonly LiveSession[],
+  known: readonly LiveSession[],
+): Promise<LiveSession[]> {
   const link = await context.link();
-  const ids = new Set(seats.map(({ sessionId }) => sessionId));
-  const fleet = findCommonFleet(seats.map(({ workflowId }) => workflowId));
+  const removed = new Map(known.map((seat) => [seat.sessionId, seat]));
+  const ordered = new Set(tops.map(({ sessionId }) => sessionId));
   const reportedCauses = new Map<string, string | undefined>();
   await pollUntil(async () => {
-    const remaining = (await listSessionsWithLost(link, fleet)).filter(({ sessionId }) => ids.has(sessionId));
+    const all = await listFleetsOf(link, tops);
+    for (const seat of descendantsOf([...removed.values()], all)) removed.set(seat.sessionId, seat);
+    const remaining = all.filter(({ sessionId }) => removed.has(sessionId));
     for (const seat of remaining) {
-      requireWorkflow(seat);
+      if (ordered.has(seat.sessionId)) requireWorkflow(seat);
+      // A parent's workflow passes the order on, but a lost child misses it, and a parent may have had no workflow.
+      else if (!parentOf(seat, all)) await removeSeat(link, seat, "parent").then(() => ordered.add(seat.sessionId));
       const status = sessionStatusOf(context.home, seat);
       if (reportedCauses.get(seat.sessionId) !== status.wait?.cause) reportWait(context, status);
       reportedCauses.set(seat.sessionId, status.wait?.cause);
     }
     return remaining.length === 0;
   });
+  return [...removed.values()];
 }
 
 /** Throws if one of the seats has work that exists only in its private clone. */
-async function refuseToLoseWork(link: Link, seats: readonly LiveSession[], { stopped = false } = {}): Promise<void> {
+async function refuseToLoseWork(
+  link: Link,
+  seats: readonly LiveSession[],
+  { tops, stopped = false }: { tops: readonly LiveSession[]; stopped?: boolean },
+): Promise<void> {
   const atRisk: { name: string; work: string }[] = [];
   for (const seat of seats) {
     const work = await describeUnpushedWork(link, seat);
@@ -82,7 +111,7 @@ async function refuseToLoseWork(link: Link, seats: readonly LiveSession[], { sto
     `${atRisk.map(({ name, work }) => `${name} has ${work}`).join("; ")}, so nothing was removed${stopped ? ", only stopped" : ""}.`,
     `Look at it:    holdfast exec ${first.name} -- git status`,
     `Keep it:       commit it on ${first.name}'s branch, and push that if its repo is a URL`,
-    `Throw it away: holdfast rm --force ${seats.map(({ name }) => name).join(" ")}`,
+    `Throw it away: holdfast rm --force ${tops.map(({ name }) => name).join(" ")}`,
   ];
   throw new HoldfastError("unpushed-work", lines.join("\n  "));
 }
@@ -91,6 +120,11 @@ async function refuseToLoseWork(link: Link, seats: readonly LiveSession[], { sto
 async function worksInClone(link: Link, seat: LiveSession): Promise<boolean> {
   const config = await loadConfig<SeatConfig>(link.host, seat.sandbox.config).catch(() => undefined);
   return !config || Boolean(config.repo);
+}
+
+/** Whether the seat has a clone, or could spawn a child that has one. */
+async function mayHaveWorkAtRisk(link: Link, seat: LiveSession): Promise<boolean> {
+  return (await worksInClone(link, seat)) || Boolean((await findStoredConfig(link, seat))?.roles);
 }
 
 async function describeUnpushedWork(link: Link, seat: LiveSession): Promise<string | null> {

@@ -15,17 +15,20 @@ import { withRoles } from "../config/compile/descendants.ts";
 import { claimFleet } from "../context/claim-fleet.ts";
 import type { Context } from "../context/context.ts";
 import type { Link } from "../engine/link.ts";
-import { listSessionsWithLost, readSession } from "../engine/list-sessions.ts";
+import { readSession } from "../engine/list-sessions.ts";
 import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts";
 import { preflight } from "../fleet/preflight.ts";
 import { applyReceivers } from "../fleet/receivers.ts";
 import { reconcileSchedules } from "../fleet/schedules.ts";
-import { awaitOrder, newOrderId, orderDown, orderWithRecovery, orderWithStart } from "./orders.ts";
+import { type ChildPlan, checkChildren, planChildren, refuseTakenName, settleDescendants } from "./children.ts";
+import { orderTreesDown } from "./down.ts";
+import { awaitOrder, newOrderId, orderSeat, orderWithRecovery, orderWithStart, sendOrder } from "./orders.ts";
 import { getSeatConfigs, hasChanged, hasLeftFleetFile, listScheduledSessions } from "./seat-configs.ts";
+import { descendantsOf, hasEnded, hasOnlySandbox, listSeats, parentOf } from "./seat-tree.ts";
 import { resolveWorkspaces } from "./workspaces.ts";
 
 export interface UpOptions extends ApprovalOptions {
-  /** The seats to start. Defaults to every seat and every schedule of the file. */
+  /** The seats to start, each with its children. Defaults to every seat and every schedule of the file. */
   seats?: readonly string[];
   /** Wait until each seat is running, has stopped or failed, or awaits a decision. Defaults to true. */
   wait?: boolean;
@@ -63,41 +66,76 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const link = await context.link();
   await fleet.recordFirstUse(link.host);
   await claimFleet(link, fleet, options.adopt ?? false);
+  const live = await listSeats(link, fleet.name);
+  checkChildren({ seats: declared, live });
   await saveSecrets(options);
   await applyReceivers(link, fleet);
 
   const id = newOrderId();
-  const live = await listSessionsWithLost(link, fleet.name);
   const seats = await resolveWorkspaces(context, link, { fleet, seats: declared, live });
+  const children = await planChildren(link, { fleet, seats, live, restart: options.restart });
+  const sessionOf = (config: SeatConfig): LiveSession | undefined => live.find(({ name }) => name === config.name);
   await Promise.all(
     seats.map((config) => {
-      const session = live.find(({ name }) => name === config.name);
+      const session = sessionOf(config);
       const isChanged = session !== undefined && hasChanged(link.host, session, config);
       const restart = Boolean(options.restart) && (isChanged || names.length > 0);
       return orderUp(link, config, session, { id, restart, rerunSetup: options.rerunSetup ?? false });
     }),
   );
+  const isOrdered = await Promise.all(children.map((child) => orderChild(link, child, id)));
   if (names.length === 0) await reconcileSchedules(link, fleet);
 
-  const undeclared = options.prune ? live.filter((session) => hasLeftFleetFile(fleet, session)) : [];
-  const isOrdered = await Promise.all(undeclared.map((session) => orderDown(link, session, id)));
-  const pruned = undeclared.filter((_, index) => isOrdered[index]).map(({ workflowId }) => workflowId);
-
-  const workflowIds = [...seats.map(({ name }) => seatWorkflowId(fleet.name, name)), ...pruned];
-  const sessions = wait
-    ? await awaitOrder(link, workflowIds, id, options.onChange)
-    : (await Promise.all(workflowIds.map((workflowId) => readSession(link, workflowId)))).filter(
-        (session) => !!session,
-      );
+  const undeclared = options.prune ? live.filter((session) => hasLeftFleetFile(fleet, session, live)) : [];
+  const ordered = [
+    ...seats.map((config) => (config.child && sessionOf(config)) || seatWorkflowId(fleet.name, config.name)),
+    ...children.filter((_, index) => isOrdered[index]).map(({ session }) => session),
+    ...(await orderTreesDown(link, undeclared, live, { id })),
+  ];
+  const sessions = wait ? await awaitTrees(link, ordered, id, options.onChange) : await readSessions(link, ordered);
+  const configs = [...seats, ...children.flatMap(({ config }) => config ?? [])];
   return sessions.map((session) => {
-    const config = seats.find(({ name }) => name === session.name);
-    const changed = config !== undefined && session.state === "running" && hasChanged(link.host, session, config);
+    const config = configs.find(({ name }) => name === session.name);
+    if (config && !config.child) refuseTakenName(session);
+    const isLive = session.state === "running" || (session.state === "suspended" && config?.child !== undefined);
     return {
       ...sessionStatusOf(context.home, session),
-      changed,
+      changed: config !== undefined && isLive && hasChanged(link.host, session, config),
       timings: session.state === "running" ? session.timings : [],
     };
   });
+}
+
+async function readSessions(link: Link, seats: readonly (string | LiveSession)[]): Promise<LiveSession[]> {
+  const sessions = seats.map((seat) => readSession(link, typeof seat === "string" ? seat : seat.workflowId));
+  return (await Promise.all(sessions)).filter((session) => session !== undefined);
+}
+
+/** Like `awaitOrder`, and also waits for the children of a seat that has failed to start, which stop again. */
+async function awaitTrees(
+  link: Link,
+  seats: readonly (string | LiveSession)[],
+  id: string,
+  onChange: UpOptions["onChange"],
+): Promise<LiveSession[]> {
+  const sessions = await awaitOrder(link, seats, id, onChange);
+  const tops = sessions.filter((session) => session.team && !parentOf(session, sessions));
+  const latest = descendantsOf(tops, await settleDescendants(link, tops, onChange));
+  return sessions.map((session) => {
+    const now = latest.find(({ sessionId }) => sessionId === session.sessionId);
+    return now && hasEnded(now) !== hasEnded(session) ? now : session;
+  });
+}
+
+/** Returns whether there is a workflow to wait for. */
+async function orderChild(link: Link, child: ChildPlan, id: string): Promise<boolean> {
+  const { session, config, order } = child;
+  if (order === "up" || order === "restart") {
+    await orderUp(link, child.config, session, { id, restart: order === "restart", rerunSetup: false });
+    return true;
+  }
+  if (config) await replaceLostConfigs(link, session, config);
+  return orderSeat(link, session, order === "down" ? { id, do: "down", reason: "parent" } : { id, do: "resume" });
 }
 
 /** Sends the `up` order to the seat's workflow, and starts that workflow if there is none. */
@@ -110,13 +148,23 @@ async function orderUp(
   const { fleet, name } = config;
   const identity = { sessionId: randomUUID(), fleet, name, hostQueue: sharedQueue(link.host.sealer) };
   const order: UpOrder = { ...options, do: "up", identity, plan: await savePlan(link.host, config) };
-  const recoverable = session?.lost ?? (await findSeatRemains(link.host, config));
-  if (session && (!session.lost || session.lost.state)) {
-    const { sandbox } = session;
-    for (const ref of new Set([sandbox.config, sandbox.pinned])) await replaceLostConfig(link.host, ref, config);
+  if (session) await replaceLostConfigs(link, session, config);
+  if (config.child && session) {
+    // Only a spawn creates a child, so one that has been removed meanwhile stays removed.
+    const addressed = { ...order, sessionId: session.sessionId };
+    return session.lost
+      ? orderWithRecovery(link, session.lost, addressed)
+      : sendOrder(link, session.workflowId, addressed);
   }
+  const recoverable = session?.lost ?? (await findSeatRemains(link.host, config));
   // Recover even a seat that was just listed as live: its workflow may be gone by the time the order arrives.
   if (recoverable) return orderWithRecovery(link, recoverable, order);
   const input = seatStart(order);
   await orderWithStart(link, config, order, { input, view: initialView(input) });
+}
+
+async function replaceLostConfigs({ host }: Link, session: LiveSession, config: SeatConfig): Promise<void> {
+  if (hasOnlySandbox(session)) return;
+  const { sandbox } = session;
+  for (const ref of new Set([sandbox.config, sandbox.pinned])) await replaceLostConfig(host, ref, config);
 }

@@ -33,11 +33,9 @@ export async function resolveWorkspaces(
   const folder = dirname(fleet.file);
   const sessionOf = (seat: SeatConfig): LiveSession | undefined => live.find(({ name }) => name === seat.name);
   const resolved = await Promise.all(
-    seats.map(async (seat) => {
+    seats.map((seat) => {
       const session = sessionOf(seat);
-      if (!link || !session || !hasDefaultWorkspace(seat) || session.definition === digestSessionDefinition(seat))
-        return seat;
-      return { ...seat, ...(await findExistingWorkspace(link, session, seat, folder)) };
+      return link && session ? keepExistingWorkspace(link, session, seat, folder) : seat;
     }),
   );
 
@@ -66,6 +64,16 @@ export async function resolveWorkspaces(
       "keys as secrets, or share your folder with dir: .",
   );
   return resolved;
+}
+
+export async function keepExistingWorkspace(
+  link: Link,
+  session: LiveSession,
+  seat: SeatConfig,
+  folder: string,
+): Promise<SeatConfig> {
+  if (!hasDefaultWorkspace(seat) || session.definition === digestSessionDefinition(seat)) return seat;
+  return { ...seat, ...(await findExistingWorkspace(link, session, seat, folder)) };
 }
 
 async function findExistingWorkspace(
