@@ -9,7 +9,7 @@ import { DAY_MS } from "../platform/index.ts";
 import type { ScheduledScan } from "../scans/index.ts";
 import { getRecord, type Host, hasSeatRecord, loadConfig, putRecord, storeKeys } from "../store/index.ts";
 import { type Garbage, type InventoryRun, takeInventory } from "./inventory.ts";
-import { findOldTombstones, findOrphans, type Orphans } from "./orphans.ts";
+import { findOldTombstones, findOrphanedSpending, findOrphans, type Orphans } from "./orphans.ts";
 import {
   classifyRuns,
   findRunGarbage,
@@ -81,6 +81,7 @@ export async function collectGarbage(
     findings: forgotten?.findings ?? [],
     mirrors: await findUnusedMirrors(host, current),
     configurations: await findUnusedConfigs(host, client, configsInUse, { now, dryRun }),
+    spending: options.seats ? await findOrphanedSpending(host, client, inventory, orphans, now) : [],
     tombstones: findOldTombstones(host.home, inventory, now),
   };
   if (!dryRun) for (const item of Object.values(garbage).flat()) await item.remove();

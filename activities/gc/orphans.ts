@@ -69,13 +69,34 @@ export function findOldTombstones(home: Home, { sessionFiles }: Inventory, now: 
     .map((name) => ({ name, remove: () => rm(join(home.sessions, name), { force: true }) }));
 }
 
-/** Stops a session's sandbox, and deletes its files, its messages and its snapshots. */
+/** A child may write what it has spent after the top of its tree was removed, and with it the tree's other records. */
+export async function findOrphanedSpending(
+  host: Host,
+  client: Client,
+  { sessions }: Inventory,
+  { lostSeats }: Orphans,
+  now: number,
+): Promise<Garbage[]> {
+  const inUse = new Set([
+    ...sessions.map(({ sessionId, team }) => team?.parentage?.rootSessionId ?? sessionId),
+    ...lostSeats.map(({ sessionId }) => sessionId),
+  ]);
+  const garbage: Garbage[] = [];
+  for (const id of await host.store.list(storeKeys.spending())) {
+    if (inUse.has(id) || !(await isSeatGone(host, client, id, now))) continue;
+    garbage.push({ name: id, remove: () => host.store.remove(storeKeys.spending(id)) });
+  }
+  return garbage;
+}
+
+/** Stops a session's sandbox, and deletes its files, its messages, its snapshots and what its team has spent. */
 export async function removeSandbox(host: Host, sessionId: string): Promise<void> {
   const paths = sessionPaths(host.home, sessionId);
   await stopSandbox(paths);
   await destroySandbox(paths);
   await removeMessages(host, sessionId);
   await removeSnapshots(host, sessionId);
+  await host.store.remove(storeKeys.spending(sessionId));
 }
 
 /**
