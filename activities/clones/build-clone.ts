@@ -59,7 +59,7 @@ interface CloneTask {
   omissions: string[];
 }
 
-/** Names the commit that a clone began at. The source has that commit, whatever becomes of the seat. */
+/** Names the commit that a clone began at. That commit is the source's or a parent's, and no work of the seat's. */
 const BASE_REF = "refs/holdfast/base";
 
 /** Fills `folder` with a whole clone on the seat's own branch. */
@@ -68,8 +68,12 @@ export async function buildClone(session: CloneOwner, folder: string, url: strin
   const task: CloneTask = { session, folder, ref, branch: workingBranchOf(session.ref), omissions: [] };
   const path = localPathOf(url);
   let base: string | undefined;
+  let followed: string | undefined;
   await reportIfSlow(`It waits for git to fetch ${withoutCredentials(url)}.`, async () => {
-    if (path === undefined) return cloneRemote(task, url);
+    if (path === undefined) {
+      followed = await cloneRemote(task, url);
+      return;
+    }
     const source = await openLocalRepository(gitForSeat(session, path), path);
     const mirror = await claimMirror(session, path);
     await withSourceMirror(mirror, source, async () => {
@@ -77,10 +81,11 @@ export async function buildClone(session: CloneOwner, folder: string, url: strin
       makePrivateDir(folder);
       const { commit = "", shared } = await cloneLocal(task, source, mirror.repository, LOCAL_ORIGIN);
       base = commit || undefined;
+      followed = findFollowedBranch(ref, shared);
       await layOutOrigin(join(folder, ".git"), { isSha256: isSha256(commit), head: shared.head });
     });
   });
-  return { source: path, base, note: task.omissions.join("\n") || undefined };
+  return { source: path, base, followed, note: task.omissions.join("\n") || undefined };
 }
 
 /** Returns the branch that `ref` names, or nothing if it names a tag or a commit. */
@@ -145,13 +150,15 @@ async function readRemotes({ git }: LocalRepository): Promise<Map<string, string
   );
 }
 
-async function cloneRemote(task: CloneTask, url: string): Promise<void> {
+/** Returns the branch that was cloned, if the ref names one. */
+async function cloneRemote(task: CloneTask, url: string): Promise<string | undefined> {
   const { session, folder, ref, branch } = task;
   const { config, host } = session;
   const git = gitForSeat(session, url);
   const [repo = { url, name: url, key: session.ref.sessionId }] = nameRepos([{ url, ref }]);
   const { global } = await readUserGitSettings(hostEnvironment(config), undefined, url);
   const common = { branch, origin: commandLineUrl(url), checkout: pickLineEndingSettings(global) };
+  let followed: string | undefined;
 
   async function cloneMirror(mirror: string, fetchedRef: string): Promise<string | undefined> {
     const own = bindOwnRepository(git, mirror);
@@ -164,18 +171,17 @@ async function cloneRemote(task: CloneTask, url: string): Promise<void> {
     makePrivateDir(folder);
     const copy = async (to: string): Promise<void> =>
       copyObjects(await openLocalRepository(git, mirror), to, formatRevisions([commit, ...shared.refs.values()]));
-    await layOutClone(
-      folder,
-      { ...common, commit, copyObjects: copy, shared, followed: findFollowedBranch(ref, shared) },
-      git,
-    );
+    followed = findFollowedBranch(ref, shared);
+    await layOutClone(folder, { ...common, commit, copyObjects: copy, shared, followed }, git);
     return commit;
   }
   const commit = await withMirror(host.home, repo, git, cloneMirror, { whole: branch !== undefined }).catch((error) =>
     rethrowUnlessEmpty(error, git, url),
   );
-  if (commit === undefined)
-    return layOutClone(folder, { ...common, copyObjects: async () => {}, shared: { refs: new Map() } }, git);
+  if (commit === undefined) {
+    await layOutClone(folder, { ...common, copyObjects: async () => {}, shared: { refs: new Map() } }, git);
+    return undefined;
+  }
 
   const gitDir = join(folder, ".git");
   const lfsFiles = await bindOwnRepository(git, gitDir, folder)(["ls-files", "--", ":(attr:filter=lfs)"]);
@@ -185,6 +191,7 @@ async function cloneRemote(task: CloneTask, url: string): Promise<void> {
     });
   }
   await cloneSubmodules(task, url, async () => undefined);
+  return followed;
 }
 
 /** `cloneFromCheckout` clones a submodule from the user's checkout, if there is one, and returns its URL. */

@@ -4,6 +4,7 @@ import { type ChangedFile, type Changes, HoldfastError } from "../../workflows/c
 import { formatRevisions } from "../git/index.ts";
 import { isAnyBootAlive } from "../sandbox/index.ts";
 import { loadScrubber } from "../secrets/index.ts";
+import { readLastExport } from "./child-record.ts";
 import { runCloneScript } from "./clone-script.ts";
 import { exportBranch } from "./export-branch.ts";
 import { readTips, sourceMirrorPaths } from "./mirror.ts";
@@ -60,18 +61,22 @@ export function parseNumstat(list: string): ChangedFile[] {
   );
 }
 
-/** Exports the seat's branch, and then describes what would still be lost with its clone, if anything. */
-export async function describeUnsavedWork(session: CloneOwner): Promise<string | undefined> {
+/**
+ * Exports the seat's branch, and then describes what would still be lost with its clone, if anything. What a child's
+ * `parent` has merged counts as the parent's work.
+ */
+export async function describeUnsavedWork(session: CloneOwner, parent?: CloneOwner): Promise<string | undefined> {
   if (!hasClone(session.paths)) return undefined;
   const exported = await exportBranch(session);
   const { source } = readCloneRecord(session);
+  const saved =
+    source === undefined
+      ? await listMergedTips(session, parent)
+      : readTips(sourceMirrorPaths(session.host.home, source).repository);
   let output = "";
   await runCloneScript(session.sandbox, {
     args: () => ["count"],
-    input: formatRevisions(
-      [],
-      source === undefined ? [] : readTips(sourceMirrorPaths(session.host.home, source).repository),
-    ),
+    input: formatRevisions([], saved),
     onOutput(chunk) {
       output += chunk;
       return output.length < MAX_COUNT_OUTPUT;
@@ -91,4 +96,12 @@ export async function describeUnsavedWork(session: CloneOwner): Promise<string |
   // After a failed export the counts may be too low: the mirror may name commits that the user's repository has lost.
   if (exported.is === "failed") losses.push(`a branch that could not come out (${exported.cause.replace(/\.$/, "")})`);
   return losses.join(" and ") || undefined;
+}
+
+/** Returns the tip that a child last offered to its parent, if the parent has merged it. */
+async function listMergedTips(child: CloneOwner, parent: CloneOwner | undefined): Promise<string[]> {
+  const { tip } = readLastExport(child.paths) ?? {};
+  if (!tip || !parent || !hasClone(parent.paths)) return [];
+  const { code } = await runCloneScript(parent.sandbox, { args: () => ["holds", tip], timeoutMs: SCRIPT_TIMEOUT_MS });
+  return code === 0 ? [tip] : [];
 }

@@ -19,17 +19,26 @@ interface ScriptRequest {
   folders?: Partial<SandboxFolders>;
 }
 
+interface ScriptResult {
+  code: number;
+  /** Why the script has failed, if it has. */
+  cause: string;
+  /** A signal from elsewhere has ended the script, so another attempt may succeed. */
+  wasKilled: boolean;
+}
+
+const MAX_TEXT_BYTES = 32 * 2 ** 20;
+/** A shell's exit codes for SIGKILL and SIGTERM. */
+const EXIT_KILLED = [137, 143];
+
 /** A shell's exit code for a missing program. A container image need not have git. */
 export const EXIT_NOT_FOUND = 127;
 
 /**
  * Runs the script at the top of a seat's clone, in a sandbox of its own with no network, whether or not the seat's boot
- * is alive. If the script has failed, `cause` says why.
+ * is alive.
  */
-export async function runCloneScript(
-  sandbox: Sandbox,
-  request: ScriptRequest,
-): Promise<{ code: number; cause: string }> {
+export async function runCloneScript(sandbox: Sandbox, request: ScriptRequest): Promise<ScriptResult> {
   const { paths, backend } = sandbox;
   // The workspace is the clone, even if the fleet file has since given the seat a `dir`.
   const folders = { ...sandbox.spec.folders, workspace: paths.workspace, ...request.folders };
@@ -56,7 +65,24 @@ export async function runCloneScript(
   const cause = timeout.aborted
     ? `It did not finish in ${request.timeoutMs / 1000}s.`
     : stripControls(stderrTail).trim();
-  return { code, cause: cause || `It ended with exit code ${code}.` };
+  const wasKilled = EXIT_KILLED.includes(code) && !timeout.aborted && !outputLimit.signal.aborted;
+  return { code, cause: cause || `It ended with exit code ${code}.`, wasKilled };
+}
+
+/** Like `runCloneScript`, and also returns the script's output as text. */
+export async function readCloneScript(
+  sandbox: Sandbox,
+  request: Omit<ScriptRequest, "onOutput">,
+): Promise<ScriptResult & { output: string }> {
+  const chunks: Buffer[] = [];
+  let bytesLeft = MAX_TEXT_BYTES;
+  function onOutput(chunk: Buffer): boolean {
+    chunks.push(chunk);
+    bytesLeft -= chunk.length;
+    return bytesLeft >= 0;
+  }
+  const result = await runCloneScript(sandbox, { ...request, onOutput });
+  return { ...result, output: Buffer.concat(chunks).toString() };
 }
 
 export const installCloneScript = (paths: SessionPaths): void => installScript(paths, "clone.sh");

@@ -5,51 +5,34 @@
 //                      anyway can complete it. It copies just the objects that the branch reaches to the repository.
 //   3. `moveBranch`    The host updates the branch there, without losing a commit or changing what is checked out.
 
-import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { type BranchExport, HoldfastError, messageOf } from "../../workflows/contract/index.ts";
+import { type BranchExport, messageOf } from "../../workflows/contract/index.ts";
 import { recordBranchPaths } from "../approval/index.ts";
 import {
   alternateObjectsEnv,
   bindOwnRepository,
   formatRevisions,
-  isObjectId,
   type LocalRepository,
   nonEmptyLines,
   openLocalRepository,
   type RepoGit,
   readGitFile,
-  repositoryAt,
   tryRealPath,
 } from "../git/index.ts";
-import { sessionPaths } from "../home/index.ts";
 import {
   currentAbortSignal,
-  digest,
   listFolderNames,
   makePrivateDir,
-  readIfPresent,
   removeTree,
-  replaceFile,
   reportIfSlow,
   withLock,
 } from "../platform/index.ts";
-import { EXIT_NOT_FOUND, runCloneScript } from "./clone-script.ts";
-import { copyLfsFiles, defaultLfsStore, findLfsStore, listLfsIds } from "./lfs.ts";
+import { forgetLastExport, isChild, saveLastExport } from "./child-record.ts";
+import { copyLfsFiles, findLfsStore, lfsStoreOfClone, listLfsIds } from "./lfs.ts";
 import { claimMirror, readTips, withSourceMirror } from "./mirror.ts";
-import {
-  type CloneOwner,
-  type CloneRecord,
-  defaultExportedBranch,
-  exportedBranchOf,
-  gitForSeat,
-  hasClone,
-  readCloneRecord,
-  workingBranchOf,
-} from "./record.ts";
-
-const PACK_TIMEOUT_MS = 300_000;
-const MAX_PACK_GIB = 8;
+import { packInClone } from "./pack.ts";
+import { type CloneOwner, exportedBranchOf, gitForSeat, hasClone, readCloneRecord } from "./record.ts";
 
 /** A failure is returned and not thrown, since a seat carries on whether or not its work can be exported. */
 export async function exportBranch(session: CloneOwner): Promise<BranchExport> {
@@ -62,6 +45,7 @@ export async function exportBranch(session: CloneOwner): Promise<BranchExport> {
       withLock(join(paths.root, "export.lock"), () => exportTo(source, branch, session)),
     );
   } catch (error) {
+    await forgetLastExport(paths).catch(() => {});
     currentAbortSignal()?.throwIfAborted();
     const cause = messageOf(error).replace(/^Cannot get [^\n]*?: /, "");
     return { is: "failed", cause: `Its branch has not reached ${source} as ${branch}. ${cause}` };
@@ -80,8 +64,12 @@ async function exportTo(path: string, branch: string, session: CloneOwner): Prom
     await removeTree(quarantine);
     makePrivateDir(dirname(pack));
     // The pack is made outside the mirror's lock, so that a slow clone delays no other seat.
-    const tip = await packInClone(session, known, pack);
-    if (tip === undefined) return { is: "nothing" };
+    const packed = await packInClone(session, known, pack);
+    if (packed === undefined) {
+      await forgetLastExport(paths);
+      return { is: "nothing" };
+    }
+    const { tip } = packed;
     const wasExported = existsSync(lastTipFile) && readFileSync(lastTipFile, "utf8") === tip;
     const result = await withSourceMirror(mirror, source, async (refresh) => {
       if (!readTips(mirror.repository).has(tip))
@@ -91,37 +79,12 @@ async function exportTo(path: string, branch: string, session: CloneOwner): Prom
       return moved;
     });
     writeFileSync(lastTipFile, tip);
+    if (isChild(session.config))
+      saveLastExport(paths, { ...packed, branch: "branch" in result ? result.branch : branch });
     return result;
   } finally {
     await removeTree(quarantine);
   }
-}
-
-/** Writes the pack to `file`. Returns its tip, or nothing if the clone has no commit, or its sandbox no git. */
-async function packInClone(session: CloneOwner, known: Set<string>, file: string): Promise<string | undefined> {
-  const fd = openSync(file, "w", 0o600);
-  let firstLine = "";
-  let bytesLeft = MAX_PACK_GIB * 2 ** 30;
-  let writeError: unknown;
-  // The script prints the tip on one line, and then the pack.
-  function onOutput(chunk: Buffer): boolean {
-    const lineEnd = firstLine.endsWith("\n") ? 0 : chunk.indexOf("\n") + 1 || chunk.length;
-    firstLine += chunk.toString("latin1", 0, lineEnd);
-    bytesLeft -= chunk.length;
-    try {
-      if (bytesLeft < 0) throw new Error(`Its new commits hold more than ${MAX_PACK_GIB} GiB.`);
-      writeFileSync(fd, chunk.subarray(lineEnd));
-    } catch (error) {
-      writeError = error;
-    }
-    return writeError === undefined && firstLine.length < 100;
-  }
-  const request = { args: () => ["pack"], input: formatRevisions(known), onOutput, timeoutMs: PACK_TIMEOUT_MS };
-  const { code, cause } = await runCloneScript(session.sandbox, request).finally(() => closeSync(fd));
-  if (writeError) throw writeError;
-  if (code === EXIT_NOT_FOUND || (code === 0 && firstLine === "")) return undefined;
-  if (code === 0 && isObjectId(firstLine.trim())) return firstLine.trim();
-  throw new HoldfastError("repository-failed", `Git cannot read its clone: ${cause}`);
 }
 
 /** `quarantine` holds the pack, and is deleted afterwards. The mirror gets the commits from the user's repository. */
@@ -150,7 +113,7 @@ async function copyCommits(
   const touched = new Set((await git(log, revs)).split("\0").filter(Boolean));
   await recordBranchPaths(host, { commonDir: tryRealPath("/", source.commonDir) ?? source.commonDir }, [...touched]);
 
-  const cloneStore = defaultLfsStore(join(paths.workspace, ".git"));
+  const cloneStore = lfsStoreOfClone(paths.workspace);
   if (existsSync(cloneStore)) {
     await copyLfsFiles(await listLfsIds(git, revs), cloneStore, await findLfsStore(source), paths.workspace);
   }
@@ -255,30 +218,4 @@ function listBranchesInProgress({ commonDir }: LocalRepository): string[] {
       ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"].map((name) => join(gitDir, name)),
     )
     .map((file) => readGitFile(file).trim().replace("refs/heads/", ""));
-}
-
-/**
- * Chooses the branch of the user's repository that a seat's work is exported to. Two fleets in one repository may each
- * have a seat of the same name, and the two must not overwrite each other's branch.
- */
-export async function claimBranch(
-  { host, ref }: CloneOwner,
-  source: string,
-): Promise<Pick<CloneRecord, "branch" | "note">> {
-  const defaultBranch = defaultExportedBranch(ref.name);
-  const repository = repositoryAt(tryRealPath("/", source) ?? source)?.commonDir ?? source;
-  const folder = join(host.home.root, "branches");
-  const claim = join(folder, digest(repository, defaultBranch));
-  return withLock(join(folder, "lock"), async () => {
-    const owner = String((await readIfPresent(claim)) ?? "");
-    const isTaken =
-      /^[\w-]+$/.test(owner) && owner !== ref.sessionId && existsSync(sessionPaths(host.home, owner).root);
-    if (isTaken)
-      return {
-        branch: workingBranchOf(ref),
-        note: `Its work comes out as ${workingBranchOf(ref)}: another seat has ${defaultBranch}.`,
-      };
-    await replaceFile(claim, ref.sessionId);
-    return { branch: defaultBranch };
-  });
 }

@@ -34,7 +34,9 @@ export async function findLfsStore({ commonDir, git }: LocalRepository): Promise
 
 export const defaultLfsStore = (gitDir: string): string => join(gitDir, "lfs", "objects");
 
-const lfsFilePath = (store: string, oid: string): string => join(store, oid.slice(0, 2), oid.slice(2, 4), oid);
+export const lfsStoreOfClone = (workspace: string): string => defaultLfsStore(join(workspace, ".git"));
+
+export const lfsFilePath = (store: string, oid: string): string => join(store, oid.slice(0, 2), oid.slice(2, 4), oid);
 
 /** Returns the ids of the LFS files that the objects of these revisions point to. */
 export async function listLfsIds(git: RepoGit, revs: string, options: readonly string[] = []): Promise<string[]> {

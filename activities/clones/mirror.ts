@@ -192,12 +192,17 @@ function isCurrent(mirror: MirrorPaths): boolean {
   return stamp !== undefined && stamp.times !== "" && stamp.times === digestFileTimes(stamp);
 }
 
-/** Returns the objects that a mirror's refs name. The source has them too, with all that they reach. */
-export function readTips(mirror: string): Set<string> {
+/** Returns the object ids of a mirror's refs, by the refs' full names. */
+export function readMirrorRefs(mirror: string): Map<string, string> {
   const file = join(mirror, "packed-refs");
   const lines = existsSync(file) ? nonEmptyLines(readFileSync(file, "utf8")) : [];
-  return new Set(lines.map((line) => line.split(" ")[0] ?? "").filter(isObjectId));
+  return new Map(
+    lines.map((line) => line.split(" ")).flatMap(([id = "", name = ""]) => (isObjectId(id) ? [[name, id]] : [])),
+  );
 }
+
+/** Returns the objects that a mirror's refs name. The source has them too, with all that they reach. */
+export const readTips = (mirror: string): Set<string> => new Set(readMirrorRefs(mirror).values());
 
 /** Makes the mirror's refs, objects, LFS files and submodules match the source's. */
 export async function updateMirror(source: LocalRepository, mirror: string): Promise<void> {

@@ -1,19 +1,30 @@
-// Gives a seat its private clone: a new one from the seat's `repo`, or for a fork, a copy of its parent's. Either is
-// prepared in a temporary folder and then renamed to the workspace, so it appears whole or not at all.
+// Gives a seat its private clone: a new one from the seat's `repo`, which for a child is moved to its parent's HEAD, or
+// for a fork, a copy of its parent's. Each is prepared in a temporary folder and then renamed to the workspace, so it
+// appears whole or not at all.
 
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { readFile, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
-import { HoldfastError } from "../../workflows/contract/index.ts";
+import { HoldfastError, type SeatRepo } from "../../workflows/contract/index.ts";
 import { type SessionPaths, sessionPaths } from "../home/index.ts";
 import { hasCode, listFolderNames, makePrivateDir, removeTree, SYSTEM_PATH_OPTIONS } from "../platform/index.ts";
 import { forgetIdentity } from "../sandbox/index.ts";
 import { buildClone } from "./build-clone.ts";
+import { handOverFolder, readChildRecord } from "./child-record.ts";
+import { claimBranch } from "./claim-branch.ts";
 import { EXIT_NOT_FOUND, runCloneScript } from "./clone-script.ts";
-import { claimBranch } from "./export-branch.ts";
-import { type CloneOwner, hasClone, readCloneRecord, repoOf, saveCloneRecord, workingBranchOf } from "./record.ts";
+import { buildChildClone } from "./hand-over.ts";
+import {
+  type CloneOwner,
+  type CloneRecord,
+  hasClone,
+  readCloneRecord,
+  repoOf,
+  saveCloneRecord,
+  workingBranchOf,
+} from "./record.ts";
 
 const SCRIPT_TIMEOUT_MS = 3_600_000;
 
@@ -30,7 +41,7 @@ export async function ensurePrivateClone(session: CloneOwner): Promise<void> {
   const temp = isInherited ? inheritedCloneFolder(paths) : join(paths.root, `clone-${randomUUID()}`);
   try {
     for (const folder of [temp, paths.home, paths.inbox, paths.out, paths.run]) makePrivateDir(folder);
-    const made = isInherited ? readCloneRecord(session) : await buildClone(session, temp, repo.url, repo.ref);
+    const made = isInherited ? readCloneRecord(session) : await buildNewClone(session, temp, repo);
     const claimed = made.source === undefined ? undefined : await claimBranch(session, made.source);
     const note = [made.note, claimed?.note].filter(Boolean).join("\n") || undefined;
     await saveCloneRecord(paths, { ...made, ...claimed, note });
@@ -42,12 +53,18 @@ export async function ensurePrivateClone(session: CloneOwner): Promise<void> {
     await rename(temp, paths.workspace);
     for (const name of listFolderNames(paths.root))
       if (name.startsWith("clone-")) await removeTree(join(paths.root, name));
+    await removeTree(handOverFolder(paths));
   } catch (error) {
-    // These codes mean that a concurrent attempt has put its clone in place first.
-    if (!hasCode(error, "ENOTEMPTY", "EEXIST")) throw error;
+    // A concurrent attempt may have put its clone in place first, and removed what this one was working with.
+    if (!hasCode(error, "ENOTEMPTY", "EEXIST") && !hasClone(paths)) throw error;
   } finally {
     if (!isInherited) await removeTree(temp);
   }
+}
+
+function buildNewClone(session: CloneOwner, folder: string, repo: SeatRepo): Promise<CloneRecord> {
+  const { start } = readChildRecord(session.paths) ?? {};
+  return start ? buildChildClone(session, folder, start) : buildClone(session, folder, repo.url, repo.ref);
 }
 
 /** Runs git's smudge filters, such as LFS. The repository's attributes choose the filters, so they run in a sandbox. */
@@ -79,7 +96,7 @@ export async function copyCloneForFork(fork: { sessionId: string; name: string }
       `${parent.ref.name}'s files were not copied, so no fork was made. ${cause}`,
     );
   }
-  const { source, base } = readCloneRecord(parent);
-  await saveCloneRecord(paths, { source, base });
+  const { source, base, followed } = readCloneRecord(parent);
+  await saveCloneRecord(paths, { source, base, followed });
   await rename(temp, inheritedCloneFolder(paths));
 }

@@ -23,8 +23,10 @@ export interface CloneOwner {
 export interface CloneRecord {
   /** The path of the repository that was cloned, if that is on this machine. */
   source?: string;
-  /** The commit that the clone began at. */
+  /** The commit of `source` that was cloned. */
   base?: string;
+  /** The branch of the repository that was cloned. */
+  followed?: string;
   /** The branch of `source` that the seat's work is exported to. */
   branch?: string;
   /** What a person should know about the clone, such as a submodule that it lacks. */

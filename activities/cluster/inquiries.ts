@@ -3,7 +3,7 @@
 
 import { existsSync } from "node:fs";
 import type { Inquiries, SandboxRef } from "../../workflows/contract/index.ts";
-import { describeUnsavedWork, hasClone, readChanges } from "../clones/index.ts";
+import { describeUnsavedWork, hasClone, readChanges, readChildRecord } from "../clones/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import { waitUntil } from "../platform/index.ts";
 import { createLogReader, loadSession, readScreen, reportJob, textAfterTail } from "../sessions/index.ts";
@@ -65,7 +65,10 @@ export function createInquiryHandlers(host: Host): Inquiries {
 export async function describeWorkAtRisk(host: Host, sandbox: SandboxRef): Promise<string | null> {
   if (!hasClone(sessionPaths(host.home, sandbox.sessionId))) return null;
   const session = await loadSession(host, sandbox).catch(() => undefined);
-  return session ? (await describeUnsavedWork(session)) || null : UNCHECKED_CLONE;
+  if (!session) return UNCHECKED_CLONE;
+  const parentRef = readChildRecord(session.paths)?.parent;
+  const parent = parentRef && (await loadSession(host, parentRef).catch(() => undefined));
+  return (await describeUnsavedWork(session, parent)) || null;
 }
 
 /** Returns as many whole lines as fit in a chunk. A line that is too long is cut, but never inside a surrogate pair. */

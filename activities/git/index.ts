@@ -41,7 +41,7 @@ export {
   openLocalRepository,
   resolveRef,
 } from "./local-repository.ts";
-export { withMirror } from "./mirror.ts";
+export { mirrorPath, withMirror } from "./mirror.ts";
 export {
   type BytePath,
   classifyGitError,

@@ -21,6 +21,8 @@ const HASH_MISMATCH = /mismatched algorithms|does not support (this repository's
 
 const RETRY_DELAYS_MS = [1000, 3000];
 
+export const mirrorPath = (home: Home, { key }: Pick<Repo, "key">): string => join(home.mirrors, key);
+
 /**
  * Updates the repository's mirror and, under its lock, calls `use` with its path and the name that the ref has there.
  * A damaged mirror is created anew, and `use` is then called again. With `whole`, every branch and tag is fetched too.
@@ -32,8 +34,8 @@ export async function withMirror<T>(
   use: (mirror: string, ref: string) => Promise<T>,
   { whole = false } = {},
 ): Promise<T> {
-  const { url, key, ref = "HEAD" } = repo;
-  const mirror = join(home.mirrors, key);
+  const { url, ref = "HEAD" } = repo;
+  const mirror = mirrorPath(home, repo);
   // Each branch gets a ref of its own, so that its next fetch is small. Commit ids would pile up, so they share one.
   const mirrorRef = `refs/mirrored-${isObjectId(ref) ? "commit" : digest(ref)}`;
   const fetch = (name: string): Promise<void> => {

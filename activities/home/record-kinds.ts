@@ -67,6 +67,16 @@ export const HOME_RECORDS = {
     pattern: "sessions/*/clone",
     cost: "The seat's branch goes to the repository that the fleet file names now.",
   },
+  child: {
+    pattern: "sessions/*/child",
+    fields: { parent: "object", route: "string", remark: "string" },
+    cost: "The seat's replies offer its parent no branch. If it has no clone yet, that begins at its repository's HEAD.",
+  },
+  lastExport: {
+    pattern: "sessions/*/last-export",
+    fields: { tip: "string", branch: "string" },
+    cost: COSTS_NOTHING,
+  },
   mirrorStamp: {
     pattern: "sources/*/stamp",
     fields: { gitDir: "string", commonDir: "string", times: "string" },

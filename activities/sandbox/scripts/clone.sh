@@ -1,4 +1,4 @@
-# Git operations on a seat's private clone:  clone.sh {pack|check-push|count|changes|smudge|copy} ARGUMENT...
+# Git operations on a seat's private clone:  clone.sh VERB ARGUMENT...  The verbs are listed at the end.
 #
 # This runs inside a sandbox, at the top of the clone, since the seat can write the clone's config and hooks.
 set -u
@@ -36,13 +36,32 @@ tip() {
   commit_of HEAD
 }
 
+# Prints, as ^ID, those of the objects named on standard input that this repository has.
+exclusions() { git cat-file --batch-check='^%(objectname)' | grep '^\^'; }
+
+pack_revisions() { git pack-objects --quiet --revs --delta-base-offset --stdout; }
+
+is_dirty() { git status --porcelain --untracked-files=normal --ignore-submodules=none 2>/dev/null | grep -q .; }
+
+# Prints the ids of the Git LFS files that the revisions on standard input point to. The arguments go to rev-list.
+lfs_ids() {
+  git rev-list --objects --no-object-names --filter=blob:limit=1024 --missing=allow-any "$@" --stdin |
+    git cat-file --batch | sed -n 's/^oid sha256:\([0-9a-f]\{64\}\)$/\1/p'
+}
+
 # Prints the tip on a line, and then a pack of what it adds to the objects that are named on standard input.
+# With an argument, the line also has the words that a child's parent is told about.
 pack() {
   git rev-parse --git-dir >/dev/null || exit
   tip=$(tip) || exit 0
-  echo "$tip"
-  { echo "$tip"; git cat-file --batch-check='^%(objectname)' | grep '^\^'; } |
-    git pack-objects --quiet --revs --delta-base-offset --stdout
+  echo "$tip" $([ $# = 0 ] || describe_work "$tip")
+  { echo "$tip"; exclusions; } | pack_revisions
+}
+
+describe_work() {
+  [ -n "$(git rev-list --max-count=1 "$1" --not --glob=refs/holdfast)" ] || echo idle
+  ! is_dirty || echo dirty
+  [ ! -e .gitmodules ] || ! count_submodules </dev/null | grep -q '^0 [1-9]' || echo inner
 }
 
 # The pre-receive hook of the stand-in for the user's repository. It accepts only a push that will reach the user.
@@ -154,10 +173,98 @@ copy() {
   exit 0
 }
 
+# Prints a line with the commit and the path of each submodule in the commit $1.
+submodules_of() {
+  git cat-file -e "$1:.gitmodules" 2>/dev/null || return 0
+  git -c core.quotePath=false ls-tree -r -d "$1" | sed -n 's/^160000 commit //p'
+}
+
+# Packs HEAD for a child into the object folder $1, without the objects that are named on standard input. Prints the
+# commit on a line, with `dirty` if changes stay behind, and then the ids of the LFS files that the child needs.
+hand_over() {
+  git rev-parse --git-dir >/dev/null && mkdir "$1/pack" || exit
+  head=$(git rev-parse --quiet --verify HEAD)
+  # Exit code 1 means that the branch has no commit yet.
+  case $? in 0) ;; 1) exit 0 ;; *) exit ;; esac
+  revisions=$(echo "$head"; exclusions)
+  echo "$revisions" | save_pack "$1" "$head" || exit
+  cp "$(git rev-parse --git-path shallow)" "$1/shallow" 2>/dev/null
+  hand_over_submodules "$1" "$head"
+  echo "$head" $(! is_dirty || echo dirty)
+  [ -d .git/lfs/objects ] || return 0
+  echo "$head" | lfs_ids --no-walk
+  # Once the child has exported the earlier commits, the parent's export skips them and their files.
+  echo "$revisions" | lfs_ids
+}
+
+save_pack() { [ -e "$1/pack/$2.idx" ] || pack_revisions | git index-pack --stdin "$1/pack/$2.pack" >/dev/null; }
+
+# The child's own copy of a submodule has the commit that this one was cloned at.
+hand_over_submodules() {
+  submodules_of "$2" | while read -r commit inner; do
+    [ -e "$inner/.git" ] && (
+      cd "./$inner" && commit_of "$commit" >/dev/null || exit
+      { echo "$commit"; echo refs/holdfast/base | exclusions; } | save_pack "$1" "$commit"
+      hand_over_submodules "$1" "$commit"
+    )
+  done
+}
+
+# Moves a child's new clone to its parent's commit $2. The folder $1 has the object folders `known` and `new`.
+# Prints the path of each submodule that could not follow.
+take_over() {
+  git rev-parse --git-dir >/dev/null || exit
+  export GIT_CONFIG_PARAMETERS="'core.hooksPath=/dev/null' 'submodule.recurse=false'"
+  grep -sEx '[0-9a-f]{40,64}' "$1/new/shallow" | git cat-file --batch-check='%(objectname)' | grep -v ' ' >.git/roots
+  [ ! -s .git/roots ] || sort -u .git/roots $(ls .git/shallow 2>/dev/null) -o .git/shallow
+  rm .git/roots
+  adopt_commit "$1" "$2" --deref && git update-ref refs/holdfast/base "$2" || exit
+  take_over_submodules "$1" ""
+}
+
+# Copies just what the commit $2 reaches, and checks it out. $3 is an option of update-ref. The filters are left to
+# `smudge`. The parent has written the index files of `new`, so index-pack computes each object's id anew.
+adopt_commit() {
+  printf '%s\n' "$1/known" "$1/new" >.git/objects/info/alternates
+  { echo "$2"; git for-each-ref --format='^%(objectname)'; } | pack_revisions | git index-pack --stdin >/dev/null
+  rm .git/objects/info/alternates
+  unfiltered=$(git config --name-only --get-regexp '^filter\.[^ ]*\.(clean|smudge|process|required)$' | sed 's/.*/-c &=/')
+  git rev-list --quiet --objects "$2" --not --all && git $unfiltered read-tree --reset -u "$2" &&
+    git -c core.logAllRefUpdates=false update-ref $3 HEAD "$2" && git clean -qffdx
+}
+
+take_over_submodules() {
+  submodules_of HEAD | while read -r commit inner; do
+    (
+      cd "./$inner" || exit
+      if [ ! -d .git ]; then
+        # The parent has not checked this submodule out either.
+        [ -e "$1/new/pack/$commit.idx" ] || exit 0
+        git init --quiet --template= --object-format="$(git rev-parse --show-object-format)" || exit
+      elif [ "$(commit_of HEAD)" = "$commit" ]; then
+        take_over_submodules "$1" "$2$inner/"
+        exit 0
+      fi
+      adopt_commit "$1" "$commit" --no-deref || { commit_of HEAD >/dev/null || rm -rf .git; exit 1; }
+      git update-ref refs/holdfast/inherited "$commit" && take_over_submodules "$1" "$2$inner/"
+    ) 2>/dev/null || echo "$2$inner"
+  done
+}
+
+# Succeeds if this clone has pushed the commit $1, or has it on a branch where `count` would report it.
+holds() {
+  reaches() { [ "$(git rev-list --count "$commit" --not "$@")" = 0 ]; }
+  commit=$1
+  reaches $(not_pushed) --remotes=origin || { reaches --branches HEAD && ! reaches --remotes --glob=refs/holdfast; }
+}
+
 verb=$1
 shift
 case $verb in
   check-push) check_push ;;
   count) git rev-parse --git-dir >/dev/null && { count; echo done; } ;;
-  pack | changes | smudge | copy) "$verb" "$@" ;;
+  hand-over) hand_over "$@" ;;
+  take-over) take_over "$@" ;;
+  lfs-ids) { echo "$1"; exclusions; } | lfs_ids ;;
+  pack | changes | smudge | copy | holds) "$verb" "$@" ;;
 esac
