@@ -20,7 +20,7 @@ testAgent(
     keyVariable: "OPENAI_API_KEY",
     shell,
     guardedShell: (cmd) => shell(cmd, { sandbox_permissions: "require_escalated", justification: "May I?" }),
-    mcpTool: (server, tool) => ({ name: `mcp__${server}__${tool}`, arguments: {} }),
+    mcpTool: (server, tool) => ({ name: `mcp__${server}__${tool.replaceAll("-", "_")}`, arguments: {} }),
     clear: "/clear",
     loggedIn: {
       file: (token) => JSON.stringify({ auth_mode: "apikey", OPENAI_API_KEY: token }),

@@ -23,7 +23,7 @@ testAgent(
     keyVariable: "ANTHROPIC_API_KEY",
     shell,
     guardedShell: shell,
-    mcpTool: (server, tool) => ({ name: `mcp__${server}__${tool}`, arguments: {} }),
+    mcpTool: (server, tool) => ({ name: `mcp__${server}__${tool.replaceAll("-", "_")}`, arguments: {} }),
     clear: "/new",
     loggedIn: {
       file: (key) => JSON.stringify({ anthropic: { type: "api_key", key }, groq: { type: "api_key", key } }),

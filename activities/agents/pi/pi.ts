@@ -55,7 +55,9 @@ export const pi: App = {
       env: {
         PI_SKIP_VERSION_CHECK: "1",
         HOLDFAST_SERVERS: JSON.stringify(mcpServersSetting(briefing, () => ({ exposure: "direct" }))),
-        HOLDFAST_ALLOWED_TOOLS: JSON.stringify(listAllowedTools(briefing, (server, tool) => `mcp__${server}__${tool}`)),
+        HOLDFAST_ALLOWED_TOOLS: JSON.stringify(
+          listAllowedTools(briefing, (server, tool) => `mcp__${server}__${tool.replaceAll("-", "_")}`),
+        ),
       },
     };
   },

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { expect, type TestContext, test } from "vitest";
 import { findApp } from "../../../activities/agents/index.ts";
 import { eventually } from "../../support/fleet.ts";
@@ -18,8 +18,13 @@ export function scanTests(subject: Subject, createFixture: FixtureFactory): void
   const store = subject.store ?? app.files;
   const report = { call: subject.shell(`echo '${JSON.stringify([FINDING])}' > /holdfast/out/findings.json`) };
 
-  async function startScan(context: TestContext, prompt: string, reply: (request: Request) => Reply | Promise<Reply>) {
-    const { fleet, model } = await createFixture(context, "scans", { prompt, repos: ["./api"], reply });
+  async function startScan(
+    context: TestContext,
+    prompt: string,
+    reply: (request: Request) => Reply | Promise<Reply>,
+    keys = {},
+  ) {
+    const { fleet, model } = await createFixture(context, "scans", { prompt, repos: ["./api"], reply, ...keys });
     commitFiles(join(fleet.dir, "api"), { "a.js": "debugger;\n", ...subject.traps("touch /holdfast/home/trapped") });
     const runId = (await fleet.cli(["scan", "a", "--detach"])).stdout;
     const ended = () =>
@@ -60,15 +65,19 @@ export function scanTests(subject: Subject, createFixture: FixtureFactory): void
     if (app.reportsCost) expect(usage?.costUsd).toBeGreaterThan(0);
   });
 
-  test("a scan whose very first request is refused pauses its run, and finishes after `retry`", async (context) => {
+  test("a scan whose very first request is refused pauses its run, and finishes after `retry` with a plugin's tool", async (context) => {
     let hasCredit = false;
     let hasReported = false;
-    const { fleet, model, ended } = await startScan(context, "Look-around", () => {
+    const call = { ...subject.mcpTool("holdfast", "write-report"), arguments: { findings: [FINDING] } };
+    const reply = (): Reply => {
       if (!hasCredit) return { refusal: "no-credit" };
       if (hasReported) return "Done.";
       hasReported = true;
-      return report;
-    });
+      return { call };
+    };
+    // With `ask`, a headless app refuses every call that it would ask about.
+    const keys = { permissions: "ask", plugins: [resolve("test/agents/suite/report-plugin.mjs")] };
+    const { fleet, model, ended } = await startScan(context, "Look-around", reply, keys);
     await fleet.until("a/api", { decision: { reason: "turn-failed", failure: "billing" } });
     hasCredit = true;
     await fleet.holdfast.decide({ name: "a/api", choice: "retry" });
@@ -77,6 +86,7 @@ export function scanTests(subject: Subject, createFixture: FixtureFactory): void
     await eventually(async () =>
       expect((await ended()).repos).toMatchObject([{ outcome: "scanned", usage: usageOfAnswers(2) }]),
     );
+    expect(model.requests.at(-1)?.newMessages).toContain("Reported 1 in a/api");
   });
 
   test("a fixer mends its patch in the same conversation, after a failed verification", async (context) => {

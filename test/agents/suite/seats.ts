@@ -31,9 +31,15 @@ export const RESUMED = { state: "running", lastLaunch: "resumed", activity: "idl
 export function seatTests(subject: Subject, createFixture: FixtureFactory): void {
   const app = findApp(subject.name) ?? expect.unreachable(`${subject.name} is not in the list of apps.`);
 
-  test("a killed seat remembers, follows a new conversation, and asks once that is deleted", async (context) => {
+  test("a killed seat remembers, keeps its tools, follows a new conversation, and asks once that is deleted", async (context) => {
     const [first, second] = [randomUUID(), randomUUID()];
-    const { fleet, model } = await createFixture(context, "seats", { prompt: `Remember ${first}` });
+    // The first prompt of a launch must find the team tools there, and they must open no dialog.
+    const reply = ({ newMessages }: Request) => {
+      const text = newMessages.includes(first) ? "Begun" : newMessages.includes("What was it?") && "Resumed";
+      return text ? { call: { ...subject.mcpTool("holdfast", "note"), arguments: { text } } } : "Noted.";
+    };
+    const keys = { prompt: `Remember ${first}`, permissions: "ask", team: {}, reply };
+    const { fleet, model } = await createFixture(context, "seats", keys);
     const say = async (words: string): Promise<string> => {
       await fleet.holdfast.send("a", words, { timeoutMs: 240_000 });
       return model.findRequest(words)?.history ?? expect.unreachable(`The model never heard "${words}".`);
@@ -44,6 +50,9 @@ export function seatTests(subject: Subject, createFixture: FixtureFactory): void
 
     await killSandbox(fleet, RESUMED);
     expect((await say("What was it?")).split(first)).toHaveLength(2);
+    await eventually(async () =>
+      expect(await fleet.events("a", "agent:note")).toMatchObject([{ text: "Begun" }, { text: "Resumed" }]),
+    );
 
     await fleet.holdfast.send("a", subject.clear);
     await say(`Now remember ${second}`);

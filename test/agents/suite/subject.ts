@@ -55,6 +55,8 @@ interface FixtureOptions extends Record<string, unknown> {
   /** Further environment variables of the session. */
   env?: object;
   notify?: object[];
+  /** The fleet's plugins. */
+  plugins?: string[];
 }
 
 /** Runs tmux on the terminal of the seat `a`. */
@@ -78,7 +80,7 @@ export function fixtureFactory(
   return async (
     { onTestFinished, task }: TestContext,
     kind: "seats" | "scans" | "fixes",
-    { reply = () => "Noted.", loginToken, declared, env, notify, ...keys }: FixtureOptions,
+    { reply = () => "Noted.", loginToken, declared, env, notify, plugins, ...keys }: FixtureOptions,
   ) => {
     const model = await startModel(reply, loginToken);
     const login = loginToken && { secrets: [], ...subject.loggedIn?.keys?.(model.url) };
@@ -96,6 +98,7 @@ export function fixtureFactory(
       {
         secrets: { [subject.keyVariable]: { env: "DUMMY_KEY" }, ...declared },
         notify,
+        plugins,
         ...(kind === "fixes"
           ? { scans: { a: { run: PRINT_REPORT, repos: ["./api"], fix: own } } }
           : { [kind]: { a: own } }),
