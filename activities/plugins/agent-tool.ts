@@ -40,13 +40,16 @@ export interface AgentTool {
   call(input: unknown, session: SetupSession, config: SessionConfiguration): Promise<ToolResult>;
 }
 
+/** Codex and pi show "-" in a tool's name as "_", so their models could not tell two such names apart. */
+export const isSameToolName = (a: string, b: string): boolean => a.replaceAll("-", "_") === b.replaceAll("-", "_");
+
 /** Takes the arguments of `registerAgentTool`, and throws if they are wrong. */
 export function defineAgentTool(name: unknown, definition: unknown, handler: AgentToolHandler<never>): AgentTool {
   if (typeof name !== "string" || !TOOL_NAME.test(name)) {
     const rule = 'up to 48 letters, digits, "_" and "-", beginning with a letter';
     throw new Error(`registerAgentTool takes a name first: ${rule}. It got ${JSON.stringify(name)}`);
   }
-  if (TEAM_TOOLS.some((tool) => tool === name)) {
+  if (TEAM_TOOLS.some((tool) => isSameToolName(tool, name))) {
     throw new Error(`"${name}" is the name of a team tool. Choose a name other than ${TEAM_TOOLS.join(", ")}`);
   }
   const { description, input = {}, ...rest } = isRecord(definition) ? definition : {};
@@ -66,11 +69,19 @@ export function defineAgentTool(name: unknown, definition: unknown, handler: Age
       const checked = await validate(given);
       if (checked.issues) return { text: describeIssues(checked.issues), isError: true };
       const value = await handler(checked.value as never, session, config);
-      const text = (typeof value === "string" ? value : JSON.stringify(value)) || "The tool returned nothing.";
+      const text = toText(value) || "The tool returned nothing.";
       // The host scrubs the text and then cuts it to the limit. This only keeps a huge one out of the worker.
       return { text: text.slice(0, 2 * MAX_TOOL_RESULT_LENGTH), isError: false };
     },
   };
+}
+
+function toText(value: unknown): string | undefined {
+  try {
+    return typeof value === "string" ? value : JSON.stringify(value);
+  } catch (error) {
+    throw new Error(`it ran, but its result cannot be turned into JSON: ${messageOf(error)}`);
+  }
 }
 
 function compileInput(name: string, input: unknown): InputSchema {

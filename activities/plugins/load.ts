@@ -5,7 +5,7 @@ import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import type { BackendEntry, CallbackEntry } from "../../workflows/contract/index.ts";
 import { digest, packageFile } from "../platform/index.ts";
-import { type AgentTool, defineAgentTool } from "./agent-tool.ts";
+import { type AgentTool, defineAgentTool, isSameToolName } from "./agent-tool.ts";
 import { requestSource, SOURCE_FDS } from "./protocol.ts";
 import type { Registry, SandboxBackend, SetupCallback } from "./registry.ts";
 
@@ -75,7 +75,10 @@ function createRegistry({ callbacks, backends, tools }: LoadedPlugins): Registry
 
     registerAgentTool(name, definition, handler) {
       const tool = defineAgentTool(name, definition, handler);
-      if (!tools.has(name)) tools.set(name, tool);
+      if (tools.has(name)) return;
+      const twin = [...tools.keys()].find((other) => isSameToolName(other, name));
+      ensure(!twin, `some agents cannot tell the tools "${twin}" and "${name}" apart. Rename one of them`);
+      tools.set(name, tool);
     },
 
     registerSandbox(name, backend) {

@@ -25,8 +25,8 @@ async function containersOf(sessionId: string): Promise<string[]> {
 }
 
 describe.concurrent("a seat in a container", () => {
-  test("keeps its conversation and setup whichever part is killed, and leaves no container", async () => {
-    const fleet = await fleetOf({ seats: { a: agentSeat("assigned", { setup: ["only-in-image >>setups"] }) } });
+  test("keeps its conversation, setup and tools whichever part is killed, and leaves no container", async () => {
+    const fleet = await fleetOf({ seats: { a: agentSeat("team", { setup: ["only-in-image >>setups"], team: {} }) } });
     await fleet.holdfast.up();
     await fleet.holdfast.send("a", "hello", { wait: true });
     const { sessionId } = await fleet.status("a");
@@ -44,8 +44,11 @@ describe.concurrent("a seat in a container", () => {
       await fleet.until("a", { state: "running", restarts: index + 1 });
       await eventually(async () => expect(await containersOf(sessionId)).not.toContain(before[0]), 1000);
     }
-    await fleet.holdfast.send("a", "again", { wait: true });
-    expect(fleet.texts("a")).toEqual(["hello", "again"]);
+    const again = 'CALL note {"text":"Still here"}';
+    await fleet.holdfast.send("a", again, { wait: true });
+    expect(fleet.texts("a")).toEqual(["hello", again]);
+    expect(fleet.calls("a")).toMatchObject([{ isError: false }]);
+    await fleet.until("a", { progress: { text: "Still here" } });
     expect(await fleet.events("a", "session:resume")).toHaveLength(3);
     expect(fleet.lines("setups")).toEqual(["from the image"]);
     expect(statSync(join(fleet.dir, "setups")).uid).toBe(process.getuid?.());

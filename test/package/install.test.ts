@@ -1,4 +1,4 @@
-import { chmodSync, cpSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { execa } from "execa";
@@ -54,6 +54,11 @@ test.each(Object.entries(SOURCES))(
     await execa("npm", ["install", "--prefer-offline", "--no-audit", "--no-fund", ...packages], { cwd: project });
     const chunks = readdirSync(join(project, "node_modules/holdfast/dist/cli"));
     expect(chunks, "the code cache").toContain(`main.js.${process.version}-${process.arch}`);
+    const dist = join(project, "node_modules/holdfast/dist");
+    expect(readdirSync(dist)).toContain("mcp-server.mjs");
+    expect(readFileSync(join(dist, "THIRD-PARTY-LICENSES.txt"), "utf8")).toMatch(
+      /^== @modelcontextprotocol\/sdk .* ==\n\nMIT License/m,
+    );
 
     const check = ["--noEmit", "--strict", "--skipLibCheck", "--module", "nodenext", "--types", "node", "program.ts"];
     await execa(resolve("node_modules/.bin/tsc"), check, { cwd: project });
