@@ -1,8 +1,9 @@
-# Needs ctags on the PATH. Run `holdfast up`, then `holdfast logs shell`.
+# Needs ctags and claude on the PATH. Run `holdfast up`, and then ask where a symbol of this folder is defined:
+#   holdfast send coder "Use find_symbol to find findSymbol." --wait
 fleet: code-index
 
 plugins: [./index-plugin.mjs]
 
 seats:
-  shell:
-    run: sh
+  coder:
+    agent: claude

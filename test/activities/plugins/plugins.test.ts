@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { ensureProgram } from "../../../activities/platform/index.ts";
 import { inTerminal } from "../../client/cli/drive.ts";
 import { ctagsFolder } from "../../support/ctags.ts";
-import { eventually, type TestFleet, testHome } from "../../support/fleet.ts";
+import { eventually, PATH as TEST_PATH, type TestFleet, testHome } from "../../support/fleet.ts";
 import { agentSeat } from "../../support/presets.ts";
 import { allProcesses, sessionProcesses, signal } from "../../support/processes.ts";
 import { commitFiles } from "../../support/repositories.ts";
@@ -112,15 +112,26 @@ describe.concurrent("a plugin's callbacks", () => {
     expect(existsSync(join(home.store, "copies", fleet.name, "x"))).toBe(false);
   });
 
-  test("index each repository of a scan with ctags, in the example", async () => {
+  test("index each workspace with ctags in the example, whose tool lets an agent query the index", async () => {
     const plugins = [resolve("examples/code-index/index-plugin.mjs")];
-    const PATH = [await ctagsFolder(), resolve("node_modules/.bin"), process.env.PATH].join(":");
-    const fleet = await newFleet({ plugins, scans: { lint: { scanner: "oxlint", repos: ["./api"] } } }, { PATH });
-    commitFiles(join(fleet.dir, "api"), { "src/a.js": "export function findMe() {}\n" });
+    const PATH = `${await ctagsFolder()}:${TEST_PATH}`;
+    const scans = { lint: { scanner: "oxlint", repos: ["./api"] } };
+    const fleet = await newFleet({ plugins, scans, seats: { a: agentSeat("team", { dir: "." }) } }, { PATH });
+    commitFiles(join(fleet.dir, "api"), { "src/a.js": "\nexport function findMe() {}\n" });
     expect(await fleet.holdfast.scan("lint")).toMatchObject({ repos: [{ outcome: "scanned", error: null }] });
     const [start] = await fleet.events("lint/api");
     const index = readFileSync(join(home.store, "copies", fleet.name, "indexes", String(start?.sessionId)), "utf8");
     expect(index).toMatch(/^findMe\t(\.\/)?src\/a\.js\t/m);
+
+    await fleet.holdfast.up();
+    // With the source gone, only the index can give the answer.
+    rmSync(join(fleet.dir, "api/src"), { recursive: true });
+    const calls = ["findMe", "Me"].map((name) => `CALL find_symbol ${JSON.stringify({ name })}`);
+    await fleet.holdfast.send("a", calls.join("\n"), { wait: true });
+    expect(fleet.calls("a")).toMatchObject([
+      { text: expect.stringMatching(/^(\.\/)?api\/src\/a\.js:2$/), isError: false },
+      { text: "The index has no symbol named Me.", isError: false },
+    ]);
   });
 
   test.each([
@@ -128,6 +139,11 @@ describe.concurrent("a plugin's callbacks", () => {
     ["throws", `throw new Error("bad day");`, "does not load: bad day"],
     ["exits", "process.exit(0);", "does not load: it ended its process"],
     ["misspells an option", `on("a", () => {}, { require: true });`, '"require" is no option'],
+    [
+      "gives two tools names that differ only in a hyphen",
+      `for (const name of ["a-b", "a_b"]) holdfast.registerAgentTool(name, { description: "A." }, () => {});`,
+      'cannot tell the tools "a-b" and "a_b" apart',
+    ],
   ])("never run where the plugin %s, and its fleet's `up` says why", async (_, body, message) => {
     const fleet = await withPlugin(body);
     await expect(fleet.holdfast.up()).rejects.toMatchObject({
