@@ -51,9 +51,13 @@ async function offerExport(child: CloneOwner, source: string, { route }: ChildRe
   if (branch !== exportedBranchOf(child))
     remarks.push(`A person has ${exportedBranchOf(child)} checked out, so that branch lacks the newest work.`);
   if (current !== tip) remarks.push("A person has since changed or deleted the branch, so fetch the commit by its id.");
-  const fetch = `git fetch ${route === "origin" ? "origin" : "."} ${current === tip ? branch : tip}`;
+  const fetch = `${fetchCommandFor(child)} ${route === "origin" ? "origin" : "."} ${current === tip ? branch : tip}`;
   return describeOffer(exported, fetch, remarks);
 }
+
+/** By default git also fetches a submodule's new commits, and fails if only the child has them. */
+const fetchCommandFor = ({ paths }: CloneOwner): string =>
+  existsSync(join(paths.workspace, ".gitmodules")) ? "git fetch --no-recurse-submodules" : "git fetch";
 
 async function exportAgain(child: CloneOwner): Promise<LastExport> {
   const result = await exportBranch(child);
@@ -79,7 +83,7 @@ async function offerBundle(child: CloneOwner, parent: SessionPaths, record: Chil
   const exported = { ...packed, branch };
   saveLastExport(child.paths, exported);
 
-  const commands = [`git fetch ${shellQuoteIfNeeded(join(inside, "bundle"))} ${branch}`];
+  const commands = [`${fetchCommandFor(child)} ${shellQuoteIfNeeded(join(inside, "bundle"))} ${branch}`];
   if (await copyNewLfsFiles(child, packed.tip, known, { folder, parent }))
     commands.push(`cp -R ${shellQuoteIfNeeded(join(inside, "lfs"))} "$(git rev-parse --git-common-dir)"`);
   const remarks = record.start

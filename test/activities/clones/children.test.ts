@@ -26,7 +26,7 @@ test("a child begins at its parent's HEAD as of the call, and gets only its comm
   expect(await child.sh("git rev-parse HEAD @{upstream}; git status -s; git fsck")).toBe(
     `${head}\n${onHost("git rev-parse main")}`,
   );
-  expect(await child.sh(`ls; grep -rl s3cr3t . || ! git cat-file -e ${stashed}`)).toBe("assigned.yaml\nfile\nplan");
+  expect(await child.sh(`ls; grep -rl s3cr3t . || ! git cat-file -e ${stashed}`)).toBe("file\nplan\nteam.yaml");
   expect(readdirSync(child.paths.inbox)).not.toContain("hand-over");
   expect(await unsavedWork(child)).toBeNull();
   expect(await reply(child, parent)).toMatchObject({ commit: head, remark: "It has made no commit of its own." });

@@ -32,7 +32,7 @@ export async function createFamily() {
   const user = writeFiles(join(scratch, "user"), { ".gitconfig": IDENTITY + LFS });
   const env = { HOME: user, GIT_CONFIG_NOSYSTEM: "1", PATH: [...lfs, PATH].join(":") };
   const host = await openHost({ home: join(scratch, "home") }, env);
-  commitFiles(dir, { ".gitignore": ".env\nholdfast.yaml\n", file: "first\n", "assigned.yaml": presetFile("assigned") });
+  commitFiles(dir, { ".gitignore": ".env\nholdfast.yaml\n", file: "first\n", "team.yaml": presetFile("team") });
 
   async function open(config: SeatConfig, sessionId: string): Promise<Seat> {
     const saved = await saveConfig(host, config);
@@ -57,8 +57,8 @@ export async function createFamily() {
 
     /** Boots the seat `lead`, which may spawn the role `worker`. */
     async lead(keys: object = {}, role: object = {}): Promise<Seat> {
-      const seats = { lead: agentSeat("assigned", { team: { spawn: ["worker"], max_depth: 2 }, ...keys }) };
-      const roles = { worker: agentSeat("assigned", { team: { spawn: ["worker"] }, ...role }) };
+      const seats = { lead: agentSeat("team", { team: { spawn: ["worker"], max_depth: 2 }, ...keys }) };
+      const roles = { worker: agentSeat("team", { team: { spawn: ["worker"] }, ...role }) };
       writeFiles(dir, { "holdfast.yaml": stringify({ fleet: "acme", roles, seats }) });
       const [config] = (await loadFleet(join(dir, "holdfast.yaml"), { home: host.home, env })).seats;
       return open(config ?? expect.unreachable(), randomUUID());
