@@ -8,6 +8,7 @@ import { locateHome } from "../../activities/home/index.ts";
 import { loadFleet } from "../../client/config/compile/fleet.ts";
 import { fleetKeys } from "../../client/config/schema/fleet.ts";
 import { scratchFolder } from "../support/engine-home.ts";
+import { commitFiles } from "../support/repositories.ts";
 import { type Block, blocksIn, blocksOf, PAGES } from "./manual.ts";
 
 /** What the examples expect beside their fleet file. */
@@ -63,6 +64,19 @@ test.each(YAML)("the YAML in $path under $heading loads with no fault or warning
     inCluster: block.path === "docs/cluster.md",
   });
   expect(warnings).toEqual([]);
+});
+
+test("the example of a team loads with no fault or warning, and gives each seat and role a clone", async () => {
+  const scratch = scratchFolder();
+  const folder = join(scratch, "fleet");
+  commitFiles(folder, { "holdfast.yaml": await readFile("examples/team/holdfast.yaml", "utf8") });
+  const { seats, warnings } = await loadFleet(join(folder, "holdfast.yaml"), {
+    home: locateHome(join(scratch, "home")),
+    env: { PATH: process.env.PATH, HOME: join(scratch, "user") },
+  });
+  expect(warnings).toEqual([]);
+  const cloned = seats.flatMap((seat) => [seat, ...(seat.roles ?? [])]).filter(({ repo }) => repo);
+  expect(cloned.map(({ name }) => name)).toEqual(["lead", "coder", "tester", "reviewer"]);
 });
 
 test("the scripts type-check against the library, and the JSON of a session has its type", async () => {
