@@ -2,7 +2,6 @@
 
 import { getClient } from "@temporalio/activity";
 import { SIGNALS, type TeamActivities } from "../workflows/contract/index.ts";
-import { offerBranch } from "./clones/index.ts";
 import { sessionPaths } from "./home/index.ts";
 import { digest } from "./platform/index.ts";
 import { loadSession } from "./sessions/index.ts";
@@ -11,6 +10,7 @@ import {
   composeOwnMessage,
   describePeers,
   type FleetLink,
+  offerBranchToParent,
   postLetter,
   sendRequest,
   signalPeers,
@@ -39,7 +39,11 @@ export function teamActivities(host: Host): TeamActivities {
       return { id: messageKey(label), digest: digest(text) };
     },
 
-    offerBranch: async (ref, parent) => offerBranch(await loadSession(host, ref), parent),
+    async offerBranch(ref, parent) {
+      const child = await loadSession(host, ref);
+      return offerBranchToParent(linkOf(child.config), child, parent);
+    },
+
     describePeers: (from, seats) => describePeers(linkOf(from), seats),
     sendRequest: (from, to, call, branch) => sendRequest(linkOf(from), from, to, call, branch),
     postLetter: (from, letter, branch) => postLetter(linkOf(from), from, letter, branch),

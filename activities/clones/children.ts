@@ -27,10 +27,33 @@ export async function prepareChildClone(parent: CloneOwner, child: SeatRef & { c
     const earlier = readChildRecord(paths);
     if (earlier) return earlier.remark;
     const plan = await planClone(parent, repo, paths);
-    const ref = { ...parent.ref, boot: null, record: undefined };
-    await saveChildRecord(paths, { parent: ref, parentInbox: parent.sandbox.inside.inbox, ...plan });
+    await saveChildRecord(paths, { ...describeParent(parent), ...plan });
     return plan.remark;
   });
+}
+
+/** Decides how a branch reaches the parent, for a child that has cloned its repository afresh on another host. */
+export async function adoptChildClone(parent: CloneOwner, child: CloneOwner): Promise<void> {
+  if (!hasClone(child.paths)) return;
+  const source = localSourceOf(child);
+  const isSame = (path: string | undefined): boolean =>
+    source !== undefined && path !== undefined && identify(path) === identify(source);
+  const route = isSame(localSourceOf(parent))
+    ? "origin"
+    : isSame(enclosingRepositoryOf(parent))
+      ? "in-place"
+      : "bundle";
+  await saveChildRecord(child.paths, { ...describeParent(parent), route, remark: "" });
+}
+
+function describeParent({ ref, sandbox }: CloneOwner): Pick<ChildRecord, "parent" | "parentInbox"> {
+  const parent = { ...ref, boot: null, record: undefined };
+  return { parent, parentInbox: sandbox.inside.inbox };
+}
+
+function enclosingRepositoryOf(seat: CloneOwner): string | undefined {
+  const dir = folderOf(seat);
+  return dir === undefined ? undefined : findEnclosingRepository(dir)?.top;
 }
 
 const folderOf = ({ config }: CloneOwner): string | undefined => (config.kind === "seat" ? config.dir : undefined);
@@ -61,8 +84,7 @@ async function planClone(
     return { route, start: captured.start, remark };
   }
 
-  const dir = folderOf(parent);
-  const isInPlace = dir !== undefined && isSame(findEnclosingRepository(dir)?.top);
+  const isInPlace = isSame(enclosingRepositoryOf(parent));
   const where = `It works in a clone of ${withoutCredentials(repo.url)}, which begins at ${repo.ref ?? "that repository's HEAD"}`;
   return isInPlace
     ? { route: "in-place", remark: `${where} when it starts. It gets no uncommitted changes.` }

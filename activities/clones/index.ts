@@ -6,11 +6,11 @@
 
 export { describeUnsavedWork, parseNumstat, readChanges } from "./changes.ts";
 export { readChildRecord } from "./child-record.ts";
-export { prepareChildClone } from "./children.ts";
+export { adoptChildClone, prepareChildClone } from "./children.ts";
 export { installCloneScript, runCloneScript } from "./clone-script.ts";
 export { exportBranch } from "./export-branch.ts";
 export { refreshSourceMirror, startMirrorRefresher } from "./mirror.ts";
-export { offerBranch } from "./offer-branch.ts";
+export { describeDistantBranch, offerBranch } from "./offer-branch.ts";
 export { cloneSettings, withCloneMounts } from "./origin.ts";
 export { copyCloneForFork, ensurePrivateClone } from "./private-clone.ts";
 export { type CloneOwner, describeClone, gitForSeat, hasClone, repoOf } from "./record.ts";

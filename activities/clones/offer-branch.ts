@@ -42,6 +42,17 @@ export async function offerBranch(child: CloneOwner, parent: SeatRef): Promise<O
   }
 }
 
+/** Says where the work is, for a parent that is on another host than the child's. */
+export function describeDistantBranch(child: CloneOwner, childHost: string): OfferedBranch | null {
+  if (!repoOf(child.config) || !hasClone(child.paths)) return null;
+  const source = localSourceOf(child);
+  const branch = source === undefined ? undefined : readLastExport(child.paths)?.branch;
+  const where = branch
+    ? `its branch ${branch} is in ${source} there. Unless your host shares that folder, ask a person to bring it over.`
+    : "its commits are only in its clone there. Have it push them, or ask a person to bring them over.";
+  return { fault: `Since a host was lost, it no longer shares yours. It runs on ${childHost}, and ${where}` };
+}
+
 async function offerExport(child: CloneOwner, source: string, { route }: ChildRecord): Promise<OfferedBranch> {
   const exported = readLastExport(child.paths) ?? (await exportAgain(child));
   const { branch, tip } = exported;

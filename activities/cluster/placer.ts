@@ -1,4 +1,5 @@
 // Chooses the host for a session: the least loaded one that matches its pin, answers now, and has no fence against it.
+// A child that has lost its host goes to its parent's, whatever the load there.
 
 import type { Client } from "@temporalio/client";
 import {
@@ -6,7 +7,10 @@ import {
   type HostInfo,
   MIN_SILENCE_MS,
   type SessionKind,
+  type SessionView,
+  VIEW_MEMO,
 } from "../../workflows/contract/index.ts";
+import { describeOpenWorkflow } from "../home/index.ts";
 import type { Host } from "../store/index.ts";
 import { tryLiftFence } from "./fence.ts";
 import { listLiveHosts, matchesPin } from "./hosts.ts";
@@ -51,7 +55,12 @@ export function createPlacer(host: Host, ownQueue: string, getClient: () => Clie
 
   return async (session) => {
     const hosts = (await listHosts()).toSorted((a, b) => Number(b.queue === ownQueue) - Number(a.queue === ownQueue));
-    for (const candidate of rankHosts(hosts, session, [...recent])) {
+    const parent = session.parentWorkflowId && (await describeOpenWorkflow(getClient(), session.parentWorkflowId));
+    const parentQueue = parent ? (parent.memo?.[VIEW_MEMO] as SessionView | undefined)?.hostQueue : undefined;
+    const candidates = rankHosts(hosts, session, [...recent]).sort(
+      (a, b) => Number(b.queue === parentQueue) - Number(a.queue === parentQueue),
+    );
+    for (const candidate of candidates) {
       const placement = { queue: candidate.queue, kind: session.kind };
       recent.add(placement);
       setTimeout(() => recent.delete(placement), LOAD_LAG_MS);

@@ -1,9 +1,10 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { findLiveProcess } from "../../activities/home/index.ts";
-import { agentPids, type TestFleet } from "../support/fleet.ts";
+import { findLiveProcess, sessionPaths } from "../../activities/home/index.ts";
+import { agentPids, eventually, type TestFleet } from "../support/fleet.ts";
 import { agentSeat } from "../support/presets.ts";
-import { commitFiles } from "../support/repositories.ts";
+import { commitFiles, git, writeFiles } from "../support/repositories.ts";
 import { type TestHost, testCluster } from "./cluster.ts";
 import { eventuallySlow } from "./servers.ts";
 
@@ -168,4 +169,69 @@ describe("a lost host", () => {
       await Promise.all([lost.powerOff(), spare.powerOff()]);
     },
   );
+});
+
+test("a child stays on its parent's host, messages cross hosts, and after a lost host each reply says where the work is", async () => {
+  const lost = await cluster.host("team-lost", { labels: ["crew"] });
+  const fleet = await cluster.fleet({});
+  const repo = join(fleet.dir, "api");
+  commitFiles(repo, { todo: "one\n" });
+  writeFiles(fleet.env.HOME, { ".gitconfig": "[user]\nname = Ada\nemail = ada@example.com\n" });
+  const member = (keys: object) => agentSeat("team", { repo, host_timeout: "1s", ...keys });
+  fleet.write({
+    roles: { worker: member({}) },
+    seats: {
+      lead: member({ host: "crew", team: { spawn: ["worker"], message: ["reviewer"] } }),
+      reviewer: agentSeat("team", { dir: ".", host: "south" }),
+    },
+  });
+  await fleet.holdfast.up();
+  // These two are idle, so the placer would prefer either to a host that has the lead.
+  const spares = await Promise.all(["a", "b"].map((name) => cluster.host(`team-${name}`, { labels: ["crew"] })));
+  const leadRuns = (...script: string[]) => fleet.holdfast.send("lead", script.join("\n"), { wait: true });
+  const spawn = (name: string, prompt: string) => `CALL spawn ${JSON.stringify({ role: "worker", name, prompt })}`;
+  const send = (seat: string, text: string) => `CALL send ${JSON.stringify({ seat, text, key: text })}`;
+  const commit = (name: string) =>
+    `Commit.\nRUN touch ${name} && git add ${name} && git commit -qm ${name}\nSAY ${name}-done`;
+  /** Waits until the lead's agent has logged exactly one message with these words, and returns that message. */
+  const heard = (words: string): Promise<string> =>
+    eventually(async () => {
+      const { host, sessionId } = await fleet.status("lead");
+      const { home } = [lost, ...spares].find(({ name }) => name === host) ?? expect.unreachable();
+      const log = readFileSync(join(sessionPaths(home, sessionId).workspace, "lead.jsonl"), "utf8");
+      const notes = log
+        .split("\n")
+        .slice(0, -1)
+        .map((line) => JSON.parse(line));
+      const found = notes.filter(({ is, text }) => is === "message" && text.includes(words) && !text.includes("CALL"));
+      expect(found, log).toHaveLength(1);
+      return found[0].text;
+    });
+
+  const children = ["moved", "left", "stopped"];
+  await leadRuns(...children.map((name) => spawn(name, "Work.\nWAIT")), send("reviewer", "Review.\nSAY approved"));
+  expect(await heard("approved")).toContain("the reply from the agent reviewer");
+  expect(await fleet.status("reviewer")).toMatchObject({ host: "south" });
+  for (const name of children) await fleet.until(name, { host: lost.name, parent: "lead", activity: "working" });
+
+  await lost.killWorker();
+  for (const name of ["lead", ...children]) await fleet.until(name, { decision: { reason: "host-lost" } });
+  await fleet.holdfast.decide({ name: "lead", choice: "fresh" });
+  const { host } = await fleet.until("lead", { state: "running", lastLaunch: "fresh" });
+  await fleet.holdfast.decide({ name: "moved", choice: "fresh" });
+  await fleet.holdfast.decide({ name: "stopped", choice: "stop" });
+  await fleet.until("moved", { state: "running", lastLaunch: "fresh", host });
+  await heard("No reply will come from your child moved to its task");
+  expect(await heard("news of your child stopped")).toContain("Its host, team-lost, does not answer.");
+
+  await leadRuns(send("moved", commit("again")));
+  const [, merge] = /run: (.*) \(in your workspace\)/.exec(await heard("again-done")) ?? [];
+  await leadRuns(`RUN ${merge}`);
+  await eventually(() => expect(git(repo, "ls-tree", "--name-only", "holdfast/lead")).toBe("again\ntodo"));
+
+  await lost.start();
+  const { sessionId } = await fleet.until("left", { state: "running", host: lost.name, decision: null });
+  fleet.touch(join(sessionPaths(lost.home, sessionId).workspace, "left.go"));
+  expect(await heard("the reply from your child left")).toContain(`its branch holdfast/left is in ${repo} there`);
+  await Promise.all([lost, ...spares].map((each) => each.powerOff()));
 });

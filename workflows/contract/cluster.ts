@@ -38,7 +38,12 @@ export interface Supersession {
 /** Any worker can run these activities. */
 export interface ClusterActivities {
   /** Returns null while no suitable host is up. */
-  place(session: { sessionId: string; kind: SessionKind; pin?: string }): Promise<HostInfo | null>;
+  place(session: {
+    sessionId: string;
+    kind: SessionKind;
+    pin?: string;
+    parentWorkflowId?: string;
+  }): Promise<HostInfo | null>;
   /** Signals the host's sessions that do not yet know of its outage. Returns how many sessions the host has. */
   raiseAlarm(hostQueue: string): Promise<number>;
   supersede(hostQueue: string, sessionId: string, instruction: Supersession): Promise<void>;

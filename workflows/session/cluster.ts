@@ -1,12 +1,13 @@
 // A session's host in a cluster: choosing one, noticing that it no longer answers, and abandoning it.
 
 import { condition, sleep, workflowInfo } from "@temporalio/workflow";
-import type {
-  ClusterActivities,
-  HostOutage,
-  PresenceActivities,
-  SessionState,
-  Supersession,
+import {
+  type ClusterActivities,
+  type HostOutage,
+  type PresenceActivities,
+  type SessionState,
+  type Supersession,
+  seatWorkflowId,
 } from "../contract/index.ts";
 import { proxyHostActivities } from "../runtime/activities.ts";
 import { withdrawLiveDecision } from "./decisions.ts";
@@ -30,10 +31,12 @@ const HOST_GRACE_MS = 2000;
 /** Gives the session a host. While there is none, waits until there is or `orElse` holds. */
 export async function placeSession(state: SessionState, orElse: () => boolean = () => false): Promise<void> {
   const { sessionId, kind } = state;
+  const parent = state.team?.parentage?.parent;
+  const parentWorkflowId = parent && seatWorkflowId(state.fleet, parent.name);
   let delayMs = MIN_PLACE_DELAY_MS;
   while (needsHost(state) && !orElse()) {
     const pin = state.plan.placement?.pin;
-    const chosen = await clusterActivities().place({ sessionId, kind, pin });
+    const chosen = await clusterActivities().place({ sessionId, kind, pin, parentWorkflowId });
     if (chosen) {
       state.host.queue = chosen.queue;
       state.host.name = chosen.name;

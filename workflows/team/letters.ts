@@ -29,6 +29,8 @@ export async function postLetters(member: Member): Promise<never> {
 /** Returns the seat's branch, if `to` is its parent and it has one. */
 export async function offerBranch({ state, team, activities }: Member, to: SeatRef): Promise<OfferedBranch | null> {
   if (to.sessionId !== team.parentage?.parent.sessionId || !state.sandbox.clone || state.sandbox.isEnding) return null;
+  // A seat that was stopped without its host would otherwise report that only when the host returns.
+  if (state.host.outage && isAtRest(state)) return { fault: `Its host, ${state.host.name}, does not answer.` };
   return activities.offerBranch(sandboxRefOf(state), to).catch((error) => {
     rethrowIfUnexpected(error);
     return { fault: rootMessageOf(error) };
