@@ -25,7 +25,8 @@ const machine = {
 };
 
 function open(fleet: string, keys: object, env: NodeJS.ProcessEnv): Promise<Holdfast> {
-  const files = { "holdfast.yaml": JSON.stringify({ fleet, ...keys }), "copied.yaml": presetFile("copied") };
+  const presets = { "copied.yaml": presetFile("copied"), "team.yaml": presetFile("team") };
+  const files = { "holdfast.yaml": JSON.stringify({ fleet, ...keys }), ...presets };
   return connect({ file: join(writeFiles(resolve(fleet), files), "holdfast.yaml"), env, startEngine: true });
 }
 
@@ -135,6 +136,34 @@ async function useAgentScan(home: Home): Promise<void> {
   await waitUntil(async () => (await holdfast.ps()).length === 0);
 }
 
+/** Runs a lead with a clone, which spawns and stops a child, asks a person, is reminded, and reaches its budget. */
+async function useTeam(home: Home): Promise<void> {
+  commitFiles(resolve("team"), { ".gitignore": "*.jsonl\n" });
+  const keys = {
+    roles: { worker: agentSeat("team", { sandbox, team: {} }) },
+    seats: { lead: agentSeat("team", { sandbox, budget_usd: 1, team: { spawn: ["worker"] } }) },
+  };
+  const holdfast = await open("team", keys, { ...machine, HOLDFAST_HOME: home.root });
+  const call = (tool: string, input: object = {}) => `CALL ${tool} ${JSON.stringify(input)}`;
+  const send = (...lines: string[]) => holdfast.send("lead", lines.join("\n"), { wait: true });
+  const asks = (reason: string) => until(holdfast, ({ decision }) => decision?.reason === reason);
+  await holdfast.up();
+
+  await send(call("ask_human", { question: "Which?" }), call("remind", { after: "1s", text: "Look." }));
+  await asks("question");
+  await holdfast.decide({ name: "lead", choice: "answer", note: "The first.", by: "someone" });
+
+  const prompt = ["", call("send", { seat: "lead", text: "Halfway.", key: "half" }), "COST 2"].join("\n");
+  await send(call("spawn", { role: "worker", name: "a", prompt }), call("note", { text: "Waiting." }), call("list"));
+  await asks("budget");
+  await holdfast.decide({ name: "lead", choice: "continue", by: "someone" });
+  await send("Anything else?");
+  await holdfast.down();
+  await holdfast.up();
+  await send(call("stop", { seat: "a" }), call("stop", { seat: "lead" }));
+  await holdfast.rm(["lead"]);
+}
+
 /** Runs a fix that follows a scheduled scan: its first patch is rejected, and a person publishes its second. */
 async function useFix(home: Home): Promise<void> {
   const github = await startGitHubStandIn();
@@ -184,6 +213,7 @@ async function useEngine(): Promise<NodeJS.ProcessEnv> {
   await holdfast.rm(["writer"]);
   await useLongLivedSeat(home);
   await useTurns(home);
+  await useTeam(home);
   await useAgentScan(home);
   await useFix(home);
 

@@ -10,7 +10,7 @@ import { commitFiles } from "../../support/repositories.ts";
 
 const { home, scratch, fleet: newFleet, temporal } = testHome();
 
-const member = (keys: Record<string, unknown> = {}) => agentSeat("copied", keys);
+const member = (keys: Record<string, unknown> = {}) => agentSeat("team", keys);
 
 /** `lead` may spawn workers, and so may they. */
 const teamOf = (worker: Record<string, unknown> = {}, lead: object = {}) => ({
@@ -19,8 +19,7 @@ const teamOf = (worker: Record<string, unknown> = {}, lead: object = {}) => ({
 });
 
 async function spawn(fleet: TestFleet, parent: string, name: string, prompt = "Hello."): Promise<void> {
-  const { sessionId } = await fleet.status(parent);
-  await temporal((c) => c.workflow.getHandle(seatWorkflowId(fleet.name, parent)).signal("toolCall", { sessionId, call: { id: name, tool: "spawn", role: "worker", name, prompt } })); // SPAWN
+  await fleet.holdfast.send(parent, `CALL spawn ${JSON.stringify({ role: "worker", name, prompt })}`, { wait: true });
   await eventually(async () => expect(await fleet.events(name, "turn:end")).not.toEqual([]));
 }
 
