@@ -7,12 +7,22 @@ import type {
   RecoverableSeat,
   SeatRemains,
   SessionEvent,
+  Spending,
   TeamRemains,
 } from "../../workflows/contract/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import { listFolderNames } from "../platform/index.ts";
 import { listJobKeys, readIdentity, stopSandbox } from "../sandbox/index.ts";
-import { type Host, journalKey, messageKey, readEvents, readQueue, seqBeforeLastBatch } from "../store/index.ts";
+import {
+  getRecord,
+  type Host,
+  journalKey,
+  messageKey,
+  readEvents,
+  readQueue,
+  seqBeforeLastBatch,
+  storeKeys,
+} from "../store/index.ts";
 import { reportJob } from "./job-report.ts";
 import { findSeatRemains } from "./lost-seats.ts";
 
@@ -53,11 +63,15 @@ async function reconstructSeat(host: Host, sessionId: string, events: readonly S
     agent: (events.find(({ type }) => type === "session:start")?.agent as string | undefined) ?? null,
     doneSteps: [...new Set(inThisSandbox.filter(({ type }) => type === "setup:done").map(({ step }) => String(step)))],
     lastLaunch: job && status ? { job, token: status.token, wasMidTurn: status.inTurn === true } : null,
-    team: reconstructTeam(events),
+    team: await reconstructTeam(host, sessionId, events),
   };
 }
 
-function reconstructTeam(events: readonly SessionEvent[]): TeamRemains | undefined {
+async function reconstructTeam(
+  host: Host,
+  sessionId: string,
+  events: readonly SessionEvent[],
+): Promise<TeamRemains | undefined> {
   const ofType = (wanted: EventType): SessionEvent[] => events.filter(({ type }) => type === wanted);
   const parentage = ofType("session:start")[0]?.parentage as TeamRemains["parentage"];
   const spawned = ofType("child:spawned").map(({ child, childSessionId, role }) => ({
@@ -74,7 +88,10 @@ function reconstructTeam(events: readonly SessionEvent[]): TeamRemains | undefin
       request: messageKey(String(message)),
       from: request as TeamRemains["requests"][number]["from"],
     }));
-  return parentage || children.length + requests.length > 0 ? { parentage, children, requests } : undefined;
+  const root = parentage?.rootSessionId ?? sessionId;
+  const spending = await getRecord<Spending>(host.store, storeKeys.spending(root, sessionId));
+  const hasTeam = parentage || spending || children.length + requests.length > 0;
+  return hasTeam ? { parentage, children, requests, spending } : undefined;
 }
 
 /** Returns the 3 of `agent-3`. A probe's key is random, and counts as 0. */

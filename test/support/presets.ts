@@ -16,7 +16,7 @@ export const PRESETS = {
     status: everything,
   },
   team: {
-    session: { ...resumes, start: agent("start", id) },
+    session: { ...forks, start: agent("start", id), files: ["conversations"] },
     status: [...everything, "usage"],
     tools: true,
   },

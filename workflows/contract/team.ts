@@ -114,6 +114,7 @@ export interface TeamRemains {
   children: (SeatRef & { role: string })[];
   /** The latest requests that the seat was given, by their keys in the store. */
   requests: { request: string; from: MessageOrigin & { kind: "request" } }[];
+  spending?: Spending;
 }
 
 /** A message from a seat to itself. A question that was dismissed has no `answer`. */

@@ -72,8 +72,11 @@ const replyLabel = (sessionId: string, request: string): string => `${OWN_ID_PRE
  * Puts a seat that has lost its record back in its tree. Nothing says which requests it had replied to, so each gets
  * word that its reply is lost. That has the reply's own id, and so reaches only a seat that has had no reply.
  */
-export function restoreTeam(state: SessionState, { parentage, children, requests }: TeamRemains): void {
+export function restoreTeam(state: SessionState, { parentage, children, requests, spending }: TeamRemains): void {
+  state.turns.spent = spending?.usage ?? null;
   const team = teamOf(state);
+  team.budget.costs = spending?.costs ?? [];
+  team.budget.grantedAt = spending?.budget?.since ?? 0;
   team.parentage = parentage;
   team.children = children.map((child) => ({ ...child, ordered: "down" }));
   team.outbox = requests.map(({ request, from: { name, sessionId, key } }) => {

@@ -19,8 +19,11 @@ const teamOf = (worker: Record<string, unknown> = {}, lead: object = {}) => ({
 });
 
 async function spawn(fleet: TestFleet, parent: string, name: string, prompt = "Hello."): Promise<void> {
-  await fleet.holdfast.send(parent, `CALL spawn ${JSON.stringify({ role: "worker", name, prompt })}`, { wait: true });
-  await eventually(async () => expect(await fleet.events(name, "turn:end")).not.toEqual([]));
+  const call = `CALL spawn ${JSON.stringify({ role: "worker", name, prompt })}`;
+  expect(await fleet.holdfast.send(parent, call, { wait: true })).toMatchObject({
+    reply: expect.stringMatching(/^spawn ok/),
+  });
+  await eventually(async () => expect(await fleet.events(name, "turn:done")).not.toEqual([]));
 }
 
 const statesOf = (seats: readonly { name: string; state: string }[]) =>

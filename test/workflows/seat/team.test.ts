@@ -30,6 +30,7 @@ test("without Temporal's database each reply comes once, and a child without a r
   for (const name of readdirSync(home.engine)) if (name.startsWith("temporal.db")) rmSync(join(home.engine, name));
   for (const name of ["early", "bare"]) rmSync(join(home.store, "seats", fleet.name, name), { recursive: true });
   fleet.release("late");
+  await fleet.holdfast.engine.start();
   await fleet.holdfast.up();
 
   await eventually(() => expect(heard()).toHaveLength(3));
