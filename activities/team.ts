@@ -4,6 +4,7 @@ import { getClient } from "@temporalio/activity";
 import { SIGNALS, type TeamActivities } from "../workflows/contract/index.ts";
 import { sessionPaths } from "./home/index.ts";
 import { digest } from "./platform/index.ts";
+import { loadScrubber } from "./secrets/index.ts";
 import { loadSession } from "./sessions/index.ts";
 import { type Host, messageKey, saveMessage, saveSeat } from "./store/index.ts";
 import {
@@ -33,15 +34,17 @@ export function teamActivities(host: Host): TeamActivities {
       return spawnChild(linkOf(parent.config), parent, request);
     },
 
-    async saveOwnMessage({ sessionId }, label, message) {
-      const text = composeOwnMessage(message);
+    async saveOwnMessage({ sessionId, parentage }, label, message) {
+      const text = composeOwnMessage(message, parentage?.parent.name);
       await saveMessage(host, sessionId, messageKey(label), { text });
       return { id: messageKey(label), digest: digest(text) };
     },
 
     async offerBranch(ref, parent) {
       const child = await loadSession(host, ref);
-      return offerBranchToParent(linkOf(child.config), child, parent);
+      const offer = await offerBranchToParent(linkOf(child.config), child, parent);
+      // A fault may quote git in the child's sandbox.
+      return offer && "fault" in offer ? { fault: (await loadScrubber(host, ref.sessionId))(offer.fault) } : offer;
     },
 
     describePeers: (from, seats) => describePeers(linkOf(from), seats),

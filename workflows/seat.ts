@@ -51,6 +51,7 @@ import { takeSnapshots } from "./session/snapshots.ts";
 import { newKey, nextSeatRecord } from "./session/state.ts";
 import { hasUnreadTurns } from "./session/turns.ts";
 import { refreshSpending } from "./team/budget.ts";
+import { isSpawnInTheWay } from "./team/children.ts";
 import { hasUntoldRequests, reportRemoval } from "./team/letters.ts";
 import { acceptStandingAnswer, leaveTeam, runTeam } from "./team/team.ts";
 import { acceptToolCall } from "./team/tool-calls.ts";
@@ -90,7 +91,9 @@ const BACKGROUND_TASKS: ((self: Seat) => Promise<unknown>)[] = [
   runTeam,
   (self) => watchWaits(self),
   ({ state, calls }) =>
-    calls.enforceDeadlines(({ call }) => backgroundStepTimeout(state, call) ?? Number.POSITIVE_INFINITY),
+    calls.enforceDeadlines(({ call }) =>
+      isSpawnInTheWay(state, call) ? 0 : (backgroundStepTimeout(state, call) ?? Number.POSITIVE_INFINITY),
+    ),
 ];
 
 const saveRecord = ({ state, host }: Seat): Promise<void> =>

@@ -88,10 +88,20 @@ async function reconstructTeam(
       request: messageKey(String(message)),
       from: request as TeamRemains["requests"][number]["from"],
     }));
+  const settled = new Set(
+    [...ofType("message:delivered"), ...ofType("message:withdrawn")].map(({ message }) => message),
+  );
+  const reminders = ofType("reminder:set")
+    .filter(({ message }) => !settled.has(message))
+    .map(({ message, due }) => ({
+      id: messageKey(String(message)),
+      label: String(message),
+      dueAt: Date.parse(String(due)),
+    }));
   const root = parentage?.rootSessionId ?? sessionId;
   const spending = await getRecord<Spending>(host.store, storeKeys.spending(root, sessionId));
-  const hasTeam = parentage || spending || children.length + requests.length > 0;
-  return hasTeam ? { parentage, children, requests, spending } : undefined;
+  const hasTeam = parentage || spending || children.length + requests.length + reminders.length > 0;
+  return hasTeam ? { parentage, children, requests, reminders, spending } : undefined;
 }
 
 /** Returns the 3 of `agent-3`. A probe's key is random, and counts as 0. */

@@ -16,7 +16,7 @@ import {
   WORKFLOW_TASK_TIMEOUT,
 } from "../../workflows/contract/index.ts";
 import { initialState, initialView } from "../../workflows/seat/input.ts";
-import { prepareChildClone } from "../clones/index.ts";
+import { prepareChildClone, readChildRecord } from "../clones/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import { removeTree } from "../platform/index.ts";
 import { type SessionContext, savePlan } from "../sessions/index.ts";
@@ -31,7 +31,8 @@ export async function spawnChild(link: FleetLink, parent: SessionContext, reques
   const { name, sessionId } = request.child;
   const paths = sessionPaths(host.home, sessionId);
   const holder = await findPeer(link, { name });
-  if (holder?.sessionId === sessionId || existsSync(paths.tombstone)) return { is: "started", remark: "" };
+  if (holder?.sessionId === sessionId || existsSync(paths.tombstone))
+    return { is: "started", remark: readChildRecord(paths)?.remark ?? "" };
 
   const refuse = async (result: SpawnResult): Promise<SpawnResult> => {
     await removeMessages(host, sessionId);

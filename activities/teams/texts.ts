@@ -42,7 +42,12 @@ function compose(header: readonly (string | false | null | undefined)[], rawBody
 }
 
 /** An agent's text must not pass for Holdfast's, and so for a person's answer. */
-const withoutMark = (text: string): string => stripControls(text).replace(/\[(\s*holdfast\s*)\]/gi, "(quoted: $1)");
+function withoutMark(text: string): string {
+  const lettersOf = (word: string): string => word.normalize("NFKD").replace(/\P{L}/gu, "").toLowerCase();
+  return stripControls(text).replace(/[[［【]([^[［【\]］】]*)[\]］】]/g, (bracketed, word: string) =>
+    lettersOf(word) === "holdfast" && !/[\p{N}\p{P}\p{S}]/u.test(word) ? `(quoted: ${word})` : bracketed,
+  );
+}
 
 export function composeTask({ parent, depth }: Parentage, name: string, prompt: string, hasClone: boolean): string {
   return compose(
@@ -65,7 +70,7 @@ const NO_REPLY: Record<Exclude<RequestOutcome, "answered">, string> = {
   skipped: "its turn failed, and a person gave it up",
   withdrawn: "that was withdrawn before it got it",
   "no-turn": "it began no turn when it was given that",
-  lost: "Holdfast lost its record, so ask it again",
+  lost: "Holdfast lost its record. It may have done the work, so ask it for the result",
 };
 
 export function composeReply(
@@ -82,13 +87,16 @@ export function composeReply(
         ? `This is the reply from ${sender} to ${request}.`
         : `No reply will come from ${sender} to ${request}: ${NO_REPLY[outcome]}.`,
       describeBranch(branch),
-      parent && `Nobody gets what you say in this turn, so use send for anything that ${parent} should know.`,
+      describeUnheardTurn(parent),
       replies.some((reply) => reply?.truncated) && "Part of its text was too long or is lost.",
       body.trim() === "" ? outcome === "answered" && "It said nothing." : "It said:",
     ],
     body,
   );
 }
+
+const describeUnheardTurn = (parent: string | undefined): string | undefined =>
+  parent && `Nobody gets what you say in this turn, so use send for anything that ${parent} should know.`;
 
 export function composeReport(
   { sender }: Relation,
@@ -108,19 +116,23 @@ export function composeReport(
 }
 
 function describeBranch(offer: OfferedBranch | null): string | null {
-  if (!offer || "fault" in offer) return offer && `Its branch cannot be fetched. ${offer.fault}`;
+  if (!offer || "fault" in offer) return offer && `Its branch cannot be fetched: ${JSON.stringify(offer.fault)}.`;
   const { branch, commit, fetch, remark = "" } = offer;
   return `Its branch is ${branch} at ${commit.slice(0, 12)}. To merge it, run: ${fetch} && git merge FETCH_HEAD (in your workspace). ${remark}`;
 }
 
-export function composeOwnMessage(message: OwnMessage): string {
-  if (message.kind === "reminder") return compose(["This is a reminder that you set yourself:"], message.text);
+export function composeOwnMessage(message: OwnMessage, parent?: string): string {
+  if (message.kind === "reminder")
+    return compose(
+      ["This is a reminder that you set yourself.", describeUnheardTurn(parent), "It says:"],
+      message.text,
+    );
   const { question, answer, isReplyOwed } = message;
   const quoted = JSON.stringify(
     question.length > MAX_QUESTION_SHOWN ? `${question.slice(0, MAX_QUESTION_SHOWN)}…` : question,
   );
   const duty =
-    isReplyOwed && "What you say at the end of this turn completes your reply to the agent that waits for it.";
+    isReplyOwed && "What you say at the end of this turn is part of your reply to the agent that waits for it.";
   return answer === null
     ? compose([`No person will answer your question ${quoted}. Go on as well as you can without an answer.`, duty])
     : compose([`A person has answered your question ${quoted}.`, duty, "The answer:"], answer);

@@ -33,24 +33,23 @@ export async function down(context: Context, names: readonly string[] = []): Pro
   const all = fleet ? await listSeats(link, fleet) : await listFleetsOf(link, named);
   const tops = fleet ? all.filter((seat) => !parentOf(seat, all)) : named;
   if (fleet) await pauseSchedules(link, fleet);
-  return (await stopSeats(context, tops, all)).map((session) => sessionStatusOf(context.home, session));
+  return (await stopSeats(context, tops, all, fleet ? "fleet" : undefined)).map((session) =>
+    sessionStatusOf(context.home, session),
+  );
 }
 
-/**
- * Orders the `tops` and their descendants among `all` to stop, and returns them once they have. With `quietly`, a child
- * among the tops does not report the stop to its parent.
- */
+/** Orders the `tops` and their descendants among `all` to stop, and returns them once they have. */
 export async function stopSeats(
   context: Context,
   tops: readonly LiveSession[],
   all: readonly LiveSession[],
-  { quietly = false } = {},
+  reason?: "fleet",
 ): Promise<LiveSession[]> {
   const link = await context.link();
   await endProcessesIfDiskIsFull(context, [...tops, ...descendantsOf(tops, all)]);
   const id = newOrderId();
   const onChange = (status: SessionStatus): void => reportWait(context, status);
-  const ordered = await orderTreesDown(link, tops, all, { id, quietly });
+  const ordered = await orderTreesDown(link, tops, all, { id, reason });
   const stopped = await awaitOrder(link, ordered, id, onChange);
   const withoutWorkflow = tops.filter(hasOnlySandbox).map(({ fleet, name }) => readSeat(link, fleet, name));
   const isTop = ({ workflowId }: LiveSession): boolean => tops.some((top) => top.workflowId === workflowId);
@@ -66,17 +65,14 @@ export async function orderTreesDown(
   link: Link,
   tops: readonly LiveSession[],
   all: readonly LiveSession[],
-  { id, quietly = false }: { id: string; quietly?: boolean },
+  { id, reason }: { id: string; reason?: "fleet" },
 ): Promise<LiveSession[]> {
   const descendants = descendantsOf(tops, all).filter((seat) => seat.lost || !hasEnded(seat));
   const ordered: LiveSession[] = [];
   // The tops come first, so that a command which is killed halfway leaves no child stopped beneath a running parent.
   for (const seats of [tops, descendants]) {
     const isOrdered = await Promise.all(
-      seats.map((seat) => {
-        const isWithParent = seats === descendants || (quietly && seat.team?.parentage);
-        return orderSeat(link, seat, { id, do: "down", reason: isWithParent ? "parent" : undefined });
-      }),
+      seats.map((seat) => orderSeat(link, seat, { id, do: "down", reason: seats === tops ? reason : "parent" })),
     );
     ordered.push(...seats.filter((_, index) => isOrdered[index]));
   }

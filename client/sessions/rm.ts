@@ -12,7 +12,7 @@ import { findStoredConfig } from "./child-configs.ts";
 import { getSeats, reportWait, stopSeats } from "./down.ts";
 import { requireWorkflow } from "./lookup.ts";
 import { newOrderId, orderSeat } from "./orders.ts";
-import { ancestorsOf, descendantsOf, hasEnded, listFleetsOf, parentOf } from "./seat-tree.ts";
+import { ancestorsOf, descendantsOf, listFleetsOf, parentOf } from "./seat-tree.ts";
 
 export type Removed = Pick<SessionStatus, "fleet" | "name" | "sessionId">;
 
@@ -46,15 +46,8 @@ export async function rm(context: Context, names: readonly string[], options: Rm
     tops.map(async (top) => (await Promise.all(treeOf(top).map(mustStop))).includes(true)),
   );
   const toStop = tops.filter((_, index) => stopsFirst[index]);
-  const stopped = await stopSeats(context, toStop, all, { quietly: true });
-  if (!options.force) {
-    await refuseToLoseWork(link, stopped, { tops, stopped: true }).catch(async (error: unknown) => {
-      // A child that stays must now tell its parent that it has stopped.
-      const children = toStop.filter((seat) => seat.team?.parentage && !hasEnded(seat));
-      await stopSeats(context, children, []);
-      throw error;
-    });
-  }
+  const stopped = await stopSeats(context, toStop, all);
+  if (!options.force) await refuseToLoseWork(link, stopped, { tops, stopped: true });
 
   await Promise.all(tops.map((seat) => removeSeat(link, seat)));
   const removed = await awaitRemoval(context, tops, [...seats, ...stopped]);

@@ -285,7 +285,7 @@ export {
   type ToolResult,
 } from "./team.ts";
 export type { PeerStatus, Sender, SendResult, SpawnRequest, SpawnResult, TeamActivities } from "./team-activities.ts";
-export type { AgentQuestion, Child, TeamState } from "./team-state.ts";
+export type { AgentQuestion, Child, OwedReply, TeamState } from "./team-state.ts";
 export {
   callName,
   isRetriedError,

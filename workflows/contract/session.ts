@@ -57,7 +57,7 @@ export type Order = UpOrder | (OtherOrder & { id: string; sessionId?: string });
 
 /** With a `sessionId`, a later session of the same name ignores the order. */
 type OtherOrder =
-  | { do: "down"; reason?: StopCause }
+  | { do: "down"; reason?: StopCause | "fleet" }
   /** Starts a child again if it stopped with its parent. Any other seat stays as it is. */
   | { do: "resume" }
   | { do: "rm"; reason?: "parent" };

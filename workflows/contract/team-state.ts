@@ -5,8 +5,8 @@ import type { Letter, Parentage, SeatRef, Spending, SpendingSummary, StopCause, 
 
 export interface TeamState {
   parentage?: Parentage;
-  /** Who ordered the last stop. It is absent if nobody did, as when the agent exits. */
-  stoppedBy?: StopCause | "person";
+  /** Who ordered the last stop, if anybody did. `fleet` means that a person stopped every seat. */
+  stoppedBy?: StopCause | "person" | "fleet";
   isLeaving?: boolean;
   progress?: TeamView["progress"];
   readonly calls: ToolCallState;
@@ -45,10 +45,8 @@ export interface OwedReply {
   /** The request's key in the store, and the `key` that its sender gave. */
   request: string;
   key?: string;
-  /** The id of the message whose outcome settles the request. At first that is the request itself. */
-  message: string;
-  /** The agent has asked a person something meanwhile, so the message with this id, the answer, takes over. */
-  next?: string;
+  /** The messages whose turns the reply still lacks: the request, and a person's answer to each question about it. */
+  awaited: string[];
   /** The completed turns whose replies make up the reply. */
   turns: string[];
 }

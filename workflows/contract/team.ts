@@ -114,6 +114,8 @@ export interface TeamRemains {
   children: (SeatRef & { role: string })[];
   /** The latest requests that the seat was given, by their keys in the store. */
   requests: { request: string; from: MessageOrigin & { kind: "request" } }[];
+  /** The reminders that it has yet to get. */
+  reminders: { id: string; label: string; dueAt: number }[];
   spending?: Spending;
 }
 

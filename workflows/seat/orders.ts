@@ -132,7 +132,7 @@ async function applyRestart(session: Session): Promise<void> {
   enterLaunching(session.state);
 }
 
-async function applyDown(session: Session, reason: "down" | "decision" | StopCause): Promise<void> {
+async function applyDown(session: Session, reason: "down" | "decision" | "fleet" | StopCause): Promise<void> {
   const { state } = session;
   const wasRunning = state.phase.is === "running";
   await haltSeat(session);
@@ -140,11 +140,11 @@ async function applyDown(session: Session, reason: "down" | "decision" | StopCau
   resetSetback(state);
   enterStopped(state);
   if (state.team && reason !== "decision") state.team.stoppedBy = reason === "down" ? "person" : reason;
-  emit(state, "session:stop", { reason });
+  emit(state, "session:stop", { reason: reason === "fleet" ? "down" : reason });
   if (wasRunning) await snapshotAtStop(state);
   // Whoever has stopped the seat then lists its children, and must find them all.
   const isSpawning = (): boolean => state.team?.calls.waiting.some(({ tool }) => tool === "spawn") ?? false;
-  if (isSpawning()) await condition(() => !isSpawning());
+  if (isSpawning()) await condition(() => !isSpawning() || Boolean(state.host.outage));
 }
 
 /** Brings the seat to rest, from whatever point an order found it at. */

@@ -43,7 +43,7 @@ export function oweReply(state: SessionState, message: QueuedMessage): void {
   const { from, id: request } = message;
   if (from?.kind !== "request" || teamOf(state).owed.some((each) => each.request === request)) return;
   const to = { name: from.name, sessionId: from.sessionId };
-  teamOf(state).owed.push({ to, request, key: from.key, message: displayIdOf(message), turns: [] });
+  teamOf(state).owed.push({ to, request, key: from.key, awaited: [displayIdOf(message)], turns: [] });
 }
 
 /** Puts in the outbox each reply that the outcome of these messages settles. */
@@ -54,15 +54,22 @@ export function settleReplies(
   turn?: string,
 ): void {
   if (!team) return;
-  for (const owed of team.owed.filter(({ message }) => messages.includes(message))) {
-    if (turn) owed.turns.push(turn);
-    if (outcome === "answered" && owed.next) {
-      [owed.message, owed.next] = [owed.next, undefined];
-      continue;
-    }
+  for (const owed of team.owed.filter(({ awaited }) => awaited.some((id) => messages.includes(id)))) {
     const { to, request, key, turns } = owed;
+    if (turn) turns.push(turn);
+    owed.awaited = owed.awaited.filter((id) => !messages.includes(id));
+    // Without an answer that was withdrawn, the reply is what the other turns say.
+    const isAnswered = outcome === "answered" || (outcome === "withdrawn" && turns.length + owed.awaited.length > 0);
+    if (isAnswered && owed.awaited.length > 0) continue;
     team.owed = team.owed.filter((each) => each !== owed);
-    team.outbox.push({ is: "reply", to, label: replyLabel(sessionId, request), outcome, turns, key });
+    team.outbox.push({
+      is: "reply",
+      to,
+      label: replyLabel(sessionId, request),
+      outcome: isAnswered ? "answered" : outcome,
+      turns,
+      key,
+    });
   }
 }
 
@@ -72,12 +79,14 @@ const replyLabel = (sessionId: string, request: string): string => `${OWN_ID_PRE
  * Puts a seat that has lost its record back in its tree. Nothing says which requests it had replied to, so each gets
  * word that its reply is lost. That has the reply's own id, and so reaches only a seat that has had no reply.
  */
-export function restoreTeam(state: SessionState, { parentage, children, requests, spending }: TeamRemains): void {
+export function restoreTeam(state: SessionState, remains: TeamRemains): void {
+  const { parentage, children, requests, reminders, spending } = remains;
   state.turns.spent = spending?.usage ?? null;
   const team = teamOf(state);
   team.budget.costs = spending?.costs ?? [];
   team.budget.grantedAt = spending?.budget?.since ?? 0;
   team.parentage = parentage;
+  team.reminders = reminders.map((reminder) => ({ ...reminder, fingerprint: "" }));
   team.children = children.map((child) => ({ ...child, ordered: "down" }));
   team.outbox = requests.map(({ request, from: { name, sessionId, key } }) => {
     const label = replyLabel(state.sessionId, request);
@@ -126,7 +135,7 @@ export function teamViewOf({ team, plan, phase }: SessionState): TeamView | unde
     isCostPartial,
     budget: plan.budgetUsd === undefined ? undefined : { limitUsd: plan.budgetUsd, spentUsd },
     heldBy: exhausted?.name,
-    stoppedBy: phase.is === "stopped" && stoppedBy !== "person" ? stoppedBy : undefined,
+    stoppedBy: phase.is === "stopped" && (stoppedBy === "parent" || stoppedBy === "tool") ? stoppedBy : undefined,
   };
 }
 

@@ -1,7 +1,8 @@
 // `spawn` and `stop`, and how children follow their parent when it stops, starts again or is removed.
 
 import { condition, uuid4 } from "@temporalio/workflow";
-import type { Child, PeerStatus, SeatRef, ToolCall } from "../contract/index.ts";
+import type { Child, PeerStatus, SeatRef, SessionState, ToolCall } from "../contract/index.ts";
+import { ignoreDeadlineExceeded } from "../runtime/activities.ts";
 import { isAtRest } from "../session/phase.ts";
 import { emit, newKey, sandboxRefWithRecord } from "../session/state.ts";
 import type { Member } from "./member.ts";
@@ -49,12 +50,18 @@ function describeRepeat({ name, role }: Child, wantedRole: string, children: Pee
 async function startChild(member: Member, child: Child, call: SpawnCall): Promise<string> {
   const { state, team, activities } = member;
   const { name, sessionId, role } = child;
-  const result = await activities.spawnChild(sandboxRefWithRecord(state), {
+  const request = {
     child: refOf(child),
     parentage: parentageFor(state, role),
     prompt: call.prompt,
     host: { queue: state.host.queue, name: state.host.name },
-  });
+  };
+  const result = await activities.spawnChild(sandboxRefWithRecord(state), request).catch(ignoreDeadlineExceeded);
+  if (!result) {
+    // The child may exist, and so stays in the list, and gets its parent's orders, until it is found not to.
+    child.startedBy = undefined;
+    throw new Refusal(`This seat was stopped while ${name} was being started. Call spawn again.`);
+  }
   if (result.is !== "started") {
     team.children = team.children.filter((each) => each !== child);
     throw new Refusal(
@@ -68,6 +75,10 @@ async function startChild(member: Member, child: Child, call: SpawnCall): Promis
   const started = `${name} is starting as a ${role}. Its reply will arrive as a message, so do not wait or poll for it.`;
   return [started, result.remark, describeReplyDuty(state)].filter(Boolean).join(" ");
 }
+
+/** A spawn that keeps failing must not keep its seat from being stopped or removed. */
+export const isSpawnInTheWay = ({ orders }: SessionState, call: string): boolean =>
+  call.startsWith("spawnChild") && orders.waiting.some((order) => order.do === "down" || order.do === "rm");
 
 export async function stop({ state, self, activities }: Member, call: ToolCall & { tool: "stop" }): Promise<string> {
   const child = requireChild(state, call.seat);

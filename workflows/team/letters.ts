@@ -54,15 +54,12 @@ export async function reportEndings({ state, team }: Member): Promise<never> {
   }
 }
 
-/**
- * A stop that the parent has caused is no news. Nor is a person's `down` of a seat of the fleet file, which usually
- * stops the seats that wait for it too.
- */
+/** A stop that the parent has caused is no news. Nor is a stop of the whole fleet, since then no seat is left waiting. */
 function endingOf(state: SessionState): "failed" | "stopped" | null {
-  const { stoppedBy, parentage } = state.team ?? {};
+  const { stoppedBy } = state.team ?? {};
   if (!isAtRest(state)) return null;
   if (state.phase.is === "failed") return "failed";
-  return stoppedBy === undefined || (stoppedBy === "person" && parentage) ? "stopped" : null;
+  return stoppedBy === undefined || stoppedBy === "person" ? "stopped" : null;
 }
 
 export const hasUntoldRequests = (state: SessionState): boolean => listAwaitingSeats(state).length > 0;

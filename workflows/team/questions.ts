@@ -3,7 +3,7 @@
 import { condition } from "@temporalio/workflow";
 import { type Answer, OWN_ID_PREFIX, TEAM_LIMITS, type ToolCall } from "../contract/index.ts";
 import type { Member } from "./member.ts";
-import { Refusal } from "./rules.ts";
+import { listRepliesInHand, Refusal } from "./rules.ts";
 import { keepAsking } from "./standing-decisions.ts";
 
 /** An agent can call a tool before the delivery of its message has been confirmed. */
@@ -11,8 +11,9 @@ const DELIVERY_TIMEOUT_MS = 10_000;
 
 export async function askHuman({ state, team }: Member, call: ToolCall & { tool: "ask_human" }): Promise<string> {
   if (state.messages.delivery) await condition(() => !state.messages.delivery, DELIVERY_TIMEOUT_MS);
-  const label = `${OWN_ID_PREFIX}answer-${call.id}`;
-  if (!team.questions.some(({ text }) => text === call.question)) {
+  const earlier = team.questions.find(({ text }) => text === call.question);
+  const label = earlier?.label ?? `${OWN_ID_PREFIX}answer-${call.id}`;
+  if (!earlier) {
     if (team.questions.length >= TEAM_LIMITS.questions)
       throw new Refusal(
         `You have ${TEAM_LIMITS.questions} open questions already. End your turn, and wait for answers.`,
@@ -20,8 +21,7 @@ export async function askHuman({ state, team }: Member, call: ToolCall & { tool:
     team.questions.push({ label, text: call.question });
   }
   // The work that another seat has asked for is not finished before the last answer has come.
-  const isInHand = (id: string): boolean => state.turns.pending.some((message) => message.id === id);
-  for (const owed of team.owed) if (isInHand(owed.message)) owed.next = team.questions.at(-1)?.label;
+  for (const { awaited } of listRepliesInHand(state)) if (!awaited.includes(label)) awaited.push(label);
   return "A person is being asked. The answer will arrive as a message, so do what you can meanwhile, and end your turn.";
 }
 
@@ -54,7 +54,7 @@ async function queueAnswers({ state, team, self, activities }: Member): Promise<
   for (;;) {
     await condition(() => team.questions[0]?.answer !== undefined && !team.isLeaving);
     const { label = "", text: question = "", answer = null } = team.questions[0] ?? {};
-    const isReplyOwed = team.owed.some(({ message, next }) => message === label || next === label);
+    const isReplyOwed = team.owed.some(({ awaited }) => awaited.includes(label));
     const { id } = await activities.saveOwnMessage(self, label, { kind: "answer", question, answer, isReplyOwed });
     state.messages.queue.push({ id, label, from: { kind: "answer" } });
     team.questions.shift();

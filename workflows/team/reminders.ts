@@ -4,7 +4,7 @@ import { condition } from "@temporalio/workflow";
 import { OWN_ID_PREFIX, TEAM_LIMITS, type ToolCall } from "../contract/index.ts";
 import { emit } from "../session/state.ts";
 import type { Member } from "./member.ts";
-import { Refusal } from "./rules.ts";
+import { describeReplyDuty, Refusal } from "./rules.ts";
 
 export async function remind(member: Member, call: ToolCall & { tool: "remind" }): Promise<string> {
   const { seat, state, team, self, activities } = member;
@@ -22,7 +22,7 @@ export async function remind(member: Member, call: ToolCall & { tool: "remind" }
   emit(state, "reminder:set", { message: label, due });
   // The seat's record goes to the store with that event, so the reminder then outlives even the workflow.
   await seat.flush({ unlessStalled: true });
-  return `The reminder is set for ${due}. It will arrive as a message.`;
+  return `The reminder is set for ${due}. It will arrive as a message. ${describeReplyDuty(state)}`.trim();
 }
 
 /** Background task: queues each reminder when it is due. A stopped seat gets it once it is started. */

@@ -2,6 +2,7 @@
 
 import {
   type Child,
+  type OwedReply,
   type Parentage,
   type PeerStatus,
   SAFE_NAME,
@@ -69,8 +70,13 @@ export function listOtherPeers({ name, plan, team }: Bounded): { name: string; s
   return [...(parent ? [parent] : []), ...named.map((each) => ({ name: each }))];
 }
 
+const listPeers = (state: Bounded): { name: string; sessionId?: string }[] => [
+  ...(state.team?.children ?? []),
+  ...listOtherPeers(state),
+];
+
 export function requirePeer(state: Bounded, name: string): { name: string; sessionId?: string } {
-  const peers = [...(state.team?.children ?? []), ...listOtherPeers(state)];
+  const peers = listPeers(state);
   const peer = peers.find((each) => each.name === name);
   if (peer) return { name, sessionId: peer.sessionId };
   const known = listOrNone(peers.map((each) => each.name));
@@ -93,10 +99,17 @@ export function nextAllowedAt(sentAt: readonly number[], perHour: number, now: n
   return oldest !== undefined && oldest + HOUR_MS > now ? oldest + HOUR_MS : undefined;
 }
 
-/** Warns an agent that hands work on while another seat waits for its own reply. */
-export function describeReplyDuty({ team, turns }: SessionState): string {
-  const owed = team?.owed.find(({ message }) => turns.pending.some(({ id }) => id === message));
+/** Warns an agent that puts work off while another seat waits for its own reply. */
+export function describeReplyDuty(state: SessionState): string {
+  const [owed] = listRepliesInHand(state);
   if (!owed) return "";
   const { name } = owed.to;
-  return `What you say at the end of this turn is your reply to ${name}. Tell it anything later with send.`;
+  const later = listPeers(state).some((peer) => peer.name === name)
+    ? "Tell it anything later with send."
+    : "You may not message it later, so tell it now all that it must know.";
+  return `What you say at the end of this turn is your reply to ${name}. ${later}`;
 }
+
+/** Returns the replies that the turn under way is part of. */
+export const listRepliesInHand = ({ team, turns }: SessionState): OwedReply[] =>
+  team?.owed.filter(({ awaited }) => turns.pending.some(({ id }) => awaited.includes(id))) ?? [];

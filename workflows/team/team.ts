@@ -11,7 +11,7 @@ import { recordAnswer, recordWithdrawal } from "../session/decisions.ts";
 import { isSpendingStale } from "../session/team.ts";
 import { actOnBudgetChoice, askAboutBudget, trackSpending } from "./budget.ts";
 import { removeChildren, stopAndResumeChildren } from "./children.ts";
-import { postLetters, reportEndings, reportRemoval } from "./letters.ts";
+import { hasUntoldRequests, postLetters, reportEndings, reportRemoval } from "./letters.ts";
 import { type Member, memberOf } from "./member.ts";
 import { askAgentQuestions, noteAnswer } from "./questions.ts";
 import { fireReminders } from "./reminders.ts";
@@ -32,7 +32,7 @@ const TASKS: ((member: Member) => Promise<never>)[] = [
 /** Background task: runs the team's tasks, once the seat has anything to do with a team or a budget. */
 export async function runTeam(seat: Seat): Promise<unknown> {
   const { state } = seat;
-  await condition(() => Boolean(state.team ?? state.plan.team ?? state.plan.budgetUsd));
+  await condition(() => Boolean(state.team ?? state.plan.team ?? state.plan.budgetUsd) || hasUntoldRequests(state));
   const member = memberOf(seat);
   return Promise.all(TASKS.map((task) => task(member)));
 }

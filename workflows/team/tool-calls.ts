@@ -103,7 +103,7 @@ async function checkRate({ state, team: { calls } }: Member): Promise<void> {
     cause: `It has reached ${limit}, so its further ones are refused. It may be in a loop with another seat.`,
   });
   throw new Refusal(
-    `You have reached ${limit}, so nothing was done. The next is allowed at ${new Date(allowedAt).toISOString()}. ` +
+    `You have reached ${limit}, so this call did nothing. Your earlier calls stand. The next is allowed at ${new Date(allowedAt).toISOString()}. ` +
       "Do not try again now: end your turn, or ask a person with ask_human.",
   );
 }

@@ -1,6 +1,6 @@
 // What seats of a team hear from each other, and how children follow their parent.
 import { describe, expect, test } from "vitest";
-import { HoldfastError, SIGNALS, type ToolResult } from "../../../workflows/contract/index.ts";
+import { HoldfastError, OWN_ID_PREFIX, SIGNALS, type ToolResult } from "../../../workflows/contract/index.ts";
 import { type ActivityName, createLatch, type Script } from "../../support/fake-host.ts";
 import { type Member, team, teamLayer } from "../../support/fake-team.ts";
 import { eventually } from "../../support/fleet.ts";
@@ -13,6 +13,11 @@ const keepsWorking: Script = { onTurn: () => {} };
 const containing = (...parts: string[]) => expect.stringMatching(parts.join("[^]*"));
 const hasEnded = (seat: Member) =>
   eventually(async () => expect((await seat.handle.describe()).status.name).toBe("COMPLETED"));
+
+async function answerQuestion(seat: Member, question: string): Promise<void> {
+  const { decision } = await seat.until({ decision: { message: containing(question) } });
+  await seat.handle.signal(SIGNALS.decide, { decision: decision?.id, choice: "answer", note: "Yes." });
+}
 
 /** Starts a lead, which spawns the child `w`. */
 async function leadWithChild(script: Script, keys: PlanKeys = {}, leadScript: Script = {}) {
@@ -112,6 +117,42 @@ describe.concurrent("a child's reply", () => {
     await child.hears(2);
     child.agent.say({ event: "turn-end", reply: "It is blue." });
     expect(await lead.hears(1)).toEqual([containing("I have asked.", "It is blue.$")]);
+  });
+
+  test("has the turn of each answer, also to a question that was asked in one of those", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
+    await child.hears(1);
+    for (const question of ["Q1", "Q2"]) await child.call("ask_human", { question });
+    for (const [index, question] of ["Q1", "Q2", "Q3"].entries()) {
+      child.agent.say({ event: "turn-end", reply: `before ${question}` });
+      await answerQuestion(child, question);
+      await child.hears(index + 2);
+      if (question === "Q1") await child.call("ask_human", { question: "Q3" });
+    }
+    child.agent.say({ event: "turn-end", reply: "result" });
+    expect(await lead.hears(1)).toEqual([containing("before Q1", "before Q2", "before Q3", "result$")]);
+  });
+
+  test("does not wait for an answer that a person has withdrawn", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
+    await child.hears(1);
+    await child.call("ask_human", { question: "Which?" }, "call");
+    await answerQuestion(child, "Which");
+    await child.until({ queued: 1 });
+    await child.handle.signal(SIGNALS.withdraw, { id: `${OWN_ID_PREFIX}answer-call` });
+    await child.until({ queued: 0 });
+    child.agent.say({ event: "turn-end", reply: "result" });
+    expect(await lead.hears(1)).toEqual([containing("the reply from", "result$")]);
+  });
+
+  test("does not wait for a reminder, and the child is told to send what it finds then", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
+    await child.emitted("message:delivered");
+    const { text } = await child.call("remind", { afterMs: 1, text: "Look." });
+    expect(text).toEqual(containing("your reply to lead", "later with send"));
+    child.agent.say({ event: "turn-end", reply: "Waiting." });
+    expect((await child.hears(2))[1]).toEqual(containing("Nobody gets", "send for anything that lead", "Look.$"));
+    expect(await lead.hears(1)).toEqual([containing("Waiting.$")]);
   });
 });
 
@@ -220,6 +261,18 @@ describe.concurrent("children", () => {
     await Promise.all([child, grandchild].map(hasEnded));
   });
 
+  test("that cannot be started do not keep their parent from being stopped and removed", async () => {
+    const spawnChild = (): never => {
+      throw new Error("The sandbox was killed.");
+    };
+    const lead = await createFleet().start("lead", { team: team({ spawn: ["worker"] }) }, { before: { spawnChild } });
+    const call = lead.call("spawn", { role: "worker", name: "w", prompt: "go" });
+    await lead.called("spawnChild");
+    await lead.down();
+    expect(await call).toEqual({ isError: true, text: containing("stopped while w was being started") });
+    await lead.rm();
+  });
+
   test("never exceed max_children, which leaves out those that are stopped", async () => {
     const fleet = createFleet();
     const lead = await fleet.start("lead", { team: team({ spawn: ["worker"], maxChildren: 2 }) });
@@ -234,11 +287,11 @@ describe.concurrent("children", () => {
 });
 
 describe.concurrent("send", () => {
-  async function twoSeats(script: Script = says("seen")) {
+  async function twoSeats(script: Script = says("seen"), keys: PlanKeys = {}) {
     const fleet = createFleet();
     const [lead, reviewer] = await Promise.all([
       fleet.start("lead", { team: team({ message: ["reviewer"] }) }),
-      fleet.start("reviewer", {}, script),
+      fleet.start("reviewer", keys, script),
     ]);
     return { lead, reviewer, fleet };
   }
@@ -254,6 +307,38 @@ describe.concurrent("send", () => {
     expect(await lead.hears(2)).toEqual([containing("reviewer", '"one"', "seen$"), containing('"two"')]);
     await reviewer.settled();
     expect(await reviewer.heard()).toEqual(Array(2).fill(containing("from the agent lead", "look$")));
+  });
+
+  test("is reported as unanswered if its receiver, which has no team, fails before it gets any request", async () => {
+    const sent = createLatch();
+    const { lead, reviewer } = await twoSeats(
+      { onStep: (job) => job.end(1), before: { startStep: sent } },
+      { steps: [step("deps", { required: true })] },
+    );
+    await lead.call("send", { seat: "reviewer", text: "look", key: "k" });
+    await reviewer.until({ queued: 1 });
+    sent.open();
+    expect(await lead.hears(1)).toEqual([containing("reviewer: it has failed", "deps")]);
+  });
+
+  test("is reported as unanswered if a person stops its receiver, unless the whole fleet is stopped", async () => {
+    const { lead, reviewer } = await twoSeats(keepsWorking);
+    await lead.call("send", { seat: "reviewer", text: "look", key: "k" });
+    await reviewer.hears(1);
+    await reviewer.handle.signal(SIGNALS.order, { id: "all", do: "down", reason: "fleet" });
+    await reviewer.until({ state: "stopped" });
+    await reviewer.settled();
+    expect(reviewer.countOf("postLetter")).toBe(0);
+    await reviewer.up();
+    await reviewer.down();
+    expect(await lead.hears(1)).toEqual([containing("reviewer: it has stopped", "A person")]);
+  });
+
+  test("does not have its receiver told to use send if that may not", async () => {
+    const { lead, reviewer } = await twoSeats(keepsWorking, { team: team() });
+    await lead.call("send", { seat: "reviewer", text: "look", key: "k" });
+    await reviewer.emitted("message:delivered");
+    expect((await reviewer.call("remind", { afterMs: HOUR, text: "x" })).text).toContain("may not message it later");
   });
 
   test("is reported as unanswered if its receiver is removed, even in the last moment", async () => {
