@@ -129,8 +129,10 @@ async function copyNewLfsFiles(
 
 function describeOffer(exported: LastExport, fetch: string, remarks: readonly string[]): OfferedBranch {
   const sentences = [
-    ...(exported.hasNoCommits ? ["It has made no commit of its own."] : []),
-    ...(exported.isDirty ? ["It has uncommitted changes, which are not on the branch."] : []),
+    ...(exported.hasNoCommits ? ["It has made no commit of its own, so there is nothing to merge."] : []),
+    ...(exported.isDirty
+      ? ["It has uncommitted changes, which are not on the branch. To get them, ask it to commit."]
+      : []),
     ...(exported.hasSubmoduleCommits ? ["It has commits in a submodule, which do not come with the branch."] : []),
     ...remarks,
   ];

@@ -16,5 +16,15 @@ export function deriveChildConfig(
   const workspace =
     parent.repo && hasDefaultWorkspace ? { dir: undefined, dirIsDefault: undefined, repo: parent.repo } : {};
   const { roles, reservedNames } = role.team?.spawn.length ? parent : {};
-  return { ...role, ...workspace, name, host: parent.host, roles, reservedNames, child };
+  const beneath = roles && listRolesBeneath(role, roles);
+  return { ...role, ...workspace, name, host: parent.host, roles: beneath, reservedNames, child };
+}
+
+/** Returns the roles that the seat names, those that they name, and so on, in the order of the file. */
+export function listRolesBeneath(seat: SeatConfig, roles: readonly SeatConfig[]): SeatConfig[] {
+  const names = new Set(seat.team?.spawn);
+  for (const name of names) {
+    for (const next of roles.find((role) => role.name === name)?.team?.spawn ?? []) names.add(next);
+  }
+  return roles.filter(({ name }) => names.has(name));
 }

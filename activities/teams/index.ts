@@ -2,7 +2,7 @@
 // spawn.ts. The bounds are in workflows/team/rules.ts.
 
 export { offerBranchToParent } from "./branch.ts";
-export { deriveChildConfig } from "./child-config.ts";
+export { deriveChildConfig, listRolesBeneath } from "./child-config.ts";
 export { describePeers, type FleetLink, signalPeers, stopChild } from "./peers.ts";
 export { postLetter, sendRequest } from "./post.ts";
 export { spawnChild } from "./spawn.ts";

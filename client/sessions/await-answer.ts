@@ -125,7 +125,7 @@ export function waitsForPerson(status: SessionStatus, rounds: readonly LoggedMes
   const isCheckQueued = (rounds[0]?.check?.turns ?? 0) >= rounds.length;
   const isCutOff = last?.pending === true && status.activity !== "working" && status.activity !== "needs-input";
   const needsDelivery = last?.status === "queued" || isCutOff || isCheckQueued;
-  return needsDelivery && (hasBudgetDecision || status.heldBy !== null);
+  return needsDelivery && status.heldBy !== null;
 }
 
 /**

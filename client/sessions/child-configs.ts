@@ -5,7 +5,6 @@ import type { LiveSession } from "../../activities/cluster/index.ts";
 import { loadConfig } from "../../activities/store/index.ts";
 import { deriveChildConfig } from "../../activities/teams/index.ts";
 import type { Fleet, Parentage, SeatConfig } from "../../workflows/contract/index.ts";
-import { listRolesBeneath } from "../config/compile/descendants.ts";
 import type { Link } from "../engine/link.ts";
 import { readSeat } from "../engine/list-sessions.ts";
 import { keepExistingWorkspace } from "./workspaces.ts";
@@ -50,12 +49,11 @@ export async function deriveFromRole(
 ): Promise<SeatConfig | undefined> {
   const role = fleet.roles.find(({ name }) => name === child.role);
   if (!role) return undefined;
-  const known = [role, ...(stored?.roles ?? []), ...listRolesBeneath(role, fleet.roles)].map(({ name }) => name);
   const parent: SeatConfig = {
     ...role,
     // The fleet's own repository may have moved since, as with `up --adopt`.
     repo: stored?.repo?.isDefault && role.repo ? undefined : stored?.repo,
-    roles: fleet.roles.filter(({ name }) => known.includes(name)),
+    roles: fleet.roles,
     reservedNames: [...fleet.seats, ...fleet.scans].map(({ name }) => name),
   };
   const config = deriveChildConfig(asStored(parent), session.name, child);

@@ -50,6 +50,12 @@ export async function planChildren(link: Link, request: UpRequest): Promise<Chil
   return Promise.all(live.filter(isStarted).flatMap((session) => planBeneath(session, true)));
 }
 
+/** Returns the failed descendants of the seats that `up` starts, except those that it starts by name. */
+export function listFailedChildren({ seats, live }: Pick<UpRequest, "seats" | "live">): LiveSession[] {
+  const started = live.filter(({ name }) => seats.some((seat) => seat.name === name));
+  return descendantsOf(started, live).filter((child) => child.state === "failed" && !started.includes(child));
+}
+
 const runsWithParent = (child: LiveSession): boolean =>
   !hasEnded(child) || awaitsParent(child) || hasOnlySandbox(child);
 

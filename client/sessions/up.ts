@@ -20,7 +20,14 @@ import { type SessionStatus, sessionStatusOf } from "../engine/session-status.ts
 import { preflight } from "../fleet/preflight.ts";
 import { applyReceivers } from "../fleet/receivers.ts";
 import { reconcileSchedules } from "../fleet/schedules.ts";
-import { type ChildPlan, checkChildren, planChildren, refuseTakenName, settleDescendants } from "./children.ts";
+import {
+  type ChildPlan,
+  checkChildren,
+  listFailedChildren,
+  planChildren,
+  refuseTakenName,
+  settleDescendants,
+} from "./children.ts";
 import { orderTreesDown } from "./down.ts";
 import { awaitOrder, newOrderId, orderSeat, orderWithRecovery, orderWithStart, sendOrder } from "./orders.ts";
 import { getSeatConfigs, hasChanged, hasLeftFleetFile, listScheduledSessions } from "./seat-configs.ts";
@@ -84,6 +91,8 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
     }),
   );
   const isOrdered = await Promise.all(children.map((child) => orderChild(link, child, id)));
+  for (const { name } of listFailedChildren({ seats, live }))
+    context.onProgress?.(`The child ${name} has failed, and was left so. To start it again: holdfast up ${name}`);
   if (names.length === 0) await reconcileSchedules(link, fleet);
 
   const undeclared = options.prune ? live.filter((session) => hasLeftFleetFile(fleet, session, live)) : [];

@@ -1,7 +1,17 @@
 // What a seat's workflow keeps of its team. It is part of the session's state, and so is stored.
 
 import type { Usage } from "./jobs.ts";
-import type { Letter, Parentage, SeatRef, Spending, SpendingSummary, StopCause, TeamView, ToolCall } from "./team.ts";
+import type {
+  Letter,
+  Parentage,
+  SeatRef,
+  Spending,
+  SpendingSummary,
+  StopCause,
+  TeamView,
+  ToolCall,
+  ToolResult,
+} from "./team.ts";
 
 export interface TeamState {
   parentage?: Parentage;
@@ -26,10 +36,14 @@ export interface TeamState {
 export interface ToolCallState {
   /** The first call stays here until it has been answered. */
   waiting: ToolCall[];
+  /** The result of the first call, once that has been carried out. */
+  result?: ToolResult;
   /** The ids of the most recently answered calls. */
   done: string[];
   /** When each call of the last hour that counts against `messagesPerHour` was made. */
   sentAt: number[];
+  /** Set from a call that this limit has refused until the time at which the next is allowed. */
+  refusedUntil?: number;
 }
 
 export interface Child extends SeatRef {

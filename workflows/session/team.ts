@@ -3,6 +3,7 @@
 
 import {
   displayIdOf,
+  limitsOf,
   OWN_ID_PREFIX,
   type QueuedMessage,
   type RequestOutcome,
@@ -124,7 +125,7 @@ export const isOverBudget = ({ team }: SessionState): boolean => Boolean(team?.b
 export const isHeldByBudget = (state: SessionState): boolean =>
   isOverBudget(state) || (isBudgeted(state) && isSpendingStale(state));
 
-export function teamViewOf({ team, plan, phase }: SessionState): TeamView | undefined {
+export function teamViewOf({ team, plan, phase }: SessionState, hasUnreadTurns: boolean): TeamView | undefined {
   if (!team) return undefined;
   const { parentage, progress, stoppedBy, budget } = team;
   const { usage, isCostPartial, spentUsd = 0, exhausted } = budget.summary ?? {};
@@ -134,7 +135,8 @@ export function teamViewOf({ team, plan, phase }: SessionState): TeamView | unde
     usage: usage ?? undefined,
     isCostPartial,
     budget: plan.budgetUsd === undefined ? undefined : { limitUsd: plan.budgetUsd, spentUsd },
-    heldBy: exhausted?.name,
+    // The turn that has used up the budget is not held, and its outcome is about to be read.
+    heldBy: hasUnreadTurns ? undefined : exhausted?.name,
     stoppedBy: phase.is === "stopped" && (stoppedBy === "parent" || stoppedBy === "tool") ? stoppedBy : undefined,
   };
 }
@@ -144,4 +146,11 @@ export function describeBudgetHold({ team, sessionId, phase }: SessionState): st
   const owner = team?.budget.summary?.exhausted;
   if (!owner || owner.sessionId === sessionId || phase.is === "stopped") return null;
   return `Its messages wait, since ${owner.name} has reached its budget. See: holdfast decisions`;
+}
+
+export function describeRefusals({ team, plan, name }: SessionState): string | null {
+  const until = team?.calls.refusedUntil;
+  if (until === undefined) return null;
+  const limit = `the limit of ${limitsOf(plan).messagesPerHour} messages and reminders an hour`;
+  return `It has reached ${limit}, so more are refused until ${new Date(until).toISOString()}. See: holdfast messages ${name}`;
 }

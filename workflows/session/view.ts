@@ -12,7 +12,7 @@ import {
 import { isAgentUp, openDecisions, pendingDecision } from "./phase.ts";
 import { snapshotsOfConversation } from "./snapshots.ts";
 import { sandboxRefOf } from "./state.ts";
-import { describeBudgetHold, teamViewOf } from "./team.ts";
+import { describeBudgetHold, describeRefusals, teamViewOf } from "./team.ts";
 import { hasUnreadTurns, isBlockedBySetback, isMidTurn } from "./turns.ts";
 import { totalUsageOf } from "./usage.ts";
 
@@ -47,7 +47,7 @@ export function viewOf(state: SessionState): SessionView {
     queued: state.messages.queue.length,
     decision,
     otherDecisions: otherDecisions.length > 0 ? otherDecisions : undefined,
-    team: teamViewOf(state),
+    team: teamViewOf(state, launch ? hasUnreadTurns(launch) : false),
     lastDecision: (pendingDecision(state) ?? onTrial ?? decision)?.id ?? verdicts.at(-1)?.decision ?? null,
     note: noteOf(state),
     wait: wait && { cause: wait.cause, since: wait.since },
@@ -65,8 +65,8 @@ export function viewOf(state: SessionState): SessionView {
 function noteOf(state: SessionState): string | null {
   const { wait, snapshots, messages, sandbox } = state;
   const minorNote = snapshots.fault ?? messages.beatFault ?? describeSkippedServers(state) ?? sandbox.clone?.note;
-  const note =
-    wait?.cause ?? explainState(state) ?? describeProviderWait(state) ?? describeBudgetHold(state) ?? minorNote;
+  const teamNote = describeBudgetHold(state) ?? describeRefusals(state);
+  const note = wait?.cause ?? explainState(state) ?? describeProviderWait(state) ?? teamNote ?? minorNote;
   return [note, sandbox.clone?.fault].filter(Boolean).join("\n") || null;
 }
 

@@ -40,11 +40,10 @@ export async function spawn(member: Member, call: SpawnCall): Promise<string> {
 function describeRepeat({ name, role }: Child, wantedRole: string, children: PeerStatus[]): string {
   if (role !== wantedRole) throw new Refusal(`You have a child named ${name} already, a ${role}. Choose another name.`);
   const { state } = children.find((child) => child.name === name) ?? {};
-  const advice =
-    state === "stopped" || state === "failed"
-      ? `Its state is ${state}. For a new child, choose another name.`
-      : "Its reply to its first prompt comes once, as a message. To tell it more, use send.";
-  return `You have started ${name} already, so no second child was started and this prompt was not sent. ${advice}`;
+  const repeat = `You have started ${name} already, so no second child was started and this prompt was not sent.`;
+  if (state === "stopped" || state === "failed")
+    throw new Refusal(`${repeat} Its state is ${state}. For a new child, choose another name.`);
+  return `${repeat} Its reply to its first prompt comes once, as a message. To tell it more, use send.`;
 }
 
 async function startChild(member: Member, child: Child, call: SpawnCall): Promise<string> {
@@ -88,7 +87,7 @@ export async function stop({ state, self, activities }: Member, call: ToolCall &
     throw new Refusal(`${child.name} has lost its workflow, and takes no orders until a person has recovered it.`);
   emit(state, "child:stopped", { child: child.name });
   const outcome = status.state === "stopped" ? "is stopped" : "has been told to stop, and is doing so";
-  return `${child.name} ${outcome}. Its files are kept, and it will not reply to what it had left unfinished.`;
+  return `${child.name} ${outcome}. Its files are kept, and it replies to what it had left unfinished only if a person starts it again.`;
 }
 
 /** Background task: stops the children when the seat has stopped or failed, and starts them again with it. */

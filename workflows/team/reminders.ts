@@ -9,17 +9,19 @@ import { describeReplyDuty, Refusal } from "./rules.ts";
 export async function remind(member: Member, call: ToolCall & { tool: "remind" }): Promise<string> {
   const { seat, state, team, self, activities } = member;
   const label = `${OWN_ID_PREFIX}reminder-${call.id}`;
-  const dueAt = Date.now() + call.afterMs;
   const { id, digest } = await activities.saveOwnMessage(self, label, { kind: "reminder", text: call.text });
   const fingerprint = `${call.afterMs} ${digest}`;
   const earlier = team.reminders.find((each) => each.fingerprint === fingerprint);
-  if (earlier) return `That reminder is set already, for ${new Date(earlier.dueAt).toISOString()}.`;
-  if (team.reminders.length >= TEAM_LIMITS.reminders)
-    throw new Refusal(`You have ${TEAM_LIMITS.reminders} reminders waiting already, so this one was not set.`);
-
-  team.reminders.push({ id, label, dueAt, fingerprint });
+  const dueAt = earlier?.dueAt ?? Date.now() + call.afterMs;
   const due = new Date(dueAt).toISOString();
-  emit(state, "reminder:set", { message: label, due });
+  // A reminder with this call's own label was set before a new history took the call over.
+  if (earlier && earlier.label !== label) return `That reminder is set already, for ${due}.`;
+  if (!earlier) {
+    if (team.reminders.length >= TEAM_LIMITS.reminders)
+      throw new Refusal(`You have ${TEAM_LIMITS.reminders} reminders waiting already, so this one was not set.`);
+    team.reminders.push({ id, label, dueAt, fingerprint });
+    emit(state, "reminder:set", { message: label, due });
+  }
   // The seat's record goes to the store with that event, so the reminder then outlives even the workflow.
   await seat.flush({ unlessStalled: true });
   return `The reminder is set for ${due}. It will arrive as a message. ${describeReplyDuty(state)}`.trim();

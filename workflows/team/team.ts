@@ -16,10 +16,11 @@ import { type Member, memberOf } from "./member.ts";
 import { askAgentQuestions, noteAnswer } from "./questions.ts";
 import { fireReminders } from "./reminders.ts";
 import { isValidAnswer } from "./standing-decisions.ts";
-import { serveToolCalls } from "./tool-calls.ts";
+import { endRefusals, serveToolCalls } from "./tool-calls.ts";
 
 const TASKS: ((member: Member) => Promise<never>)[] = [
   serveToolCalls,
+  endRefusals,
   postLetters,
   reportEndings,
   stopAndResumeChildren,

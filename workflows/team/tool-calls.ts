@@ -44,8 +44,11 @@ export async function serveToolCalls(member: Member): Promise<never> {
     await condition(() => calls.waiting.length > 0);
     const [call] = calls.waiting;
     if (!call) continue;
-    await activities.answerToolCall(state.sessionId, call.id, await resultOf(member, call)).catch(rethrowIfUnexpected);
+    // A new history must not carry the call out again, or the agent would be told that it has repeated itself.
+    calls.result ??= await resultOf(member, call);
+    await activities.answerToolCall(state.sessionId, call.id, calls.result).catch(rethrowIfUnexpected);
     calls.waiting.shift();
+    calls.result = undefined;
     calls.done = [...calls.done, call.id].slice(-MAX_DONE_KEPT);
   }
 }
@@ -94,6 +97,7 @@ function carryOut(member: Member, call: ToolCall): Promise<string> | string {
 async function checkRate({ state, team: { calls } }: Member): Promise<void> {
   const { messagesPerHour } = limitsOf(state.plan);
   const allowedAt = nextAllowedAt(calls.sentAt, messagesPerHour, Date.now());
+  calls.refusedUntil = allowedAt;
   if (allowedAt === undefined) return;
   const { sessionId, fleet, name } = state;
   const limit = `the limit of ${messagesPerHour} messages and reminders an hour`;
@@ -103,9 +107,20 @@ async function checkRate({ state, team: { calls } }: Member): Promise<void> {
     cause: `It has reached ${limit}, so its further ones are refused. It may be in a loop with another seat.`,
   });
   throw new Refusal(
-    `You have reached ${limit}, so this call did nothing. Your earlier calls stand. The next is allowed at ${new Date(allowedAt).toISOString()}. ` +
+    `You have reached ${limit}, so this call did nothing. Your earlier calls stand. ` +
+      `The next is allowed at ${new Date(allowedAt).toISOString()}. ` +
       "Do not try again now: end your turn, or ask a person with ask_human.",
   );
+}
+
+/** Background task: ends the note about the hourly limit once that has lifted. */
+export async function endRefusals({ team: { calls } }: Member): Promise<never> {
+  for (;;) {
+    await condition(() => calls.refusedUntil !== undefined);
+    const until = calls.refusedUntil ?? 0;
+    const hasChanged = await condition(() => calls.refusedUntil !== until, Math.max(1, until - Date.now()));
+    if (!hasChanged) calls.refusedUntil = undefined;
+  }
 }
 
 async function send(member: Member, call: ToolCall & { tool: "send" }): Promise<string> {
@@ -128,9 +143,11 @@ async function send(member: Member, call: ToolCall & { tool: "send" }): Promise<
     case "no-turns":
       throw new Refusal(`${name} is no agent that can reply, so nothing was sent.`);
     case "repeat":
-      return result.isSameText
-        ? `You have sent ${name} this message already, so it was not sent again. Its reply comes once.`
-        : `You have sent ${name} another text under the key ${JSON.stringify(key)}, so this one was NOT sent. Use a new key.`;
+      if (result.isSameText)
+        return `You have sent ${name} this message already, so it was not sent again. Its reply comes once.`;
+      throw new Refusal(
+        `You have sent ${name} another text under the key ${JSON.stringify(key)}, so this one was not sent. Use a new key.`,
+      );
     case "queued": {
       emit(state, "message:sent", { to: name, message: key });
       const needsPerson = ["stopped", "failed", "lost"].includes(peer.state);

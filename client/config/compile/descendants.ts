@@ -38,15 +38,6 @@ export function listPossibleDescendants(top: TreeNode): TreeNode[] {
   return [...found.values()];
 }
 
-/** Returns the roles that the seat names, those that they name, and so on, in the order of the file. */
-export function listRolesBeneath(seat: SeatConfig, roles: readonly SeatConfig[]): SeatConfig[] {
-  const names = new Set(seat.team?.spawn);
-  for (const name of names) {
-    for (const next of roles.find((role) => role.name === name)?.team?.spawn ?? []) names.add(next);
-  }
-  return roles.filter(({ name }) => names.has(name));
-}
-
 /** Adds the seats' roles, for a check that must not wait until an agent starts a child with nobody there. */
 export const withRoles = (configs: readonly SessionConfig[]): SessionConfig[] => [
   ...new Set([...configs, ...configs.flatMap((config) => (config.kind === "seat" && config.roles) || [])]),

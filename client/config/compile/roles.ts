@@ -1,18 +1,13 @@
 // Gives each seat the roles that it can spawn, and checks the trees of seats that can grow from them.
 
 import { resolveAgent } from "../../../activities/agents/index.ts";
+import { listRolesBeneath } from "../../../activities/teams/index.ts";
 import { isAgent, type SeatConfig } from "../../../workflows/contract/index.ts";
 import { didYouMean } from "../schema/check.ts";
 import type { YamlNode } from "../yaml/report.ts";
 import type { FleetContext } from "./context.ts";
 import type { Declaration } from "./declaration.ts";
-import {
-  listPossibleChildren,
-  listPossibleDescendants,
-  listRolesBeneath,
-  rootOf,
-  type TreeNode,
-} from "./descendants.ts";
+import { listPossibleChildren, listPossibleDescendants, rootOf, type TreeNode } from "./descendants.ts";
 import { checkExposure } from "./sandbox.ts";
 
 /** A seat or a role, as it was written and as it was compiled. */

@@ -29,14 +29,17 @@ test("a child begins at its parent's HEAD as of the call, and gets only its comm
   expect(await child.sh(`ls; grep -rl s3cr3t . || ! git cat-file -e ${stashed}`)).toBe("file\nplan\nteam.yaml");
   expect(readdirSync(child.paths.inbox)).not.toContain("hand-over");
   expect(await unsavedWork(child)).toBeNull();
-  expect(await reply(child, parent)).toMatchObject({ commit: head, remark: "It has made no commit of its own." });
+  expect(await reply(child, parent)).toMatchObject({
+    commit: head,
+    remark: "It has made no commit of its own, so there is nothing to merge.",
+  });
 
   await child.sh(`${commitOf("work")}; : >unfinished`);
   expect((await readChanges(child, 10_000)).files.map(({ path }) => path)).toEqual(["unfinished", "work"]);
   expect(await reply(child, parent)).toMatchObject({
     branch: "holdfast/kid",
     fetch: "git fetch origin holdfast/kid",
-    remark: "It has uncommitted changes, which are not on the branch.",
+    remark: "It has uncommitted changes, which are not on the branch. To get them, ask it to commit.",
   });
   await parent.sh(`git fetch -q origin holdfast/kid && ${MERGE} FETCH_HEAD && test -e work`);
   await child.sh(commitOf("more"));

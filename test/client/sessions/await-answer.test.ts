@@ -7,8 +7,9 @@ import { sampleDecision, sampleSeat } from "../sample-sessions.ts";
 const budget = sampleDecision("budget");
 const SEATS = {
   "a question": { decision: sampleDecision("question") },
-  "its own budget": { state: "awaiting-decision", decision: budget },
-  "its own budget, while working": { activity: "working", decision: budget },
+  "its own budget": { state: "awaiting-decision", decision: budget, heldBy: "lead" },
+  "its own budget, as the turn ends": { activity: "idle", decision: budget },
+  "its own budget, while working": { activity: "working", decision: budget, heldBy: "lead" },
   "an ancestor's budget": { heldBy: "lead" },
   "an ancestor's budget, while working": { activity: "working", heldBy: "lead" },
   "a budget and a failed turn": {
@@ -34,6 +35,7 @@ test.for<[keyof typeof SEATS, keyof typeof MESSAGES, boolean]>([
   ["its own budget", "unfinished", true],
   ["its own budget", "being checked", false],
   ["its own budget, while working", "unfinished", false],
+  ["its own budget, as the turn ends", "unfinished", false],
   ["an ancestor's budget", "queued", true],
   ["an ancestor's budget", "unfinished", true],
   ["an ancestor's budget, while working", "unfinished", false],

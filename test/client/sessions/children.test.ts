@@ -73,6 +73,16 @@ describe.concurrent("a tree of seats", () => {
     expect(await holdfast.up({ seats: ["copy"] })).toMatchObject([{ changed: false }]);
   });
 
+  test("keeps a failed child so, and up says how to start it", async () => {
+    const fleet = await newFleet(teamOf({ setup: [{ name: "broken", run: "exit 1" }] }));
+    await fleet.holdfast.up();
+    await fleet.holdfast.send("lead", 'CALL spawn {"role":"worker","name":"a","prompt":"Hello."}', { wait: true });
+    await fleet.until("a", { state: "failed" });
+    expect(await fleet.cli(["up"])).toMatchObject({ exitCode: 0, stderr: expect.stringContaining("holdfast up a") });
+    expect(await fleet.status("a")).toMatchObject({ state: "failed" });
+    await fleet.holdfast.rm(["lead"]);
+  });
+
   test("is recovered by up, and removed only once no descendant has unsaved work", async () => {
     const repo = join(scratch, "repo");
     commitFiles(repo, { "a.txt": "", ".gitignore": "*.jsonl\n" });

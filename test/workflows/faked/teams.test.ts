@@ -302,7 +302,7 @@ describe.concurrent("send", () => {
     expect(await send("look", "one")).toContain("is queued");
     expect(await send("look", "one")).toContain("not sent again");
     await lead.hears(1);
-    expect(await send("other", "one")).toContain("NOT sent");
+    expect(await lead.call("send", { seat: "reviewer", text: "other", key: "one" })).toMatchObject({ isError: true });
     await send("look", "two");
     expect(await lead.hears(2)).toEqual([containing("reviewer", '"one"', "seen$"), containing('"two"')]);
     await reviewer.settled();
@@ -437,8 +437,28 @@ describe.concurrent("a reminder", () => {
     expect(await seat.call("send", { seat: "b", text: "x", key: "k" })).toEqual(refused);
     expect(seat.stuck[0]).toMatchObject({ cause: containing("in a loop") });
     expect(await seat.call("note", { text: "Stuck." })).toMatchObject({ isError: false });
-    await seat.until({ team: { progress: { text: "Stuck." } } });
+    await seat.until({ team: { progress: { text: "Stuck." } }, note: containing("limit of 3", "refused until") });
   });
+
+  test.for<ActivityName>(["record", "answerToolCall"])(
+    "is not taken for a repeat by a history that begins in %s",
+    async (name) => {
+      const script: Script = {};
+      const seat = await createFleet().start("a", { team: team(), limits: { messagesPerHour: 2 } }, script);
+      await seat.settled();
+      const held = createLatch();
+      script.before = { [name]: held };
+      const result = seat.call("remind", { afterMs: HOUR, text: "later" });
+      await seat.called(name, seat.countOf(name) + 1);
+      const { runId } = await seat.handle.describe();
+      await seat.handle.signal(SIGNALS.rollOver, { sessionId: seat.sessionId });
+      if (name === "record") held.open();
+      await eventually(async () => expect((await seat.handle.describe()).runId).not.toBe(runId));
+      held.open();
+      expect((await result).text).toContain("The reminder is set for");
+      expect(await seat.call("remind", { afterMs: HOUR, text: "other" })).toMatchObject({ isError: false });
+    },
+  );
 });
 
 describe.concurrent("a question", () => {
@@ -536,6 +556,15 @@ describe.concurrent("a budget", () => {
     await seat.hears(2);
     await seat.until({ decision: null, state: "running" });
     expect(seat.launches).toHaveLength(1);
+  });
+
+  test("is not said to hold the turn that has used it up", async () => {
+    const held = createLatch();
+    const seat = await createFleet().start("a", { budgetUsd: 1 }, { ...costs(1), before: { readTurns: held } });
+    await seat.send("one");
+    expect((await seat.until({ decision: { reason: "budget" } })).team?.heldBy).toBeUndefined();
+    held.open();
+    await seat.until({ state: "awaiting-decision", team: { heldBy: "a" } });
   });
 
   test("stops the seat and its children on `stop`", async () => {

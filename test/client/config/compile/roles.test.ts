@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { toPublicConfig } from "../../../../activities/sessions/public-config.ts";
+import { deriveChildConfig } from "../../../../activities/teams/index.ts";
 import { TEAM_LIMITS } from "../../../../workflows/contract/index.ts";
 import { project } from "../project.ts";
 
@@ -40,6 +41,16 @@ test("a seat carries each role that it can reach, and the names that no child ma
     Array(4).fill(undefined),
   );
   expect(roles.map((role) => role.suspendAfterMs)).toEqual([TEAM_LIMITS.suspendAfterMs, undefined, undefined]);
+});
+
+test("a child carries only the roles beneath it, so that an edit of another leaves it unchanged", async () => {
+  const { seats } = await fleetOf(
+    "defaults: { agent: pi }",
+    "roles: { manager: { team: { spawn: worker } }, worker: , other: }",
+    "seats: { lead: { team: { spawn: [manager, other], max_depth: 2 } } }",
+  ).load();
+  const place = { parent: "lead", role: "manager", depth: 1 };
+  expect(seats.map((seat) => deriveChildConfig(seat, "m", place))).toMatchObject([{ roles: [{ name: "worker" }] }]);
 });
 
 test("of the defaults, each seat and role takes what applies to it", async () => {
