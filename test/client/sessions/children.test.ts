@@ -74,7 +74,7 @@ describe.concurrent("a tree of seats", () => {
   });
 
   test("keeps a failed child so, and up says how to start it", async () => {
-    const fleet = await newFleet(teamOf({ setup: [{ name: "broken", run: "exit 1" }] }));
+    const fleet = await newFleet(teamOf({ setup: [{ name: "broken", run: "exit 1", required: true }] }));
     await fleet.holdfast.up();
     await fleet.holdfast.send("lead", 'CALL spawn {"role":"worker","name":"a","prompt":"Hello."}', { wait: true });
     await fleet.until("a", { state: "failed" });
