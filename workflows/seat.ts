@@ -52,7 +52,7 @@ import { newKey, nextSeatRecord } from "./session/state.ts";
 import { hasUnreadTurns } from "./session/turns.ts";
 import { refreshSpending } from "./team/budget.ts";
 import { isSpawnInTheWay } from "./team/children.ts";
-import { hasUntoldRequests, reportRemoval } from "./team/letters.ts";
+import { hasUntoldRequests, noteLeftStopped, reportRemoval } from "./team/letters.ts";
 import { acceptStandingAnswer, leaveTeam, runTeam } from "./team/team.ts";
 import { acceptToolCall } from "./team/tool-calls.ts";
 
@@ -91,8 +91,8 @@ const BACKGROUND_TASKS: ((self: Seat) => Promise<unknown>)[] = [
   runTeam,
   (self) => watchWaits(self),
   ({ state, calls }) =>
-    calls.enforceDeadlines(({ call }) =>
-      isSpawnInTheWay(state, call) ? 0 : (backgroundStepTimeout(state, call) ?? Number.POSITIVE_INFINITY),
+    calls.enforceDeadlines((stall) =>
+      isSpawnInTheWay(state, stall) ? 0 : (backgroundStepTimeout(state, stall.call) ?? Number.POSITIVE_INFINITY),
     ),
 ];
 
@@ -108,6 +108,7 @@ function setHandlers(self: Seat): void {
   );
   onSignal<Partial<ToolCallSignal>>(SIGNALS.toolCall, (signal) => acceptToolCall(state, signal));
   onSignal(SIGNALS.spending, () => refreshSpending(state));
+  onSignal(SIGNALS.leftStopped, () => noteLeftStopped(state));
   onSignal<Partial<WaitUpdate>>(WAIT_SIGNAL, (update) => self.calls.acceptUpdate(update));
   onSignal(HOST_OUTAGE_SIGNAL, (hostQueue) => recordHostOutage(state, hostQueue));
   onSignal<Order>(SIGNALS.order, (order) => acceptOrder(self, order));

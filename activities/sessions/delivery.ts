@@ -81,9 +81,9 @@ function composeText({ app }: Agent, delivery: Delivery, body: string): string {
   // A one-line message stays on one line: an app that reads lines would take a notice on its own line for the message.
   const separator = body.trimEnd().includes("\n") ? "\n" : " ";
   // An escape sequence could end the paste early, and the rest would then be taken for key presses.
-  const text = stripControls(parts.join(separator)).replace(/\n+$/, "");
+  const text = stripControls(parts.join(separator)).replace(/(?<!\n)\n+$/, "");
   // A preset's app may take each line for an input of its own, and no line of what Holdfast passes on may be a command.
-  return !app && body.startsWith("[Holdfast]") ? text.replace(/^(?=[^\S\n]*[/!])/gm, "> ") : text;
+  return !app && body.startsWith("[Holdfast]") ? text.replace(/(?<=\n)(?=[^\S\n]*[/!])/g, "> ") : text;
 }
 
 /** Returns the job that interrupts the agent's turn, or dismisses its dialog. */

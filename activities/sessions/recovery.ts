@@ -93,10 +93,11 @@ async function reconstructTeam(
   );
   const reminders = ofType("reminder:set")
     .filter(({ message }) => !settled.has(message))
-    .map(({ message, due }) => ({
+    .map(({ message, due, fingerprint }) => ({
       id: messageKey(String(message)),
       label: String(message),
       dueAt: Date.parse(String(due)),
+      fingerprint: String(fingerprint),
     }));
   const root = parentage?.rootSessionId ?? sessionId;
   const spending = await getRecord<Spending>(host.store, storeKeys.spending(root, sessionId));

@@ -29,7 +29,7 @@ import {
   type StoredMessage,
   saveMessage,
 } from "../store/index.ts";
-import { type FleetLink, findPeer, signalPeer } from "./peers.ts";
+import { type FleetLink, findPeer, type Peer, signalPeer } from "./peers.ts";
 import { composeReply, composeReport, composeRequest, relationOf } from "./texts.ts";
 
 const MAX_KEY_SHOWN = 100;
@@ -60,8 +60,9 @@ export async function sendRequest(
   };
   // A repeat is posted too, in case the first attempt got no further than the text.
   const content = { text: composeRequest(relationOf(from, view), text, branch), sentBy };
-  if (!(await post(link, to, { label, from: origin }, content))) return { is: "gone" };
-  if (!earlier || earlier.sentBy?.call === call) return { is: "queued" };
+  const receiver = await post(link, to, { label, from: origin }, content);
+  if (!receiver) return { is: "gone" };
+  if (!earlier || earlier.sentBy?.call === call) return { is: "queued", state: receiver.state };
   return { is: "repeat", isSameText: earlier.sentBy?.digest === sentBy.digest };
 }
 
@@ -86,14 +87,19 @@ export async function postLetter(
 
 type Envelope = Required<Pick<MessageRef, "label" | "from">>;
 
-/** Returns whether the receiver still exists. */
-async function post(link: FleetLink, to: SeatRef, envelope: Envelope, content: StoredMessage): Promise<boolean> {
-  if (await readReceipt(link.host, to.sessionId, messageKey(envelope.label))) return true;
+/** Returns the receiver, if it still exists. */
+async function post(
+  link: FleetLink,
+  to: SeatRef,
+  envelope: Envelope,
+  content: StoredMessage,
+): Promise<Peer | undefined> {
+  if (await readReceipt(link.host, to.sessionId, messageKey(envelope.label))) return findPeer(link, to);
   // The store comes first. If the signal then finds no workflow, the one that recovers the seat finds the message.
   await signalPeer(link, to.name, SIGNALS.message, await storeMessage(link.host, to.sessionId, envelope, content));
-  if (await findPeer(link, to)) return true;
-  await removeMessages(link.host, to.sessionId);
-  return false;
+  const receiver = await findPeer(link, to);
+  if (!receiver) await removeMessages(link.host, to.sessionId);
+  return receiver;
 }
 
 /** Saves a message and notes that it is queued. Returns what the receiver's workflow must be given. */

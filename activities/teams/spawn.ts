@@ -18,7 +18,7 @@ import {
 import { initialState, initialView } from "../../workflows/seat/input.ts";
 import { prepareChildClone, readChildRecord } from "../clones/index.ts";
 import { sessionPaths } from "../home/index.ts";
-import { removeTree } from "../platform/index.ts";
+import { currentAbortSignal, removeTree } from "../platform/index.ts";
 import { type SessionContext, savePlan } from "../sessions/index.ts";
 import { removeMessages, saveSeat, sharedQueue } from "../store/index.ts";
 import { deriveChildConfig } from "./child-config.ts";
@@ -45,6 +45,7 @@ export async function spawnChild(link: FleetLink, parent: SessionContext, reques
     throw error;
   });
   if (prepared instanceof HoldfastError) return refuse({ is: "failed", cause: prepared.message });
+  currentAbortSignal()?.throwIfAborted();
   if (!(await startWorkflow(link, prepared.input))) return refuse({ is: "name-taken" });
   // Without a record, a child that lost its workflow before its first step would vanish, and its task with it.
   const state = initialState(prepared.input);

@@ -14,6 +14,8 @@ import { stripControls } from "../platform/index.ts";
 import type { Reply } from "../store/index.ts";
 
 const MARK = "[Holdfast]";
+/** Accents, and characters that are blank or invisible. */
+const FAINT = /[\p{M}\p{Z}\p{C}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 const MAX_QUESTION_SHOWN = 200;
 
 /** How a message's receiver is related to its sender. */
@@ -43,9 +45,10 @@ function compose(header: readonly (string | false | null | undefined)[], rawBody
 
 /** An agent's text must not pass for Holdfast's, and so for a person's answer. */
 function withoutMark(text: string): string {
-  const lettersOf = (word: string): string => word.normalize("NFKD").replace(/\P{L}/gu, "").toLowerCase();
+  // Normalizing a long run of accents takes quadratic time, so they are removed first.
+  const looksOf = (word: string): string => word.replace(FAINT, "").normalize("NFKD").replace(FAINT, "").toLowerCase();
   return stripControls(text).replace(/[[［【]([^[［【\]］】]*)[\]］】]/g, (bracketed, word: string) =>
-    lettersOf(word) === "holdfast" && !/[\p{N}\p{P}\p{S}]/u.test(word) ? `(quoted: ${word})` : bracketed,
+    looksOf(word) === "holdfast" ? `(quoted: ${word})` : bracketed,
   );
 }
 
@@ -75,7 +78,7 @@ const NO_REPLY: Record<Exclude<RequestOutcome, "answered">, string> = {
 
 export function composeReply(
   { sender, parent }: Relation,
-  { outcome, key }: Letter & { is: "reply" },
+  { outcome, key, isPartial }: Letter & { is: "reply" },
   replies: readonly (Reply | undefined)[],
   branch: OfferedBranch | null,
 ): string {
@@ -88,6 +91,7 @@ export function composeReply(
         : `No reply will come from ${sender} to ${request}: ${NO_REPLY[outcome]}.`,
       describeBranch(branch),
       describeUnheardTurn(parent),
+      isPartial && "It missed the answer to a question or one of its turns, so its work may be unfinished.",
       replies.some((reply) => reply?.truncated) && "Part of its text was too long or is lost.",
       body.trim() === "" ? outcome === "answered" && "It said nothing." : "It said:",
     ],
@@ -131,8 +135,9 @@ export function composeOwnMessage(message: OwnMessage, parent?: string): string 
   const quoted = JSON.stringify(
     question.length > MAX_QUESTION_SHOWN ? `${question.slice(0, MAX_QUESTION_SHOWN)}…` : question,
   );
-  const duty =
-    isReplyOwed && "What you say at the end of this turn is part of your reply to the agent that waits for it.";
+  const duty = isReplyOwed
+    ? "What you say at the end of this turn is part of your reply to the agent that waits for it."
+    : describeUnheardTurn(parent);
   return answer === null
     ? compose([`No person will answer your question ${quoted}. Go on as well as you can without an answer.`, duty])
     : compose([`A person has answered your question ${quoted}.`, duty, "The answer:"], answer);

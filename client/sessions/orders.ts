@@ -35,9 +35,17 @@ import { findCommonFleet, requireWorkflow } from "./lookup.ts";
 export const newOrderId = (): string => randomBytes(6).toString("base64url");
 
 /** Signals the order to the seat's workflow. A workflow that has ended is ignored: it needs no order to stop. */
-export async function sendOrder(link: Link, workflowId: string, order: Order): Promise<void> {
+export const sendOrder = (link: Link, workflowId: string, order: Order): Promise<void> =>
+  signalIfOpen(link, workflowId, SIGNALS.order, order);
+
+export async function signalIfOpen(
+  link: Link,
+  workflowId: string,
+  signal: string,
+  payload: object = {},
+): Promise<void> {
   try {
-    await link.use((client) => client.workflow.getHandle(workflowId).signal(SIGNALS.order, order));
+    await link.use((client) => client.workflow.getHandle(workflowId).signal(signal, payload));
   } catch (error) {
     if (!(error instanceof WorkflowNotFoundError)) throw error;
   }

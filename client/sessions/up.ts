@@ -4,6 +4,7 @@ import { findSeatRemains, savePlan } from "../../activities/sessions/index.ts";
 import { replaceLostConfig, sharedQueue } from "../../activities/store/index.ts";
 import {
   type SeatConfig,
+  SIGNALS,
   seatStart,
   seatWorkflowId,
   type Timing,
@@ -29,7 +30,15 @@ import {
   settleDescendants,
 } from "./children.ts";
 import { orderTreesDown } from "./down.ts";
-import { awaitOrder, newOrderId, orderSeat, orderWithRecovery, orderWithStart, sendOrder } from "./orders.ts";
+import {
+  awaitOrder,
+  newOrderId,
+  orderSeat,
+  orderWithRecovery,
+  orderWithStart,
+  sendOrder,
+  signalIfOpen,
+} from "./orders.ts";
 import { getSeatConfigs, hasChanged, hasLeftFleetFile, listScheduledSessions } from "./seat-configs.ts";
 import { descendantsOf, hasEnded, hasOnlySandbox, listSeats, parentOf } from "./seat-tree.ts";
 import { resolveWorkspaces } from "./workspaces.ts";
@@ -93,6 +102,11 @@ export async function up(context: Context, options: UpOptions = {}): Promise<UpS
   const isOrdered = await Promise.all(children.map((child) => orderChild(link, child, id)));
   for (const { name } of listFailedChildren({ seats, live }))
     context.onProgress?.(`The child ${name} has failed, and was left so. To start it again: holdfast up ${name}`);
+  // A stop of the whole fleet was reported to nobody, but a seat that runs again may be waiting for one that does not.
+  const leftStopped = live.filter(
+    ({ name, state, team }) => team && state === "stopped" && !seats.some((seat) => seat.name === name),
+  );
+  await Promise.all(leftStopped.map(({ workflowId }) => signalIfOpen(link, workflowId, SIGNALS.leftStopped)));
   if (names.length === 0) await reconcileSchedules(link, fleet);
 
   const undeclared = options.prune ? live.filter((session) => hasLeftFleetFile(fleet, session, live)) : [];

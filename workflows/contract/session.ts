@@ -19,6 +19,7 @@ export const SIGNALS = {
   rollOver: "rollOver",
   toolCall: "toolCall",
   spending: "spending",
+  leftStopped: "leftStopped",
 } as const;
 
 export const QUERIES = { verdict: "verdict", forkPoint: "forkPoint", mailbox: "mailbox", order: "order" } as const;

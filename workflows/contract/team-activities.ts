@@ -39,7 +39,10 @@ export type SpawnResult =
 
 export type SendResult =
   /** An earlier call has used the key. */
-  { is: "repeat"; isSameText: boolean } | { is: "queued" | "gone" | "queue-full" | "no-turns" };
+  | { is: "repeat"; isSameText: boolean }
+  /** `state` is the receiver's, once it had the message. It reports only a later stop by itself. */
+  | { is: "queued"; state: SessionStateName }
+  | { is: "gone" | "queue-full" | "no-turns" };
 
 /** A seat, as the activities that need no host know it. */
 export interface Sender extends SeatRef {

@@ -15,7 +15,7 @@ import type {
 
 export interface TeamState {
   parentage?: Parentage;
-  /** Who ordered the last stop, if anybody did. `fleet` means that a person stopped every seat. */
+  /** Who ordered the last stop, if anybody did. `fleet` means that every seat was stopped, and still is. */
   stoppedBy?: StopCause | "person" | "fleet";
   isLeaving?: boolean;
   progress?: TeamView["progress"];
@@ -63,6 +63,8 @@ export interface OwedReply {
   awaited: string[];
   /** The completed turns whose replies make up the reply. */
   turns: string[];
+  /** One of those messages was withdrawn, or its turn was not completed. */
+  isPartial?: boolean;
 }
 
 export interface Reminder {

@@ -104,7 +104,7 @@ export type RequestOutcome = "answered" | "interrupted" | "skipped" | "withdrawn
 
 /** A message that one seat has yet to get to another. */
 export type Letter = { to: SeatRef; label: string } & (
-  | { is: "reply"; outcome: RequestOutcome; turns: string[]; key?: string }
+  | { is: "reply"; outcome: RequestOutcome; turns: string[]; key?: string; isPartial?: boolean }
   | { is: "report"; event: "failed" | "stopped" | "removed"; cause: string | null; isAwaited: boolean }
 );
 
@@ -115,7 +115,7 @@ export interface TeamRemains {
   /** The latest requests that the seat was given, by their keys in the store. */
   requests: { request: string; from: MessageOrigin & { kind: "request" } }[];
   /** The reminders that it has yet to get. */
-  reminders: { id: string; label: string; dueAt: number }[];
+  reminders: { id: string; label: string; dueAt: number; fingerprint: string }[];
   spending?: Spending;
 }
 

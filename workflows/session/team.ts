@@ -59,9 +59,10 @@ export function settleReplies(
     const { to, request, key, turns } = owed;
     if (turn) turns.push(turn);
     owed.awaited = owed.awaited.filter((id) => !messages.includes(id));
+    if (outcome !== "answered") owed.isPartial = true;
+    if (owed.awaited.length > 0) continue;
     // Without an answer that was withdrawn, the reply is what the other turns say.
-    const isAnswered = outcome === "answered" || (outcome === "withdrawn" && turns.length + owed.awaited.length > 0);
-    if (isAnswered && owed.awaited.length > 0) continue;
+    const isAnswered = outcome === "answered" || (outcome === "withdrawn" && turns.length > 0);
     team.owed = team.owed.filter((each) => each !== owed);
     team.outbox.push({
       is: "reply",
@@ -70,6 +71,7 @@ export function settleReplies(
       outcome: isAnswered ? "answered" : outcome,
       turns,
       key,
+      isPartial: isAnswered && owed.isPartial,
     });
   }
 }
@@ -87,7 +89,7 @@ export function restoreTeam(state: SessionState, remains: TeamRemains): void {
   team.budget.costs = spending?.costs ?? [];
   team.budget.grantedAt = spending?.budget?.since ?? 0;
   team.parentage = parentage;
-  team.reminders = reminders.map((reminder) => ({ ...reminder, fingerprint: "" }));
+  team.reminders = reminders;
   team.children = children.map((child) => ({ ...child, ordered: "down" }));
   team.outbox = requests.map(({ request, from: { name, sessionId, key } }) => {
     const label = replyLabel(state.sessionId, request);

@@ -2,7 +2,7 @@
 
 import { condition, uuid4 } from "@temporalio/workflow";
 import type { Child, PeerStatus, SeatRef, SessionState, ToolCall } from "../contract/index.ts";
-import { ignoreDeadlineExceeded } from "../runtime/activities.ts";
+import { ignoreDeadlineExceeded, type StalledCall } from "../runtime/activities.ts";
 import { isAtRest } from "../session/phase.ts";
 import { emit, newKey, sandboxRefWithRecord } from "../session/state.ts";
 import type { Member } from "./member.ts";
@@ -75,9 +75,14 @@ async function startChild(member: Member, child: Child, call: SpawnCall): Promis
   return [started, result.remark, describeReplyDuty(state)].filter(Boolean).join(" ");
 }
 
-/** A spawn that keeps failing must not keep its seat from being stopped or removed. */
-export const isSpawnInTheWay = ({ orders }: SessionState, call: string): boolean =>
-  call.startsWith("spawnChild") && orders.waiting.some((order) => order.do === "down" || order.do === "rm");
+/**
+ * A spawn that keeps failing must not keep its seat from being stopped or removed. One that is only slow is waited for,
+ * since its child could otherwise begin after the order had been passed on.
+ */
+export const isSpawnInTheWay = ({ orders }: SessionState, { call, subject }: StalledCall): boolean =>
+  call.startsWith("spawnChild") &&
+  subject !== undefined &&
+  orders.waiting.some((order) => order.do === "down" || order.do === "rm");
 
 export async function stop({ state, self, activities }: Member, call: ToolCall & { tool: "stop" }): Promise<string> {
   const child = requireChild(state, call.seat);

@@ -62,6 +62,11 @@ function endingOf(state: SessionState): "failed" | "stopped" | null {
   return stoppedBy === undefined || stoppedBy === "person" ? "stopped" : null;
 }
 
+/** Handles the `leftStopped` signal: part of a stopped fleet runs again, and may be waiting for this seat. */
+export function noteLeftStopped({ team }: SessionState): void {
+  if (team?.stoppedBy === "fleet") team.stoppedBy = "person";
+}
+
 export const hasUntoldRequests = (state: SessionState): boolean => listAwaitingSeats(state).length > 0;
 
 /** Tells the parent, and each seat that awaits a reply, that none will come. Returns once all letters are posted. */

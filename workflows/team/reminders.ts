@@ -20,7 +20,7 @@ export async function remind(member: Member, call: ToolCall & { tool: "remind" }
     if (team.reminders.length >= TEAM_LIMITS.reminders)
       throw new Refusal(`You have ${TEAM_LIMITS.reminders} reminders waiting already, so this one was not set.`);
     team.reminders.push({ id, label, dueAt, fingerprint });
-    emit(state, "reminder:set", { message: label, due });
+    emit(state, "reminder:set", { message: label, due, fingerprint });
   }
   // The seat's record goes to the store with that event, so the reminder then outlives even the workflow.
   await seat.flush({ unlessStalled: true });

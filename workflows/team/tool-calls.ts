@@ -150,10 +150,10 @@ async function send(member: Member, call: ToolCall & { tool: "send" }): Promise<
       );
     case "queued": {
       emit(state, "message:sent", { to: name, message: key });
-      const needsPerson = ["stopped", "failed", "lost"].includes(peer.state);
+      const needsPerson = ["stopped", "failed", "lost"].includes(result.state);
       return [
         `The message is queued for ${name}. Its reply will arrive as a message, so do not wait or poll for it.`,
-        needsPerson ? `Its state is ${peer.state}, so it gets the message only once a person has started it.` : "",
+        needsPerson ? `Its state is ${result.state}, so it gets the message only once a person has started it.` : "",
         describeReplyDuty(state),
       ]
         .filter(Boolean)

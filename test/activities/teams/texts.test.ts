@@ -32,11 +32,22 @@ test.for(Object.entries(COMPOSERS))("the text of a %s is no command, and cannot 
     "[ HOLDFAST ] x",
     "[Hold\u200bfast] x",
     "［Ｈoldfast］ x",
+    "[Hold\u3164fast\u2800] x",
   ]) {
     const message = compose(text);
     expect(message).toMatch(/^\[Holdfast] \w/);
-    expect(message.slice(1).normalize("NFKC").replaceAll("\u200b", "")).not.toMatch(/\[\s*holdfast\s*]/i);
+    expect(
+      message
+        .slice(1)
+        .replace(/[\u200b\u3164\u2800]/g, "")
+        .normalize("NFKC"),
+    ).not.toMatch(/\[\s*holdfast\s*]/i);
   }
+});
+
+test("a megabyte of accents in brackets is passed on whole", () => {
+  const text = `[a${"\u0301".repeat(250_000)}${"\u0316".repeat(250_000)}]`;
+  expect(composeRequest(relation, text, null).endsWith(text)).toBe(true);
 });
 
 test("a reply names the branch, or why there is none, and says when text is missing", () => {

@@ -73,6 +73,16 @@ describe.concurrent("a tree of seats", () => {
     expect(await holdfast.up({ seats: ["copy"] })).toMatchObject([{ changed: false }]);
   });
 
+  test("is told that a seat which it waits for is stopped, once up has started only a part of the fleet", async () => {
+    const fleet = await newFleet({ seats: { lead: member({ team: { message: "reviewer" } }), reviewer: member() } });
+    await fleet.holdfast.up();
+    const message = { seat: "reviewer", key: "k", text: "Look.\nWAIT" };
+    await fleet.holdfast.send("lead", `CALL send ${JSON.stringify(message)}`, { wait: true });
+    await fleet.holdfast.down();
+    await fleet.holdfast.up({ seats: ["lead"] });
+    await eventually(() => expect(fleet.texts("lead").at(-1)).toMatch(/the agent reviewer: it has stopped/));
+  });
+
   test("keeps a failed child so, and up says how to start it", async () => {
     const fleet = await newFleet(teamOf({ setup: [{ name: "broken", run: "exit 1", required: true }] }));
     await fleet.holdfast.up();

@@ -1,6 +1,12 @@
 // What seats of a team hear from each other, and how children follow their parent.
 import { describe, expect, test } from "vitest";
-import { HoldfastError, OWN_ID_PREFIX, SIGNALS, type ToolResult } from "../../../workflows/contract/index.ts";
+import {
+  HoldfastError,
+  OWN_ID_PREFIX,
+  SIGNALS,
+  type ToolResult,
+  WAIT_SIGNAL,
+} from "../../../workflows/contract/index.ts";
 import { type ActivityName, createLatch, type Script } from "../../support/fake-host.ts";
 import { type Member, team, teamLayer } from "../../support/fake-team.ts";
 import { eventually } from "../../support/fleet.ts";
@@ -142,7 +148,19 @@ describe.concurrent("a child's reply", () => {
     await child.handle.signal(SIGNALS.withdraw, { id: `${OWN_ID_PREFIX}answer-call` });
     await child.until({ queued: 0 });
     child.agent.say({ event: "turn-end", reply: "result" });
-    expect(await lead.hears(1)).toEqual([containing("the reply from", "result$")]);
+    expect(await lead.hears(1)).toEqual([containing("the reply from", "may be unfinished", "result$")]);
+  });
+
+  test("comes after the last answer even if an earlier turn is interrupted", async () => {
+    const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
+    await child.emitted("message:delivered");
+    await child.call("ask_human", { question: "Which?" });
+    await child.interrupt();
+    await child.emitted("turn:done");
+    await answerQuestion(child, "Which");
+    await child.hears(2);
+    child.agent.say({ event: "turn-end", reply: "result" });
+    expect(await lead.hears(1)).toEqual([containing("the reply from", "may be unfinished", "result$")]);
   });
 
   test("does not wait for a reminder, and the child is told to send what it finds then", async () => {
@@ -273,6 +291,21 @@ describe.concurrent("children", () => {
     await lead.rm();
   });
 
+  test("that are slow to start are waited for, and then stopped with their parent", async () => {
+    const spawnChild = createLatch();
+    const fleet = createFleet();
+    const lead = await fleet.start("lead", { team: team({ spawn: ["worker"] }) }, { before: { spawnChild } });
+    const call = lead.call("spawn", { role: "worker", name: "w", prompt: "go" });
+    await lead.called("spawnChild");
+    await lead.handle.signal(WAIT_SIGNAL, { call: "spawnChild", cause: "It is slow." });
+    const stopped = lead.down();
+    await lead.emitted("session:stop");
+    spawnChild.open();
+    await stopped;
+    expect(await call).toMatchObject({ isError: false });
+    await (await fleet.seat("w")).until({ state: "stopped" });
+  });
+
   test("never exceed max_children, which leaves out those that are stopped", async () => {
     const fleet = createFleet();
     const lead = await fleet.start("lead", { team: team({ spawn: ["worker"], maxChildren: 2 }) });
@@ -332,6 +365,18 @@ describe.concurrent("send", () => {
     await reviewer.up();
     await reviewer.down();
     expect(await lead.hears(1)).toEqual([containing("reviewer: it has stopped", "A person")]);
+  });
+
+  test("says so if its receiver stops while the call is under way", async () => {
+    const sendRequest = createLatch();
+    const fleet = createFleet();
+    const reviewer = await fleet.start("reviewer");
+    const lead = await fleet.start("lead", { team: team({ message: ["reviewer"] }) }, { before: { sendRequest } });
+    const call = lead.call("send", { seat: "reviewer", text: "look", key: "k" });
+    await lead.called("sendRequest");
+    await reviewer.down();
+    sendRequest.open();
+    expect((await call).text).toContain("Its state is stopped");
   });
 
   test("does not have its receiver told to use send if that may not", async () => {
