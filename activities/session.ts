@@ -54,7 +54,7 @@ import {
   readReceipt,
   recordWithdrawals,
   saveReceipt,
-  saveSeat,
+  saveSeatBeforeActing,
 } from "./store/index.ts";
 
 /** Has the current activity's workflow signalled whenever the job changes. For a boot's key, watches the guards. */
@@ -72,7 +72,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
 
   /** Saves the seat's record first, so that nothing is started that the record does not know of. */
   async function saveAndLoadSession({ record, ...ref }: SandboxRef): Promise<SessionContext> {
-    await saveSeat(host, record);
+    await saveSeatBeforeActing(host, record);
     return loadSession(host, ref);
   }
 
@@ -173,11 +173,11 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     exportBranch: async (ref) => exportBranch(await loadSession(host, ref)),
     hasVisitors: async (ref) => hasVisitors(await loadSession(host, ref)),
     nextTime: async (calendar, after) => requireNextTime(calendar, after),
-    recoverSeat: (fleet, name) => recoverSeat(host, fleet, name),
+    recoverSeat: (fleet, name, revision) => recoverSeat(host, { fleet, name }, revision),
 
     async record(events, awaited, seat) {
       // The record is saved first. If the journal were ahead of it, a recovered seat would reuse an event's number.
-      await saveSeat(host, seat);
+      await saveSeatBeforeActing(host, seat);
       await recordWithdrawals(host, events);
       await appendEvents(host.store, events);
       await announceEvents(host, events, [awaited ?? []].flat());

@@ -6,7 +6,7 @@ import { sessionPaths } from "./home/index.ts";
 import { digest } from "./platform/index.ts";
 import { loadScrubber } from "./secrets/index.ts";
 import { loadSession } from "./sessions/index.ts";
-import { type Host, messageKey, saveMessage, saveSeat } from "./store/index.ts";
+import { type Host, messageKey, saveMessage, saveSeatBeforeActing } from "./store/index.ts";
 import {
   composeOwnMessage,
   describePeers,
@@ -29,7 +29,7 @@ export function teamActivities(host: Host): TeamActivities {
 
     async spawnChild({ record, ...ref }, request) {
       // The parent's record comes first, so that no child exists that it does not know of.
-      await saveSeat(host, record);
+      await saveSeatBeforeActing(host, record);
       const parent = await loadSession(host, ref);
       return spawnChild(linkOf(parent.config), parent, request);
     },

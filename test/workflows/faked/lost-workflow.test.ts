@@ -35,6 +35,20 @@ describe.concurrent("a seat whose workflow is lost", () => {
     },
   );
 
+  test.for<ActivityName>(["runStep", "launch"])("is not disturbed by a %s that wakes late", async (activity) => {
+    const late = createLatch();
+    const seat = await startSeat(keys, { before: { [activity]: late } });
+    await seat.called(activity);
+    await seat.handle.terminate();
+    seat.script.before = {};
+    await seat.recover();
+    await seat.emitted("turn:done");
+    late.open();
+    await seat.settled();
+    expect(seat.stepNames()).toEqual(["deps", "build"]);
+    expect(seat.launches).toHaveLength(1);
+  });
+
   test("takes in the turn that has ended meanwhile, and follows the agent into another conversation", async () => {
     const seat = await startSeat({}, { onTurn: () => {} });
     await seat.send("one");

@@ -3,10 +3,13 @@ import { cpSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sessionPaths } from "../../../activities/home/index.ts";
+import { sessionActivities } from "../../../activities/session.ts";
+import { loadSeat, openHost, storeKeys } from "../../../activities/store/index.ts";
 import { openLink } from "../../../client/engine/link.ts";
 import { readSeat } from "../../../client/engine/list-sessions.ts";
 import { notifyOfLostSeats } from "../../../worker/runtime/lost-seats.ts";
 import { seatWorkflowId } from "../../../workflows/contract/index.ts";
+import { sandboxRefWithRecord } from "../../../workflows/session/state.ts";
 import { agentPids, eventually, type TestFleet, testHome } from "../../support/fleet.ts";
 import { agentSeat, type PresetName } from "../../support/presets.ts";
 
@@ -39,6 +42,21 @@ async function expectSameConversation(fleet: TestFleet, sessionId: string, texts
 }
 
 describe.concurrent("a seat whose workflow was terminated", () => {
+  test("refuses a late activity of the lost workflow, and leaves no fence behind", async () => {
+    const { fleet, sessionId } = await seatThatHasTalked();
+    await terminate(fleet);
+    const host = await openHost({ home: home.root }, {});
+    const late = sandboxRefWithRecord((await loadSeat(host, fleet.name, "a")) ?? expect.unreachable());
+    await fleet.holdfast.up();
+
+    const activities = sessionActivities(host, async () => {});
+    await expect(activities.runStep(late, "setup-99", "1")).rejects.toThrow("has taken over the seat a");
+    await expect(activities.record([], null, late.record)).rejects.toThrow("has taken over the seat a");
+    await expectSameConversation(fleet, sessionId, ["one"]);
+    await fleet.holdfast.rm(["a"]);
+    expect(await host.store.list(storeKeys.recovery(sessionId))).toEqual([]);
+  });
+
   test("is shown and told of as lost, is spared by gc, and is adopted by up", async () => {
     const { fleet, sessionId } = await seatThatHasTalked("reported", { notify: [{ command: "cat >> told" }] });
     await terminate(fleet);
