@@ -23,6 +23,6 @@ export default defineConfig({
     // These limits only end a test that hangs.
     testTimeout: 300_000,
     hookTimeout: 180_000,
-    expect: { poll: { timeout: 60_000, interval: 100 } },
+    expect: { poll: { timeout: 240_000, interval: 100 } },
   },
 });

@@ -10,6 +10,5 @@ export default defineConfig({
     maxConcurrency: 3,
     // Some of these apps take many seconds to start, and a test starts one several times.
     testTimeout: 600_000,
-    env: { TEST_WAIT_MS: "240000" },
   },
 });

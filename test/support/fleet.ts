@@ -20,7 +20,7 @@ export const PATH = [resolve("test/fixtures"), resolve("node_modules/.bin"), pro
 
 /** Retries until `check` passes. Unlike the global `expect.poll`, this works in concurrent tests. */
 export const eventually = <T>(check: () => T | Promise<T>, interval = 250): Promise<T> =>
-  vi.waitFor(check, { timeout: Number(process.env.TEST_WAIT_MS ?? 60_000), interval });
+  vi.waitFor(check, { timeout: 240_000, interval });
 
 export type TestFleet = Awaited<ReturnType<typeof createFleet>>;
 

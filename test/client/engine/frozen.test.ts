@@ -129,7 +129,8 @@ test("a worker that keeps failing to start is reported once, by the supervisor, 
   });
   const broken = packageWith("process.exit(1);");
   const { stderr } = await command(home, ["engine", "start"], shortLimits({ stuckMs: 1000 }), broken);
-  const cause = `The engine's worker keeps failing to start: see ${join(home.engine, "worker.log")}`;
+  const advice = `see ${join(home.engine, "worker.log")}`;
+  const cause = `The engine's worker keeps failing to start: ${advice}`;
   expect(stderr).toContain(cause);
   expect(workerTrouble(home)?.cause).toBe(cause);
 
@@ -138,8 +139,9 @@ test("a worker that keeps failing to start is reported once, by the supervisor, 
   await eventually(() => expect(told()).toHaveLength(1));
   const toldAt = monotonicNow();
   await expect.poll(() => lastHeartbeat(home, "supervisor")).toBeGreaterThan(toldAt + 1500);
+  // With so short a limit, the notice may be sent before the second failure, and then words the cause differently.
   expect(told().map((line) => JSON.parse(line))).toMatchObject([
-    { type: "session:stuck", fleet: "acme", text: expect.stringContaining(cause) },
+    { type: "session:stuck", fleet: "acme", text: expect.stringContaining(advice) },
   ]);
   expect(() => readFileSync(join(cwd, "other"))).toThrow("ENOENT");
 });

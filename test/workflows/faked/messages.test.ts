@@ -84,7 +84,8 @@ describe.concurrent("a seat with `suspend_after`", () => {
     await seat.until({ state: "suspended" });
     seat.hasVisitors = true;
     await seat.handle.signal(SIGNALS.visit, { sessionId: seat.sessionId });
-    await seat.called("hasVisitors", 3);
+    await seat.until({ state: "running", lastLaunch: "resumed" });
+    await seat.called("hasVisitors", seat.countOf("hasVisitors") + 2);
     expect(await seat.view()).toMatchObject({ state: "running", lastLaunch: "resumed" });
     expect(seat.eventsOf("session:suspend")).toHaveLength(1);
     seat.hasVisitors = false;

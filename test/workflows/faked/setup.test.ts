@@ -35,7 +35,8 @@ describe.concurrent("a setup step", () => {
       );
       await seat.until({ state: "running", failedSteps: ["slow"] });
       expect(seat.steps).toHaveLength(runs);
-      expect(seat.eventsOf("setup:done", "setup:failed")).toMatchObject([{ cause: "was cut off" }]);
+      expect(await seat.emitted("setup:failed")).toMatchObject([{ cause: "was cut off" }]);
+      expect(seat.eventsOf("setup:done")).toEqual([]);
     },
   );
 });

@@ -511,7 +511,7 @@ describe.concurrent("a question", () => {
     seat.handle.signal(SIGNALS.decide, { decision, choice: "answer", note });
 
   test("holds up neither messages nor a permission, and its whole answer is a message", async () => {
-    const seat = await createFleet().start("a", { team: team() }, keepsWorking);
+    const seat = await createFleet().start("a", { team: team(), limits: { dialogMs: HOUR } }, keepsWorking);
     await seat.send("work");
     await seat.hears(1);
     for (const question of ["First?", "First?", "Second?"]) await seat.call("ask_human", { question });
@@ -554,7 +554,7 @@ describe.concurrent("a question", () => {
     const seat = await createFleet().start("a", { team: team(), decisionTimeoutMs: 200 });
     await seat.call("ask_human", { question: "Which?" });
     expect(await seat.hears(1)).toEqual([containing("No person will answer")]);
-    expect(seat.eventsOf("decision:made")).toMatchObject([{ choice: "dismiss", by: "decision_timeout" }]);
+    expect(await seat.emitted("decision:made")).toMatchObject([{ choice: "dismiss", by: "decision_timeout" }]);
   });
 });
 
