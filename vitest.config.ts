@@ -22,7 +22,7 @@ export default defineConfig({
     isolate: false,
     // These limits only end a test that hangs.
     testTimeout: 300_000,
-    hookTimeout: 180_000,
+    hookTimeout: 300_000,
     expect: { poll: { timeout: 240_000, interval: 100 } },
   },
 });

@@ -4,6 +4,7 @@
 import { hostname } from "node:os";
 import { hasEnded, type JobReport, type SandboxRef, type SessionActivities } from "../workflows/contract/index.ts";
 import { describeClone, exportBranch, refreshSourceMirror } from "./clones/index.ts";
+import { requireOpenRun, saveSeatBeforeActing } from "./fence.ts";
 import { readMember, sessionPaths } from "./home/index.ts";
 import { announceEvents } from "./notify.ts";
 import { requireNextTime } from "./platform/index.ts";
@@ -47,15 +48,7 @@ import {
   takeSnapshot,
   tearDownSession,
 } from "./sessions/index.ts";
-import {
-  appendEvents,
-  dequeueMessage,
-  type Host,
-  readReceipt,
-  recordWithdrawals,
-  saveReceipt,
-  saveSeatBeforeActing,
-} from "./store/index.ts";
+import { appendEvents, dequeueMessage, type Host, readReceipt, recordWithdrawals, saveReceipt } from "./store/index.ts";
 
 /** Has the current activity's workflow signalled whenever the job changes. For a boot's key, watches the guards. */
 export type WatchJob = (sessionId: string, key: string) => Promise<void>;
@@ -135,6 +128,7 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     },
 
     async pressKeys(ref, key, press) {
+      await requireOpenRun();
       const session = await loadSession(host, ref);
       return runJob(session, key, () => buildKeyPressJob(session, press), SHORT_JOB_MS);
     },
@@ -168,12 +162,14 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     reserveLaunch: async (ref) => reserveLaunch((await loadSession(host, ref)).config),
     saveRedactedConfig: (plan) => saveRedactedConfig(host, plan),
     takeSnapshot: async (ref, request) => takeSnapshot(await loadSession(host, ref), request).catch(rethrowCopyError),
-    restoreSnapshot: async (ref, request) =>
-      restoreSnapshot(await loadSession(host, ref), request).catch(rethrowCopyError),
+    async restoreSnapshot(ref, request) {
+      await requireOpenRun();
+      return restoreSnapshot(await loadSession(host, ref), request).catch(rethrowCopyError);
+    },
     exportBranch: async (ref) => exportBranch(await loadSession(host, ref)),
     hasVisitors: async (ref) => hasVisitors(await loadSession(host, ref)),
     nextTime: async (calendar, after) => requireNextTime(calendar, after),
-    recoverSeat: (fleet, name, revision) => recoverSeat(host, { fleet, name }, revision),
+    recoverSeat: (fleet, name) => recoverSeat(host, fleet, name),
 
     async record(events, awaited, seat) {
       // The record is saved first. If the journal were ahead of it, a recovered seat would reuse an event's number.

@@ -2,11 +2,12 @@
 
 import { getClient } from "@temporalio/activity";
 import { SIGNALS, type TeamActivities } from "../workflows/contract/index.ts";
+import { saveSeatBeforeActing } from "./fence.ts";
 import { sessionPaths } from "./home/index.ts";
 import { digest } from "./platform/index.ts";
 import { loadScrubber } from "./secrets/index.ts";
 import { loadSession } from "./sessions/index.ts";
-import { type Host, messageKey, saveMessage, saveSeatBeforeActing } from "./store/index.ts";
+import { type Host, messageKey, saveMessage } from "./store/index.ts";
 import {
   composeOwnMessage,
   describePeers,

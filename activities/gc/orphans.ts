@@ -97,7 +97,6 @@ export async function removeSandbox(host: Host, sessionId: string): Promise<void
   await removeMessages(host, sessionId);
   await removeSnapshots(host, sessionId);
   await host.store.remove(storeKeys.spending(sessionId));
-  await host.store.remove(storeKeys.recovery(sessionId));
 }
 
 /**

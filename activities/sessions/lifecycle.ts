@@ -60,9 +60,7 @@ export async function tearDownSession(host: Host, ref: SandboxRef, fleet: string
   await destroySandbox(paths);
   await removeMessages(host, sessionId);
   await removeSnapshots(host, sessionId);
-  if (runOfSession(sessionId)) return;
-  await host.store.remove(storeKeys.spending(sessionId));
-  await host.store.remove(storeKeys.recovery(sessionId));
+  if (!runOfSession(sessionId)) await host.store.remove(storeKeys.spending(sessionId));
 }
 
 /** Works even if the session's configuration can no longer be loaded. */

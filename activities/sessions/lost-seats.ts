@@ -8,7 +8,7 @@ import { describeOpenWorkflow } from "../home/index.ts";
 import { listFolderNames } from "../platform/index.ts";
 import { type Host, listJournals, loadSeat, parseJournalKey, storeKeys } from "../store/index.ts";
 
-export interface SeatName {
+interface SeatName {
   fleet: string;
   name: string;
 }

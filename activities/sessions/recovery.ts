@@ -14,7 +14,6 @@ import { sessionPaths } from "../home/index.ts";
 import { listFolderNames } from "../platform/index.ts";
 import { listJobKeys, readIdentity, stopSandbox } from "../sandbox/index.ts";
 import {
-  fenceSeat,
   getRecord,
   type Host,
   journalKey,
@@ -25,18 +24,14 @@ import {
   storeKeys,
 } from "../store/index.ts";
 import { reportJob } from "./job-report.ts";
-import { findSeatRemains, type SeatName } from "./lost-seats.ts";
+import { findSeatRemains } from "./lost-seats.ts";
 
 /** A seat takes its requests in order, so only its latest can still lack a reply. */
 const MAX_REQUESTS_RECOVERED = 50;
 
 /** Returns null if nothing is left of the seat. */
-export async function recoverSeat(host: Host, name: SeatName, revision: number): Promise<RecoverableSeat | null> {
-  const found = await findSeatRemains(host, name);
-  if (!found) return null;
-  await fenceSeat(host.store, found.sessionId, revision);
-  // Look again, since an attempt of the lost workflow may have saved a record just before the fence.
-  const seat = await findSeatRemains(host, name);
+export async function recoverSeat(host: Host, fleet: string, name: string): Promise<RecoverableSeat | null> {
+  const seat = await findSeatRemains(host, { fleet, name });
   if (!seat) return null;
   const { sessionId, state } = seat;
   const journal = journalKey(seat);

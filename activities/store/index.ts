@@ -56,7 +56,7 @@ export {
   reportMissingRecord,
   sealRecord,
 } from "./records.ts";
-export { fenceSeat, hasSeatRecord, loadSeat, removeSeatRecords, saveSeat, saveSeatBeforeActing } from "./seats.ts";
+export { hasSeatRecord, loadSeat, removeSeatRecords, saveSeat } from "./seats.ts";
 export {
   type ConversationCopy,
   type HomeFile,

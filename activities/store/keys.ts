@@ -9,7 +9,6 @@
 //   events/FLEET/NAME/SESSION/SEQ          a batch of a session's journal                        journal, eventBatch
 //   logs/FLEET/NAME/SESSION                the scrubbed log of a session that has ended          log
 //   seats/FLEET/NAME/REVISION              a seat's state, sealed                                seat
-//   recoveries/SESSION/REVISION            older revisions are those of a lost workflow          recovery
 //   messages/SESSION/MESSAGE.text          a message, sealed                                     messageText
 //   messages/SESSION/MESSAGE.receipt       proof that it was delivered or withdrawn              messageReceipt
 //   messages/SESSION/TURN.reply            the reply of a turn, sealed                           turnReply
@@ -90,7 +89,6 @@ export const storeKeys = {
     `${journal}/${firstSeq === "*" ? firstSeq : String(firstSeq).padStart(10, "0")}`,
   log: (journal: string) => journal.replace(/^events\//, "logs/"),
   seat: below<[fleet?: string, name?: string, revision?: number | "*"]>("seats"),
-  recovery: below<[sessionId: string, revision?: number | "*"]>("recoveries"),
   messages: below<[sessionId: string]>("messages"),
   messageText: (sessionId: string, message: string) => `messages/${sessionId}/${message}.text`,
   messageReceipt: (sessionId: string, message: string) => `messages/${sessionId}/${message}.receipt`,

@@ -49,7 +49,6 @@ export const STORE_RECORDS: readonly RecordKind[] = [
     sealed: true,
     cost: "Nothing is lost while the seat's workflow lives. Without that, up resumes the seat from its sandbox, or asks.",
   },
-  { pattern: storeKeys.recovery(ANY, ANY), cost: "Nothing is lost." },
   {
     pattern: storeKeys.queued(ANY, ANY),
     fields: { message: "object", at: "number" },

@@ -2,16 +2,13 @@
 //
 // Two activities may save a seat's record at once, and an attempt may wake late. The store cannot compare and swap, so
 // each revision has a key of its own, and a writer removes only older ones.
-//
-// An attempt may also outlive its workflow. It saves its record and then looks for a fence, while a recovery sets the
-// fence and then loads the record. So either the new workflow knows what the attempt starts, or the attempt gives up.
 import { existsSync } from "node:fs";
 import type { SeatRecord, SessionState } from "../../workflows/contract/index.ts";
 import { sessionPaths } from "../home/index.ts";
 import type { Store } from "./drivers/store.ts";
 import type { Host } from "./host.ts";
 import { storeKeys } from "./keys.ts";
-import { getSealed, putRecord, sealRecord } from "./records.ts";
+import { getSealed, sealRecord } from "./records.ts";
 
 const hasEnded = ({ home }: Host, sessionId: string): boolean => existsSync(sessionPaths(home, sessionId).tombstone);
 
@@ -29,25 +26,15 @@ export async function saveSeat(host: Host, record: SeatRecord | undefined): Prom
   for (const revision of older) await store.remove(storeKeys.seat(fleet, name, revision));
 }
 
-/** Saves the record for an activity that then acts on it. Throws if the seat has passed to a new workflow. */
-export async function saveSeatBeforeActing(host: Host, record: SeatRecord | undefined): Promise<void> {
-  if (!record) return;
-  await saveSeat(host, record);
-  const fences = await host.store.list(storeKeys.recovery(record.sessionId));
-  if (fences.some((revision) => Number(revision) > record.revision))
-    throw new Error(`A new workflow has taken over the seat ${record.name}.`);
-}
-
-/** Makes each attempt give up whose record is older than this revision. */
-export const fenceSeat = (store: Store, sessionId: string, revision: number): Promise<void> =>
-  putRecord(store, storeKeys.recovery(sessionId, revision), {});
-
 /** Loads the newest revision. A damaged record is set aside, and counts as absent. */
 export async function loadSeat(host: Host, fleet: string, name: string): Promise<SessionState | undefined> {
-  const revisions = (await host.store.list(storeKeys.seat(fleet, name))).map(Number);
-  const newest = Math.max(...revisions.filter(Number.isFinite));
+  const findNewest = async (): Promise<number> =>
+    Math.max(...(await host.store.list(storeKeys.seat(fleet, name))).map(Number).filter(Number.isFinite));
+  const newest = await findNewest();
   const record =
     newest > 0 ? await getSealed<SeatRecord<SessionState>>(host, storeKeys.seat(fleet, name, newest)) : undefined;
+  // A writer may have replaced the revision since it was listed.
+  if (newest > 0 && !record && (await findNewest()) > newest) return loadSeat(host, fleet, name);
   return record?.state && !hasEnded(host, record.sessionId) ? record.state : undefined;
 }
 

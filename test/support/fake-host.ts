@@ -146,9 +146,7 @@ export function fakeSession(name: string, script: Script, onReport: (report: Job
     for (const job of jobsOfBoot.get(boot) ?? []) job.end({ is: "lost" });
   }
 
-  let fence = 0;
   function saveRecord(record: SeatRecord | undefined): void {
-    if (record && record.revision < fence) throw new Error("A new workflow has taken over the seat.");
     if (record && record.revision > (session.record?.revision ?? 0)) session.record = record;
   }
 
@@ -254,8 +252,7 @@ export function fakeSession(name: string, script: Script, onReport: (report: Job
     showScreen: async () => "Which one?",
     reportJob: async (_, key) => reportOf(key),
     watchJob: async (_, key) => reportOf(key),
-    async recoverSeat(_fleet, _name, revision) {
-      fence = revision;
+    async recoverSeat() {
       const { state } = session.record ?? {};
       return state ? { state, seq: session.events.at(-1)?.seq ?? 0, queue: session.waiting } : null;
     },

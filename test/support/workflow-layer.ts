@@ -8,6 +8,7 @@ import { Client, Connection } from "@temporalio/client";
 import type { google, temporal } from "@temporalio/proto";
 import { DefaultLogger, NativeConnection, Runtime, Worker, type WorkerOptions } from "@temporalio/worker";
 import { afterAll, beforeAll, expect } from "vitest";
+import { requireOpenRun } from "../../activities/fence.ts";
 import { ensureProgram, findFreePort, waitUntil } from "../../activities/platform/index.ts";
 import type { Host } from "../../activities/store/index.ts";
 import { teamActivities } from "../../activities/team.ts";
@@ -26,6 +27,7 @@ import {
   type RunInput,
   repoWorkflowId,
   runWorkflowId,
+  type SandboxRef,
   type ScanActivities,
   type ScanTarget,
   type SeatStart,
@@ -225,7 +227,10 @@ export function workflowLayer(...settings: string[]) {
       const host = hosts.get(workflowId) ?? expect.unreachable("The workflow has no host.");
       host.calls.push(name);
       const attempt = async () => {
-        await host.script.before?.[name]?.();
+        const hook = host.script.before?.[name];
+        await hook?.();
+        // Like the real activities, one that carries a seat's record does not act for a workflow that has ended.
+        if (hook && (args[0] as SandboxRef | undefined)?.record) await requireOpenRun();
         return Reflect.get(host.activities, name)(...args);
       };
       // Race against cancellation, so that an activity that a test still blocks cannot keep the worker from stopping.

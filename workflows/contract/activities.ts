@@ -68,11 +68,8 @@ export interface SessionActivities {
    */
   nextTime(calendar: Calendar, after: number): Promise<number>;
   record(events: SessionEvent[], awaited: Decision | Decision[] | null, seat?: SeatRecord): Promise<void>;
-  /**
-   * Returns null if nothing is left of the seat. If only its sandbox is left, that sandbox's processes are ended. From
-   * then on, an activity whose record is older than `revision` starts nothing.
-   */
-  recoverSeat(fleet: string, name: string, revision: number): Promise<RecoverableSeat | null>;
+  /** Returns null if nothing is left of the seat. If only its sandbox is left, that sandbox's processes are ended. */
+  recoverSeat(fleet: string, name: string): Promise<RecoverableSeat | null>;
 }
 
 export interface OpenedSandbox {

@@ -29,16 +29,13 @@ const KEY_MARGIN = 100;
 
 /** Returns undefined if the seat has been removed meanwhile, and nobody has asked for a new one. */
 export async function recoverState({ recover, start }: SeatRecovery): Promise<SessionState | undefined> {
-  // A record's revision is the time at which it was made, so those of the lost workflow are all older than this.
-  const revision = Date.now();
-  const found = await loadLostSeat(recover, revision);
+  const found = await loadLostSeat(recover);
   const state = found && ("state" in found ? initialState(found) : start && stateFromRemains(found.remains, start));
   if (!found || !state) return start && initialState(start);
 
   const { journal, phase, host } = state;
   journal.unrecorded = journal.unrecorded.filter(({ seq }) => seq > found.seq);
   journal.seq = Math.max(found.seq, journal.unrecorded.at(-1)?.seq ?? 0);
-  state.revision = Math.max(state.revision ?? 0, revision);
   state.counter += KEY_MARGIN;
   state.wait = undefined;
   state.interrupts.waiting = [];
@@ -55,10 +52,7 @@ export async function recoverState({ recover, start }: SeatRecovery): Promise<Se
 }
 
 /** There is no session yet to show a wait, so this updates the view that the workflow was started with. */
-async function loadLostSeat(
-  { fleet, name }: SeatRecovery["recover"],
-  revision: number,
-): Promise<RecoverableSeat<SessionState> | null> {
+async function loadLostSeat({ fleet, name }: SeatRecovery["recover"]): Promise<RecoverableSeat<SessionState> | null> {
   const { taskQueue, memo } = workflowInfo();
   const view = memo?.[VIEW_MEMO] as SessionView;
   const calls = new CallTracker(false);
@@ -70,7 +64,6 @@ async function loadLostSeat(
     return (await proxyHostActivities<SessionActivities>(taskQueue, calls).recoverSeat(
       fleet,
       name,
-      revision,
     )) as RecoverableSeat<SessionState> | null;
   } finally {
     scope.cancel();

@@ -19,6 +19,7 @@ import { s3Store } from "../../../activities/store/drivers/s3.ts";
 import type { Store } from "../../../activities/store/drivers/store.ts";
 import type { Host } from "../../../activities/store/host.ts";
 import { getRecord, putRecord } from "../../../activities/store/records.ts";
+import { loadSeat, saveSeat } from "../../../activities/store/seats.ts";
 import type { SessionConfig } from "../../../workflows/contract/index.ts";
 import { DAMAGES, LOSSES } from "../../support/damage.ts";
 import { serve } from "../../support/proxies.ts";
@@ -32,6 +33,20 @@ function newHost(): Host & { announced: string[] } {
   onTestFinished(() => rmSync(home.root, { recursive: true }));
   return { home, store: folderStore(home.store), sealer: createSealer(randomBytes(32)), announced };
 }
+
+test("a seat's record is found although a writer replaces it between the listing and the read", async () => {
+  const host = newHost();
+  const save = (revision: number) =>
+    saveSeat(host, { sessionId: "session", fleet: "acme", name: "dev", revision, state: { revision } });
+  await save(1);
+  const { list } = host.store;
+  vi.spyOn(host.store, "list").mockImplementationOnce(async (prefix) => {
+    const names = await list(prefix);
+    await save(2);
+    return names;
+  });
+  expect(await loadSeat(host, "acme", "dev")).toEqual({ revision: 2 });
+});
 
 describe("a stored configuration", () => {
   test.each(Object.entries(LOSSES))("that is %s is named, and saving it again repairs it", async (_, damage) => {

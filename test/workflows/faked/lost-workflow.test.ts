@@ -22,7 +22,7 @@ describe.concurrent("a seat whose workflow is lost", () => {
       await seat.send(["one", "two"]);
       await seat.called(activity);
       await seat.handle.terminate();
-      // The attempt that was in flight continues, but no workflow gets its result.
+      // The attempt that was in flight wakes, but no workflow gets its result.
       held.open();
       await seat.recover();
 

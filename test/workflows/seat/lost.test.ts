@@ -1,10 +1,11 @@
 // Real seats that lose their workflow or their configuration.
 import { cpSync, existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { asyncLocalStorage, type Context } from "@temporalio/activity";
 import { describe, expect, test } from "vitest";
 import { sessionPaths } from "../../../activities/home/index.ts";
 import { sessionActivities } from "../../../activities/session.ts";
-import { loadSeat, openHost, storeKeys } from "../../../activities/store/index.ts";
+import { loadSeat, openHost } from "../../../activities/store/index.ts";
 import { openLink } from "../../../client/engine/link.ts";
 import { readSeat } from "../../../client/engine/list-sessions.ts";
 import { notifyOfLostSeats } from "../../../worker/runtime/lost-seats.ts";
@@ -42,19 +43,29 @@ async function expectSameConversation(fleet: TestFleet, sessionId: string, texts
 }
 
 describe.concurrent("a seat whose workflow was terminated", () => {
-  test("refuses a late activity of the lost workflow, and leaves no fence behind", async () => {
+  test("is not disturbed by an attempt of the lost workflow that wakes late", async () => {
     const { fleet, sessionId } = await seatThatHasTalked();
+    const workflowId = seatWorkflowId(fleet.name, "a");
+    const { runId } = await temporal((client) => client.workflow.getHandle(workflowId).describe());
     await terminate(fleet);
     const host = await openHost({ home: home.root }, {});
-    const late = sandboxRefWithRecord((await loadSeat(host, fleet.name, "a")) ?? expect.unreachable());
-    await fleet.holdfast.up();
-
+    const load = async () => (await loadSeat(host, fleet.name, "a")) ?? expect.unreachable();
+    const state = await load();
     const activities = sessionActivities(host, async () => {});
-    await expect(activities.runStep(late, "setup-99", "1")).rejects.toThrow("has taken over the seat a");
-    await expect(activities.record([], null, late.record)).rejects.toThrow("has taken over the seat a");
+    const expectRefusal = (attempt: () => Promise<unknown>) =>
+      temporal(async (client) => {
+        const context = { client, info: { workflowExecution: { workflowId, runId } } } as Context;
+        await expect(asyncLocalStorage.run(context, attempt)).rejects.toThrow("workflow that asked for this has ended");
+      });
+
+    const late = sandboxRefWithRecord(state);
+    await expectRefusal(() => activities.runStep(late, "setup-99", "1"));
+    expect((await load()).revision, "the record is saved before the check").toBe(late.record?.revision);
+    await fleet.holdfast.up();
+    await expectRefusal(() => activities.launch(late, "agent-99", { resume: true, token: null }));
+    await expectRefusal(() => activities.pressKeys(late, "keys-99", { purpose: "interrupt" }));
+    await expectRefusal(() => activities.record([], null, late.record));
     await expectSameConversation(fleet, sessionId, ["one"]);
-    await fleet.holdfast.rm(["a"]);
-    expect(await host.store.list(storeKeys.recovery(sessionId))).toEqual([]);
   });
 
   test("is shown and told of as lost, is spared by gc, and is adopted by up", async () => {

@@ -1,0 +1,24 @@
+// An activity's attempt can outlive its workflow, and a new workflow may have recovered the seat by the time it wakes.
+// If the attempt then started its job, a step would run twice, or a seat would have two agents.
+
+import { activityInfo, getClient } from "@temporalio/activity";
+import type { SeatRecord } from "../workflows/contract/index.ts";
+import { describeOpenWorkflow } from "./home/index.ts";
+import { type Host, saveSeat } from "./store/index.ts";
+
+/** Throws if the workflow run that called this activity has closed. */
+export async function requireOpenRun(): Promise<void> {
+  const { workflowId = "", runId } = activityInfo().workflowExecution ?? {};
+  const open = await describeOpenWorkflow(getClient(), workflowId);
+  if (open?.runId !== runId) throw new Error("The workflow that asked for this has ended.");
+}
+
+/**
+ * Saves a seat's record for an activity that is about to act on it. The order matters: if the run is still open after
+ * the save, then any later recovery finds the record, and adopts what the activity starts.
+ */
+export async function saveSeatBeforeActing(host: Host, record: SeatRecord | undefined): Promise<void> {
+  if (!record) return;
+  await saveSeat(host, record);
+  await requireOpenRun();
+}
