@@ -52,7 +52,7 @@ export function sessionPaths(home: Home, sessionId: string): SessionPaths {
 export function runFile(
   folders: Pick<SandboxFolders, "run">,
   key: string,
-  kind: "log" | "stdout" | "status" | "alive" | "ending" | "exit" | "late" | "pane" | "group",
+  kind: "log" | "stdout" | "status" | "alive" | "ending" | "exit" | "late" | "pane" | "group" | "pong",
 ): string {
   return join(folders.run, `${key}.${kind}`);
 }

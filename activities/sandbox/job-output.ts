@@ -79,7 +79,7 @@ export function trimLog(paths: SessionPaths, key: string): void {
 
 /** Deletes the files that an ended job left in the sandbox. The job's claim stays, so it still cannot run again. */
 export function discardJobFiles(paths: SessionPaths, key: string): void {
-  const kinds = ["log", "stdout", "status", "alive", "ending", "exit", "late", "pane", "group"] as const;
+  const kinds = ["log", "stdout", "status", "alive", "ending", "exit", "late", "pane", "group", "pong"] as const;
   const inboxFiles = ["text", "answers"].map((kind) => join(paths.inbox, `${key}.${kind}`));
   for (const path of [...kinds.map((kind) => runFile(paths, key, kind)), ...inboxFiles]) {
     rmSync(path, { force: true, recursive: true });

@@ -30,7 +30,10 @@ import {
   replaceFile,
   waitUntil,
 } from "../platform/index.ts";
-import { isBootAlive, listLiveBoots } from "./core/boot-pipe.ts";
+import { isBootAlive, listLiveBoots, sendBootOrder } from "./core/boot-pipe.ts";
+
+/** A live runner can stay silent, as on a full disk. After this long, its pipes decide. */
+const PING_TIMEOUT_MS = 5000;
 
 /** The record that a job's key is taken. It lies outside the sandbox, so nothing inside can make a job run twice. */
 export interface JobClaim {
@@ -127,8 +130,20 @@ export function readJobState(paths: SessionPaths, key: string): JobState {
   const timedOut = existsSync(runFile(paths, key, "late"));
   const code = Number.parseInt(readUntrusted(runFile(paths, key, "exit"), { limit: 8 })?.data.toString() ?? "", 10);
   if (!Number.isNaN(code) || timedOut) return { is: "exited", code: Number.isNaN(code) ? 137 : code, timedOut };
+  return { is: "lost" };
+}
+
+/**
+ * Whether the boot of a lost job lives on. The processes of a killed boot die in any order, so its runner may still
+ * hold its pipes when the job is gone. The runner is therefore asked for an answer, which a killed process cannot give.
+ */
+async function hasBootSurvived(paths: SessionPaths, key: string): Promise<boolean> {
+  const boot = readJobClaim(paths, key)?.boot;
+  if (!boot || !sendBootOrder(paths, boot, `ping ${key}`)) return false;
   // A boot outlives its processes while its container is being removed, so the runner's own pipe is checked too.
-  return isBootAlive(paths, claim.boot) && isPipeHeld(paths, claim.boot) ? { is: "lost", alone: true } : { is: "lost" };
+  const isAlive = (): boolean => isBootAlive(paths, boot) && isPipeHeld(paths, boot);
+  await waitUntil(() => existsSync(runFile(paths, key, "pong")) || !isAlive(), PING_TIMEOUT_MS, 20);
+  return isAlive();
 }
 
 /**
@@ -141,6 +156,9 @@ export async function settleJob(
   { cutOff = false, overdue = false, excess = "" } = {},
 ): Promise<JobState> {
   let state = readJobState(paths, key);
+  if (state.is === "lost" && !readJobEnding(paths, key) && (await hasBootSurvived(paths, key))) {
+    state = { is: "lost", alone: true };
+  }
   if (state.is === "running" && cutOff) state = { is: "lost" };
   if (state.is === "running" && overdue) state = { is: "exited", code: 137, timedOut: true };
   if (state.is === "running" && excess) state = { is: "exited", code: 137, timedOut: true, excess };

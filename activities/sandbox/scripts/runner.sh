@@ -130,6 +130,7 @@ case $1 in
     kill -KILL "-$4"
     ;;
   log) keep_log ;;
+  ping) : >"$key.pong" ;;
   kill) sweep KILL "HOLDFAST_JOB=$HOLDFAST_BOOT/$key" ;;
   warn) sweep TERM "HOLDFAST_JOB=$HOLDFAST_BOOT/.*" ;;
   end) end_boot ;;

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { endBoot, startBoot } from "../../../../activities/sandbox/boot.ts";
 import { bootClaimFile, findBootPid } from "../../../../activities/sandbox/core/boot-pipe.ts";
-import { readJobState } from "../../../../activities/sandbox/job-state.ts";
+import { readJobState, settleJob } from "../../../../activities/sandbox/job-state.ts";
 import { createSandbox, destroySandbox } from "../../../../activities/sandbox/sandbox.ts";
 import { startJob } from "../../../../activities/sandbox/start-job.ts";
 import { certificateEnvironment } from "../../../../activities/sandbox/toolchain/certificates.ts";
@@ -98,6 +98,29 @@ export const JOBS: Cases = {
     for (const key of ["plain", "terminal"]) assert.deepEqual(await end(key), { is: "lost" });
     await until("all are gone", () => processes().length === 0);
     assert.equal(await startBoot(sandbox, BOOT), false);
+  },
+
+  async "a job that kills its own runner is lost alone"({ open }) {
+    const { start, end } = await open();
+    await start("job", "kill -KILL $PPID");
+    assert.deepEqual(await end("job"), { is: "lost", alone: true });
+  },
+
+  async "a job that is the first of its boot to die is not lost alone"({ open }) {
+    const { paths, start, processes } = await open();
+    const withArguments = (tail: string) => processes().filter(({ argv }) => argv.join(" ").endsWith(tail));
+    await start("job", "sleep 601");
+    // A stopped process holds its pipes and does nothing, as a killed one does until the kernel has run it once more.
+    signal(
+      withArguments(`runner.sh serve ${BOOT}`).map(({ pid }) => pid),
+      "SIGSTOP",
+    );
+    signal(withArguments("runner.sh start job").map(({ pid }) => pid));
+    await until("the job is lost", () => readJobState(paths, "job").is === "lost");
+    const rest = processes().map(({ pid }) => pid);
+    const settling = settleJob(paths, "job");
+    signal(rest);
+    assert.deepEqual(await settling, { is: "lost" });
   },
 
   async "a boot that is ended while it starts leaves nothing running"({ open }) {
