@@ -67,7 +67,7 @@ run_job() {
   case $terminal$code in
     # A shutdown signals one process after another, and many apps answer with exit 0. Wait a moment, so that the
     # shutdown kills this runner before it records that code.
-    yes0 | 129 | 143) sleep 0.5 || exit ;;
+    yes0 | yes129 | yes143 | 129 | 143) sleep 0.5 || exit ;;
     0 | 1) [ -z "$agent" ] || sleep 0.5 || exit ;;
   esac
   mv "$key.ending" "$key.exit"

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { existsSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
+import { runFile } from "../../../../activities/home/index.ts";
 import { endBoot, startBoot } from "../../../../activities/sandbox/boot.ts";
 import { bootClaimFile, findBootPid } from "../../../../activities/sandbox/core/boot-pipe.ts";
 import { readJobState, settleJob } from "../../../../activities/sandbox/job-state.ts";
@@ -101,9 +102,10 @@ export const JOBS: Cases = {
   },
 
   async "a job that kills its own runner is lost alone"({ open }) {
-    const { start, end } = await open();
+    const { paths, start, end } = await open();
     await start("job", "kill -KILL $PPID");
     assert.deepEqual(await end("job"), { is: "lost", alone: true });
+    await until("the boot's runner has answered", () => existsSync(runFile(paths, "job", "pong")));
   },
 
   async "a job that is the first of its boot to die is not lost alone"({ open }) {
@@ -170,7 +172,7 @@ export const JOBS: Cases = {
 
   async "the time limit ends grandchildren, also those that ignore SIGTERM"({ open }) {
     const { start, end, sleepers, output } = await open();
-    await start("job", `trap '' TERM; ${FAMILY}`, { limitMs: 500, linger: true });
+    await start("job", `trap '' TERM; ${FAMILY}`, { limitMs: 4000, linger: true });
     assert.deepEqual(await end("job"), { is: "exited", code: 137, timedOut: true });
     await until("all are gone", () => sleepers("601") === 0);
     assert.equal(await output("echo the boot lives"), "the boot lives");
@@ -193,6 +195,20 @@ export const JOBS: Cases = {
     const pids = processes().map(({ pid }) => pid);
     signal(pids.reverse(), "SIGTERM");
     for (const key of ["plain", "terminal"]) assert.equal((await end(key)).is, "lost");
+  },
+
+  async "an exit that a shutdown can cause is recorded only after a pause, in a terminal too"({ open }) {
+    const { paths, start, end } = await open();
+    for (const code of [129, 143]) {
+      for (const terminal of [false, true]) {
+        const key = `job-${code}-${terminal}`;
+        await start(key, `exit ${code}`, { terminal });
+        assert.deepEqual(await end(key), exited(code));
+        // The file is written before the pause, and renamed after it.
+        const { mtimeMs, ctimeMs } = statSync(runFile(paths, key, "exit"));
+        assert.ok(ctimeMs - mtimeMs > 400, key);
+      }
+    }
   },
 
   async "only the stated variables enter, and no secret is in any process's arguments"({ open, dir }) {
