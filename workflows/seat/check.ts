@@ -8,7 +8,7 @@ import { emit, newKey, type Session, sandboxRefOf, sandboxRefWithRecord } from "
 /** Applies if the seat has no `turn_timeout`. */
 const DEFAULT_CHECK_TIMEOUT_MS = 30 * 60_000;
 /** A command that takes its sandbox down this often is probably the cause of the interruptions. */
-const MAX_CHECK_INTERRUPTIONS = 3;
+const MAX_CHECK_INTERRUPTIONS = 10;
 
 export async function runCheck(session: Session, check: PendingCheck): Promise<void> {
   const { state } = session;
@@ -41,7 +41,7 @@ async function runCheckJob(session: Session, check: PendingCheck): Promise<void>
   if (end?.is !== "exited") {
     // End the boot, and with it what is left of the command's processes. The check runs again in the next boot.
     await endCurrentBoot(session);
-    check.interruptions = (check.interruptions ?? 0) + (end?.is === "lost" && end.alone ? 1 : 0);
+    check.interruptions = (check.interruptions ?? 0) + (end?.is === "lost" ? 1 : 0);
     if (check.interruptions >= MAX_CHECK_INTERRUPTIONS)
       finishCheck(state, check, "failed", "It was cut off again and again.");
     return;

@@ -495,6 +495,15 @@ describe.concurrent("a queued message", () => {
     );
   });
 
+  test("fails a check that takes its whole boot down every time", async () => {
+    const seat = await startSeat({}, { onCheck: (job) => job.end({ is: "lost" }) });
+    await seat.send("fix", { maxTurns: 3 });
+    expect(await seat.emitted("check:done")).toMatchObject([
+      { result: "failed", output: "It was cut off again and again." },
+    ]);
+    expect(seat.countOf("runCheck")).toBe(10);
+  });
+
   test("has its check run again after a lost boot, and called off by an interrupt", async () => {
     const checks: FakeJob[] = [];
     const seat = await startSeat({}, { onCheck: (job) => void checks.push(job) });
