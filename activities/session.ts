@@ -4,7 +4,7 @@
 import { hostname } from "node:os";
 import { hasEnded, type JobReport, type SandboxRef, type SessionActivities } from "../workflows/contract/index.ts";
 import { describeClone, exportBranch, refreshSourceMirror } from "./clones/index.ts";
-import { requireOpenRun, saveSeatBeforeActing } from "./fence.ts";
+import { requireOpenRun, requireOpenRunOfSeat, saveSeatBeforeActing } from "./fence.ts";
 import { readMember, sessionPaths } from "./home/index.ts";
 import { announceEvents } from "./notify.ts";
 import { requireNextTime } from "./platform/index.ts";
@@ -48,7 +48,15 @@ import {
   takeSnapshot,
   tearDownSession,
 } from "./sessions/index.ts";
-import { appendEvents, dequeueMessage, type Host, readReceipt, recordWithdrawals, saveReceipt } from "./store/index.ts";
+import {
+  appendEvents,
+  dequeueMessage,
+  type Host,
+  loadSnapshot,
+  readReceipt,
+  recordWithdrawals,
+  saveReceipt,
+} from "./store/index.ts";
 
 /** Has the current activity's workflow signalled whenever the job changes. For a boot's key, watches the guards. */
 export type WatchJob = (sessionId: string, key: string) => Promise<void>;
@@ -96,8 +104,12 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       return { identity, host: hostName, freshToken: chooseResumeToken(session.agent), clone: describeClone(session) };
     },
 
-    endBoot: (ref, job) => endBootAndReport(host, ref, job),
-    destroySandbox: (ref, fleet) => tearDownSession(host, ref, fleet),
+    async endBoot(ref, job) {
+      await requireOpenRunOfSeat(ref);
+      return endBootAndReport(host, ref, job);
+    },
+
+    destroySandbox: (ref, fleet) => tearDownSession(host, ref, fleet, () => requireOpenRunOfSeat(ref)),
 
     async runStep(ref, key, name) {
       const session = await saveAndLoadSession(ref);
@@ -138,8 +150,9 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
       return runJob(session, key, () => buildCheckJob(session, check), SHORT_JOB_MS);
     },
 
-    async killJob({ sessionId, boot }, key) {
-      if (boot !== null) sendBootOrder(sessionPaths(host.home, sessionId), boot, `kill ${key}`);
+    async killJob(ref, key) {
+      await requireOpenRunOfSeat(ref);
+      if (ref.boot !== null) sendBootOrder(sessionPaths(host.home, ref.sessionId), ref.boot, `kill ${key}`);
     },
 
     async watchJob(sessionId, key) {
@@ -163,8 +176,11 @@ export function sessionActivities(host: Host, watch: WatchJob): SessionActivitie
     saveRedactedConfig: (plan) => saveRedactedConfig(host, plan),
     takeSnapshot: async (ref, request) => takeSnapshot(await loadSession(host, ref), request).catch(rethrowCopyError),
     async restoreSnapshot(ref, request) {
+      const session = await loadSession(host, ref);
+      const copy = await loadSnapshot(host, ref.sessionId, request.number).catch(rethrowCopyError);
+      // Checked after the download, which can outlast the workflow.
       await requireOpenRun();
-      return restoreSnapshot(await loadSession(host, ref), request).catch(rethrowCopyError);
+      return restoreSnapshot(session, copy, request).catch(rethrowCopyError);
     },
     exportBranch: async (ref) => exportBranch(await loadSession(host, ref)),
     hasVisitors: async (ref) => hasVisitors(await loadSession(host, ref)),

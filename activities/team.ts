@@ -2,7 +2,7 @@
 
 import { getClient } from "@temporalio/activity";
 import { SIGNALS, type TeamActivities } from "../workflows/contract/index.ts";
-import { saveSeatBeforeActing } from "./fence.ts";
+import { requireOpenRun, saveSeatBeforeActing } from "./fence.ts";
 import { sessionPaths } from "./home/index.ts";
 import { digest } from "./platform/index.ts";
 import { loadScrubber } from "./secrets/index.ts";
@@ -48,11 +48,19 @@ export function teamActivities(host: Host): TeamActivities {
       return offer && "fault" in offer ? { fault: (await loadScrubber(host, ref.sessionId))(offer.fault) } : offer;
     },
 
+    async orderSeats(from, seats, order) {
+      await requireOpenRun();
+      await signalPeers(linkOf(from), seats, SIGNALS.order, order);
+    },
+
+    async stopChild(from, child, orderId) {
+      await requireOpenRun();
+      return stopChild(linkOf(from), child, orderId);
+    },
+
     describePeers: (from, seats) => describePeers(linkOf(from), seats),
     sendRequest: (from, to, call, branch) => sendRequest(linkOf(from), from, to, call, branch),
     postLetter: (from, letter, branch) => postLetter(linkOf(from), from, letter, branch),
-    orderSeats: (from, seats, order) => signalPeers(linkOf(from), seats, SIGNALS.order, order),
-    stopChild: (from, child, orderId) => stopChild(linkOf(from), child, orderId),
     syncSpending: (from, own, change) => syncSpending(linkOf(from), from, own, change),
   };
 }

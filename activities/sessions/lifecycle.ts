@@ -46,15 +46,25 @@ export async function endBootAndReport(host: Host, ref: SandboxRef, job: string 
   return neverRan ? { ...report, state: { is: "refused" } } : report;
 }
 
-/** Saves the session's log in the store, and deletes its sandbox, its messages and its snapshots. */
-export async function tearDownSession(host: Host, ref: SandboxRef, fleet: string): Promise<void> {
+/**
+ * Saves the session's log in the store, and deletes its sandbox, its messages and its snapshots. `requireWanted` throws
+ * if the session is to stay after all. It is called before its processes end, and again before anything is deleted.
+ */
+export async function tearDownSession(
+  host: Host,
+  ref: SandboxRef,
+  fleet: string,
+  requireWanted: () => Promise<void>,
+): Promise<void> {
   const { sessionId, name } = ref;
   const paths = sessionPaths(host.home, sessionId);
   if (!existsSync(paths.tombstone)) {
+    await requireWanted();
     await stopBoot(host, ref, paths);
     await closeSharedLaunches(host.home, sessionId);
     const text = await createLogReader(host, sessionId)(true);
     if (text) await putRecord(host.store, storeKeys.log(journalKey({ fleet, name, sessionId })), { text });
+    await requireWanted();
     if (!runOfSession(sessionId)) await removeSeatRecords(host.store, fleet, name);
   }
   await destroySandbox(paths);

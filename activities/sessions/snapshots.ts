@@ -23,7 +23,6 @@ import { rememberSensitive } from "../secrets/index.ts";
 import {
   type ConversationCopy,
   type HomeFile,
-  loadSnapshot,
   packSnapshot,
   pruneSnapshots,
   removeSnapshots,
@@ -76,13 +75,16 @@ export async function takeSnapshot(session: SessionContext, request: SnapshotReq
 }
 
 /** Puts a snapshot back, before the agent starts. Returns false if the boot ended first. */
-export async function restoreSnapshot(session: SessionContext, request: RestoreRequest): Promise<boolean> {
-  const { number, replace } = request;
+export async function restoreSnapshot(
+  session: SessionContext,
+  { files, exported }: ConversationCopy,
+  request: RestoreRequest,
+): Promise<boolean> {
+  const { replace } = request;
   const token = unwrapToken(request.token);
   const { host, ref } = session;
   const { spec } = session.sandbox;
   const { home } = spec.folders;
-  const { files, exported } = await loadSnapshot(host, ref.sessionId, number);
   await rememberSensitive(host, ref.sessionId, [token]);
   // Each restore has its own boot. So if a snapshot is restored twice, the second backup does not replace the first.
   const backup = join(BACKUP_FOLDER, ref.boot ?? "");

@@ -112,7 +112,7 @@ describe.concurrent("a child's reply", () => {
 
   test("waits for the answer to the child's question, and has what it said before and after", async () => {
     const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
-    await child.hears(1);
+    await child.emitted("message:delivered");
     await child.call("ask_human", { question: "Which?" });
     child.agent.say({ event: "turn-end", reply: "I have asked." });
     const { decision } = await child.until({ activity: "idle", decision: { reason: "question" } });
@@ -127,12 +127,12 @@ describe.concurrent("a child's reply", () => {
 
   test("has the turn of each answer, also to a question that was asked in one of those", async () => {
     const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
-    await child.hears(1);
+    await child.emitted("message:delivered");
     for (const question of ["Q1", "Q2"]) await child.call("ask_human", { question });
     for (const [index, question] of ["Q1", "Q2", "Q3"].entries()) {
       child.agent.say({ event: "turn-end", reply: `before ${question}` });
       await answerQuestion(child, question);
-      await child.hears(index + 2);
+      await child.emitted("message:delivered", index + 2);
       if (question === "Q1") await child.call("ask_human", { question: "Q3" });
     }
     child.agent.say({ event: "turn-end", reply: "result" });
@@ -141,7 +141,7 @@ describe.concurrent("a child's reply", () => {
 
   test("does not wait for an answer that a person has withdrawn", async () => {
     const { lead, child } = await leadWithChild(keepsWorking, { team: team() });
-    await child.hears(1);
+    await child.emitted("message:delivered");
     await child.call("ask_human", { question: "Which?" }, "call");
     await answerQuestion(child, "Which");
     await child.until({ queued: 1 });
@@ -345,7 +345,7 @@ describe.concurrent("send", () => {
   test("is reported as unanswered if its receiver, which has no team, fails before it gets any request", async () => {
     const sent = createLatch();
     const { lead, reviewer } = await twoSeats(
-      { onStep: (job) => job.end(1), before: { startStep: sent } },
+      { onStep: (job) => job.end(1), before: { runStep: sent } },
       { steps: [step("deps", { required: true })] },
     );
     await lead.call("send", { seat: "reviewer", text: "look", key: "k" });

@@ -5,11 +5,12 @@ import { asyncLocalStorage, type Context } from "@temporalio/activity";
 import { describe, expect, test } from "vitest";
 import { sessionPaths } from "../../../activities/home/index.ts";
 import { sessionActivities } from "../../../activities/session.ts";
-import { loadSeat, openHost } from "../../../activities/store/index.ts";
+import { loadSeat, openHost, packSnapshot, saveSnapshot } from "../../../activities/store/index.ts";
+import { teamActivities } from "../../../activities/team.ts";
 import { openLink } from "../../../client/engine/link.ts";
 import { readSeat } from "../../../client/engine/list-sessions.ts";
 import { notifyOfLostSeats } from "../../../worker/runtime/lost-seats.ts";
-import { seatWorkflowId } from "../../../workflows/contract/index.ts";
+import { seatWorkflowId, wrapToken } from "../../../workflows/contract/index.ts";
 import { sandboxRefWithRecord } from "../../../workflows/session/state.ts";
 import { agentPids, eventually, type TestFleet, testHome } from "../../support/fleet.ts";
 import { agentSeat, type PresetName } from "../../support/presets.ts";
@@ -65,7 +66,19 @@ describe.concurrent("a seat whose workflow was terminated", () => {
     await expectRefusal(() => activities.launch(late, "agent-99", { resume: true, token: null }));
     await expectRefusal(() => activities.pressKeys(late, "keys-99", { purpose: "interrupt" }));
     await expectRefusal(() => activities.record([], null, late.record));
+    await expectRefusal(() => activities.killJob(late, "agent-1"));
+    await expectRefusal(() => activities.endBoot(late, null));
+    await expectRefusal(() => activities.destroySandbox(late, fleet.name));
+    const files = [{ path: "restored", data: Buffer.from("old") }];
+    await saveSnapshot(host, sessionId, 99, packSnapshot({ files, exported: Buffer.alloc(0) }));
+    await expectRefusal(() => activities.restoreSnapshot(late, { number: 99, token: wrapToken("t"), replace: true }));
+    expect(existsSync(join(await fleet.homeOf("a"), "restored"))).toBe(false);
+
+    const [team, sender, seat] = [teamActivities(host), { fleet: fleet.name }, { name: "a", sessionId }];
+    await expectRefusal(() => team.orderSeats(sender, [seat], { id: "late", do: "down" }));
+    await expectRefusal(() => team.stopChild(sender, seat, "late"));
     await expectSameConversation(fleet, sessionId, ["one"]);
+    expect(fleet.launches("a")).toHaveLength(1);
   });
 
   test("is shown and told of as lost, is spared by gc, and is adopted by up", async () => {
