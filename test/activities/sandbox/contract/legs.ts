@@ -9,14 +9,11 @@ import { copyProgramsForOtherUser } from "../../../support/other-user.ts";
 
 // A leg is one run of the contract's cases, for one backend and one user.
 // Each case runs in a process of its own, from a copy of the package, so that it can run as another user.
-const copy = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
-const program = join(copy, "contract.js");
-let programs: { node: string; PATH: string };
 
-beforeAll(async () => {
+async function copyPackage(copy: string) {
   await build({
     entryPoints: ["test/activities/sandbox/contract/main.ts"],
-    outfile: program,
+    outfile: join(copy, "contract.js"),
     bundle: true,
     plugins: [directImports],
     format: "esm",
@@ -28,12 +25,11 @@ beforeAll(async () => {
   cpSync("activities/sandbox/scripts", join(copy, "activities/sandbox/scripts"), { recursive: true });
   cpSync("activities/agents", join(copy, "activities/agents"), { recursive: true });
   cpSync("dist/bridge.mjs", join(copy, "dist/bridge.mjs"));
-  programs = await copyProgramsForOtherUser(copy, ["bwrap", "tmux", "socat"]);
+  const programs = await copyProgramsForOtherUser(copy, ["bwrap", "tmux", "socat"]);
   chmodSync(copy, 0o755);
   await execa("chmod", ["-R", "a+rX", copy]);
-});
-
-afterAll(() => rmSync(copy, { recursive: true, force: true }));
+  return programs;
+}
 
 export interface Leg {
   leg: string;
@@ -46,9 +42,17 @@ export interface Leg {
 }
 
 export function runLegs(legs: readonly Leg[]): void {
+  // Test files share loaded modules, so a hook at the top of this one would serve only the first file to import it.
+  const copy = realpathSync(mkdtempSync(join(tmpdir(), "holdfast-")));
+  let programs: { node: string; PATH: string };
+  beforeAll(async () => {
+    programs = await copyPackage(copy);
+  });
+  afterAll(() => rmSync(copy, { recursive: true, force: true }));
+
   describe.each(legs)("$leg", ({ backend, cases, user, env, wrapper = [] }) => {
     test.concurrent.each(Object.keys(cases))("%s", async (name) => {
-      const [command = "", ...args] = [...wrapper, programs.node, program, backend, name];
+      const [command = "", ...args] = [...wrapper, programs.node, join(copy, "contract.js"), backend, name];
       const { all } = await execa(command, args, {
         ...user,
         cwd: copy,
