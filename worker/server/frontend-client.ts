@@ -94,8 +94,10 @@ export async function waitUntilIdle(
   let lastBusy = performance.now();
   for (;;) {
     await sleep(idleMs / POLLS_PER_IDLE_LIMIT);
+    // A slow answer says nothing of the work that a client began while it was on its way.
+    const askedAt = performance.now();
     if (!stopsWhenIdle(home) || loadMetricsAddress(home) || (await frontend.hasWork())) lastBusy = performance.now();
     const lastUsed = Math.max(lastBusy, ...clientRelays.map((relay) => relay.lastUsed()));
-    if (performance.now() - lastUsed >= idleMs && beginIdleStop(home)) return;
+    if (askedAt - lastUsed >= idleMs && beginIdleStop(home)) return;
   }
 }

@@ -1,6 +1,9 @@
+import { mkdirSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "@temporalio/client";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import {
+  allowIdleStop,
   type Home,
   isIdleStopped,
   lastHeartbeat,
@@ -11,6 +14,7 @@ import { findFreePort } from "../../../activities/platform/index.ts";
 import { stopEngine } from "../../../client/engine/lifecycle.ts";
 import { type Link, openLink } from "../../../client/engine/link.ts";
 import { engineStatus } from "../../../client/engine/status.ts";
+import { waitUntilIdle } from "../../../worker/server/frontend-client.ts";
 import { command, engineHome, homePids, shortLimits } from "../../support/engine-home.ts";
 
 const IDLE_MS = 500;
@@ -46,6 +50,8 @@ test("a client, a workflow, a schedule or a metrics port keeps an engine running
   await expectToStay(home);
 
   await link.use(begin);
+  // Temporal's lists lag, on a loaded machine by more than this test's short limit.
+  await expect.poll(() => link.use((client) => client.workflow.count())).toMatchObject({ count: 1 });
   await link.close();
   await expectToStay(home);
 
@@ -64,6 +70,25 @@ test("a client, a workflow, a schedule or a metrics port keeps an engine running
   await saveMetricsAddress(home, undefined);
   await untilStopped(home);
   expect((await command(home, ["doctor"])).stdout).toContain("Stopped, since it had nothing to do");
+});
+
+test("an answer that was slower than the idle limit does not stop the engine by itself", async () => {
+  const home = engineHome();
+  mkdirSync(home.engine, { recursive: true });
+  allowIdleStop(home);
+  vi.stubEnv("HOLDFAST_ENGINE_LIMITS", limits.HOLDFAST_ENGINE_LIMITS);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  let clientLeftAt = 0;
+  const hasWork = vi
+    .fn()
+    .mockResolvedValue(false)
+    .mockImplementationOnce(async () => {
+      clientLeftAt = performance.now();
+      await sleep(2 * IDLE_MS);
+      return false;
+    });
+  await waitUntilIdle(home, [{ lastUsed: () => clientLeftAt }], { hasWork });
+  expect(hasWork).toHaveBeenCalledTimes(2);
 });
 
 test("a command that races the stop succeeds, and `engine start` makes the engine stay", async () => {
